@@ -37,8 +37,8 @@ const installCrdsCommand = () =>
       for (const line of await installDefinitions(client)) console.log(line);
     });
 
-export async function main(argv: string[], command: keyof typeof controllersOf): Promise<void> {
-  const program = withOperatorFlags(new Command(command), controllersOf[command])
+export const programOf = (command: keyof typeof controllersOf) =>
+  withOperatorFlags(new Command(command), controllersOf[command])
     .description("Runs etcd clusters on Kubernetes, and backs them up and restores them.")
     .version(manifest.version, "--version")
     .enablePositionalOptions()
@@ -51,8 +51,9 @@ export async function main(argv: string[], command: keyof typeof controllersOf):
     .addCommand(lendCommand(), { hidden: true })
     .addCommand(checkCommand(), { hidden: true })
     .action(async (flags: Flags) => (await import("./operate.ts")).operate(flags));
+export async function main(argv: string[], command: keyof typeof controllersOf): Promise<void> {
   try {
-    await program.parseAsync(withTwoDashes(argv), { from: "user" });
+    await programOf(command).parseAsync(withTwoDashes(argv), { from: "user" });
     process.exit();
   } catch (error) {
     console.error(`${command}: ${messageOf(error)}`);
