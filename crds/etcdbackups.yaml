@@ -133,6 +133,18 @@ spec:
                     caSecret:
                       description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                       type: string
+                    kmsKeyID:
+                      description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                      type: string
+                      maxLength: 2048
+                    storageClass:
+                      description: "The storage class of snapshots, such as `STANDARD_IA`. Default: the bucket's."
+                      x-kubernetes-validations:
+                        - rule: (!(self in ["GLACIER","DEEP_ARCHIVE"])) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: a restore cannot read an archived snapshot; use a storageClass such as STANDARD_IA or GLACIER_IR
+                          optionalOldSelf: true
+                      type: string
+                      maxLength: 64
                 abs:
                   type: object
                   required:
@@ -143,7 +155,7 @@ spec:
                       type: string
                       description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                     absSecret:
-                      description: A Secret with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                      description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
                       type: string
                     endpoint:
                       description: "The URL of the account's Blob service. Default: the one in its cloud."
@@ -151,6 +163,13 @@ spec:
                     caSecret:
                       description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                       type: string
+                    accessTier:
+                      description: "The access tier of snapshots. Default: the account's."
+                      type: string
+                      enum:
+                        - Hot
+                        - Cool
+                        - Cold
                 gcs:
                   type: object
                   description: "Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com."

@@ -163,6 +163,18 @@ spec:
                         caSecret:
                           description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                           type: string
+                        kmsKeyID:
+                          description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                          type: string
+                          maxLength: 2048
+                        storageClass:
+                          description: "The storage class of snapshots, such as `STANDARD_IA`. Default: the bucket's."
+                          x-kubernetes-validations:
+                            - rule: (!(self in ["GLACIER","DEEP_ARCHIVE"])) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                              message: a restore cannot read an archived snapshot; use a storageClass such as STANDARD_IA or GLACIER_IR
+                              optionalOldSelf: true
+                          type: string
+                          maxLength: 64
                     abs:
                       type: object
                       required:
@@ -173,7 +185,7 @@ spec:
                           type: string
                           description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                         absSecret:
-                          description: A Secret with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                          description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
                           type: string
                         endpoint:
                           description: "The URL of the account's Blob service. Default: the one in its cloud."
@@ -181,6 +193,13 @@ spec:
                         caSecret:
                           description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                           type: string
+                        accessTier:
+                          description: "The access tier of snapshots. Default: the account's."
+                          type: string
+                          enum:
+                            - Hot
+                            - Cool
+                            - Cold
                     gcs:
                       type: object
                       description: "Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com."
@@ -217,6 +236,9 @@ spec:
                         lineage:
                           description: Whose data to take, where its path holds that of several clusters.
                           type: string
+                        clusterID:
+                          description: The etcd cluster whose data to take, where several that share a lineage have written to the path.
+                          type: string
                     target:
                       type: object
                       description: "The moment of a continuous backup to restore. Default: the latest write of its newest timeline."
@@ -244,6 +266,14 @@ spec:
                           type: string
                           minLength: 1
                           description: A Secret with the keys, as an EtcdBackup takes it.
+                quota:
+                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the claim or the memory limit that the cluster was created with. A change restarts the members in turn."
+                  x-kubernetes-int-or-string: true
+                  maxLength: 32
+                  x-kubernetes-validations:
+                    - rule: "(type(self) == int ? self >= 1048576 && self <= 1099511627776 : isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))"
+                      message: quota must be a size from 1Mi to 1Ti, such as 2Gi
+                      optionalOldSelf: true
                 recovery:
                   type: object
                   description: What happens when members fail.
@@ -763,6 +793,13 @@ spec:
                 compacts:
                   description: Whether the cluster began with compaction on by default.
                   type: boolean
+                defaultQuota:
+                  description: The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created.
+                  type: integer
+                  format: int64
+                v2Keys:
+                  description: Whether etcd's v2 store holds keys, which no snapshot includes.
+                  type: boolean
                 founding:
                   description: Present until the first members have formed a cluster.
                   type: object
@@ -890,7 +927,7 @@ spec:
                     - cause
                     - source
                     - phase
-                  description: The rebuild under way. The ordinary rules rest until it ends.
+                  description: The rebuild under way. Changes to the spec wait until it ends.
                   properties:
                     id:
                       type: string
@@ -908,6 +945,14 @@ spec:
                     source:
                       type: string
                       description: The snapshot's path, or the members that survived.
+                    origin:
+                      description: Whose data the snapshot holds, and when it was taken.
+                      type: string
+                    survivors:
+                      description: The members or claims of which the most advanced gives the data.
+                      type: array
+                      items:
+                        type: string
                     restoredTo:
                       type: object
                       required:
@@ -984,6 +1029,18 @@ spec:
                             caSecret:
                               description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                               type: string
+                            kmsKeyID:
+                              description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                              type: string
+                              maxLength: 2048
+                            storageClass:
+                              description: "The storage class of snapshots, such as `STANDARD_IA`. Default: the bucket's."
+                              x-kubernetes-validations:
+                                - rule: (!(self in ["GLACIER","DEEP_ARCHIVE"])) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                                  message: a restore cannot read an archived snapshot; use a storageClass such as STANDARD_IA or GLACIER_IR
+                                  optionalOldSelf: true
+                              type: string
+                              maxLength: 64
                         abs:
                           type: object
                           required:
@@ -994,7 +1051,7 @@ spec:
                               type: string
                               description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                             absSecret:
-                              description: A Secret with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                              description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
                               type: string
                             endpoint:
                               description: "The URL of the account's Blob service. Default: the one in its cloud."
@@ -1002,6 +1059,13 @@ spec:
                             caSecret:
                               description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
                               type: string
+                            accessTier:
+                              description: "The access tier of snapshots. Default: the account's."
+                              type: string
+                              enum:
+                                - Hot
+                                - Cool
+                                - Cold
                         encryption:
                           type: object
                           required:
@@ -1064,11 +1128,12 @@ spec:
                       description: The snapshot's revision after any replay, where that was recorded.
                       type: integer
                       format: int64
-                    survivors:
-                      description: The members of which the most advanced gives the data.
-                      type: array
-                      items:
-                        type: string
+                    committed:
+                      description: Set once the old members may have been stopped. It can no longer be called off.
+                      type: boolean
+                    confirmed:
+                      description: Whether a person has confirmed the restore, and so the loss of any v2 keys.
+                      type: boolean
                     lineage:
                       description: The lineage that the new history inherits.
                       type: string
@@ -1121,6 +1186,14 @@ spec:
                       source:
                         type: string
                         description: The snapshot's path, or the members that survived.
+                      origin:
+                        description: Whose data the snapshot holds, and when it was taken.
+                        type: string
+                      survivors:
+                        description: The members or claims of which the most advanced gives the data.
+                        type: array
+                        items:
+                          type: string
                       restoredTo:
                         type: object
                         required:

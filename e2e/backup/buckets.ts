@@ -10,8 +10,11 @@ export type Bucket = Awaited<ReturnType<typeof s3Bucket | typeof azureBucket>>;
 const freshName = () => `backups-${randomBytes(4).toString("hex")}`;
 
 /** Its key is in a Secret of the bucket's name. */
-export async function s3Bucket(namespace: Objects) {
-  const { endpoint, localEndpoint, region, accessKeyId, secretAccessKey, secret } = await minio();
+export async function s3Bucket(
+  namespace: Objects,
+  { server, objectLock }: { server?: Awaited<ReturnType<typeof minio>>; objectLock?: boolean } = {},
+) {
+  const { endpoint, localEndpoint, region, accessKeyId, secretAccessKey, secret } = server ?? (await minio());
   const credentials = { accessKeyId, secretAccessKey };
   const client = new S3({
     endpoint: localEndpoint,
@@ -19,9 +22,17 @@ export async function s3Bucket(namespace: Objects) {
     credentials,
     forcePathStyle: true,
     defaultsMode: "standard",
+    requestChecksumCalculation: "WHEN_REQUIRED",
   });
   const Bucket = freshName();
-  await client.createBucket({ Bucket });
+  await client.createBucket({ Bucket, ObjectLockEnabledForBucket: objectLock });
+  if (objectLock) {
+    const Rule = { DefaultRetention: { Mode: "COMPLIANCE", Days: 1 } } as const;
+    await client.putObjectLockConfiguration({
+      Bucket,
+      ObjectLockConfiguration: { ObjectLockEnabled: "Enabled", Rule },
+    });
+  }
   await namespace.applySecret(Bucket, secret);
   return {
     name: Bucket,
@@ -41,6 +52,7 @@ export async function s3Bucket(namespace: Objects) {
     write: (Key: string, Body: Buffer | string): Promise<unknown> => client.putObject({ Bucket, Key, Body }),
     remove: (Key: string): Promise<unknown> => client.deleteObject({ Bucket, Key }),
     metadata: async (Key: string) => (await client.headObject({ Bucket, Key })).Metadata,
+    head: (Key: string) => client.headObject({ Bucket, Key }),
     unfinished: async (Prefix: string) => (await client.listMultipartUploads({ Bucket, Prefix })).Uploads?.length ?? 0,
   };
 }

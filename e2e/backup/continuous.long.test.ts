@@ -51,7 +51,7 @@ test("a member that is cut off is left for another, and a restore starts a timel
 });
 
 test.for(["3.2.21", "3.4.16", etcdVersion()])(
-  "etcd %s: 100,000 deletes in one revision, and 30 MB behind a store that hangs",
+  "etcd %s: 100,000 deletes in one revision, and many megabytes behind a store that hangs",
   lab,
   async (version) => {
     const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(version), s3Bucket(namespace)]);
@@ -64,20 +64,23 @@ test.for(["3.2.21", "3.4.16", etcdVersion()])(
     for (let from = 0; from < 100_000; from += 125) {
       await etcd.client.kv.txn({ success: Array.from({ length: 125 }, (_, index) => put(from + index)) });
     }
+    await backup.reached(801);
     await etcd.client.delete().prefix("many/");
     await backup.reached(802);
 
     store.fate = () => "hold";
     await writeSome(etcd.client, "first", 1);
     await eventually(() => store.interfered > 0);
-    for (let index = 0; index < 30; index++) await etcd.client.put("large").value(randomBytes(1_000_000));
+    // etcd 3.2 does not report the size of puts, so fewer of them are known to be safe to read again.
+    const count = version.startsWith("3.2") ? 20 : 30;
+    for (let index = 0; index < count; index++) await etcd.client.put("large").value(randomBytes(1_000_000));
     await backup.failed("StoreUnreachable");
-    // The catch-up is then one response, too large to come whole.
+    // The catch-up is then one large response.
     await backup.suspend();
     store.fate = () => "pass";
     await backup.patch({ backupPolicy: { suspend: false } });
 
-    const status = await backup.reached(833);
+    const status = await backup.reached(803 + count);
     expect(status.snapshotCount).toBe(1);
     await expectToHold(await (await download(bucket)).replay(keyOf(status)), await etcd.contents(), version);
     await backup.delete();

@@ -3,6 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
 import { locateSnapshot, readSnapshot } from "../../src/controllers/storage/index.ts";
 import { createClient, loadKubeConfig } from "../../src/framework/index.ts";
+import { MemoryBudget } from "../../src/snapshots/memory-budget.ts";
 import { controlAddress } from "../lab/layout.ts";
 import { conditionOf, etcdVersion, eventually, newAuthority, sharedNamespace } from "../support/index.ts";
 import { azureBucket, s3Bucket, stores } from "./buckets.ts";
@@ -169,7 +170,7 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
 
   test("a restore finds the newest object, and its stream fails on one that is cut short or changed", lab, async () => {
     const bucket = await newBucket(namespace);
-    const access = { client: createClient(await loadKubeConfig()), identityGrants: [] };
+    const access = { client: createClient(await loadKubeConfig()), identityGrants: [], memory: new MemoryBudget() };
     const read = (location) => buffer(readSnapshot(access, namespace.name, location, AbortSignal.timeout(120_000)));
     const status = await (
       await backUp("read", { ...bucket.storage("etcd"), backupPolicy: { schedule: "@yearly" } })

@@ -19,6 +19,7 @@ export const stores = {
     env: {
       MINIO_ROOT_USER: minioAccount.accessKeyId,
       MINIO_ROOT_PASSWORD: minioAccount.secretAccessKey,
+      MINIO_KMS_SECRET_KEY: `lab-key:${Buffer.alloc(32, "lab").toString("base64")}`,
       MINIO_BROWSER: "off",
       MINIO_UPDATE: "off",
     },

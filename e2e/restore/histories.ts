@@ -50,7 +50,10 @@ export async function record(etcd, after, revisionsEach = 7) {
   const [endpoint, { cluster_id, revision }] = [{ address: etcd.address }, await etcd.status()];
   const revisions = [];
   const watch = { endpoint, clusterID: hexID(cluster_id), after };
-  for await (const committed of watchChanges(watch, AbortSignal.timeout(180_000))) {
+  for await (const { revisions: committed } of watchChanges(
+    { ...watch, largestMessage: 2 ** 28 },
+    AbortSignal.timeout(180_000),
+  )) {
     for (const { revision, changes } of committed) {
       if (revisions.at(-1)?.revision !== revision) revisions.push({ revision, changes: [], time: Date.now() });
       for (const change of changes) revisions.at(-1).changes.push(change);

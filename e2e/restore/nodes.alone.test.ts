@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { s3Bucket } from "../backup/buckets.ts";
-import { nameOf, namesOf, uidsOf } from "../cluster/verbs.ts";
+import { durable, nameOf, namesOf, stepsTaken, uidsOf } from "../cluster/verbs.ts";
 import { eventually, killNode, nodeIs, nodeNames, ownNamespace } from "../support/index.ts";
 import { partitionNode, rejoinNode, startNode } from "../support/index.ts";
 import { applyRestore, backUp, destroy, rebuilt } from "./verbs.ts";
@@ -44,4 +44,21 @@ test("a silent node proves nothing, and a node's restart does not restore again"
   await rebuilt(split);
   await eventually(async () => expect(await split.read("fruit")).toBe("apple"));
   await split.settled();
+});
+
+test("a restore goes past a node that was NotReady before it began", { tags: ["long"] }, async () => {
+  const [home, , away] = nodeNames();
+  const ns = await ownNamespace("not-ready", { operator: on(home) });
+  const cluster = await ns.createCluster("db", { pod: durable });
+  await cluster.write("fruit", "apple");
+  const source = await backUp(cluster, await s3Bucket(ns), "db");
+  await cluster.write("fruit", "pear");
+  const silent = nameOf((await cluster.pods()).find(({ spec }) => spec.nodeName === away));
+  await killNode(away);
+  await nodeIs(away, "NotReady");
+
+  await (await applyRestore(ns, "db", "db", source)).succeeded();
+
+  expect(await cluster.read("fruit")).toBe("apple");
+  expect(await stepsTaken(ns, cluster)).toContain(`remove member ${silent}: its node ${away} does not answer`);
 });

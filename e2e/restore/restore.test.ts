@@ -153,7 +153,10 @@ test(
     for (const cluster of [first, second]) {
       await cluster.write("owner", cluster.name);
       const spec = { etcdCluster: { name: cluster.name }, backupPolicy, ...bucket.storage("shared") };
-      await (await applyBackup(ns, cluster.name, spec)).succeeded();
+      const backup = await applyBackup(ns, cluster.name, spec);
+      if (cluster === second)
+        await ns.kubectl((await backup.failed("PathInUse")).Reason.split("run: kubectl ")[1].split(" "));
+      await backup.succeeded();
     }
     const lineages = [(await first.status()).lineage, (await second.status()).lineage];
     await second.delete();

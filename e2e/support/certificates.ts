@@ -10,12 +10,15 @@ const validity = () => ({ notBefore: new Date(Date.now() - 2 * day), notAfter: n
 
 export type Authority = Awaited<ReturnType<typeof newAuthority>>;
 
-export async function newAuthority(name = "test authority") {
+/** With `parent`, the name of a root that signs it and is then thrown away, it is an intermediate. */
+export async function newAuthority(name = "test authority", parent?: string) {
   const keys = await newKeys();
-  const root = await x509.X509CertificateGenerator.createSelfSigned({
+  const root = await x509.X509CertificateGenerator.create({
     ...validity(),
-    name: `CN=${name}`,
-    keys,
+    subject: `CN=${name}`,
+    issuer: `CN=${parent ?? name}`,
+    publicKey: keys.publicKey,
+    signingKey: (parent ? await newKeys() : keys).privateKey,
     signingAlgorithm: algorithm,
     extensions: [
       new x509.BasicConstraintsExtension(true, undefined, true),

@@ -23,6 +23,11 @@ const record = {
   lineage: text("Names the history of the data. Backups record it, and a restore inherits it."),
   adopted: z.boolean().optional().describe("Whether the CoreOS operator created the cluster."),
   compacts: z.boolean().optional().describe("Whether the cluster began with compaction on by default."),
+  defaultQuota: z
+    .int()
+    .optional()
+    .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
+  v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
   founding: z
     .object({
       token: z.string().describe("etcd's initial cluster token."),

@@ -5,6 +5,7 @@ import { clusterStatus } from "./cluster-status.ts";
 import { group, type Kind, rules, version } from "./kind.ts";
 import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
+import { bytesOf } from "./quantity.ts";
 import { recoveryPolicy } from "./rebuild.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
 import { tlsPolicy, tlsStaysRules } from "./tls-policy.ts";
@@ -23,6 +24,25 @@ const namePattern = "^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$";
 const nameAdvice =
   "metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter";
 export const nameProblem = (name: string) => (new RegExp(namePattern).test(name) ? undefined : nameAdvice);
+
+const quotaAdvice = "must be a size from 1Mi to 1Ti, such as 2Gi";
+
+/** Like any Kubernetes quantity, it may be written as a string or as a whole number. */
+const quota = (z.unknown() as z.ZodType<string | number, string | number>)
+  .refine((size) => bytesOf(size) >= bytesOf("1Mi") && bytesOf(size) <= bytesOf("1Ti"), quotaAdvice)
+  .meta({
+    description:
+      "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the claim " +
+      "or the memory limit that the cluster was created with. A change restarts the members in turn.",
+    "x-kubernetes-int-or-string": true,
+    maxLength: 32,
+    ...rules({
+      rule:
+        "type(self) == int ? self >= 1048576 && self <= 1099511627776 : " +
+        "isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))",
+      message: `quota ${quotaAdvice}`,
+    }),
+  });
 
 export const clusterSpec = z
   .object({
@@ -68,6 +88,7 @@ export const clusterSpec = z
         ...rules(...sourceRules),
       })
       .optional(),
+    quota: quota.optional(),
     recovery: recoveryPolicy.optional(),
     maintenance: maintenancePolicy.optional(),
     TLS: tlsPolicy.optional(),

@@ -57,10 +57,21 @@ export const condition = z.object({
 });
 export type Condition = z.infer<typeof condition>;
 
+const longestMessage = 2000;
+
+/** A message may quote a spec or an error of any length, and must not make the status too large to store. */
+export function shortened(message: string): string {
+  const half = longestMessage / 2;
+  return message.length <= longestMessage
+    ? message
+    : `${message.slice(0, half - 5)} ... ${message.slice(-half)}`.toWellFormed();
+}
+
 /** Dates `next` against `stored`, so that a condition which has not changed causes no write. */
 export function datedConditions(stored: Condition[] | undefined, next: Condition[], now: number): Condition[] {
   const time = timestamp(now);
-  return next.map((fresh) => {
+  return next.map((given) => {
+    const fresh = given.message ? { ...given, message: shortened(given.message) } : given;
     const old = stored?.find(({ type, status }) => type === fresh.type && status === fresh.status);
     const same = old?.reason === fresh.reason && old?.message === fresh.message;
     return {

@@ -38,6 +38,11 @@ const request = {
   cause: z.enum(["Restore", "Bootstrap", "LostQuorum"]).describe("Why the data is replaced."),
   restore: z.string().optional().describe("The EtcdRestore that asked for it."),
   source: z.string().describe("The snapshot's path, or the members that survived."),
+  origin: z.string().optional().describe("Whose data the snapshot holds, and when it was taken."),
+  survivors: z
+    .array(z.string())
+    .optional()
+    .describe("The members or claims of which the most advanced gives the data."),
   restoredTo: restorePoint.optional(),
   revision: z.int().optional().describe("The revision at which the new history starts."),
   revisionBumped: z.boolean().optional().describe("Whether that is past every revision that clients have seen."),
@@ -58,7 +63,14 @@ export const rebuild = z
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
     snapshotRevision: z.int().optional().describe("The snapshot's revision after any replay, where that was recorded."),
-    survivors: z.array(z.string()).optional().describe("The members of which the most advanced gives the data."),
+    committed: z
+      .boolean()
+      .optional()
+      .describe("Set once the old members may have been stopped. It can no longer be called off."),
+    confirmed: z
+      .boolean()
+      .optional()
+      .describe("Whether a person has confirmed the restore, and so the loss of any v2 keys."),
     lineage: z.string().optional().describe("The lineage that the new history inherits."),
     seed: z
       .object({
@@ -71,11 +83,12 @@ export const rebuild = z
       .optional()
       .describe("The first member of the new cluster."),
   })
-  .describe("The rebuild under way. The ordinary rules rest until it ends.");
+  .describe("The rebuild under way. Changes to the spec wait until it ends.");
 export type Rebuild = z.infer<typeof rebuild>;
 
 export const pastRebuild = z.object({ ...request, time: z.string().describe("When it ended.") });
 export type PastRebuild = z.infer<typeof pastRebuild>;
 
 /** Until the old members are told to stop, giving up costs nothing. */
-export const canAbandon = ({ phase }: Rebuild) => phase === "Requested" || phase === "Seeding";
+export const canAbandon = ({ phase, committed }: Rebuild) =>
+  !committed && (phase === "Requested" || phase === "Seeding");

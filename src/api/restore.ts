@@ -18,6 +18,7 @@ export const restoreStatus = z
     reason: z.string().optional().describe("Why the restore failed. Set only on failure."),
     phase: z.string().optional().describe("How far the restore has come."),
     cluster: z.string().optional().describe("The cluster that was asked to rebuild."),
+    confirmedAt: z.string().optional().describe("When a person last confirmed it."),
     restoredTo: restorePoint.optional(),
     conditions: z.array(condition).optional().describe("What the restore has done, or waits for."),
   })

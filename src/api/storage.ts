@@ -12,6 +12,10 @@ const caSecret = z
   .optional()
   .describe("A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.");
 
+const archiveClasses = ["GLACIER", "DEEP_ARCHIVE"];
+const archiveAdvice =
+  "a restore cannot read an archived snapshot; use a storageClass such as STANDARD_IA or GLACIER_IR";
+
 const s3 = z
   .object({
     path: path("bucket"),
@@ -29,6 +33,20 @@ const s3 = z
       .describe("Puts the bucket in the URL's path instead of its host name, as MinIO and Ceph usually need."),
     ForcePathStyle: z.boolean().optional().describe("Another spelling of `forcePathStyle`."),
     caSecret,
+    kmsKeyID: z
+      .string()
+      .max(2048)
+      .optional()
+      .describe("Has the store encrypt each object with this KMS key (SSE-KMS)."),
+    storageClass: z
+      .string()
+      .max(64)
+      .refine((name) => !archiveClasses.includes(name), archiveAdvice)
+      .optional()
+      .meta({
+        description: "The storage class of snapshots, such as `STANDARD_IA`. Default: the bucket's.",
+        ...rules({ rule: `!(self in ${JSON.stringify(archiveClasses)})`, message: archiveAdvice }),
+      }),
   })
   .describe("An object in S3 or an S3-compatible store.");
 export type S3Block = z.infer<typeof s3>;
@@ -40,11 +58,15 @@ const abs = z
       .string()
       .optional()
       .describe(
-        "A Secret with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. " +
+        "A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. " +
           "Without it the operator uses its own identity, where its installer allows that.",
       ),
     endpoint: z.string().optional().describe("The URL of the account's Blob service. Default: the one in its cloud."),
     caSecret,
+    accessTier: z
+      .enum(["Hot", "Cool", "Cold"])
+      .optional()
+      .describe("The access tier of snapshots. Default: the account's."),
   })
   .describe("A blob in Azure Blob Storage.");
 export type AbsBlock = z.infer<typeof abs>;
@@ -151,6 +173,12 @@ export const snapshotSource = z
       .object({
         name: z.string().min(1).describe("An EtcdBackup in this namespace."),
         lineage: z.string().optional().describe("Whose data to take, where its path holds that of several clusters."),
+        clusterID: z
+          .string()
+          .optional()
+          .describe(
+            "The etcd cluster whose data to take, where several that share a lineage have written to the path.",
+          ),
       })
       .optional()
       .describe("Takes the newest object of an EtcdBackup, instead of naming a path."),

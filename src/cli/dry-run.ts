@@ -1,6 +1,4 @@
 /** Prints what starting the operator would do, without a write and without taking a Lease. */
-import { parseSpec } from "../api/kind.ts";
-import { restoreKind, restoreSpec, type RestoreStatus } from "../api/restore.ts";
 import { observe } from "../controllers/backup/observe.ts";
 import { oldFinalizer, plan } from "../controllers/backup/plan.ts";
 import { backups, type EtcdBackup } from "../controllers/backup/resource.ts";
@@ -8,9 +6,12 @@ import type { ImageDefaults } from "../controllers/cluster/manifests/images.ts";
 import { preview } from "../controllers/cluster/preview.ts";
 import { clusters } from "../controllers/kinds.ts";
 import { oldOperatorCheck } from "../controllers/old-operator.ts";
-import { hasEnded } from "../controllers/restore/plan.ts";
+import { observe as observeRestore } from "../controllers/restore/observe.ts";
+import { hasEnded, plan as planRestore } from "../controllers/restore/plan.ts";
+import { type EtcdRestore, restores } from "../controllers/restore/resource.ts";
 import { type Scope, selection, skipReason, watchedNamespace } from "../controllers/scope.ts";
 import { isNotFound, keyOf, type KubeObject, messageOf, type Operator, type Resource } from "../framework/index.ts";
+import type { KubeClient } from "../framework/kube/client.ts";
 import { definitionProblem } from "./definitions.ts";
 
 function previewBackup(backup: EtcdBackup): string[] {
@@ -22,14 +23,24 @@ function previewBackup(backup: EtcdBackup): string[] {
   return [...released, step.kind === "startRun" ? "would take a backup at once" : "would take no further backup"];
 }
 
-function previewRestore({ spec, status }: KubeObject & { spec?: unknown; status?: RestoreStatus }): string[] {
-  if (hasEnded(status)) return ["has ended, and would not run again"];
-  const parsed = parseSpec(restoreSpec, spec);
-  if (!parsed.ok) return [`would only report that it is invalid: ${parsed.problem}`];
-  return [`has not ended, and may replace the data of ${parsed.value.etcdCluster.name}; delete it if that is unwanted`];
+async function previewRestore(client: KubeClient, scope: Scope, restore: EtcdRestore): Promise<string[]> {
+  if (hasEnded(restore.status)) return ["has ended, and would not run again"];
+  const step = planRestore(await observeRestore(client, scope, restore, Date.now()));
+  if (step.kind === "acceptConfirmation")
+    return ["is confirmed, and would replace its cluster's data; delete it if that is unwanted"];
+  if (step.kind === "request")
+    return [`would replace the data of ${step.spec.etcdCluster.name}; delete it if that is unwanted`];
+  const later =
+    step.phase === "Pending" ? "; it then replaces that cluster's data, so delete it if that is unwanted" : "";
+  return [`would report ${step.phase}: ${step.message}${later}`];
 }
 
-export async function dryRun(operator: Operator, scope: Scope, images: ImageDefaults): Promise<void> {
+export async function dryRun(
+  operator: Operator,
+  scope: Scope,
+  images: ImageDefaults,
+  operatorImage?: string,
+): Promise<void> {
   const { client } = operator;
   const problem = await definitionProblem(operator);
   if (problem) console.log(`${problem}; installing the chart updates it`);
@@ -55,9 +66,9 @@ export async function dryRun(operator: Operator, scope: Scope, images: ImageDefa
   }
 
   const found = [
-    await describe(clusters, (cluster) => preview(client, cluster, images)),
+    await describe(clusters, (cluster) => preview(client, cluster, { images, operatorImage })),
     await describe(backups, previewBackup),
-    await describe(restoreKind, previewRestore),
+    await describe(restores, (restore) => previewRestore(client, scope, restore)),
   ];
   for (const rival of rivals) console.log(`nothing would be done yet: ${rival}`);
   console.log(`found ${found.join(", ")} in ${watchedNamespace(scope) ?? "all namespaces"}; nothing was written`);

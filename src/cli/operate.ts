@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backupController } from "../controllers/backup/controller.ts";
 import { clusterController } from "../controllers/cluster/controller.ts";
+import { kubernetesIDOf } from "../controllers/kubernetes-id.ts";
 import { type OldOperatorCheck, oldOperatorCheck, recheckOldOperatorAfter } from "../controllers/old-operator.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
 import { restoreController } from "../controllers/restore/controller.ts";
@@ -9,6 +10,7 @@ import { restores } from "../controllers/restore/resource.ts";
 import { type Scope, selection } from "../controllers/scope.ts";
 import { customResourceDefinitions, defaultNamespace, loadKubeConfig, nodes, Operator } from "../framework/index.ts";
 import { ApiError, type KubeClient, peeringFromFlags, pods } from "../framework/index.ts";
+import { MemoryBudget } from "../snapshots/memory-budget.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./definitions.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";
@@ -31,7 +33,12 @@ async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: 
 async function ownImage(client: KubeClient, { namespace }: Scope): Promise<string | undefined> {
   const name = process.env["MY_POD_NAME"];
   const pod = name ? await client.get(pods, { namespace, name }) : undefined;
-  return pod?.spec?.containers[0]?.image;
+  const containers = pod?.spec?.containers ?? [];
+  // An injected sidecar may come first.
+  const own = containers.find(({ command = [], args = [] }) =>
+    /etcd-(backup-|restore-)?operator/.test(command[0] ?? args[0] ?? ""),
+  );
+  return (own ?? containers[0])?.image;
 }
 
 /** The API server is the judge of a selector, and a watch would only retry a bad one for ever. */
@@ -57,7 +64,8 @@ export async function operate(flags: Flags): Promise<void> {
     peering: peeringFromFlags(flags, { clusterWide, optIn: true }),
   });
   const images = { registry: flags.imageRegistry, pullSecrets: flags.imagePullSecret };
-  if (flags.dryRun) return dryRun(operator, scope, images);
+  if (flags.dryRun)
+    return dryRun(operator, scope, images, flags.operatorImage ?? (await ownImage(operator.client, scope)));
 
   const { client } = operator;
   const oldOperator = oldOperatorCheck(client, scope.namespace);
@@ -70,18 +78,19 @@ export async function operate(flags: Flags): Promise<void> {
     operator.log.info({ ...scope, controllers }, "starting");
   });
 
-  const identityGrants = flags.allowIdentity;
+  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget() };
   const makesPods = controllers.includes("cluster") || controllers.includes("backup");
   const operatorImage = flags.operatorImage ?? (makesPods ? await ownImage(client, scope) : undefined);
   if (controllers.includes("cluster")) {
     const readsNodes = await isAllowed(client, nodes, ["get", "list", "watch"]);
-    clusterController(operator, { scope, workers, readsNodes, oldOperator, identityGrants, operatorImage, images });
+    clusterController(operator, { scope, workers, readsNodes, oldOperator, ...storage, operatorImage, images });
   }
   if (controllers.includes("backup")) {
-    backupController(operator, { scope, workers, identityGrants, allowForeignEndpoints: flags.allowForeignEndpoints });
-    rehearsalController(operator, { scope, identityGrants, oldOperator, operatorImage, images });
+    const [kubernetesID, { allowForeignEndpoints }] = [await kubernetesIDOf(kubeConfig), flags];
+    backupController(operator, { scope, workers, ...storage, allowForeignEndpoints, kubernetesID });
+    rehearsalController(operator, { scope, ...storage, oldOperator, operatorImage, images });
   }
-  if (controllers.includes("restore")) restoreController(operator, { scope, workers, identityGrants, oldOperator });
+  if (controllers.includes("restore")) restoreController(operator, { scope, workers, ...storage, oldOperator });
   // The CoreOS backup and restore operators served nothing, so they could share a Pod with the third.
   const address = flags.listenAddr ?? (controllers.includes("cluster") ? { host: "0.0.0.0", port: 8080 } : undefined);
   if (address) operator.serve(address);

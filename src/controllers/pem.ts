@@ -1,5 +1,4 @@
 /** Reads PEM however it was saved, and tells whether etcd, which is stricter and mounts the same bytes, could. */
-import type { X509Certificate } from "node:crypto";
 
 export interface PemBlock {
   label: string;
@@ -44,7 +43,7 @@ export function writePem(blocks: PemBlock[]): Buffer {
 const trustedForServers = Buffer.from("300c300a06082b06010505070301", "hex");
 
 /** etcd trusts any certificate in a CA file. OpenSSL trusts only roots, unless each says that it is an anchor. */
-export const asTrustAnchor = ({ raw }: X509Certificate): PemBlock => ({
+export const asTrustAnchor = ({ raw }: { raw: Buffer }): PemBlock => ({
   label: "TRUSTED CERTIFICATE",
   der: Buffer.concat([raw, trustedForServers]),
 });

@@ -1,7 +1,7 @@
 /** Asks members about themselves, changes membership and tends their databases. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
 import { connect, type Endpoint, within } from "./connection.ts";
-import { peersMetIn, scrape, type Space, spaceIn } from "./metrics.ts";
+import { httpGet, peersMetIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
 export interface MemberStatus {
@@ -57,6 +57,8 @@ export interface EtcdAdmin {
   alarms(at: Endpoint): Promise<Alarm[]>;
   disarm(at: Endpoint, alarm: Alarm): Promise<void>;
   space(at: Endpoint): Promise<Space>;
+  /** Needs no quorum. False where the v2 API is off. */
+  hasV2Keys(at: Endpoint): Promise<boolean>;
   /** Resolves once this member has dropped the history, whoever asked first. */
   compact(at: Endpoint, revision: number): Promise<void>;
   /** The member serves nothing meanwhile, and goes on though the caller hangs up. */
@@ -155,6 +157,18 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async space(at: Endpoint): Promise<Space> {
     return spaceIn(await this.#scrape(at));
+  }
+
+  async hasV2Keys(at: Endpoint): Promise<boolean> {
+    const response = await httpGet(at, "/v2/keys", AbortSignal.any([this.#signal, AbortSignal.timeout(askWithin)]));
+    // The root lists its children at once, so the first bytes tell, however many keys there are.
+    let start = "";
+    for await (const chunk of response) if ((start += String(chunk)).length > 100) break;
+    // v2 authentication is turned on only by someone who uses the v2 store.
+    if (response.statusCode === 401) return true;
+    if (response.statusCode !== 200 && response.statusCode !== 404)
+      throw new Error(`the v2 API answered ${response.statusCode}`);
+    return start.includes('"nodes":[');
   }
 
   async add(at: Endpoint, peerURL: string, role: "learner" | "voter") {

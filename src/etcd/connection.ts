@@ -12,6 +12,8 @@ export interface ClientCredentials {
 export interface Endpoint {
   /** `host:port`, with an IPv6 address in brackets. */
   address: string;
+  /** Where the member serves its metrics over plain HTTP, if its client port serves only gRPC. */
+  metricsAddress?: string;
   tls?: ClientCredentials & {
     /** The name that the certificate must carry, when the address is not that name. */
     serverName?: string;
@@ -37,7 +39,7 @@ function targetOf(address: string): string {
 }
 
 /** The caller closes the connection, and passes a deadline with every call. */
-export function connect({ address, tls }: Endpoint, { largestMessage = 4 * 1024 * 1024 } = {}): Etcd3 {
+export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 * 1024 } = {}): Etcd3 {
   let channel: SharedChannel | undefined;
   const grpcOptions: ChannelOptions = {
     "grpc.enable_http_proxy": 0,
@@ -45,7 +47,7 @@ export function connect({ address, tls }: Endpoint, { largestMessage = 4 * 1024 
     "grpc.max_receive_message_length": largestMessage,
     // A shared subchannel would pass one connection's back-off on to its successor.
     "grpc.use_local_subchannel_pool": 1,
-    "grpc-node.flow_control_window": 4 * 1024 * 1024,
+    "grpc-node.flow_control_window": Math.min(largestMessage / 2, 4 * 1024 * 1024),
     ...(tls?.serverName && { "grpc.ssl_target_name_override": tls.serverName }),
     channelFactoryOverride: (_: string, credentials: ChannelCredentials, options: ChannelOptions) =>
       (channel ??= new SharedChannel(targetOf(address), credentials, options)),

@@ -1,8 +1,7 @@
 /** Asks a member that has just been restored what it holds. */
-import { get } from "node:http";
-import { text } from "node:stream/consumers";
 import { EtcdSession, isDenial } from "./admin.ts";
 import { within } from "./connection.ts";
+import { scrape, valueIn } from "./metrics.ts";
 
 export interface Contents {
   revision: number;
@@ -13,16 +12,8 @@ const countWithin = 60_000;
 
 /** With authentication on, the metrics are all that a stranger may read. */
 async function fromMetrics(etcd: EtcdSession, address: string, signal: AbortSignal): Promise<Contents> {
-  const metrics = await new Promise<string>((resolve, reject) => {
-    get(`http://${address}/metrics`, { agent: false, signal }, (response) => resolve(text(response))).on(
-      "error",
-      reject,
-    );
-  });
-  const gauge = (name: string) => {
-    const [, value] = new RegExp(`^etcd_debugging_mvcc_${name} (\\S+)$`, "m").exec(metrics) ?? [];
-    return value ? Number(value) : undefined;
-  };
+  const metrics = await scrape({ address }, signal);
+  const gauge = (name: string) => valueIn(metrics, `etcd_debugging_mvcc_${name}`);
   return {
     revision: gauge("current_revision") ?? (await etcd.status({ address })).revision,
     keys: gauge("keys_total"),

@@ -1,7 +1,7 @@
 /** Reads what a member tells only through its Prometheus metrics. */
-import { get as httpGet } from "node:http";
-import { get as httpsGet } from "node:https";
-import { text } from "node:stream/consumers";
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import getStream from "get-stream";
 import type { Endpoint } from "./connection.ts";
 
 /** In bytes. Early patches of etcd 3.2 and 3.3 tell neither. */
@@ -10,14 +10,30 @@ export interface Space {
   quota?: number;
 }
 
-export function scrape({ address, tls }: Endpoint, signal: AbortSignal): Promise<string> {
+/** A member's metrics take about 200 KiB. */
+const largestResponse = 4 * 1024 * 1024;
+
+/** Rejects with a `MaxBufferError` if the body is too large. */
+export const readBody = (response: IncomingMessage, maxBuffer = largestResponse) => getStream(response, { maxBuffer });
+
+export function httpGet({ address, tls }: Endpoint, path: string, signal: AbortSignal): Promise<IncomingMessage> {
   const options = { agent: false, signal };
   return new Promise((resolve, reject) => {
     const request = tls
-      ? httpsGet(`https://${address}/metrics`, { ...options, ...tls, servername: tls.serverName })
-      : httpGet(`http://${address}/metrics`, options);
-    request.on("error", reject).on("response", (response) => resolve(text(response)));
+      ? https.get(`https://${address}${path}`, { ...options, ...tls, servername: tls.serverName })
+      : http.get(`http://${address}${path}`, options);
+    request.on("error", reject).on("response", resolve);
   });
+}
+
+export async function scrape(at: Endpoint, signal: AbortSignal): Promise<string> {
+  return readBody(await httpGet(at.metricsAddress ? { address: at.metricsAddress } : at, "/metrics", signal));
+}
+
+/** `name` is a regular expression. */
+export function valueIn(metrics: string, name: string): number | undefined {
+  const value = new RegExp(`^${name} (\\S+)$`, "m").exec(metrics)?.[1];
+  return value === undefined ? undefined : Number(value);
 }
 
 /**
@@ -32,6 +48,6 @@ export function peersMetIn(metrics: string): string[] | undefined {
 }
 
 export function spaceIn(metrics: string): Space {
-  const gauge = (name: string) => Number(new RegExp(`^${name} (\\S+)$`, "m").exec(metrics)?.[1]) || undefined;
+  const gauge = (name: string) => valueIn(metrics, name) || undefined;
   return { inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"), quota: gauge("etcd_server_quota_backend_bytes") };
 }

@@ -18,41 +18,27 @@ export interface Watch {
   endpoint: Endpoint;
   clusterID: string;
   after: number;
+  /** The largest response to accept, in bytes. */
+  largestMessage: number;
 }
 
 /** The next revision cannot be had, however often one asks. */
 export class HistoryLost extends Error {}
 
-/** etcd takes quadratic time to cut a response into fragments, so they are asked for only when one does not fit. */
-const largestWhole = 16 * 1024 * 1024;
-/** Reached only before etcd 3.4, which has no fragments. */
-const largestFragment = 64 * 1024 * 1024;
+export class MessageTooLarge extends Error {}
+
 const resourceExhausted = 8;
 
 export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
 export const hexID = (id: string) => BigInt(id).toString(16);
 export const isCompacted = (error: unknown) => /revision has been compacted/.test((error as Error).message);
 
-/** Yields a few hundred changes at a time. It never ends without an error. */
-export async function* watchChanges(watch: Watch, signal: AbortSignal): AsyncGenerator<Committed[]> {
-  let { after } = watch;
-  for (let fragment = false; ; fragment = !fragment) {
-    try {
-      for await (const { revisions, current } of watchOnce({ ...watch, after }, fragment, signal)) {
-        yield revisions;
-        after = revisions.at(-1)?.revision ?? after;
-        if (fragment && current) break;
-      }
-    } catch (error) {
-      signal.throwIfAborted();
-      if ((error as { code?: number }).code !== resourceExhausted) throw error;
-      if (fragment) throw new HistoryLost(`the changes after revision ${after} come in a message of over 64 MiB`);
-    }
-  }
-}
-
-async function* watchOnce({ endpoint, clusterID, after }: Watch, fragment: boolean, signal: AbortSignal) {
-  const etcd = connect(endpoint, { largestMessage: fragment ? largestFragment : largestWhole });
+/**
+ * Yields a few hundred changes at a time, and whether they reach the member's current revision. It never ends
+ * without an error. It does not ask for fragments, because etcd takes quadratic time to make them.
+ */
+export async function* watchChanges({ endpoint, clusterID, after, largestMessage }: Watch, signal: AbortSignal) {
+  const etcd = connect(endpoint, { largestMessage });
   const lost = () => new HistoryLost(`etcd has compacted the changes after revision ${after}`);
   let call: WatchCall | undefined;
   const cancel = () => call?.cancel();
@@ -60,7 +46,7 @@ async function* watchOnce({ endpoint, clusterID, after }: Watch, fragment: boole
   try {
     call = await openWatch(etcd);
     signal.throwIfAborted();
-    call.write({ create_request: { ...everyKey, start_revision: after + 1, fragment } });
+    call.write({ create_request: { ...everyKey, start_revision: after + 1 } });
     let catchingUp = false;
     for await (const response of call.responses) {
       const { header, events } = response;
@@ -81,6 +67,9 @@ async function* watchOnce({ endpoint, clusterID, after }: Watch, fragment: boole
       yield { revisions, current: !response.fragment && after >= Number(header.revision) };
     }
     throw new Error("etcd closed the watch");
+  } catch (error) {
+    signal.throwIfAborted();
+    throw (error as { code?: number }).code === resourceExhausted ? new MessageTooLarge() : error;
   } finally {
     signal.removeEventListener("abort", cancel);
     cancel();

@@ -3,9 +3,10 @@ import type { Replay } from "../api/storage.ts";
 import { failedWith, StorageError, type StorageReason } from "../stores/error.ts";
 import type { Store } from "../stores/store.ts";
 import type { Keys } from "./keys.ts";
+import type { MemoryShare } from "./memory-budget.ts";
+import { fetchSegment, readSegment } from "./read-segment.ts";
 import type { Leases, Revision, Segment } from "./segment.ts";
-import { listSegments, readSegment, type StoredSegment } from "./segments.ts";
-import { sweepAfter } from "./sweep.ts";
+import { listSegments, type StoredSegment } from "./segments.ts";
 import type { Point } from "./windows.ts";
 
 /** Where a snapshot stands among a backup's segments. */
@@ -44,32 +45,45 @@ export async function* linksOf(store: Store, { base, window, from }: Stretch, un
   if (before.revision < until) throw hole(until + 1);
 }
 
-export async function readLink(store: Store, { stored, before }: Link, keys?: Keys): Promise<Segment> {
-  try {
-    const segment = await readSegment(store, stored, keys);
-    sweepAfter(segment.bytes.length);
-    return segment;
-  } catch (error) {
-    if (!failedWith(error, "ObjectNotFound", "CorruptSegment", "WrongKey", "KeyNeeded")) throw error;
+/** Adds to a fault of the link's segment the point that can be restored without it. */
+const blaming =
+  ({ stored, before }: Link) =>
+  (error: unknown): never => {
+    if (!failedWith(error, "ObjectNotFound", "CorruptSegment", "WrongKey", "KeyNeeded", "ObjectArchived")) throw error;
     const { reason, message } = error as StorageError;
     if (reason === "ObjectNotFound")
       throw new Unrestorable("MissingSegment", missing(stored.first, stored.last), before);
     throw new Unrestorable(reason, message, before);
-  }
-}
+  };
+
+export const readLink = (store: Store, link: Link, keys?: Keys, memory?: MemoryShare) =>
+  readSegment(store, link.stored, keys, memory).catch(blaming(link));
 
 /** A chain has a segment for each second of writing, so one request at a time would be slow. */
 const readAhead = 3;
 
-export async function* readChain(store: Store, replay: Replay, keys?: Keys): AsyncGenerator<Segment> {
-  const reads: Promise<Segment>[] = [];
-  for await (const link of linksOf(store, replay, replay.to.revision)) {
-    const read = readLink(store, link, keys);
-    // It is awaited in its turn, unless an earlier one fails.
-    read.catch(() => {});
-    if (reads.push(read) > readAhead) yield* reads.splice(0, 1);
+/** Each segment is valid until the next is asked for. */
+export async function* readChain(
+  store: Store,
+  replay: Replay,
+  keys?: Keys,
+  memory?: MemoryShare,
+): AsyncGenerator<Segment> {
+  const downloads: { link: Link; download: ReturnType<typeof fetchSegment> }[] = [];
+  async function* take(count: number) {
+    for (const { link, download } of downloads.splice(0, count)) {
+      using segment = await download.then((load) => load()).catch(blaming(link));
+      yield segment;
+    }
   }
-  yield* reads;
+
+  for await (const link of linksOf(store, replay, replay.to.revision)) {
+    const download = fetchSegment(store, link.stored, keys, memory);
+    // It is awaited in its turn, unless an earlier one fails.
+    download.catch(() => {});
+    if (downloads.push({ link, download }) > readAhead) yield* take(1);
+  }
+  yield* take(downloads.length);
 }
 
 /** Each revision in (`after`, `until`] once, in order. */

@@ -5,8 +5,8 @@
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, request, type RequestOptions, type Server } from "node:https";
-import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
+import { readBody } from "../etcd/metrics.ts";
 import { StorageError } from "../stores/error.ts";
 
 export const channelPort = 2382;
@@ -59,7 +59,7 @@ export async function call(
   const answered = once(outgoing, "response") as Promise<[IncomingMessage]>;
   const [[response]] = await Promise.all([answered, pipeline(body, outgoing)]);
   if (response.statusCode === 200) return response;
-  const problem = (await text(response)) || `${host} answered ${response.statusCode}`;
+  const problem = (await readBody(response)) || `${host} answered ${response.statusCode}`;
   const reason = chainFaults.find((fault) => fault === response.headers["reason"]) ?? "CorruptSnapshot";
   throw response.statusCode === badSnapshot ? new StorageError(reason, problem) : new Error(problem);
 }

@@ -3,15 +3,19 @@
  * and token keeps its ID, so the ID alone does not settle it.
  */
 import type { Etcd3 } from "etcd3";
+import { isInFuture } from "../api/clock.ts";
 import { type LogPosition, recalls, type Standing, standingOf } from "../etcd/history.ts";
 import { ignoring } from "../stores/error.ts";
 import type { Store } from "../stores/store.ts";
-import { listPeriodic, withRecords } from "./catalog.ts";
+import type { Entry } from "./catalog.ts";
 import type { Keys } from "./keys.ts";
+import type { Reading } from "./backlog.ts";
+import type { MemoryShare } from "./memory-budget.ts";
 import { newWindowID, parseWindowID } from "./names.ts";
 import { unpacked } from "./packing.ts";
+import { readSegment } from "./read-segment.ts";
 import type { Change, Segment } from "./segment.ts";
-import { newestSegment, readSegment, type StoredSegment } from "./segments.ts";
+import { newestSegment, type StoredSegment } from "./segments.ts";
 import { type Point, pointOf } from "./windows.ts";
 
 /** The end of a cluster's newest window, and what its history must show to be the same. */
@@ -23,6 +27,8 @@ export interface Anchor {
   revision: number;
   log: LogPosition;
   snapshotRevision: number;
+  /** The members' write counters at or before `end`. */
+  readings?: Reading[];
   /** The last changes before `end`, or undefined if the keys do not fit the chain or it is damaged. */
   witnesses?: Change[];
 }
@@ -32,27 +38,30 @@ export type Verdict = "continues" | "gap" | "diverged";
 export interface Search {
   base: string;
   clusterID: string;
-  /** The key of the last snapshot taken, which is not the newest by name if a clock was wrong. */
-  latest?: string;
+  /** The backup's own snapshots with their records, newest first. */
+  entries: Entry[];
   keys?: Keys;
+  memory?: MemoryShare;
 }
 
-const snapshotsSearched = 16;
 const mostWitnesses = 8;
+/** A larger value is not compared, since etcd would have to send it back whole. */
+const largestWitness = 64 * 1024;
 
-export async function findAnchor(store: Store, { base, clusterID, latest, keys }: Search): Promise<Anchor | undefined> {
-  const entries = (await listPeriodic(store, base)).sort((a, b) => Number(b.key === latest) - Number(a.key === latest));
-  const recent = await withRecords(store, entries.slice(0, snapshotsSearched));
-  const snapshot = recent.find(({ record }) => record?.window && record.clusterID === clusterID);
-  const { window, log } = snapshot?.record ?? {};
+export async function findAnchor(
+  store: Store,
+  { base, clusterID, entries, keys, memory }: Search,
+): Promise<Anchor | undefined> {
+  const snapshot = entries.find(({ record }) => record?.window && record.clusterID === clusterID);
+  const { window, log, reading } = snapshot?.record ?? {};
   if (!snapshot || !window || !log) return undefined;
 
   const [taken, head] = [pointOf(snapshot), await newestSegment(store, base, window)];
   const revision = head?.last ?? parseWindowID(window)?.start ?? 0;
   // A snapshot of that very revision shows that nothing was written until it was taken.
   const time = Math.max(head?.lastTime ?? 0, taken.revision <= revision ? taken.time : 0);
-  const read = await readEnds(store, snapshot.key, head, keys && { ...keys, required: true }).catch(
-    ignoring("CorruptSnapshot", "CorruptSegment", "WrongKey", "KeyNeeded"),
+  const read = await readEnds(store, snapshot.key, head, keys && { ...keys, required: true }, memory).catch(
+    ignoring("CorruptSnapshot", "CorruptSegment", "WrongKey", "KeyNeeded", "ObjectArchived"),
   );
   return {
     window,
@@ -61,15 +70,16 @@ export async function findAnchor(store: Store, { base, clusterID, latest, keys }
     revision: Math.max(revision, taken.revision),
     log: (revision > taken.revision && read?.log) || log,
     snapshotRevision: taken.revision,
+    readings: [reading ?? [], read?.readings ?? []].flat().sort((a, b) => a.revision - b.revision),
     witnesses: read?.witnesses,
   };
 }
 
 /** Throws unless the start of the snapshot and the whole of the last segment can be read. */
-async function readEnds(store: Store, snapshot: string, head?: StoredSegment, keys?: Keys) {
+async function readEnds(store: Store, snapshot: string, head?: StoredSegment, keys?: Keys, memory?: MemoryShare) {
   for await (const _ of unpacked(store.get(snapshot), snapshot, keys)) break;
-  const segment = head && (await readSegment(store, head, keys));
-  return { log: segment?.log, witnesses: segment ? lastChanges(segment) : [] };
+  using segment = head && (await readSegment(store, head, keys, memory));
+  return { log: segment?.log, readings: segment?.readings, witnesses: segment ? lastChanges(segment) : [] };
 }
 
 function lastChanges({ revisions }: Segment): Change[] {
@@ -79,7 +89,14 @@ function lastChanges({ revisions }: Segment): Change[] {
       last = [...last.filter(({ key }) => !key.equals(change.key)), change].slice(-mostWitnesses);
     }
   }
-  return last;
+  // Copies, because views would keep the whole segment in memory.
+  return last
+    .filter((change) => change.type === "delete" || change.value.length <= largestWitness)
+    .map((change) => ({
+      ...change,
+      key: Buffer.from(change.key),
+      ...("value" in change && { value: Buffer.from(change.value) }),
+    }));
 }
 
 /** Needs quorum. The anchor must have been read first, or it could be ahead of the answer. */
@@ -88,7 +105,9 @@ export async function judge(etcd: Etcd3, anchor?: Anchor): Promise<{ verdict: Ve
   if (!anchor || !couldFollow(anchor, standing)) return { verdict: "diverged", standing };
   const recalled = await recalls(etcd, anchor.end.revision, anchor.witnesses ?? []);
   if (!recalled) return { verdict: "diverged", standing };
-  return { verdict: recalled === "compacted" || !anchor.witnesses ? "gap" : "continues", standing };
+  // Times never decrease within a window, so one that was written under a clock that was ahead cannot go on.
+  const hasGap = recalled === "compacted" || !anchor.witnesses || isInFuture(anchor.end.time, Date.now());
+  return { verdict: hasGap ? "gap" : "continues", standing };
 }
 
 /** Each revision takes an entry of the log, so more revisions than entries were made by a restore's bump. */

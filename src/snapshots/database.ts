@@ -27,6 +27,19 @@ export function summarize(root: Bucket): DatabaseSummary {
   };
 }
 
+/** Reads every page that is in use, and throws if one is damaged. */
+export function checkDatabase(path: string): void {
+  using database = openBolt(path);
+  summarize(database.root);
+  for (const { key: name } of database.root.entries()) {
+    let previous: Buffer = Buffer.alloc(0);
+    for (const { key } of database.root.bucket(name.toString("latin1"))?.entries() ?? []) {
+      if (key.compare(previous) <= 0) throw new Error("its keys are out of order");
+      previous = key;
+    }
+  }
+}
+
 export function summarizeDatabase(path: string): DatabaseSummary {
   using database = openBolt(path);
   return summarize(database.root);

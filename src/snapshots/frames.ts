@@ -1,4 +1,5 @@
 /** Keeps pieces apart in a stream of bytes, by putting each one's length before it. */
+import { sweepAfter } from "./sweep.ts";
 
 const prefixSize = 4;
 
@@ -6,6 +7,17 @@ export function frame(...parts: Buffer[]): Buffer {
   const bytes = Buffer.concat([Buffer.alloc(prefixSize), ...parts]);
   bytes.writeUInt32BE(bytes.length - prefixSize);
   return bytes;
+}
+
+/** One frame in small copies. A large buffer is not copied whole, and nothing refers to it once the last is taken. */
+export function* framePieces(bytes: Buffer): Generator<Buffer> {
+  const pieceSize = 1024 * 1024;
+  const prefix = Buffer.alloc(prefixSize);
+  prefix.writeUInt32BE(bytes.length);
+  for (let at = 0; at < bytes.length; at += pieceSize) {
+    yield Buffer.concat([...(at === 0 ? [prefix] : []), bytes.subarray(at, at + pieceSize)]);
+    sweepAfter(Math.min(pieceSize, bytes.length));
+  }
 }
 
 export async function* framesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -9,8 +9,8 @@ import { releaseOf } from "../etcd/versions.ts";
 import { StorageError } from "../stores/error.ts";
 import { call, type Channel, type Handler, silenceLimit } from "./channel.ts";
 import { verified } from "./checksum.ts";
-import { summarizeDatabase } from "./database.ts";
-import { frame, framesOf } from "./frames.ts";
+import { checkDatabase, summarizeDatabase } from "./database.ts";
+import { frame, framePieces, framesOf } from "./frames.ts";
 import { applySegments } from "./replay.ts";
 import { decodeSegment, type Segment } from "./segment.ts";
 
@@ -79,9 +79,20 @@ export function receiver(file: string, version: string, onReceived: () => void):
   };
 }
 
-/** etcd serves nothing if it starts without quorum, but it also writes nothing, so its file can be read as it is. */
+function damageIn(database: string): StorageError | undefined {
+  try {
+    return void checkDatabase(database);
+  } catch (error) {
+    return new StorageError("CorruptSnapshot", `the database cannot be read: ${(error as Error).message}`);
+  }
+}
+
+/** An etcd that starts without quorum, or fails to start, writes nothing, so its file can be read as it is. */
 export function lender(database: string): Handler {
+  const damage = damageIn(database);
+  if (damage) console.error(damage.message);
   return async (request, response) => {
+    if (damage) throw damage;
     const before = await stat(database);
     response.setHeader("revision", summarizeDatabase(database).revision);
     if (request.method === "HEAD") return void response.end();
@@ -112,7 +123,7 @@ export async function sendChain(
   async function* body() {
     for await (const chunk of snapshot) if (chunk.length > 0) yield frame(chunk);
     yield frame();
-    for await (const { bytes } of segments) yield frame(bytes);
+    for await (const { bytes } of segments) yield* framePieces(bytes);
   }
   const headers = { [replayHeader]: String(replay.to.revision), [orLaterHeader]: String(replay.orLater) };
   (await call(to, "PUT", signal, body(), headers)).resume();

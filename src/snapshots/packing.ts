@@ -17,6 +17,8 @@ const zstdMagic = Buffer.from("28b52ffd", "hex");
 /** zstd works in another thread, and on a busy machine each trip there costs more than the work. */
 const chunkSize = 1024 * 1024;
 const longestHeader = 1024 * 1024;
+/** 8 MiB, which is enough for zstd's levels up to 19. By default a frame could claim 128 MiB. */
+const largestWindow = { [constants.ZSTD_d_windowLogMax]: 23 };
 
 /** A key that cannot be used fails here, before anything is read. Undefined if nothing is asked. */
 export async function packer({ compression, keys }: Packing): Promise<Pack | undefined> {
@@ -50,7 +52,7 @@ export async function* unpacked(stored: Bytes, name: string, keys?: Keys): Async
     limit.bytes = Infinity;
     return buffers(clear);
   }
-  const decompress = (bytes: Bytes) => through(bytes, () => createZstdDecompress({ chunkSize }));
+  const decompress = (bytes: Bytes) => through(bytes, () => createZstdDecompress({ chunkSize, params: largestWindow }));
 
   const refusePlain = keys?.required ? () => damaged("it is not encrypted, as its chain is") : undefined;
   const clear = layer(stored, ageMagic, decrypt, () => damaged("it fails authentication"), refusePlain);

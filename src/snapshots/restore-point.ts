@@ -1,10 +1,14 @@
 /** Turns a wish for a revision, a time or the latest write into one snapshot and the chain that follows it. */
+import { isInFuture } from "../api/clock.ts";
 import type { Replay } from "../api/storage.ts";
 import { StorageError } from "../stores/error.ts";
 import type { Store } from "../stores/store.ts";
-import type { Entry } from "./catalog.ts";
+import { type Entry, listWindows } from "./catalog.ts";
 import { describe, type Link, linksOf, readLink, type Stretch, Unrestorable } from "./chain.ts";
 import type { Keys } from "./keys.ts";
+import type { MemoryShare } from "./memory-budget.ts";
+import { changesFolder } from "./names.ts";
+import { newestSegment } from "./segments.ts";
 import { type Point, pointOf, type Window, windowsOf } from "./windows.ts";
 
 /** At most one of the two. With neither, the latest write of the newest timeline. */
@@ -16,6 +20,7 @@ export interface Archive {
   /** The snapshots of one lineage with their records, newest first. */
   entries: [Entry, ...Entry[]];
   keys?: Keys;
+  memory?: MemoryShare;
   /** How far windows are known to reach. The store alone cannot show that its newest segments are missing. */
   promised?: { id: string; to: { revision: number } }[];
   /** What the cluster holds now. Nothing is stored while it is idle, so only it can vouch for the time since. */
@@ -31,13 +36,25 @@ export interface Chain {
 type Axis = keyof Point;
 
 /** The last revision that is not past `limit`. Of the segments, only the first that goes past it is read. */
-async function reach({ store, keys }: Archive, stretch: Stretch, until: number, axis: Axis, limit: number) {
+async function reach(
+  { store, keys, memory }: Archive,
+  stretch: Stretch,
+  until: number,
+  axis: Axis,
+  limit: number,
+  misdatedAfter = Infinity,
+) {
   let reached = stretch.from;
   async function enter(link: Link) {
-    const { revisions, unseenSince = Infinity } = await readLink(store, link, keys);
+    using segment = await readLink(store, link, keys, memory);
+    const { revisions, unseenSince = Infinity } = segment;
     for (const { revision, time } of revisions) {
       if ({ revision, time }[axis] > limit) break;
       if (revision > reached.revision) reached = { revision, time };
+    }
+    if (axis === "time" && limit > reached.time && isInFuture(link.stored.lastTime, misdatedAfter)) {
+      const problem = "the operator's clock was wrong then, so the writes have no times; target.revision reaches them";
+      throw new Unrestorable("OutsideWindow", problem, reached);
     }
     if (axis === "revision" || limit <= unseenSince) return reached;
     const [from, to] = [unseenSince, link.stored.lastTime].map((time) => new Date(time).toISOString());
@@ -62,12 +79,29 @@ async function chainIn(archive: Archive, window: Window, axis: Axis, limit: numb
   const [snapshot = archive.entries[0], next] = window.snapshots.slice(index);
   const stretch = { base: archive.base, window: window.id, from: pointOf(snapshot) };
   const until = axis === "revision" ? limit : (next ?? window.to).revision;
-  return { snapshot, replay: { ...stretch, to: await reach(archive, stretch, until, axis, limit) } };
+  return {
+    snapshot,
+    replay: { ...stretch, to: await reach(archive, stretch, until, axis, limit, window.misdatedAfter) },
+  };
 }
 
-/** One that was taken without quorum is in no window, and its member may have been behind the segments. */
-const isOvertaken = ({ record, revision }: Entry, { clusterID, from, to }: Window) =>
-  record?.clusterID === clusterID && from.revision <= revision && revision < to.revision;
+/**
+ * Whether the window goes further than a snapshot that is not in it. Such a snapshot was taken without quorum, from
+ * a member that may have been behind, or it has lost both its metadata and its tie.
+ */
+const isOvertaken = ({ record, revision, time }: Entry, { clusterID, from, to }: Window) =>
+  (record ? record.clusterID === clusterID : time <= to.time) && from.revision <= revision && revision < to.revision;
+
+/** A snapshot with no record must not pass for the latest data while later changes lie beside it. */
+async function requireNoLaterChanges({ store, base }: Archive, { key, revision, time }: Entry): Promise<void> {
+  for (const window of await listWindows(store, base)) {
+    const newest = await newestSegment(store, base, window);
+    if (!newest || newest.last <= revision || newest.lastTime < time) continue;
+    const problem = `"${key}" has lost its metadata and its tie, so the changes up to revision ${newest.last} cannot be applied to it`;
+    const cure = `copy all of ${changesFolder(base)}, or name that snapshot by its path to restore it alone`;
+    throw new StorageError("MissingSegment", `${problem}; ${cure}`);
+  }
+}
 
 async function latest(archive: Archive): Promise<Chain> {
   const { store, base, entries, promised } = archive;
@@ -75,7 +109,10 @@ async function latest(archive: Archive): Promise<Chain> {
   const snapshot = entries.find(({ record }) => record?.window) ?? newest;
   const siblings = entries.filter(({ record }) => record?.window === snapshot.record?.window);
   const [window] = await windowsOf(store, base, siblings);
-  if (!window || (snapshot !== newest && !isOvertaken(newest, window))) return { snapshot: newest };
+  if (!window || (snapshot !== newest && !isOvertaken(newest, window))) {
+    if (!newest.record && newest.key !== base) await requireNoLaterChanges(archive, newest);
+    return { snapshot: newest };
+  }
   // Segments may be behind the snapshot, if the store took that and not them.
   const ends = [snapshot, window.to, promised?.find(({ id }) => id === window.id)?.to];
   const until = Math.max(...ends.map((end) => end?.revision ?? 0));
@@ -91,6 +128,8 @@ async function idleSince({ live }: Archive, windows: Window[], time: number): Pr
     ({ clusterID, to }) => clusterID === now.clusterID && to.revision === now.revision && to.time <= time,
   );
 }
+
+const endOf = ({ to, misdatedAfter }: Window): Point => ({ ...to, time: misdatedAfter ?? to.time });
 
 function outside(windows: Window[], axis: Axis, limit: number): StorageError {
   const wanted = axis === "time" ? new Date(limit).toISOString() : `revision ${limit}`;
@@ -112,7 +151,7 @@ export async function resolveChain(archive: Archive, wish: Wish): Promise<Chain>
   if (limit === undefined) return latest(archive);
   const windows = await windowsOf(archive.store, archive.base, archive.entries);
   const window =
-    windows.find(({ from, to }) => from[axis] <= limit && limit <= to[axis]) ??
+    windows.find((each) => each.from[axis] <= limit && limit <= endOf(each)[axis]) ??
     (axis === "time" ? await idleSince(archive, windows, limit) : undefined);
   if (!window) throw outside(windows, axis, limit);
   return chainIn(archive, window, axis, limit);

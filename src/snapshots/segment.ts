@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import type { LogPosition } from "../etcd/history.ts";
 import type { Change } from "../etcd/watch.ts";
 import { StorageError } from "../stores/error.ts";
+import type { Reading } from "./backlog.ts";
 
 export type { Change };
 
@@ -26,6 +27,8 @@ export interface Heading {
   log?: LogPosition;
   /** Set if its revisions were seen late: each was written between this and its own time. */
   unseenSince?: number;
+  /** The members' write counters as they stood at or before its last revision. */
+  readings?: Reading[];
 }
 
 export interface Segment extends Heading {
@@ -68,9 +71,9 @@ export function encodeOpening(revision: number, time: number, changes: number): 
 }
 
 /** The segment in pieces, so that a large one is not copied. */
-export function framed({ window, first, last, log, unseenSince, leases }: Heading, body: Buffer[]): Buffer[] {
+export function framed({ window, first, last, log, unseenSince, readings, leases }: Heading, body: Buffer[]): Buffer[] {
   const ttls = Object.fromEntries([...leases].map(([id, ttl]) => [String(id), ttl]));
-  const heading = Buffer.from(JSON.stringify({ window, first, last, log, unseenSince, leases: ttls }));
+  const heading = Buffer.from(JSON.stringify({ window, first, last, log, unseenSince, readings, leases: ttls }));
   const start = Buffer.concat([magic, Buffer.of(version, 0, 0, 0, 0), heading]);
   start.writeUInt32BE(heading.length, magic.length + 1);
   const hash = createHash("sha256").update(start);

@@ -1,11 +1,7 @@
-/** Finds and reads a window's segments in a store, at a cost that follows the range and not the whole history. */
-import { failedWith, StorageError } from "../stores/error.ts";
 import type { Store } from "../stores/store.ts";
-import type { Keys } from "./keys.ts";
 import { countdown, parseSegmentName, type SegmentName, windowFolder } from "./names.ts";
-import { isEncrypted, unpacked, upTo } from "./packing.ts";
-import { decodeSegment, type Segment } from "./segment.ts";
 
+/** Lists a window's segments, at a cost that follows the range and not the whole history. It trusts no store's order. */
 export interface StoredSegment extends SegmentName {
   key: string;
   window: string;
@@ -13,9 +9,10 @@ export interface StoredSegment extends SegmentName {
 
 /** Segments are listed by their last revision, so this bounds how far past a revision its segment can be. */
 export const mostRevisions = 10_000;
-const largest = { bytes: 96 * 1024 * 1024 };
 
-async function* named(store: Store, base: string, window: string, prefix: string, pageSize?: number) {
+const pageSize = 1000;
+
+async function* named(store: Store, base: string, window: string, prefix: string): AsyncGenerator<StoredSegment> {
   const folder = windowFolder(base, window);
   for await (const { key } of store.list(folder + prefix, pageSize)) {
     const name = parseSegmentName(key.slice(folder.length));
@@ -23,9 +20,18 @@ async function* named(store: Store, base: string, window: string, prefix: string
   }
 }
 
+/** A sorted listing starts with the newest segment. The rest is skipped if a page is sorted and nothing follows that one. */
 export async function newestSegment(store: Store, base: string, window: string): Promise<StoredSegment | undefined> {
-  for await (const segment of named(store, base, window, "", 10)) return segment;
-  return undefined;
+  let newest: StoredSegment | undefined;
+  let [count, previous, isSorted] = [0, Infinity, true];
+  for await (const segment of named(store, base, window, "")) {
+    if (!newest || segment.last > newest.last) newest = segment;
+    [isSorted, previous] = [isSorted && segment.last <= previous, segment.last];
+    if (++count !== pageSize || !isSorted) continue;
+    const later = segmentsEnding(store, base, window, newest.last + 1, newest.last + mostRevisions);
+    if ((await later.next()).done) break;
+  }
+  return newest;
 }
 
 /** The beginnings of the names of all segments that end from `from` to `to`, and of few others. Ascending. */
@@ -38,15 +44,18 @@ export function* prefixesCovering(from: number, to: number): Generator<string> {
   }
 }
 
-/** Those that end from `from` to `to`, in the order of their ends. */
+/** Those that end from `from` to `to`, in no particular order. */
 export async function* segmentsEnding(store: Store, base: string, window: string, from: number, to: number) {
   for (const prefix of prefixesCovering(from, to)) {
-    const found: StoredSegment[] = await Array.fromAsync(named(store, base, window, prefix));
-    yield* found.filter(({ last }) => last >= from && last <= to).reverse();
+    for await (const segment of named(store, base, window, prefix))
+      if (segment.last >= from && segment.last <= to) yield segment;
   }
 }
 
-/** Those that hold the revisions in (`after`, `until`], ascending. They may overlap, and some may be missing. */
+/**
+ * Those that hold the revisions in (`after`, `until`], ascending. They may overlap, and some may be missing.
+ * The listing ends early where more revisions are missing than one segment holds.
+ */
 export async function* listSegments(
   store: Store,
   base: string,
@@ -54,33 +63,16 @@ export async function* listSegments(
   after: number,
   until: number,
 ): AsyncGenerator<StoredSegment> {
-  const newest = after < until ? await newestSegment(store, base, window) : undefined;
-  if (!newest) return;
-  const end = Math.min(newest.last, until + mostRevisions);
-  for await (const segment of segmentsEnding(store, base, window, after + 1, end)) {
-    if (segment.first <= until) yield segment;
-    if (segment.last >= until) return;
+  let [from, reached] = [after + 1, after];
+  while (reached < until && from <= reached + mostRevisions) {
+    // A stretch at a time, since it must be sorted in memory.
+    const to = from - (from % mostRevisions) + mostRevisions - 1;
+    const found = await Array.fromAsync(segmentsEnding(store, base, window, from, to));
+    for (const segment of found.sort((a, b) => a.last - b.last || a.first - b.first)) {
+      if (segment.first <= until) yield segment;
+      reached = segment.last;
+      if (reached >= until) return;
+    }
+    from = to + 1;
   }
-}
-
-/** The keys to read a snapshot's segments with. After an encrypted one, they accept no segment that is plain. */
-export async function chainKeys(store: Pick<Store, "get">, snapshot: string, keys?: Keys): Promise<Keys | undefined> {
-  return keys && { ...keys, required: await isEncrypted(store.get(snapshot)) };
-}
-
-/** Whole, and known to be the one that its name promises. */
-export async function readSegment(store: Pick<Store, "get">, stored: StoredSegment, keys?: Keys): Promise<Segment> {
-  const name = `segment "${stored.key}"`;
-  const bounded = (bytes: AsyncIterable<Buffer>) =>
-    upTo(bytes, largest, () => new StorageError("CorruptSegment", `${name} is larger than any segment`));
-  const chunks = await Array.fromAsync(bounded(unpacked(bounded(store.get(stored.key)), name, keys))).catch(
-    (error: Error) => {
-      throw failedWith(error, "CorruptSnapshot") ? new StorageError("CorruptSegment", error.message) : error;
-    },
-  );
-  const segment = decodeSegment(Buffer.concat(chunks), name);
-  const { window, first, last } = segment;
-  if (window === stored.window && first === stored.first && last === stored.last) return segment;
-  const holds = `revisions ${first} to ${last} of window ${window}`;
-  throw new StorageError("CorruptSegment", `${name} is not the object that was stored there: it holds ${holds}`);
 }

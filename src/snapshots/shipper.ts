@@ -2,10 +2,13 @@
  * Cuts a stream of revisions into segments and stores them in order. One fills while one is sent; when both are
  * taken the stream waits, so a slow store costs no more memory than that.
  */
+import { isInFuture } from "../api/clock.ts";
 import type { LogPosition } from "../etcd/history.ts";
 import { type Committed, HistoryLost } from "../etcd/watch.ts";
 import { Alarm } from "../framework/runtime/time.ts";
+import type { Reading } from "./backlog.ts";
 import type { Lag } from "./lag.ts";
+import { memoryFor, type MemoryShare } from "./memory-budget.ts";
 import type { SegmentName } from "./names.ts";
 import { encodeChanges, encodeOpening, framed } from "./segment.ts";
 import { mostRevisions } from "./segments.ts";
@@ -19,6 +22,9 @@ export interface Shipment {
   flushInterval: number;
   grantedTTL(lease: bigint): Promise<number>;
   log(): LogPosition;
+  readingsAt(revision: number): Reading[];
+  /** A segment that gets no reservation is closed while it is still small. */
+  memory: Pick<MemoryShare, "tryReserve">;
   /** Is told of each revision as it arrives, and so knows how late that may be. */
   heard: Lag;
   /** Resolves once the segment is stored, however long that takes. */
@@ -31,6 +37,7 @@ interface Draft extends SegmentName {
   changes: number;
   unseenSince?: number;
   leases: Map<bigint, Promise<number>>;
+  reservation?: Disposable;
   /** By the steady clock. */
   opened: number;
 }
@@ -47,6 +54,7 @@ interface Encoded {
 
 /** A segment is closed after the revision that takes it past this. */
 export const segmentSize = 4 * 1024 * 1024;
+const smallSegmentSize = 512 * 1024;
 const largestRevision = 64 * 1024 * 1024;
 /** A revision that may have been written longer than this before it was seen is marked as late. */
 const timely = 5000;
@@ -58,6 +66,7 @@ export class Shipper {
   readonly #filled = new Alarm();
   readonly #emptied = new Alarm();
   #draft?: Draft;
+  #sending?: Draft;
   #received: Point;
   #ended = false;
 
@@ -72,7 +81,14 @@ export class Shipper {
 
   get full(): boolean {
     const { size = 0, first = 0, last = 0 } = this.#draft ?? {};
-    return size >= segmentSize || last - first + 1 >= mostRevisions;
+    return size >= capacityOf(this.#draft) || last - first + 1 >= mostRevisions;
+  }
+
+  /** Resolves once no segment is held that a large revision has taken far past its capacity. */
+  async drained(signal: AbortSignal): Promise<void> {
+    const isOversized = (draft?: Draft) => draft && draft.size > 2 * capacityOf(draft);
+    while ([this.#draft, this.#sending].some(isOversized) && !signal.aborted)
+      await this.#emptied.sleep(Infinity, signal);
   }
 
   /** Ends as `stream` does, but only once all that it gave is stored: etcd may be gone for good. */
@@ -84,7 +100,10 @@ export class Shipper {
     });
     // Its failure is thrown after the last segment, and must not count as unhandled until then.
     reading.catch(() => {});
-    await this.#write(signal).finally(() => stopped.abort());
+    await this.#write(signal).finally(() => {
+      stopped.abort();
+      for (const draft of [this.#draft, this.#sending]) draft?.reservation?.[Symbol.dispose]();
+    });
     await reading;
   }
 
@@ -107,11 +126,13 @@ export class Shipper {
     signal.throwIfAborted();
     // etcd has been known to send old events again, after a member installs its leader's snapshot.
     if (revision !== this.received + 1) throw new Error(`revision ${revision} came after ${this.received}`);
+    if (isInFuture(this.#received.time, seen)) throw new HistoryLost("the operator's clock has been set back");
     const time = Math.max(seen, this.#received.time);
     const first = !this.#draft;
     const draft = (this.#draft ??= emptyDraft(revision, time));
     draft.body.push(encodeOpening(revision, time, changes), ...pieces);
     draft.size += size;
+    if (draft.size >= smallSegmentSize) draft.reservation ??= this.#shipment.memory.tryReserve(memoryFor.segment);
     draft.changes += changes;
     const { heard } = this.#shipment;
     if (time - heard.coveredAt > timely) draft.unseenSince ??= heard.coveredAt;
@@ -136,9 +157,12 @@ export class Shipper {
         await this.#filled.sleep(due - began, signal);
         continue;
       }
-      this.#draft = undefined;
+      [this.#draft, this.#sending] = [undefined, draft];
       this.#emptied.ring();
       await this.#send(draft);
+      draft.reservation?.[Symbol.dispose]();
+      this.#sending = undefined;
+      this.#emptied.ring();
       took = performance.now() - began;
     }
   }
@@ -147,11 +171,21 @@ export class Shipper {
     const { window } = this.#shipment;
     const leases = new Map<bigint, number>();
     for (const [id, ttl] of asked) leases.set(id, await ttl);
-    const heading = { window, first, last, leases, unseenSince, log: this.#shipment.log() };
+    const heading = {
+      window,
+      first,
+      last,
+      leases,
+      unseenSince,
+      log: this.#shipment.log(),
+      readings: this.#shipment.readingsAt(last),
+    };
     const bytes = Buffer.concat(framed(heading, body.splice(0)));
     await this.#shipment.store({ first, last, firstTime, lastTime }, bytes, changes);
   }
 }
+
+const capacityOf = (draft?: Draft) => (draft?.reservation ? segmentSize : smallSegmentSize);
 
 function emptyDraft(first: number, time: number): Draft {
   const range = { first, last: first, firstTime: time, lastTime: time };
@@ -165,6 +199,7 @@ function extended(earlier: Encoded | undefined, { revision, changes }: Committed
   encoded.changes += changes.length;
   encoded.size += piece.length;
   if (encoded.size > largestRevision) throw new HistoryLost(`revision ${revision} is larger than 64 MiB`);
+
   for (const change of changes) if (change.type === "put" && change.lease) encoded.leases.add(change.lease);
   sweepAfter(piece.length);
   return encoded;

@@ -16,18 +16,19 @@ export interface Transfer {
   key: string;
   record: SnapshotRecord;
   overwrite: boolean;
+  storageClass?: string;
   pack?: Pack;
 }
 
 /** The object appears only if the checksum holds. The digest is of the object as it is stored. */
 export async function saveSnapshot(
-  { from, to, key, record, overwrite, pack }: Transfer,
+  { from, to, key, record, overwrite, storageClass, pack }: Transfer,
   signal: AbortSignal,
 ): Promise<Digest> {
   const stored = meter();
   const snapshot = streamSnapshot(from, signal, undefined, record.window ? record : undefined);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
-    to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite }),
+    to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );
   if (plain.size > partSize) sweepAll();
   return pack ? stored.digest() : plain;

@@ -10,8 +10,9 @@ import { summarizeDatabase } from "./database.ts";
 import type { Keys } from "./keys.ts";
 import { parseSegmentName } from "./names.ts";
 import { unpacked } from "./packing.ts";
+import { chainKeys, readSegment } from "./read-segment.ts";
 import { applySegments } from "./replay.ts";
-import { chainKeys, readSegment, type StoredSegment } from "./segments.ts";
+import type { StoredSegment } from "./segments.ts";
 import { parseTie, parseTieName } from "./tie.ts";
 import type { Point } from "./windows.ts";
 

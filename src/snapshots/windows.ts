@@ -1,7 +1,8 @@
 /** Works out what a continuous backup can restore. A window is an unbroken stretch of one timeline. */
+import { isInFuture } from "../api/clock.ts";
 import type { Store } from "../stores/store.ts";
 import { type Entry, inBatches } from "./catalog.ts";
-import { newestFirst, parseWindowID } from "./names.ts";
+import { parseWindowID } from "./names.ts";
 import { newestSegment, type StoredSegment } from "./segments.ts";
 
 export interface Point {
@@ -20,17 +21,27 @@ export interface Window {
   to: Point;
   /** The segment that ends at `to`, unless a snapshot stands there alone. */
   head?: StoredSegment;
+  /** Set if some of its times are wrong. Those later than this cannot be true. */
+  misdatedAfter?: number;
 }
 
 export const pointOf = ({ revision, time, record }: Entry): Point => ({ revision, time: record?.asOf || time });
 
-/** Newest first, from entries with their records. Costs a request a window. */
+/** From entries that have their records. Both are newest first. Costs a request for each window. */
 export async function windowsOf(store: Store, base: string, entries: Entry[]): Promise<Window[]> {
-  const placed = entries.filter(({ record }) => record?.window).sort(newestFirst);
+  const placed = entries.filter(({ record }) => record?.window);
   const groups = Map.groupBy(placed, ({ record }) => record?.window ?? "");
-  return inBatches([...groups], async ([id, snapshots]) =>
+  const windows = await inBatches([...groups], async ([id, snapshots]) =>
     windowOf(id, snapshots, await newestSegment(store, base, id)),
   );
+
+  // A window that seems to end after a newer one began was written under a clock that was ahead.
+  let limit = Date.now();
+  return windows.map((window) => {
+    const misdatedAfter = isInFuture(window.to.time, limit) ? limit : undefined;
+    limit = Math.min(limit, window.from.time);
+    return { ...window, misdatedAfter };
+  });
 }
 
 export function windowOf(id: string, entries: Entry[], newest: StoredSegment | undefined): Window {

@@ -8,10 +8,11 @@ import {
   type ContainerListBlobHierarchySegmentResponse,
   StorageSharedKeyCredential,
 } from "@azure/storage-blob";
+import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
 import type { Failure } from "./explain.ts";
 import { sendFullParts } from "./parts.ts";
-import { agentsFor, requestsTo } from "./requests.ts";
+import { requestsTo } from "./requests.ts";
 import type { AzureConfig, Store } from "./store.ts";
 
 type Listing<Page> = (abortSignal: AbortSignal, continuationToken?: string) => AsyncIterator<Page>;
@@ -34,12 +35,12 @@ export async function openAzure(config: AzureConfig, signal: AbortSignal): Promi
   }
 
   return {
-    async put(key, body, { metadata, overwrite }) {
+    async put(key, body, { metadata, overwrite, storageClass: tier }) {
       const blob = container.getBlockBlobClient(key);
       const action = { verb: "write", key } as const;
       const conditions = overwrite ? {} : { ifNoneMatch: "*" };
       if (Buffer.isBuffer(body)) {
-        const whole = { metadata, conditions, blobHTTPHeaders: { blobContentMD5: hash("md5", body, "buffer") } };
+        const whole = { metadata, conditions, tier, blobHTTPHeaders: { blobContentMD5: hash("md5", body, "buffer") } };
         await request(action, (abortSignal) => blob.upload(body, body.length, { abortSignal, ...whole }));
         return;
       }
@@ -56,7 +57,7 @@ export async function openAzure(config: AzureConfig, signal: AbortSignal): Promi
 
       const { sent, rest } = await sendFullParts(body, stage);
       if (rest.length > 0) await stage(sent + 1, rest);
-      await request(action, (abortSignal) => blob.commitBlockList(blocks, { abortSignal, metadata, conditions }));
+      await request(action, (abortSignal) => blob.commitBlockList(blocks, { abortSignal, metadata, conditions, tier }));
     },
 
     get: (key) =>
@@ -84,7 +85,7 @@ export async function openAzure(config: AzureConfig, signal: AbortSignal): Promi
 
     async *folders(prefix) {
       const listing: Listing<ContainerListBlobHierarchySegmentResponse> = (abortSignal, continuationToken) =>
-        container.listBlobsByHierarchy("/", { prefix, abortSignal }).byPage({ continuationToken });
+        container.listBlobsByHierarchy("/", { prefix, abortSignal }).byPage({ continuationToken, maxPageSize: 1000 });
       for await (const { segment } of pages(prefix, listing)) {
         for (const { name } of segment.blobPrefixes ?? []) yield name.slice(prefix.length, -1);
       }

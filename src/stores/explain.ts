@@ -28,6 +28,8 @@ const wrongCredentials = new Set([
 const missingBucket = new Set(["NoSuchBucket", "ContainerNotFound"]);
 const missingObject = new Set(["NoSuchKey", "BlobNotFound"]);
 const existingObject = new Set(["PreconditionFailed", "BlobAlreadyExists", "ConditionNotMet"]);
+const lockedObject = new Set(["BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "ObjectLocked"]);
+const archivedObject = new Set(["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"]);
 const passing = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
 
 export function explain(config: StoreConfig, { verb, key }: Action, failure: Failure): StorageError {
@@ -56,7 +58,16 @@ export function explain(config: StoreConfig, { verb, key }: Action, failure: Fai
     return new StorageError("BucketNotFound", `${bucket} does not exist at ${store}; create it or correct the path`);
   }
   if (missingObject.has(code)) return new StorageError("ObjectNotFound", `${path} does not exist at ${store}`);
-  if (existingObject.has(code)) return new StorageError("ObjectExists", `${path} already exists`);
+  if (existingObject.has(code) || (lockedObject.has(code) && verb === "write")) {
+    return new StorageError("ObjectExists", `${path} already exists`);
+  }
+  if (lockedObject.has(code)) {
+    return new StorageError("ObjectLocked", `${store} keeps ${path} immutable (${code}); it is deleted once that ends`);
+  }
+  if (archivedObject.has(code)) {
+    const cure = "restore it to a storage class that can be read at once";
+    return new StorageError("ObjectArchived", `${path} is archived (${code}); ${cure}`);
+  }
   if (status >= 500 || status === 408 || status === 429 || passing.has(code)) {
     return new StorageError("StoreFailed", `${store} failed to ${verb} ${path} (${answer}: ${detail})`);
   }

@@ -1,6 +1,4 @@
 /** Gives every request to a store a deadline, a way out and a clear error, whichever SDK sends it. */
-import { Agent as HttpAgent } from "node:http";
-import { Agent as HttpsAgent } from "node:https";
 import type { Readable } from "node:stream";
 import { type Action, explain, type Failure } from "./explain.ts";
 import type { StoreConfig } from "./store.ts";
@@ -8,21 +6,6 @@ import type { StoreConfig } from "./store.ts";
 /** For one request, which carries at most one part, and for a silence during a download. */
 const patience = 120_000;
 const silence = () => Object.assign(new Error(`no answer within ${patience / 1000} s`), { code: "ETIMEDOUT" });
-
-/** Agents that follow HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
-export function agentsFor({ ca }: StoreConfig) {
-  const options = { keepAlive: true, proxyEnv: proxyVariables() };
-  return { httpAgent: new HttpAgent(options), httpsAgent: new HttpsAgent({ ...options, ca }) };
-}
-
-/** Go and curl take `proxy:3128` for an HTTP proxy, where Node.js would quietly go direct. */
-function proxyVariables(): NodeJS.ProcessEnv {
-  const variables = { ...process.env };
-  for (const name of ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"]) {
-    if (variables[name] && !variables[name].includes("://")) variables[name] = `http://${variables[name]}`;
-  }
-  return variables;
-}
 
 export function requestsTo(config: StoreConfig, describe: (error: unknown) => Failure, signal: AbortSignal) {
   const explained = (action: Action, error: unknown): unknown =>

@@ -1,8 +1,10 @@
 /** S3, and the stores that speak its protocol. */
+import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
 import {
   AbortMultipartUploadCommand,
   type CompletedPart,
+  type StorageClass,
   CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
   type CreateMultipartUploadCommandOutput,
@@ -15,10 +17,11 @@ import {
   S3Client,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
+import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
 import type { Failure } from "./explain.ts";
-import { sendFullParts } from "./parts.ts";
-import { agentsFor, requestsTo } from "./requests.ts";
+import { partSize, sendFullParts } from "./parts.ts";
+import { requestsTo } from "./requests.ts";
 import type { PutOptions, S3Config, Store } from "./store.ts";
 
 const cleanUpTime = 5000;
@@ -40,10 +43,21 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       for (const { Key, UploadId } of Uploads ?? []) if (Key === key) await abortUpload(key, UploadId);
     });
 
-  async function put(Key: string, body: AsyncIterable<Buffer> | Buffer, { metadata, overwrite }: PutOptions) {
+  async function put(
+    Key: string,
+    body: AsyncIterable<Buffer> | Buffer,
+    { metadata, overwrite, storageClass }: PutOptions,
+  ) {
     const write = <T>(send: (options: { abortSignal: AbortSignal }) => Promise<T>) =>
       request({ verb: "write", key: Key }, (abortSignal) => send({ abortSignal }));
-    const object = { Bucket, Key, Metadata: metadata, ContentType: "application/octet-stream" };
+    const object = {
+      Bucket,
+      Key,
+      Metadata: metadata,
+      ContentType: "application/octet-stream",
+      StorageClass: storageClass as StorageClass | undefined,
+      ...(config.kmsKeyID && { ServerSideEncryption: "aws:kms" as const, SSEKMSKeyId: config.kmsKeyID }),
+    };
     const Parts: CompletedPart[] = [];
     let upload: Promise<CreateMultipartUploadCommandOutput> | undefined;
 
@@ -52,7 +66,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       upload ??= write(({ abortSignal }) =>
         client.send(new CreateMultipartUploadCommand(object), { abortSignal: delayed(abortSignal, cleanUpTime) }),
       );
-      const part = { Bucket, Key, UploadId: (await upload).UploadId, PartNumber, Body };
+      const part = { Bucket, Key, UploadId: (await upload).UploadId, PartNumber, ...withDigest(Body) };
       const { ETag } = await write((options) => client.send(new UploadPartCommand(part), options));
       Parts[PartNumber - 1] = { PartNumber, ETag };
     }
@@ -60,7 +74,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     try {
       const { sent, rest } = await sendFullParts(body, sendPart);
       if (sent > 0 && rest.length > 0) await sendPart(sent + 1, rest);
-      const whole = { ...object, Body: rest };
+      const whole = { ...object, ...(sent === 0 && withDigest(rest)) };
       const parts = { Bucket, Key, UploadId: (await upload)?.UploadId, MultipartUpload: { Parts } };
       const { ETag } = await write((options) =>
         conditionally(overwrite, (IfNoneMatch) =>
@@ -69,12 +83,11 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
             : client.send(new CompleteMultipartUploadCommand({ ...parts, IfNoneMatch }), options),
         ),
       );
-      // A web console or a login page says 200 to anything.
-      if (!ETag)
-        throw new StorageError(
-          "RequestRefused",
-          `${config.endpoint} does not answer as an S3 store does; check the endpoint`,
-        );
+      // A web console or a login page answers 200 to anything, with no ETag. Old Ceph RGW sends an empty one too.
+      if (!ETag && (await stat(Key).catch(() => undefined))?.size !== sent * partSize + rest.length) {
+        const problem = `${config.endpoint} does not answer as an S3 store does`;
+        throw new StorageError("RequestRefused", `${problem}; check the endpoint`);
+      }
     } catch (error) {
       await upload?.then(({ UploadId }) => abortUpload(Key, UploadId)).catch(() => {});
       throw error;
@@ -82,6 +95,21 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     // A creation that the SDK sent again may have taken effect twice.
     if (((await upload)?.$metadata.attempts ?? 1) > 1) await discardUnfinished(Key).catch(() => {});
   }
+
+  const stat = (Key: string) =>
+    request({ verb: "read", key: Key }, async (abortSignal) => {
+      try {
+        const head = await client.send(new HeadObjectCommand({ Bucket, Key }), { abortSignal });
+        const modified = head.LastModified?.getTime() ?? 0;
+        return { key: Key, size: head.ContentLength ?? 0, modified, metadata: head.Metadata ?? {} };
+      } catch (error) {
+        if (describe(error).status === undefined) throw error;
+        // An answer to HEAD has no body, so only a GET tells a missing object from a missing bucket or a wrong key.
+        const { Body } = await client.send(new GetObjectCommand({ Bucket, Key, Range: "bytes=0-0" }), { abortSignal });
+        (Body as Readable).destroy();
+        throw error;
+      }
+    }).catch(ignoring("ObjectNotFound"));
 
   async function* pages(query: { Prefix: string; MaxKeys?: number; Delimiter?: string }) {
     let ContinuationToken: string | undefined;
@@ -104,27 +132,16 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
         return { body: Body as Readable, size: ContentLength };
       }),
 
-    stat: (Key) =>
-      request({ verb: "read", key: Key }, async (abortSignal) => {
-        try {
-          const head = await client.send(new HeadObjectCommand({ Bucket, Key }), { abortSignal });
-          const modified = head.LastModified?.getTime() ?? 0;
-          return { key: Key, size: head.ContentLength ?? 0, modified, metadata: head.Metadata ?? {} };
-        } catch (error) {
-          if (describe(error).status === undefined) throw error;
-          // An answer to HEAD has no body, so only a GET tells a missing object from a missing bucket or a wrong key.
-          const { Body } = await client.send(new GetObjectCommand({ Bucket, Key, Range: "bytes=0-0" }), {
-            abortSignal,
-          });
-          (Body as Readable).destroy();
-          throw error;
-        }
-      }).catch(ignoring("ObjectNotFound")),
+    stat,
 
     async *list(Prefix, MaxKeys) {
-      for await (const { Contents = [] } of pages({ Prefix, MaxKeys })) {
+      // A directory bucket lists only whole folders.
+      const listed = Bucket.endsWith("--x-s3") ? Prefix.slice(0, Prefix.lastIndexOf("/") + 1) : Prefix;
+      for await (const { Contents = [] } of pages(
+        listed === Prefix ? { Prefix, MaxKeys } : { Prefix: listed, Delimiter: "/" },
+      )) {
         for (const { Key = "", Size = 0, LastModified } of Contents) {
-          yield { key: Key, size: Size, modified: LastModified?.getTime() ?? 0 };
+          if (Key.startsWith(Prefix)) yield { key: Key, size: Size, modified: LastModified?.getTime() ?? 0 };
         }
       }
     },
@@ -146,6 +163,9 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     close: () => client.destroy(),
   };
 }
+
+/** A bucket with Object Lock refuses an upload that has no digest. Content-MD5 is the one that every store knows. */
+const withDigest = (Body: Buffer) => ({ Body, ContentMD5: hash("md5", Body, "base64") });
 
 function delayed(signal: AbortSignal, time: number): AbortSignal {
   const later = new AbortController();

@@ -1,4 +1,5 @@
 /** What every object store offers: one bucket, whose objects appear whole or not at all. */
+import { ignoring } from "./error.ts";
 
 export interface Listed {
   key: string;
@@ -16,6 +17,8 @@ export interface Stored extends Listed {
 export interface PutOptions {
   metadata: Metadata;
   overwrite: boolean;
+  /** An S3 storage class or an Azure access tier. By default, the bucket's. */
+  storageClass?: string;
 }
 
 /** Faults of the store are thrown as `StorageError`. Every call stops when the signal it was opened with aborts. */
@@ -24,7 +27,7 @@ export interface Store {
   put(key: string, body: AsyncIterable<Buffer> | Buffer, options: PutOptions): Promise<void>;
   get(key: string): AsyncIterable<Buffer>;
   stat(key: string): Promise<Stored | undefined>;
-  /** In the order of their keys, fetched `pageSize` at a time. */
+  /** Fetched `pageSize` at a time. Most stores list in the order of the keys, but not all do. */
   list(prefix: string, pageSize?: number): AsyncIterable<Listed>;
   /** What follows `prefix` up to the next slash, once for each such name. */
   folders(prefix: string): AsyncIterable<string>;
@@ -56,6 +59,8 @@ export interface S3Config extends Bucket {
   credentials: S3Keys | "identity";
   region?: string;
   forcePathStyle: boolean;
+  /** Has the store encrypt each object with this KMS key. */
+  kmsKeyID?: string;
 }
 
 export interface AzureConfig extends Bucket {
@@ -65,3 +70,8 @@ export interface AzureConfig extends Bucket {
 }
 
 export type StoreConfig = S3Config | AzureConfig;
+
+/** For an object whose name determines its content. In an immutable container, one that exists counts as written. */
+export async function putOrKeep(store: Store, key: string, bytes: Buffer): Promise<void> {
+  await store.put(key, bytes, { metadata: {}, overwrite: true }).catch(ignoring("ObjectExists"));
+}

@@ -2,7 +2,6 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { confinedHost, parseAddress } from "../../src/controllers/backup/addresses.ts";
 import { storeConfig } from "../../src/controllers/storage/access.ts";
 import { destinationOf, parseIdentityGrant } from "../../src/controllers/storage/index.ts";
-import { ofOneLineage } from "../../src/controllers/storage/snapshots.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -82,28 +81,5 @@ describe("the operator's own identity", () => {
 
   test.each(["team", "team=", "team=/", "=b", "*=b"])("the grant %j is refused", (text) => {
     expect(() => parseIdentityGrant(text)).toThrow("must be NAMESPACE=PATHPREFIX");
-  });
-});
-
-describe("among an EtcdBackup's objects", () => {
-  const entries = ["b", "a", undefined].map((lineage) => ({
-    key: lineage ?? "old",
-    time: 0,
-    record: lineage && { lineage, revision: 3 },
-  }));
-  const chosen = (among, lineage?, own?) => ofOneLineage(among, { name: "daily", lineage }, own).map(({ key }) => key);
-
-  test("several lineages are listed, and one is asked for", () => {
-    expect(() => chosen(entries)).toThrow(/2 clusters: b \(1 stored.*; a \(1 stored.*Set etcdBackup.lineage/);
-  });
-
-  test("those with no record go with a single lineage, or with a cluster's own", () => {
-    expect(chosen(entries.slice(1))).toEqual(["a", "old"]);
-    expect(chosen(entries, undefined, "a")).toEqual(["a", "old"]);
-  });
-
-  test("a lineage that a person names must be recorded", () => {
-    expect(chosen(entries, "a")).toEqual(["a"]);
-    expect(() => chosen(entries, "typo")).toThrow("has no snapshot of lineage typo; it holds b");
   });
 });

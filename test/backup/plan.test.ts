@@ -201,3 +201,12 @@ test("after any history, status fits its schema, and a second reconcile changes 
     }),
   );
 });
+
+test("a run under a clock that was 30 days ahead does not stall the schedule", () => {
+  const hourly = backup(spec({ backupIntervalInSecond: 3600 }));
+  const ahead = noon + 30 * 86_400_000;
+
+  for (const outcome of [success(ahead, "b/etcd_v7_2027-01-31-12:00:00"), failure()]) {
+    expect(reconcile(reconcile(hourly, ahead, outcome), noon).step.kind).toBe("startRun");
+  }
+});

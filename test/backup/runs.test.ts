@@ -4,7 +4,7 @@ import { Runs } from "../../src/controllers/backup/runs.ts";
 
 function setUp() {
   const lease = new AbortController();
-  const runs = new Runs(2, () => {});
+  const runs = new Runs(() => {});
   const started = [];
   const finish = {};
   const start = (name) =>
@@ -18,13 +18,11 @@ function setUp() {
   return { lease, runs, started, finish, start };
 }
 
-test("runs past the bound wait their turn, and a backup never has two", async () => {
-  const { started, finish, start } = setUp();
-  for (const name of "aabcd") start(name);
+test("a backup never has two runs", () => {
+  const { started, start } = setUp();
+  for (const name of "aab") start(name);
+
   expect(started).toEqual(["a", "b"]);
-  finish.b({ success: {} });
-  await turn();
-  expect(started).toEqual(["a", "b", "c"]);
 });
 
 test("an outcome is kept until it is forgotten, and a run in progress cannot be", async () => {
@@ -42,11 +40,11 @@ test.each([
   ["losing the Lease", ({ lease }) => lease.abort()],
   ["closing", ({ runs }) => runs.close()],
   ["stopping each", ({ runs }) => ["c", "b", "a"].forEach((name) => runs.stop({ name }))],
-])("%s ends every run with no failure, and starts none that waited", async (_, end) => {
+])("%s ends every run with no failure", async (_, end) => {
   const context = setUp();
   for (const name of "abc") context.start(name);
   await end(context);
   await turn();
-  expect(context.started).toEqual(["a", "b"]);
+
   for (const name of "abc") expect(context.runs.get({ name })).toMatchObject({ phase: "ended", outcome: undefined });
 });

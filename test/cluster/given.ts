@@ -55,7 +55,9 @@ const truth = (type: string, status: boolean) => ({ type, status: status ? "True
 
 function statusOfPod({ upFor, crashedAgo, is = "up", role = "voter", withdrawn }: Sketch) {
   if (is === "unschedulable") {
-    return { conditions: [{ ...truth("PodScheduled", false), message: "didn't match pod anti-affinity rules" }] };
+    return {
+      conditions: [{ ...truth("PodScheduled", false), message: "3 node(s) didn't match pod anti-affinity rules" }],
+    };
   }
   if (is === "pending") return {};
   if (is === "gated")

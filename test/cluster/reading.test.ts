@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { bytesOf } from "../../src/api/quantity.ts";
 import { nameOfListed } from "../../src/controllers/cluster/addresses.ts";
 import { surveyMembers } from "../../src/controllers/cluster/observation/survey.ts";
 import { lastWords } from "../../src/controllers/cluster/observation/trouble.ts";
-import { bytesOf } from "../../src/controllers/cluster/rules/storage.ts";
 import { given } from "./given.ts";
 
 test.for([

@@ -1,8 +1,9 @@
 // The simulation's faults, mixed with waste and alarms. A blocked member is the model's own, not the operator's word.
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Chores } from "../../src/controllers/cluster/maintenance/chores.ts";
+import { freeSpaceOf } from "../../src/controllers/cluster/maintenance/free-space.ts";
 import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { World } from "../simulation/world.ts";
@@ -28,7 +29,10 @@ function restartOperator(world) {
 }
 
 function litter(world) {
-  for (const { disk } of world.etcd.processes) disk.data.waste = 2 ** 30;
+  for (const { disk } of world.etcd.processes) {
+    disk.data.waste = 2 ** 30;
+    disk.freeSpace ??= world.random.chance(0.05) ? 0 : 2 ** 40;
+  }
   if (world.live && world.random.chance(0.3)) world.live.alarms = [{ memberID: "a00", type: "Nospace" }];
 }
 
@@ -45,6 +49,7 @@ async function round(world, withFaults, milliseconds = 1000) {
     const up = etcd.connected(cluster).filter(({ stopping, disk }) => !stopping() && !disk.data.member.learner);
     assert.equal(up.length, cluster.members.length, "a member is defragmented while another is away");
     assert.ok(up.length === 1 || cluster.leader !== member, "the leader is defragmented");
+    assert.ok(!process.overfilled, "no harm: a member is defragmented on a full volume");
     world.called.push(process);
   }
   // A member that has died ends its call too.
@@ -80,6 +85,7 @@ async function history(seed) {
       for (let rounds = 0; rounds < 3; rounds++) await round(world, true);
     }
     mend(world);
+    for (const disk of world.nodes.disks.values()) disk.freeSpace = 2 ** 40;
     const isDone = ({ status }) =>
       status.conditions.some(({ reason }) => reason === "Settled") && !world.live.alarms?.length;
     for (let rounds = 0; rounds < 2 || !isDone(world.cluster); rounds++) {
@@ -92,6 +98,18 @@ async function history(seed) {
     throw error;
   }
 }
+
+vi.mock("../../src/controllers/cluster/maintenance/free-space.ts", { spy: true });
+
+test("the simulation notices when safety rule 12 is broken on purpose", { timeout: 300_000 }, async () => {
+  vi.mocked(freeSpaceOf).mockReturnValue(undefined);
+  onTestFinished(() => void vi.mocked(freeSpaceOf).mockRestore());
+  const play = async () => {
+    for (let seed = 1; seed <= 100; seed++) await history(seed);
+  };
+
+  await expect(play()).rejects.toThrow(/^seed \d+: no harm:/);
+});
 
 test("a defragmentation overlaps no other change, whenever the operator dies", { timeout: 300_000 }, async () => {
   let defragmentations = 0;

@@ -98,10 +98,12 @@ describe("a turn", () => {
   });
   const outcome = (scene) => decisions(scene)[0].change.maintenance.defragmented[0].outcome;
 
-  test("moves leadership, then clients, and only then blocks the member", () => {
-    expect(steps({ record: { defragmenting: turn("db-a") } })).toEqual(["move leadership from db-a to db-b"]);
-    expect(steps(during({ withdrawn: false }))).toEqual(["take db-b out of the client Service"]);
-    expect(steps(during({}))).toEqual(["defragment db-b"]);
+  test("measures the free space, moves leadership, then clients, and only then blocks the member", () => {
+    const kinds = (scene) => decisions(scene).map(({ kind, edits }) => edits?.[0].subresource ?? kind);
+
+    expect(kinds({ record: { defragmenting: turn("db-a") } })).toEqual(["ephemeralcontainers", "moveLeader"]);
+    expect(kinds(during({ withdrawn: false }))).toEqual(["ephemeralcontainers", "status"]);
+    expect(kinds(during({}))).toEqual(["ephemeralcontainers", "defragment"]);
   });
 
   test.each([
@@ -140,7 +142,7 @@ describe("a turn", () => {
   });
 
   test("goes ahead while hibernation is refused", () => {
-    expect(steps(during({}, undefined, { spec: { hibernated: true } }))).toEqual(["defragment db-b"]);
+    expect(steps(during({}, undefined, { spec: { hibernated: true } }))).toContain("defragment db-b");
   });
 
   test("does not end because a call failed, while the member may still be at work", () => {

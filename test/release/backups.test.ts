@@ -8,6 +8,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { locateSnapshot, readSegments, readSnapshot } from "../../src/controllers/storage/index.ts";
 import { openBolt } from "../../src/snapshots/bolt/reader.ts";
 import { parseKeys } from "../../src/snapshots/keys.ts";
+import { MemoryBudget } from "../../src/snapshots/memory-budget.ts";
 import { revisionSize, userKeyOf } from "../../src/snapshots/mvcc.ts";
 import { applySegments } from "../../src/snapshots/replay.ts";
 import { unpack } from "../../src/snapshots/unpack.ts";
@@ -52,7 +53,11 @@ async function restored(source, store = memoryStore(), copy = (metadata) => meta
   for (const name of Object.keys(objects))
     await store.put(name, bytesOf(name), { metadata: copy(objects[name].metadata) });
   vi.mocked(openStore).mockResolvedValue(store);
-  const [access, signal, folder] = [{ client, identityGrants: [] }, AbortSignal.timeout(30_000), scratch()];
+  const [access, signal, folder] = [
+    { client, identityGrants: [], memory: new MemoryBudget() },
+    AbortSignal.timeout(30_000),
+    scratch(),
+  ];
 
   const { location, replay } = await locateSnapshot(access, "ns", source);
   await fs.promises.writeFile(`${folder}/snapshot`, readSnapshot(access, "ns", location, signal));
@@ -76,6 +81,28 @@ test.each([
 
 test.each(["plain", "packed"])("the backup %s restores to a revision", async (name) => {
   expect(await restored({ ...byName(name), target: { revision: start + 1 } })).toEqual({ a: "1", b: "2" });
+});
+
+test.each(["plain", "packed"])(
+  "the backup %s restores whole from a copy with no metadata and no order",
+  async (name) => {
+    const {
+      storageType: backupStorageType,
+      s3,
+      encryption,
+    } = etcdbackups.find(({ metadata }) => metadata.name === name).spec;
+
+    for (const source of [byName(name), { backupStorageType, s3, encryption }]) {
+      const store = memoryStore({ order: (keys) => keys.sort().reverse() });
+      expect(await restored(source, store, () => ({}))).toEqual({ b: "4", c: "3" });
+    }
+  },
+);
+
+test("a copy that has lost its ties as well is refused, and not restored in part", async () => {
+  const store = memoryStore({ order: (keys) => keys.filter((name) => !name.includes("/snapshot_")) });
+
+  await expect(restored(byName("plain"), store, () => ({}))).rejects.toMatchObject({ reason: "MissingSegment" });
 });
 
 test.each(["plain", "packed"])("a download of the backup %s unpacks whole", async (name) => {

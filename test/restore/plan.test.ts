@@ -39,6 +39,19 @@ test.each([
     { receipt: { data: { uid: "old" } }, metadata: { annotations: { [mark("confirm")]: "old" } } },
     { phase: "Refused" },
   ],
+  ["one that has waited long must be confirmed", { metadata: { creationTimestamp: ago(901) } }, { phase: "Refused" }],
+  [
+    "a confirmation is taken up",
+    { metadata: { annotations: { [mark("confirm")]: "new" } } },
+    { kind: "acceptConfirmation" },
+  ],
+  [
+    "and lets it run",
+    { metadata: { creationTimestamp: ago(9000) }, status: { confirmedAt: ago(1) } },
+    { kind: "request" },
+  ],
+  ["but grows stale too", { status: { confirmedAt: ago(901) } }, { phase: "Refused" }],
+  ["v2 keys are not dropped unasked", { clusterStatus: { v2Keys: true } }, { phase: "Refused", message: /v2 store/ }],
   ["its own receipt does not hold it up", { receipt: { data: { uid: "new" } } }, { kind: "request" }],
   ["it is not filed again when the cluster forgets it", { status: { phase: "Stopping" } }, { phase: "Failed" }],
   [

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { plan } from "../../src/controllers/cluster/plan.ts";
+import { statusOf } from "../../src/controllers/cluster/status.ts";
 import { actOnRebuild } from "../../src/controllers/cluster/rebuild/act.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
 
@@ -68,7 +69,7 @@ test("a survivor that loses its Pod is brought back, not passed over", () => {
     members: { a: { is: "lagging" }, b: { is: "gone" }, c: gone, d: gone, e: gone },
   };
   const rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a", "db-b"] });
-  expect(words(scene, { rebuild, seed: { key, pod: seedPod(receiving) } })).toMatch(/^give up.*db-b lost their Pods/);
+  expect(words(scene, { rebuild, seed: { key, pod: seedPod(receiving) } })).toMatch(/^give up.*db-b lost its Pod/);
 });
 
 test("a second attempt's lender takes a port of its own", () => {
@@ -105,8 +106,13 @@ test.each(["Failed", "Succeeded"])("a seed without a claim whose Pod has %s is b
 test("the seed stays shut while an earlier cluster of the same name still has a Pod", () => {
   const old = {
     metadata: { name: "db-old", ownerReferences: [{ kind: "EtcdCluster", uid: "earlier", controller: true }] },
+    spec: { nodeName: "n1" },
   };
-  const facts = { rebuild: seeding({ snapshot, phase: "Stopping" }), seed: { pod: seedPod({}) } };
+  const facts = {
+    predecessorPods: [old],
+    rebuild: seeding({ snapshot, phase: "Stopping" }),
+    seed: { pod: seedPod({}) },
+  };
   expect(words({ facts: { pods: [old] } }, facts)).toMatch(/^waiting for db-old to stop/);
 });
 
@@ -119,4 +125,51 @@ test("a snapshot whose authentication shuts the operator out ends the restore wi
   const etcd = { setPeerURL: () => Promise.reject(new Error("etcdserver: user name is empty")) };
   await actOnRebuild({ etcd, record: (change) => recorded.push(change.rebuild) }, step);
   expect(recorded).toMatchObject([{ phase: "Abandoning", failure: expect.stringMatching(/authentication on/) }]);
+});
+
+test("a cluster with v2 keys is recovered only when a person asks", () => {
+  const kinds = (annotations) => {
+    const observation = given({ members: { a: { is: "lagging" }, b: gone, c: gone }, annotations });
+    observation.record.v2Keys = true;
+    return plan(observation, { claims: [], reportedStopped: ["db-b", "db-c"] }).map(({ reason }) => reason);
+  };
+
+  expect(kinds({})).toContain("QuorumLost");
+  expect(kinds({})).not.toContain("Recovering");
+  expect(kinds(recover)).toContain("Recovering");
+});
+
+test("a witness that has failed is replaced, and one with a sidecar counts once its own container has ended", () => {
+  const reasonsWith = (status) => {
+    const witness = {
+      metadata: { name: "db-c-witness", creationTimestamp: ago(60) },
+      spec: { nodeName: "node-c", containers: [] },
+      status,
+    };
+    const scene = { members: { a: { is: "lagging" }, b: gone, c: gone }, facts: { sentinels: [witness] } };
+    return decide(scene, { reportedStopped: ["db-b"] }).map(({ kind }) => kind);
+  };
+  const ended = [
+    { name: "proxy", state: { running: {} } },
+    { name: "witness", state: { terminated: { exitCode: 0 } } },
+  ];
+
+  expect(reasonsWith({ phase: "Failed" })).toEqual(["delete"]);
+  expect(reasonsWith({ phase: "Running" })).toEqual(["wait"]);
+  expect(reasonsWith({ phase: "Running", containerStatuses: ended })).toEqual(["record"]);
+});
+
+test("a bootstrap that has failed stays Degraded while it is tried again", () => {
+  const failed = { id: "first", cause: "Bootstrap", source: "bucket/key", failure: "it is corrupt", time: ago(60) };
+  const rebuild = seeding({ id: "second", cause: "Bootstrap", source: "bucket/key", snapshot });
+  const observation = given({ stored: { rebuilds: [failed], rebuild } });
+
+  const { conditions } = statusOf(
+    observation,
+    plan(observation, { claims: [], reportedStopped: [], operatorImage: "operator" }),
+  );
+
+  expect(conditions).toContainEqual(
+    expect.objectContaining({ type: "Degraded", status: "True", reason: "BootstrapFailed" }),
+  );
 });

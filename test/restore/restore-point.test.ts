@@ -40,6 +40,7 @@ function archive({ snapshots = [], live, interrupted } = {}) {
     async *list(prefix) {
       for (const key of [...objects.keys()].sort((a, b) => (a < b ? -1 : 1))) if (key.startsWith(prefix)) yield { key };
     },
+    async *folders() {},
     async *get(key) {
       if (!objects.has(key)) throw new StorageError("ObjectNotFound", key);
       yield objects.get(key);
@@ -141,4 +142,17 @@ test("a time within an interruption is refused, and its revisions are not", asyn
 test("a target needs a continuous backup", async () => {
   const plain = { ...archive(), entries: [{ key: "v5", revision: 5, time: 0 }] };
   await expect(restored(plain, { revision: 5 })).rejects.toThrow("the backup is not continuous");
+});
+
+test("a window that was written under a clock that was ahead serves its revisions, and no later time", async () => {
+  const stored = archive();
+  const future = 30 * 86_400_000;
+  const revisions = [{ revision: 71, time: future, changes: [{ type: "delete", key: Buffer.from(late) }] }];
+  const name = segmentName({ first: 71, last: 71, firstTime: future, lastTime: future });
+  stored.objects.set(windowFolder("db", late) + name, encodeSegment({ window: late, revisions, leases: new Map() }));
+
+  expect((await resolveChain(stored, { revision: 71 })).replay.to.revision).toBe(71);
+  for (const time of [80_000, 500_000]) {
+    await expect(resolveChain(stored, { time })).rejects.toMatchObject({ reason: "OutsideWindow" });
+  }
 });

@@ -86,11 +86,12 @@ export class ApiServer {
   }
 
   /** A scheduled Pod waits for its kubelet, and a claim for the Pod that uses it. */
-  delete(plural, name) {
+  delete(plural, name, gracePeriodSeconds = 30) {
     const object = this.get(plural, name);
     if (!object || object.metadata.deletionTimestamp) return;
     const lingers = plural === "persistentvolumeclaims" || (plural === "pods" && object.spec.nodeName);
-    if (lingers) this.put(plural, merged(object, { metadata: { deletionTimestamp: "now" } }));
+    const deletionTimestamp = new Date(this.#clock() + gracePeriodSeconds * 1000).toISOString();
+    if (lingers) this.put(plural, merged(object, { metadata: { deletionTimestamp } }));
     else this.remove(plural, name);
   }
 
@@ -111,7 +112,8 @@ export class ApiServer {
         write(() => this.patch(plural, name, patch, subresource)),
       delete: async ({ plural }, { metadata: { name, uid } }, options = {}) => {
         const object = this.get(plural, name);
-        if (object?.metadata.uid === uid) write(() => this.delete(plural, name), { plural, object, ...options });
+        if (object?.metadata.uid === uid)
+          write(() => this.delete(plural, name, options.gracePeriodSeconds), { plural, object, ...options });
       },
       withSignal: () => client,
     };

@@ -44,6 +44,7 @@ export class Etcd {
   /** Gives the reason why etcd exits at once, if it does. */
   open(disk, flags) {
     if (disk.corrupt) return "panic: bbolt: invalid database";
+    if (disk.damagedWal) return "wal: crc mismatch";
     if (disk.data) return undefined;
     const own = flags["initial-advertise-peer-urls"];
     const peerURLs = flags["initial-cluster"].split(",").map((pair) => pair.split("=")[1]);
@@ -153,11 +154,13 @@ export class Etcd {
         return this.connected(cluster).flatMap(({ disk }) => (disk.data.member === member ? [] : disk.data.member.id));
       },
       alarms: async () => [],
+      hasV2Keys: async () => false,
       disarm: change((cluster) => (cluster.alarms = [])),
       compact: async (endpoint) => void this.at(endpoint),
       // The member answers nobody until its `unblock` is called, whatever becomes of the caller.
       defragment: async (endpoint) => {
         const process = this.at(endpoint);
+        process.overfilled = process.disk.freeSpace < inUse;
         await new Promise((resolve) => (process.unblock = resolve));
         process.unblock = undefined;
         if (!this.processes.has(process)) throw new Error("connection reset");

@@ -29,17 +29,44 @@ function deleteWithClaim({ api }, name) {
   api.delete("pods", name);
 }
 
-/** A person does as status advises, where that is to delete something. */
+/** A person does as status advises: deletes a damaged seed, or asks for the recovery of a cluster that is beyond repair. */
 export function followAdvice(world) {
-  const [advice, name] = /kubectl delete -n ns (?:pvc,)?pod ([\w-]+)/.exec(world.cluster.status?.reason ?? "") ?? [];
-  if (!advice || !world.api.get("pods", name)) return;
-  world.diary.push(advice);
-  deleteWithClaim(world, name);
+  const { reason = "" } = world.cluster.status ?? {};
+  const [deletion, name] = /kubectl delete -n ns (?:pvc,)?pod ([\w-]+)/.exec(reason) ?? [];
+  if (deletion && world.api.get("pods", name)) {
+    world.diary.push(deletion);
+    deleteWithClaim(world, name);
+  }
+
+  const [, key, value] = /kubectl annotate .* (\S+\/recover)=(\w+)/.exec(reason) ?? [];
+  const cluster = [...world.etcd.clusters.values()].find(({ id }) => id === value);
+  const isBeyondRepair = cluster && world.soundVoters(cluster) <= world.etcd.voters(cluster).length / 2;
+  if (!isBeyondRepair || world.cluster.status.rebuild || world.cluster.metadata.annotations?.[key] === value) return;
+  world.diary.push("ask for recovery");
+  world.api.patch("etcdclusters", "db", { metadata: { annotations: { [key]: value } } });
+}
+
+function removeFinalizers({ api }) {
+  for (const { metadata } of api.list("pods")) {
+    if (metadata.finalizers) api.patch("pods", metadata.name, { metadata: { finalizers: null } });
+  }
+}
+
+function deleteRestores({ api }) {
+  const restores = api.list("etcdrestores");
+  for (const { metadata } of restores) api.remove("etcdrestores", metadata.name);
+  return restores.length > 0;
+}
+
+function deleteSeed(world) {
+  const name = world.cluster.status?.rebuild?.seed?.name;
+  return name && (deleteWithClaim(world, name), name);
 }
 
 /** Undoes every mistake, and brings every node back. */
 export function mend(world) {
   for (const node of Object.keys(world.nodes.states)) world.nodes.states[node] = "up";
+  removeFinalizers(world);
   const version = world.cluster.spec.version.replace(missingVersion, "1");
   edit(world, { version, hibernated: null, paused: null, pod: { etcdEnv: null, nodeSelector: null } });
   return "everything";
@@ -66,6 +93,14 @@ export const faults = {
   "delete a Pod by force": onPod(({ api }, pod) => api.remove("pods", pod.metadata.name)),
   "kill etcd": onPod(({ nodes }, _, sandbox) => sandbox?.process && nodes.stop(sandbox, 137)),
   "corrupt a disk": onPod(({ nodes }, _, sandbox) => sandbox?.process && nodes.corrupt(sandbox)),
+  "damage a WAL": onPod(({ nodes }, _, sandbox) => sandbox?.process && nodes.corrupt(sandbox, "damagedWal")),
+  "damage every WAL": ({ nodes }) => {
+    for (const sandbox of nodes.sandboxes.values()) if (sandbox.process) nodes.corrupt(sandbox, "damagedWal");
+    return true;
+  },
+  "add a finalizer": onPod(({ api }, pod) =>
+    api.patch("pods", pod.metadata.name, { metadata: { finalizers: ["theirs"] } }),
+  ),
   "empty a disk": onPod(({ nodes, served }, pod, sandbox) => {
     if (!served.includes(sandbox?.process?.disk.data.cluster) || awaitsSeal(pod)) return;
     const { disk } = sandbox.process;
@@ -80,13 +115,11 @@ export const faults = {
   "lose the status": ({ api, cluster }) =>
     !cluster.status?.rebuild && Boolean(api.put("etcdclusters", { ...cluster, status: undefined })),
   "take a backup": (world) => world.live && (world.backup = [...world.live.writes]).length,
-  restore: ({ api, cluster, now }) => {
-    const snapshot = { backupStorageType: "S3", s3: { path: "bucket/key" } };
-    const rebuild = { id: `restore-${now}`, cause: "Restore", phase: "Requested", source: "bucket/key", snapshot };
-    return (
-      cluster.status?.observedGeneration &&
-      !cluster.status.rebuild &&
-      Boolean(api.patch("etcdclusters", "db", { status: { rebuild } }, "status"))
-    );
+  restore: ({ api }) => {
+    const spec = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };
+    return api.create("etcdrestores", { metadata: { name: `restore-${api.version}` }, spec }).metadata.name;
   },
+  "delete the EtcdRestores": deleteRestores,
+  "delete the seed": deleteSeed,
+  "delete the EtcdRestores and the seed": (world) => deleteRestores(world) && deleteSeed(world),
 };

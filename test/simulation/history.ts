@@ -9,7 +9,16 @@ const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((con
 function hasSettled(world) {
   const { api, cluster, live, etcd } = world;
   const current = cluster.status?.observedGeneration === cluster.metadata.generation;
-  if (!current || cluster.status.rebuild || conditionOf(world, "Progressing").reason !== "Settled" || !live)
+  const isRestoring = api
+    .list("etcdrestores")
+    .some(({ status }) => !["Succeeded", "Failed", "Refused"].includes(status?.phase));
+  if (
+    !current ||
+    isRestoring ||
+    cluster.status.rebuild ||
+    conditionOf(world, "Progressing").reason !== "Settled" ||
+    !live
+  )
     return false;
   const running = etcd
     .connected(live)
@@ -21,7 +30,9 @@ function hasSettled(world) {
 /** Damage to the first member of a rollout looks like a bad change, and the operator stops there on purpose. */
 function stoppedAtDamage(world) {
   const { reason, message } = conditionOf(world, "Degraded");
-  return reason === "EtcdCrashed" && /(bbolt|cannot fetch cluster info).*the rollout has stopped/.test(message);
+  return (
+    reason === "EtcdCrashed" && /(bbolt|crc mismatch|cannot fetch cluster info).*the rollout has stopped/.test(message)
+  );
 }
 
 /** The scheduler may bind two members' volumes on one node, and then required anti-affinity keeps one out. */
@@ -42,6 +53,20 @@ function needsPerson(world) {
   return lost && conditionOf(world, "Available").status === "False" && conditionOf(world, "Degraded").status === "True";
 }
 
+function strike(world, name) {
+  const subject = faults[name](world);
+  if (subject) world.diary.push(`${name}${subject === true ? "" : `: ${subject}`}`);
+}
+
+/** Chance alone would seldom put a fault into the short phases of a restore. */
+async function restoreUntil(world, phase) {
+  strike(world, "restore");
+  for (let rounds = 0; rounds < 40 && world.cluster.status?.rebuild?.phase !== phase; rounds++) {
+    await world.reconcile(true);
+    world.advance(0.6, 500);
+  }
+}
+
 async function play(world) {
   const { random } = world;
   for (let left = random.pick([1, 2, 4, 8]); left > 0; left--) {
@@ -49,9 +74,9 @@ async function play(world) {
       await world.reconcile(true);
       world.advance(0.6, 500);
     }
-    const [name, fault] = random.pick(Object.entries(faults));
-    const subject = fault(world);
-    if (subject) world.diary.push(`${name}${subject === true ? "" : `: ${subject}`}`);
+    if (random.chance(0.1)) await restoreUntil(world, random.pick(["Seeding", "Stopping", "Opening"]));
+    for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--) strike(world, random.pick(Object.keys(faults)));
+    if (world.cluster.status?.rebuild && random.chance(0.3)) strike(world, "delete the EtcdRestores and the seed");
   }
   for (let rounds = random.pick([0, 5, 25]); rounds > 0; rounds--) {
     await world.reconcile(true);

@@ -7,7 +7,7 @@ export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
 const etcdOf = (pod) => pod.spec.containers.find(({ name }) => name === "etcd");
-const claimOf = (pod) => pod.spec.volumes?.[0].persistentVolumeClaim?.claimName;
+export const claimOf = (pod) => pod.spec.volumes?.[0].persistentVolumeClaim?.claimName;
 
 function flagsOf(pod, command) {
   const { annotations } = pod.metadata;
@@ -54,8 +54,9 @@ export class Nodes {
     Object.assign(sandbox, { process: undefined, lastExit: { exitCode, message, startedAt: time, finishedAt: time } });
   }
 
-  corrupt(sandbox) {
-    sandbox.process.disk.corrupt = true;
+  /** `corrupt` is damage to the database file. With `damagedWal`, that file can still be read. */
+  corrupt(sandbox, damage = "corrupt") {
+    sandbox.process.disk[damage] = true;
     this.stop(sandbox, 2);
   }
 
@@ -71,7 +72,8 @@ export class Nodes {
       .sort((a, b) => load(a) - load(b));
     const unclaimed = claimOf(pod) && (!claim || claim.metadata.deletionTimestamp);
     if (!node || pod.spec.nodeSelector || unclaimed) {
-      const message = pod.spec.nodeSelector || unclaimed ? "no node fits" : "didn't match pod anti-affinity rules";
+      const message =
+        pod.spec.nodeSelector || unclaimed ? "no node fits" : "5 node(s) didn't match pod anti-affinity rules";
       return this.#report(pod, { phase: "Pending", conditions: [{ ...truth("PodScheduled", false), message }] });
     }
     if (claim) api.put("persistentvolumeclaims", { ...claim, status: { phase: "Bound", node } });
@@ -140,13 +142,20 @@ export class Nodes {
     const unpulled = { waiting: { reason: "ImagePullBackOff" } };
     const idle = pullable ? { waiting: { reason: sandbox.lastExit?.exitCode ? "CrashLoopBackOff" : "" } } : unpulled;
     const state = sandbox.process ? { running: {} } : waitsAt ? {} : idle;
-    const init = checksImage ? { name: "check-image", state: unpulled } : { name: waitsAt, state: { running: {} } };
+    const init = checksImage
+      ? { name: "check-image", state: unpulled }
+      : { name: waitsAt, state: { running: { startedAt: pod.metadata.creationTimestamp } } };
     this.#report(pod, {
       phase: waitsAt ? "Pending" : "Running",
       podIP: sandbox.ip,
       conditions: [...gate, truth("Ready", ready && gate[0]?.status === "True")],
       initContainerStatuses: waitsAt ? [init] : [],
-      ephemeralContainerStatuses: pod.spec.ephemeralContainers?.map(({ name }) => ({ name, state: { running: {} } })),
+      ephemeralContainerStatuses: pod.spec.ephemeralContainers?.map(({ name }) => ({
+        name,
+        state: name.startsWith("free-space")
+          ? { terminated: { message: `${this.diskOf(pod)?.freeSpace ?? 2 ** 40} 1` } }
+          : { running: {} },
+      })),
       containerStatuses: [
         {
           name: "etcd",
@@ -157,6 +166,31 @@ export class Nodes {
           lastState: { terminated: sandbox.lastExit },
         },
       ],
+    });
+  }
+
+  /** A finalizer keeps the object of a Pod that has stopped. */
+  #finish(pod) {
+    const sandbox = this.sandboxes.get(pod.metadata.uid);
+    if (sandbox?.process) this.stop(sandbox, 0);
+    if (!claimOf(pod)) this.disks.delete(pod.metadata.uid);
+    const state = sandbox?.starts ? { terminated: { exitCode: 0 } } : { waiting: {} };
+    return this.#report(pod, { phase: "Failed", containerStatuses: [{ name: "etcd", state }] });
+  }
+
+  /** A helper always has a sidecar here, which keeps its Pod running after its own container has ended. */
+  #runHelper(pod) {
+    const [{ name }] = pod.spec.containers;
+    const { api } = this.#world;
+    // A kubelet acts on the deletions that it has seen before it starts anything new.
+    for (const other of api.list("pods")) {
+      if (other.spec.nodeName === pod.spec.nodeName && other.metadata.deletionTimestamp) this.advance(other);
+    }
+    const state = ["witness", "node-check"].includes(name) ? { terminated: { exitCode: 0 } } : { running: {} };
+    return this.#report(pod, {
+      phase: "Running",
+      podIP: pod.status?.podIP ?? this.#newAddress(),
+      containerStatuses: [{ name, state }],
     });
   }
 
@@ -179,13 +213,14 @@ export class Nodes {
       const conditions = pod.status?.conditions?.map((each) => (each.type === "Ready" ? truth("Ready", false) : each));
       return this.#report(pod, { ...pod.status, conditions });
     }
+    if (deletionTimestamp && pod.metadata.finalizers) return this.#finish(pod);
     if (deletionTimestamp) {
       if (this.sandboxes.get(uid)?.starts) reportedStopped.add(name);
       api.remove("pods", name);
     }
     this.#reap(node);
     if (deletionTimestamp) return undefined;
-    if (!etcdOf(pod)) return this.#report(pod, { phase: pod.spec.restartPolicy === "Never" ? "Succeeded" : "Running" });
+    if (!etcdOf(pod)) return this.#runHelper(pod);
     reportedStopped.delete(name);
     if (!this.sandboxes.has(uid)) this.sandboxes.set(uid, { name, node, ip: this.#newAddress(), starts: 0 });
     return this.#run(pod, this.sandboxes.get(uid));

@@ -1,18 +1,25 @@
 // The safety rules, as the world can see them. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
+import { canAbandon } from "../../src/api/rebuild.ts";
+import { marks } from "../../src/controllers/cluster/marks.ts";
 import { fatalVariable } from "./nodes.ts";
 
 function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSeconds }) {
   assert.notEqual(gracePeriodSeconds, 0, "unreachable is not dead: a Pod was deleted by force");
-  const { data, corrupt } = nodes.disks.get(object.metadata.uid) ?? {};
-  const holdsData = data && !corrupt && data.cluster === live && live.members.includes(data.member);
+  const { data, corrupt, damagedWal } = nodes.disks.get(object.metadata.uid) ?? {};
+  const holdsData = data && !corrupt && !damagedWal && data.cluster === live && live.members.includes(data.member);
   const replaced = ["Stopping", "Opening"].includes(cluster.status?.rebuild?.phase);
   assert.ok(!holdsData || replaced, `last copy: ${plural}/${object.metadata.name} was deleted with a member's data`);
 }
 
 function mayPause({ cluster: { spec, status }, etcd, live }, votersBefore) {
   const secondVoterWithoutLearners = votersBefore === 1 && etcd.voters(live).length === 2;
-  return spec.hibernated || status.rebuild || (spec.size <= 2 && votersBefore <= 2) || secondVoterWithoutLearners;
+  return (
+    spec.hibernated ||
+    (status?.rebuild && !canAbandon(status.rebuild)) ||
+    (spec.size <= 2 && votersBefore <= 2) ||
+    secondVoterWithoutLearners
+  );
 }
 
 const isAvailable = (status) => status?.conditions?.find(({ type }) => type === "Available")?.status === "True";
@@ -26,13 +33,41 @@ function checkAvailability({ etcd, cluster: { status } }, before) {
 function checkRebuild(world, before) {
   const { etcd, live, cluster } = world;
   const { rebuild, roster } = cluster.status ?? {};
-  if (rebuild?.cause !== "LostQuorum" || !live) return;
+  if (rebuild?.cause !== "LostQuorum" || !live || live.id !== cluster.status.clusterID) return;
   // While no member answers, the operator cannot learn that a removal took effect. It must by the time it stops one.
   const informed = () => roster.every(({ id }) => !id || live.members.some((member) => member.id === id));
-  const stops = rebuild.phase === "Stopping" && before.rebuild?.phase !== "Stopping";
+  const stops = rebuild.phase === "Stopping" && before?.rebuild?.phase !== "Stopping";
   if (!stops && (before?.rebuild || !informed())) return;
   const doomed = world.soundVoters(live) <= etcd.voters(live).length / 2;
   assert.ok(doomed, "unreachable is not dead: a cluster whose majority still has its data is rebuilt");
+}
+
+function checkRestores({ api, cluster, now }, before, written) {
+  const { rebuild, rebuilds = [], reason = "" } = cluster.status ?? {};
+  if (rebuild?.committed && rebuild.phase === "Abandoning" && before?.rebuild?.phase !== "Abandoning") {
+    assert.notEqual(
+      rebuild.failure,
+      "the EtcdRestore was deleted",
+      "last copy: a restore was called off after it had stopped the members",
+    );
+  }
+  if (rebuild?.restore && rebuild.id !== before?.rebuild?.id) {
+    const { metadata, status } = api.get("etcdrestores", rebuild.restore);
+    const age = now - Date.parse(status?.confirmedAt ?? metadata.creationTimestamp);
+    assert.ok(age < 3_600_000, "truth: a stale restore began unconfirmed");
+  }
+  if (written?.status?.succeeded) {
+    assert.ok(
+      rebuilds.some(({ id, failure }) => id === written.metadata.uid && !failure),
+      "truth: a restore succeeded with no rebuild",
+    );
+  }
+  if (/delete the cluster/.test(reason) && reason !== before?.reason) {
+    const holders = api
+      .list("persistentvolumeclaims")
+      .filter(({ metadata }) => metadata.annotations?.[marks.retired] && !metadata.deletionTimestamp);
+    assert.equal(holders.length, 0, "truth: the status advises deleting a cluster whose claims hold data");
+  }
 }
 
 /** For what goes into a log, an Event or a status. */
@@ -57,6 +92,7 @@ export function checkedWrite(world, apply, deletion) {
   if (hadQuorum && !mayPause(world, voters)) assert.ok(etcd.hasQuorum(live, true), "quorum: a step cost it");
   checkAvailability(world, before);
   checkRebuild(world, before);
+  checkRestores(world, before, result);
   for (const { message } of world.cluster.status?.conditions ?? []) checkWords(message);
   if (result?.metadata) checkScripts(result);
   return result;

@@ -1,9 +1,11 @@
-// One EtcdCluster under the operator's real observe, plan, act and status code.
+// One EtcdCluster and its EtcdRestores, under the real code of the cluster and restore controllers.
 import assert from "node:assert/strict";
 import { sentinelLabel } from "../../src/controllers/cluster/marks.ts";
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { trimmedPod } from "../../src/controllers/cluster/trim.ts";
 import { ApiError } from "../../src/framework/index.ts";
+import { hasEnded } from "../../src/controllers/restore/plan.ts";
+import { callOffOrphans, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { ApiServer } from "./api-server.ts";
 import { Etcd } from "./etcd.ts";
 import { isReady, Nodes } from "./nodes.ts";
@@ -47,7 +49,8 @@ export class World {
       .list("persistentvolumeclaims")
       .flatMap(({ metadata }) => (metadata.deletionTimestamp ? metadata.uid : []));
     const disks = [...this.nodes.disks].flatMap(([uid, disk]) => (doomed.includes(uid) ? [] : disk));
-    const sound = (voter) => disks.some(({ data, corrupt }) => data?.member === voter && !corrupt);
+    const sound = (voter) =>
+      disks.some(({ data, corrupt, damagedWal }) => data?.member === voter && !corrupt && !damagedWal);
     return this.etcd.voters(cluster).filter(sound).length;
   }
 
@@ -77,20 +80,45 @@ export class World {
   }
 
   #courier() {
-    const processAt = (ip) => [...this.etcd.processes].find((process) => process.ip === ip && process.reachable());
-    const dataOf = ({ endpoint, host }) => processAt(host ?? endpoint.address.split(":")[0])?.disk.data;
+    const diskOf = ({ endpoint, host }) => {
+      const pod = this.api
+        .list("pods")
+        .find(({ status }) => status?.podIP === (host ?? endpoint.address.split(":")[0]));
+      return this.nodes.states[pod?.spec.nodeName] === "up" ? this.nodes.diskOf(pod) : undefined;
+    };
     return {
       progress: (_, seed) => (this.#transfer?.seed === seed ? this.#transfer : undefined),
       deliver: (_, { seed, host, from }) => {
         const sandbox = [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host);
-        const offers = Array.isArray(from) ? from.map(dataOf) : [];
-        const [best] = offers.toSorted((a, b) => b?.applied - a?.applied);
-        const works = this.nodes.states[sandbox?.node] === "up" && offers.every(Boolean);
+        const disks = Array.isArray(from) ? from.map(diskOf) : [];
+        const offers = disks.flatMap((disk) => (disk?.data && !disk.corrupt ? disk.data : []));
+        const [best] = offers.toSorted((a, b) => b.applied - a.applied);
+        const isReachable = this.nodes.states[sandbox?.node] === "up" && disks.every(Boolean);
+        const isUnreadable = isReachable && disks.length > 0 && !best;
+        const works = isReachable && !isUnreadable;
         if (works) sandbox.snapshot = best ? best.cluster.writes.slice(0, best.applied) : this.backup;
-        this.#transfer = { seed, state: works ? "done" : "failed", faults: 0, endedAt: this.now };
-        return true;
+        const fault = isUnreadable && { problem: "no database can be read", permanent: true, badSnapshot: true };
+        this.#transfer = { seed, state: works ? "done" : "failed", faults: 0, endedAt: this.now, ...fault };
       },
     };
+  }
+
+  async #reconcileRestores(client) {
+    const found = { location: { backupStorageType: "S3", s3: { path: "bucket/key" } }, path: "bucket/key" };
+    const context = {
+      client,
+      scope: { namespace: "ns", clusterWide: false },
+      now: () => this.now,
+      locate: async () => found,
+    };
+    const requester = this.cluster.status?.rebuild?.restore;
+    if (requester) await callOffOrphans(context, this.api.get("etcdrestores", requester), [this.cluster]);
+    for (const restore of this.api.list("etcdrestores")) {
+      if (hasEnded(restore.status)) continue;
+      const report = await reconcileRestore(context, restore, new AbortController().signal);
+      if (report && report.phase !== restore.status?.phase)
+        this.diary.push(`  ${restore.metadata.name} is ${report.phase}`);
+    }
   }
 
   /** With `faults`, the caches may be behind, and any write may be the operator's last. */
@@ -120,6 +148,8 @@ export class World {
       operatorImage: "etcd-operator",
     };
     try {
+      await this.#reconcileRestores(context.client);
+      this.#views[this.#views.length - 1] = this.#view();
       await reconcile(context, faults && this.random.chance(0.2) ? this.#laggingView() : this.#views.at(-1));
     } catch (error) {
       if (error instanceof assert.AssertionError) throw error;
@@ -135,7 +165,8 @@ export class World {
   advance(chance, milliseconds) {
     this.now += milliseconds;
     for (const { metadata } of this.api.list("pods")) {
-      if (this.random.chance(chance)) this.nodes.advance(this.api.get("pods", metadata.name));
+      const pod = this.api.get("pods", metadata.name);
+      if (this.random.chance(chance) && pod) this.nodes.advance(pod);
       this.etcd.replicate();
     }
     this.nodes.tidy();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { timestamp } from "../../src/api/kind.ts";
 import { atPath } from "../../src/controllers/storage/snapshots.ts";
-import { byRecord, listEntries } from "../../src/snapshots/catalog.ts";
+import { inOrder, listPeriodic, oneShotAt } from "../../src/snapshots/catalog.ts";
 import { periodicName } from "../../src/snapshots/names.ts";
 import { toMetadata } from "../../src/snapshots/record.ts";
 import { StorageError } from "../../src/stores/error.ts";
@@ -21,16 +21,16 @@ test.each([
     async *list(prefix) {
       yield* ["db", periodic].filter((key) => key.startsWith(prefix)).map((key) => ({ key, size: 1, modified }));
     },
-    stat: async (key) => ({ metadata: key === "db" ? metadata : recordOf(5, 60_500) }),
+    stat: async (key) => ({ modified, metadata: key === "db" ? metadata : recordOf(5, 60_500) }),
   };
-  const keys = (await byRecord(store, "db", await listEntries(store, "db"))).map(({ key }) => key);
+  const keys = inOrder([await oneShotAt(store, "db"), ...(await listPeriodic(store, "db"))]).map(({ key }) => key);
   expect(keys).toEqual(newest === "periodic" ? [periodic, "db"] : ["db", periodic]);
 });
 
 test("a path falls back to its one object where listing is denied, and not where a listed one cannot be read", async () => {
   const denied = () => Promise.reject(new StorageError("AccessDenied", "denied"));
   const stat = async (key) => (key === "db" ? { metadata: {} } : denied());
-  const entriesBy = (list) => atPath({ list, stat }, { bucket: "b", key: "db" }, false);
+  const entriesBy = (list) => atPath({ list, stat }, { bucket: "b", key: "db" }, {});
   const unlisted = entriesBy(async function* () {
     yield await denied();
   });

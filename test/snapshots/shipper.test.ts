@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { HistoryLost } from "../../src/etcd/watch.ts";
 import { Lag } from "../../src/snapshots/lag.ts";
+import { MemoryBudget } from "../../src/snapshots/memory-budget.ts";
 import { decodeSegment } from "../../src/snapshots/segment.ts";
 import { segmentSize, Shipper } from "../../src/snapshots/shipper.ts";
 
@@ -23,6 +24,8 @@ function shipping(stream, { store = async () => {}, signal = new AbortController
     flushInterval: 1000,
     grantedTTL: async (id) => Number(id) * 10,
     heard: new Lag(Date.now()),
+    readingsAt: () => [],
+    memory: new MemoryBudget().shareOf("ns", signal),
     log: () => ({ term: 1, index: 1 }),
     store: (name, bytes) => store().then(() => void segments.push({ name, ...decodeSegment(bytes, "it") })),
     ...more,

@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openStore } from "../../src/stores/open.ts";
 import { partSize } from "../../src/stores/parts.ts";
+import { putOrKeep } from "../../src/stores/store.ts";
 
 const configs = {
   S3: { type: "S3", forcePathStyle: true, credentials: { accessKeyId: "a", secretAccessKey: "b" } },
@@ -126,4 +127,40 @@ describe("an S3 upload in parts leaves nothing unfinished", { timeout: 60_000 },
     const loseFirst = (id, response, answer) => (id === "1" ? response.destroy() : answer());
     expect(await uploadWhere(loseFirst)).toEqual({ error: undefined, created: 2, open: [] });
   });
+});
+
+test.each(["S3", "ABS"])("a listing of %s that never ends is cut off", async (type) => {
+  const store = await storeThat(type, (_, response) => {
+    const more = () => response.destroyed || response.write("<Contents>".repeat(10_000), more);
+    response.writeHead(200, { "content-type": "application/xml" }).write("<Result>", more);
+  });
+
+  await expect(Array.fromAsync(store.list("key"))).rejects.toThrow("larger than 4 MiB");
+});
+
+test("an upload that old Ceph answers with an empty ETag counts once the object is seen", async () => {
+  const store = await storeThat("S3", ({ method }, response) =>
+    response.writeHead(200, { etag: "", "content-length": method === "HEAD" ? 4 : 0 }).end(),
+  );
+
+  await expect(put(store)).resolves.toBeUndefined();
+});
+
+test.each([
+  ["ABS", 409, "BlobImmutableDueToPolicy", put, "ObjectExists"],
+  ["ABS", 409, "BlobImmutableDueToLegalHold", (store) => store.remove("key"), "ObjectLocked"],
+  ["ABS", 409, "BlobArchived", (store) => buffer(store.get("key")), "ObjectArchived"],
+  ["S3", 403, "InvalidObjectState", (store) => buffer(store.get("key")), "ObjectArchived"],
+])("%s's answer %i %s has a reason of its own", async (type, status, code, request, reason) => {
+  const store = await storeThat(type, (_, response) =>
+    refuse(response.setHeader("x-ms-error-code", code), status, code),
+  );
+
+  await expect(request(store)).rejects.toMatchObject({ reason });
+});
+
+test("a segment or tie that an immutable container already holds counts as written", async () => {
+  const store = await storeThat("ABS", (_, response) => refuse(response, 409, "BlobImmutableDueToPolicy"));
+
+  await expect(putOrKeep(store, "key", Buffer.from("data"))).resolves.toBeUndefined();
 });

@@ -90,6 +90,26 @@ describe("an Azure Secret", () => {
     expect(azure({ ...account, cloud }).endpoint).toBe(endpoint);
   });
 
+  const blob = "https://team.blob.core.windows.net";
+  const [byKey, bySas] = [{ account: "team", key: "a2V5==" }, { sas: "sv=1&sig=x%2B" }];
+  test.each([
+    [
+      "connection-string",
+      "DefaultEndpointsProtocol=https;AccountName=team;AccountKey=a2V5==;EndpointSuffix=core.windows.net",
+      byKey,
+    ],
+    ["storage-key", '\uFEFF"AccountName=team;AccountKey=a2V5=="\r\n', byKey],
+    [
+      "connection-string",
+      `BlobEndpoint=${blob}/;QueueEndpoint=https://q/;\r\nSharedAccessSignature=sv=1&sig=x%2B`,
+      bySas,
+    ],
+    ["sas-token", `BlobEndpoint=${blob}/;SharedAccessSignature=sv=1&sig=x%2B`, bySas],
+    ["sas-token", `${blob}/container?sv=1&sig=x%2B`, bySas],
+  ])("needs only a %s of %j, as the portal gives it", (name, text, credentials) => {
+    expect(azure({ [name]: text })).toEqual({ endpoint: blob, credentials });
+  });
+
   test.each(["sv=1&sig=x%2B", "?sv=1&sig=x%2B\n", "https://team.example/c?sv=1&sig=x%2B"])(
     "takes the SAS %j",
     (sas) => {
@@ -98,8 +118,8 @@ describe("an Azure Secret", () => {
   );
 
   test.each([
-    [{ account: "team" }, 'has no key "storage-account"; it has account'],
-    [{ "storage-account": "team" }, 'has no key "storage-key" or "sas-token"'],
+    [{ account: "team" }, 'has no key "storage-account" or "connection-string"; it has account'],
+    [{ "storage-account": "team" }, 'has no key "storage-key", "sas-token" or "connection-string"'],
     [{ ...account, "storage-account": "example.com/" }, "small letters and digits"],
     [{ ...account, cloud: "Mars" }, "use one of AzurePublicCloud"],
   ])("%j is refused with the cause", (entries, message) => {

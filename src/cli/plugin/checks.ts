@@ -43,6 +43,14 @@ function degraded({ cluster: { name, problem, status } }: Examination): Fault | 
   return { problem: `${reason}: ${message}`, cure: `kubectl etcd status ${name} shows what the operator waits for` };
 }
 
+/** For a condition that is present only while it holds, and whose message ends in its cure. */
+const notice =
+  (type: string) =>
+  ({ cluster }: Examination): Fault | undefined => {
+    const [problem, ...cure] = conditionOf(cluster.status, type)?.message?.split("; ") ?? [];
+    return problem ? { problem, cure: cure.join("; ") } : undefined;
+  };
+
 function noClaims({ cluster: { spec } }: Examination): Fault | undefined {
   if (!spec || spec.pod?.persistentVolumeClaimSpec) return undefined;
   return {
@@ -102,6 +110,10 @@ function failingBackup({ backups = [], now }: Examination): Fault[] {
     const { name, spec, status } = backup;
     const neglect = neglectOf(backup, now);
     if (neglect) return { problem: `EtcdBackup ${name} has stopped`, cure: neglect };
+    if (status.failures?.reason === "PathInUse") {
+      const [problem, ...cure] = status.failures.message.split("; ");
+      return { problem: `EtcdBackup ${name} stores nothing: ${problem}`, cure: cure.join("; ") };
+    }
     const streaming = conditionOf(status, "Streaming");
     const rehearsal = spec.verify && status.verification?.last;
     const problems = [
@@ -142,6 +154,8 @@ const checks = {
   unmanaged,
   degraded,
   noClaims,
+  volumeTooSmall: notice("VolumeTooSmall"),
+  v2Keys: notice("V2Keys"),
   evenSize,
   sharedNode,
   noRecentBackup,

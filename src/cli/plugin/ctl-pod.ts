@@ -13,6 +13,7 @@ import { etcdProgram } from "../../controllers/cluster/manifests/pod.ts";
 import { isRunning } from "../../controllers/cluster/observation/pod.ts";
 import { troubleOf } from "../../controllers/cluster/observation/trouble.ts";
 import { type Certified, readCertified } from "../../controllers/credentials.ts";
+import { createFirstAdmitted, resourceVariants } from "../../controllers/limit-ranges.ts";
 import { type Pod, pods, secrets } from "../../framework/index.ts";
 import type { Cluster } from "./clusters.ts";
 import type { Session } from "./session.ts";
@@ -131,7 +132,8 @@ export async function withClientPod<T>(
   const interrupt = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
     process.on(signal, () => interrupt.abort(new Error("interrupted")));
-  const pod = await client.create(pods, clientPod(cluster, member, name, certified, login));
+  const wanted = clientPod(cluster, member, name, certified, login);
+  const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "etcd", cluster.spec.pod?.resources));
   try {
     if (password?.tidied) {
       const metadata = { name, namespace, ownerReferences: ownedBy(pod) };

@@ -4,14 +4,14 @@
  */
 import { get } from "node:http";
 import { type Duplex, duplexPair } from "node:stream";
-import { text } from "node:stream/consumers";
 import { connect } from "node:tls";
 import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { hasClientTls, ports } from "../../controllers/cluster/addresses.ts";
-import { metricsVariable } from "../../controllers/cluster/manifests/environment.ts";
+import { hasGrpcOnlyClientPort, metricsVariable } from "../../controllers/cluster/manifests/environment.ts";
 import { markOf } from "../../controllers/cluster/marks.ts";
 import { endpointOf, readTls } from "../../controllers/cluster/observation/tls.ts";
+import { readBody, valueIn } from "../../etcd/metrics.ts";
 import { supports } from "../../etcd/versions.ts";
 import type { Pod } from "../../framework/index.ts";
 import type { Cluster } from "./clusters.ts";
@@ -28,10 +28,7 @@ export interface Gauges {
 const answerWithin = 10_000;
 
 export function parseGauges(metrics: string): Gauges {
-  const gauge = (name: string) => {
-    const value = new RegExp(`^etcd_${name} (\\S+)$`, "m").exec(metrics)?.[1];
-    return value === undefined ? undefined : Number(value);
-  };
+  const gauge = (name: string) => valueIn(metrics, `etcd_${name}`);
   const leads = gauge("server_is_leader");
   return {
     leads: leads === undefined ? undefined : leads === 1,
@@ -70,7 +67,7 @@ function plainMetricsPort(pod: Pod): number | undefined {
 
 /** Only a TLS member with no plain port, as under etcd 3.2 or the CoreOS operator, takes the right to read a Secret. */
 async function reach(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
-  const port = hasClientTls(cluster.spec) ? plainMetricsPort(pod) : ports.client;
+  const port = hasClientTls(cluster.spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
   if (port) return forward(session, pod, port);
   const certificates = await readTls(session.client, cluster, Date.now());
   const { tls } = endpointOf(cluster, certificates, pod);
@@ -83,7 +80,7 @@ export function readGauges(session: Session, cluster: Cluster & { spec: ClusterS
     setTimeout(() => reject(new Error(`no answer within ${answerWithin / 1000} s`)), answerWithin).unref();
     reach(session, cluster, pod).then((socket) => {
       get({ path: "/metrics", createConnection: () => socket }, (response) => {
-        if (response.statusCode === 200) text(response).then(parseGauges).then(resolve, reject);
+        if (response.statusCode === 200) readBody(response).then(parseGauges).then(resolve, reject);
         else reject(new Error(`its metrics answered ${response.statusCode}`));
       }).on("error", reject);
     }, reject);

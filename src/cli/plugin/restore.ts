@@ -61,7 +61,9 @@ async function restore(name: string, flags: SourceFlags & Patience & { yes?: boo
   );
   const { succeeded, reason = "" } = ended.status ?? {};
   if (!succeeded)
-    throw new Error(`the restore failed: ${reason.replace("Set etcdBackup.lineage to", "Pass --lineage with")}`);
+    throw new Error(
+      `the restore failed: ${reason.replace("Set etcdBackup.lineage to", "Pass --lineage with").replace("Set etcdBackup.clusterID to", "Pass --cluster-id with")}`,
+    );
   return print(session, ended, [plain(`${name}: ${conditionOf(ended.status, "Succeeded")?.message}.`)]);
 }
 
@@ -82,6 +84,12 @@ export const restoreCommand = () =>
       .option("--to <revision|time>", "the moment of a continuous backup, such as 2026-03-01T14:30:00Z", parseTarget)
       .addOption(
         new Option("--lineage <id>", "whose data, where a backup holds several clusters'").conflicts([
+          ...inStore,
+          "snapshot",
+        ]),
+      )
+      .addOption(
+        new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path").conflicts([
           ...inStore,
           "snapshot",
         ]),

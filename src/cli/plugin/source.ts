@@ -1,8 +1,9 @@
 /** Works out what `kubectl etcd restore` restores, and how to say that to the person who must confirm it. */
 import { InvalidArgumentError } from "commander";
 import { z } from "zod";
+import { timestamp } from "../../api/kind.ts";
 import { belongsTo } from "../../snapshots/names.ts";
-import { type Backup, backsUp, backupNamed, pathOf, storageAt } from "./backups.ts";
+import { backsUp, type Backup, backupNamed, pathOf, reachOf, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { ago } from "./output.ts";
 import { snapshotsOf } from "./snapshots.ts";
@@ -14,6 +15,7 @@ export interface SourceFlags extends StoreFlags {
   snapshot?: string;
   to?: Target;
   lineage?: string;
+  clusterId?: string;
 }
 
 export interface Source {
@@ -40,13 +42,26 @@ export function sourceInStore(flags: SourceFlags): Source | undefined {
   const store = storeOf(flags);
   if (!store) return undefined;
   const { to: target } = flags;
-  const words = target ? `${momentOf(target)} of ${store.path}` : store.path;
+  const words = `${target ? `${momentOf(target)} of ${store.path}` : store.path}, whose data and age only the store knows`;
   return { spec: { backupStorageType: store.type, ...store.fields, target }, words };
 }
 
+const whoseData = ({ cluster, namespace, spec }: Backup) =>
+  cluster ? `EtcdCluster ${namespace}/${cluster}` : `the etcd at ${spec.etcdEndpoints?.join(", ")}`;
+
 function describe(backup: Backup, path: string): string {
   const known = snapshotsOf(backup).find((snapshot) => snapshot.path === path);
-  return known ? `${path}, taken ${ago(known.date)} at revision ${known.revision}` : path;
+  if (!known) return `${path}, which EtcdBackup ${backup.name} does not list as one of its own`;
+  return `${path}, a snapshot of ${whoseData(backup)} taken ${ago(known.date)} at revision ${known.revision}`;
+}
+
+/** Says whose data a backup holds, and how far it reaches. */
+function describeLatest(backup: Backup, { lineage, clusterId }: SourceFlags): string {
+  const reach = reachOf(backup, Date.now());
+  if (clusterId ?? lineage)
+    return `the data of the etcd cluster with ${clusterId ? `ID ${clusterId}` : `lineage ${lineage}`}`;
+  if (reach === undefined) return "which has stored nothing itself, so the data is that of whoever wrote to its path";
+  return `the data of ${whoseData(backup)}, stored up to ${timestamp(reach)} (${ago(timestamp(reach))})`;
 }
 
 function oneSnapshot(backup: Backup, path: string): Source {
@@ -78,7 +93,7 @@ function newestOne(candidates: Backup[], { lineage }: SourceFlags): Backup | und
 
 /** `all` is ordered by the age of its data, newest first. */
 export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "namespace">, flags: SourceFlags): Source {
-  const { from, snapshot, to: target, lineage } = flags;
+  const { from, snapshot, to: target, lineage, clusterId: clusterID } = flags;
   const named = from === undefined ? undefined : backupNamed(all, from, cluster.namespace);
   const candidates = named ? [named] : all.filter(backsUp(cluster));
   if (snapshot !== undefined) {
@@ -93,8 +108,14 @@ export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "name
   }
   const { lastBackup, continuous } = backup.status;
   // By the backup's name and not by a path, so that the operator refuses where that holds several clusters' data.
-  const spec = { etcdBackup: { name: backup.name, lineage }, target };
-  const newest = target || lineage || continuous ? undefined : lastBackup?.path;
+  const spec = { etcdBackup: { name: backup.name, lineage, clusterID }, target };
+  const newest = target || lineage || clusterID || continuous ? undefined : lastBackup?.path;
   const moment = target ? momentOf(target) : continuous ? "the latest write" : "the newest snapshot";
-  return { spec, newest, words: newest ? describe(backup, newest) : `${moment} of EtcdBackup ${backup.name}` };
+  return {
+    spec,
+    newest,
+    words: newest
+      ? describe(backup, newest)
+      : `${moment} of EtcdBackup ${backup.name}, ${describeLatest(backup, flags)}`,
+  };
 }

@@ -1,19 +1,23 @@
 /** The backup controller: observe, write status, plan one step, act. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
+import { MemoryBudget } from "../../snapshots/memory-budget.ts";
+import { withFailureEvents } from "../failure-events.ts";
 import { oldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
 import { leaseName, type Scope, selection, skipReason } from "../scope.ts";
 import type { IdentityGrant } from "../storage/index.ts";
-import { keyOfLast } from "./due.ts";
+import { isRefusedPath, keyOfLast } from "./due.ts";
 import { Followers } from "./followers.ts";
 import type { Job } from "./job.ts";
 import { registerBackupMetrics } from "./metrics.ts";
 import { type Observation, observe, type Outcome } from "./observe.ts";
+import { mayTakeOver, takeOverAnnotation } from "./path-owner.ts";
 import { oldFinalizer, plan } from "./plan.ts";
 import { report } from "./report.ts";
 import { backups, type EtcdBackup } from "./resource.ts";
-import { type Attempt, runBackup } from "./run.ts";
+import { type Attempt, type Run, runBackup } from "./run.ts";
 import { Runs } from "./runs.ts";
 import { statusOf } from "./status.ts";
+import type { Assignment } from "./store.ts";
 import { Superseded, writeAttempt, writeStatus } from "./writes.ts";
 
 export interface BackupOptions {
@@ -22,28 +26,33 @@ export interface BackupOptions {
   /** Lets a cluster-wide operator dial `etcdEndpoints` outside a backup's namespace. */
   allowForeignEndpoints?: boolean;
   workers?: number;
+  memory: MemoryBudget;
+  kubernetesID: string;
 }
 
-/** Each run holds up to 24 MiB of buffers. */
-const runsAtOnce = 4;
 const resync = 600_000;
 
 export function backupController(operator: Operator, options: BackupOptions): Controller {
-  const { scope, identityGrants = [], allowForeignEndpoints = false, workers } = options;
+  const { scope, identityGrants = [], allowForeignEndpoints = false, workers, memory, kubernetesID } = options;
   const cache = operator.cache(backups, selection(scope));
   const oldOperator = oldOperatorCheck(operator.client, scope.namespace);
-  const runs = new Runs(runsAtOnce, (ref) => controller.enqueue(ref));
+  const runs = new Runs((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
-  const accessUntil = (signal: AbortSignal) => {
-    return { client: operator.client.withSignal(signal), scope, identityGrants, allowForeignEndpoints };
-  };
+  function assignmentOf(
+    { metadata: { namespace = "", name, uid = "" } }: EtcdBackup,
+    job: Job,
+    signal: AbortSignal,
+  ): Assignment {
+    const access = { client: operator.client.withSignal(signal), scope, identityGrants, allowForeignEndpoints, memory };
+    return { job, namespace, name, uid, kubernetesID, access };
+  }
   const controller = operator.controller({
     name: "backup",
     lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     workers,
     resync,
-    reconcile,
+    reconcile: withFailureEvents(operator, cache, reconcile),
   });
   operator.onCleanup(() => runs.close());
   const served = () => (controller.leading ? cache.list().filter((backup) => !skipReason(scope, backup)) : []);
@@ -80,12 +89,20 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       case "releaseFinalizer":
         await removeFinalizer(client, backups, backup, oldFinalizer);
         return undefined;
+      case "endTakeOver":
+        await client.patch(backups, ref, {
+          metadata: { uid: backup.metadata.uid, annotations: { [takeOverAnnotation]: null } },
+        });
+        return undefined;
       case "stopRun":
         runs.stop(ref);
         return undefined;
       case "startRun":
-        runs.start(ref, { uid: backup.metadata.uid, generation: observation.generation }, signal, (stopped) =>
-          run(backup, step.job, observation.flow?.want?.broken, stopped),
+        runs.start(
+          ref,
+          { uid: backup.metadata.uid, generation: observation.generation },
+          signal,
+          (stopped, setQueued) => run(backup, step.job, { broken: observation.flow?.want?.broken, setQueued }, stopped),
         );
         return undefined;
       case "wait":
@@ -97,10 +114,10 @@ export function backupController(operator: Operator, options: BackupOptions): Co
 
   function tendFollower(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
     const { job, history, deleting } = observation;
-    if (!job?.continuous || job.suspended || deleting) return followers.stop(ref);
+    if (!job?.continuous || job.suspended || deleting || isRefusedPath(history)) return followers.stop(ref);
     const order = {
       identity: identityOf(backup),
-      assignment: { job, namespace: ref.namespace ?? "", access: accessUntil(lease) },
+      assignment: assignmentOf(backup, job, lease),
       basis: { key: keyOfLast(job, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
     };
@@ -110,15 +127,16 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   async function run(
     backup: EtcdBackup,
     job: Job,
-    broken: string | undefined,
+    more: Pick<Run, "broken" | "setQueued">,
     signal: AbortSignal,
   ): Promise<Outcome | undefined> {
-    const { namespace = "", uid = "" } = backup.metadata;
-    const access = accessUntil(signal);
-    const announce = (attempt: Attempt) => writeAttempt(access.client, cache, backup, attempt);
+    const assignment = assignmentOf(backup, job, signal);
+    const announce = (attempt: Attempt) => writeAttempt(assignment.access.client, cache, backup, attempt);
     try {
       const history = backup.status ?? {};
-      return { success: await runBackup({ job, namespace, uid, history, broken, access, announce }, signal) };
+      return {
+        success: await runBackup({ ...assignment, ...more, history, takeOver: mayTakeOver(backup), announce }, signal),
+      };
     } catch (error) {
       if (error instanceof Superseded) return undefined;
       throw error;

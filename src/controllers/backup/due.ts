@@ -1,5 +1,6 @@
 /** When the next run is due. It follows from stored status alone, so a restart neither skips nor doubles one. */
 import type { BackupStatus } from "../../api/backup.ts";
+import { pastTime } from "../../api/clock.ts";
 import { belongsTo } from "../../snapshots/names.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Job } from "./job.ts";
@@ -18,18 +19,30 @@ export const atOnce = 0;
 /** A one-shot backup that failed so waits for an edit, as any later snapshot would be of another moment. */
 const final = new Set(["ObjectExists", "FailedEarlier"]);
 
+interface Circumstances {
+  history: BackupStatus;
+  generation: number;
+  takeOver: boolean;
+  now: number;
+  flow?: { want?: Want };
+}
+
+export const isRefusedPath = ({ failures }: BackupStatus) => failures?.reason === "PathInUse";
+
 /** Undefined when none is. */
-export function dueTime(job: Job, history: BackupStatus, generation: number, want?: Want): number | undefined {
+export function dueTime(job: Job, { history, generation, takeOver, now, flow }: Circumstances): number | undefined {
+  const want = flow?.want;
   const { schedule } = job;
   const { failures, lastSuccessDate } = history;
   if (job.suspended || isFinished(job, history)) return undefined;
   if (failures) {
-    if (failures.generation !== generation) return atOnce;
+    if (failures.generation !== generation || (takeOver && isRefusedPath(history))) return atOnce;
     if (!schedule && final.has(failures.reason)) return undefined;
-    const failed = Date.parse(failures.lastDate) || 0;
+    const failed = pastTime(failures.lastDate, now);
+    if (!failed) return atOnce;
     return Math.min(failed + backOff(failures.count), schedule?.(failed) ?? Infinity);
   }
-  const started = Date.parse(lastSuccessDate ?? "");
+  const started = pastTime(lastSuccessDate, now);
   if (!schedule || !started || !hasBackedUp(job, history)) return atOnce;
   return Math.min(schedule(started), want && want.after === keyOfLast(job, history) ? want.notBefore : Infinity);
 }

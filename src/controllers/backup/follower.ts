@@ -80,7 +80,7 @@ export class Follower {
     this.#streamingSince = Infinity;
     return {
       assignment: this.#assignment,
-      latest: this.#basis.key,
+
       lag: this.lag,
       patience: patience * 2 ** Math.min(this.#failures, 4),
       leave: this.#leave.signal,

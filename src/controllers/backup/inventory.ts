@@ -2,8 +2,10 @@
 import type { BackupStatus } from "../../api/backup.ts";
 import type { WindowStatus } from "../../api/continuous.ts";
 import { timestamp } from "../../api/kind.ts";
-import { type Entry, listPeriodic, withRecords } from "../../snapshots/catalog.ts";
+import { type Entry, listPeriodic, sampleRecords } from "../../snapshots/catalog.ts";
+import { ownershipOf, type Writer } from "../../snapshots/ownership.ts";
 import { type Point, windowsOf } from "../../snapshots/windows.ts";
+import { ignoring } from "../../stores/error.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import type { Job } from "./job.ts";
@@ -16,18 +18,32 @@ const mostWindows = 10;
 /** To the millisecond, so that a date from status is inside its window when it is given as a target. */
 export const momentOf = ({ revision, time }: Point) => ({ revision, date: new Date(time).toISOString() });
 
-export function inventoryOf({ destination }: Job, entries: Entry[]): Inventory {
+export function inventoryOf({ destination }: Job, entries: Omit<Entry, "modified">[]): Inventory {
   const snapshots = entries.slice(0, mostSnapshots).map(({ key, revision, time, size }) => {
     return { path: formatPath({ ...destination, key }), revision, date: timestamp(time), size };
   });
   return { snapshots, snapshotCount: entries.length };
 }
 
-export async function takeInventory(store: Store, job: Job, lineage: string): Promise<Inventory> {
+/** Another backup's snapshots are left out. `expired` ones still exist, but their segments may not. */
+export async function takeInventory(
+  store: Store,
+  job: Job,
+  writer: Writer,
+  lineage: string,
+  expired: string[],
+): Promise<Inventory> {
   const base = job.destination.key;
-  const entries = await listPeriodic(store, base);
+  const listed = await listPeriodic(store, base);
+  const isExpired = new Set(job.continuous ? expired : []);
+  const unexpired = listed.filter(({ key }) => !isExpired.has(key));
+  const sample = (await sampleRecords(store, base, unexpired).catch(ignoring("AccessDenied"))) ?? [];
+  const isOwn = ownershipOf(writer, sample);
+  const foreign = new Set(sample.filter((entry) => !isOwn(entry)).map(({ key }) => key));
+  const entries = listed.filter(({ key }) => !foreign.has(key));
   if (!job.continuous) return inventoryOf(job, entries);
-  const own = (await withRecords(store, entries)).filter(({ record }) => record?.lineage === lineage);
+
+  const own = sample.filter((entry) => isOwn(entry) && entry.record?.lineage === lineage);
   const windows = (await windowsOf(store, base, own))
     .slice(0, mostWindows)
     .map(({ id, timeline, from, to }) => ({ id, timeline, from: momentOf(from), to: momentOf(to) }));

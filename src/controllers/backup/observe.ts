@@ -1,10 +1,11 @@
 /** Gathers a backup's spec, its stored history and the run in this process into one plain value. */
 import type { BackupStatus } from "../../api/backup.ts";
-import { timestamp } from "../../api/kind.ts";
+import { shortened, timestamp } from "../../api/kind.ts";
 import type { Fault } from "./error.ts";
 import type { FlowReport } from "./followers.ts";
 import type { Inventory } from "./inventory.ts";
 import { type ParsedJob, parseJob } from "./job.ts";
+import { mayTakeOver } from "./path-owner.ts";
 import type { EtcdBackup } from "./resource.ts";
 
 export interface Success extends Required<
@@ -30,6 +31,8 @@ export type Observation = ParsedJob & {
   now: number;
   generation: number;
   deleting: boolean;
+  /** Whether a person has allowed it to take its path over from another backup. */
+  takeOver: boolean;
   finalizers: string[];
   /** The stored status, with the outcome of a run that has just ended. */
   history: BackupStatus;
@@ -51,6 +54,7 @@ export function observe(backup: EtcdBackup, run: RunState | undefined, now: numb
     outcome,
     flow,
     deleting: Boolean(deletionTimestamp),
+    takeOver: mayTakeOver(backup),
     history: run && outcome ? withOutcome(stored, outcome, run.generation, now) : stored,
     run:
       run && run.phase !== "ended"
@@ -74,5 +78,8 @@ function withOutcome(status: BackupStatus, { success, fault }: Outcome, generati
     return { ...status, ...stored, snapshots, snapshotCount, continuous, attempt: undefined, failures: undefined };
   }
   const earlier = status.failures?.generation === generation ? status.failures.count : 0;
-  return { ...status, failures: { ...fault, count: earlier + 1, lastDate: timestamp(now), generation } };
+  return {
+    ...status,
+    failures: { ...fault, message: shortened(fault.message), count: earlier + 1, lastDate: timestamp(now), generation },
+  };
 }

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { backoff, sleep } from "../../framework/runtime/time.ts";
 import type { Keys } from "../../snapshots/keys.ts";
 import { StorageError } from "../../stores/error.ts";
-import type { Store } from "../../stores/store.ts";
+import { putOrKeep, type Store } from "../../stores/store.ts";
 import { openDestination } from "../storage/index.ts";
 import { type Assignment, type Packaging, packagingOf } from "./store.ts";
 
@@ -36,13 +36,14 @@ export class Outlet {
     this.#signal = signal;
   }
 
-  async send(key: string, plain: Buffer): Promise<void> {
+  async send(key: string, plain: Buffer, mayRetry: () => boolean): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
         return await this.#try(key, plain, uploadTime * tries);
       } catch (error) {
         this.close();
         this.#signal.throwIfAborted();
+        if (!mayRetry()) throw error;
         this.#listener.failed(error, tries);
         await sleep(backoff(tries, 250, 10_000), this.#signal);
       }
@@ -61,7 +62,7 @@ export class Outlet {
     const late = () => stopper.abort(new StorageError("StoreUnreachable", "the store does not answer an upload"));
     const timer = setTimeout(late, time);
     // A name stands for its revisions, so a second try can only replace a segment with its equal.
-    await store.put(key, bytes, { metadata: {}, overwrite: true }).finally(() => clearTimeout(timer));
+    await putOrKeep(store, key, bytes).finally(() => clearTimeout(timer));
   }
 
   async #open(): Promise<Opened> {

@@ -8,16 +8,20 @@ export const oldFinalizer = "backup-operator-periodic";
 
 export type Step =
   | { kind: "releaseFinalizer" }
+  | { kind: "endTakeOver" }
   | { kind: "stopRun" }
   | { kind: "startRun"; job: Job }
   | { kind: "wait"; until: number }
   | { kind: "rest" };
 
-export function plan({ job, history, generation, run, deleting, finalizers, flow, now }: Observation): Step {
+export function plan(observation: Observation): Step {
+  const { job, run, deleting, finalizers, takeOver, outcome, now } = observation;
   if (finalizers.includes(oldFinalizer)) return { kind: "releaseFinalizer" };
   if (run) return { kind: run.stale || deleting ? "stopRun" : "rest" };
   if (!job || deleting) return { kind: "rest" };
-  const due = dueTime(job, history, generation, flow?.want);
+  // Left in place, the annotation would let it take the path back from whichever backup takes it over next.
+  if (takeOver && outcome?.success) return { kind: "endTakeOver" };
+  const due = dueTime(job, observation);
   if (due === undefined) return { kind: "rest" };
   return due <= now ? { kind: "startRun", job } : { kind: "wait", until: due };
 }

@@ -1,26 +1,22 @@
-/** The runs of this process: at most one a backup and a few at once, beside the queue so that none holds it up. */
+/** The runs of this process: at most one for each backup, in the background so that none holds up the work queue. */
 import { keyOf, type ObjectRef } from "../../framework/index.ts";
 import { faultOf } from "./error.ts";
 import type { Outcome, RunState } from "./observe.ts";
 
-type Work = (signal: AbortSignal) => Promise<Outcome | undefined>;
+type Work = (signal: AbortSignal, setQueued: (queued: boolean) => void) => Promise<Outcome | undefined>;
 
 interface Run extends RunState {
-  ref: ObjectRef;
-  work: Work;
   lease: AbortSignal;
   stopper: AbortController;
   ended?: Promise<void>;
 }
 
 export class Runs {
-  /** In order of arrival, which is the order of service. */
   readonly #runs = new Map<string, Run>();
-  readonly #limit: number;
+
   readonly #onChange: (ref: ObjectRef) => void;
 
-  constructor(limit: number, onChange: (ref: ObjectRef) => void) {
-    this.#limit = limit;
+  constructor(onChange: (ref: ObjectRef) => void) {
     this.#onChange = onChange;
   }
 
@@ -35,15 +31,22 @@ export class Runs {
   /** Does nothing while the backup has a run. The run stops when `lease` aborts. */
   start(ref: ObjectRef, owner: Pick<RunState, "uid" | "generation">, lease: AbortSignal, work: Work): void {
     if (this.#runs.has(keyOf(ref))) return;
-    this.#runs.set(keyOf(ref), { ...owner, ref, lease, work, phase: "queued", stopper: new AbortController() });
-    this.#fill();
+    const run: Run = { ...owner, lease, phase: "running", stopper: new AbortController() };
+    const update = (change: Partial<RunState>) => {
+      Object.assign(run, change);
+      this.#onChange(ref);
+    };
+    const signal = AbortSignal.any([run.stopper.signal, lease]);
+    this.#runs.set(keyOf(ref), run);
+    run.ended = work(signal, (queued) => update({ phase: queued ? "queued" : "running" }))
+      // Being stopped is no failure.
+      .catch((error: unknown) => (signal.aborted ? undefined : { fault: faultOf(error) }))
+      .then((outcome) => update({ phase: "ended", outcome }));
     this.#onChange(ref);
   }
 
   stop(ref: ObjectRef): void {
-    const run = this.#runs.get(keyOf(ref));
-    run?.stopper.abort();
-    if (run?.phase === "queued") this.#end(run, undefined);
+    this.#runs.get(keyOf(ref))?.stopper.abort();
   }
 
   /** Drops a run that has ended, once its outcome is stored. */
@@ -57,27 +60,4 @@ export class Runs {
     for (const run of runs) run.stopper.abort();
     await Promise.all(runs.flatMap((run) => run.ended ?? []));
   }
-
-  #fill() {
-    const { queued = [], running = [] } = Object.groupBy(this.#runs.values(), (run) => run.phase);
-    for (const run of queued.slice(0, this.#limit - running.length)) {
-      run.phase = "running";
-      run.ended = perform(run).then((outcome) => this.#end(run, outcome));
-      this.#onChange(run.ref);
-    }
-  }
-
-  #end(run: Run, outcome: Outcome | undefined) {
-    run.phase = "ended";
-    run.outcome = outcome;
-    this.#onChange(run.ref);
-    this.#fill();
-  }
-}
-
-/** Being stopped is no failure. */
-async function perform({ work, lease, stopper }: Run): Promise<Outcome | undefined> {
-  const signal = AbortSignal.any([stopper.signal, lease]);
-  if (signal.aborted) return undefined;
-  return work(signal).catch((error: unknown) => (signal.aborted ? undefined : { fault: faultOf(error) }));
 }

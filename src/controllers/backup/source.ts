@@ -19,7 +19,8 @@ export interface Reach {
   allowForeignEndpoints: boolean;
 }
 
-export type Origin = SnapshotOrigin & { lineage: string };
+/** `cluster` is the name of the EtcdCluster, if the member belongs to one. */
+export type Origin = SnapshotOrigin & { lineage: string; cluster?: string };
 
 type Origins = [Origin, ...Origin[]];
 
@@ -56,7 +57,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
     sameID(clusterID, member.clusterID),
   );
   if (!origin) throw notReady("is being rebuilt");
-  return ofLineage([origin, ...others], lineage);
+  return ofLineage([origin, ...others], lineage, name);
 }
 
 async function fromAddresses(
@@ -88,14 +89,12 @@ async function fromAddresses(
     throw new BackupError("MixedClusters", `${pair} belong to different etcd clusters; give each its own EtcdBackup`);
   }
   const known = await client.list(clusters, { namespace: confined ? namespace : watchedNamespace(scope) });
-  const ours = known
-    .map(({ status }) => readClusterStatus(status))
-    .find(({ clusterID }) => sameID(clusterID, origin.clusterID));
-  return ofLineage([origin, ...others], ours?.lineage);
+  const ours = known.find(({ status }) => sameID(readClusterStatus(status).clusterID, origin.clusterID));
+  return ofLineage([origin, ...others], readClusterStatus(ours?.status).lineage, ours?.metadata.name);
 }
 
-const ofLineage = (members: [SnapshotOrigin, ...SnapshotOrigin[]], lineage?: string) =>
-  members.map((member) => ({ ...member, lineage: lineage || member.clusterID })) as Origins;
+const ofLineage = (members: [SnapshotOrigin, ...SnapshotOrigin[]], lineage?: string, cluster?: string) =>
+  members.map((member) => ({ ...member, cluster, lineage: lineage || member.clusterID })) as Origins;
 
 const answering = (endpoints: Endpoint[], signal: AbortSignal) =>
   snapshotOrigins(endpoints, signal).catch((error: Error) => {

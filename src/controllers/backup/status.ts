@@ -1,27 +1,27 @@
 /** A backup's status, as a function of what was observed. */
 import type { BackupStatus } from "../../api/backup.ts";
-import { type Condition, datedConditions, timestamp } from "../../api/kind.ts";
+import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
 import { dueTime, hasBackedUp, isFinished } from "./due.ts";
 import type { Fault } from "./error.ts";
 import type { Observation } from "./observe.ts";
 import { continuousStatus, streaming } from "./streaming.ts";
 
 export function statusOf(observation: Observation): BackupStatus {
-  const { job, invalid, history, generation, run, flow, now } = observation;
+  const { job, invalid, history, generation, run, now } = observation;
   const failures = job && isFinished(job, history) ? undefined : history.failures;
   const fault = invalid ?? failures;
   // A one-shot backup that the CoreOS operator took stays taken, even if its spec could not run today.
   const succeeded = job
     ? !fault && hasBackedUp(job, history)
     : Boolean(invalid.oneShot && history.succeeded && !history.lastBackup);
-  const due = job && !run ? dueTime(job, history, generation, flow?.want) : undefined;
+  const due = job && !run ? dueTime(job, observation) : undefined;
   const stream = streaming(observation);
   const conditions = [ready(observation, fault, succeeded, stream), running(observation), ...pruned(observation)];
   if (stream) conditions.push(stream);
   return {
     ...history,
     succeeded: succeeded || (fault && false),
-    Reason: succeeded ? undefined : fault?.message,
+    Reason: succeeded ? undefined : fault && shortened(fault.message),
     failures,
     continuous: continuousStatus(observation),
     nextRunDate: due && Number.isFinite(due) ? timestamp(due) : undefined,

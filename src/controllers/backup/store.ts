@@ -11,6 +11,11 @@ import type { Reach } from "./source.ts";
 export interface Assignment {
   job: Job;
   namespace: string;
+  /** The EtcdBackup's name and UID. */
+  name: string;
+  uid: string;
+  /** Tells this Kubernetes cluster from others that write to the same store. */
+  kubernetesID: string;
   access: StorageAccess & Reach;
 }
 

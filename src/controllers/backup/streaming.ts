@@ -2,7 +2,7 @@
 import type { BackupStatus } from "../../api/backup.ts";
 import type { WindowStatus } from "../../api/continuous.ts";
 import type { Condition } from "../../api/kind.ts";
-import { hasBackedUp } from "./due.ts";
+import { hasBackedUp, isRefusedPath } from "./due.ts";
 import type { Flow } from "./follower.ts";
 import { momentOf } from "./inventory.ts";
 import type { Observation } from "./observe.ts";
@@ -17,11 +17,12 @@ export function continuousStatus({ job, history, flow }: Observation): BackupSta
     const missing = earlier?.timeline === timeline && earlier.to.revision < from.revision;
     return missing ? [{ timeline, from: earlier.to, to: from }] : [];
   });
-  const lagSeconds = job.suspended
-    ? undefined
-    : flow && flow.phase !== "starting"
-      ? flow.lagSeconds
-      : stored?.lagSeconds;
+  const lagSeconds =
+    job.suspended || isRefusedPath(history)
+      ? undefined
+      : flow && flow.phase !== "starting"
+        ? flow.lagSeconds
+        : stored?.lagSeconds;
   return { windows, gaps, lagSeconds };
 }
 
@@ -34,6 +35,7 @@ export function streaming({ job, history, flow, generation }: Observation): Cond
   if (!job) return stored && { type, status: "False", reason: "InvalidSpec" };
   if (!job.continuous) return undefined;
   if (job.suspended) return { type, status: "False", reason: "Suspended" };
+  if (isRefusedPath(history)) return { type, status: "False", reason: "PathInUse" };
   if (flow?.fault) return { type, status: "False", ...flow.fault };
   if (flow?.phase === "streaming") return { type, status: "True", reason: "Following" };
   // An operator that has just taken over says nothing until it knows better.

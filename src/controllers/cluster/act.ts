@@ -2,6 +2,7 @@
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../framework/index.ts";
 import type { KubeObject, Resource } from "../../framework/index.ts";
+import { createFirstAdmitted } from "../limit-ranges.ts";
 import { changeAccess } from "./access/act.ts";
 import { issue } from "./authority/issue.ts";
 import { maintain } from "./maintenance/act.ts";
@@ -36,7 +37,7 @@ function refusalOf(error: unknown, { resource, object }: Subject): Refusal | und
   const unadmitted = /failed calling webhook/.test(error.message);
   // A patch's UID that no longer matches is reported as an invalid field.
   if (!(unadmitted || [400, 403, 422].includes(error.code)) || /metadata\.uid/.test(error.message)) return undefined;
-  const reason = /quota/.test(error.message) ? "QuotaExceeded" : "Refused";
+  const reason = /(exceeded|failed) quota: /.test(error.message) ? "QuotaExceeded" : "Refused";
   return refuse(reason, `the API server refused ${subject}: ${error.message}`);
 }
 
@@ -65,8 +66,8 @@ async function perform(hands: Hands, step: Step): Promise<Result> {
       await hands.record(step.change);
       break;
     case "create":
-      await each(step.subjects, async ({ resource, object }) =>
-        remember(resource, await client.create(resource, object)),
+      await each(step.subjects, async ({ resource, object, alternatives = [] }) =>
+        remember(resource, await createFirstAdmitted(client, resource, [object, ...alternatives])),
       );
       break;
     case "patch":

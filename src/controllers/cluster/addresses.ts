@@ -29,4 +29,4 @@ export const clientURL = (cluster: Named, member: string) =>
 export const nameOfListed = (listed: { name: string; peerURL: string }) =>
   listed.name || (/\/\/([a-z][^.:/]*)/.exec(listed.peerURL)?.[1] ?? listed.peerURL);
 
-export const podAddress = (ip: string) => `${ip.includes(":") ? `[${ip}]` : ip}:${ports.client}`;
+export const podAddress = (ip: string, port = ports.client) => `${ip.includes(":") ? `[${ip}]` : ip}:${port}`;

@@ -4,11 +4,14 @@ import { undeclaredAuthentication } from "./access/rule.ts";
 import { ports } from "./addresses.ts";
 import { rotationUnderWay } from "./authority/rotation.ts";
 import { tlsFault } from "./authority/rule.ts";
-import { corruption, noSpace } from "./maintenance/conditions.ts";
+import { corruption, noSpace, volumeTooSmall } from "./maintenance/conditions.ts";
+import { isExcused } from "./maintenance/standing.ts";
 import { ignoredVariables } from "./manifests/environment.ts";
-import { markOf, marks } from "./marks.ts";
+import { markOf, marks, servingCondition } from "./marks.ts";
 import type { Observation } from "./observation/observation.ts";
+import { etcdContainer } from "./observation/trouble.ts";
 import { majorityOf } from "./quorum.ts";
+import { bootstrapFailure } from "./rebuild/request.ts";
 import { goalOf, isRolling, isSettled, rolloutFailure, troubleWith } from "./rules/goal.ts";
 import { hibernates } from "./rules/hibernate.ts";
 import { type Decision, namesOf, type Why } from "./steps.ts";
@@ -43,9 +46,7 @@ export function outage(observation: Observation): (Why & { certain: boolean }) |
   if (quorum) return undefined;
   const needed = majorityOf(voters.length);
   const [failure] = [...survey.failures].sort(([a], [b]) => (a < b ? -1 : 1));
-  const working = voters.filter(
-    ({ pod }) => pod?.running && pod.object.status?.containerStatuses?.some(({ ready }) => ready),
-  );
+  const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
   if (survey.answers.size === 0 && working.length >= needed) {
     const message = `the operator cannot reach the members on port ${ports.client}${failure ? `: ${failure[1]}` : ""}`;
     return { reason: "Unreachable", message, certain: false };
@@ -79,11 +80,36 @@ function degradation(observation: Observation, fault: Why | undefined): Why | un
   const { voters } = observation;
   if (fault || hibernates(observation)) return fault;
   const lost = outage(observation);
-  if (lost) return ["Creating", "Joining"].includes(lost.reason) ? undefined : lost;
+  if (lost) return ["Creating", "Joining"].includes(lost.reason) ? bootstrapFailure(observation) : lost;
   const ailment = corruption(observation) ?? noSpace(observation);
   if (ailment) return ailment;
   const down = voters.filter(({ healthy }) => !healthy);
-  return down.length > 0 ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` } : undefined;
+  return down.length > 0
+    ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` }
+    : failingProbes(observation);
+}
+
+const probePassesWithin = 30_000;
+
+/** A member that etcd counts as healthy gets no clients while its Pod is not Ready. */
+function failingProbes(observation: Observation): Why | undefined {
+  const { voters, stored, now } = observation;
+  const isOld = (since?: { lastTransitionTime?: string }) =>
+    now - Date.parse(since?.lastTransitionTime ?? "") > probePassesWithin;
+  const failing = voters.filter((member) => {
+    const { pod } = member;
+    const waits = pod?.object.status?.conditions?.filter(({ type }) => type === "Ready" || type === servingCondition);
+    return pod?.serving && !pod.ready && !isExcused(observation, member) && waits?.every(isOld);
+  });
+  // Just after an outage, the probes have had no chance to pass yet.
+  const before = stored.conditions?.find(({ type }) => type === "Degraded");
+  const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
+  if (failing.length === 0 || !wasWell) return undefined;
+  const cure = "see the Pod's events, and check spec.pod.etcdEnv and any sidecar";
+  return {
+    reason: "ProbeFailing",
+    message: `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails; ${cure}`,
+  };
 }
 
 function progress(observation: Observation, decisions: Decision[], fault: Why | undefined): Condition {
@@ -114,6 +140,7 @@ function notices(observation: Observation): Condition[] {
   const ignored = ignoredVariables(spec);
   const undeclared = undeclaredAuthentication(observation);
   const rotation = rotationUnderWay(observation);
+  const smallVolume = volumeTooSmall(observation);
   const [full, corrupt] = [noSpace(observation), corruption(observation)];
   const scaling = isFormed(observation) && voters.length > 0 && voters.length !== spec.size && !isRolling(observation);
   return [
@@ -128,6 +155,11 @@ function notices(observation: Observation): Condition[] {
     condition("AuthenticationOn", undeclared !== undefined, undeclared ?? {}),
     condition("RotatingCA", rotation !== undefined, rotation ?? {}),
     condition("NoSpace", full !== undefined, full ?? {}),
+    condition("VolumeTooSmall", smallVolume !== undefined, smallVolume ?? {}),
+    condition("V2Keys", observation.record.v2Keys ?? false, {
+      reason: "NotBackedUp",
+      message: "etcd's v2 store holds keys, which no backup, restore or recovery keeps; move them to the v3 API",
+    }),
     condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
     condition("LegacyPods", old.length > 0, {
       reason: "Adopted",
@@ -135,7 +167,7 @@ function notices(observation: Observation): Condition[] {
     }),
     condition("EnvironmentIgnored", ignored.length > 0, {
       reason: "ReservedVariables",
-      message: `the operator sets ${ignored.join(", ")} itself; remove them from spec.pod.etcdEnv`,
+      message: `${ignored.join(", ")} would conflict with the operator's own settings; remove them from spec.pod.etcdEnv`,
     }),
   ].filter(({ status }) => status === "True");
 }

@@ -10,6 +10,8 @@ import {
   type KubeObject,
   type Operator,
 } from "../../framework/index.ts";
+import { MemoryBudget } from "../../snapshots/memory-budget.ts";
+import { withFailureEvents } from "../failure-events.ts";
 import type { EtcdCluster } from "../kinds.ts";
 import { type OldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
 import { leaseName, type Scope, skipReason } from "../scope.ts";
@@ -31,16 +33,17 @@ export interface ClusterControllerOptions {
   readsNodes: boolean;
   oldOperator: OldOperatorCheck;
   identityGrants: IdentityGrant[];
+  memory: MemoryBudget;
   /** Seeds run it to receive their snapshot. */
   operatorImage?: string;
   images?: ImageDefaults;
 }
 
 export function clusterController(operator: Operator, options: ClusterControllerOptions): Controller {
-  const { scope, workers, readsNodes, oldOperator, identityGrants, operatorImage } = options;
+  const { scope, workers, readsNodes, oldOperator, identityGrants, memory, operatorImage } = options;
   const caches = watchObjects(operator, scope, readsNodes);
   const { metrics, ...known } = census(operator, (ref, afterMs) => controller.enqueue(ref, afterMs));
-  const courierFor = couriers({ client: operator.client, identityGrants }, (ref) => controller.enqueue(ref));
+  const courierFor = couriers({ client: operator.client, identityGrants, memory }, (ref) => controller.enqueue(ref));
   const pace = pacing();
   const reportedStopped = lastReports(caches.parts.pods);
 
@@ -97,7 +100,7 @@ export function clusterController(operator: Operator, options: ClusterController
     cache: caches.clusters,
     workers,
     resync: pace.resync,
-    async reconcile(ref, signal) {
+    reconcile: withFailureEvents(operator, caches.clusters, async (ref, signal) => {
       const cluster = caches.clusters.get(ref);
       if (!cluster) {
         known.forget(ref);
@@ -118,7 +121,7 @@ export function clusterController(operator: Operator, options: ClusterController
       known.manage(cluster, signal);
       const objects = caches.cached(ref);
       return objects && pass(objects, signal);
-    },
+    }),
   });
 
   const { pods, claims, services, slices, budgets, sentinels } = caches.parts;

@@ -2,6 +2,7 @@
 import { Gauge, type Registry } from "prom-client";
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ObjectRef } from "../../framework/index.ts";
+import { volumeTooSmall } from "./maintenance/conditions.ts";
 import { spaceOf } from "./maintenance/facts.ts";
 import { checksHashes } from "./maintenance/schedule.ts";
 import { alarmsOf, suspicionOf } from "./maintenance/standing.ts";
@@ -17,6 +18,7 @@ const gauges = {
   members: ["Voters."],
   members_healthy: ["Voters that have caught up with a quorum."],
   has_quorum: ["1 while a member confirms a quorum."],
+  volume_too_small: ["1 while a member's volume can fill before etcd's quota is reached."],
   alarm: ["1 while etcd has raised the alarm.", "alarm"],
   member_is_leader: ["1 for the member that leads.", "member"],
   member_corrupt: ["1 while the member's data is in doubt.", "member"],
@@ -57,6 +59,7 @@ function ofObserved(observation: Observation): Reading[] {
     ["members", voters.length],
     ["members_healthy", voters.filter(({ healthy }) => healthy).length],
     ["has_quorum", quorum !== undefined],
+    ["volume_too_small", volumeTooSmall(observation) !== undefined],
     ["alarm", raised("Nospace"), "NOSPACE"],
     ["alarm", raised("Corrupt"), "CORRUPT"],
     ["hash_check_timestamp_seconds", maintenance?.comparedAt && maintenance.comparedAt / 1000],

@@ -12,6 +12,7 @@ export const marks = {
   lineage: qualified("lineage"),
   adopted: qualified("adopted"),
   compacts: qualified("compacts"),
+  defaultQuota: qualified("default-quota"),
   /** The member's data is in doubt, and is kept when the member goes: a `Suspicion`. */
   evidence: qualified("evidence"),
   /** A fingerprint of the settings that the object was made from. */

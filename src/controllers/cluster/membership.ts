@@ -12,7 +12,7 @@ const notYet = /not enough started members|in sync with leader|too many learner/
 function refusalOf({ reason, message }: Change, error: unknown): Result {
   const text = messageOf(error);
   if (notYet.test(text)) return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
-  if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "outdated" };
+  if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "failed", error };
   return { outcome: "refused", wait: stuck("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
 }
 

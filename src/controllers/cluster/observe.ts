@@ -15,6 +15,7 @@ import { mayAnswer } from "./observation/pod.ts";
 import { withSchemeChecked } from "./observation/scheme.ts";
 import { surveyMembers } from "./observation/survey.ts";
 import { endpointOf, readTls } from "./observation/tls.ts";
+import { withV2Keys } from "./observation/v2-keys.ts";
 
 /** Everything outside the process that a reconcile touches. */
 export interface World {
@@ -45,6 +46,9 @@ export async function observe(world: World, objects: Objects, spec: ClusterSpec)
   const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
   const survey = await surveyMembers(world.etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
   const entropy = (world.entropy ?? randomUUID)();
-  const observation = interpret({ ...objects, ...named, stored, tls, survey, now, entropy });
+  const observation = await withV2Keys(
+    world.etcd,
+    interpret({ ...objects, ...named, stored, tls, survey, now, entropy }),
+  );
   return withAccess(world.client, await withMaintenance(world.etcd, progress, withSchemeChecked(observation)));
 }

@@ -9,7 +9,8 @@ import { takeTurn, turnOf } from "./maintenance/turn.ts";
 import { reduceWaste } from "./maintenance/waste.ts";
 import type { Observation } from "./observation/observation.ts";
 import type { RebuildFacts } from "./rebuild/facts.ts";
-import { dismissWitnesses, forgetVouching } from "./rebuild/proof.ts";
+import { deleteHelperPods, deleteOutdatedWitnesses } from "./rebuild/node-checks.ts";
+import { forgetVouching } from "./rebuild/proof.ts";
 import { rebuildStep } from "./rebuild/rebuild.ts";
 import { bootstrap, recover } from "./rebuild/request.ts";
 import { expireRetiredClaims } from "./rebuild/switchover.ts";
@@ -43,6 +44,7 @@ const always: Rule[] = [...upkeep, hibernate];
 
 /** None of these stops a voter or changes who the members are. */
 const running: Rule[] = [
+  deleteOutdatedWitnesses,
   clearEndedPods,
   correctJoiner,
   clearTheWay,
@@ -74,11 +76,21 @@ const awake: Rule[] = [
   applyPodMetadata,
   resizeClaims,
   postSentinels,
-  dismissWitnesses,
+  deleteHelperPods,
   expireRetiredClaims,
   // Give space back, when nothing else is to be done.
   reclaim,
   reduceWaste,
+];
+
+/** While a restore only prepares its seed, which can take long, the cluster that serves is kept healthy. */
+const healing: Rule[] = [
+  keepBudget,
+  ...running.filter((rule) => rule !== keepAccess),
+  replaceLost,
+  deleteStrays,
+  planJoiners,
+  admit,
 ];
 
 function rulesFor(observation: Observation): Rule[] {
@@ -91,7 +103,8 @@ function rulesFor(observation: Observation): Rule[] {
   if (!rebuild) return hibernates(observation) ? always : [...always, ...awake];
   const held = spec.hibernated && canAbandon(rebuild);
   const rebuilding: Rule = (_, facts) => awaitAuthentication(observation) ?? rebuildStep(observation, rebuild, facts);
-  return held ? always : [...upkeep, keepAccess, rebuilding];
+  const heals = rebuild.cause === "Restore" && canAbandon(rebuild) && observation.record.clusterID;
+  return held ? always : [...upkeep, keepAccess, rebuilding, ...(heals ? healing : [])];
 }
 
 /**

@@ -14,6 +14,8 @@ import { markOf, selectorOf, sentinelLabel } from "./marks.ts";
 import type { Observation } from "./observation/observation.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
+import { observeRebuild } from "./rebuild/facts.ts";
+import { withRecovering } from "./rebuild/status.ts";
 import { specOf } from "./reconcile.ts";
 import { statusOf } from "./status.ts";
 import { namesOf } from "./steps.ts";
@@ -26,7 +28,11 @@ function unfinishedUpgrade({ members, target }: Observation): string[] {
   return behind.length > 0 ? [`would then move ${namesOf(behind)} to etcd ${target.version}, one at a time`] : [];
 }
 
-export async function preview(client: KubeClient, cluster: EtcdCluster, images?: ImageDefaults): Promise<string[]> {
+export async function preview(
+  client: KubeClient,
+  cluster: EtcdCluster,
+  settings: { images?: ImageDefaults; operatorImage?: string },
+): Promise<string[]> {
   const spec = specOf(cluster);
   if (!spec.ok) return [`would only report that it is invalid: ${spec.problem}`];
   const { name, namespace } = cluster.metadata;
@@ -41,10 +47,19 @@ export async function preview(client: KubeClient, cluster: EtcdCluster, images?:
     sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
   };
   using etcd = new EtcdSession(new AbortController().signal);
-  const observation = await observe({ client, etcd, now: Date.now, images }, objects, spec.value);
-  const decisions = plan(observation);
+  // An operator that has just started has no transfer under way, and has seen no Pod stop.
+  const world = {
+    client,
+    etcd,
+    now: Date.now,
+    ...settings,
+    courier: { progress: () => undefined },
+    reportedStopped: () => false,
+  };
+  const observation = await observe(world, objects, spec.value);
+  const decisions = plan(observation, await observeRebuild(world, objects, observation));
   const waits = decisions.filter(({ kind }) => kind === "wait");
-  const { conditions = [] } = statusOf(observation, waits);
+  const { conditions = [] } = withRecovering(statusOf(observation, waits), observation);
   const notable = conditions.filter(
     ({ type, status }) => type === "Available" || (type !== "Progressing" && status === "True"),
   );

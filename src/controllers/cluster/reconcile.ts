@@ -7,6 +7,7 @@ import { messageOf } from "../../framework/index.ts";
 import { clusters, type EtcdCluster } from "../kinds.ts";
 import { act, type Hands } from "./act.ts";
 import { certificatesDueIn } from "./authority/rule.ts";
+import { afterEtcdFailure } from "./etcd-failure.ts";
 import { readAfresh } from "./objects.ts";
 import { ranUnderOldOperator } from "./observation/identity.ts";
 import type { Objects, Observation } from "./observation/observation.ts";
@@ -100,6 +101,10 @@ async function carryOut(context: Context, observation: Observation, planned: Dec
     if (result.outcome === "refused") {
       decisions.push(result.wait);
       continue;
+    }
+    if (result.outcome === "failed") {
+      const retry = afterEtcdFailure(observation, decision, result.error);
+      return { after: retry.after, observation, status: await report([retry, ...decisions]) };
     }
     const taken = result.outcome === "taken";
     if (taken) context.announce(cluster, decision);

@@ -1,6 +1,6 @@
 /** Puts the status together from its conditions and the members' state. Pure. */
 import type { ClusterStatus } from "../../api/cluster-status.ts";
-import { type Condition, datedConditions } from "../../api/kind.ts";
+import { type Condition, datedConditions, shortened } from "../../api/kind.ts";
 import { clientServiceName, ports } from "./addresses.ts";
 import { condition, conditionsOf, isFormed, isUpgrading, outage } from "./conditions.ts";
 import { selectorOf } from "./marks.ts";
@@ -16,7 +16,7 @@ function dated(
 ): ClusterStatus {
   const degraded = conditions.find(({ type, status }) => type === "Degraded" && status === "True");
   return {
-    reason: degraded?.message,
+    reason: degraded?.message && shortened(degraded.message),
     observedGeneration: generation,
     conditions: datedConditions(
       stored.conditions,

@@ -20,6 +20,8 @@ export interface Why {
 export interface Subject {
   resource: Resource;
   object: KubeObject;
+  /** What to create instead, in turn, if the API server does not admit the object. */
+  alternatives?: KubeObject[];
 }
 
 export interface Edit extends Subject {
@@ -34,6 +36,8 @@ export type RebuildAction =
       id: string;
       cause: Rebuild["cause"];
       source: SnapshotSource;
+      /** The cluster's name and ID. Of a path's snapshots, recovery takes only its own. */
+      target: { cluster: string; clusterID?: string };
       lineage?: string;
       skip: string[];
     }
@@ -83,6 +87,8 @@ export type Result =
   | { outcome: "taken" }
   /** What was observed no longer holds, or it is unknown whether the step took effect. */
   | { outcome: "outdated" }
+  /** etcd returned an error, and the step may have taken effect all the same. */
+  | { outcome: "failed"; error: unknown }
   /** Nothing was changed that another rule depends on, so the next step may be tried. */
   | { outcome: "refused"; wait: Wait };
 

@@ -5,9 +5,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
+import { MemoryBudget } from "../../snapshots/memory-budget.ts";
 import { backups, type EtcdBackup } from "../backup/resource.ts";
 import { writeStatus } from "../backup/writes.ts";
 import type { ImageDefaults } from "../cluster/manifests/images.ts";
+import { withFailureEvents } from "../failure-events.ts";
 import { type OldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
 import { leaseName, type Scope, selection, skipReason } from "../scope.ts";
 import type { IdentityGrant } from "../storage/index.ts";
@@ -18,6 +20,7 @@ import { clearStage, rehearse } from "./run.ts";
 export interface RehearsalOptions {
   scope: Scope;
   identityGrants: IdentityGrant[];
+  memory: MemoryBudget;
   oldOperator: OldOperatorCheck;
   operatorImage?: string;
   images?: ImageDefaults;
@@ -38,7 +41,7 @@ const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
 export function rehearsalController(operator: Operator, options: RehearsalOptions): Controller {
-  const { scope, identityGrants, oldOperator, operatorImage, images } = options;
+  const { scope, identityGrants, memory, oldOperator, operatorImage, images } = options;
   const cache = operator.cache(backups, selection(scope));
   const runs = new Map<string, Run>();
   const controller = operator.controller({
@@ -46,7 +49,7 @@ export function rehearsalController(operator: Operator, options: RehearsalOption
     lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     resync,
-    reconcile,
+    reconcile: withFailureEvents(operator, cache, reconcile),
   });
   rehearsalMetrics(operator.registry, () =>
     controller.leading ? cache.list().filter((backup) => asksForRehearsals(backup) && !skipReason(scope, backup)) : [],
@@ -56,7 +59,13 @@ export function rehearsalController(operator: Operator, options: RehearsalOption
   function start(backup: EtcdBackup, policy: Policy, lease: AbortSignal) {
     const run: Run = { backup, lease, stop: new AbortController() };
     runs.set(keyOf(backup.metadata), run);
-    const rehearsal = { backup, policy, operatorImage, images, access: { client: operator.client, identityGrants } };
+    const rehearsal = {
+      backup,
+      policy,
+      operatorImage,
+      images,
+      access: { client: operator.client, identityGrants, memory },
+    };
     void rehearse(rehearsal, AbortSignal.any([lease, run.stop.signal])).then((result) => {
       run.ended = { result };
       controller.enqueue(backup.metadata);

@@ -1,5 +1,6 @@
 /** Decides when a backup is rehearsed, and what its status says of that. */
 import { backupSpec } from "../../api/backup.ts";
+import { pastTime } from "../../api/clock.ts";
 import { milliseconds } from "../../api/duration.ts";
 import { type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
 import { defaultRehearsalTimeout, type RehearsalResult, type Verification } from "../../api/rehearsal.ts";
@@ -56,7 +57,7 @@ export function plan(backup: EtcdBackup, ended: RehearsalResult | undefined, now
   if (!backedUp) return { verification: last && past };
 
   // An edit may have been the cure.
-  const again = !last || (!last.succeeded && last.generation !== generation);
+  const again = !last || !pastTime(last.startDate, now) || (!last.succeeded && last.generation !== generation);
   const due = again ? now : policy.value.schedule(Date.parse(last.startDate));
   const nextRunDate = Number.isFinite(due) ? timestamp(due) : undefined;
   if (due > now) return { verification: { ...past, nextRunDate }, until: due };

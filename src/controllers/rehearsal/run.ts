@@ -13,6 +13,7 @@ import { targetOf } from "../cluster/observation/target.ts";
 import { isStarting, sendStored } from "../cluster/rebuild/courier.ts";
 import { specOf } from "../cluster/reconcile.ts";
 import { clusters } from "../kinds.ts";
+import { createFirstAdmitted, resourceVariants } from "../limit-ranges.ts";
 import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../storage/index.ts";
 import type { Policy } from "./plan.ts";
 import { keyName, keySecret, rehearsalLabel, rehearsalPod } from "./pod.ts";
@@ -79,7 +80,8 @@ async function perform(rehearsal: Rehearsal, progress: Progress, signal: AbortSi
   const key = randomBytes(32).toString("hex");
   const stage = { backup, operatorImage, timeout: policy.timeout, ...(await castFor(rehearsal, found)) };
   await client.create(secrets, keySecret(backup, key));
-  const pod = await client.create(pods, rehearsalPod(stage, randomBytes(3).toString("hex")));
+  const wanted = rehearsalPod(stage, randomBytes(3).toString("hex"));
+  const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "check", stage.spec.pod?.resources));
   const send = (host: string) =>
     sendStored(access, namespace, found, { host, port: channelPort, key: Buffer.from(key) }, signal);
   const findings = await awaitFindings(client, pod, send, progress, signal);

@@ -1,14 +1,16 @@
 /** A restore's writes: its request on the cluster, its receipt and its status. */
 import { isDeepStrictEqual } from "node:util";
 import { readClusterStatus } from "../../api/cluster-status.ts";
+import { timestamp } from "../../api/kind.ts";
 import { canAbandon, type Rebuild } from "../../api/rebuild.ts";
 import { configMaps, type KubeClient, messageOf } from "../../framework/index.ts";
 import { failedWith } from "../../stores/error.ts";
 import { requestFor } from "../cluster/rebuild/act.ts";
 import { clusters, type EtcdCluster } from "../kinds.ts";
-import { locateSnapshot, type StorageAccess, StorageError } from "../storage/index.ts";
+import { StorageError } from "../storage/index.ts";
+import type { Locate } from "../storage/snapshots.ts";
 import { ageOf, type Observation, patience, type Report, type Step } from "./plan.ts";
-import { ranMark, receiptFor } from "./receipt.ts";
+import { confirmMark, ranMark, receiptFor } from "./receipt.ts";
 import { restores } from "./resource.ts";
 import { statusOf } from "./status.ts";
 
@@ -29,8 +31,17 @@ export async function leaveReceipt(client: KubeClient, { restore, spec, receipt 
   if (spec.ok && !receipt) await client.create(configMaps, receiptFor(restore, spec.value));
 }
 
+/** The annotation gives way to a time in status, so that a confirmation grows stale just as the request does. */
+export async function acceptConfirmation(client: KubeClient, { restore, now }: Observation) {
+  const status = { ...restore.status, confirmedAt: timestamp(now) };
+  await client.replace(restores, { ...restore, status }, { subresource: "status" });
+  await client.patch(restores, restore.metadata, {
+    metadata: { uid: restore.metadata.uid, annotations: { [confirmMark]: null } },
+  });
+}
+
 export async function request(
-  access: StorageAccess,
+  { client, locate }: { client: KubeClient; locate: Locate },
   observation: Observation,
   { spec, cluster }: Step & { kind: "request" },
   signal: AbortSignal,
@@ -38,8 +49,9 @@ export async function request(
   const { name, namespace = "", uid = "" } = observation.restore.metadata;
   let found;
   try {
-    found = await locateSnapshot(access, namespace, spec, {
+    found = await locate(namespace, spec, {
       cluster: spec.etcdCluster.name,
+      clusterID: cluster.status.clusterID,
       signal: AbortSignal.any([signal, AbortSignal.timeout(findWithin)]),
     });
   } catch (error) {
@@ -49,8 +61,9 @@ export async function request(
     if (final) return { phase: "Failed", message: messageOf(error) };
     return { phase: "Pending", message: `will try again: ${messageOf(error)}`, after: early ? 1000 : 5000 };
   }
-  await leaveReceipt(access.client, observation);
-  await file(access.client, cluster.object, { ...requestFor(found), id: uid, cause: "Restore", restore: name });
+  await leaveReceipt(client, observation);
+  const confirmed = observation.restore.status?.confirmedAt ? true : undefined;
+  await file(client, cluster.object, { ...requestFor(found), id: uid, cause: "Restore", restore: name, confirmed });
   return { phase: "Seeding", message: `restoring ${found.path}` };
 }
 
@@ -82,6 +95,7 @@ export async function publish(client: KubeClient, observation: Observation, repo
     ...statusOf(restore.status, report, now),
     ...(filedOn && { cluster: filedOn }),
     ...(restoredTo && { restoredTo }),
+    ...(restore.status?.confirmedAt && { confirmedAt: restore.status.confirmedAt }),
   };
   if (isDeepStrictEqual(status, restore.status)) return;
   const settled = await settleReceipt(client, observation, report);

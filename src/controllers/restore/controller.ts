@@ -1,18 +1,22 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
+import { MemoryBudget } from "../../snapshots/memory-budget.ts";
+import { withFailureEvents } from "../failure-events.ts";
 import { clusters, type EtcdCluster } from "../kinds.ts";
 import { type OldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
 import { leaseName, type Scope, selection, skipReason, watchedNamespace } from "../scope.ts";
 import type { IdentityGrant } from "../storage/index.ts";
-import { callOff, leaveReceipt, publish, rebuildOf, request } from "./act.ts";
-import { observe } from "./observe.ts";
-import { hasEnded, plan } from "./plan.ts";
+import { type Locate, locateSnapshot } from "../storage/snapshots.ts";
+import { rebuildOf } from "./act.ts";
+import { hasEnded } from "./plan.ts";
+import { callOffOrphans, type Context, reconcile } from "./reconcile.ts";
 import { type EtcdRestore, restores } from "./resource.ts";
 
 export interface RestoreOptions {
   scope: Scope;
   workers: number;
   identityGrants: IdentityGrant[];
+  memory: MemoryBudget;
   oldOperator: OldOperatorCheck;
 }
 
@@ -22,7 +26,7 @@ function requesterOf(cluster: EtcdCluster): ObjectRef[] {
 }
 
 export function restoreController(operator: Operator, options: RestoreOptions): Controller {
-  const { scope, workers, identityGrants, oldOperator } = options;
+  const { scope, workers, identityGrants, memory, oldOperator } = options;
   const cache = operator.cache(restores, {
     ...selection(scope),
     indexes: { openIn: ({ metadata, status }) => (hasEnded(status) ? [] : [metadata.namespace ?? ""]) },
@@ -32,18 +36,9 @@ export function restoreController(operator: Operator, options: RestoreOptions): 
     indexes: { requester: (cluster) => requesterOf(cluster).map(keyOf) },
   });
 
-  async function carryOn(restore: EtcdRestore, signal: AbortSignal) {
-    const client = operator.client.withSignal(signal);
-    const observation = await observe(client, scope, restore);
-    // A finished restore whose spec is edited would otherwise count as new when it is created again.
-    if (hasEnded(restore.status)) {
-      await leaveReceipt(client, observation);
-      return undefined;
-    }
-    const step = plan(observation);
-    const report =
-      step.kind === "request" ? await request({ client, identityGrants }, observation, step, signal) : step;
-    await publish(client, observation, report);
+  async function carryOn(context: Context, restore: EtcdRestore, signal: AbortSignal) {
+    const report = await reconcile(context, restore, signal);
+    if (!report) return undefined;
     const { phase, message, after } = report;
     if (phase !== restore.status?.phase) {
       operator.log.info({ restore: keyOf(restore.metadata), phase }, message);
@@ -56,13 +51,12 @@ export function restoreController(operator: Operator, options: RestoreOptions): 
     return after === undefined ? undefined : { after };
   }
 
-  async function reconcile(ref: ObjectRef, signal: AbortSignal) {
+  async function handle(ref: ObjectRef, signal: AbortSignal) {
     const client = operator.client.withSignal(signal);
     const restore = await client.get(restores, ref);
-    for (const cluster of targets.byIndex("requester", keyOf(ref))) {
-      if (rebuildOf(cluster)?.id !== restore?.metadata.uid && !skipReason(scope, cluster))
-        await callOff(client, cluster);
-    }
+    const locate: Locate = (...request) => locateSnapshot({ client, identityGrants, memory }, ...request);
+    const context = { client, scope, locate, now: Date.now };
+    await callOffOrphans(context, restore, targets.byIndex("requester", keyOf(ref)));
     if (!restore || !cache.get(ref) || restore.status?.phase === "Failed") return undefined;
     const outOfScope = skipReason(scope, restore);
     if (outOfScope) {
@@ -70,7 +64,7 @@ export function restoreController(operator: Operator, options: RestoreOptions): 
       return undefined;
     }
     const rival = await oldOperator(ref.namespace ?? "");
-    if (!rival) return carryOn(restore, signal);
+    if (!rival) return carryOn(context, restore, signal);
     operator.record(restore, { type: "Warning", reason: "OldOperatorRunning", message: rival });
     return { after: recheckOldOperatorAfter };
   }
@@ -81,7 +75,7 @@ export function restoreController(operator: Operator, options: RestoreOptions): 
     cache,
     workers,
     resync: 600_000,
-    reconcile,
+    reconcile: withFailureEvents(operator, cache, handle),
   });
   controller.follow(targets, (cluster) => [
     ...requesterOf(cluster),

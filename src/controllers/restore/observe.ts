@@ -10,7 +10,12 @@ import type { Observation } from "./plan.ts";
 import { receiptFor } from "./receipt.ts";
 import type { EtcdRestore } from "./resource.ts";
 
-export async function observe(client: KubeClient, scope: Scope, restore: EtcdRestore): Promise<Observation> {
+export async function observe(
+  client: KubeClient,
+  scope: Scope,
+  restore: EtcdRestore,
+  now: number,
+): Promise<Observation> {
   const spec = parseSpec(restoreSpec, restore.spec);
   // Once a rebuild is filed, an edit to the spec must not lose track of it.
   const name = restore.status?.cluster ?? (spec.ok ? spec.value.etcdCluster.name : undefined);
@@ -25,6 +30,6 @@ export async function observe(client: KubeClient, scope: Scope, restore: EtcdRes
       unmanaged: skipReason(scope, object),
     },
     receipt: spec.ok ? await client.get(configMaps, receiptFor(restore, spec.value).metadata) : undefined,
-    now: Date.now(),
+    now,
   };
 }

@@ -31,9 +31,15 @@ export interface Report {
   after?: number;
 }
 
-export type Step = ({ kind: "report" } & Report) | { kind: "request"; spec: RestoreSpec; cluster: Target };
+export type Step =
+  | ({ kind: "report" } & Report)
+  | { kind: "acceptConfirmation" }
+  | { kind: "request"; spec: RestoreSpec; cluster: Target };
 
-/** How long a missing cluster or a passing fault is waited for. A restore that fired weeks later would be a trap. */
+/** A request that could not begin for this long must be confirmed, because it would discard all writes since. */
+const staleAfter = 900_000;
+
+/** How long a missing cluster or a passing fault is waited for. */
 export const patience = 300_000;
 
 /** kube-proxy follows a Service's endpoints within a second, and stored times are rounded down to one. */
@@ -53,7 +59,9 @@ const isOld = (status: RestoreStatus | undefined) =>
 export const hasEnded = (status: RestoreStatus | undefined) =>
   isOld(status) || status?.phase === "Succeeded" || status?.phase === "Failed";
 
-export const ageOf = ({ restore, now }: Observation) => now - Date.parse(restore.metadata.creationTimestamp ?? "");
+/** The time since it was created, or last confirmed. */
+export const ageOf = ({ restore, now }: Observation) =>
+  now - Date.parse(restore.status?.confirmedAt ?? restore.metadata.creationTimestamp ?? "");
 
 function progress({ restore, cluster, now }: Observation): Step | undefined {
   const { rebuild, rebuilds = [], conditions = [] } = cluster?.status ?? {};
@@ -74,15 +82,24 @@ function progress({ restore, cluster, now }: Observation): Step | undefined {
   return requested ? report("Failed", "the cluster, or its status, was deleted during the restore") : undefined;
 }
 
-function repeat({ restore: { metadata }, receipt }: Observation): Step | undefined {
-  const { uid, annotations = {}, name, namespace } = metadata;
+/** Refuses a restore that may not be what its author wants now, until a person confirms it. */
+function refusalOf(observation: Observation): Step | undefined {
+  const { restore, receipt, cluster } = observation;
+  const { uid, annotations = {}, name, namespace, creationTimestamp } = restore.metadata;
+  const isStale = cluster && !obstacle(cluster) && ageOf(observation) > staleAfter;
+  if (restore.status?.confirmedAt && !isStale) return undefined;
+
   const ranBefore = [receipt?.data?.["uid"], annotations[ranMark]].some((ran) => ran !== undefined && ran !== uid);
-  if (!ranBefore || annotations[confirmMark] === uid) return undefined;
+  const doubts = [
+    ranBefore && "a restore of this name, source and cluster has run before, and would rewind the data",
+    isStale &&
+      `the restore has waited since ${restore.status?.confirmedAt ?? creationTimestamp}, and may no longer be wanted`,
+    cluster?.status.v2Keys &&
+      "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost",
+  ].filter(Boolean);
+  if (doubts.length === 0) return undefined;
   const cure = `kubectl annotate --overwrite -n ${namespace} etcdrestore ${name} ${confirmMark}=${uid}`;
-  return report(
-    "Refused",
-    `a restore of this name, source and cluster has run before, and would rewind the data; to repeat it, run: ${cure}`,
-  );
+  return report("Refused", `${doubts.join("; ")}; to go ahead, run: ${cure}`);
 }
 
 function obstacle({ object, spec, status, unmanaged }: Target): string | undefined {
@@ -96,11 +113,12 @@ function obstacle({ object, spec, status, unmanaged }: Target): string | undefin
 }
 
 export function plan(observation: Observation): Step {
-  const { spec, cluster } = observation;
+  const { restore, spec, cluster } = observation;
   const begun = progress(observation);
   if (begun) return begun;
   if (!spec.ok) return report("Failed", spec.problem);
-  const refusal = repeat(observation);
+  if (restore.metadata.annotations?.[confirmMark] === restore.metadata.uid) return { kind: "acceptConfirmation" };
+  const refusal = refusalOf(observation);
   if (refusal) return refusal;
   const subject = `EtcdCluster "${spec.value.etcdCluster.name}"`;
   if (!cluster) {

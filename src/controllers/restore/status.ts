@@ -1,4 +1,4 @@
-import { datedConditions } from "../../api/kind.ts";
+import { datedConditions, shortened } from "../../api/kind.ts";
 import type { RestoreStatus } from "../../api/restore.ts";
 import type { Report } from "./plan.ts";
 
@@ -15,7 +15,7 @@ export function statusOf(stored: RestoreStatus | undefined, { phase, message }: 
   return {
     succeeded: holds.Succeeded,
     phase,
-    ...(failed && { reason: message }),
+    ...(failed && { reason: shortened(message) }),
     conditions: datedConditions(stored?.conditions, conditions, now),
   };
 }

@@ -1,18 +1,20 @@
 /** Opens a destination with the credentials that its namespace has a right to. */
 import { type KubeClient, secrets } from "../../framework/index.ts";
+import { MemoryBudget } from "../../snapshots/memory-budget.ts";
 import { readAwsSecret } from "../../stores/aws-secret.ts";
 import { blobEndpoint, readAzureSecret } from "../../stores/azure-secret.ts";
 import { StorageError } from "../../stores/error.ts";
-import { decodeText } from "../../stores/ini.ts";
 import { openStore } from "../../stores/open.ts";
 import { formatPath, parseEndpoint } from "../../stores/path.ts";
 import type { Store, StoreConfig } from "../../stores/store.ts";
+import { asTrustAnchor, readPem, writePem } from "../pem.ts";
 import type { Destination } from "./destination.ts";
 import { type IdentityGrant, requireGrant } from "./identity.ts";
 
 export interface StorageAccess {
   client: KubeClient;
   identityGrants: IdentityGrant[];
+  memory: MemoryBudget;
 }
 
 /** The caller closes the store. */
@@ -51,6 +53,7 @@ export async function storeConfig(
     region,
     endpoint: endpoint ?? (profile.endpoint && parseEndpoint(profile.endpoint)),
     forcePathStyle: block.forcePathStyle || block.ForcePathStyle || profile.pathStyle,
+    kmsKeyID: block.kmsKeyID,
   };
 }
 
@@ -65,7 +68,14 @@ function ownIdentity({ identityGrants }: StorageAccess, namespace: string, desti
   requireGrant(identityGrants, namespace, formatPath(destination), secretField);
 
   const own = { bucket, origin: "the operator's own identity", credentials: "identity" } as const;
-  if (type === "S3") return { type, ...own, forcePathStyle: Boolean(block.forcePathStyle || block.ForcePathStyle) };
+  if (type === "S3") {
+    return {
+      type,
+      ...own,
+      forcePathStyle: Boolean(block.forcePathStyle || block.ForcePathStyle),
+      kmsKeyID: block.kmsKeyID,
+    };
+  }
   const { AZURE_STORAGE_ACCOUNT: account, AZURE_STORAGE_SERVICE_ENDPOINT: endpoint } = process.env;
   if (endpoint) return { type, ...own, endpoint: parseEndpoint(endpoint) };
   if (account) return { type, ...own, endpoint: blobEndpoint(account) };
@@ -85,8 +95,12 @@ async function readSecret(client: KubeClient, namespace: string, name: string): 
 
 async function readAuthorities(client: KubeClient, namespace: string, name: string): Promise<string> {
   const files = await readSecret(client, namespace, name);
-  const pem = files["ca.crt"] && decodeText(files["ca.crt"]);
-  if (pem?.includes("-----BEGIN CERTIFICATE-----")) return pem;
+  const blocks = readPem(files["ca.crt"] ?? Buffer.alloc(0)).blocks.filter(({ label }) => label === "CERTIFICATE");
+  if (blocks.length > 0) return String(writePem(blocks.map(({ der }) => asTrustAnchor({ raw: der }))));
   const keys = Object.keys(files).join(", ") || "none";
   throw new StorageError("SecretInvalid", `Secret "${name}" has no PEM certificate in key "ca.crt"; it has ${keys}`);
 }
+
+/** A namespace's restores have a share of their own, so that they never wait behind its backups. */
+export const restoreShare = ({ memory }: StorageAccess, namespace: string, signal: AbortSignal) =>
+  memory.shareOf(`${namespace}/restores`, signal);

@@ -4,11 +4,11 @@ import { readChain } from "../../snapshots/chain.ts";
 import { verified } from "../../snapshots/checksum.ts";
 import type { Keys } from "../../snapshots/keys.ts";
 import { unpacked } from "../../snapshots/packing.ts";
-import { chainKeys } from "../../snapshots/segments.ts";
+import { chainKeys } from "../../snapshots/read-segment.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import { readKeys } from "../backup/keys.ts";
-import { openDestination, type StorageAccess } from "./access.ts";
+import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
 import { type Destination, destinationOf } from "./destination.ts";
 
 async function* reading<T>(
@@ -48,5 +48,5 @@ export const readSegments = (
   signal: AbortSignal,
 ) =>
   reading(access, namespace, location, signal, async function* (store, { key }, keys) {
-    yield* readChain(store, replay, await chainKeys(store, key, keys));
+    yield* readChain(store, replay, await chainKeys(store, key, keys), restoreShare(access, namespace, signal));
   });

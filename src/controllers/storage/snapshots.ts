@@ -1,17 +1,18 @@
 /** Finds the snapshot that a restore, a bootstrap or a recovery starts from. */
 import { backupSpec } from "../../api/backup.ts";
-import { parseSpec, timestamp } from "../../api/kind.ts";
+import { parseSpec } from "../../api/kind.ts";
 import type { Replay, SnapshotLocation, SnapshotSource } from "../../api/storage.ts";
-import { byRecord, type Entry, listEntries } from "../../snapshots/catalog.ts";
+import { type Entry, inOrder, listPeriodic, oneShotAt, sampleRecords } from "../../snapshots/catalog.ts";
 import { Unrestorable } from "../../snapshots/chain.ts";
-import { fromMetadata, type SnapshotRecord } from "../../snapshots/record.ts";
+import type { SnapshotRecord } from "../../snapshots/record.ts";
 import { type Archive, type Chain, resolveChain, type Wish } from "../../snapshots/restore-point.ts";
 import { failedWith, ignoring, StorageError } from "../../stores/error.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import { readKeys } from "../backup/keys.ts";
 import { backups } from "../backup/resource.ts";
-import { openDestination, type StorageAccess } from "./access.ts";
+import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
+import { chooseEntries, type Wanted } from "./choice.ts";
 import { type Destination, destinationOf, locationOf } from "./destination.ts";
 import { livePoint } from "./live.ts";
 
@@ -29,10 +30,13 @@ export interface Search {
   lineage?: string;
   /** For recovery, which takes the best that is left: the paths of snapshots that have proved bad. */
   salvage?: { skip: string[] };
-  /** The cluster that may vouch for a time after the last write, if the source names none. */
+  /** The EtcdCluster that is to get the data. */
   cluster?: string;
+  clusterID?: string;
   signal?: AbortSignal;
 }
+
+export type Locate = (namespace: string, source: SnapshotSource, search: Search) => Promise<FoundSnapshot>;
 
 const searchTime = 120_000;
 
@@ -43,17 +47,25 @@ export async function locateSnapshot(
   source: SnapshotSource,
   { signal = AbortSignal.timeout(searchTime), ...search }: Search = {},
 ): Promise<FoundSnapshot> {
-  const { destination, encryption, promised, cluster = search.cluster } = await originOf(access, namespace, source);
+  const { destination, encryption, backup, cluster = search.cluster } = await originOf(access, namespace, source);
   const { bucket, key: base } = destination;
   const keys = await readKeys(access.client, namespace, encryption?.secret);
   const live = cluster ? () => livePoint(access.client, { namespace, name: cluster }, signal) : undefined;
   const store = await openDestination(access, namespace, destination, signal);
   try {
-    const entries = await candidates(store, destination, source, search);
     const { revision, time } = source.target ?? {};
     const wish = { revision, time: time ? Date.parse(time) : undefined };
+    const wanted: Wanted = {
+      subject: backup ? `EtcdBackup "${backup.metadata.name}"` : `"${formatPath(destination)}"`,
+      asked: source.etcdBackup ?? {},
+      backup: backup && { ...backup.metadata, namespace },
+      target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
+      ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
+    };
+    const entries = await candidates(store, destination, wanted, wish, search.salvage?.skip ?? []);
+    const [promised, memory] = [backup?.status?.continuous?.windows, restoreShare(access, namespace, signal)];
     const resolve = search.salvage ? salvage : resolveChain;
-    const { snapshot, replay } = await resolve({ store, base, entries, keys, promised, live }, wish);
+    const { snapshot, replay } = await resolve({ store, base, entries, keys, memory, promised, live }, wish);
     const { key, size, record } = snapshot;
     const location = { ...locationOf(destination, key), encryption };
     return { location, path: formatPath({ bucket, key }), size, record, replay };
@@ -62,9 +74,11 @@ export async function locateSnapshot(
   }
 }
 
-/** A key can be found again, so only what is missing or damaged is gone without. */
+/** The revision to settle for after this error. A key or an archived object can be brought back, so those give none. */
 export const soundUpTo = (error: unknown) =>
-  error instanceof Unrestorable && !failedWith(error, "WrongKey", "KeyNeeded") ? error.nearest.revision : undefined;
+  error instanceof Unrestorable && !failedWith(error, "WrongKey", "KeyNeeded", "ObjectArchived")
+    ? error.nearest.revision
+    : undefined;
 
 async function salvage(archive: Archive, wish: Wish): Promise<Chain> {
   const { snapshot, replay } = await resolveChain(archive, wish).catch((error: unknown) => {
@@ -75,46 +89,50 @@ async function salvage(archive: Archive, wish: Wish): Promise<Chain> {
 }
 
 /** Newest first. */
-async function candidates(store: Store, destination: Destination, source: SnapshotSource, search: Search) {
-  const { etcdBackup, target } = source;
+async function candidates(store: Store, destination: Destination, wanted: Wanted, wish: Wish, skip: string[]) {
   const { key: base } = destination;
-  const path = formatPath(destination);
-  const entries = etcdBackup
-    ? ofOneLineage(await byRecord(store, base, await listEntries(store, base)), etcdBackup, search.lineage)
-    : await atPath(store, destination, target?.revision !== undefined || target?.time !== undefined);
-  const skip = search.salvage?.skip ?? [];
-  const [newest, ...older] = entries.filter(({ key }) => !skip.includes(formatPath({ ...destination, key })));
+  const isSkipped = ({ key }: Entry) => skip.includes(formatPath({ ...destination, key }));
+  const all = wanted.backup
+    ? await readPath(store, base, await listPeriodic(store, base), wish)
+    : await atPath(store, destination, wish);
+  const entries = chooseEntries(all, wanted);
+  const [newest, ...older] = entries.filter((entry) => !isSkipped(entry));
   if (newest) return [newest, ...older] satisfies Archive["entries"];
-  if (entries.length > 0) {
-    throw new StorageError("CorruptSnapshot", `no backup is sound: tried ${skip.join(", ")}`);
-  }
-  const problem = etcdBackup
-    ? `EtcdBackup "${etcdBackup.name}" has no snapshot at "${path}"`
-    : `"${path}" does not exist; check the path, which for a periodic backup ends in a revision and a time`;
+
+  if (entries.length > 0) throw new StorageError("CorruptSnapshot", `no backup is sound: tried ${skip.join(", ")}`);
+  const problem = wanted.backup
+    ? `${wanted.subject} has no snapshot at "${formatPath(destination)}"`
+    : `${wanted.subject} does not exist; check the path, which for a periodic backup ends in a revision and a time`;
   throw new StorageError("ObjectNotFound", problem);
 }
 
+/** The one-shot object, and a sample of the periodic ones that includes those just before the target. */
+async function readPath(store: Store, base: string, listed: Entry[], wish: Wish): Promise<Entry[]> {
+  const axis = wish.time === undefined ? "revision" : "time";
+  const earlier = listed.filter((entry) => entry[axis] <= (wish[axis] ?? 0)).sort((a, b) => b[axis] - a[axis]);
+  const [oneShot, periodic] = await Promise.all([
+    oneShotAt(store, base),
+    sampleRecords(store, base, listed, earlier.slice(0, 8)),
+  ]);
+  return oneShot ? inOrder([oneShot, ...periodic]) : periodic;
+}
+
 /** A path names a continuous backup, or else one object, which is restored as it is. */
-export async function atPath(store: Store, destination: Destination, hasTarget: boolean): Promise<Entry[]> {
+export async function atPath(store: Store, destination: Destination, wish: Wish): Promise<Entry[]> {
   const { key } = destination;
-  const path = formatPath(destination);
-  const stored = await store.stat(key);
-  // A key that may read one object need not be able to list.
-  const listed = (await listEntries(store, key).catch(ignoring("AccessDenied", "WrongCredentials"))) ?? [];
-  const entries = (await byRecord(store, key, listed)).filter((entry) => entry.record ?? entry.key === key);
-  if (!entries.some((entry) => entry.record?.window && entry.key !== key)) {
-    if (!stored) return [];
-    const cure = "give the path of a continuous backup as its EtcdBackup has it, or leave target out";
-    if (hasTarget) throw new StorageError("InvalidSpec", `"${path}" is a single snapshot; ${cure}`);
-    const record = fromMetadata(stored.metadata);
-    const alone = record && { ...record, window: undefined };
-    return [{ key, size: stored.size, revision: 0, time: stored.modified, record: alone }];
+  // Credentials that may read one object need not be able to list.
+  const listed = (await listPeriodic(store, key).catch(ignoring("AccessDenied", "WrongCredentials"))) ?? [];
+  const entries = await readPath(store, key, listed, wish);
+  if (entries.some((entry) => entry.record?.window && entry.key !== key)) {
+    return entries.filter((entry) => entry.record ?? entry.key === key);
   }
-  const lineages = lineagesOf(entries);
-  if (lineages.size <= 1) return entries;
-  const problem = `"${path}" holds the data of ${lineages.size} clusters: ${[...lineages].map(summary).join("; ")}`;
-  const cure = "Name an EtcdBackup with this path, which may be suspended, and set etcdBackup.lineage";
-  throw new StorageError("SeveralLineages", `${problem}. ${cure}`);
+
+  const single = entries.find((entry) => entry.key === key);
+  if (single && (wish.revision ?? wish.time) !== undefined) {
+    const cure = "give the path of a continuous backup as its EtcdBackup has it, or leave target out";
+    throw new StorageError("InvalidSpec", `"${formatPath(destination)}" is a single snapshot; ${cure}`);
+  }
+  return single ? [{ ...single, record: single.record && { ...single.record, window: undefined } }] : [];
 }
 
 async function originOf({ client }: StorageAccess, namespace: string, source: SnapshotSource) {
@@ -131,40 +149,6 @@ async function originOf({ client }: StorageAccess, namespace: string, source: Sn
     destination: destinationOf(spec.value.storageType, spec.value),
     encryption: encryption ?? spec.value.encryption,
     cluster: spec.value.etcdCluster?.name,
-    promised: backup.status?.continuous?.windows,
+    backup,
   };
-}
-
-/** `asked` is what a person wrote, and must match a record. `own` is a cluster's, which unrecorded objects share. */
-export function ofOneLineage(
-  entries: Entry[],
-  { name, lineage: asked }: { name: string; lineage?: string },
-  own?: string,
-): Entry[] {
-  const lineages = lineagesOf(entries);
-  const holds = [...lineages].map(summary).join("; ") || "only objects with no recorded lineage";
-  if (!asked && !own) {
-    if (lineages.size <= 1) return entries;
-    const problem = `EtcdBackup "${name}" holds the data of ${lineages.size} clusters: ${holds}`;
-    throw new StorageError("SeveralLineages", `${problem}. Set etcdBackup.lineage to one of them`);
-  }
-  const chosen = entries.filter(({ record }) =>
-    asked ? record?.lineage === asked : !record || record.lineage === own,
-  );
-  if (chosen.length > 0 || entries.length === 0) return chosen;
-  throw new StorageError(
-    "ObjectNotFound",
-    `EtcdBackup "${name}" has no snapshot of lineage ${asked || own}; it holds ${holds}`,
-  );
-}
-
-const lineagesOf = (entries: Entry[]) =>
-  Map.groupBy(
-    entries.filter(({ record }) => record),
-    ({ record }) => record?.lineage,
-  );
-
-function summary([lineage, entries]: [string | undefined, Entry[]]) {
-  const { time, record } = entries[0] ?? { time: 0 };
-  return `${lineage} (${entries.length} stored, the newest from ${timestamp(time)} at revision ${record?.revision})`;
 }

@@ -42,6 +42,13 @@ groups:
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} has used {{ $value | humanizePercentage }} of its quota.
           runbook_url: docs/runbook.md#etcdclusternearquota
+      - alert: EtcdClusterVolumeTooSmall
+        expr: max by (namespace, name) (etcd_operator_cluster_volume_too_small) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The volumes of cluster {{ $labels.namespace }}/{{ $labels.name }} can fill before its quota is reached.
+          runbook_url: docs/runbook.md#etcdclustervolumetoosmall
       - alert: EtcdClusterCorruptAlarm
         expr: max by (namespace, name) (etcd_operator_cluster_alarm{alarm="CORRUPT"}) == 1
         labels: { severity: critical }

@@ -3,7 +3,7 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import { type Alarm, type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
-import { type Result, stuck, wait } from "../steps.ts";
+import { type Result, stuck } from "../steps.ts";
 import type { Chores, Order } from "./chores.ts";
 
 export type MaintenanceAction =
@@ -28,8 +28,9 @@ export async function maintain({ etcd, chores, record }: Hands, step: Maintenanc
       for (const alarm of step.alarms) await etcd.disarm(step.at, alarm);
     } catch (error) {
       const denied = "etcd refused to disarm the NOSPACE alarm; give the operator's certificate the root role";
-      const why = isDenial(error) ? stuck("EtcdRefused", denied) : wait("Reclaiming", "waiting to disarm", 1000);
-      return { outcome: "refused", wait: why };
+      return isDenial(error)
+        ? { outcome: "refused", wait: stuck("EtcdRefused", denied) }
+        : { outcome: "failed", error };
     }
   }
   await record(step.change);

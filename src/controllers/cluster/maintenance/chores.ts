@@ -1,6 +1,7 @@
 /** Runs defragmentations and hash checks beside the queue. What it holds in memory can be lost at any time. */
 import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { quantityOf } from "../../../api/quantity.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { keyOf, type ObjectRef } from "../../../framework/index.ts";
@@ -14,6 +15,8 @@ export interface Order {
   since: string;
   endpoint: Endpoint;
   compactTo?: number;
+  /** On the member's volume, in bytes, where that is known. */
+  freeSpace?: number;
 }
 
 export interface Progress {
@@ -44,6 +47,17 @@ interface Surroundings {
 const mostAtOnce = 8;
 const betweenLooks = 3000;
 
+/** etcd copies the live data into a second file. If the volume fills meanwhile, the member can crash. */
+async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): Promise<void> {
+  const { dbSize, dbSizeInUse } = await etcd.status(at);
+  const needed = (dbSizeInUse ?? (await etcd.space(at)).inUse ?? dbSize) * 1.1 + 16 * 1024 ** 2;
+  if (freeSpace >= needed) return;
+  const cure = "raise the storage request in spec.pod.persistentVolumeClaimSpec, or free space on it";
+  throw new Error(
+    `its volume has ${quantityOf(freeSpace)} free, and defragmenting needs ${quantityOf(needed)}; ${cure}`,
+  );
+}
+
 export class Chores {
   readonly #desks = new Map<string, Desk>();
   readonly #around: Surroundings;
@@ -58,11 +72,12 @@ export class Chores {
     return { defragmentation, hashing, verdict, comparedAt, crowded: this.#running >= mostAtOnce };
   }
 
-  defragment(cluster: ObjectRef, { member, since, endpoint, compactTo }: Order): void {
+  defragment(cluster: ObjectRef, { member, since, endpoint, compactTo, freeSpace }: Order): void {
     const desk = this.#deskOf(cluster);
     const started = (desk.defragmentation = { member, since, running: true });
     const work = async (etcd: EtcdAdmin) => {
       if (compactTo) await etcd.compact(endpoint, compactTo);
+      if (freeSpace !== undefined) await requireSpace(etcd, endpoint, freeSpace);
       await etcd.defragment(endpoint);
     };
     this.#run(cluster, work, (problem) => {

@@ -1,9 +1,11 @@
 /** Puts a full or corrupt database into words. They hold no figure that changes, so that status comes to rest. */
+import { bytesOf, quantityOf } from "../../../api/quantity.ts";
+import { quotaThatFits, quotaVariable, volumeNeededFor } from "../manifests/sizing.ts";
 import { marks } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { namesOf, type Why } from "../steps.ts";
 import { compacts } from "./compaction.ts";
-import { fits, quotaVariable, spaceOf } from "./facts.ts";
+import { fits, spaceOf } from "./facts.ts";
 import { alarmsOf, isAlarmed, suspectsOf, suspicionOf } from "./standing.ts";
 
 const refusing = "etcd refuses writes";
@@ -36,7 +38,8 @@ export function noSpaceTrouble(observation: Observation): Why | undefined {
     return { reason: "DefragmentationFailed", message };
   }
   const quota = `the quota of ${Number((full.quota / 1024 ** 2).toFixed(1))} MiB`;
-  const raise = `or raise ${quotaVariable} in spec.pod.etcdEnv`;
+  const inEnvironment = spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+  const raise = `or raise ${inEnvironment ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota"}`;
   const message = voters.every(compacts)
     ? `${refusing}, as live data fills ${quota}; delete keys, ${raise}`
     : `${refusing}, as data and history fill ${quota} and compaction is off; set spec.maintenance.compaction.enabled, ${raise}`;
@@ -49,6 +52,32 @@ export function noSpace(observation: Observation): Why | undefined {
   if (!(alarmsOf(observation, "Nospace")?.length ?? stored.maintenance?.reclaiming)) return undefined;
   const message = `${refusing} until space is reclaimed${spec.paused ? ", which waits for spec.paused to be unset" : ""}`;
   return noSpaceTrouble(observation) ?? { reason: "Reclaiming", message };
+}
+
+/** A volume that can fill before the quota is reached. etcd then crashes, where it would otherwise raise an alarm. */
+export function volumeTooSmall(observation: Observation): Why | undefined {
+  const risks = observation.voters.flatMap((member) => {
+    const { claim, pod } = member;
+    const capacity = bytesOf(claim?.status?.capacity?.["storage"]);
+    const { quota } = spaceOf(observation, member);
+    return pod && capacity < volumeNeededFor(quota) ? { capacity, quota } : [];
+  });
+  const [risk] = risks.sort((a, b) => a.capacity - b.capacity || b.quota - a.quota);
+  // The quota is known from a member's Pod, so the last finding stands while one is missing.
+  const before = observation.stored.conditions?.find(({ type }) => type === "VolumeTooSmall");
+  if (!risk)
+    return before && observation.voters.every(({ pod }) => !pod)
+      ? { reason: "QuotaTooLarge", message: before.message ?? "" }
+      : undefined;
+
+  const { capacity, quota } = risk;
+  const fitting = quotaThatFits(capacity);
+  const cures = [
+    fitting > 0 && `set spec.quota to ${quantityOf(fitting)} or less`,
+    Number.isFinite(quota) && `raise the claims' storage request to ${quantityOf(volumeNeededFor(quota))}`,
+  ];
+  const problem = `a volume of ${quantityOf(capacity)} can fill before etcd's quota is reached, and etcd then crashes`;
+  return { reason: "QuotaTooLarge", message: `${problem}; ${cures.filter(Boolean).join(", or ")}` };
 }
 
 function alarmed(observation: Observation): Why {

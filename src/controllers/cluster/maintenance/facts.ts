@@ -1,9 +1,10 @@
 /** What the planner needs to know about members' databases, beyond their status. */
+import { bytesOf } from "../../../api/quantity.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
+import { etcdDefaultQuota, quotaVariable } from "../manifests/sizing.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import { bytesOf } from "../rules/storage.ts";
 import type { Progress } from "./chores.ts";
 import { variableOf } from "./compaction.ts";
 import { isAlarmed } from "./standing.ts";
@@ -12,9 +13,6 @@ export interface MaintenanceFacts extends Progress {
   /** By member, from its metrics. */
   scraped?: Map<string, Space>;
 }
-
-export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";
-const defaultQuota = 2 * 1024 ** 3;
 
 export const minWasteOf = ({ spec }: Observation) =>
   bytesOf(spec.maintenance?.defragmentation?.minWaste ?? maintenanceDefaults.minWaste);
@@ -25,7 +23,7 @@ const hasHiddenQuota = ({ pod }: Member) =>
 /** A member's file, the part of it that is in use, and its limit, in bytes. */
 export function spaceOf({ maintenance }: Observation, member: Member) {
   const scraped = maintenance?.scraped?.get(member.name);
-  const quota = scraped?.quota ?? (Number(variableOf(member, quotaVariable)) || defaultQuota);
+  const quota = scraped?.quota ?? (Number(variableOf(member, quotaVariable)) || etcdDefaultQuota);
   return {
     size: member.answer?.dbSize ?? 0,
     inUse: member.answer?.dbSizeInUse ?? scraped?.inUse,

@@ -1,4 +1,5 @@
 /** Cures a NOSPACE alarm: one round of compacting and defragmenting, and another only if it could end differently. */
+import { pastTime } from "../../../api/clock.ts";
 import type { MaintenanceRecord } from "../../../api/maintenance.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { type Decision, stuck, wait, type Why } from "../steps.ts";
@@ -32,7 +33,7 @@ const mayHelpAgain = (observation: Observation, { compactTo = 0 }: Round, { reas
 /** Leases that expire one by one, or a client that fills the space at once, must not keep members blocked. */
 function pauseLeft({ stored, now }: Observation): number {
   const { defragmented = [], reclaiming } = stored.maintenance ?? {};
-  const last = Math.max(0, ...defragmented.map(({ time }) => Date.parse(time)));
+  const last = Math.max(0, ...defragmented.map(({ time }) => pastTime(time, now)));
   return last + Math.min(firstPause * 2 ** (reclaiming?.round ?? 0), longestPause) - now;
 }
 

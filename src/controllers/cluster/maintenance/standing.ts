@@ -1,6 +1,7 @@
 /** What the other rules must know of maintenance: alarms, members under suspicion, and who is kept from clients. */
 import type { Alarm } from "../../../etcd/admin.ts";
 import { supports } from "../../../etcd/versions.ts";
+import { etcdSpecOf } from "../manifests/security.ts";
 import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { majorityOf } from "../quorum.ts";
@@ -36,8 +37,8 @@ export const isKeptFromClients = (observation: Observation, member: Member) =>
 
 /** Whether the member is unready for a known cause. Waiting for it would hold up the very change that is the cure. */
 export function isExcused(observation: Observation, member: Member): boolean {
-  const probedByEtcdctl = member.pod?.object.spec?.containers.some(({ readinessProbe }) => readinessProbe?.exec);
-  const failsWhenFull = probedByEtcdctl || !supports(member.version ?? "", "healthyWhenFull");
+  const probedByEtcdctl = etcdSpecOf(member.pod?.object)?.readinessProbe?.exec;
+  const failsWhenFull = Boolean(probedByEtcdctl) || !supports(member.version ?? "", "healthyWhenFull");
   const failsProbe = isAlarmed(observation, "Corrupt") || (isAlarmed(observation, "Nospace") && failsWhenFull);
   return isShunned(observation, member) || (failsProbe && Boolean(member.pod?.serving));
 }

@@ -1,12 +1,16 @@
 /** One member's turn: leadership moves, then clients, and the turn ends only once the member is blocked no more. */
+import { pastTime } from "../../../api/clock.ts";
 import { timestamp } from "../../../api/kind.ts";
 import type { Defragmented, MaintenanceRecord } from "../../../api/maintenance.ts";
 import { sweepWithin } from "../../../etcd/admin.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import type { Member, Observation } from "../observation/observation.ts";
+import type { MemberPod } from "../observation/pod.ts";
 import { isWell } from "../rules/departures.ts";
 import { hibernates } from "../rules/hibernate.ts";
 import { handOver, withdraw } from "../rules/retire.ts";
 import { type Decision, type Step, wait } from "../steps.ts";
+import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 import { suspectsOf } from "./standing.ts";
 import { amended, isWasteful, reason } from "./waste.ts";
 
@@ -46,17 +50,28 @@ function end(observation: Observation, { member }: Turn, outcome: Defragmented["
   return { kind: "endTurn", cluster: observation, change: { ...change, roster }, reason, message, events: [event] };
 }
 
-function begin(observation: Observation, turn: Turn, member: Member): Decision {
+function begin(observation: Observation, turn: Turn, member: Member, pod: MemberPod): Decision | Decision[] {
   const { stored, quorum, voters } = observation;
   if (stored.rebuild || hibernates(observation)) return callOff(observation, turn, "the members are about to stop");
   const othersWell = voters.every((voter) => voter === member || isWell(observation, voter));
   if (!quorum || !member.answer || !othersWell || suspectsOf(observation).length > 0) {
     return callOff(observation, turn, "not every member is well");
   }
+  // If the API server refuses the measurement, the next step is taken without it.
+  return [
+    measureFreeSpace(observation, pod, turn.since, reason) ?? [],
+    prepare(observation, turn, member, pod, member.answer.endpoint),
+  ].flat();
+}
+
+function prepare(observation: Observation, turn: Turn, member: Member, pod: MemberPod, endpoint: Endpoint): Decision {
   const preparation =
     (member.leader ? handOver(observation, member, [member]) : undefined) ?? withdraw(observation, [member]);
   if (preparation) return { ...preparation, reason };
-  const order = { ...turn, endpoint: member.answer.endpoint };
+  const freeSpace = freeSpaceOf(pod, turn.since, observation.now);
+  if (freeSpace === "pending")
+    return wait(reason, `waiting to learn the free space on the volume of ${member.name}`, 1000);
+  const order = { ...turn, endpoint, freeSpace };
   const message = `${turn.compactTo ? `compact to revision ${turn.compactTo} and ` : ""}defragment ${member.name}`;
   return { kind: "defragment", cluster: observation, order, reason, message };
 }
@@ -65,7 +80,7 @@ function begin(observation: Observation, turn: Turn, member: Member): Decision {
  * etcd goes on defragmenting when its caller dies, and serves no read meanwhile. So a member that is healthy is not
  * being defragmented, and one that runs and is silent may be. An operator that takes over simply does it again.
  */
-export function takeTurn(observation: Observation, turn: Turn): Decision {
+export function takeTurn(observation: Observation, turn: Turn): Decision | Decision[] {
   const { voters, quorum, maintenance, now } = observation;
   const member = voters.find(({ name }) => name === turn.member);
   const known = maintenance?.defragmentation;
@@ -82,7 +97,7 @@ export function takeTurn(observation: Observation, turn: Turn): Decision {
   // A member that tells its status is not blocked, and is unhealthy only for want of the others.
   const idle = member.healthy || (member.answer && !quorum);
   if (job && idle) return end(observation, turn, "Failed", job.problem);
-  const overdue = now - Date.parse(turn.since) > sweepWithin;
+  const overdue = now - pastTime(turn.since, now) > sweepWithin;
   if (!idle) return overdue ? end(observation, turn, "Failed", "no answer for 10 minutes") : busy;
-  return overdue ? callOff(observation, turn, "its turn has run out") : begin(observation, turn, member);
+  return overdue ? callOff(observation, turn, "its turn has run out") : begin(observation, turn, member, member.pod);
 }

@@ -1,4 +1,5 @@
 /** Decides whose turn it is to be defragmented. */
+import { pastTime } from "../../../api/clock.ts";
 import { milliseconds } from "../../../api/duration.ts";
 import { timestamp } from "../../../api/kind.ts";
 import { maintenanceDefaults, type MaintenanceRecord } from "../../../api/maintenance.ts";
@@ -64,7 +65,7 @@ export function reduceWaste(observation: Observation): Step | undefined {
 
   const interval = milliseconds(policy?.minInterval ?? maintenanceDefaults.minInterval);
   const recent = (stored.maintenance?.defragmented ?? []).filter(
-    ({ time, outcome }) => now - Date.parse(time) < Math.max(interval, outcome === "Done" ? 0 : setback),
+    ({ time, outcome }) => now - pastTime(time, now) < Math.max(interval, outcome === "Done" ? 0 : setback),
   );
   // What failed on one member, such as a full disk, would fail on the next.
   if (recent.some(({ outcome }) => outcome === "Failed")) return undefined;

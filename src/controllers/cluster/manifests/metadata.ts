@@ -33,6 +33,7 @@ export const identityMarks = ({ record, namespace }: Observation, member: Pick<M
     [marks.memberID]: member.id,
     [marks.adopted]: record.adopted ? "true" : undefined,
     [marks.compacts]: record.compacts ? "true" : undefined,
+    [marks.defaultQuota]: record.defaultQuota?.toString(),
   });
 
 /**

@@ -15,11 +15,12 @@ import {
 } from "./certificates.ts";
 import { checkDns, fromMark, gateVolume } from "./check-dns.ts";
 import { foundingMarks } from "./claim.ts";
-import { compactionVariables, environmentOf, metricsVariable } from "./environment.ts";
+import { compactionVariables, environmentOf, probeTarget } from "./environment.ts";
 import { defaultsMark, pullSecretsOf } from "./images.ts";
 import { identityMarks, ownedMetadata, sealMarks, userMetadata } from "./metadata.ts";
 import { placementOf } from "./placement.ts";
 import { securityOf } from "./security.ts";
+import { sizingVariables } from "./sizing.ts";
 import { templateHash } from "./template.ts";
 
 export const etcdProgram = "/usr/local/bin/etcd";
@@ -49,11 +50,17 @@ function readinessProbe({ spec, tls, target }: Observation) {
   const timing = { periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 3 };
   // A full database must stay reachable, or nobody could delete from it.
   const path = "/health?exclude=NOSPACE";
-  if (!tls.server) return { ...timing, httpGet: { path, port: ports.client } };
-  const moved = spec.pod?.etcdEnv?.some(({ name }) => name === metricsVariable);
-  if (supports(target.version, "metricsPort") && !moved) return { ...timing, httpGet: { path, port: ports.metrics } };
-  const endpoint = `--endpoints=https://localhost:${ports.client}`;
-  const command = ["/usr/local/bin/etcdctl", endpoint, ...etcdctlCertificateFlags, "endpoint", "health"];
+  const asked = probeTarget(spec, target.version);
+  if (asked !== "etcdctl") return { ...timing, httpGet: { path, port: ports[asked] } };
+
+  const endpoint = `--endpoints=${schemeOf(Boolean(tls.server))}://localhost:${ports.client}`;
+  const command = [
+    "/usr/local/bin/etcdctl",
+    endpoint,
+    ...(tls.server ? etcdctlCertificateFlags : []),
+    "endpoint",
+    "health",
+  ];
   return { ...timing, periodSeconds: 2, exec: { command } };
 }
 
@@ -110,6 +117,7 @@ export function podOf(observation: Observation, member: Pick<Member, "name" | "i
           command: [etcdProgram, ...flagsOf(observation, name, start)],
           env: [
             ...compactionVariables(observation),
+            ...sizingVariables(observation),
             ...environmentOf(spec),
             ...certificateVariables(observation),
             { name: "INITIAL_CLUSTER", valueFrom: fromMark("initialCluster") },

@@ -1,4 +1,5 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
+import type { Pod } from "../../../framework/kube/objects.ts";
 import type { Observation } from "../observation/observation.ts";
 
 const user = 1000;
@@ -26,3 +27,11 @@ export function securityOf({ spec, record }: Pick<Observation, "spec" | "record"
     },
   };
 }
+
+/** For an ephemeral container that reads the member's files, as the user that etcd runs as. */
+export function securityContextOfEtcd(pod: Pod) {
+  return { runAsUser: pod.spec?.securityContext?.runAsUser ?? 0, ...etcdSpecOf(pod)?.securityContext };
+}
+
+/** A sidecar may have been injected before or after it. */
+export const etcdSpecOf = (pod: Pod | undefined) => pod?.spec?.containers.find(({ name }) => name === "etcd");

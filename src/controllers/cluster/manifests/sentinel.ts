@@ -1,9 +1,8 @@
 /** A Pod that only waits to be evicted. It tells of a drain where the operator may not read nodes. */
 import type { Pod } from "../../../framework/index.ts";
-import { sentinelLabel } from "../marks.ts";
 import type { Observation } from "../observation/observation.ts";
 import type { MemberPod } from "../observation/pod.ts";
-import { smallPodSpec } from "./small-pod.ts";
+import { helperMetadata, smallPodSpec } from "./small-pod.ts";
 
 const idle = "trap 'exit 0' TERM; while true; do sleep 86400 & wait; done";
 
@@ -11,12 +10,9 @@ export const sentinelName = (member: string) => `${member}-sentinel`;
 
 export function sentinelOf(observation: Observation, { name, node, object }: MemberPod): Pod {
   return {
-    metadata: {
-      name: sentinelName(name),
-      namespace: observation.namespace,
-      labels: { [sentinelLabel]: observation.name },
-      ownerReferences: [{ apiVersion: "v1", kind: "Pod", name, uid: object.metadata.uid ?? "", controller: true }],
-    },
+    metadata: helperMetadata(observation, sentinelName(name), [
+      { apiVersion: "v1", kind: "Pod", name, uid: object.metadata.uid ?? "", controller: true },
+    ]),
     spec: smallPodSpec(observation, node, "sentinel", ["/bin/sh", "-c", idle]),
   };
 }

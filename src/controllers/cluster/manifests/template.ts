@@ -4,6 +4,7 @@
  */
 import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
+import { bytesOf } from "../../../api/quantity.ts";
 import { markOf } from "../marks.ts";
 import type { Observation } from "../observation/observation.ts";
 import { trustedBy } from "./certificates.ts";
@@ -40,6 +41,7 @@ export function templateHash({ cluster, spec, tls }: Pick<Observation, "cluster"
     // The operator's certificate becomes root's, and is no longer mounted.
     rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
     compaction: spec.maintenance?.compaction,
+    quota: spec.quota && bytesOf(spec.quota),
     restart: markOf(cluster, "restart"),
   };
   return fingerprint(settings);

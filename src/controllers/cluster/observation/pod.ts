@@ -3,7 +3,15 @@ import type { EndpointSlice, Pod } from "../../../framework/index.ts";
 import { clientServiceName } from "../addresses.ts";
 import { markOf, servingCondition } from "../marks.ts";
 import type { Why } from "../steps.ts";
-import { type Crash, crashesAtStart, etcdContainer, lastCrash, rejection, troubleOf } from "./trouble.ts";
+import {
+  type Crash,
+  crashesAtStart,
+  etcdContainer,
+  isBlockedByOtherPods,
+  lastCrash,
+  rejection,
+  troubleOf,
+} from "./trouble.ts";
 
 export type Start = "found" | "join" | "resume";
 
@@ -33,6 +41,8 @@ export interface MemberPod {
   ready: boolean;
   /** The client Service sends new connections to it. */
   inService: boolean;
+  /** The scheduler finds no node for it because of the Pods that are there. */
+  blockedByOtherPods: boolean;
   trouble?: Why;
   lastCrash?: Crash;
   crashesAtStart: boolean;
@@ -85,6 +95,7 @@ export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now:
     serving: start === undefined || Boolean(isTrue(pod, servingCondition)),
     ready: !ending && Boolean(isTrue(pod, "Ready")),
     inService: listedIn(slices, clientServiceName(cluster), pod),
+    blockedByOtherPods: !ending && isBlockedByOtherPods(pod),
     trouble: ending ? rejection(pod) : troubleOf(pod, now),
     lastCrash: ending ? undefined : lastCrash(pod),
     crashesAtStart: crashesAtStart(pod),

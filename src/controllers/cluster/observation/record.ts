@@ -5,6 +5,7 @@ import type { ListedMember } from "../../../etcd/admin.ts";
 import type { Claim, KubeObject } from "../../../framework/index.ts";
 import { nameOfListed } from "../addresses.ts";
 import { compactsByDefault } from "../maintenance/compaction.ts";
+import { defaultQuotaOf } from "../manifests/sizing.ts";
 import { markOf } from "../marks.ts";
 import type { Identity } from "./identity.ts";
 import type { Facts } from "./observation.ts";
@@ -95,6 +96,8 @@ export function currentRecord(facts: Facts, own: Own, { doubt, ...identity }: Id
     record = { ...record, ...interruptedFounding(holders) };
   }
   record.compacts = compactsByDefault(stored, identity, holders);
+  record.defaultQuota = defaultQuotaOf(facts.spec, stored, identity, holders);
+  record.v2Keys = stored.v2Keys;
   const roster = record.roster?.map((entry) => withSightings(entry, facts, own, record.clusterID)) ?? [];
   return { ...record, roster: roster.length > 0 ? roster.sort((a, b) => (a.name < b.name ? -1 : 1)) : undefined };
 }

@@ -4,9 +4,10 @@ import { tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
 import { CertificateError, type Certified, certifiedBy, missingSecret } from "../../credentials.ts";
-import { type Named, podAddress } from "../addresses.ts";
+import { type Named, podAddress, ports } from "../addresses.ts";
 import { type Authorities, readAuthorities } from "../authority/authorities.ts";
 import { type Use, uses } from "../authority/leaves.ts";
+import { hasGrpcOnlyClientPort } from "../manifests/environment.ts";
 import { markOf } from "../marks.ts";
 import type { Why } from "../steps.ts";
 import { carries, certificateProblem, type Certificates, serverNames } from "./trust.ts";
@@ -86,5 +87,7 @@ export function certificateDates(tls: Tls) {
 export function endpointOf(cluster: Named, { server, operator }: Tls, pod: Pod): Endpoint {
   const names = serverNames(cluster, pod.metadata.name);
   const serverName = names.find((host) => server && carries(server, host)) ?? names[0];
-  return { address: podAddress(pod.status?.podIP ?? ""), tls: operator && { ...operator.credentials, serverName } };
+  const ip = pod.status?.podIP ?? "";
+  const metricsAddress = hasGrpcOnlyClientPort(pod) ? podAddress(ip, ports.metrics) : undefined;
+  return { address: podAddress(ip), metricsAddress, tls: operator && { ...operator.credentials, serverName } };
 }

@@ -27,6 +27,15 @@ function unschedulable({ metadata, status }: Pod): Why | undefined {
   };
 }
 
+/** The scheduler's message also quotes the names of claims and taints, so only its counted reasons are matched. */
+const blockedByPods =
+  /\d+ (node\(s\) didn't (match pod anti-affinity|satisfy existing pods anti-affinity|match pod topology spread)|Insufficient |Too many pods)/;
+
+export function isBlockedByOtherPods({ status }: Pod): boolean {
+  const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
+  return scheduled?.status === "False" && blockedByPods.test(scheduled.message ?? "");
+}
+
 function cannotStart(pod: Pod): Why | undefined {
   for (const { name, image, state } of containersOf(pod)) {
     const { reason = "", message } = state?.waiting ?? {};
@@ -76,6 +85,11 @@ export function lastWords(output: string): string {
 function causeOfCrash(name: string, end: { exitCode: number; reason?: string; message?: string }): Why {
   if (end.reason === "OOMKilled") {
     return { reason: "OutOfMemory", message: `etcd in Pod ${name} ran out of memory; raise spec.pod.resources` };
+  }
+  if (/no space left on device|disk quota exceeded/.test(end.message ?? "")) {
+    const cure =
+      "raise the storage request in spec.pod.persistentVolumeClaimSpec or free space on it, and set a spec.quota that fits";
+    return { reason: "VolumeFull", message: `the volume of ${name} is full; ${cure}` };
   }
   // A signal from outside has nothing to do with what etcd last logged.
   if (end.exitCode > 128) return { reason: "EtcdCrashed", message: `etcd in Pod ${name} was killed` };

@@ -3,8 +3,9 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
+import { describeSource, hasKnownWriter } from "../../../snapshots/ownership.ts";
 import { type FoundSnapshot, StorageError } from "../../storage/index.ts";
-import { type RebuildAction, type Result, stuck, wait } from "../steps.ts";
+import { type RebuildAction, type Result, stuck } from "../steps.ts";
 import type { RebuildWorld } from "./facts.ts";
 
 const retryAfter = 10_000;
@@ -13,11 +14,12 @@ export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
   ({
     phase: "Requested",
     source: path,
+    origin: hasKnownWriter(record) ? `${describeSource(record)}, taken at ${record.startDate}` : undefined,
     snapshot: location,
     replay,
     restoredTo: replay && { revision: replay.to.revision, time: new Date(replay.to.time).toISOString() },
     snapshotRevision: (replay?.to ?? record)?.revision,
-    lineage: record?.lineage,
+    lineage: record?.lineage || undefined,
   }) satisfies Partial<Rebuild>;
 
 interface Hands extends RebuildWorld {
@@ -26,7 +28,7 @@ interface Hands extends RebuildWorld {
 }
 
 async function request(hands: Hands, step: RebuildAction & { kind: "requestRebuild" }): Promise<Result> {
-  const { id, cause, source, lineage, skip } = step;
+  const { id, cause, source, target, lineage, skip } = step;
   const refused = (reason: string, message: string): Result => ({
     outcome: "refused",
     wait: stuck(reason, message, retryAfter),
@@ -34,7 +36,7 @@ async function request(hands: Hands, step: RebuildAction & { kind: "requestRebui
   let found;
   try {
     const salvage = cause === "LostQuorum" ? { skip } : undefined;
-    found = await hands.courier.find(hands.namespace, source, { lineage, salvage });
+    found = await hands.courier.find(hands.namespace, source, { ...target, lineage, salvage });
   } catch (error) {
     const reason = error instanceof StorageError ? error.reason : "StoreUnreachable";
     return reason === "CorruptSnapshot"
@@ -52,7 +54,8 @@ async function asRoot(hands: Hands, ifDenied: ClusterStatus, call: () => Promise
     await call();
     return { outcome: "taken" };
   } catch (error) {
-    if (isDenial(error)) await hands.record(ifDenied);
+    if (!isDenial(error)) return { outcome: "failed", error };
+    await hands.record(ifDenied);
     return { outcome: "outdated" };
   }
 }
@@ -62,9 +65,8 @@ export async function actOnRebuild(hands: Hands, step: RebuildAction): Promise<R
     case "requestRebuild":
       return request(hands, step);
     case "deliver":
-      return hands.courier.deliver(step.cluster, step.delivery)
-        ? { outcome: "taken" }
-        : { outcome: "refused", wait: wait("Queued", "waiting for other clusters' snapshots to be sent", 1000) };
+      hands.courier.deliver(step.cluster, step.delivery);
+      return { outcome: "taken" };
     case "disarm":
       return asRoot(hands, step.ifDenied, async () => {
         for (const alarm of step.alarms) await hands.etcd.disarm(step.at, alarm);

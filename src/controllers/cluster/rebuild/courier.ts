@@ -1,23 +1,26 @@
 /** Finds snapshots and carries them to seeds, beside the queue. If the operator dies, its successor starts again. */
-import type { Replay, SnapshotLocation, SnapshotSource } from "../../../api/storage.ts";
+import type { Replay, SnapshotLocation } from "../../../api/storage.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { keyOf, messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { type Channel, channelPort } from "../../../snapshots/channel.ts";
 import { borrowSnapshot, lentRevision, sendChain, sendSnapshot } from "../../../snapshots/handover.ts";
+import { memoryFor } from "../../../snapshots/memory-budget.ts";
+import { failedWith } from "../../../stores/error.ts";
+import { restoreShare } from "../../storage/access.ts";
 import {
   type FoundSnapshot,
   locateSnapshot,
   readSegments,
   readSnapshot,
-  type Search,
   soundUpTo,
   type StorageAccess,
   StorageError,
 } from "../../storage/index.ts";
+import type { Locate } from "../../storage/snapshots.ts";
 
 /** A member that serves snapshots itself, or one whose Pod has a lender. */
-export type Survivor = { endpoint: Endpoint; revision: number } | { host: string; port: number };
+export type Survivor = { endpoint: Endpoint; revision: number } | { name: string; host: string; port: number };
 
 export interface Delivery {
   seed: string;
@@ -39,42 +42,53 @@ export interface Transfer {
 }
 
 export interface Courier {
-  find(namespace: string, source: SnapshotSource, search: Search): Promise<FoundSnapshot>;
-  /** False, with nothing done, while too many transfers are under way. */
-  deliver(cluster: ObjectRef, delivery: Delivery): boolean;
+  find: Locate;
+  deliver(cluster: ObjectRef, delivery: Delivery): void;
   /** The transfer to `seed`. One to any other seed of the cluster is stopped and forgotten. */
   progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined;
 }
 
-const mostAtOnce = 4;
 const findWithin = 25_000;
 
 /** A lender's container runs a moment before it listens, and so does a receiver's. */
 export const isStarting = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
 
 async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
+  const faults: string[] = [];
   const offers = await Promise.all(
     survivors.map(async (survivor) => {
       if ("endpoint" in survivor) return { ...survivor, open: () => streamSnapshot(survivor.endpoint, signal) };
       const channel: Channel = { ...survivor, key };
-      return { revision: await lentRevision(channel, signal), open: () => borrowSnapshot(channel, signal) };
+      try {
+        return { revision: await lentRevision(channel, signal), open: () => borrowSnapshot(channel, signal) };
+      } catch (error) {
+        // One that cannot be reached may hold the newest data, so only one that is unreadable is passed over.
+        if (!failedWith(error, "CorruptSnapshot")) throw error;
+        faults.push(survivor.name);
+        return [];
+      }
     }),
   );
-  const [best] = offers.sort((a, b) => b.revision - a.revision);
-  if (!best) throw new Error("no survivor is running");
+  const [best] = offers.flat().sort((a, b) => b.revision - a.revision);
+  if (!best)
+    throw new StorageError(
+      "CorruptSnapshot",
+      `the database of ${faults.sort().join(", ")} cannot be read; apply an EtcdRestore`,
+    );
   yield* best.open();
 }
 
-export function sendStored(
+export async function sendStored(
   access: StorageAccess,
   namespace: string,
   { location, replay }: Pick<FoundSnapshot, "location" | "replay">,
   to: Channel,
   signal: AbortSignal,
 ): Promise<void> {
+  using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
   const snapshot = readSnapshot(access, namespace, location, signal);
-  if (!replay) return sendSnapshot(to, snapshot, signal);
-  return sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
+  if (!replay) return await sendSnapshot(to, snapshot, signal);
+  return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
 }
 
 /** Gives a courier for each term of the Lease. `onEnd` is told when a transfer has ended. */
@@ -89,8 +103,12 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
   ): Promise<Transfer> {
     try {
       const to = { host, port: channelPort, key };
-      if (Array.isArray(from)) await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
-      else await sendStored(access, namespace, { location: from, replay }, to, signal);
+      if (Array.isArray(from)) {
+        using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
+        await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
+      } else {
+        await sendStored(access, namespace, { location: from, replay }, to, signal);
+      }
       return { state: "done", faults: 0, endedAt: Date.now() };
     } catch (error) {
       const fault = error instanceof StorageError ? error : undefined;
@@ -114,8 +132,6 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
       }),
 
     deliver(cluster, delivery) {
-      if ([...transfers.values()].filter(({ transfer }) => transfer.state === "running").length >= mostAtOnce)
-        return false;
       const faults = transfers.get(keyOf(cluster))?.transfer.faults ?? 0;
       const entry = {
         seed: delivery.seed,
@@ -129,7 +145,6 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
           onEnd(cluster);
         },
       );
-      return true;
     },
 
     progress(cluster, seed) {

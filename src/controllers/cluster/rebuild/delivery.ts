@@ -2,42 +2,89 @@
 import type { Rebuild } from "../../../api/rebuild.ts";
 import { pods } from "../../../framework/index.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import { mergeEdit } from "../rules/edits.ts";
-import { type Decision, namesOf, soon, wait } from "../steps.ts";
+import { addEphemeralContainer } from "../rules/edits.ts";
+import { type Decision, soon, wait } from "../steps.ts";
 import type { Survivor } from "./courier.ts";
 import type { RebuildFacts } from "./facts.ts";
+import { lenderContainer, lenderName, lenderPod, lenderPodName, lenderPodsOf, lenderPort } from "./lender.ts";
 import { abandon, reasonOf } from "./phase.ts";
-import { isAt, keyOfSecret, lenderContainer, lenderName, lenderPort } from "./seed.ts";
+import { isVouchedFor } from "./proof.ts";
+import { hasEnded, isAt, keyOfSecret } from "./seed.ts";
 
-function offerOf({ name, answer, pod }: Member, rebuild: Rebuild, image: string): Survivor | Decision {
+/** A kubelet that has not reported on a new container for this long is taken to be gone. */
+const kubeletAnswersWithin = 60_000;
+
+interface Search {
+  observation: Observation;
+  rebuild: Rebuild;
+  facts: RebuildFacts;
+  seed: string;
+  operatorImage: string;
+}
+
+/** Undefined for one that is passed over. */
+function fromMember(
+  { observation, rebuild, facts, seed, operatorImage }: Search,
+  { name, answer, pod }: Member,
+): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
   if (answer) return { endpoint: answer.endpoint, revision: answer.revision };
-  if (!pod?.running || pod.trouble) return wait(reason, `waiting for the survivor ${name} to run`, 1000);
-  const seed = rebuild.seed?.name ?? "";
-  const { spec, status, metadata } = pod.object;
-  const present = spec?.ephemeralContainers ?? [];
-  const index = present.findIndex((container) => container.name === lenderName(seed));
+  if (!pod || pod.ending || pod.gated) return abandon(rebuild, `the survivor ${name} lost its Pod meanwhile`);
+  if (!pod.running && !pod.lastCrash) return wait(reason, `waiting for the survivor ${name} to run`, 1000);
+
+  const { spec, status } = pod.object;
+  const index = spec?.ephemeralContainers?.findIndex((container) => container.name === lenderName(seed)) ?? -1;
   if (index < 0) {
-    const ephemeralContainers = [...present, lenderContainer(pod.object, seed, image)];
-    const patch = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { ephemeralContainers } };
-    const edit = { ...mergeEdit(pods, pod.object, patch), subresource: "ephemeralcontainers" as const };
-    return { kind: "patch", edits: [edit], reason, message: `read the database of ${name}, which does not answer` };
+    const edits = [addEphemeralContainer(pod.object, lenderContainer(pod.object, seed, operatorImage))];
+    return { kind: "patch", edits, reason, message: `read the database of ${name}, which does not answer` };
   }
+
   const { state } = status?.ephemeralContainerStatuses?.find((container) => container.name === lenderName(seed)) ?? {};
   if (state?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
-  if (!state?.running) return wait(reason, `waiting for ${name} to lend its database`, 500);
-  return { host: status?.podIP ?? "", port: lenderPort(index) };
+  if (state?.running) return { name, host: status?.podIP ?? "", port: lenderPort(index) };
+  // A Pod on a node that has failed still looks as if it runs. A person has said to go on without such members.
+  const receiving = facts.seed?.pod?.status?.initContainerStatuses?.find((container) => container.name === "receive");
+  const waited = observation.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
+  if (!state && isVouchedFor(observation) && waited > kubeletAnswersWithin) return undefined;
+  return wait(reason, `waiting for ${name} to lend its database`, 500);
+}
+
+/** A claim that a rebuild has retired belongs to no member, so it gets a Pod of its own. */
+function fromClaim(
+  { observation, rebuild, facts, seed, operatorImage }: Search,
+  name: string,
+): Survivor | Decision | undefined {
+  const reason = reasonOf(rebuild);
+  const claim = facts.claims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
+  if (!claim) return undefined;
+  const pod = lenderPodsOf(observation).find(({ metadata }) => metadata.name === lenderPodName(name, seed));
+  if (!pod) {
+    const subjects = [{ resource: pods, object: lenderPod(observation, claim, seed, operatorImage) }];
+    return { kind: "create", subjects, reason, message: `read the database on the claim ${name}` };
+  }
+
+  if (hasEnded(pod)) return abandon(rebuild, `the database on the claim ${name} could not be read`);
+  if (pod.status?.phase === "Running" && pod.status.podIP) return { name, host: pod.status.podIP, port: lenderPort(0) };
+  const isUnreachable =
+    observation.now - Date.parse(pod.metadata.creationTimestamp ?? "") > kubeletAnswersWithin &&
+    !pod.status?.containerStatuses;
+  return isUnreachable && isVouchedFor(observation)
+    ? undefined
+    : wait(reason, `waiting for the Pod ${pod.metadata.name} to run`, 500);
 }
 
 /** Every survivor must be heard, or the most advanced might be passed over. */
-function survivorsOf({ members }: Observation, rebuild: Rebuild, image: string): Survivor[] | Decision {
-  const named = members.filter(({ name }) => rebuild.survivors?.includes(name));
-  const displaced = named.filter(({ pod }) => !pod || pod.ending || pod.gated);
-  if (named.length === 0 || displaced.length > 0) {
-    return abandon(rebuild, `the survivors ${namesOf(displaced)} lost their Pods meanwhile`);
-  }
-  const offers = named.map((member) => offerOf(member, rebuild, image));
-  return offers.find((offer) => "kind" in offer) ?? offers.filter((offer): offer is Survivor => !("kind" in offer));
+function survivorsOf(search: Search): Survivor[] | Decision {
+  const { observation, rebuild } = search;
+  const offers = (rebuild.survivors ?? []).flatMap((name) => {
+    const member = observation.members.find((candidate) => candidate.name === name);
+    return (member ? fromMember(search, member) : fromClaim(search, name)) ?? [];
+  });
+  if (offers.length === 0) return abandon(rebuild, "none of the survivors is left");
+  const decisions = offers.filter((offer) => "kind" in offer);
+  const next =
+    decisions.find(({ kind }) => kind === "record") ?? decisions.find(({ kind }) => kind !== "wait") ?? decisions[0];
+  return next ?? offers.filter((offer): offer is Survivor => !("kind" in offer));
 }
 
 export function deliver(
@@ -57,7 +104,7 @@ export function deliver(
     const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for the seed ${seed}`;
     return wait(reason, message, soon);
   }
-  const from = rebuild.snapshot ?? survivorsOf(observation, rebuild, image);
+  const from = rebuild.snapshot ?? survivorsOf({ observation, rebuild, facts, seed, operatorImage: image });
   if ("kind" in from) return from;
   const delivery = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
   const message = `send ${rebuild.source} to the seed ${seed}`;

@@ -4,7 +4,7 @@ import type { Alarm, EtcdAdmin, ListedMember, MemberStatus } from "../../../etcd
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { type Claim, claims, type Pod, pods, type Secret, secrets } from "../../../framework/index.ts";
 import type { Objects, Observation } from "../observation/observation.ts";
-import { isMemberClaim } from "../observation/ownership.ts";
+import { isMemberClaim, isPredecessor } from "../observation/ownership.ts";
 import { isRunning } from "../observation/pod.ts";
 import { endpointOf } from "../observation/tls.ts";
 import type { World } from "../observe.ts";
@@ -23,8 +23,9 @@ export interface RebuildFacts {
   claims: Claim[];
   /** Members whose kubelets were seen to report them stopped before their Pods went. */
   reportedStopped: string[];
-  operatorImage?: string;
-  /** Read past the caches, which do not hold a seed until it is opened. */
+  /** The Pods of an earlier EtcdCluster of this name. */
+  predecessorPods?: Pod[];
+  operatorImage?: string; /** Read past the caches, which do not hold a seed until it is opened. */
   seed?: { pod?: Pod; claim?: Claim; key?: Secret; answer?: SeedAnswer; silence?: string };
   transfer?: Transfer;
 }
@@ -61,7 +62,7 @@ async function readSeed({ client, etcd }: World, observation: Observation, rebui
 }
 
 export async function observeRebuild(
-  world: RebuildWorld,
+  world: Omit<RebuildWorld, "courier"> & { courier: Pick<Courier, "progress"> },
   objects: Objects,
   observation: Observation,
 ): Promise<RebuildFacts> {
@@ -71,6 +72,7 @@ export async function observeRebuild(
   return {
     claims: objects.claims.filter((claim) => isMemberClaim(cluster, claim)),
     reportedStopped: members.flatMap(({ name }) => (world.reportedStopped(namespace, name) ? name : [])),
+    predecessorPods: objects.pods.filter((pod) => isPredecessor(cluster, pod)),
     operatorImage: world.operatorImage,
     transfer: world.courier.progress(cluster.metadata, rebuild?.phase === "Seeding" ? seed : undefined),
     seed: rebuild && seed ? await readSeed(world, observation, rebuild, seed) : undefined,

@@ -1,5 +1,5 @@
 /** Moves a rebuild from one stored phase to the next. */
-import { timestamp } from "../../../api/kind.ts";
+import { shortened, timestamp } from "../../../api/kind.ts";
 import { type PastRebuild, pastRebuild, type Rebuild } from "../../../api/rebuild.ts";
 import type { Observation } from "../observation/observation.ts";
 import type { Step } from "../steps.ts";
@@ -17,7 +17,7 @@ export const advance = (rebuild: Rebuild, change: Partial<Rebuild>, message: str
 });
 
 export const abandon = (rebuild: Rebuild, failure: string, blame?: Pick<Rebuild, "badSnapshot" | "soundUpTo">) =>
-  advance(rebuild, { phase: "Abandoning", failure, ...blame }, `give up the rebuild: ${failure}`);
+  advance(rebuild, { phase: "Abandoning", failure: shortened(failure), ...blame }, `give up the rebuild: ${failure}`);
 
 /** What a finished rebuild means for the cluster's clients. */
 export function outcomeOf(past: Omit<PastRebuild, "time">): string {
@@ -26,7 +26,8 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
     ? `${past.source} and its changes up to revision ${restoredTo.revision} (${restoredTo.time})`
     : past.source;
   if (failure) return `could not rebuild from ${source}: ${failure}`;
-  const what = cause === "LostQuorum" ? `recovered from ${source}; the last writes may be lost` : `restored ${source}`;
+  const whose = past.origin ? `${source}, a backup of ${past.origin}` : source;
+  const what = cause === "LostQuorum" ? `recovered from ${whose}; the last writes may be lost` : `restored ${whose}`;
   return revisionBumped
     ? `${what}. Revisions go on from ${revision}, and earlier ones are compacted`
     : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;

@@ -1,10 +1,13 @@
 /** Decides when the cluster controller asks for a rebuild itself: to bootstrap from a snapshot, or to regain quorum. */
+import { pastTime } from "../../../api/clock.ts";
 import type { PastRebuild, Rebuild } from "../../../api/rebuild.ts";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import { suspicionOf } from "../maintenance/standing.ts";
+import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { majorityOf } from "../quorum.ts";
-import { type Decision, namesOf, stuck, wait } from "../steps.ts";
+import { isRolling } from "../rules/goal.ts";
+import { type Decision, namesOf, stuck, wait, type Why } from "../steps.ts";
 import type { RebuildFacts } from "./facts.ts";
 import { callWitnesses, howToVouch, isProvenStopped, isVouchedFor } from "./proof.ts";
 
@@ -17,10 +20,21 @@ function failuresOf({ stored: { rebuilds = [] } }: Observation, cause: Rebuild["
   return rebuilds.slice(0, success < 0 ? undefined : success).filter((past) => past.cause === cause);
 }
 
+const describeFailure = ({ source, failure }: Pick<Rebuild, "source" | "failure">) => `${source}: ${failure}`;
+
+/** Holds from a bootstrap's first failure until it succeeds, and so also while it is being tried again. */
+export function bootstrapFailure(observation: Observation): Why | undefined {
+  const { rebuild } = observation.stored;
+  const failed = rebuild?.cause === "Bootstrap" && rebuild.failure ? rebuild : failuresOf(observation, "Bootstrap")[0];
+  return failed && !observation.record.clusterID
+    ? { reason: "BootstrapFailed", message: describeFailure(failed) }
+    : undefined;
+}
+
 function pauseAfterFailure(observation: Observation, cause: Rebuild["cause"], reason: string): Decision | undefined {
   const [last] = failuresOf(observation, cause);
-  const left = last ? Date.parse(last.time) + retryAfter - observation.now : 0;
-  return left > 0 ? stuck(reason, `${last?.source}: ${last?.failure}`, left) : undefined;
+  const left = last ? pastTime(last.time, observation.now) + retryAfter - observation.now : 0;
+  return last && left > 0 ? stuck(reason, describeFailure(last), left) : undefined;
 }
 
 function fromStore(observation: Observation, cause: Rebuild["cause"], named: SnapshotSource): Decision {
@@ -28,7 +42,7 @@ function fromStore(observation: Observation, cause: Rebuild["cause"], named: Sna
   const failures = failuresOf(observation, cause);
   // Only recovery settles for less: a person who names a source wants that one or an error.
   const lessons = cause === "LostQuorum" ? failures : [];
-  const skip = lessons.flatMap((past) => (past.badSnapshot ? past.source : []));
+  const skip = lessons.flatMap((past) => (past.badSnapshot && !past.survivors ? past.source : []));
   // Damage found in some earlier outage says nothing of the changes that have been stored since.
   const revision = now - Date.parse(lessons[0]?.time ?? "") < sameOutageWithin ? lessons[0]?.soundUpTo : undefined;
   const source = revision ? { ...named, target: { revision } } : named;
@@ -37,7 +51,8 @@ function fromStore(observation: Observation, cause: Rebuild["cause"], named: Sna
       ? undefined
       : pauseAfterFailure(observation, cause, cause === "Bootstrap" ? "BootstrapFailed" : "RecoveryFailed");
   const why = { reason: cause === "Bootstrap" ? "Creating" : "Recovering", message: "find the snapshot to start from" };
-  return pause ?? { kind: "requestRebuild", id, cause, source, lineage: record.lineage, skip, ...why };
+  const target = { cluster: observation.name, clusterID: record.clusterID };
+  return pause ?? { kind: "requestRebuild", id, cause, source, target, lineage: record.lineage, skip, ...why };
 }
 
 export const bootstrap = (observation: Observation, source: SnapshotSource) =>
@@ -46,14 +61,54 @@ export const bootstrap = (observation: Observation, source: SnapshotSource) =>
 /** Its data can be read: through etcd, or from the file of an etcd that started and is waiting for quorum. */
 const canGiveData = ({ answer, pod }: Member) => Boolean(answer ?? (pod?.running && !pod.ending && !pod.trouble));
 
+/** etcd does not start, as with a damaged WAL. Its database file may still be sound. */
+const isCrashing = (member: Member) => !canGiveData(member) && member.pod?.lastCrash !== undefined;
+
 const startsWithin = 120_000;
 
 /** It has its claim, and nothing yet suggests that its Pod will not run. */
 const isOnItsWay = (member: Member) =>
   member.claim && !canGiveData(member) && (!member.pod || (!member.pod.trouble && member.pod.age < startsWithin));
 
-function rebuildFrom(observation: Observation, left: Member[]): Decision {
-  const survivors = left.every(suspicionOf) ? left : left.filter((member) => !suspicionOf(member));
+const withoutSuspects = (left: Member[]) =>
+  left.every(suspicionOf) ? left : left.filter((member) => !suspicionOf(member));
+
+/** The claims that the last rebuild replaced. */
+function lastRetired({ claims }: RebuildFacts): { name: string }[] {
+  const retired = claims.filter(
+    (claim) => markOf(claim, "retired") && !claim.metadata.deletionTimestamp && !markOf(claim, "evidence"),
+  );
+  const [newest] = retired.toSorted(
+    (a, b) => Date.parse(markOf(b, "retired") ?? "") - Date.parse(markOf(a, "retired") ?? ""),
+  );
+  return retired
+    .filter((claim) => markOf(claim, "clusterID") === markOf(newest, "clusterID"))
+    .map(({ metadata }) => metadata);
+}
+
+/** No member's data can be read. The advice must not be to delete a cluster whose claims still hold some. */
+function withoutSurvivors(observation: Observation, facts: RebuildFacts): Decision {
+  const claimed = observation.voters.filter(({ claim }) => claim);
+  if (claimed.length > 0) {
+    const message = `the claims ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
+    return stuck("QuorumLost", message, 1000);
+  }
+  const retired = lastRetired(facts);
+  if (retired.length === 0) {
+    return stuck(
+      "NoDataLeft",
+      "no member's data is left; apply an EtcdRestore, or delete the cluster and create it again",
+    );
+  }
+  if (isVouchedFor(observation)) return rebuildFrom(observation, retired);
+  const cure = `apply an EtcdRestore or, to go back to that data, run: ${howToVouch(observation)}`;
+  return stuck(
+    "QuorumLost",
+    `no member is left, but the claims ${namesOf(retired)} hold the data from before the last rebuild; ${cure}`,
+  );
+}
+
+function rebuildFrom(observation: Observation, survivors: { name: string }[]): Decision {
   const source = `the most advanced of ${namesOf(survivors)}`;
   const rebuild: Rebuild = {
     id: observation.entropy,
@@ -75,12 +130,16 @@ function rebuildFrom(observation: Observation, left: Member[]): Decision {
   );
 }
 
-function follow(observation: Observation, lost: Member[]): Decision {
+function follow(observation: Observation, facts: RebuildFacts, lost: Member[]): Decision {
   const { spec, record, voters } = observation;
   const { policy = record.adopted ? "Manual" : "FromSurvivor", backupName } = spec.recovery ?? {};
   const vouched = isVouchedFor(observation);
   const remaining = voters.filter((voter) => !lost.includes(voter));
-  const survivors = remaining.filter(canGiveData);
+  const provedUnreadable = failuresOf(observation, "LostQuorum").some(
+    (past) => past.survivors && past.badSnapshot && observation.now - Date.parse(past.time) < sameOutageWithin,
+  );
+  const triesCrashing = vouched && !(backupName && provedUnreadable);
+  const survivors = remaining.filter((voter) => canGiveData(voter) || (triesCrashing && isCrashing(voter)));
   const loss = `${namesOf(lost)} ${lost.length === 1 ? "is" : "are"} lost and quorum cannot return`;
   const mayRestore = backupName && (vouched || policy === "FromBackup");
 
@@ -88,23 +147,30 @@ function follow(observation: Observation, lost: Member[]): Decision {
   if (vouched && arriving.length > 0) {
     return wait("Recovering", `waiting for ${namesOf(arriving)} to start on their claims`, 1000);
   }
-  if ((vouched ? survivors : remaining).length === 0 && !mayRestore) {
-    return stuck(
-      "NoDataLeft",
-      "no member's data is left; apply an EtcdRestore, or delete the cluster and create it again",
-    );
+  if ((vouched ? survivors : remaining).length === 0 && !mayRestore) return withoutSurvivors(observation, facts);
+  if (record.v2Keys && !vouched) {
+    const message = `${loss}; a rebuild would lose the keys in etcd's v2 store. Copy them from a survivor first, and then run: ${howToVouch(observation)}`;
+    return stuck("QuorumLost", message);
   }
   if (policy === "Manual" && !vouched) {
     return stuck("QuorumLost", `${loss}; to rebuild from what is left, run: ${howToVouch(observation)}`);
   }
   const silent = remaining.filter((voter) => !canGiveData(voter));
   if (silent.length > 0 && !vouched) {
-    const message = `${loss}; waiting for ${namesOf(silent)}, which may hold the newest data. To go on without, run: ${howToVouch(observation)}`;
+    const message = `${loss}; waiting for ${namesOf(silent)}, which may hold the newest data. To go on with what can be read, run: ${howToVouch(observation)}`;
     return stuck("QuorumLost", message, 1000);
   }
   return survivors.length > 0 || !backupName
-    ? rebuildFrom(observation, survivors)
+    ? rebuildFrom(observation, withoutSuspects(survivors))
     : fromStore(observation, "LostQuorum", { etcdBackup: { name: backupName } });
+}
+
+/** Only a person can tell damaged data from a setting that no member can run with. */
+function adviceOnCrashes(observation: Observation, costsQuorum: (crashing: Member[]) => boolean): Decision | undefined {
+  const crashing = observation.voters.filter(({ pod }) => pod?.crashesAtStart && pod.trouble?.reason === "EtcdCrashed");
+  if (!costsQuorum(crashing) || isRolling(observation)) return undefined;
+  const cure = `if the spec is not the cause, rebuild from the best database file that can be read: ${howToVouch(observation)}`;
+  return stuck("EtcdCrashed", `${crashing[0]?.pod?.trouble?.message}; ${cure}`, 1000);
 }
 
 /** Acts only on proof, or on a person's word, that too few voters are left ever to make a majority. */
@@ -117,10 +183,11 @@ export function recover(observation: Observation, facts: RebuildFacts): Decision
   const bare = record.rosterConfirmed || record.adopted ? voters.filter(({ claim, answer }) => !claim && !answer) : [];
   const lost = bare.filter((voter) => isProvenStopped(observation, facts, voter));
   const hopeless = (gone: Member[]) => voters.length - gone.length < majorityOf(voters.length);
-  if (hopeless(lost) || isVouchedFor(observation)) return follow(observation, lost);
+  if (hopeless(lost) || isVouchedFor(observation)) return follow(observation, facts, lost);
 
   const unproven = bare.filter((voter) => !lost.includes(voter) && (!voter.pod?.node || voter.pod.ending));
-  if (!hopeless([...lost, ...unproven])) return undefined;
+  if (!hopeless([...lost, ...unproven]))
+    return adviceOnCrashes(observation, (crashing) => hopeless([...lost, ...crashing]));
   const message = `${namesOf(unproven)} may still run, as no kubelet has yet confirmed a stop; if that is ruled out, run: ${howToVouch(observation)}`;
   return callWitnesses(observation, unproven, "Recovering") ?? stuck("QuorumInDoubt", message, 1000);
 }

@@ -7,15 +7,15 @@ import { qualified } from "../../../api/kind.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Claim, Pod, Secret } from "../../../framework/index.ts";
-import { channelPort } from "../../../snapshots/channel.ts";
 import { busyboxImage, stayHome } from "../manifests/check-dns.ts";
 import { claimOf } from "../manifests/claim.ts";
+import { environmentOf, walVariable } from "../manifests/environment.ts";
 import { ownerOf } from "../manifests/metadata.ts";
 import { dataDirectory, dataMount, podOf } from "../manifests/pod.ts";
 import { marks } from "../marks.ts";
 import type { Observation } from "../observation/observation.ts";
 import { type Target, targetOf } from "../observation/target.ts";
-import { channelKey, operatorProgram, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./intake.ts";
+import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./intake.ts";
 
 export const seedLabel = qualified("seed-of");
 
@@ -30,7 +30,20 @@ const revisionMargin = 1_000_000_000;
 
 const stagingDirectory = `${dataMount.mountPath}/restored`;
 
-const install = `set -e; ${stayHome.script}; [ -d ${dataDirectory} ] || mv ${stagingDirectory} ${dataDirectory}; rm -rf ${stagingDirectory} ${snapshotFile}; sync`;
+// A restore writes the WAL into the data directory, and etcd would not find it there if ETCD_WAL_DIR is set.
+const install = `
+set -e
+${stayHome.script}
+[ -d ${dataDirectory} ] || mv ${stagingDirectory} ${dataDirectory}
+wal=${dataDirectory}/member/wal
+if [ -n "$${walVariable}" ] && [ -d $wal ] && ! [ $wal -ef "$${walVariable}" ]; then
+  mkdir -p "$${walVariable}"
+  find $wal -maxdepth 1 -name '*.wal' -exec mv {} "$${walVariable}" ';'
+  rmdir $wal || true
+fi
+rm -rf ${stagingDirectory} ${snapshotFile}
+sync
+`;
 
 const restored = {
   name: "RESTORED",
@@ -55,7 +68,11 @@ export const seedKey = (observation: Observation, seed: string): Secret => ({
 /** The seed carries nothing of the old history's identity. */
 const unborn = (observation: Observation, rebuild: Rebuild): Observation => ({
   ...observation,
-  record: { adopted: observation.record.adopted, compacts: observation.record.compacts },
+  record: {
+    adopted: observation.record.adopted,
+    compacts: observation.record.compacts,
+    defaultQuota: observation.record.defaultQuota,
+  },
   target: seedTarget(observation, rebuild),
 });
 
@@ -128,7 +145,10 @@ export function seedPod(
           name: "install",
           image: busyboxImage(observation),
           command: ["/bin/sh", "-c", install],
-          env: stayHome.env(observation),
+          env: [
+            ...environmentOf(observation.spec).filter((variable) => variable.name === walVariable),
+            ...stayHome.env(observation),
+          ],
           volumeMounts,
         },
       ],
@@ -141,22 +161,3 @@ export const isAt = (seed: Pod | undefined, step: "receive" | "restore") =>
 
 /** etcd exits cleanly when its node shuts down, so an ended Pod may also count as succeeded. */
 export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || status?.phase === "Succeeded";
-
-/** An earlier attempt's lender cannot be removed, and may still hold its port. */
-export const lenderPort = (index: number) => channelPort + index;
-
-export const lenderName = (seed: string) => `lend-${seed.slice(-10)}`;
-
-/** Joins a survivor's Pod to read its database, as the user that etcd runs as. */
-export function lenderContainer({ spec }: Pod, seed: string, operatorImage: string) {
-  const port = lenderPort(spec?.ephemeralContainers?.length ?? 0);
-  const own = spec?.containers.find(({ name }) => name === "etcd")?.securityContext;
-  return {
-    name: lenderName(seed),
-    image: operatorImage,
-    command: [operatorProgram, "lend-snapshot", `${dataDirectory}/member/snap/db`, String(port)],
-    env: [channelKey(keyName(seed))],
-    securityContext: { runAsUser: spec?.securityContext?.runAsUser ?? 0, ...own },
-    volumeMounts: [{ ...dataMount, readOnly: true }],
-  };
-}

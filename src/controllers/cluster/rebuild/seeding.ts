@@ -1,20 +1,25 @@
 /** Builds the seed and verifies it. The old members are not touched. */
 import { timestamp } from "../../../api/kind.ts";
-import type { Rebuild } from "../../../api/rebuild.ts";
+import { bytesOf, quantityOf } from "../../../api/quantity.ts";
+import { canAbandon, type Rebuild } from "../../../api/rebuild.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { claims, type Pod, pods, secrets } from "../../../framework/index.ts";
 import { peerURL } from "../addresses.ts";
+import { fits } from "../maintenance/facts.ts";
+import { usesDefaultQuota } from "../manifests/sizing.ts";
+import { markOf } from "../marks.ts";
 import type { Observation } from "../observation/observation.ts";
 import { lastWords, troubleOf } from "../observation/trouble.ts";
 import { mergeEdit } from "../rules/edits.ts";
 import { newNames } from "../rules/names.ts";
-import { type Decision, soon, stuck, type Subject, wait } from "../steps.ts";
+import { type Decision, soon, type Step, stuck, type Subject, wait } from "../steps.ts";
 import { deliver } from "./delivery.ts";
 import type { RebuildFacts, SeedAnswer } from "./facts.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { hasEnded, isAt, restoredMark, seedClaim, seedKey, seedPod } from "./seed.ts";
+import { ensureStoppable } from "./stoppable.ts";
 
-/** The ordinary rules rest meanwhile, so a seed that gets nowhere must not hold them up for ever. */
+/** Changes to the spec wait meanwhile, so a seed that gets nowhere must not hold them up for ever. */
 const patience = 600_000;
 const mostFaults = 6;
 
@@ -28,11 +33,17 @@ export function nameSeed(observation: Observation, rebuild: Rebuild): Decision {
 
 function failureOf(observation: Observation, rebuild: Rebuild, { seed, transfer }: RebuildFacts): Decision | undefined {
   if (rebuild.cause === "LostQuorum" && observation.quorum) return abandon(rebuild, "quorum returned by itself");
+  if (rebuild.cause === "Restore" && observation.record.v2Keys && !rebuild.confirmed && canAbandon(rebuild)) {
+    return abandon(
+      rebuild,
+      "the cluster has keys in etcd's v2 store, which would be lost; apply the restore again, and confirm it",
+    );
+  }
   if (transfer?.problem && (transfer.permanent || transfer.faults >= mostFaults)) {
     return abandon(rebuild, transfer.problem, { badSnapshot: transfer.badSnapshot, soundUpTo: transfer.soundUpTo });
   }
   const pod = seed?.pod;
-  if (!pod) return undefined;
+  if (!pod || pod.metadata.deletionTimestamp) return undefined;
   for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
     const end = state?.terminated ?? lastState?.terminated;
     if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
@@ -40,7 +51,7 @@ function failureOf(observation: Observation, rebuild: Rebuild, { seed, transfer 
     return abandon(rebuild, `the seed's ${name} step failed: ${words}`);
   }
   const trouble = troubleOf(pod, observation.now);
-  if (trouble && ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable"].includes(trouble.reason)) {
+  if (trouble && ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"].includes(trouble.reason)) {
     return abandon(rebuild, trouble.message);
   }
   if (hasEnded(pod)) return abandon(rebuild, `the seed's Pod ended: ${pod.status?.message ?? pod.status?.phase}`);
@@ -63,7 +74,41 @@ function missingPart(
   return { resource: pods, object: seedPod(observation, rebuild, { name, claim }, image) };
 }
 
-function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: SeedAnswer): Decision | undefined {
+/** The default quota was chosen for an empty cluster, and must not make restored data read-only. */
+function fitQuota(observation: Observation, rebuild: Rebuild, pod: Pod, { dbSize }: SeedAnswer): Step | undefined {
+  const { defaultQuota } = observation.record;
+  if (!defaultQuota || !usesDefaultQuota(observation.spec)) return undefined;
+  const reason = reasonOf(rebuild);
+  if (!fits(dbSize, defaultQuota)) {
+    const raised = bytesOf(quantityOf(dbSize * 1.25));
+    return {
+      kind: "record",
+      change: { defaultQuota: raised },
+      reason,
+      message: `raise the default quota to ${quantityOf(raised)}, so that the data fits`,
+    };
+  }
+  if (Number(markOf(pod, "defaultQuota")) === defaultQuota) return undefined;
+  const subjects = [{ resource: pods, object: pod }];
+  return {
+    kind: "delete",
+    subjects,
+    gracePeriodSeconds: 1,
+    reason,
+    message: "give the seed a Pod with the raised quota",
+  };
+}
+
+function verify(
+  observation: Observation,
+  rebuild: Rebuild,
+  facts: RebuildFacts,
+  pod: Pod,
+  answer: SeedAnswer,
+): Decision | undefined {
+  if (pod.metadata.deletionTimestamp) return undefined;
+  const resized = fitQuota(observation, rebuild, pod, answer);
+  if (resized) return resized;
   const { name } = pod.metadata;
   const { endpoint: at, alarms, members, id, clusterID, version, revision } = answer;
   const reason = reasonOf(rebuild);
@@ -83,9 +128,12 @@ function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: Se
     return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
   }
   if (!answer.quorate || !rebuild.seed) return undefined;
+  const obstacle = ensureStoppable(observation, rebuild, facts);
+  if (obstacle) return obstacle;
   const revisionBumped = pod.spec?.initContainers?.some(({ command }) => command?.includes("--mark-compacted"));
   const verified = {
     phase: "Stopping",
+    committed: true,
     seed: { ...rebuild.seed, id, clusterID, version },
     revision,
     revisionBumped,
@@ -101,7 +149,8 @@ function nextForSeed(observation: Observation, rebuild: Rebuild, facts: RebuildF
   if (trouble) return stuck(trouble.reason, trouble.message, 1000);
   const part = missingPart(observation, rebuild, name, facts, image);
   if (part) return { kind: "create", subjects: [part], reason, message: `create the seed's ${part.resource.kind}` };
-  const next = pod && answer ? verify(observation, rebuild, pod, answer) : deliver(observation, rebuild, facts, image);
+  const next =
+    pod && answer ? verify(observation, rebuild, facts, pod, answer) : deliver(observation, rebuild, facts, image);
   return next ?? wait(reason, `waiting for the seed ${name}`, soon);
 }
 
@@ -121,8 +170,9 @@ export function sow(observation: Observation, rebuild: Rebuild, facts: RebuildFa
     return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
   }
   const next = failureOf(observation, rebuild, facts) ?? nextForSeed(observation, rebuild, facts, operatorImage);
-  const { reason: lastFault = "" } = observation.stored;
-  const refused = ["create", "patch"].includes(next.kind) && lastFault.startsWith("the API server refused");
+  const { reason = "", message: lastFault } =
+    observation.stored.conditions?.find(({ type }) => type === "Degraded") ?? {};
+  const refused = next.kind !== "record" && ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"].includes(reason);
   if ((next.kind !== "wait" && !refused) || !hasStalled(observation, rebuild, facts)) return next;
   return abandon(rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
 }

@@ -2,35 +2,60 @@
 import { timestamp } from "../../../api/kind.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import { claims, pods, secrets } from "../../../framework/index.ts";
+import type { Pod } from "../../../framework/kube/objects.ts";
 import { identityMarks } from "../manifests/metadata.ts";
 import { markOf, marks, memberLabels } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { isRunning } from "../observation/pod.ts";
+import { crashesAtStart, lastCrash } from "../observation/trouble.ts";
 import { mergeEdit, podSubject, setServing } from "../rules/edits.ts";
 import { openGates } from "../rules/gates.ts";
 import { clearEndedPods, createPods } from "../rules/provide.ts";
 import { retire } from "../rules/retire.ts";
 import { type Decision, namesOf, soon, type Step, stuck, type Subject, wait } from "../steps.ts";
 import type { RebuildFacts } from "./facts.ts";
-import { advance, finish, reasonOf } from "./phase.ts";
-import { callWitnesses, howToVouch, isProvenStopped, isVouchedFor } from "./proof.ts";
+import { checkPodOf } from "./node-checks.ts";
+import { abandon, advance, finish, reasonOf } from "./phase.ts";
+import {
+  callWitnesses,
+  howToVouch,
+  isPastGracePeriod,
+  isProvenStopped,
+  isVouchedFor,
+  kubeletReportsStopped,
+} from "./proof.ts";
 import { hasEnded, seedLabel } from "./seed.ts";
 
 const keepRetiredFor = 24 * 3_600_000;
+const offerOverrideAfter = 20_000;
 
 /** A seed without a claim is gone with its Pod, and then its source is all there is to start from. */
 function reseed(rebuild: Rebuild, { seed: { pod, claim } = {} }: RebuildFacts): Step | undefined {
   if (claim || (pod && !hasEnded(pod))) return undefined;
-  return advance(rebuild, { phase: "Requested", seed: undefined }, "the seed was lost, so build another");
+  return advance(
+    rebuild,
+    { phase: "Requested", committed: true, seed: undefined },
+    "the seed was lost, so build another",
+  );
+}
+
+/**
+ * A Pod on a silent node never reports that it has stopped. If its member was removed, or belongs to a history that
+ * was replaced before this seed was named, it can never be part of a quorum again.
+ */
+function isFenced({ record, now }: Observation, { seed }: Rebuild, pod: Pod): boolean {
+  if (!record.rosterConfirmed || !isPastGracePeriod(pod, now)) return false;
+  return markOf(pod, "clusterID") === record.clusterID || isPastGracePeriod(pod, Date.parse(seed?.since ?? ""));
 }
 
 function stopOldMembers(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision | undefined {
-  const { members, unlisted, predecessors } = observation;
+  const { members, unlisted } = observation;
   const reason = reasonOf(rebuild);
   const old = [...members.flatMap(({ pod }) => pod ?? []), ...unlisted.pods];
   const running = old.filter(({ object }) => !object.metadata.deletionTimestamp);
   if (running.length > 0) {
     const { pod, claim } = facts.seed ?? {};
+    if (pod && crashesAtStart(pod)) return abandon(rebuild, lastCrash(pod)?.why.message ?? "the seed keeps crashing");
     const seedHolds = claim ?? (pod && isRunning(pod) && !pod.metadata.deletionTimestamp);
     if (!seedHolds) return wait(reason, "waiting for the seed to run again", 1000);
     const message = `stop the old members ${namesOf(running)}`;
@@ -39,9 +64,20 @@ function stopOldMembers(observation: Observation, rebuild: Rebuild, facts: Rebui
   }
   if (isVouchedFor(observation)) return undefined;
   const unproven = members.filter((member) => member.node && !isProvenStopped(observation, facts, member));
-  const awaited = new Set([...[...unproven, ...old].map(({ name }) => name), ...predecessors]);
-  if (awaited.size === 0) return undefined;
-  const message = `waiting for ${[...awaited].join(", ")} to stop; if a node is gone for good, run: ${howToVouch(observation)}`;
+  const strays = unlisted.pods.map(({ object }) => object).filter((pod) => !isFenced(observation, rebuild, pod));
+  const others = [...strays, ...(facts.predecessorPods ?? [])].filter(
+    (pod) => pod.spec?.nodeName && !kubeletReportsStopped(pod),
+  );
+  const awaited = [...unproven, ...others.map(({ metadata }) => metadata)];
+  if (awaited.length === 0) return undefined;
+
+  // The annotation overrides a safety check, so it is offered only once a Pod is overdue or a witness is unanswered.
+  const isOverdue = (time = "") => observation.now - Date.parse(time) > offerOverrideAfter;
+  const waitIsReal =
+    others.some(({ metadata }) => !metadata.deletionTimestamp || isOverdue(metadata.deletionTimestamp)) ||
+    unproven.some((member) => isOverdue(checkPodOf(observation, "witness", member)?.metadata.creationTimestamp));
+  const override = waitIsReal ? `; if a node is gone for good, run: ${howToVouch(observation)}` : "";
+  const message = `waiting for ${namesOf(awaited)} to stop${override}`;
   return callWitnesses(observation, unproven, reason) ?? wait(reason, message, 500);
 }
 
@@ -68,6 +104,7 @@ function adoptSeed(rebuild: Rebuild, facts: RebuildFacts): Step {
     roster,
     rosterConfirmed: true,
     founding: undefined,
+    v2Keys: undefined,
   };
   return { ...step, change: { ...step.change, ...record } };
 }
@@ -85,12 +122,28 @@ const partsOf = ({ seed: { pod, claim, key } = {} }: RebuildFacts): Subject[] =>
     { resource: secrets, object: key },
   ].flatMap(({ resource, object }) => (object && !object.metadata.deletionTimestamp ? { resource, object } : []));
 
-/** With no other member to compare it with, only a person can tell damaged data from a bad setting. */
-function adviceOnCrash({ namespace }: Observation, { snapshot, source }: Rebuild, seed: Member): Decision | undefined {
-  const { name, pod, claim } = seed;
-  if (!snapshot || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed") return undefined;
-  const cure = `if its data is damaged, run: kubectl delete -n ${namespace} ${claim ? "pvc,pod" : "pod"} ${name}`;
-  return stuck("EtcdCrashed", `${pod.trouble.message}; ${cure}. Another seed is then built from ${source}`, 1000);
+const seedServesWithin = 120_000;
+
+/** With no other member to compare it with, only a person can tell whether the seed will ever run again. */
+function adviceOnSeed(
+  { namespace, stored, now }: Observation,
+  { snapshot, source }: Rebuild,
+  seed: Member,
+): Decision | undefined {
+  const { name, pod, claim, healthy } = seed;
+  // Without claims, the survivors' data went with their Pods, and the seed has the only copy.
+  if (healthy || (!snapshot && !claim)) return undefined;
+  const cure = `run: kubectl delete -n ${namespace} ${claim ? "pvc,pod" : "pod"} ${name}. Another seed is then built from ${source}`;
+  if (pod?.crashesAtStart && pod.trouble?.reason === "EtcdCrashed") {
+    return stuck("EtcdCrashed", `${pod.trouble.message}; if its data is damaged, ${cure}`, 1000);
+  }
+  const opened = stored.conditions?.find(({ type }) => type === "Recovering")?.lastUpdateTime;
+  if (pod?.trouble || !(now - Date.parse(opened ?? "") > seedServesWithin)) return undefined;
+  return stuck(
+    "NodeUnreachable",
+    `${name} does not answer; if its node ${seed.node} is gone for good, delete that Node and ${cure}`,
+    1000,
+  );
 }
 
 export function open(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision {
@@ -121,10 +174,20 @@ export function open(observation: Observation, rebuild: Rebuild, facts: RebuildF
   const repair = seed.healthy
     ? undefined
     : (clearEndedPods(observation) ?? createPods(observation) ?? openGates(observation) ?? retire(observation));
-  return repair ?? adviceOnCrash(observation, rebuild, seed) ?? wait(reason, `waiting for ${seed.name} to serve`, soon);
+  return repair ?? adviceOnSeed(observation, rebuild, seed) ?? wait(reason, `waiting for ${seed.name} to serve`, soon);
 }
 
 export function clearAway(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision {
+  // The old members start again on their claims, if the cluster has not yet moved on to the new history.
+  const retired = facts.claims.filter(
+    (claim) => markOf(claim, "retired") && observation.members.some(({ name }) => name === claim.metadata.name),
+  );
+  if (retired.length > 0) {
+    const edits = retired.map((claim) =>
+      mergeEdit(claims, claim, { metadata: { annotations: { [marks.retired]: null } } }),
+    );
+    return { kind: "patch", edits, reason: reasonOf(rebuild), message: "give the old members their claims back" };
+  }
   const subjects = partsOf(facts);
   if (subjects.length === 0) return finish(observation, rebuild);
   return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: reasonOf(rebuild), message: "delete the seed" };

@@ -44,7 +44,7 @@ function surplus(observation: Observation): Member[] {
 
 /** Such a member has nothing to lose by new settings, even doubtful ones. One that has merely crashed may return. */
 const cannotRunAsItIs = ({ pod }: Member) =>
-  pod?.trouble && (pod.crashesAtStart || !["EtcdCrashed", "OutOfMemory"].includes(pod.trouble.reason));
+  pod?.trouble && (pod.crashesAtStart || !["EtcdCrashed", "OutOfMemory", "VolumeFull"].includes(pod.trouble.reason));
 
 function nextToRestart(observation: Observation): Departure | undefined {
   const { voters, members } = observation;

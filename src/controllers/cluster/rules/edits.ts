@@ -1,6 +1,7 @@
 /** Builds the patches that rules ask for. */
 import { timestamp } from "../../../api/kind.ts";
 import { type KubeObject, pods, type Resource } from "../../../framework/index.ts";
+import type { Pod } from "../../../framework/kube/objects.ts";
 import { servingCondition } from "../marks.ts";
 import type { MemberPod } from "../observation/pod.ts";
 import type { Edit, Subject } from "../steps.ts";
@@ -38,3 +39,11 @@ export function setServing({ object }: MemberPod, serving: boolean, now: number)
 }
 
 export const podSubject = ({ object }: MemberPod): Subject => ({ resource: pods, object });
+
+type EphemeralContainer = NonNullable<NonNullable<Pod["spec"]>["ephemeralContainers"]>[number];
+
+export function addEphemeralContainer(pod: Pod, container: EphemeralContainer): Edit {
+  const ephemeralContainers = [...(pod.spec?.ephemeralContainers ?? []), container];
+  const patch = { metadata: { resourceVersion: pod.metadata.resourceVersion }, spec: { ephemeralContainers } };
+  return { ...mergeEdit(pods, pod, patch), subresource: "ephemeralcontainers" };
+}

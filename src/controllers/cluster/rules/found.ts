@@ -3,6 +3,7 @@ import { claims } from "../../../framework/index.ts";
 import { peerURL } from "../addresses.ts";
 import { marks } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
+import { etcdContainer } from "../observation/trouble.ts";
 import { majorityOf } from "../quorum.ts";
 import { type Decision, namesOf, soon, stuck, wait } from "../steps.ts";
 import { podSubject } from "./edits.ts";
@@ -43,7 +44,7 @@ export function foundingIsHopeless({ record, voters }: Observation): boolean {
   return Boolean(record.founding?.started) && left.length < majorityOf(voters.length);
 }
 
-const hasWorked = ({ pod }: Member) => pod?.object.status?.containerStatuses?.some(({ ready }) => ready);
+const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
 
 /**
  * Lets a corrected spec reach first members that never formed a cluster. No client has reached them, because none has

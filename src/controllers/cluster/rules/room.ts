@@ -6,9 +6,7 @@ import { controllerOf } from "../observation/ownership.ts";
 export const awaitsNode = ({ claim, pod }: Member) => claim !== undefined && (!pod?.node || pod.ending);
 
 /** Whether other Pods keep this one from being scheduled, so that removing one might let it in. */
-export const lacksRoom = ({ pod }: Member) =>
-  pod?.trouble?.reason === "Unschedulable" &&
-  /anti-affinity|Insufficient|topology spread|Too many pods/.test(pod.trouble.message);
+export const lacksRoom = ({ pod }: Member) => pod?.blockedByOtherPods ?? false;
 
 export const isCrowded = ({ voters }: Observation) => voters.some((voter) => awaitsNode(voter) && lacksRoom(voter));
 

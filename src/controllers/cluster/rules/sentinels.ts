@@ -1,5 +1,6 @@
 import { pods } from "../../../framework/index.ts";
 import { sentinelName, sentinelOf } from "../manifests/sentinel.ts";
+import { helperSubject } from "../manifests/small-pod.ts";
 import { markOf, marks } from "../marks.ts";
 import { isFragile } from "../observation/interpret.ts";
 import type { Observation } from "../observation/observation.ts";
@@ -17,7 +18,7 @@ export function postSentinels(observation: Observation): Step[] {
     if (!cordoned && isFragile(spec, pod)) {
       if (watched || !pod.ready) return [];
       if (sentinel) return { kind: "patch", edits: [annotate(pod, { [marks.watched]: "true" })], ...why };
-      return { kind: "create", subjects: [{ resource: pods, object: sentinelOf(observation, pod) }], ...why };
+      return { kind: "create", subjects: [helperSubject(observation, sentinelOf(observation, pod))], ...why };
     }
     const message = `stop watching for a drain of ${name}'s node`;
     if (watched) return { kind: "patch", edits: [annotate(pod, { [marks.watched]: null })], ...why, message };

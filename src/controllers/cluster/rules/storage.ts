@@ -1,18 +1,10 @@
+import { bytesOf } from "../../../api/quantity.ts";
 import { type Claim, claims } from "../../../framework/index.ts";
 import { fingerprint } from "../manifests/template.ts";
 import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { type Decision, namesOf, stuck } from "../steps.ts";
 import { mergeEdit } from "./edits.ts";
-
-const powers = "kMGTPE";
-
-/** The bytes in a Kubernetes quantity, or NaN. */
-export function bytesOf(quantity: string | number | undefined): number {
-  const [, amount, unit = "", binary] = /^([+]?[\d.]+(?:[eE][+-]?\d+)?)([kKMGTPEm]?)(i?)$/.exec(String(quantity)) ?? [];
-  if (unit === "m") return Number(amount) / 1000;
-  return Number(amount) * (binary ? 1024 : 1000) ** (unit ? powers.indexOf(unit.replace("K", "k")) + 1 : 0);
-}
 
 const requestOf = (spec: Claim["spec"]) => spec?.resources?.requests?.["storage"];
 

@@ -1,0 +1,82 @@
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { ClusterSpec } from "../../../api/cluster.ts";
+import { bytesOf } from "../../../api/quantity.ts";
+import type { KubeObject } from "../../../framework/kube/objects.ts";
+import { markOf } from "../marks.ts";
+import type { Identity } from "../observation/identity.ts";
+import type { Observation } from "../observation/observation.ts";
+
+/** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
+const MiB = 1024 ** 2;
+
+export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";
+export const etcdDefaultQuota = 2048 * MiB;
+
+/** The WAL files that are kept, the one that is being written, and the one that etcd allocates ahead. */
+const walSize = 384 * MiB;
+
+/** The database, its copy during a defragmentation, and as much again in WAL files, which etcd purges only every 30 s. */
+export const volumeNeededFor = (quota: number) => 3 * quota + walSize;
+export const quotaThatFits = (volume: number) => Math.floor((volume - walSize) / 3 / MiB) * MiB;
+
+/** Below this, a cluster would be of no use. A volume that is too small for it is reported instead. */
+const leastDefaultQuota = 64 * MiB;
+
+function limitsOf({ pod }: ClusterSpec) {
+  const claim = pod?.persistentVolumeClaimSpec;
+  const volume = claim ? claim.resources?.requests?.["storage"] : pod?.resources?.limits?.["ephemeral-storage"];
+  return { volume: bytesOf(volume) || Infinity, memory: bytesOf(pod?.resources?.limits?.["memory"]) || Infinity };
+}
+
+/** Until the quota is reached, everything that was written may still be in the Raft log, which is held in memory. */
+export function defaultQuotaFor(spec: ClusterSpec): number {
+  const { volume, memory } = limitsOf(spec);
+  return Math.max(
+    leastDefaultQuota,
+    Math.min(etcdDefaultQuota, quotaThatFits(volume), Math.floor(memory / 2 / MiB) * MiB),
+  );
+}
+
+/**
+ * Chosen when a cluster is created, and kept from then on: a default that followed the spec could fall below the
+ * size of the data. A cluster that began without one keeps etcd's own.
+ */
+export function defaultQuotaOf(
+  spec: ClusterSpec,
+  stored: ClusterStatus,
+  { clusterID, adopted }: Identity,
+  holders: KubeObject[],
+): number | undefined {
+  if (
+    !clusterID &&
+    !adopted &&
+    !stored.rebuild &&
+    !stored.founding?.started &&
+    holders.every((holder) => !markOf(holder, "gate"))
+  ) {
+    return defaultQuotaFor(spec);
+  }
+  const marked = holders.find((holder) => markOf(holder, "defaultQuota") && markOf(holder, "clusterID") === clusterID);
+  return stored.defaultQuota ?? (Number(markOf(marked, "defaultQuota")) || undefined);
+}
+
+export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
+  quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+
+/** None for a cluster that has neither kind of quota. A variable in `etcdEnv` takes the place of ours. */
+export function sizingVariables({ spec, record }: Pick<Observation, "spec" | "record">) {
+  const quota = spec.quota === undefined ? record.defaultQuota : Math.floor(bytesOf(spec.quota));
+  if (!quota) return [];
+  const { volume, memory } = limitsOf(spec);
+  const values = {
+    [quotaVariable]: quota,
+    // The WAL and the Raft log are trimmed only at a Raft snapshot. With values of 100 KB, each then takes a tenth.
+    ETCD_SNAPSHOT_COUNT: Math.max(500, Math.min(10_000, Math.floor(Math.min(volume, memory) / MiB))),
+    ETCD_MAX_WALS: volume < 4096 * MiB ? 2 : undefined,
+    // Go would let the heap grow to twice its live data, whatever the container's limit.
+    GOMEMLIMIT: Number.isFinite(memory) ? Math.floor(memory * 0.75) : undefined,
+  };
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === undefined || spec.pod?.etcdEnv?.some((own) => own.name === name) ? [] : { name, value: String(value) },
+  );
+}

@@ -1,0 +1,45 @@
+/** One pass over one EtcdRestore: observe, plan, take at most one step, and report. */
+import type { KubeClient } from "../../framework/kube/client.ts";
+import type { EtcdCluster } from "../kinds.ts";
+import { type Scope, skipReason } from "../scope.ts";
+import type { Locate } from "../storage/snapshots.ts";
+import { acceptConfirmation, callOff, leaveReceipt, publish, rebuildOf, request } from "./act.ts";
+import { observe } from "./observe.ts";
+import { hasEnded, plan, type Report } from "./plan.ts";
+import type { EtcdRestore } from "./resource.ts";
+
+export interface Context {
+  client: KubeClient;
+  scope: Scope;
+  locate: Locate;
+  now: () => number;
+}
+
+/** Calls off each rebuild that names this restore but was not asked for by the present object. */
+export async function callOffOrphans(
+  { client, scope }: Context,
+  restore: EtcdRestore | undefined,
+  targets: EtcdCluster[],
+): Promise<void> {
+  for (const cluster of targets) {
+    if (rebuildOf(cluster)?.id !== restore?.metadata.uid && !skipReason(scope, cluster)) await callOff(client, cluster);
+  }
+}
+
+/** Resolves to what was written into the status, if anything was. */
+export async function reconcile(
+  context: Context,
+  restore: EtcdRestore,
+  signal: AbortSignal,
+): Promise<Report | undefined> {
+  const { client, scope } = context;
+  const observation = await observe(client, scope, restore, context.now());
+  // A finished restore whose spec is edited would otherwise count as new when it is created again.
+  if (hasEnded(restore.status)) return void (await leaveReceipt(client, observation));
+
+  const step = plan(observation);
+  if (step.kind === "acceptConfirmation") return void (await acceptConfirmation(client, observation));
+  const report = step.kind === "request" ? await request(context, observation, step, signal) : step;
+  await publish(client, observation, report);
+  return report;
+}
