@@ -14,7 +14,7 @@ const releasedCommit = "32859e5";
 /** Builds the release from this repository's history, and gives its folder and its image. */
 async function buildRelease() {
   const folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/release-`);
-  defer(folder.remove);
+  defer(() => folder.remove());
   await run(["git", "archive", `--output=${folder.path}/source.tar`, releasedCommit], { cwd: inProject() });
   await run(["tar", "--extract", "--file=source.tar"], { cwd: folder.path });
   await run(outsideLab(["npm", "ci"], folder.path));

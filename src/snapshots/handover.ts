@@ -81,7 +81,8 @@ export function receiver(file: string, version: string, onReceived: () => void):
 
 function damageIn(database: string): StorageError | undefined {
   try {
-    return void checkDatabase(database);
+    checkDatabase(database);
+    return undefined;
   } catch (error) {
     return new StorageError("CorruptSnapshot", `the database cannot be read: ${(error as Error).message}`);
   }

@@ -103,7 +103,7 @@ vi.mock("../../src/controllers/cluster/maintenance/free-space.ts", { spy: true }
 
 test("the simulation notices when safety rule 12 is broken on purpose", { timeout: 300_000 }, async () => {
   vi.mocked(freeSpaceOf).mockReturnValue(undefined);
-  onTestFinished(() => void vi.mocked(freeSpaceOf).mockRestore());
+  onTestFinished(() => vi.mocked(freeSpaceOf).mockRestore());
   const play = async () => {
     for (let seed = 1; seed <= 100; seed++) await history(seed);
   };

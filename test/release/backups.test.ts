@@ -33,7 +33,7 @@ const client = {
 
 function scratch() {
   const folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/release-`);
-  onTestFinished(folder.remove);
+  onTestFinished(() => folder.remove());
   return folder.path;
 }
 

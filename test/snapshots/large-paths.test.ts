@@ -80,7 +80,7 @@ test("a snapshot that cannot be deleted holds back neither the others nor the se
     await addSnapshot(store, 9, placed),
   ];
   await addSegments(store, 9);
-  const { remove } = store;
+  const remove = store.remove.bind(store);
   store.remove = (key) => (key === locked.key ? Promise.reject(new StorageError("ObjectLocked", key)) : remove(key));
 
   const { failure } = await prune(store, "etcd", writer, latest, { maxBackups: 1 }, start);

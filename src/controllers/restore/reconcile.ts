@@ -35,10 +35,16 @@ export async function reconcile(
   const { client, scope } = context;
   const observation = await observe(client, scope, restore, context.now());
   // A finished restore whose spec is edited would otherwise count as new when it is created again.
-  if (hasEnded(restore.status)) return void (await leaveReceipt(client, observation));
+  if (hasEnded(restore.status)) {
+    await leaveReceipt(client, observation);
+    return undefined;
+  }
 
   const step = plan(observation);
-  if (step.kind === "acceptConfirmation") return void (await acceptConfirmation(client, observation));
+  if (step.kind === "acceptConfirmation") {
+    await acceptConfirmation(client, observation);
+    return undefined;
+  }
   const report = step.kind === "request" ? await request(context, observation, step, signal) : step;
   await publish(client, observation, report);
   return report;
