@@ -68,7 +68,10 @@ export class MemoryBudget {
 
   #grant(reservation: Reservation): Disposable {
     this.#granted.add(reservation);
-    return { [Symbol.dispose]: () => void (this.#granted.delete(reservation) && this.#serve()) };
+    const release = () => {
+      if (this.#granted.delete(reservation)) this.#serve();
+    };
+    return { [Symbol.dispose]: release };
   }
 
   #serve(): void {
