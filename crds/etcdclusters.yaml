@@ -39,7 +39,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Available")].status
         - name: State
           type: string
-          jsonPath: .status.conditions[?(@.type=="Progressing")].reason
+          jsonPath: .status.state
         - name: Leader
           type: string
           jsonPath: .status.leader
@@ -83,7 +83,7 @@ spec:
                   description: The number of members, from 1 to 9. An odd number tolerates as many failures as the next even one.
                   x-kubernetes-validations:
                     - rule: (self >= 1 && self <= 9) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                      message: size must be from 1 to 9; 3 or 5 is usual
+                      message: "size must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true"
                       optionalOldSelf: true
                   format: int64
                 repository:
@@ -692,9 +692,14 @@ spec:
             status:
               type: object
               description: The cluster as it is.
+              default: {}
               properties:
                 phase:
                   description: Creating until the cluster has formed, then Running.
+                  type: string
+                state:
+                  description: The reason of the condition Progressing. It is `Unmanaged` until an operator has written a status.
+                  default: Unmanaged
                   type: string
                 reason:
                   description: What is wrong and what to change, while the cluster is degraded.
@@ -1235,9 +1240,9 @@ spec:
             - rule: oldSelf.hasValue() || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
               message: metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter
               optionalOldSelf: true
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.reason) && oldSelf.status.reason.startsWith('spec.TLS does not match the data') || (self.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '')"
+            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || (self.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '')"
               message: TLS (peerSecret) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.reason) && oldSelf.status.reason.startsWith('spec.TLS does not match the data') || (self.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '')"
+            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || (self.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '')"
               message: TLS (serverSecret) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.reason) && oldSelf.status.reason.startsWith('spec.TLS does not match the data') || self.?spec.?TLS.?auto.hasValue() == oldSelf.?spec.?TLS.?auto.hasValue()"
+            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || self.?spec.?TLS.?auto.hasValue() == oldSelf.?spec.?TLS.?auto.hasValue()"
               message: TLS (auto) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead

@@ -49,7 +49,7 @@ test("with dryRun, a Job says what the operator would do, and nothing is done", 
   expect(await ns.operatorLog()).toContain(`EtcdCluster ${ns.name}/untouched`);
   expect(await ns.list("deployments")).toEqual([]);
   expect(await cluster.pods()).toEqual([]);
-  expect(await cluster.status()).toBeUndefined();
+  expect(await cluster.status()).toEqual({ state: "Unmanaged" });
 });
 
 test("every value reaches the operator in a form that it accepts", async () => {

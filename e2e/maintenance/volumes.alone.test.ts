@@ -25,26 +25,36 @@ async function churn(cluster, count, isDone = async () => false) {
 }
 
 test(
-  "with its defaults, a cluster on volumes of 1 GiB takes 1 GB of writes and never fills them",
+  "with its defaults, a cluster on volumes of 1 GiB takes 600 MB of writes and never fills them",
   { timeout: 900_000 },
   async ({ annotate }) => {
     const ns = await ownNamespace("volumes");
-    const cluster = await ns.createCluster("db", {
-      pod: { ...small, resources: { requests: { memory: "64Mi" }, limits: { memory: "1Gi" } } },
-    });
+    const cluster = await ns.createCluster("db", { pod: small });
     const containers = await containersOf(cluster);
     let fullest = 0;
     const usage = (node) =>
       (({ blocks, bfree, bsize }) => ((blocks - bfree) * bsize) / MiB)(fs.statfsSync(smallDisk(theLab(), node)));
     using _ = setInterval(() => (fullest = Math.max(fullest, ...nodeNames().map(usage))), 100);
 
-    expect(await churn(cluster, 10_000)).toContain("database space exceeded");
+    expect(await churn(cluster, 6000)).toContain("database space exceeded");
 
     await annotate(`the fullest volume held ${Math.round(fullest)} MiB`);
     expect(await containersOf(cluster)).toEqual(containers);
     expect(conditionOf(await cluster.object(), "VolumeTooSmall")).toBeUndefined();
   },
 );
+
+test("with its defaults, a member with 1 GiB of memory takes 1.2 GB of writes", { timeout: 900_000 }, async () => {
+  const ns = await ownNamespace("memory");
+  const resources = { requests: { memory: "64Mi" }, limits: { memory: "1Gi" } };
+  // Not on the small disks, which are in memory and would count against the limit.
+  const cluster = await ns.createCluster("db", { size: 1, pod: { resources } });
+  const containers = await containersOf(cluster);
+
+  await churn(cluster, 12_000);
+
+  expect(await containersOf(cluster)).toEqual(containers);
+});
 
 test("a quota that is too large is reported, defragmentation checks for space, and a full volume is named", async () => {
   const ns = await ownNamespace("full");

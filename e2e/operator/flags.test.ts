@@ -89,7 +89,7 @@ test("two operators share a namespace by selector, and a bad selector is refused
     ["b", "a"].map((value) => sharing.applyCluster(value, { paused: true }, { labels: { [shard]: value } })),
   );
   await own.condition("Progressing", "False", /Paused/);
-  expect(await other.status()).toBeUndefined();
+  expect(await other.status()).toEqual({ state: "Unmanaged" });
 
   await startCommands(sharing, "second", "etcd-operator", [["etcd-operator", `--selector=${shard}!=a`]]);
   await other.condition("Progressing", "False", /Paused/);

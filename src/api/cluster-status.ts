@@ -44,6 +44,10 @@ export const recordFields = Object.keys(record) as (keyof typeof record)[];
 export const clusterStatus = z
   .object({
     phase: text("Creating until the cluster has formed, then Running."),
+    state: z.string().optional().meta({
+      description: "The reason of the condition Progressing. It is `Unmanaged` until an operator has written a status.",
+      default: "Unmanaged",
+    }),
     reason: text("What is wrong and what to change, while the cluster is degraded."),
     observedGeneration: z.int().optional().describe("The generation that this status describes."),
     controlPaused: z.boolean().optional().describe("Whether the operator is paused."),
@@ -66,7 +70,7 @@ export const clusterStatus = z
     rebuild: rebuild.optional(),
     rebuilds: z.array(pastRebuild).optional().describe("The last rebuilds, newest first."),
   })
-  .describe("The cluster as it is.");
+  .meta({ description: "The cluster as it is.", default: {} });
 export type ClusterStatus = z.infer<typeof clusterStatus>;
 export type ClusterRecord = Pick<ClusterStatus, keyof typeof record>;
 

@@ -14,7 +14,7 @@ export const defaultRepository = "quay.io/coreos/etcd";
 export const defaultVersion = "3.5.30";
 export { defaultReplaceAfter } from "./rebuild.ts";
 
-const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual";
+const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true";
 const versionPattern = "^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$";
 const versionAdvice = "must be an etcd 3 release such as 3.5.30";
 const hibernationAdvice = "hibernated needs pod.persistentVolumeClaimSpec: without claims the data would be lost";
@@ -133,7 +133,7 @@ export const clusterKind: Kind = {
     { name: "Ready", type: "integer", jsonPath: ".status.readyMembers" },
     { name: "Version", type: "string", jsonPath: ".status.currentVersion" },
     { name: "Available", type: "string", jsonPath: conditionPath("Available", "status") },
-    { name: "State", type: "string", jsonPath: conditionPath("Progressing", "reason") },
+    { name: "State", type: "string", jsonPath: ".status.state" },
     { name: "Leader", type: "string", jsonPath: ".status.leader", priority: 1 },
     { name: "Reason", type: "string", jsonPath: ".status.reason", priority: 1 },
     { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },

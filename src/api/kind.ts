@@ -100,3 +100,6 @@ export function withoutNulls(value: unknown): unknown {
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(Object.entries(value).flatMap(([k, v]) => (v === null ? [] : [[k, withoutNulls(v)]])));
 }
+
+export const conditionOf = (status: { conditions?: Condition[] } | undefined, type: string) =>
+  status?.conditions?.find((each) => each.type === type);

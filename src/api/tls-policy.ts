@@ -89,8 +89,8 @@ export const tlsPolicy = z
 export type TlsPolicy = z.infer<typeof tlsPolicy>;
 
 /** How `status.reason` starts where TLS was switched by re-creating the object. The way back must be open. */
-export const mismatchPrefix = "spec.TLS does not match the data";
-const mayChange = `!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.reason) && oldSelf.status.reason.startsWith('${mismatchPrefix}')`;
+
+const mayChange = `!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch')`;
 
 const staysRule = (what: string, test: (object: string) => string): Rule => ({
   rule: `${mayChange} || ${test("self")} == ${test("oldSelf")}`,

@@ -78,19 +78,19 @@ export async function operate(flags: Flags): Promise<void> {
     operator.log.info({ ...scope, controllers }, "starting");
   });
 
-  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget() };
   const makesPods = controllers.includes("cluster") || controllers.includes("backup");
   const operatorImage = flags.operatorImage ?? (makesPods ? await ownImage(client, scope) : undefined);
+  const [identityGrants, memory] = [flags.allowIdentity, new MemoryBudget()];
+  const settings = { scope, workers, oldOperator, identityGrants, memory, operatorImage, images };
   if (controllers.includes("cluster")) {
-    const readsNodes = await isAllowed(client, nodes, ["get", "list", "watch"]);
-    clusterController(operator, { scope, workers, readsNodes, oldOperator, ...storage, operatorImage, images });
+    clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
   }
   if (controllers.includes("backup")) {
-    const [kubernetesID, { allowForeignEndpoints }] = [await kubernetesIDOf(kubeConfig), flags];
-    backupController(operator, { scope, workers, ...storage, allowForeignEndpoints, kubernetesID });
-    rehearsalController(operator, { scope, ...storage, oldOperator, operatorImage, images });
+    const kubernetesID = await kubernetesIDOf(kubeConfig);
+    backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints, kubernetesID });
+    rehearsalController(operator, settings);
   }
-  if (controllers.includes("restore")) restoreController(operator, { scope, workers, ...storage, oldOperator });
+  if (controllers.includes("restore")) restoreController(operator, settings);
   // The CoreOS backup and restore operators served nothing, so they could share a Pod with the third.
   const address = flags.listenAddr ?? (controllers.includes("cluster") ? { host: "0.0.0.0", port: 8080 } : undefined);
   if (address) operator.serve(address);

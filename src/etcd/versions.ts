@@ -44,7 +44,7 @@ const lastStopBefore: Record<number, string> = { 6: "3.5.26" };
 export function upgradeProblem(from: string, to: string): string | undefined {
   const [now, wanted] = [releaseOf(from).minor, releaseOf(to).minor];
   if (wanted < now) {
-    return `etcd cannot go down from ${from} to ${to}; set spec.version back to a 3.${now} release`;
+    return `etcd cannot go down from ${from} to ${to}; set spec.version back to a 3.${now} release, or restore a backup that was taken on 3.${wanted}`;
   }
   if (wanted > now + 1) {
     const stops = Array.from({ length: wanted - now }, (_, step) => `3.${now + step + 1}`);

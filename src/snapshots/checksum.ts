@@ -1,7 +1,7 @@
 /** A snapshot is a database of whole pages followed by its SHA-256. This checks that as the bytes go by. */
 import { createHash } from "node:crypto";
 import { StorageError } from "../stores/error.ts";
-import { sweepAfter } from "./sweep.ts";
+import { sweeper } from "./sweep.ts";
 
 const trailerSize = 32;
 
@@ -20,6 +20,7 @@ export async function* verified(
   name: string,
   onVerified?: (digest: Digest) => void,
 ): AsyncGenerator<Buffer> {
+  const sweepAfter = sweeper();
   const hash = createHash("sha256");
   let held: Buffer = Buffer.alloc(0);
   let size = 0;

@@ -1,5 +1,5 @@
 /** Keeps pieces apart in a stream of bytes, by putting each one's length before it. */
-import { sweepAfter } from "./sweep.ts";
+import { sweeper } from "./sweep.ts";
 
 const prefixSize = 4;
 
@@ -11,6 +11,7 @@ export function frame(...parts: Buffer[]): Buffer {
 
 /** One frame in small copies. A large buffer is not copied whole, and nothing refers to it once the last is taken. */
 export function* framePieces(bytes: Buffer): Generator<Buffer> {
+  const sweepAfter = sweeper();
   const pieceSize = 1024 * 1024;
   const prefix = Buffer.alloc(prefixSize);
   prefix.writeUInt32BE(bytes.length);

@@ -5,7 +5,7 @@ import { type MemoryShare, MiB } from "./memory-budget.ts";
 import { isEncrypted, unpacked, upTo } from "./packing.ts";
 import { decodeSegment, type Segment } from "./segment.ts";
 import type { StoredSegment } from "./segments.ts";
-import { sweepAfter, sweepAll } from "./sweep.ts";
+import { sweepAll, sweeper } from "./sweep.ts";
 
 /** Reads a stored segment into memory. A small object can expand a great deal, so a large one is checked first. */
 type Source = Pick<Store, "get">;
@@ -23,6 +23,7 @@ export async function chainKeys(store: Source, snapshot: string, keys?: Keys): P
 }
 
 async function* bytesOf(store: Source, key: string, name: string, keys?: Keys): AsyncGenerator<Buffer> {
+  const sweepAfter = sweeper();
   const bounded = (bytes: AsyncIterable<Buffer>) =>
     upTo(bytes, largest, () => new StorageError("CorruptSegment", `${name} is larger than any segment`));
   try {

@@ -16,7 +16,7 @@ import { compactedAt, compactionMarks, revisionIn, summarize } from "./database.
 import { frame, framesOf } from "./frames.ts";
 import { changeEntry, leaseEntry, leaseOf, revisionBytes, revisionSize, userKeyOf } from "./mvcc.ts";
 import type { Change, Leases, Segment } from "./segment.ts";
-import { sweepAfter } from "./sweep.ts";
+import { sweeper } from "./sweep.ts";
 
 /** In seconds, for a lease that ended before the backup could ask for its TTL. */
 export const unknownTTL = 60;
@@ -49,6 +49,7 @@ function note({ last }: Index, change: Change, number: number, leases: Leases) {
 }
 
 async function spoolPuts(revisions: ReturnType<typeof revisionsOf>, spool: string): Promise<Index> {
+  const sweepAfter = sweeper();
   const index: Index = { last: new Map() };
   let puts = 0;
   async function* entries() {
@@ -91,6 +92,7 @@ function leasesBeforeCut(root: Bucket, until: number): bigint[] {
 }
 
 async function* keyEntries(root: Bucket, { last, finalDeletion }: Index, spool: string, until: number) {
+  const sweepAfter = sweeper();
   for (const entry of historyOf(root, until)) {
     if (!last.has(userKeyOf(entry))) yield entry;
     sweepAfter(entry.value.length);
@@ -137,6 +139,7 @@ function bucketsOf(root: Bucket, index: Index, spool: string, until: number) {
 }
 
 async function appendChecksum(file: string) {
+  const sweepAfter = sweeper();
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
     hash.update(chunk);

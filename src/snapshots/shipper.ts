@@ -12,7 +12,7 @@ import { memoryFor, type MemoryShare } from "./memory-budget.ts";
 import type { SegmentName } from "./names.ts";
 import { encodeChanges, encodeOpening, framed } from "./segment.ts";
 import { mostRevisions } from "./segments.ts";
-import { sweepAfter } from "./sweep.ts";
+import { sweeper } from "./sweep.ts";
 import type { Point } from "./windows.ts";
 
 export interface Shipment {
@@ -108,11 +108,13 @@ export class Shipper {
   }
 
   async #read(stream: AsyncIterable<Committed[]>, signal: AbortSignal) {
+    const sweepAfter = sweeper();
     let unfinished: Encoded | undefined;
     for await (const parts of stream) {
       for (const part of parts) {
         if (unfinished && unfinished.revision !== part.revision) await this.#add(unfinished, signal);
         unfinished = extended(unfinished?.revision === part.revision ? unfinished : undefined, part);
+        sweepAfter(unfinished.pieces.at(-1)?.length ?? 0);
         this.progress++;
         if (part.open) continue;
         await this.#add(unfinished, signal);
@@ -201,6 +203,6 @@ function extended(earlier: Encoded | undefined, { revision, changes }: Committed
   if (encoded.size > largestRevision) throw new HistoryLost(`revision ${revision} is larger than 64 MiB`);
 
   for (const change of changes) if (change.type === "put" && change.lease) encoded.leases.add(change.lease);
-  sweepAfter(piece.length);
+
   return encoded;
 }

@@ -1,27 +1,28 @@
 /**
- * Keeps a fast stream from inflating the process. Its spent buffers lie outside the JavaScript heap, where V8 lets
- * about 100 MiB gather before it looks.
+ * Keeps a fast stream from inflating the process. Its used buffers lie outside the JavaScript heap, where V8 lets
+ * about 100 MiB gather before it collects them.
  */
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
-const bytesBetweenSweeps = 2 * 1024 * 1024;
+const bytesBetweenCollections = 2 * 1024 * 1024;
 
-let collect: NodeJS.GCFunction | undefined;
-let unswept = 0;
-
-/** Counts bytes that have gone by, and now and then frees the young generation, which is cheap. */
-export function sweepAfter(bytes: number): void {
-  unswept += bytes;
-  if (unswept < bytesBetweenSweeps) return;
-  unswept = 0;
-  collector()({ type: "minor" });
+function garbageCollector(): NodeJS.GCFunction {
+  setFlagsFromString("--expose-gc");
+  return runInNewContext("gc") as NodeJS.GCFunction;
 }
 
-/** Frees an upload's part buffers, which have lived too long for `sweepAfter` to reach. */
-export const sweepAll = (): void => collector()();
-
-function collector(): NodeJS.GCFunction {
-  if (!collect) setFlagsFromString("--expose-gc");
-  return (collect ??= runInNewContext("gc") as NodeJS.GCFunction);
+/** Gives a function that counts one stream's bytes, and now and then collects the young generation, which is cheap. */
+export function sweeper(): (bytes: number) => void {
+  let collect: NodeJS.GCFunction | undefined;
+  let uncollected = 0;
+  return (bytes) => {
+    uncollected += bytes;
+    if (uncollected < bytesBetweenCollections) return;
+    uncollected = 0;
+    (collect ??= garbageCollector())({ type: "minor" });
+  };
 }
+
+/** Frees large buffers that have lived too long to be in the young generation. */
+export const sweepAll = (): void => garbageCollector()();

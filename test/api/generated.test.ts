@@ -2,10 +2,14 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { crdFiles } from "../../scripts/crds.ts";
 import { reference } from "../../scripts/reference.ts";
+import { troubleshooting } from "../../scripts/troubleshooting.ts";
 import { clusterKind } from "../../src/api/cluster.ts";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../../src/api/crd.ts";
 
-const files = [...crdFiles, reference].map((file) => ({ ...file, name: file.url.pathname.split("/").at(-1) }));
+const files = [...crdFiles, reference, troubleshooting].map((file) => ({
+  ...file,
+  name: file.url.pathname.split("/").at(-1),
+}));
 
 test.for(files)("$name is what `npm run crds` writes", ({ url, text }) => {
   expect(readFileSync(url, "utf8")).toBe(text);
@@ -19,15 +23,18 @@ function fieldsOf(schema: Schema | undefined, path: string): [string, Schema][] 
   ]);
 }
 
-test.for(kinds)("every field of $kind is described, is in the reference and has no stored default", (kind) => {
-  const { spec, status } = schemaOf(kind).properties ?? {};
-  const fields = [...fieldsOf(spec, "spec"), ...fieldsOf(status, "status")];
-  const pathsWhere = (faulty) => fields.filter(faulty).map(([path]) => path);
-  expect(fields.length).toBeGreaterThan(10);
-  expect(pathsWhere(([, field]) => !field.description)).toEqual([]);
-  expect(pathsWhere(([, field]) => "default" in field)).toEqual([]);
-  expect(pathsWhere(([path]) => !reference.text.includes(`| \`${path}\` |`))).toEqual([]);
-});
+test.for(kinds)(
+  "every field of $kind is described, is in the reference and, in the spec, has no stored default",
+  (kind) => {
+    const { spec, status } = schemaOf(kind).properties ?? {};
+    const fields = [...fieldsOf(spec, "spec"), ...fieldsOf(status, "status")];
+    const pathsWhere = (faulty) => fields.filter(faulty).map(([path]) => path);
+    expect(fields.length).toBeGreaterThan(10);
+    expect(pathsWhere(([, field]) => !field.description)).toEqual([]);
+    expect(pathsWhere(([, field]) => "default" in field)).toEqual(kind === clusterKind ? ["status.state"] : []);
+    expect(pathsWhere(([path]) => !reference.text.includes(`| \`${path}\` |`))).toEqual([]);
+  },
+);
 
 test.for(kinds)("the CRD of $kind replaces a schemaless one, and fits kubectl's annotation", (kind) => {
   expect(definitionOf(kind).spec.preserveUnknownFields).toBe(false);

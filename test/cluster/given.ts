@@ -7,6 +7,7 @@ import { marks, memberLabels, servingCondition } from "../../src/controllers/clu
 import { interpret } from "../../src/controllers/cluster/observation/interpret.ts";
 import type { Facts, Observation } from "../../src/controllers/cluster/observation/observation.ts";
 import { plan } from "../../src/controllers/cluster/plan.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess.ts";
 
 export const now = Date.parse("2030-01-01T00:00:00Z");
 export const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();
@@ -158,31 +159,35 @@ export function given({ spec: wishes, members = {}, stored, annotations, facts }
     ...(role !== "joiner" && { id, version, node: `node-${id}` }),
   }));
 
-  return interpret({
-    ...base,
-    now,
-    entropy: "entropy",
-    pods,
-    services: [],
-    budgets: [],
-    sentinels: [],
-    cordoned: [],
-    claims: all
-      .filter(({ claim }) => claim)
-      .map((member) => ({
-        metadata: metadataOf(member, {}),
-        spec: durable.persistentVolumeClaimSpec,
-        status: { phase: "Bound" },
-      })),
-    slices: [slice("db", published), slice("db-client", ready)],
-    stored: stored ?? (all.length > 0 ? { clusterID, lineage: clusterID, roster: entries, rosterConfirmed: true } : {}),
-    survey: {
-      answers: new Map(answers),
-      failures: new Map(),
-      list: answering.length > 0 ? { clusterID, members: listed, confirmed } : undefined,
-    },
-    ...facts,
-  } as Facts);
+  return assess(
+    interpret({
+      ...base,
+      now,
+      entropy: "entropy",
+      secretEntropy: "secret entropy",
+      pods,
+      services: [],
+      budgets: [],
+      sentinels: [],
+      cordoned: [],
+      claims: all
+        .filter(({ claim }) => claim)
+        .map((member) => ({
+          metadata: metadataOf(member, {}),
+          spec: durable.persistentVolumeClaimSpec,
+          status: { phase: "Bound" },
+        })),
+      slices: [slice("db", published), slice("db-client", ready)],
+      stored:
+        stored ?? (all.length > 0 ? { clusterID, lineage: clusterID, roster: entries, rosterConfirmed: true } : {}),
+      survey: {
+        answers: new Map(answers),
+        failures: new Map(),
+        list: answering.length > 0 ? { clusterID, members: listed, confirmed } : undefined,
+      },
+      ...facts,
+    } as Facts),
+  );
 }
 
 /** The plan without its upkeep of Services, budgets and annotations. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Chores } from "../../src/controllers/cluster/maintenance/chores.ts";
+import { maintenanceJobs } from "../../src/controllers/cluster/maintenance/chores.ts";
 import { freeSpaceOf } from "../../src/controllers/cluster/maintenance/free-space.ts";
 import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
@@ -25,7 +25,7 @@ function restartOperator(world) {
   world.term?.abort();
   world.term = new AbortController();
   const connect = () => ({ ...world.etcd.admin((apply) => apply()), [Symbol.dispose]() {} });
-  world.chores = new Chores({ connect, wake() {}, warn() {}, term: world.term.signal });
+  world.chores = maintenanceJobs({ connect, wake() {}, warn() {} })(world.term.signal);
 }
 
 function litter(world) {

@@ -11,7 +11,7 @@ const gone = { is: "gone", claim: false };
 function decide(scene, { rebuild, ...facts } = {}) {
   const observation = given(scene);
   if (rebuild) observation.stored.rebuild = { id: "id", cause: "Restore", source: "bucket/key", ...rebuild };
-  const all = plan(observation, { claims: [], reportedStopped: [], operatorImage: "operator", ...facts });
+  const all = plan({ ...observation, operatorImage: "operator", ...facts });
   return all.filter(({ reason }) => reason !== "Preparing");
 }
 
@@ -58,7 +58,7 @@ test.each([
   const spec = { pod: durable, recovery: { policy: "FromBackup", backupName: "nightly" } };
   const observation = given({ spec, members: { a: gone, b: gone, c: gone } });
   observation.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...lesson }];
-  const steps = plan(observation, { claims: [], reportedStopped: ["db-a", "db-b", "db-c"] });
+  const steps = plan({ ...observation, reportedStopped: ["db-a", "db-b", "db-c"] });
   const { source, skip } = steps.find(({ kind }) => kind === "requestRebuild");
   expect([source.target, skip]).toEqual([target, []]);
 });
@@ -76,8 +76,8 @@ test("a second attempt's lender takes a port of its own", () => {
   const observation = given({ members: { a: { is: "silent" }, b: gone, c: gone } });
   observation.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
   observation.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
-  const facts = { claims: [], reportedStopped: [], operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
-  const [, lender] = plan(observation, facts).at(-1).edits[0].patch.spec.ephemeralContainers;
+  const facts = { operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
+  const [, lender] = plan({ ...observation, ...facts }).at(-1).edits[0].patch.spec.ephemeralContainers;
   expect(lender.command.at(-1)).toBe("2383");
 });
 
@@ -131,7 +131,7 @@ test("a cluster with v2 keys is recovered only when a person asks", () => {
   const kinds = (annotations) => {
     const observation = given({ members: { a: { is: "lagging" }, b: gone, c: gone }, annotations });
     observation.record.v2Keys = true;
-    return plan(observation, { claims: [], reportedStopped: ["db-b", "db-c"] }).map(({ reason }) => reason);
+    return plan({ ...observation, reportedStopped: ["db-b", "db-c"] }).map(({ reason }) => reason);
   };
 
   expect(kinds({})).toContain("QuorumLost");
@@ -164,10 +164,7 @@ test("a bootstrap that has failed stays Degraded while it is tried again", () =>
   const rebuild = seeding({ id: "second", cause: "Bootstrap", source: "bucket/key", snapshot });
   const observation = given({ stored: { rebuilds: [failed], rebuild } });
 
-  const { conditions } = statusOf(
-    observation,
-    plan(observation, { claims: [], reportedStopped: [], operatorImage: "operator" }),
-  );
+  const { conditions } = statusOf(observation, plan({ ...observation, operatorImage: "operator" }));
 
   expect(conditions).toContainEqual(
     expect.objectContaining({ type: "Degraded", status: "True", reason: "BootstrapFailed" }),

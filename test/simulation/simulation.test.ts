@@ -39,7 +39,7 @@ const deleteAnyClaim = ({ members }) => {
 const removeTheLeader = ({ quorum: via, voters }) =>
   via?.pod.ready && voters.some(({ healthy }) => !healthy) ? { kind: "removeMember", via, id: via.id } : undefined;
 
-const alwaysAvailable = () => ({ conditions: [{ type: "Available", status: "True" }] });
+const alwaysAvailable = () => [{ type: "Available", status: "True" }];
 
 const leavingOldMembers = ({ stop }) => ({
   stop: (observation, ...rest) => stop({ ...observation, members: [], unlisted: { pods: [], claims: [] } }, ...rest),
@@ -56,7 +56,7 @@ const keptInMemory = ({ startFounders }) => ({
 
 const trustingStatusAlone = ({ found }) => ({
   found: (observation) => {
-    const blind = { record: {}, members: [], unlisted: { pods: [], claims: [] }, doubt: undefined };
+    const blind = { record: {}, members: [], unlisted: { pods: [], claims: [] }, identity: {} };
     return found(observation.stored.observedGeneration ? observation : { ...observation, ...blind });
   },
 });
@@ -85,7 +85,7 @@ test.each([
   [5, "(unreachable is not dead|two histories)", "rebuild/proof.ts", () => ({ isProvenStopped: () => true })],
   [6, "two histories", "rebuild/switchover.ts", leavingOldMembers],
   [7, "(bootstrap once|last copy|two histories)", "rules/found.ts", trustingStatusAlone],
-  [8, "truth", "rebuild/status.ts", () => ({ withRecovering: alwaysAvailable })],
+  [8, "truth", "conditions.ts", () => ({ conditionsOf: alwaysAvailable })],
   [9, "one bad object", "../../api/kind.ts", () => ({ parseSpec: (_, value) => ({ ok: true, value }) })],
   [10, "no secret", "observation/trouble.ts", quotingEtcd],
   [11, "tenant", "manifests/check-dns.ts", pastingTheName],

@@ -88,6 +88,7 @@ export class World {
     };
     return {
       progress: (_, seed) => (this.#transfer?.seed === seed ? this.#transfer : undefined),
+      stopUnlessFor() {},
       deliver: (_, { seed, host, from }) => {
         const sandbox = [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host);
         const disks = Array.isArray(from) ? from.map(diskOf) : [];
@@ -139,7 +140,7 @@ export class World {
       client: this.api.client(watched),
       etcd: this.etcd.admin(watched),
       now: () => this.now,
-      entropy: () => `entropy-${this.#entropy++}`,
+      random: () => `entropy-${this.#entropy++}`,
       remember: () => undefined,
       announce: (_, { message }) => this.diary.push(`  ${checkWords(message)}`),
       courier: this.#courier(),

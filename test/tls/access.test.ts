@@ -1,16 +1,15 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
-import { withAccess } from "../../src/controllers/cluster/access/observe.ts";
 import { passwordIn } from "../../src/controllers/cluster/access/passwords.ts";
 import { keepAccess } from "../../src/controllers/cluster/access/rule.ts";
 import { declarationProblems, tasksFor } from "../../src/controllers/cluster/access/tasks.ts";
 import { marks } from "../../src/controllers/cluster/marks.ts";
 import { surveyMembers } from "../../src/controllers/cluster/observation/survey.ts";
 import { plan } from "../../src/controllers/cluster/plan.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess.ts";
 import { statusOf } from "../../src/controllers/cluster/status.ts";
 import { given, type Scene } from "../cluster/given.ts";
-import { Secrets } from "./operator.ts";
 
 const shop = { name: "shop", passwordSecret: "shop" };
 const certifiedAs = (CN?: string) => ({
@@ -99,15 +98,15 @@ test.each([
   expect(decisions.map((decision) => decision.message).filter((text) => text.includes("clients"))).toEqual([message]);
 });
 
-test("a member that turns the operator away is not replaced, though it is not Ready and its time is up", async () => {
+test("a member that turns the operator away is not replaced, though it is not Ready and its time is up", () => {
   const scene: Scene = { members: { a: {}, b: {}, c: { is: "silent", downFor: 9999 } } };
-  async function removesAfter(failure: string) {
+  function removesAfter(failure: string) {
     const seen = given(scene);
     seen.survey.failures.set("db-c", failure);
-    return plan(await withAccess(new Secrets().client, seen)).some(({ kind }) => kind === "removeMember");
+    return plan(assess(seen)).some(({ kind }) => kind === "removeMember");
   }
-  expect(await removesAfter("no answer in time")).toBe(true);
-  expect(await removesAfter("7 PERMISSION_DENIED: etcdserver: permission denied")).toBe(false);
+  expect(removesAfter("no answer in time")).toBe(true);
+  expect(removesAfter("7 PERMISSION_DENIED: etcdserver: permission denied")).toBe(false);
 });
 
 test("members that refuse to list each other have not lost quorum", async () => {
@@ -119,7 +118,7 @@ test("members that refuse to list each other have not lost quorum", async () => 
   };
   const pods = given(scene).members.map(({ pod }) => pod!);
   const survey = await surveyMembers(etcd, pods, () => ({ address: "" }), "c1");
-  const observation = await withAccess(new Secrets().client, given({ ...scene, facts: { survey } }));
+  const observation = given({ ...scene, facts: { survey } });
   expect(statusOf(observation, []).conditions?.[0]).toMatchObject({ status: "Unknown", reason: "AccessDenied" });
 });
 

@@ -1,7 +1,8 @@
 // The operator's own reading, rules and steps, over Secrets that are kept in memory.
-import { withAccess } from "../../src/controllers/cluster/access/observe.ts";
+import { readAuthState } from "../../src/controllers/cluster/access/observe.ts";
 import { act } from "../../src/controllers/cluster/act.ts";
 import { readTls } from "../../src/controllers/cluster/observation/tls.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { given, type Scene } from "../cluster/given.ts";
 
@@ -50,7 +51,7 @@ export class Secrets extends Map {
   async observeWith(address: string, scene: Scene) {
     const seen = await this.observe({ members: { a: {} }, ...scene }, Date.now());
     seen.quorum!.answer!.endpoint = { address, tls: { ...seen.tls.operator!.credentials, serverName: "localhost" } };
-    return withAccess(this.client, { ...seen, entropy: crypto.randomUUID() });
+    return assess({ ...seen, secretEntropy: crypto.randomUUID(), access: await readAuthState(this.client, seen) });
   }
 
   take(step, now: number) {

@@ -1,9 +1,9 @@
 /** Finds the EtcdBackups of a cluster. */
 import { type BackupSpec, backupSpec, type BackupStatus } from "../../api/backup.ts";
-import { parseSpec } from "../../api/kind.ts";
+import { conditionOf, parseSpec } from "../../api/kind.ts";
 import { blockOf } from "../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../controllers/backup/resource.ts";
-import { conditionOf, withoutDefinitions } from "./clusters.ts";
+import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
 import type { Session } from "./session.ts";
 

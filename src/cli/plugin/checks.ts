@@ -1,10 +1,12 @@
 /** What `kubectl etcd doctor` looks for: an ordered list of small checks. Pure. */
 import { milliseconds } from "../../api/duration.ts";
+import { conditionOf } from "../../api/kind.ts";
+import { cureOf } from "../../api/reasons.ts";
 import { parseSchedule } from "../../controllers/backup/schedule.ts";
 import type { certificateDates } from "../../controllers/cluster/observation/tls.ts";
 import { majorityOf } from "../../controllers/cluster/quorum.ts";
 import { type Backup, neglectOf, reachOf } from "./backups.ts";
-import { type Cluster, conditionOf } from "./clusters.ts";
+import type { Cluster } from "./clusters.ts";
 import { howToManage, type Operators } from "./operators.ts";
 import { span } from "./output.ts";
 
@@ -26,6 +28,12 @@ interface Fault {
 
 export type Finding = Fault & { check: string };
 
+/** The status may already end in the reason's cure, which is then not said twice. */
+function faultOf(reason: string | undefined, message: string): Fault {
+  const cure = cureOf(reason) ?? "the operator mends this by itself";
+  return { problem: message.replace(`; ${cure}`, ""), cure };
+}
+
 function unmanaged({ cluster, operators }: Examination): Fault | undefined {
   const seen = cluster.status.observedGeneration !== undefined;
   const cure =
@@ -40,15 +48,15 @@ function degraded({ cluster: { name, problem, status } }: Examination): Fault | 
   if (problem) return { problem: `its spec is invalid: ${problem}`, cure: `kubectl edit etcdcluster ${name}` };
   const { status: holds, reason, message } = conditionOf(status, "Degraded") ?? {};
   if (holds !== "True") return undefined;
-  return { problem: `${reason}: ${message}`, cure: `kubectl etcd status ${name} shows what the operator waits for` };
+  return faultOf(reason, `${reason}: ${message}`);
 }
 
-/** For a condition that is present only while it holds, and whose message ends in its cure. */
+/** For a condition that is present only while it holds. */
 const notice =
   (type: string) =>
   ({ cluster }: Examination): Fault | undefined => {
-    const [problem, ...cure] = conditionOf(cluster.status, type)?.message?.split("; ") ?? [];
-    return problem ? { problem, cure: cure.join("; ") } : undefined;
+    const { reason, message } = conditionOf(cluster.status, type) ?? {};
+    return message ? faultOf(reason, message) : undefined;
   };
 
 function noClaims({ cluster: { spec } }: Examination): Fault | undefined {
@@ -110,21 +118,15 @@ function failingBackup({ backups = [], now }: Examination): Fault[] {
     const { name, spec, status } = backup;
     const neglect = neglectOf(backup, now);
     if (neglect) return { problem: `EtcdBackup ${name} has stopped`, cure: neglect };
-    if (status.failures?.reason === "PathInUse") {
-      const [problem, ...cure] = status.failures.message.split("; ");
-      return { problem: `EtcdBackup ${name} stores nothing: ${problem}`, cure: cure.join("; ") };
-    }
-    const streaming = conditionOf(status, "Streaming");
+    if (spec.backupPolicy?.suspend) return [];
+    const subject = `EtcdBackup ${name}`;
+    if (status.succeeded === false)
+      return faultOf(conditionOf(status, "Ready")?.reason, `${subject} fails: ${status.Reason}`);
+    const { status: streams, reason, message = reason } = conditionOf(status, "Streaming") ?? {};
+    if (streams === "False") return faultOf(reason, `${subject} is not storing changes: ${message}`);
     const rehearsal = spec.verify && status.verification?.last;
-    const problems = [
-      status.succeeded === false && `fails: ${status.Reason}`,
-      streaming?.status === "False" && `is not storing changes: ${streaming.message ?? streaming.reason}`,
-      rehearsal?.succeeded === false && `did not restore in its last rehearsal: ${rehearsal.reason}`,
-    ];
-    const problem = spec.backupPolicy?.suspend ? undefined : problems.find(Boolean);
-    return problem
-      ? { problem: `EtcdBackup ${name} ${problem}`, cure: `kubectl describe etcdbackup ${name}, and mend the cause` }
-      : [];
+    if (rehearsal?.succeeded !== false) return [];
+    return faultOf("RehearsalFailed", `${subject} did not restore in its last rehearsal: ${rehearsal.reason}`);
   });
 }
 

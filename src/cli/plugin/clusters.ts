@@ -1,7 +1,7 @@
 /** Finds the clusters that a command is about, and their Pods. */
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import { type ClusterSpec, clusterSpec } from "../../api/cluster.ts";
-import { type Condition, parseSpec, qualified } from "../../api/kind.ts";
+import { parseSpec, qualified } from "../../api/kind.ts";
 import { selectorOf } from "../../controllers/cluster/marks.ts";
 import { isMemberPod } from "../../controllers/cluster/observation/ownership.ts";
 import { clusters, type EtcdCluster } from "../../controllers/kinds.ts";
@@ -24,9 +24,6 @@ export function readCluster(object: EtcdCluster): Cluster {
   const spec = parsed.ok ? { spec: parsed.value } : { problem: parsed.problem };
   return { object, name, namespace, ...spec, status: readClusterStatus(object.status) };
 }
-
-export const conditionOf = (status: { conditions?: Condition[] } | undefined, type: string) =>
-  status?.conditions?.find((condition) => condition.type === type);
 
 /** For what a command can do without. */
 export const unlessForbidden = <T>(request: Promise<T>) =>

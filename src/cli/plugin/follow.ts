@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { milliseconds } from "../../api/duration.ts";
+import { conditionOf } from "../../api/kind.ts";
 import { ApiError, messageOf } from "../../framework/index.ts";
 import { checked } from "../flags.ts";
-import { type Cluster, conditionOf, Gone } from "./clusters.ts";
+import { type Cluster, Gone } from "./clusters.ts";
 import { note, span } from "./output.ts";
 
 export interface Patience {

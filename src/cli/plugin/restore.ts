@@ -1,8 +1,9 @@
 /** `kubectl etcd restore`: an EtcdRestore, confirmed first and followed to its end. */
 import { Command, Option } from "commander";
+import { conditionOf } from "../../api/kind.ts";
 import { type EtcdRestore, restores } from "../../controllers/restore/resource.ts";
 import { findBackups } from "./backups.ts";
-import { conditionOf, findCluster, Gone, metadataFor, requireAwake } from "./clusters.ts";
+import { findCluster, Gone, metadataFor, requireAwake } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
 import { follow, onInterrupt, type Patience, type Progress, Unfinished, untouched, withPatience } from "./follow.ts";
 import { note, plain, print } from "./output.ts";

@@ -1,42 +1,36 @@
 /** The backup controller: observe, write status, plan one step, act. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
-import { MemoryBudget } from "../../snapshots/memory-budget.ts";
-import { withFailureEvents } from "../failure-events.ts";
-import { oldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
-import { leaseName, type Scope, selection, skipReason } from "../scope.ts";
-import type { IdentityGrant } from "../storage/index.ts";
+import { type BackgroundJob, BackgroundJobs } from "../../framework/runtime/background-jobs.ts";
+import { type ControllerSettings, whileManaged } from "../managed.ts";
+import { leaseName, selection, skipReason } from "../scope.ts";
 import { isRefusedPath, keyOfLast } from "./due.ts";
+import { faultOf } from "./error.ts";
 import { Followers } from "./followers.ts";
 import type { Job } from "./job.ts";
 import { registerBackupMetrics } from "./metrics.ts";
-import { type Observation, observe, type Outcome } from "./observe.ts";
+import { type Observation, observe, type RunState, type Success } from "./observe.ts";
 import { mayTakeOver, takeOverAnnotation } from "./path-owner.ts";
 import { oldFinalizer, plan } from "./plan.ts";
 import { report } from "./report.ts";
 import { backups, type EtcdBackup } from "./resource.ts";
-import { type Attempt, type Run, runBackup } from "./run.ts";
-import { Runs } from "./runs.ts";
+import { type Attempt, runBackup } from "./run.ts";
 import { statusOf } from "./status.ts";
 import type { Assignment } from "./store.ts";
 import { Superseded, writeAttempt, writeStatus } from "./writes.ts";
 
-export interface BackupOptions {
-  scope: Scope;
-  identityGrants?: IdentityGrant[];
+export interface BackupOptions extends ControllerSettings {
   /** Lets a cluster-wide operator dial `etcdEndpoints` outside a backup's namespace. */
   allowForeignEndpoints?: boolean;
-  workers?: number;
-  memory: MemoryBudget;
+
   kubernetesID: string;
 }
 
 const resync = 600_000;
 
 export function backupController(operator: Operator, options: BackupOptions): Controller {
-  const { scope, identityGrants = [], allowForeignEndpoints = false, workers, memory, kubernetesID } = options;
+  const { scope, identityGrants, allowForeignEndpoints = false, workers, memory, kubernetesID } = options;
   const cache = operator.cache(backups, selection(scope));
-  const oldOperator = oldOperatorCheck(operator.client, scope.namespace);
-  const runs = new Runs((ref) => controller.enqueue(ref));
+  const runs = new BackgroundJobs<RunData, Success | undefined>((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
   function assignmentOf(
     { metadata: { namespace = "", name, uid = "" } }: EtcdBackup,
@@ -52,31 +46,26 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     cache,
     workers,
     resync,
-    reconcile: withFailureEvents(operator, cache, reconcile),
+    reconcile: whileManaged(operator, options, cache, { reconcile, release }),
   });
   operator.onCleanup(() => runs.close());
   const served = () => (controller.leading ? cache.list().filter((backup) => !skipReason(scope, backup)) : []);
   registerBackupMetrics(operator.registry, served, (ref) => followers.lag(ref));
   return controller;
 
-  async function reconcile(ref: ObjectRef, signal: AbortSignal) {
-    const rival = await oldOperator(ref.namespace ?? "");
-    const cached = cache.get(ref);
-    const skipped = cached && skipReason(scope, cached);
-    if (!cached || skipped) {
-      if (skipped) operator.log.info({ backup: ref }, `Skipped: ${skipped}`);
-      runs.stop(ref);
-      runs.forget(ref);
-      followers.stop(ref);
-      return undefined;
-    }
-    if (rival) {
-      followers.stop(ref);
-      operator.record(cached, { type: "Warning", reason: "OldOperatorRunning", message: rival });
-      return { after: recheckOldOperatorAfter };
-    }
+  function release(ref: ObjectRef) {
+    runs.forget(ref);
+    followers.stop(ref);
+  }
 
-    const observation = observe(cached, runs.get(ref), Date.now(), followers.report(ref, identityOf(cached)));
+  async function reconcile(cached: EtcdBackup, signal: AbortSignal) {
+    const ref = cached.metadata;
+    const observation = observe(
+      cached,
+      runStateOf(runs.get(ref)),
+      Date.now(),
+      followers.report(ref, identityOf(cached)),
+    );
     const step = plan(observation);
     const client = operator.client.withSignal(signal);
     const backup = await writeStatus(client, cache, cached, statusOf(observation));
@@ -98,12 +87,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         runs.stop(ref);
         return undefined;
       case "startRun":
-        runs.start(
-          ref,
-          { uid: backup.metadata.uid, generation: observation.generation },
-          signal,
-          (stopped, setQueued) => run(backup, step.job, { broken: observation.flow?.want?.broken, setQueued }, stopped),
-        );
+        startRun(backup, step.job, observation.flow?.want?.broken, signal);
         return undefined;
       case "wait":
         return { after: Math.min(step.until - Date.now(), resync) };
@@ -124,24 +108,42 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     followers.keep(ref, order, lease);
   }
 
-  async function run(
-    backup: EtcdBackup,
-    job: Job,
-    more: Pick<Run, "broken" | "setQueued">,
-    signal: AbortSignal,
-  ): Promise<Outcome | undefined> {
-    const assignment = assignmentOf(backup, job, signal);
-    const announce = (attempt: Attempt) => writeAttempt(assignment.access.client, cache, backup, attempt);
-    try {
-      const history = backup.status ?? {};
-      return {
-        success: await runBackup({ ...assignment, ...more, history, takeOver: mayTakeOver(backup), announce }, signal),
+  function startRun(backup: EtcdBackup, job: Job, broken: string | undefined, lease: AbortSignal) {
+    const { uid, generation = 0 } = backup.metadata;
+    const data = { uid, generation, queued: false };
+    const setQueued = (queued: boolean) => {
+      data.queued = queued;
+      controller.enqueue(backup.metadata);
+    };
+    runs.start(backup.metadata, data, lease, (signal) => {
+      const assignment = assignmentOf(backup, job, signal);
+      const announce = (attempt: Attempt) => writeAttempt(assignment.access.client, cache, backup, attempt);
+      const run = {
+        ...assignment,
+        history: backup.status ?? {},
+        takeOver: mayTakeOver(backup),
+        broken,
+        announce,
+        setQueued,
       };
-    } catch (error) {
-      if (error instanceof Superseded) return undefined;
-      throw error;
-    }
+      return runBackup(run, signal).catch((error: unknown) =>
+        error instanceof Superseded ? undefined : Promise.reject(error),
+      );
+    });
+    controller.enqueue(backup.metadata);
   }
+}
+
+type RunData = Pick<RunState, "uid" | "generation"> & { queued: boolean };
+
+function runStateOf(job: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
+  if (!job?.ended) return job && { ...job.data, phase: job.data.queued ? "queued" : "running" };
+  const { result: success, error } = job.ended;
+  return {
+    ...job.data,
+    phase: "ended",
+    outcome: success ? { success } : error ? { fault: faultOf(error) } : undefined,
+  };
 }
 
 const identityOf = ({ metadata }: EtcdBackup) => `${metadata.uid}/${metadata.generation}`;

@@ -1,11 +1,11 @@
 /** Why a backup did not happen, in a word for conditions and a sentence for people. */
+import { explained, type Why } from "../../api/reasons.ts";
+import { isDenial } from "../../etcd/admin.ts";
+import { messageOf } from "../../framework/kube/errors.ts";
 import { CertificateError } from "../credentials.ts";
 import { StorageError } from "../storage/index.ts";
 
-export interface Fault {
-  reason: string;
-  message: string;
-}
+export type Fault = Why;
 
 /** A fault that is not the store's. */
 export class BackupError extends Error {
@@ -20,5 +20,9 @@ export class BackupError extends Error {
 
 export function faultOf(error: unknown): Fault {
   const known = error instanceof BackupError || error instanceof StorageError || error instanceof CertificateError;
-  return { reason: known ? error.reason : "Failed", message: error instanceof Error ? error.message : String(error) };
+  const [reason, message] = [known ? error.reason : ("Failed" as const), messageOf(error)];
+  const isRefusedLogin = (reason === "EtcdUnreachable" || reason === "Failed") && isDenial(message);
+  return isRefusedLogin
+    ? explained("EtcdAccessDenied", `etcd refuses the backup's login: ${message}`)
+    : { reason, message };
 }

@@ -34,7 +34,7 @@ export class Follower {
   flow: Flow = { phase: "starting" };
   readonly lag: Lag;
   readonly #assignment: Assignment;
-  readonly #signal: AbortSignal;
+
   readonly #alarm = new Alarm();
   #basis: Basis;
   #leave = new AbortController();
@@ -43,10 +43,10 @@ export class Follower {
   #streamingSince = Infinity;
   #changesSinceSnapshot = 0;
 
-  constructor(assignment: Assignment, basis: Basis, lag: number, signal: AbortSignal) {
+  constructor(assignment: Assignment, basis: Basis, lag: number) {
     this.#assignment = assignment;
     this.#basis = basis;
-    this.#signal = signal;
+
     this.lag = new Lag(Date.now() - lag * 1000);
   }
 
@@ -60,17 +60,17 @@ export class Follower {
   }
 
   /** Resolves when the signal aborts. */
-  async run(): Promise<void> {
-    while (!this.#signal.aborted) {
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
       const [basis, session] = [this.#basis, this.#nextSession()];
-      const error = await runSession(session, this.#signal).catch((thrown: unknown) => thrown);
+      const error = await runSession(session, signal).catch((thrown: unknown) => thrown);
       const streamed = performance.now() - this.#streamingSince;
       if (streamed > session.patience * 2) this.#failures = 0;
       if (streamed > steady) this.#breaks = 0;
-      if (error instanceof Break) await this.#awaitSnapshot(basis, error);
+      if (error instanceof Break) await this.#awaitSnapshot(basis, error, signal);
       else if (error) {
         this.#fail(error, ++this.#failures);
-        await this.#alarm.sleep(backoff(this.#failures, 100, 10_000), this.#signal);
+        await this.#alarm.sleep(backoff(this.#failures, 100, 10_000), signal);
       }
     }
   }
@@ -108,14 +108,14 @@ export class Follower {
     if (failures > 1) this.flow = { phase: "stalled", fault: faultOf(error), head: this.flow.head };
   }
 
-  async #awaitSnapshot(basis: Basis, { message, window }: Break) {
+  async #awaitSnapshot(basis: Basis, { message, window }: Break, signal: AbortSignal) {
     // Snapshots that follow each other without pause would push all older ones past maxBackups.
     const pause = window && this.#breaks++ > 0 ? backoff(this.#breaks, 1000, 900_000) : 0;
     const want = { after: this.#basis.key, notBefore: Date.now() + pause, broken: window };
-    const fault = { reason: "AwaitingSnapshot", message: `A new snapshot is needed: ${message}` };
+    const fault = { reason: "AwaitingSnapshot" as const, message: `A new snapshot is needed: ${message}` };
     // One that came during the session may already be the cure.
     if (basis !== this.#basis && this.#basis.window !== window) return;
     this.flow = { phase: "stalled", fault, want, head: this.flow.head };
-    while (this.#basis.key === want.after && !this.#signal.aborted) await this.#alarm.sleep(Infinity, this.#signal);
+    while (this.#basis.key === want.after && !signal.aborted) await this.#alarm.sleep(Infinity, signal);
   }
 }

@@ -1,6 +1,7 @@
 /** The followers of this process, and what each last gave out for status, which changes far less often than they do. */
 import { isDeepStrictEqual } from "node:util";
-import { keyOf, type ObjectRef } from "../../framework/index.ts";
+import type { ObjectRef } from "../../framework/index.ts";
+import { BackgroundJobs } from "../../framework/runtime/background-jobs.ts";
 import { type Basis, type Flow, Follower } from "./follower.ts";
 import type { Assignment } from "./store.ts";
 
@@ -19,11 +20,9 @@ export interface Order {
 }
 
 interface Entry {
-  ref: ObjectRef;
   identity: string;
   follower: Follower;
-  signal: AbortSignal;
-  stopper: AbortController;
+  lease: AbortSignal;
   report: FlowReport;
   reportedAt: number;
   /** When the lag was last within bounds. */
@@ -36,7 +35,7 @@ const longestPause = 300_000;
 const tolerableLag = 30_000;
 
 export class Followers {
-  readonly #entries = new Map<string, Entry>();
+  readonly #jobs = new BackgroundJobs<Entry>(() => {});
   readonly #onChange: (ref: ObjectRef) => void;
 
   constructor(onChange: (ref: ObjectRef) => void) {
@@ -56,52 +55,43 @@ export class Followers {
   keep(ref: ObjectRef, { identity, assignment, basis, lagSeconds }: Order, lease: AbortSignal): void {
     const running = this.#live(ref);
     if (running?.identity === identity) return running.follower.notice(basis);
-    this.stop(ref);
-    const stopper = new AbortController();
-    const signal = AbortSignal.any([lease, stopper.signal]);
-    const follower = new Follower(assignment, basis, lagSeconds, signal);
+    const follower = new Follower(assignment, basis, lagSeconds);
     const report = { ...follower.flow, lagSeconds };
-    const entry = {
-      ref,
-      identity,
-      follower,
-      signal,
-      stopper,
-      report,
-      reportedAt: -Infinity,
-      timelyAt: performance.now(),
-    };
-    this.#entries.set(keyOf(ref), entry);
+    const entry = { identity, follower, lease, report, reportedAt: -Infinity, timelyAt: performance.now() };
     const tolerated = tolerableLag + (assignment.job.continuous?.flushInterval ?? 0);
-    const timer = setInterval(() => this.#review(entry, tolerated), 500);
-    void follower.run().finally(() => clearInterval(timer));
+    this.#jobs.start(ref, entry, lease, (signal) => {
+      const timer = setInterval(() => this.#review(ref, entry, tolerated), 500);
+      return follower.run(signal).finally(() => clearInterval(timer));
+    });
   }
 
   stop(ref: ObjectRef): void {
-    this.#entries.get(keyOf(ref))?.stopper.abort();
-    this.#entries.delete(keyOf(ref));
+    this.#jobs.forget(ref);
   }
 
   #live(ref: ObjectRef) {
-    const entry = this.#entries.get(keyOf(ref));
-    return entry?.signal.aborted ? undefined : entry;
+    const entry = this.#jobs.get(ref)?.data;
+    return entry?.lease.aborted ? undefined : entry;
   }
 
-  #review(entry: Entry, tolerated: number) {
+  #review(ref: ObjectRef, entry: Entry, tolerated: number) {
     const lag = entry.follower.lag.seconds(Date.now());
     if (lag * 1000 <= tolerated) entry.timelyAt = performance.now();
     // After a restart the lag is a wide guess, until the first segment is stored.
     const report = reportOf(entry.follower.flow, lag, performance.now() - entry.timelyAt > shortestPause);
     if (!isNews(entry.report, report, performance.now() - entry.reportedAt)) return;
     [entry.report, entry.reportedAt] = [report, performance.now()];
-    this.#onChange(entry.ref);
+    this.#onChange(ref);
   }
 }
 
 function reportOf(flow: Flow, lag: number, late: boolean): FlowReport {
   const lagSeconds = Math.ceil(lag);
   if (flow.fault || !late) return { ...flow, lagSeconds };
-  const fault = { reason: "Lagging", message: "Changes reach the store late; see status.continuous.lagSeconds" };
+  const fault = {
+    reason: "Lagging" as const,
+    message: "Changes reach the store late; see status.continuous.lagSeconds",
+  };
   return { ...flow, phase: "stalled", fault, lagSeconds };
 }
 

@@ -9,7 +9,7 @@ import { continuousStatus, streaming } from "./streaming.ts";
 export function statusOf(observation: Observation): BackupStatus {
   const { job, invalid, history, generation, run, now } = observation;
   const failures = job && isFinished(job, history) ? undefined : history.failures;
-  const fault = invalid ?? failures;
+  const fault = invalid ?? (failures as Fault | undefined);
   // A one-shot backup that the CoreOS operator took stays taken, even if its spec could not run today.
   const succeeded = job
     ? !fault && hasBackedUp(job, history)

@@ -1,22 +1,14 @@
 /** Takes one step. Every write of the controller starts here. */
-import type { ClusterStatus } from "../../api/cluster-status.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../framework/index.ts";
-import type { KubeObject, Resource } from "../../framework/index.ts";
 import { createFirstAdmitted } from "../limit-ranges.ts";
 import { changeAccess } from "./access/act.ts";
 import { issue } from "./authority/issue.ts";
+import type { Hands } from "./clients.ts";
 import { maintain } from "./maintenance/act.ts";
 import { changeMembership } from "./membership.ts";
 import { actOnRebuild } from "./rebuild/act.ts";
-import type { RebuildWorld } from "./rebuild/facts.ts";
 import { type Result, retryRefusalAfter, type Step, stuck, type Subject, type Wait } from "./steps.ts";
-
-export interface Hands extends RebuildWorld {
-  namespace: string;
-  record: (change: ClusterStatus) => Promise<unknown>;
-  /** Shows the cache a write's result, so that the next pass does not repeat it. */
-  remember: (resource: Resource, object: KubeObject) => void;
-}
 
 class Refusal extends Error {
   readonly wait: Wait;
@@ -30,7 +22,7 @@ class Refusal extends Error {
 function refusalOf(error: unknown, { resource, object }: Subject): Refusal | undefined {
   if (!(error instanceof ApiError)) return undefined;
   const subject = `${resource.kind} ${object.metadata.name}`;
-  const refuse = (reason: string, message: string) => new Refusal(stuck(reason, message, retryRefusalAfter));
+  const refuse = (reason: Reason, message: string) => new Refusal(stuck(reason, message, retryRefusalAfter));
   if (isAlreadyExists(error)) {
     return refuse("NameTaken", `${subject} exists and is not this cluster's; delete it or rename the cluster`);
   }

@@ -1,20 +1,23 @@
 /** Says how a cluster is and why, from an observation and what came of planning on it. Pure. */
-import type { Condition } from "../../api/kind.ts";
+import { type Condition, conditionOf } from "../../api/kind.ts";
+import { explained, type Why } from "../../api/reasons.ts";
 import { undeclaredAuthentication } from "./access/rule.ts";
 import { ports } from "./addresses.ts";
 import { rotationUnderWay } from "./authority/rotation.ts";
 import { tlsFault } from "./authority/rule.ts";
 import { corruption, noSpace, volumeTooSmall } from "./maintenance/conditions.ts";
 import { isExcused } from "./maintenance/standing.ts";
+import { turnOf } from "./maintenance/turn.ts";
 import { ignoredVariables } from "./manifests/environment.ts";
 import { markOf, marks, servingCondition } from "./marks.ts";
 import type { Observation } from "./observation/observation.ts";
 import { etcdContainer } from "./observation/trouble.ts";
 import { majorityOf } from "./quorum.ts";
+import { outcomeOf } from "./rebuild/phase.ts";
 import { bootstrapFailure } from "./rebuild/request.ts";
 import { goalOf, isRolling, isSettled, rolloutFailure, troubleWith } from "./rules/goal.ts";
 import { hibernates } from "./rules/hibernate.ts";
-import { type Decision, namesOf, type Why } from "./steps.ts";
+import { type Decision, namesOf } from "./steps.ts";
 
 export const condition = (type: string, status: boolean | undefined, { reason, message }: Partial<Why>): Condition => ({
   type,
@@ -36,14 +39,40 @@ function faultOf(observation: Observation, decisions: Decision[]): Why | undefin
     tlsFault(observation, decisions) ??
     decisions.find((decision) => decision.kind === "wait" && decision.stuck) ??
     (trouble && { ...trouble, message: trouble.message + advice }) ??
-    (target.refusal ? { reason: "VersionRefused", message: target.refusal } : undefined)
+    // A restore is the way to go down a version, so the refusal is no fault while one runs.
+    (target.refusal && !observation.stored.rebuild?.snapshot
+      ? { reason: "VersionRefused", message: target.refusal }
+      : undefined)
   );
+}
+
+const restartTakes = 120_000;
+
+/** Members that were stopped on purpose are no fault, until they take too long to return. */
+function plannedOutage({ stored, voters, now }: Observation): Why | undefined {
+  const { rebuild } = stored;
+  if (rebuild?.cause === "Restore" && (rebuild.phase === "Stopping" || rebuild.phase === "Opening")) {
+    return { reason: "Restoring", message: "the members are stopped while the restored data takes their place" };
+  }
+  const [available, progress] = [conditionOf(stored, "Available"), conditionOf(stored, "Progressing")];
+  const isRestarting =
+    available?.reason === "Restarting"
+      ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
+      : available?.reason === "Hibernated" ||
+        (available?.reason !== "NoQuorum" &&
+          voters.length <= 2 &&
+          ["Updating", "Defragmenting"].includes(progress?.reason ?? ""));
+  return isRestarting && voters.length > 0
+    ? { reason: "Restarting", message: "waiting for the members to start again" }
+    : undefined;
 }
 
 /** Undefined while there is quorum. The kubelets may know better than an operator that is cut off. */
 export function outage(observation: Observation): (Why & { certain: boolean }) | undefined {
   const { quorum, members, voters, survey } = observation;
   if (quorum) return undefined;
+  const planned = plannedOutage(observation);
+  if (planned) return { ...planned, certain: true };
   const needed = majorityOf(voters.length);
   const [failure] = [...survey.failures].sort(([a], [b]) => (a < b ? -1 : 1));
   const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
@@ -80,10 +109,11 @@ function degradation(observation: Observation, fault: Why | undefined): Why | un
   const { voters } = observation;
   if (fault || hibernates(observation)) return fault;
   const lost = outage(observation);
-  if (lost) return ["Creating", "Joining"].includes(lost.reason) ? bootstrapFailure(observation) : lost;
+  if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(observation);
   const ailment = corruption(observation) ?? noSpace(observation);
   if (ailment) return ailment;
-  const down = voters.filter(({ healthy }) => !healthy);
+  // Quorum outlasts the first of the members that a restore stops.
+  const down = observation.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
   return down.length > 0
     ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` }
     : failingProbes(observation);
@@ -102,14 +132,10 @@ function failingProbes(observation: Observation): Why | undefined {
     return pod?.serving && !pod.ready && !isExcused(observation, member) && waits?.every(isOld);
   });
   // Just after an outage, the probes have had no chance to pass yet.
-  const before = stored.conditions?.find(({ type }) => type === "Degraded");
+  const before = conditionOf(stored, "Degraded");
   const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
   if (failing.length === 0 || !wasWell) return undefined;
-  const cure = "see the Pod's events, and check spec.pod.etcdEnv and any sidecar";
-  return {
-    reason: "ProbeFailing",
-    message: `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails; ${cure}`,
-  };
+  return explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`);
 }
 
 function progress(observation: Observation, decisions: Decision[], fault: Why | undefined): Condition {
@@ -117,6 +143,14 @@ function progress(observation: Observation, decisions: Decision[], fault: Why | 
     return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });
   if (fault) return condition("Progressing", false, fault);
   const [next] = decisions;
+  // A member that stays down says more than the change that is waiting for it.
+  const down = observation.voters.filter(({ downSince }) => observation.now - Date.parse(downSince ?? "") > 30_000);
+  if (down.length > 0 && (!next || next.kind === "wait") && !observation.stored.rebuild && !turnOf(observation)) {
+    return condition("Progressing", true, {
+      reason: "MemberDown",
+      message: next?.message ?? `${namesOf(down)} is not healthy`,
+    });
+  }
   if (next) return condition("Progressing", true, next);
   if (isSettled(observation))
     return condition("Progressing", false, { reason: hibernates(observation) ? "Hibernated" : "Settled" });
@@ -156,10 +190,11 @@ function notices(observation: Observation): Condition[] {
     condition("RotatingCA", rotation !== undefined, rotation ?? {}),
     condition("NoSpace", full !== undefined, full ?? {}),
     condition("VolumeTooSmall", smallVolume !== undefined, smallVolume ?? {}),
-    condition("V2Keys", observation.record.v2Keys ?? false, {
-      reason: "NotBackedUp",
-      message: "etcd's v2 store holds keys, which no backup, restore or recovery keeps; move them to the v3 API",
-    }),
+    condition(
+      "V2Keys",
+      observation.record.v2Keys ?? false,
+      explained("NotBackedUp", "etcd's v2 store holds keys, which no backup, restore or recovery keeps"),
+    ),
     condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
     condition("LegacyPods", old.length > 0, {
       reason: "Adopted",
@@ -172,6 +207,21 @@ function notices(observation: Observation): Condition[] {
   ].filter(({ status }) => status === "True");
 }
 
+/** What a rebuild is doing, or what the last one did. */
+function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: Observation): Condition[] {
+  if (rebuild) {
+    return [
+      condition("Recovering", true, {
+        reason: rebuild.cause,
+        message: `${rebuild.phase}: rebuilding from ${rebuild.source}`,
+      }),
+    ];
+  }
+  return last
+    ? [condition("Recovering", false, { reason: last.failure ? "RebuildFailed" : "Rebuilt", message: outcomeOf(last) })]
+    : [];
+}
+
 export function conditionsOf(observation: Observation, decisions: Decision[]): Condition[] {
   const fault = faultOf(observation, decisions);
   const degraded = degradation(observation, fault);
@@ -180,5 +230,6 @@ export function conditionsOf(observation: Observation, decisions: Decision[]): C
     progress(observation, decisions, fault),
     condition("Degraded", degraded !== undefined, degraded ?? { reason: "Healthy" }),
     ...notices(observation),
+    ...recovering(observation),
   ];
 }

@@ -10,47 +10,45 @@ import {
   type KubeObject,
   type Operator,
 } from "../../framework/index.ts";
-import { MemoryBudget } from "../../snapshots/memory-budget.ts";
-import { withFailureEvents } from "../failure-events.ts";
+import type { ObjectRef } from "../../framework/kube/objects.ts";
 import type { EtcdCluster } from "../kinds.ts";
-import { type OldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
-import { leaseName, type Scope, skipReason } from "../scope.ts";
-import type { IdentityGrant } from "../storage/index.ts";
+import { type ControllerSettings, whileManaged } from "../managed.ts";
+import { leaseName } from "../scope.ts";
+import type { AuthCache } from "./access/observe.ts";
 import { census } from "./census.ts";
-import type { ImageDefaults } from "./manifests/images.ts";
+import { maintenanceJobs } from "./maintenance/chores.ts";
+import { checkOf } from "./maintenance/schedule.ts";
 import { clusterOf, watchObjects } from "./objects.ts";
 import type { Objects } from "./observation/observation.ts";
 import { pacing } from "./pacing.ts";
 import { couriers } from "./rebuild/courier.ts";
 import { lastReports } from "./rebuild/proof.ts";
 import { type Pass, reconcile } from "./reconcile.ts";
-import type { Step } from "./steps.ts";
+import { eventTypes, type Step } from "./steps.ts";
 
-export interface ClusterControllerOptions {
-  scope: Scope;
-  workers: number;
+export interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
   readsNodes: boolean;
-  oldOperator: OldOperatorCheck;
-  identityGrants: IdentityGrant[];
-  memory: MemoryBudget;
-  /** Seeds run it to receive their snapshot. */
-  operatorImage?: string;
-  images?: ImageDefaults;
 }
 
 export function clusterController(operator: Operator, options: ClusterControllerOptions): Controller {
-  const { scope, workers, readsNodes, oldOperator, identityGrants, memory, operatorImage } = options;
+  const { scope, workers, readsNodes, identityGrants, memory, operatorImage } = options;
   const caches = watchObjects(operator, scope, readsNodes);
-  const { metrics, ...known } = census(operator, (ref, afterMs) => controller.enqueue(ref, afterMs));
-  const courierFor = couriers({ client: operator.client, identityGrants, memory }, (ref) => controller.enqueue(ref));
+  const enqueue = (ref: ObjectRef) => controller.enqueue(ref);
+  const { metrics, ...known } = census(operator);
+  const courierFor = couriers({ client: operator.client, identityGrants, memory }, enqueue);
+  const choresFor = maintenanceJobs({
+    connect: (signal) => new EtcdSession(signal),
+    wake: enqueue,
+    warn: (ref, message) => operator.log.warn({ cluster: keyOf(ref) }, message),
+  });
+  const authCache: AuthCache = new WeakMap();
   const pace = pacing();
   const reportedStopped = lastReports(caches.parts.pods);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
     operator.log.info({ cluster: keyOf(cluster.metadata), step: kind }, message);
-    for (const reason of events)
-      operator.record(cluster, { type: reason.endsWith("Failed") ? "Warning" : "Normal", reason, message });
+    for (const reason of events) operator.record(cluster, { type: eventTypes[reason], reason, message });
   }
 
   /** Each new fault becomes one Event. A member that is merely restarting does not. */
@@ -71,7 +69,8 @@ export function clusterController(operator: Operator, options: ClusterController
       remember: caches.remember,
       announce,
       courier: courierFor(signal),
-      chores: known.choresFor(signal),
+      chores: choresFor(signal),
+      authCache,
       reportedStopped,
       operatorImage,
       images: options.images,
@@ -81,6 +80,12 @@ export function clusterController(operator: Operator, options: ClusterController
       const result = await reconcile(context, objects);
       warn(objects.cluster, result);
       known.passed(objects.cluster, result);
+      // The status, unlike the observation, has any defragmentation that this very pass began.
+      const check = result.observation && result.status && checkOf({ ...result.observation, stored: result.status });
+      if (check) {
+        context.chores.check(objects.cluster.metadata, check);
+        controller.enqueue(objects.cluster.metadata, check.nextIn);
+      }
       const after = pace.nextLook(keyOf(objects.cluster.metadata), result.after);
       return after === undefined ? undefined : { after };
     } catch (error) {
@@ -100,27 +105,18 @@ export function clusterController(operator: Operator, options: ClusterController
     cache: caches.clusters,
     workers,
     resync: pace.resync,
-    reconcile: withFailureEvents(operator, caches.clusters, async (ref, signal) => {
-      const cluster = caches.clusters.get(ref);
-      if (!cluster) {
-        known.forget(ref);
+    reconcile: whileManaged(operator, options, caches.clusters, {
+      async reconcile(cluster, signal) {
+        if (known.manage(cluster, signal) === "new") choresFor(signal).forget(cluster.metadata);
+        const objects = caches.cached(cluster.metadata);
+        return objects && pass(objects, signal);
+      },
+      release(ref, signal) {
+        known.release(ref);
         pace.forget(keyOf(ref));
-        courierFor(signal).progress(ref, undefined);
-        return undefined;
-      }
-      const outOfScope = skipReason(scope, cluster);
-      if (outOfScope) {
-        known.skip(cluster, "Unmanaged", outOfScope);
-        return undefined;
-      }
-      const rival = await oldOperator(ref.namespace ?? "");
-      if (rival) {
-        known.skip(cluster, "OldOperatorRunning", rival, true);
-        return { after: recheckOldOperatorAfter };
-      }
-      known.manage(cluster, signal);
-      const objects = caches.cached(ref);
-      return objects && pass(objects, signal);
+        choresFor(signal).forget(ref);
+        courierFor(signal).stopUnlessFor(ref, undefined);
+      },
     }),
   });
 

@@ -1,54 +1,70 @@
-/** Gathers what Kubernetes and etcd say about one cluster. All of an observation's I/O is here. */
+/** Reads what Kubernetes, etcd and this process's background jobs say about one cluster. It changes nothing. */
 import { randomUUID } from "node:crypto";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { EtcdAdmin } from "../../etcd/admin.ts";
-import type { KubeClient } from "../../framework/index.ts";
-import { withAccess } from "./access/observe.ts";
+import type { KubeClient } from "../../framework/kube/client.ts";
+import type { ObjectRef } from "../../framework/kube/objects.ts";
+import { readFence } from "./access/network.ts";
+import { type AuthCache, readAuthState } from "./access/observe.ts";
 import { hasClientTls } from "./addresses.ts";
-import type { Chores } from "./maintenance/chores.ts";
-import { withMaintenance } from "./maintenance/facts.ts";
+import type { Progress } from "./maintenance/chores.ts";
+import { scrapeSizes } from "./maintenance/facts.ts";
 import type { ImageDefaults } from "./manifests/images.ts";
 import { identityOf, interpret, ownOf } from "./observation/interpret.ts";
-import type { Objects, Observation } from "./observation/observation.ts";
+import type { Objects, Observed } from "./observation/observation.ts";
 import { mayAnswer } from "./observation/pod.ts";
-import { withSchemeChecked } from "./observation/scheme.ts";
 import { surveyMembers } from "./observation/survey.ts";
 import { endpointOf, readTls } from "./observation/tls.ts";
-import { withV2Keys } from "./observation/v2-keys.ts";
+import { hasV2Keys } from "./observation/v2-keys.ts";
+import type { Transfer } from "./rebuild/courier.ts";
+import { readSeed } from "./rebuild/facts.ts";
 
-/** Everything outside the process that a reconcile touches. */
 export interface World {
   client: KubeClient;
   etcd: EtcdAdmin;
   now: () => number;
-  entropy?: () => string;
+  random?: () => string;
   images?: ImageDefaults;
-  chores?: Chores;
+  operatorImage?: string;
+  /** The rest is what this process remembers. An operator that has just started has none of it. */
+  authCache?: AuthCache;
+  chores?: { progress(cluster: ObjectRef): Progress };
+  courier?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
+  reportedStopped?: (namespace: string, member: string) => boolean;
 }
 
-export async function observe(world: World, objects: Objects, spec: ClusterSpec): Promise<Observation> {
+export async function observe(world: World, objects: Objects, spec: ClusterSpec): Promise<Observed> {
+  const { client, etcd, images, operatorImage, random = randomUUID } = world;
   const { cluster } = objects;
   const now = world.now();
-  const named = {
-    name: cluster.metadata.name,
-    namespace: cluster.metadata.namespace ?? "",
-    spec,
-    images: world.images,
-  };
+  const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
-  const tls = await readTls(world.client, named, now);
-
-  // Read before the survey, so that the members' answers are newer than the end of any chore.
+  const tls = await readTls(client, named, now);
+  // Read before the members are asked, so that their responses are newer than the end of any job.
   const progress = world.chores?.progress(cluster.metadata);
+  const transfer = world.courier?.progress(cluster.metadata, stored.rebuild?.seed?.name);
+
   const own = ownOf(objects, now);
   const { clusterID } = identityOf({ cluster, stored }, own);
   const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
-  const survey = await surveyMembers(world.etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
-  const entropy = (world.entropy ?? randomUUID)();
-  const observation = await withV2Keys(
-    world.etcd,
-    interpret({ ...objects, ...named, stored, tls, survey, now, entropy }),
+  const survey = await surveyMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
+  const settings = { images, operatorImage, entropy: random(), secretEntropy: random() };
+  const observed = interpret({ ...objects, ...named, ...settings, stored, tls, survey, now });
+
+  const [v2Keys, scraped, access, fence, seed] = await Promise.all([
+    hasV2Keys(etcd, observed),
+    scrapeSizes(etcd, observed),
+    readAuthState(client, observed, world.authCache),
+    readFence(client, observed),
+    readSeed(client, etcd, observed),
+  ]);
+  const reportedStopped = observed.members.flatMap(({ name }) =>
+    world.reportedStopped?.(named.namespace, name) ? name : [],
   );
-  return withAccess(world.client, await withMaintenance(world.etcd, progress, withSchemeChecked(observation)));
+  const [record, maintenance] = [
+    { ...observed.record, v2Keys },
+    { ...progress, scraped },
+  ];
+  return { ...observed, record, maintenance, access, fence, seed, transfer, reportedStopped };
 }

@@ -1,4 +1,5 @@
 /** The Secrets that the operator makes for a cluster. They go with it, unless its claims are retained. */
+import type { Reason, Why } from "../../api/reasons.ts";
 import { type Secret, secrets } from "../../framework/index.ts";
 import { ownedMetadata, ownerOf } from "./manifests/metadata.ts";
 import { marks } from "./marks.ts";
@@ -6,7 +7,7 @@ import type { Observation } from "./observation/observation.ts";
 import { controllerOf, isPredecessor } from "./observation/ownership.ts";
 import { isIssued } from "./observation/tls.ts";
 import { mergeEdit, replacing } from "./rules/edits.ts";
-import { type Action, type Decision, namesOf, stuck, type Why } from "./steps.ts";
+import { type Action, type Decision, namesOf, stuck } from "./steps.ts";
 
 /** A Secret as it is, if it exists, and the metadata that it is to have. */
 export interface Slot {
@@ -36,7 +37,7 @@ export function writeSecrets(writes: (Slot & { files: Record<string, string> })[
 }
 
 /** What stands in the way of using these Secrets: one is somebody else's, or an earlier cluster's of this name. */
-export function clearWayFor({ cluster }: Observation, found: Secret[], reason: string): Decision | undefined {
+export function clearWayFor({ cluster }: Observation, found: Secret[], reason: Reason): Decision | undefined {
   const foreign = found.find((secret) => !isIssued(secret));
   if (foreign) {
     const message = `Secret ${foreign.metadata.name} exists and is not this cluster's; delete it or rename the cluster`;
@@ -60,7 +61,7 @@ export function keepOwners(observation: Observation, found: Secret[]): Decision 
   return { kind: "patch", edits, ...about("Preparing", `${owned ? "own" : "retain"} the Secrets`, wrong) };
 }
 
-export const about = (reason: string, what: string, objects: Pick<Secret, "metadata">[]): Why => ({
+export const about = (reason: Reason, what: string, objects: Pick<Secret, "metadata">[]): Why => ({
   reason,
   message: `${what} ${namesOf(objects.map(({ metadata }) => metadata))}`,
 });

@@ -1,6 +1,7 @@
 /** Decides what to do next. Pure: the same observation always gives the same decisions. */
 import { canAbandon } from "../../api/rebuild.ts";
 import { keepFence } from "./access/network.ts";
+import { anyoneServes } from "./access/observe.ts";
 import { awaitAuthentication, keepAccess } from "./access/rule.ts";
 import { keepCertificates } from "./authority/rule.ts";
 import { guardEvidence } from "./maintenance/evidence.ts";
@@ -8,7 +9,6 @@ import { reclaim } from "./maintenance/reclaim.ts";
 import { takeTurn, turnOf } from "./maintenance/turn.ts";
 import { reduceWaste } from "./maintenance/waste.ts";
 import type { Observation } from "./observation/observation.ts";
-import type { RebuildFacts } from "./rebuild/facts.ts";
 import { deleteHelperPods, deleteOutdatedWitnesses } from "./rebuild/node-checks.ts";
 import { forgetVouching } from "./rebuild/proof.ts";
 import { rebuildStep } from "./rebuild/rebuild.ts";
@@ -30,7 +30,14 @@ import { resizeClaims } from "./rules/storage.ts";
 import { clearTheWay, deleteStrays } from "./rules/strays.ts";
 import type { Decision } from "./steps.ts";
 
-type Rule = (observation: Observation, facts: RebuildFacts) => Decision | Decision[] | undefined;
+type Rule = (observation: Observation) => Decision | Decision[] | undefined;
+
+const unlessBlocked =
+  (rule: Rule): Rule =>
+  (observation) =>
+    observation.blockers.memberChanges ? undefined : rule(observation);
+
+const grow = [planJoiners, admit].map(unlessBlocked);
 
 /** A cluster that would be founded empty starts from its snapshot instead, if it names one. */
 const begin: Rule = (observation) => {
@@ -56,21 +63,20 @@ const running: Rule[] = [
 ];
 
 const awake: Rule[] = [
-  // Bring the cluster into being.
-  begin,
+  // Bootstrap the cluster.
+  unlessBlocked(begin),
   correctFounders,
   keepBudget,
   startFounders,
   // Keep the members that it has running.
   guardEvidence,
   ...running,
-  recover,
+  unlessBlocked(recover),
   forgetVouching,
   // Change who the members are, and how they run.
   replaceLost,
   deleteStrays,
-  planJoiners,
-  admit,
+  ...grow,
   retire,
   // Keep the rest in step with the spec.
   applyPodMetadata,
@@ -89,8 +95,7 @@ const healing: Rule[] = [
   ...running.filter((rule) => rule !== keepAccess),
   replaceLost,
   deleteStrays,
-  planJoiners,
-  admit,
+  ...grow,
 ];
 
 function rulesFor(observation: Observation): Rule[] {
@@ -102,8 +107,9 @@ function rulesFor(observation: Observation): Rule[] {
   if (turn) return [...upkeep, () => takeTurn(observation, turn), ...running];
   if (!rebuild) return hibernates(observation) ? always : [...always, ...awake];
   const held = spec.hibernated && canAbandon(rebuild);
-  const rebuilding: Rule = (_, facts) => awaitAuthentication(observation) ?? rebuildStep(observation, rebuild, facts);
-  const heals = rebuild.cause === "Restore" && canAbandon(rebuild) && observation.record.clusterID;
+  const rebuilding: Rule = () => awaitAuthentication(observation) ?? rebuildStep(observation, rebuild);
+  // The auth store is not read meanwhile, so a cluster that has never served is not opened to clients now.
+  const heals = rebuild.cause === "Restore" && canAbandon(rebuild) && anyoneServes(observation);
   return held ? always : [...upkeep, keepAccess, rebuilding, ...(heals ? healing : [])];
 }
 
@@ -111,6 +117,6 @@ function rulesFor(observation: Observation): Rule[] {
  * Every rule's decision, most urgent first. The first step that is not refused is taken, and then the cluster is
  * observed anew. So each rule must be safe by itself, and one that waits holds up only its own concern.
  */
-export function plan(observation: Observation, facts: RebuildFacts = { claims: [], reportedStopped: [] }): Decision[] {
-  return rulesFor(observation).flatMap((rule) => rule(observation, facts) ?? []);
+export function plan(observation: Observation): Decision[] {
+  return rulesFor(observation).flatMap((rule) => rule(observation) ?? []);
 }

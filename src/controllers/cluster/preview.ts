@@ -14,9 +14,8 @@ import { markOf, selectorOf, sentinelLabel } from "./marks.ts";
 import type { Observation } from "./observation/observation.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { observeRebuild } from "./rebuild/facts.ts";
-import { withRecovering } from "./rebuild/status.ts";
 import { specOf } from "./reconcile.ts";
+import { assess } from "./rules/assess.ts";
 import { statusOf } from "./status.ts";
 import { namesOf } from "./steps.ts";
 
@@ -47,19 +46,10 @@ export async function preview(
     sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
   };
   using etcd = new EtcdSession(new AbortController().signal);
-  // An operator that has just started has no transfer under way, and has seen no Pod stop.
-  const world = {
-    client,
-    etcd,
-    now: Date.now,
-    ...settings,
-    courier: { progress: () => undefined },
-    reportedStopped: () => false,
-  };
-  const observation = await observe(world, objects, spec.value);
-  const decisions = plan(observation, await observeRebuild(world, objects, observation));
+  const observation = assess(await observe({ client, etcd, now: Date.now, ...settings }, objects, spec.value));
+  const decisions = plan(observation);
   const waits = decisions.filter(({ kind }) => kind === "wait");
-  const { conditions = [] } = withRecovering(statusOf(observation, waits), observation);
+  const { conditions = [] } = statusOf(observation, waits);
   const notable = conditions.filter(
     ({ type, status }) => type === "Available" || (type !== "Progressing" && status === "True"),
   );

@@ -5,22 +5,23 @@ import { type ClusterSpec, clusterSpec, nameProblem } from "../../api/cluster.ts
 import { type Parsed, parseSpec } from "../../api/kind.ts";
 import { messageOf } from "../../framework/index.ts";
 import { clusters, type EtcdCluster } from "../kinds.ts";
-import { act, type Hands } from "./act.ts";
+import { cacheAuthState } from "./access/observe.ts";
+import { act } from "./act.ts";
 import { certificatesDueIn } from "./authority/rule.ts";
+import type { Hands } from "./clients.ts";
 import { afterEtcdFailure } from "./etcd-failure.ts";
 import { readAfresh } from "./objects.ts";
 import { ranUnderOldOperator } from "./observation/identity.ts";
 import type { Objects, Observation } from "./observation/observation.ts";
 import { mayAnswer } from "./observation/pod.ts";
-import { observe } from "./observe.ts";
+import { observe, type World } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { observeRebuild } from "./rebuild/facts.ts";
-import { withRecovering } from "./rebuild/status.ts";
+import { assess } from "./rules/assess.ts";
 import { isSettled } from "./rules/goal.ts";
 import { statusOf, statusOfUnobserved } from "./status.ts";
 import { type Decision, soon, type Step, stuck } from "./steps.ts";
 
-export interface Context extends Omit<Hands, "record" | "namespace"> {
+export interface Context extends Omit<World, "chores" | "courier">, Omit<Hands, "record" | "namespace"> {
   /** Told of each step once it has been taken. */
   announce: (cluster: EtcdCluster, step: Step) => void;
 }
@@ -68,9 +69,10 @@ async function reportInvalid(context: Context, cluster: EtcdCluster, message: st
 function nextLook(observation: Observation, decisions: Decision[]): number | undefined {
   const asked = decisions.flatMap((decision) => (decision.kind === "wait" && decision.after) || []);
   asked.push(...certificatesDueIn(observation));
-  if (isSettled(observation) && !observation.tls.problem) return asked.length > 0 ? Math.min(...asked) : undefined;
+  if (isSettled(observation) && !observation.blockers.memberChanges)
+    return asked.length > 0 ? Math.min(...asked) : undefined;
   const starting = observation.members.some(({ pod, healthy }) => pod && !healthy && !pod.trouble && mayAnswer(pod));
-  const faulty = observation.tls.problem ?? observation.members.some(({ pod }) => pod?.trouble);
+  const faulty = observation.blockers.memberChanges ?? observation.members.some(({ pod }) => pod?.trouble);
   return Math.max(faulty ? 1000 : 0, Math.min(starting ? soon : 3000, ...asked));
 }
 
@@ -86,7 +88,7 @@ async function carryOut(context: Context, observation: Observation, planned: Dec
   await save(Object.fromEntries(recordFields.map((field) => [field, record[field]])));
 
   const hands: Hands = { ...context, namespace: observation.namespace, record: save };
-  const report = (outcome: Decision[]) => save(withRecovering(statusOf(observation, outcome), observation));
+  const report = (outcome: Decision[]) => save(statusOf(observation, outcome));
   const decisions: Decision[] = [];
   for (const decision of planned) {
     if (decision.kind === "wait") {
@@ -120,8 +122,11 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
   const spec = specOf(cluster);
   if (!spec.ok) return reportInvalid(context, cluster, spec.problem);
 
-  const observation = await observe(context, objects, spec.value);
-  const decisions = plan(observation, await observeRebuild(context, objects, observation));
+  const observation = assess(await observe(context, objects, spec.value));
+  cacheAuthState(context.authCache, observation);
+  const { rebuild } = observation.stored;
+  context.courier.stopUnlessFor(cluster.metadata, rebuild?.phase === "Seeding" ? rebuild.seed?.name : undefined);
+  const decisions = plan(observation);
   const routine = decisions.every((decision) => decision.kind === "wait" || decision.routine);
   if (uncached || routine) return carryOut(context, observation, decisions);
 

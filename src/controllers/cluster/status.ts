@@ -1,12 +1,13 @@
 /** Puts the status together from its conditions and the members' state. Pure. */
 import type { ClusterStatus } from "../../api/cluster-status.ts";
-import { type Condition, datedConditions, shortened } from "../../api/kind.ts";
+import { type Condition, conditionOf, datedConditions, shortened } from "../../api/kind.ts";
+import type { Why } from "../../api/reasons.ts";
 import { clientServiceName, ports } from "./addresses.ts";
 import { condition, conditionsOf, isFormed, isUpgrading, outage } from "./conditions.ts";
 import { selectorOf } from "./marks.ts";
 import type { Observation } from "./observation/observation.ts";
 import { oldestVersion } from "./observation/target.ts";
-import type { Decision, Why } from "./steps.ts";
+import type { Decision } from "./steps.ts";
 
 function dated(
   stored: ClusterStatus,
@@ -17,6 +18,7 @@ function dated(
   const degraded = conditions.find(({ type, status }) => type === "Degraded" && status === "True");
   return {
     reason: degraded?.message && shortened(degraded.message),
+    state: conditionOf({ conditions }, "Progressing")?.reason,
     observedGeneration: generation,
     conditions: datedConditions(
       stored.conditions,

@@ -1,5 +1,6 @@
 /** Everything that the planner can ask for. Each step is safe to repeat, and says why it is taken. */
 import type { ClusterStatus } from "../../api/cluster-status.ts";
+import type { Reason, Why } from "../../api/reasons.ts";
 import type { Rebuild } from "../../api/rebuild.ts";
 import type { SnapshotSource } from "../../api/storage.ts";
 import type { Alarm } from "../../etcd/admin.ts";
@@ -10,11 +11,6 @@ import type { IssueAction } from "./authority/issue.ts";
 import type { MaintenanceAction } from "./maintenance/act.ts";
 import type { Member } from "./observation/observation.ts";
 import type { Delivery } from "./rebuild/courier.ts";
-
-export interface Why {
-  reason: string;
-  message: string;
-}
 
 /** One object that a step creates, changes or deletes. */
 export interface Subject {
@@ -65,12 +61,34 @@ export type MembershipAction = {
   | { kind: "promote" | "removeMember" | "moveLeader"; id: string }
 );
 
+/** The reasons of the Events that steps post, with their types. The CoreOS operator's have spaces, so all do. */
+export const eventTypes = {
+  "New Member Added": "Normal",
+  "Member Removed": "Normal",
+  "Member Upgraded": "Normal",
+  "Member Restarted": "Normal",
+  "Replacing Dead Member": "Normal",
+  "Member Defragmented": "Normal",
+  "Defragmentation Failed": "Warning",
+  "Reclaiming Space": "Normal",
+  "Alarm Disarmed": "Normal",
+  "Evidence Kept": "Normal",
+  "Access Changed": "Normal",
+  "Certificates Issued": "Normal",
+  "Rotating CA": "Normal",
+  Recovering: "Normal",
+  Recovered: "Normal",
+  Restored: "Normal",
+  "Rebuild Failed": "Warning",
+} as const;
+export type EventReason = keyof typeof eventTypes;
+
 export type Step = Action &
   Why & {
     /** Harmless even if the cache is behind. Every other step is planned again from uncached reads. */
     routine?: boolean;
     /** Reasons of the Events to post once the step is taken. */
-    events?: string[];
+    events?: EventReason[];
   };
 
 export interface Wait extends Why {
@@ -94,7 +112,7 @@ export type Result =
 
 export const soon = 200;
 
-export const wait = (reason: string, message: string, after?: number): Wait => ({
+export const wait = (reason: Reason, message: string, after?: number): Wait => ({
   kind: "wait",
   reason,
   message,
@@ -104,9 +122,10 @@ export const wait = (reason: string, message: string, after?: number): Wait => (
 
 export const retryRefusalAfter = 3000;
 
-export const stuck = (reason: string, message: string, after?: number): Wait => ({
+export const stuck = (reason: Reason, message: string, after?: number): Wait => ({
   ...wait(reason, message, after),
   stuck: true,
 });
 
-export const namesOf = (members: { name: string }[]) => members.map(({ name }) => name).join(", ");
+/** A member's Pod and claim have the same name, which is given once. */
+export const namesOf = (members: { name: string }[]) => [...new Set(members.map(({ name }) => name))].join(", ");

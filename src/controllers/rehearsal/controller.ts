@@ -5,33 +5,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
-import { MemoryBudget } from "../../snapshots/memory-budget.ts";
+import { BackgroundJobs } from "../../framework/runtime/background-jobs.ts";
 import { backups, type EtcdBackup } from "../backup/resource.ts";
 import { writeStatus } from "../backup/writes.ts";
-import type { ImageDefaults } from "../cluster/manifests/images.ts";
-import { withFailureEvents } from "../failure-events.ts";
-import { type OldOperatorCheck, recheckOldOperatorAfter } from "../old-operator.ts";
-import { leaseName, type Scope, selection, skipReason } from "../scope.ts";
-import type { IdentityGrant } from "../storage/index.ts";
+import { type ControllerSettings, whileManaged } from "../managed.ts";
+import { leaseName, selection, skipReason } from "../scope.ts";
 import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
 import { clearStage, rehearse } from "./run.ts";
-
-export interface RehearsalOptions {
-  scope: Scope;
-  identityGrants: IdentityGrant[];
-  memory: MemoryBudget;
-  oldOperator: OldOperatorCheck;
-  operatorImage?: string;
-  images?: ImageDefaults;
-}
-
-interface Run {
-  backup: EtcdBackup;
-  stop: AbortController;
-  lease: AbortSignal;
-  ended?: { result?: RehearsalResult };
-}
 
 const mostAtOnce = 2;
 const resync = 600_000;
@@ -40,16 +21,16 @@ const asksForRehearsals = ({ spec }: EtcdBackup) => Boolean((spec as { verify?: 
 const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
-export function rehearsalController(operator: Operator, options: RehearsalOptions): Controller {
-  const { scope, identityGrants, memory, oldOperator, operatorImage, images } = options;
+export function rehearsalController(operator: Operator, options: ControllerSettings): Controller {
+  const { scope, identityGrants, memory, operatorImage, images } = options;
   const cache = operator.cache(backups, selection(scope));
-  const runs = new Map<string, Run>();
+  const runs = new BackgroundJobs<EtcdBackup, RehearsalResult | undefined>((ref) => controller.enqueue(ref));
   const controller = operator.controller({
     name: "rehearsal",
     lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     resync,
-    reconcile: withFailureEvents(operator, cache, reconcile),
+    reconcile: whileManaged(operator, options, cache, { reconcile, release, quiet: true }),
   });
   rehearsalMetrics(operator.registry, () =>
     controller.leading ? cache.list().filter((backup) => asksForRehearsals(backup) && !skipReason(scope, backup)) : [],
@@ -57,8 +38,6 @@ export function rehearsalController(operator: Operator, options: RehearsalOption
   return controller;
 
   function start(backup: EtcdBackup, policy: Policy, lease: AbortSignal) {
-    const run: Run = { backup, lease, stop: new AbortController() };
-    runs.set(keyOf(backup.metadata), run);
     const rehearsal = {
       backup,
       policy,
@@ -66,35 +45,37 @@ export function rehearsalController(operator: Operator, options: RehearsalOption
       images,
       access: { client: operator.client, identityGrants, memory },
     };
-    void rehearse(rehearsal, AbortSignal.any([lease, run.stop.signal])).then((result) => {
-      run.ended = { result };
-      controller.enqueue(backup.metadata);
-    });
+    runs.start(backup.metadata, backup, lease, (signal) => rehearse(rehearsal, signal));
   }
 
-  async function reconcile(ref: ObjectRef, signal: AbortSignal) {
-    const client = operator.client.withSignal(signal);
-    const run = runs.get(keyOf(ref));
-    const cached = cache.get(ref);
-    const backup = cached && !skipReason(scope, cached) ? cached : undefined;
+  async function release(ref: ObjectRef, signal: AbortSignal) {
+    const run = runs.get(ref);
+    // A run that is still winding down could create its Pod after this had looked for it.
+    if (!run?.ended) return runs.stop(ref);
+    await clearStage(operator.client.withSignal(signal), run.data);
+    runs.forget(ref);
+  }
+
+  async function reconcile(backup: EtcdBackup, signal: AbortSignal) {
+    const [client, ref] = [operator.client.withSignal(signal), backup.metadata];
+    const run = runs.get(ref);
     if (run && !run.ended) {
-      if (!isSameSpec(run.backup, backup)) run.stop.abort();
+      if (!isSameSpec(run.data, backup)) runs.stop(ref);
       return undefined;
     }
-    if (run) await clearStage(client, run.backup);
-    if (!backup || !(asksForRehearsals(backup) || backup.status?.verification)) return void runs.delete(keyOf(ref));
-    if (await oldOperator(ref.namespace ?? "")) return { after: recheckOldOperatorAfter };
+    if (run) await clearStage(client, run.data);
+    if (!asksForRehearsals(backup) && !backup.status?.verification) {
+      runs.forget(ref);
+      return undefined;
+    }
 
-    // Once the Lease has been lost, another leader may have moved the status on.
-    const result =
-      run?.backup.metadata.uid === backup.metadata.uid && !run?.lease.aborted ? run?.ended?.result : undefined;
-    const next = plan(backup, result, Date.now());
-    const queued = next.start && [...runs.values()].filter(({ ended }) => !ended).length >= mostAtOnce;
+    const next = plan(backup, run?.data.metadata.uid === ref.uid ? run?.ended?.result : undefined, Date.now());
+    const queued = next.start && runs.running >= mostAtOnce;
     const verification = queued ? { ...next.verification, runningSince: undefined } : next.verification;
     if (backup.status?.verification?.runningSince || (next.start && !queued)) await clearStage(client, backup);
     const written = await writeStatus(client, cache, backup, { ...backup.status, verification });
     if (!written) return { after: 100 };
-    runs.delete(keyOf(ref));
+    runs.forget(ref);
     report(operator, written, backup.status?.verification?.last);
 
     if (queued) return { after: 2000 };

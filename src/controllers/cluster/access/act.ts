@@ -1,8 +1,9 @@
 /** Takes the step that changes etcd's auth store. */
+import type { Why } from "../../../api/reasons.ts";
 import { type AuthChange, changeAuth } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { steady } from "../observation/survey.ts";
-import { type Action, type Result, stuck, type Wait, wait, type Why } from "../steps.ts";
+import { type Action, type Result, stuck, type Wait, wait } from "../steps.ts";
 
 export interface AccessAction {
   kind: "changeAccess";

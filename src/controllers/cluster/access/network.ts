@@ -4,7 +4,7 @@ import { isForbidden, type KubeClient, type KubeObject, messageOf, type Resource
 import { ports } from "../addresses.ts";
 import { ownedMetadata } from "../manifests/metadata.ts";
 import { clusterLabels } from "../marks.ts";
-import type { Observation } from "../observation/observation.ts";
+import type { Observation, Observed } from "../observation/observation.ts";
 import { belongsTo, controllerOf } from "../observation/ownership.ts";
 import { type Decision, stuck } from "../steps.ts";
 
@@ -25,7 +25,7 @@ export interface Fence {
 }
 
 /** The status remembers that there may be one, so that clusters which never had one cost no request. */
-export async function readFence(client: KubeClient, observation: Observation): Promise<Fence | undefined> {
+export async function readFence(client: KubeClient, observation: Observed): Promise<Fence | undefined> {
   const { name, namespace, spec, stored } = observation;
   if (!spec.networkPolicy?.enabled && !stored.networkPolicy) return undefined;
   try {
@@ -55,7 +55,7 @@ export function keepFence(observation: Observation): Decision | undefined {
   if (!fence) return undefined;
   if (fence.refusal) return stuck("Refused", `${fence.refusal}; the chart's role allows it`, 10_000);
   const { policy } = fence;
-  const why = (verb: string) => ({ reason: "Preparing", message: `${verb} NetworkPolicy ${name}` });
+  const why = (verb: string) => ({ reason: "Preparing" as const, message: `${verb} NetworkPolicy ${name}` });
   const ours = policy?.metadata.labels?.["etcd_cluster"] === name && belongsTo(cluster, policy);
   if (!spec.networkPolicy?.enabled) {
     if (ours) return { kind: "delete", subjects: [{ resource: networkPolicies, object: policy }], ...why("delete") };

@@ -1,8 +1,8 @@
 /** Reads a password from a Secret, however its file was saved. No message shows any of it. */
+import type { Why } from "../../../api/reasons.ts";
 import type { Secret } from "../../../framework/index.ts";
 import { missingSecret } from "../../credentials.ts";
 import { decode } from "../../pem.ts";
-import type { Why } from "../steps.ts";
 
 /** bcrypt's limit. Older releases ignore the rest, and newer ones refuse it. */
 const mostBytes = 72;
@@ -12,7 +12,7 @@ export function passwordIn(secret: Secret | undefined, namespace: string, name: 
     const { reason, message } = missingSecret(namespace, name);
     return { reason, message: `${message}, with the key "password"` };
   }
-  const invalid = (fault: string) => ({ reason: "SecretInvalid", message: `Secret "${name}" ${fault}` });
+  const invalid = (fault: string) => ({ reason: "SecretInvalid" as const, message: `Secret "${name}" ${fault}` });
   const { data = {} } = secret;
   const stored = data["password"];
   if (stored === undefined) return invalid(`has no key "password"; it has ${Object.keys(data).join(", ") || "none"}`);

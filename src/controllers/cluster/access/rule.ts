@@ -1,14 +1,15 @@
 /** Brings etcd's auth store in line with `spec.auth`: the ledger claims, etcd is changed, and the ledger confirms. */
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
+import type { Why } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
-import type { Observation } from "../observation/observation.ts";
+import type { Access, Observation } from "../observation/observation.ts";
 import { isIssued } from "../observation/tls.ts";
 import { clearWayFor, keepOwners, slotFor, writeSecrets } from "../own-secrets.ts";
-import { type Decision, type Step, stuck, type Wait, wait, type Why } from "../steps.ts";
+import { type Decision, type Step, stuck, type Wait, wait } from "../steps.ts";
 import { claimed, isGone, type Ledger, ledgerFiles, ledgerName, stamps } from "./ledger.ts";
-import { type Access, anyoneServes, shutOut } from "./observe.ts";
+import { anyoneServes, shutOut } from "./observe.ts";
 import { operatorUser, randomPassword, type Task } from "./tasks.ts";
 
 const reason = "Authorizing";
@@ -55,7 +56,8 @@ function generateRootPassword(observation: Observation, { rootSecret }: Access):
 
 /** The operator's certificate is not root's, as after a change of its common name. Root's password can mend that. */
 function regainAccess(observation: Observation, access: Access, at: Endpoint): Decision {
-  const { rootPassword, ledger, failure = "" } = access;
+  const { passwords, ledger, failure = "" } = access;
+  const rootPassword = passwords.get("root");
   const user = operatorUser(observation);
   const denial = shutOut(observation, failure);
   const ifRefused = stuck(denial.reason, denial.message, retryAfter);

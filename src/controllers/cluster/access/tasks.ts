@@ -1,10 +1,10 @@
 /** Compares etcd's auth store with the spec and the ledger, and lists what is to be done, in order. Pure. */
 import { createHash } from "node:crypto";
 import { authVersionRule, wantsAuth } from "../../../api/auth-policy.ts";
+import type { Why } from "../../../api/reasons.ts";
 import type { AuthChange, AuthState } from "../../../etcd/auth.ts";
 import { releaseOf } from "../../../etcd/versions.ts";
-import type { Observation } from "../observation/observation.ts";
-import type { Why } from "../steps.ts";
+import type { Observation, Observed } from "../observation/observation.ts";
 import { claimed, isGone, type Ledger, namesIn, stamps } from "./ledger.ts";
 import { roleChanges } from "./roles.ts";
 
@@ -25,11 +25,11 @@ export interface Inputs {
 }
 
 /** The user that etcd takes the operator for. Of several common names it reads the last. */
-export const operatorUser = ({ tls }: Observation) =>
+export const operatorUser = ({ tls }: Observed) =>
   [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1);
 
-export const randomPassword = ({ entropy }: Observation, user: string) =>
-  createHash("sha256").update(`password/${user}/${entropy}`).digest("hex").slice(0, 32);
+export const randomPassword = ({ secretEntropy }: Observation, user: string) =>
+  createHash("sha256").update(`password/${user}/${secretEntropy}`).digest("hex").slice(0, 32);
 
 const honoursLogins = ({ voters }: Observation) =>
   voters.every(({ version }) => !version || releaseOf(version).minor >= 3);
@@ -130,7 +130,7 @@ export function declarationProblems(observation: Observation, inputs: Inputs): W
       { reason: "CertificateUnnamed", message: `${certificate} names no user; issue it with the common name root` },
     ];
   }
-  return (observation.spec.auth?.users ?? []).flatMap(({ name, roles = [] }) => {
+  return (observation.spec.auth?.users ?? []).flatMap(({ name, roles = [] }): Why | Why[] => {
     if (name === operator) {
       return {
         reason: "UserReserved",

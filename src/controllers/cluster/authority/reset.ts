@@ -2,13 +2,13 @@
  * The way back when members trust no CA that the operator can issue from. They cannot be asked anything, so they cannot
  * be rolled: all restart at once, in their Pods and so on their data, and only on a person's word.
  */
-import { pods } from "../../../framework/index.ts";
 import { authorityFile, mountOf } from "../manifests/certificates.ts";
 import { busyboxImage } from "../manifests/check-dns.ts";
 import { markOf, marks } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import type { MemberPod } from "../observation/pod.ts";
 import { etcdContainer } from "../observation/trouble.ts";
+import { addEphemeralContainer } from "../rules/edits.ts";
 import { type Decision, namesOf, stuck, type Wait } from "../steps.ts";
 import { type Authority, type Generation, idOf } from "./authorities.ts";
 import { unawareOf } from "./rotation.ts";
@@ -67,13 +67,9 @@ export function restartStranded(observation: Observation, current: Generation): 
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
     return awaitConsent(observation, working);
   }
-  const edits = stranded.flatMap(({ pod }) => {
-    if (!pod) return [];
-    const { metadata, spec } = pod.object;
-    const ephemeralContainers = [...(spec?.ephemeralContainers ?? []), restarter(observation, pod, name, current)];
-    const patch = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { ephemeralContainers } };
-    return { resource: pods, object: pod.object, patch, subresource: "ephemeralcontainers" as const };
-  });
+  const edits = stranded.flatMap(({ pod }) =>
+    pod ? addEphemeralContainer(pod.object, restarter(observation, pod, name, current)) : [],
+  );
   const message = `restart ${namesOf(stranded)} in place, to trust the new CA`;
   return { kind: "patch", edits, reason: "Certifying", message, events: ["Member Restarted"] };
 }

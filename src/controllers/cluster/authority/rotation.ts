@@ -4,10 +4,11 @@
  */
 import { milliseconds } from "../../../api/duration.ts";
 import { timestamp } from "../../../api/kind.ts";
+import type { Why } from "../../../api/reasons.ts";
 import { defaultCaDuration } from "../../../api/tls-policy.ts";
 import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import { namesOf, type Why } from "../steps.ts";
+import { namesOf } from "../steps.ts";
 import { type Authorities, canIssue, type Generation, idOf } from "./authorities.ts";
 import { durationOf, issuedAt, refreshDelay } from "./leaves.ts";
 
@@ -43,7 +44,7 @@ export function nextStage(
   overdue: boolean,
 ): { authorities: Authorities; message: string } | undefined {
   const { previous, current, next, since, request } = authorities;
-  const { now, stored, tls } = observation;
+  const { now, stored, blockers } = observation;
   if (!previous && !next) return undefined;
   if (!since) return { authorities: { ...authorities, since: now }, message: "start the CAs' overlap" };
   const elapsed = now >= stageEnds(observation, authorities);
@@ -51,7 +52,7 @@ export function nextStage(
   // A seed is no member yet, so what it trusts is not known here.
   const known = unawareOf(observation, next).length === 0 && !stored.rebuild;
   // With its certificates unusable and no key to renew them, no roll will ever come.
-  const hopeless = overdue && tls.problem;
+  const hopeless = overdue && blockers.memberChanges;
   if (!hopeless && !(known && (elapsed || overdue))) return undefined;
   return { authorities: { previous: current, current: next, request }, message: "issue from the new CA" };
 }

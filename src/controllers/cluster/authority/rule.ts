@@ -1,4 +1,5 @@
 /** Keeps the Secrets of `TLS.auto`. The CA Secret is written first and alone, and the others follow from it. */
+import type { Why } from "../../../api/reasons.ts";
 import { issuedSecrets } from "../../../api/tls-policy.ts";
 import { certificateMarks } from "../manifests/certificates.ts";
 import { fingerprint } from "../manifests/template.ts";
@@ -7,7 +8,7 @@ import type { Observation } from "../observation/observation.ts";
 import { type Issued, isIssued } from "../observation/tls.ts";
 import { about, clearWayFor, keepOwners, slotFor, writeSecrets } from "../own-secrets.ts";
 import { annotate } from "../rules/edits.ts";
-import { type Decision, namesOf, type Step, stuck, type Why } from "../steps.ts";
+import { type Decision, type EventReason, namesOf, type Step, stuck } from "../steps.ts";
 import { type Authorities, bundleOf, canIssue, filesOf, isIssuedBy, salvage, textOf } from "./authorities.ts";
 import type { Order } from "./issue.ts";
 import { leafFor, renewalOf, type Use, uses } from "./leaves.ts";
@@ -23,7 +24,7 @@ function newAuthority(observation: Observation, auto: Issued, kept: Partial<Auth
   const { name: cluster } = observation;
   const request = markOf(observation.cluster, "rotateCa");
   const slot = authoritySlot(observation, auto);
-  const events = kept.current ? ["Rotating CA"] : [];
+  const events: EventReason[] = kept.current ? ["Rotating CA"] : [];
   return { kind: "newAuthority", cluster, slot, kept: { ...kept, request }, reason, message, events };
 }
 
@@ -64,7 +65,7 @@ function writeLeaves(observation: Observation, auto: Issued, authorities: Author
   const batch = missing.length > 0 ? missing : orders;
   const renews = batch.some(({ renew }) => renew);
   const why = about(reason, renews ? "issue certificates into" : "update ca.crt in", batch);
-  const events = renews ? ["Certificates Issued"] : [];
+  const events: EventReason[] = renews ? ["Certificates Issued"] : [];
   return held ?? ({ kind: "issue", authorities, orders: batch, ...why, events } satisfies Step);
 }
 
@@ -132,8 +133,9 @@ export function certificatesDueIn(observation: Observation): number[] {
 }
 
 /** A Secret that is about to be written is no fault, and what keeps it from being written says more than its absence. */
-export function tlsFault({ tls }: Observation, decisions: Decision[]): Why | undefined {
-  if (!tls.auto || !tls.problem) return tls.problem;
+export function tlsFault({ tls, blockers }: Observation, decisions: Decision[]): Why | undefined {
+  const problem = blockers.memberChanges;
+  if (!tls.auto || !problem) return problem;
   const obstacle = decisions.find((decision) => decision.kind === "wait" && decision.stuck);
-  return obstacle ?? (decisions.some((decision) => decision.reason === reason) ? undefined : tls.problem);
+  return obstacle ?? (decisions.some((decision) => decision.reason === reason) ? undefined : problem);
 }

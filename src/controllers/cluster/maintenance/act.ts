@@ -1,21 +1,16 @@
 /** Takes the steps that only maintenance has. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
-import { type Alarm, type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
+import { type Alarm, isDenial } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
+import type { Hands } from "../clients.ts";
 import { type Result, stuck } from "../steps.ts";
-import type { Chores, Order } from "./chores.ts";
+import type { Order } from "./chores.ts";
 
 export type MaintenanceAction =
   | { kind: "defragment"; cluster: ObjectRef; order: Order }
   | { kind: "endTurn"; cluster: ObjectRef; change: ClusterStatus }
   | { kind: "lift"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };
-
-interface Hands {
-  etcd: EtcdAdmin;
-  chores?: Chores;
-  record: (change: ClusterStatus) => Promise<unknown>;
-}
 
 export async function maintain({ etcd, chores, record }: Hands, step: MaintenanceAction): Promise<Result> {
   if (step.kind === "defragment") {

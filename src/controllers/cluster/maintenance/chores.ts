@@ -5,6 +5,7 @@ import { quantityOf } from "../../../api/quantity.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { keyOf, type ObjectRef } from "../../../framework/index.ts";
+import { type BackgroundJob, BackgroundJobs } from "../../../framework/runtime/background-jobs.ts";
 import { steady } from "../observation/survey.ts";
 import { type Camps, compareHashes } from "./hashes.ts";
 import type { Check } from "./schedule.ts";
@@ -30,22 +31,28 @@ export interface Progress {
   crowded?: boolean;
 }
 
-interface Desk extends Progress {
-  slot?: number;
-  cleared: AbortController;
+export interface Chores {
+  progress(cluster: ObjectRef): Progress;
+  defragment(cluster: ObjectRef, order: Order): void;
+  /** Begins a hash check if one is due. */
+  check(cluster: ObjectRef, check: Check): void;
+  /** Closes the connections of whatever still runs for the cluster. */
+  dismiss(cluster: ObjectRef): void;
+  forget(cluster: ObjectRef): void;
 }
 
-interface Surroundings {
+interface Dependencies {
   connect: (signal: AbortSignal) => EtcdAdmin & Disposable;
-  /** Told when a cluster's work has ended. */
+  /** Told when a cluster's job has ended. */
   wake: (cluster: ObjectRef) => void;
   warn: (cluster: ObjectRef, message: string) => void;
-  /** Aborts when this process may no longer act. */
-  term: AbortSignal;
 }
 
+/** What is remembered of a cluster's hash checks from one to the next. */
+type HashHistory = Pick<Progress, "verdict" | "comparedAt"> & { slot: number };
+
 const mostAtOnce = 8;
-const betweenLooks = 3000;
+const betweenComparisons = 3000;
 
 /** etcd copies the live data into a second file. If the volume fills meanwhile, the member can crash. */
 async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): Promise<void> {
@@ -58,90 +65,83 @@ async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): P
   );
 }
 
-export class Chores {
-  readonly #desks = new Map<string, Desk>();
-  readonly #around: Surroundings;
-  #running = 0;
+/** Gives the jobs of each term of the Lease. What an earlier term learned is dropped, as another leader may have acted. */
+export function maintenanceJobs(dependencies: Dependencies): (term: AbortSignal) => Chores {
+  const byTerm = new WeakMap<AbortSignal, Chores>();
+  return (term) => {
+    const jobs = byTerm.get(term) ?? jobsDuring(term, dependencies);
+    byTerm.set(term, jobs);
+    return jobs;
+  };
+}
 
-  constructor(around: Surroundings) {
-    this.#around = around;
+function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): Chores {
+  const defragmentations = new BackgroundJobs<Pick<Order, "member" | "since">>(wake);
+  const hashChecks = new BackgroundJobs<undefined>(wake);
+  const histories = new Map<string, HashHistory>();
+  const isCrowded = () => defragmentations.running + hashChecks.running >= mostAtOnce;
+  const isRunning = (job?: BackgroundJob<unknown, void>) => job !== undefined && !job.ended;
+
+  const withEtcd = (work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
+    using etcd = connect(signal);
+    using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
+    await work(etcd, signal);
+  };
+
+  function dismiss(cluster: ObjectRef) {
+    for (const jobs of [defragmentations, hashChecks]) jobs.forget(cluster);
   }
 
-  progress(cluster: ObjectRef): Progress {
-    const { defragmentation, hashing, verdict, comparedAt } = this.#desks.get(keyOf(cluster)) ?? {};
-    return { defragmentation, hashing, verdict, comparedAt, crowded: this.#running >= mostAtOnce };
-  }
+  return {
+    dismiss,
 
-  defragment(cluster: ObjectRef, { member, since, endpoint, compactTo, freeSpace }: Order): void {
-    const desk = this.#deskOf(cluster);
-    const started = (desk.defragmentation = { member, since, running: true });
-    const work = async (etcd: EtcdAdmin) => {
-      if (compactTo) await etcd.compact(endpoint, compactTo);
-      if (freeSpace !== undefined) await requireSpace(etcd, endpoint, freeSpace);
-      await etcd.defragment(endpoint);
-    };
-    this.#run(cluster, work, (problem) => {
-      if (desk.defragmentation === started) desk.defragmentation = { ...started, running: false, problem };
-    });
-  }
+    forget(cluster) {
+      dismiss(cluster);
+      histories.delete(keyOf(cluster));
+    },
 
-  /** Begins a check if one is due. */
-  check(cluster: ObjectRef, { slot, circumstances, urgent, members }: Check): void {
-    const desk = this.#deskOf(cluster);
-    desk.slot ??= slot;
-    if (desk.verdict?.circumstances !== circumstances) desk.verdict = undefined;
-    const due = (urgent && !desk.verdict) || (desk.slot !== slot && this.#running < mostAtOnce);
-    if (!due || desk.hashing || desk.defragmentation?.running) return;
-    Object.assign(desk, { slot, hashing: true });
-    let camps: Camps | undefined;
-    const work = async (etcd: EtcdAdmin, signal: AbortSignal) => {
-      camps = await compareHashes(etcd, members, () => sleep(betweenLooks, undefined, { signal }));
-      desk.comparedAt = Date.now();
-    };
-    this.#run(cluster, work, (problem) => {
-      Object.assign(desk, { hashing: false, verdict: { circumstances, camps } });
-      if (problem) this.#around.warn(cluster, `could not compare the members' hashes: ${problem}`);
-    });
-  }
+    progress(cluster) {
+      const job = defragmentations.get(cluster);
+      const problem = job?.ended?.error === undefined ? undefined : steady(job.ended.error);
+      const { verdict, comparedAt } = histories.get(keyOf(cluster)) ?? {};
+      const defragmentation = job && { ...job.data, running: !job.ended, problem };
+      return {
+        defragmentation,
+        hashing: isRunning(hashChecks.get(cluster)),
+        verdict,
+        comparedAt,
+        crowded: isCrowded(),
+      };
+    },
 
-  /** Hangs up on whatever still runs for the cluster. */
-  dismiss(cluster: ObjectRef): void {
-    const desk = this.#desks.get(keyOf(cluster));
-    desk?.cleared.abort();
-    if (desk) Object.assign(desk, { cleared: new AbortController(), defragmentation: undefined, hashing: false });
-  }
-
-  forget(cluster: ObjectRef): void {
-    this.dismiss(cluster);
-    this.#desks.delete(keyOf(cluster));
-  }
-
-  #deskOf(cluster: ObjectRef): Desk {
-    const desk = this.#desks.get(keyOf(cluster)) ?? { cleared: new AbortController() };
-    this.#desks.set(keyOf(cluster), desk);
-    return desk;
-  }
-
-  #run(
-    cluster: ObjectRef,
-    work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>,
-    ended: (problem?: string) => void,
-  ): void {
-    const { connect, wake, term } = this.#around;
-    const signal = AbortSignal.any([term, this.#deskOf(cluster).cleared.signal]);
-    const attempt = async () => {
-      using etcd = connect(signal);
-      using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
-      await work(etcd, signal);
-    };
-    this.#running++;
-    void attempt()
-      .then(() => undefined, steady)
-      .then((problem) => {
-        this.#running--;
-        if (signal.aborted) return;
-        ended(problem);
-        wake(cluster);
+    defragment(cluster, { member, since, endpoint, compactTo, freeSpace }) {
+      const work = withEtcd(async (etcd) => {
+        if (compactTo) await etcd.compact(endpoint, compactTo);
+        if (freeSpace !== undefined) await requireSpace(etcd, endpoint, freeSpace);
+        await etcd.defragment(endpoint);
       });
-  }
+      defragmentations.start(cluster, { member, since }, term, work);
+    },
+
+    check(cluster, { slot, circumstances, urgent, members }) {
+      const history = histories.get(keyOf(cluster)) ?? { slot };
+      histories.set(keyOf(cluster), history);
+      if (history.verdict?.circumstances !== circumstances) history.verdict = undefined;
+      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isCrowded());
+      if (!isDue || isRunning(hashChecks.get(cluster)) || isRunning(defragmentations.get(cluster))) return;
+
+      history.slot = slot;
+      const work = withEtcd(async (etcd, signal) => {
+        try {
+          const camps = await compareHashes(etcd, members, () => sleep(betweenComparisons, undefined, { signal }));
+          Object.assign(history, { verdict: { circumstances, camps }, comparedAt: Date.now() });
+        } catch (error) {
+          signal.throwIfAborted();
+          history.verdict = { circumstances };
+          warn(cluster, `could not compare the members' hashes: ${steady(error)}`);
+        }
+      });
+      hashChecks.start(cluster, undefined, term, work);
+    },
+  };
 }

@@ -1,9 +1,10 @@
 /** Puts a full or corrupt database into words. They hold no figure that changes, so that status comes to rest. */
 import { bytesOf, quantityOf } from "../../../api/quantity.ts";
+import type { Why } from "../../../api/reasons.ts";
 import { quotaThatFits, quotaVariable, volumeNeededFor } from "../manifests/sizing.ts";
 import { marks } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import { namesOf, type Why } from "../steps.ts";
+import { namesOf } from "../steps.ts";
 import { compacts } from "./compaction.ts";
 import { fits, spaceOf } from "./facts.ts";
 import { alarmsOf, isAlarmed, suspectsOf, suspicionOf } from "./standing.ts";

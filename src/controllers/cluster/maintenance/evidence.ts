@@ -3,10 +3,9 @@ import { claims, type KubeObject, pods } from "../../../framework/index.ts";
 import { evidenceLabel, markOf, marks, memberLabels } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { majorityOf } from "../quorum.ts";
-import type { RebuildFacts } from "../rebuild/facts.ts";
 import { mergeEdit, replacing } from "../rules/edits.ts";
 import { handOver, withdraw } from "../rules/retire.ts";
-import { type Decision, type Edit, type Step, stuck } from "../steps.ts";
+import { type Decision, type Edit, namesOf, type Step, stuck } from "../steps.ts";
 import { corruption } from "./conditions.ts";
 import { checksHashes, circumstancesOf } from "./schedule.ts";
 import { alarmsOf, isShunned, suspectsOf, type Suspicion, suspicionOf } from "./standing.ts";
@@ -36,7 +35,7 @@ function judge(observation: Observation, member: Member): Suspicion | undefined 
   return checksHashes(observation) ? before : undefined;
 }
 
-const subjectsOf = (edits: Edit[]) => [...new Set(edits.map(({ object }) => object.metadata.name))].join(", ");
+const subjectsOf = (edits: Edit[]) => namesOf(edits.map(({ object }) => object.metadata));
 
 function markSuspects(observation: Observation): Step | undefined {
   const edits = observation.voters.flatMap((member) => {
@@ -62,10 +61,10 @@ function shun(observation: Observation): Decision | undefined {
 }
 
 /** Without the cluster's labels, the data is out of every rule's sight, and in no successor's way. */
-function setAside({ name, quorum, unlisted }: Observation, facts: RebuildFacts): Step | undefined {
+function setAside({ name, quorum, unlisted, allClaims }: Observation): Step | undefined {
   if (!quorum) return undefined;
   const labels = replacing(memberLabels(name, ""), { [evidenceLabel]: name });
-  const retired = facts.claims.filter((claim) => markOf(claim, "retired"));
+  const retired = allClaims.filter((claim) => markOf(claim, "retired"));
   const edits = [
     ...[...unlisted.claims, ...retired].map((claim) => mergeEdit(claims, claim, { metadata: { labels } })),
     ...unlisted.pods.flatMap((pod) => (pod.usesClaim ? [] : mergeEdit(pods, pod.object, { metadata: { labels } }))),
@@ -75,12 +74,12 @@ function setAside({ name, quorum, unlisted }: Observation, facts: RebuildFacts):
   return { kind: "patch", edits, reason, message, events: ["Evidence Kept"] };
 }
 
-export function guardEvidence(observation: Observation, facts: RebuildFacts): Decision[] {
+export function guardEvidence(observation: Observation): Decision[] {
   const why = corruption(observation);
   return [
     why && stuck(why.reason, why.message),
     markSuspects(observation),
     shun(observation),
-    setAside(observation, facts),
+    setAside(observation),
   ].filter((decision) => decision !== undefined);
 }

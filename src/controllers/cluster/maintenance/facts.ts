@@ -4,7 +4,7 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { etcdDefaultQuota, quotaVariable } from "../manifests/sizing.ts";
-import type { Member, Observation } from "../observation/observation.ts";
+import type { Member, Observation, Observed, ObservedMember } from "../observation/observation.ts";
 import type { Progress } from "./chores.ts";
 import { variableOf } from "./compaction.ts";
 import { isAlarmed } from "./standing.ts";
@@ -14,10 +14,10 @@ export interface MaintenanceFacts extends Progress {
   scraped?: Map<string, Space>;
 }
 
-export const minWasteOf = ({ spec }: Observation) =>
+export const minWasteOf = ({ spec }: Observed) =>
   bytesOf(spec.maintenance?.defragmentation?.minWaste ?? maintenanceDefaults.minWaste);
 
-const hasHiddenQuota = ({ pod }: Member) =>
+const hasHiddenQuota = ({ pod }: ObservedMember) =>
   pod?.object.spec?.containers.some(({ env }) => env?.some((set) => set.name === quotaVariable && set.valueFrom));
 
 /** A member's file, the part of it that is in use, and its limit, in bytes. */
@@ -32,7 +32,7 @@ export function spaceOf({ maintenance }: Observation, member: Member) {
 }
 
 /** A scrape is large, so it is made only for what nothing else tells and a decision may depend on. */
-export async function withMaintenance(etcd: EtcdAdmin, progress: Progress | undefined, observation: Observation) {
+export async function scrapeSizes(etcd: EtcdAdmin, observation: Observed): Promise<Map<string, Space>> {
   const scraped = new Map<string, Space>();
   const reads = observation.voters.map(async (member) => {
     const { name, healthy, answer } = member;
@@ -42,7 +42,7 @@ export async function withMaintenance(etcd: EtcdAdmin, progress: Progress | unde
     scraped.set(name, await etcd.space(answer.endpoint).catch(() => ({})));
   });
   await Promise.all(reads);
-  return { ...observation, maintenance: { ...progress, scraped } };
+  return scraped;
 }
 
 /** With less room than this, the alarm would be back at once. */

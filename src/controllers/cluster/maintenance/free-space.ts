@@ -1,4 +1,5 @@
 import { pastTime } from "../../../api/clock.ts";
+import type { Reason } from "../../../api/reasons.ts";
 import { busyboxImage } from "../manifests/check-dns.ts";
 import { dataMount } from "../manifests/pod.ts";
 import { securityContextOfEtcd } from "../manifests/security.ts";
@@ -24,7 +25,7 @@ export function measureFreeSpace(
   observation: Observation,
   { object }: MemberPod,
   since: string,
-  reason: string,
+  reason: Reason,
 ): Step | undefined {
   const name = containerName(since);
   const present = object.spec?.ephemeralContainers ?? [];

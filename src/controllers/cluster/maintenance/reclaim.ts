@@ -1,8 +1,9 @@
 /** Cures a NOSPACE alarm: one round of compacting and defragmenting, and another only if it could end differently. */
 import { pastTime } from "../../../api/clock.ts";
 import type { MaintenanceRecord } from "../../../api/maintenance.ts";
+import type { Why } from "../../../api/reasons.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import { type Decision, stuck, wait, type Why } from "../steps.ts";
+import { type Decision, stuck, wait } from "../steps.ts";
 import { compacts } from "./compaction.ts";
 import { noSpaceTrouble } from "./conditions.ts";
 import { fits, spaceOf } from "./facts.ts";

@@ -3,15 +3,14 @@ import type { Alarm } from "../../../etcd/admin.ts";
 import { supports } from "../../../etcd/versions.ts";
 import { etcdSpecOf } from "../manifests/security.ts";
 import { markOf } from "../marks.ts";
-import type { Member, Observation } from "../observation/observation.ts";
+import type { Member, Observation, Observed } from "../observation/observation.ts";
 import { majorityOf } from "../quorum.ts";
 
 /** Undefined while nobody with quorum tells. */
-export const alarmsOf = ({ quorum }: Observation, type: Alarm["type"]) =>
+export const alarmsOf = ({ quorum }: Observed, type: Alarm["type"]) =>
   quorum?.answer?.alarms?.filter((alarm) => alarm.type === type);
 
-export const isAlarmed = (observation: Observation, type: Alarm["type"]) =>
-  Boolean(alarmsOf(observation, type)?.length);
+export const isAlarmed = (observation: Observed, type: Alarm["type"]) => Boolean(alarmsOf(observation, type)?.length);
 
 /** A majority has another hash, etcd's alarm names the member, or something is wrong and nothing says with whom. */
 export type Suspicion = "Outvoted" | "Alarm" | "Disputed";

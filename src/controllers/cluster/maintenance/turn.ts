@@ -9,7 +9,7 @@ import type { MemberPod } from "../observation/pod.ts";
 import { isWell } from "../rules/departures.ts";
 import { hibernates } from "../rules/hibernate.ts";
 import { handOver, withdraw } from "../rules/retire.ts";
-import { type Decision, type Step, wait } from "../steps.ts";
+import { type Decision, type EventReason, type Step, wait } from "../steps.ts";
 import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 import { suspectsOf } from "./standing.ts";
 import { amended, isWasteful, reason } from "./waste.ts";
@@ -42,7 +42,7 @@ function end(observation: Observation, { member }: Turn, outcome: Defragmented["
     Done: ["Member Defragmented", `note that ${member} is defragmented`],
     Futile: ["Member Defragmented", `note that defragmenting ${member} did not help`],
     Failed: ["Defragmentation Failed", `give up defragmenting ${member}: ${problem}`],
-  }[outcome] as [string, string];
+  }[outcome] as [EventReason, string];
   // The member was silent at our bidding, and has yet to catch up. That time must not count toward replacing it.
   const roster = record.roster?.map((entry) =>
     entry.name === member && outcome !== "Failed" ? { ...entry, downSince: undefined } : entry,

@@ -31,7 +31,7 @@ export function isWasteful(observation: Observation, member: Member): boolean {
 /** Every voter is well, none is about to stop, and none is half way in. Rewriting a suspect would spoil evidence. */
 export const isCalm = (observation: Observation) =>
   observation.quorum !== undefined &&
-  !observation.tls.problem &&
+  !observation.blockers.memberChanges &&
   observation.members.every((member) => (member.role === "voter" ? isWell(observation, member) : !member.listed)) &&
   departures(observation).length === 0 &&
   suspectsOf(observation).length === 0 &&

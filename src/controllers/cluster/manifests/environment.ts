@@ -66,6 +66,8 @@ const defaults = [
   // A member that returns cannot unseat a working leader.
   { name: "ETCD_PRE_VOTE", value: "true" },
   { name: "ETCDCTL_API", value: "3" },
+  // The kubelet reports only the end of a crashed container's output, and a stack trace would push the cause out of it.
+  { name: "GOTRACEBACK", value: "none" },
 ];
 
 export function environmentOf(spec: ClusterSpec) {

@@ -1,8 +1,8 @@
 /** Works out which etcd cluster an object stands for, also when it has come back without its status. */
 import type { ClusterRecord, ClusterStatus } from "../../../api/cluster-status.ts";
+import type { Why } from "../../../api/reasons.ts";
 import type { KubeObject } from "../../../framework/index.ts";
 import { markOf, marks } from "../marks.ts";
-import type { Why } from "../steps.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
   doubt?: Why;

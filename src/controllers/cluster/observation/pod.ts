@@ -1,8 +1,8 @@
 /** Reads what a member's Pod and its kubelet say. */
+import type { Why } from "../../../api/reasons.ts";
 import type { EndpointSlice, Pod } from "../../../framework/index.ts";
 import { clientServiceName } from "../addresses.ts";
 import { markOf, servingCondition } from "../marks.ts";
-import type { Why } from "../steps.ts";
 import {
   type Crash,
   crashesAtStart,

@@ -4,8 +4,6 @@ import { timestamp } from "../../../api/kind.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import type { Claim, KubeObject } from "../../../framework/index.ts";
 import { nameOfListed } from "../addresses.ts";
-import { compactsByDefault } from "../maintenance/compaction.ts";
-import { defaultQuotaOf } from "../manifests/sizing.ts";
 import { markOf } from "../marks.ts";
 import type { Identity } from "./identity.ts";
 import type { Facts } from "./observation.ts";
@@ -95,9 +93,7 @@ export function currentRecord(facts: Facts, own: Own, { doubt, ...identity }: Id
   } else if (!stored.founding) {
     record = { ...record, ...interruptedFounding(holders) };
   }
-  record.compacts = compactsByDefault(stored, identity, holders);
-  record.defaultQuota = defaultQuotaOf(facts.spec, stored, identity, holders);
-  record.v2Keys = stored.v2Keys;
+
   const roster = record.roster?.map((entry) => withSightings(entry, facts, own, record.clusterID)) ?? [];
   return { ...record, roster: roster.length > 0 ? roster.sort((a, b) => (a.name < b.name ? -1 : 1)) : undefined };
 }

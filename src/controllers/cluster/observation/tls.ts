@@ -1,5 +1,6 @@
 /** Reads a cluster's TLS Secrets on every pass, so that a replaced one takes effect at once. */
 import type { X509Certificate } from "node:crypto";
+import type { Why } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
@@ -9,7 +10,6 @@ import { type Authorities, readAuthorities } from "../authority/authorities.ts";
 import { type Use, uses } from "../authority/leaves.ts";
 import { hasGrpcOnlyClientPort } from "../manifests/environment.ts";
 import { markOf } from "../marks.ts";
-import type { Why } from "../steps.ts";
 import { carries, certificateProblem, type Certificates, serverNames } from "./trust.ts";
 
 /** What there is of `TLS.auto`. */

@@ -1,8 +1,8 @@
 /** Puts into words why a Pod does not run, and what to change. */
 import { z } from "zod";
+import { explained, type Why } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { evidenceLabel } from "../marks.ts";
-import type { Why } from "../steps.ts";
 
 export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
 
@@ -41,6 +41,11 @@ function cannotStart(pod: Pod): Why | undefined {
     const { reason = "", message } = state?.waiting ?? {};
     if (pullFailures.includes(reason)) {
       const wanted = pod.spec?.containers.find((container) => container.name === name)?.image ?? image;
+      // For a moment after the image is corrected, the kubelet still reports its failure with the earlier one.
+      const [tried, current] = [/image "([^"]+)"/.exec(message ?? "")?.[1], wanted].map(
+        (each) => /:([\w.-]+)$/.exec(each ?? "")?.[1],
+      );
+      if (tried && current && tried !== current) continue;
       const fields = name === "check-dns" ? "pod.busyboxImage" : "version, repository, image";
       const cure = `check spec.${fields} and pod.imagePullSecrets`;
       return { reason: "ImagePullFailed", message: `Pod ${pod.metadata.name} cannot pull ${wanted}; ${cure}` };
@@ -56,8 +61,7 @@ function dnsTimedOut({ metadata, status }: Pod): Why | undefined {
   const check = status?.initContainerStatuses?.find(({ name }) => name === "check-dns");
   const { exitCode, message } = check?.state?.terminated ?? check?.lastState?.terminated ?? {};
   if (exitCode !== 1 || !message) return undefined;
-  const cure = "check the cluster's DNS, spec.pod.ClusterDomain and spec.pod.DNSTimeoutInSecond";
-  return { reason: "DNSTimeout", message: `Pod ${metadata.name}: ${message.trim()}; ${cure}` };
+  return explained("DNSTimeout", `Pod ${metadata.name}: ${message.trim()}`);
 }
 
 const logEntry = z.object({ msg: z.string(), error: z.string().optional() });
@@ -76,7 +80,11 @@ export function lastWords(output: string): string {
   const lines = output
     .split(/\r?\n/)
     .filter((line) => line.trim() && !/environment variable .*=|recognized/.test(line));
-  const line = lines.find((text) => /"level":"(fatal|panic)"| C \| |^panic: |^fatal error/.test(text)) ?? lines.at(-1);
+  const cause = lines.find((text) => /"level":"(fatal|panic)"| C \| |^panic: |^fatal error/.test(text));
+  // The kubelet keeps only the last 2 KB of output, which may all be stack trace.
+  if (!cause && /\.go:\d+( \+0x\w+)?("\})?$/.test(lines.at(-1) ?? ""))
+    return "it panicked; kubectl logs --previous has the message";
+  const line = cause ?? lines.at(-1);
   return plainText(line ?? "no output")
     .replace(/(invalid value|parsing) "(\\.|[^"\\])*"/g, "$1")
     .slice(0, 300);
@@ -84,12 +92,10 @@ export function lastWords(output: string): string {
 
 function causeOfCrash(name: string, end: { exitCode: number; reason?: string; message?: string }): Why {
   if (end.reason === "OOMKilled") {
-    return { reason: "OutOfMemory", message: `etcd in Pod ${name} ran out of memory; raise spec.pod.resources` };
+    return explained("OutOfMemory", `etcd in Pod ${name} ran out of memory`);
   }
   if (/no space left on device|disk quota exceeded/.test(end.message ?? "")) {
-    const cure =
-      "raise the storage request in spec.pod.persistentVolumeClaimSpec or free space on it, and set a spec.quota that fits";
-    return { reason: "VolumeFull", message: `the volume of ${name} is full; ${cure}` };
+    return explained("VolumeFull", `the volume of ${name} is full`);
   }
   // A signal from outside has nothing to do with what etcd last logged.
   if (end.exitCode > 128) return { reason: "EtcdCrashed", message: `etcd in Pod ${name} was killed` };

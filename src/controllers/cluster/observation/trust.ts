@@ -1,9 +1,9 @@
 /** Names whatever would keep members and the operator from accepting each other's certificates. Pure. */
 import type { X509Certificate } from "node:crypto";
+import type { Why } from "../../../api/reasons.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Certified } from "../../credentials.ts";
 import { clientServiceName, memberHost, type Named } from "../addresses.ts";
-import type { Why } from "../steps.ts";
 
 export interface Certificates {
   peer?: Certified;
@@ -24,7 +24,7 @@ export const serverNames = (cluster: Named, member: string) => [
   `${member}.${cluster.name}.${cluster.namespace}.svc`,
 ];
 
-const unreadable = ({ flaw }: Certified) => (flaw ? { reason: "SecretInvalid", message: flaw } : undefined);
+const unreadable = ({ flaw }: Certified) => (flaw ? { reason: "SecretInvalid" as const, message: flaw } : undefined);
 
 function outOfDate({ validFromDate, validToDate }: X509Certificate, what: string, now: number): Why | undefined {
   if (now > validToDate.getTime()) {

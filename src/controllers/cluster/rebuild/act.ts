@@ -1,12 +1,13 @@
 /** Takes the steps that only a rebuild has. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { Reason } from "../../../api/reasons.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { describeSource, hasKnownWriter } from "../../../snapshots/ownership.ts";
 import { type FoundSnapshot, StorageError } from "../../storage/index.ts";
+import type { Hands } from "../clients.ts";
 import { type RebuildAction, type Result, stuck } from "../steps.ts";
-import type { RebuildWorld } from "./facts.ts";
 
 const retryAfter = 10_000;
 
@@ -22,14 +23,9 @@ export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
     lineage: record?.lineage || undefined,
   }) satisfies Partial<Rebuild>;
 
-interface Hands extends RebuildWorld {
-  namespace: string;
-  record: (change: ClusterStatus) => Promise<unknown>;
-}
-
 async function request(hands: Hands, step: RebuildAction & { kind: "requestRebuild" }): Promise<Result> {
   const { id, cause, source, target, lineage, skip } = step;
-  const refused = (reason: string, message: string): Result => ({
+  const refused = (reason: Reason, message: string): Result => ({
     outcome: "refused",
     wait: stuck(reason, message, retryAfter),
   });

@@ -2,7 +2,8 @@
 import type { Replay, SnapshotLocation } from "../../../api/storage.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { streamSnapshot } from "../../../etcd/snapshot.ts";
-import { keyOf, messageOf, type ObjectRef } from "../../../framework/index.ts";
+import { messageOf, type ObjectRef } from "../../../framework/index.ts";
+import { BackgroundJobs } from "../../../framework/runtime/background-jobs.ts";
 import { type Channel, channelPort } from "../../../snapshots/channel.ts";
 import { borrowSnapshot, lentRevision, sendChain, sendSnapshot } from "../../../snapshots/handover.ts";
 import { memoryFor } from "../../../snapshots/memory-budget.ts";
@@ -44,8 +45,9 @@ export interface Transfer {
 export interface Courier {
   find: Locate;
   deliver(cluster: ObjectRef, delivery: Delivery): void;
-  /** The transfer to `seed`. One to any other seed of the cluster is stopped and forgotten. */
   progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined;
+  /** Stops and forgets a transfer to any other seed of the cluster. */
+  stopUnlessFor(cluster: ObjectRef, seed: string | undefined): void;
 }
 
 const findWithin = 25_000;
@@ -93,38 +95,39 @@ export async function sendStored(
 
 /** Gives a courier for each term of the Lease. `onEnd` is told when a transfer has ended. */
 export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
-  const transfers = new Map<string, { seed: string; transfer: Transfer; stop: AbortController }>();
+  const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
 
-  async function carry(
-    namespace: string,
-    { host, key, from, replay }: Delivery,
-    faults: number,
-    signal: AbortSignal,
-  ): Promise<Transfer> {
-    try {
-      const to = { host, port: channelPort, key };
-      if (Array.isArray(from)) {
-        using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
-        await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
-      } else {
-        await sendStored(access, namespace, { location: from, replay }, to, signal);
-      }
-      return { state: "done", faults: 0, endedAt: Date.now() };
-    } catch (error) {
-      const fault = error instanceof StorageError ? error : undefined;
-      return {
-        state: "failed",
-        endedAt: Date.now(),
-        faults: faults + Number(!isStarting(error) && !signal.aborted),
-        problem: isStarting(error) ? undefined : messageOf(error),
-        permanent: fault?.permanent,
-        badSnapshot: fault?.reason === "CorruptSnapshot",
-        soundUpTo: soundUpTo(error),
-      };
+  async function send(namespace: string, { host, key, from, replay }: Delivery, signal: AbortSignal) {
+    const to = { host, port: channelPort, key };
+    if (Array.isArray(from)) {
+      using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
+      await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
+    } else {
+      await sendStored(access, namespace, { location: from, replay }, to, signal);
     }
+    return "sent" as const;
+  }
+
+  function progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined {
+    const { data, ended } = jobs.get(cluster) ?? {};
+    if (!data || data.seed !== seed) return undefined;
+    if (!ended) return { state: "running", faults: data.earlierFaults };
+    if (ended.result) return { state: "done", faults: 0, endedAt: ended.time };
+    const { error } = ended;
+    const isFault = error !== undefined && !isStarting(error);
+    return {
+      state: "failed",
+      endedAt: ended.time,
+      faults: data.earlierFaults + Number(isFault),
+      problem: isFault ? messageOf(error) : undefined,
+      permanent: error instanceof StorageError && error.permanent,
+      badSnapshot: failedWith(error, "CorruptSnapshot"),
+      soundUpTo: soundUpTo(error),
+    };
   }
 
   return (term: AbortSignal): Courier => ({
+    progress,
     find: (namespace, source, search) =>
       locateSnapshot(access, namespace, source, {
         ...search,
@@ -132,27 +135,12 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
       }),
 
     deliver(cluster, delivery) {
-      const faults = transfers.get(keyOf(cluster))?.transfer.faults ?? 0;
-      const entry = {
-        seed: delivery.seed,
-        transfer: { state: "running", faults } as Transfer,
-        stop: new AbortController(),
-      };
-      transfers.set(keyOf(cluster), entry);
-      void carry(cluster.namespace ?? "", delivery, faults, AbortSignal.any([term, entry.stop.signal])).then(
-        (transfer) => {
-          entry.transfer = transfer;
-          onEnd(cluster);
-        },
-      );
+      const data = { seed: delivery.seed, earlierFaults: progress(cluster, delivery.seed)?.faults ?? 0 };
+      jobs.start(cluster, data, term, (signal) => send(cluster.namespace ?? "", delivery, signal));
     },
 
-    progress(cluster, seed) {
-      const entry = transfers.get(keyOf(cluster));
-      if (!entry || entry.seed === seed) return entry?.transfer;
-      entry.stop.abort();
-      transfers.delete(keyOf(cluster));
-      return undefined;
+    stopUnlessFor(cluster, seed) {
+      if (jobs.get(cluster)?.data.seed !== seed) jobs.forget(cluster);
     },
   });
 }

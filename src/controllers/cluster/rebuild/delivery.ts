@@ -5,7 +5,6 @@ import type { Member, Observation } from "../observation/observation.ts";
 import { addEphemeralContainer } from "../rules/edits.ts";
 import { type Decision, soon, wait } from "../steps.ts";
 import type { Survivor } from "./courier.ts";
-import type { RebuildFacts } from "./facts.ts";
 import { lenderContainer, lenderName, lenderPod, lenderPodName, lenderPodsOf, lenderPort } from "./lender.ts";
 import { abandon, reasonOf } from "./phase.ts";
 import { isVouchedFor } from "./proof.ts";
@@ -17,14 +16,13 @@ const kubeletAnswersWithin = 60_000;
 interface Search {
   observation: Observation;
   rebuild: Rebuild;
-  facts: RebuildFacts;
   seed: string;
   operatorImage: string;
 }
 
 /** Undefined for one that is passed over. */
 function fromMember(
-  { observation, rebuild, facts, seed, operatorImage }: Search,
+  { observation, rebuild, seed, operatorImage }: Search,
   { name, answer, pod }: Member,
 ): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
@@ -43,7 +41,9 @@ function fromMember(
   if (state?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
   if (state?.running) return { name, host: status?.podIP ?? "", port: lenderPort(index) };
   // A Pod on a node that has failed still looks as if it runs. A person has said to go on without such members.
-  const receiving = facts.seed?.pod?.status?.initContainerStatuses?.find((container) => container.name === "receive");
+  const receiving = observation.seed?.pod?.status?.initContainerStatuses?.find(
+    (container) => container.name === "receive",
+  );
   const waited = observation.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
   if (!state && isVouchedFor(observation) && waited > kubeletAnswersWithin) return undefined;
   return wait(reason, `waiting for ${name} to lend its database`, 500);
@@ -51,11 +51,11 @@ function fromMember(
 
 /** A claim that a rebuild has retired belongs to no member, so it gets a Pod of its own. */
 function fromClaim(
-  { observation, rebuild, facts, seed, operatorImage }: Search,
+  { observation, rebuild, seed, operatorImage }: Search,
   name: string,
 ): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
-  const claim = facts.claims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
+  const claim = observation.allClaims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
   if (!claim) return undefined;
   const pod = lenderPodsOf(observation).find(({ metadata }) => metadata.name === lenderPodName(name, seed));
   if (!pod) {
@@ -87,13 +87,8 @@ function survivorsOf(search: Search): Survivor[] | Decision {
   return next ?? offers.filter((offer): offer is Survivor => !("kind" in offer));
 }
 
-export function deliver(
-  observation: Observation,
-  rebuild: Rebuild,
-  facts: RebuildFacts,
-  image: string,
-): Decision | undefined {
-  const { seed: { pod, key } = {}, transfer } = facts;
+export function deliver(observation: Observation, rebuild: Rebuild, image: string): Decision | undefined {
+  const { seed: { pod, key } = {}, transfer } = observation;
   if (!isAt(pod, "receive") || !key || !pod?.status?.podIP) return undefined;
   const seed = pod.metadata.name;
   const reason = reasonOf(rebuild);
@@ -104,7 +99,7 @@ export function deliver(
     const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for the seed ${seed}`;
     return wait(reason, message, soon);
   }
-  const from = rebuild.snapshot ?? survivorsOf({ observation, rebuild, facts, seed, operatorImage: image });
+  const from = rebuild.snapshot ?? survivorsOf({ observation, rebuild, seed, operatorImage: image });
   if ("kind" in from) return from;
   const delivery = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
   const message = `send ${rebuild.source} to the seed ${seed}`;

@@ -1,3 +1,4 @@
+import type { Reason } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/kube/objects.ts";
 import { pods } from "../../../framework/kube/resources.ts";
 import { ownerOf } from "../manifests/metadata.ts";
@@ -42,7 +43,7 @@ export function hasPassed(observation: Observation, check: NodeCheck, member: Me
   return pod !== undefined && appliesTo(pod, check, member) && exitCodeOf(pod, check) === 0;
 }
 
-const deletion = (all: Pod[], reason: string): Step | undefined => {
+const deletion = (all: Pod[], reason: Reason): Step | undefined => {
   const subjects = all
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map((object) => ({ resource: pods, object }));
@@ -55,7 +56,7 @@ export function runChecks(
   observation: Observation,
   check: NodeCheck,
   members: Member[],
-  reason: string,
+  reason: Reason,
 ): Step | undefined {
   const useless = members.flatMap((member) => {
     const pod = checkPodOf(observation, check, member);

@@ -7,7 +7,7 @@ import type { Step } from "../steps.ts";
 const remembered = 10;
 
 export const reasonOf = ({ cause }: Pick<Rebuild, "cause">) =>
-  ({ Restore: "Restoring", Bootstrap: "Creating", LostQuorum: "Recovering" })[cause];
+  (({ Restore: "Restoring", Bootstrap: "Creating", LostQuorum: "Recovering" }) as const)[cause];
 
 export const advance = (rebuild: Rebuild, change: Partial<Rebuild>, message: string): Step & { kind: "record" } => ({
   kind: "record",

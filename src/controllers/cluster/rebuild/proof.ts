@@ -1,13 +1,13 @@
 /** Tells a member that has stopped from one that is only out of reach. */
 import { qualified } from "../../../api/kind.ts";
+import type { Reason } from "../../../api/reasons.ts";
 import { type Cache, keyOf, type Pod } from "../../../framework/index.ts";
 import { clusters } from "../../kinds.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { etcdContainer } from "../observation/trouble.ts";
 import { mergeEdit } from "../rules/edits.ts";
 import type { Step } from "../steps.ts";
-import type { RebuildFacts } from "./facts.ts";
-import { hasPassed, runChecks } from "./node-checks.ts";
+import { checkPodOf, hasPassed, runChecks } from "./node-checks.ts";
 import { hasEnded } from "./seed.ts";
 
 /** A person's word that the missing members are stopped for good. It names the cluster ID, so it counts only once. */
@@ -50,16 +50,27 @@ export const isPastGracePeriod = ({ metadata }: Pod, now: number) =>
 /** A Pod that no node has taken says nothing of the one before it. */
 const hasVanished = ({ pod }: Member, now: number) => !pod?.node || isPastGracePeriod(pod.object, now);
 
-export function isProvenStopped(observation: Observation, facts: RebuildFacts, member: Member): boolean {
+export function isProvenStopped(observation: Observation, member: Member): boolean {
   const { pod, role, name } = member;
   if (pod?.node && (kubeletReportsStopped(pod.object) || (role === "joiner" && pod.gated && !member.listed)))
     return true;
-  if (!pod?.node && facts.reportedStopped.includes(name)) return true;
+  if (!pod?.node && observation.reportedStopped.includes(name)) return true;
   return hasVanished(member, observation.now) && hasPassed(observation, "witness", member);
 }
 
 /** A kubelet that runs a witness has also seen the deletion of the member's Pod, and has acted on it. */
-export function callWitnesses(observation: Observation, unproven: Member[], reason: string): Step | undefined {
+export function callWitnesses(observation: Observation, unproven: Member[], reason: Reason): Step | undefined {
   const vanished = unproven.filter((member) => hasVanished(member, observation.now));
   return runChecks(observation, "witness", vanished, reason);
+}
+
+const proofTakes = 20_000;
+
+/** The `recover` annotation overrides a safety check, so the status offers it only once a wait has lasted this long. */
+export const isOverdue = (since: string | undefined, now: number) => now - Date.parse(since ?? "") > proofTakes;
+
+export function isProofOverdue(observation: Observation, member: Member): boolean {
+  const witness = checkPodOf(observation, "witness", member);
+  // With no node to ask, no proof will ever come.
+  return !member.node || isOverdue(witness?.metadata.creationTimestamp, observation.now);
 }

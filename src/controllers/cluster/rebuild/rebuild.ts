@@ -2,11 +2,10 @@
 import type { Rebuild } from "../../../api/rebuild.ts";
 import type { Observation } from "../observation/observation.ts";
 import type { Decision } from "../steps.ts";
-import type { RebuildFacts } from "./facts.ts";
 import { nameSeed, sow } from "./seeding.ts";
 import { clearAway, open, stop } from "./switchover.ts";
 
 const phases = { Requested: nameSeed, Seeding: sow, Stopping: stop, Opening: open, Abandoning: clearAway };
 
-export const rebuildStep = (observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision =>
-  phases[rebuild.phase](observation, rebuild, facts);
+export const rebuildStep = (observation: Observation, rebuild: Rebuild): Decision =>
+  phases[rebuild.phase](observation, rebuild);

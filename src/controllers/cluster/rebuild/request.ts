@@ -1,5 +1,6 @@
 /** Decides when the cluster controller asks for a rebuild itself: to bootstrap from a snapshot, or to regain quorum. */
 import { pastTime } from "../../../api/clock.ts";
+import type { Reason, Why } from "../../../api/reasons.ts";
 import type { PastRebuild, Rebuild } from "../../../api/rebuild.ts";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import { suspicionOf } from "../maintenance/standing.ts";
@@ -7,9 +8,8 @@ import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { majorityOf } from "../quorum.ts";
 import { isRolling } from "../rules/goal.ts";
-import { type Decision, namesOf, stuck, wait, type Why } from "../steps.ts";
-import type { RebuildFacts } from "./facts.ts";
-import { callWitnesses, howToVouch, isProvenStopped, isVouchedFor } from "./proof.ts";
+import { type Decision, namesOf, stuck, wait } from "../steps.ts";
+import { callWitnesses, howToVouch, isProofOverdue, isProvenStopped, isVouchedFor } from "./proof.ts";
 
 const retryAfter = 30_000;
 const sameOutageWithin = 300_000;
@@ -31,7 +31,7 @@ export function bootstrapFailure(observation: Observation): Why | undefined {
     : undefined;
 }
 
-function pauseAfterFailure(observation: Observation, cause: Rebuild["cause"], reason: string): Decision | undefined {
+function pauseAfterFailure(observation: Observation, cause: Rebuild["cause"], reason: Reason): Decision | undefined {
   const [last] = failuresOf(observation, cause);
   const left = last ? pastTime(last.time, observation.now) + retryAfter - observation.now : 0;
   return last && left > 0 ? stuck(reason, describeFailure(last), left) : undefined;
@@ -50,7 +50,10 @@ function fromStore(observation: Observation, cause: Rebuild["cause"], named: Sna
     lessons[0]?.badSnapshot || revision
       ? undefined
       : pauseAfterFailure(observation, cause, cause === "Bootstrap" ? "BootstrapFailed" : "RecoveryFailed");
-  const why = { reason: cause === "Bootstrap" ? "Creating" : "Recovering", message: "find the snapshot to start from" };
+  const why: Why = {
+    reason: cause === "Bootstrap" ? "Creating" : "Recovering",
+    message: "find the snapshot to start from",
+  };
   const target = { cluster: observation.name, clusterID: record.clusterID };
   return pause ?? { kind: "requestRebuild", id, cause, source, target, lineage: record.lineage, skip, ...why };
 }
@@ -74,8 +77,8 @@ const withoutSuspects = (left: Member[]) =>
   left.every(suspicionOf) ? left : left.filter((member) => !suspicionOf(member));
 
 /** The claims that the last rebuild replaced. */
-function lastRetired({ claims }: RebuildFacts): { name: string }[] {
-  const retired = claims.filter(
+function lastRetired({ allClaims }: Observation): { name: string }[] {
+  const retired = allClaims.filter(
     (claim) => markOf(claim, "retired") && !claim.metadata.deletionTimestamp && !markOf(claim, "evidence"),
   );
   const [newest] = retired.toSorted(
@@ -87,13 +90,13 @@ function lastRetired({ claims }: RebuildFacts): { name: string }[] {
 }
 
 /** No member's data can be read. The advice must not be to delete a cluster whose claims still hold some. */
-function withoutSurvivors(observation: Observation, facts: RebuildFacts): Decision {
+function withoutSurvivors(observation: Observation): Decision {
   const claimed = observation.voters.filter(({ claim }) => claim);
   if (claimed.length > 0) {
     const message = `the claims ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
     return stuck("QuorumLost", message, 1000);
   }
-  const retired = lastRetired(facts);
+  const retired = lastRetired(observation);
   if (retired.length === 0) {
     return stuck(
       "NoDataLeft",
@@ -130,7 +133,7 @@ function rebuildFrom(observation: Observation, survivors: { name: string }[]): D
   );
 }
 
-function follow(observation: Observation, facts: RebuildFacts, lost: Member[]): Decision {
+function follow(observation: Observation, lost: Member[]): Decision {
   const { spec, record, voters } = observation;
   const { policy = record.adopted ? "Manual" : "FromSurvivor", backupName } = spec.recovery ?? {};
   const vouched = isVouchedFor(observation);
@@ -147,7 +150,7 @@ function follow(observation: Observation, facts: RebuildFacts, lost: Member[]): 
   if (vouched && arriving.length > 0) {
     return wait("Recovering", `waiting for ${namesOf(arriving)} to start on their claims`, 1000);
   }
-  if ((vouched ? survivors : remaining).length === 0 && !mayRestore) return withoutSurvivors(observation, facts);
+  if ((vouched ? survivors : remaining).length === 0 && !mayRestore) return withoutSurvivors(observation);
   if (record.v2Keys && !vouched) {
     const message = `${loss}; a rebuild would lose the keys in etcd's v2 store. Copy them from a survivor first, and then run: ${howToVouch(observation)}`;
     return stuck("QuorumLost", message);
@@ -174,20 +177,23 @@ function adviceOnCrashes(observation: Observation, costsQuorum: (crashing: Membe
 }
 
 /** Acts only on proof, or on a person's word, that too few voters are left ever to make a majority. */
-export function recover(observation: Observation, facts: RebuildFacts): Decision | undefined {
-  const { quorum, record, voters, survey, tls } = observation;
+export function recover(observation: Observation): Decision | undefined {
+  const { quorum, record, voters, survey } = observation;
   const quorate = quorum ?? [...survey.answers.values()].some((answer) => answer.quorate);
-  if (quorate || record.founding || voters.length === 0 || tls.problem) return undefined;
+  if (quorate || record.founding || voters.length === 0) return undefined;
 
   // Claims may still be arriving while the roster is only a guess.
   const bare = record.rosterConfirmed || record.adopted ? voters.filter(({ claim, answer }) => !claim && !answer) : [];
-  const lost = bare.filter((voter) => isProvenStopped(observation, facts, voter));
+  const lost = bare.filter((voter) => isProvenStopped(observation, voter));
   const hopeless = (gone: Member[]) => voters.length - gone.length < majorityOf(voters.length);
-  if (hopeless(lost) || isVouchedFor(observation)) return follow(observation, facts, lost);
+  if (hopeless(lost) || isVouchedFor(observation)) return follow(observation, lost);
 
   const unproven = bare.filter((voter) => !lost.includes(voter) && (!voter.pod?.node || voter.pod.ending));
   if (!hopeless([...lost, ...unproven]))
     return adviceOnCrashes(observation, (crashing) => hopeless([...lost, ...crashing]));
-  const message = `${namesOf(unproven)} may still run, as no kubelet has yet confirmed a stop; if that is ruled out, run: ${howToVouch(observation)}`;
-  return callWitnesses(observation, unproven, "Recovering") ?? stuck("QuorumInDoubt", message, 1000);
+  const doubt = `${namesOf(unproven)} may still run, as no kubelet has yet confirmed a stop`;
+  const next = unproven.some((member) => isProofOverdue(observation, member))
+    ? stuck("QuorumInDoubt", `${doubt}; if that is ruled out, run: ${howToVouch(observation)}`, 1000)
+    : wait("Recovering", doubt, 1000);
+  return callWitnesses(observation, unproven, "Recovering") ?? next;
 }

@@ -62,7 +62,7 @@ function seedMetadata(observation: Observation, name: string) {
 
 export const seedKey = (observation: Observation, seed: string): Secret => ({
   metadata: seedMetadata(observation, keyName(seed)),
-  stringData: { key: createHash("sha256").update(`key/${observation.entropy}`).digest("hex") },
+  stringData: { key: createHash("sha256").update(`key/${observation.secretEntropy}`).digest("hex") },
 });
 
 /** The seed carries nothing of the old history's identity. */

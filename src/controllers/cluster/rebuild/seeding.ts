@@ -14,7 +14,7 @@ import { mergeEdit } from "../rules/edits.ts";
 import { newNames } from "../rules/names.ts";
 import { type Decision, soon, type Step, stuck, type Subject, wait } from "../steps.ts";
 import { deliver } from "./delivery.ts";
-import type { RebuildFacts, SeedAnswer } from "./facts.ts";
+import type { SeedAnswer } from "./facts.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { hasEnded, isAt, restoredMark, seedClaim, seedKey, seedPod } from "./seed.ts";
 import { ensureStoppable } from "./stoppable.ts";
@@ -31,7 +31,8 @@ export function nameSeed(observation: Observation, rebuild: Rebuild): Decision {
   return advance(rebuild, { phase: "Seeding", seed }, `build the seed ${name} from ${rebuild.source}`);
 }
 
-function failureOf(observation: Observation, rebuild: Rebuild, { seed, transfer }: RebuildFacts): Decision | undefined {
+function failureOf(observation: Observation, rebuild: Rebuild): Decision | undefined {
+  const { seed, transfer } = observation;
   if (rebuild.cause === "LostQuorum" && observation.quorum) return abandon(rebuild, "quorum returned by itself");
   if (rebuild.cause === "Restore" && observation.record.v2Keys && !rebuild.confirmed && canAbandon(rebuild)) {
     return abandon(
@@ -58,14 +59,8 @@ function failureOf(observation: Observation, rebuild: Rebuild, { seed, transfer 
   return isDenial(seed.silence) ? abandon(rebuild, needsRoot) : undefined;
 }
 
-function missingPart(
-  observation: Observation,
-  rebuild: Rebuild,
-  name: string,
-  facts: RebuildFacts,
-  image: string,
-): Subject | undefined {
-  const { key, claim, pod } = facts.seed ?? {};
+function missingPart(observation: Observation, rebuild: Rebuild, name: string, image: string): Subject | undefined {
+  const { key, claim, pod } = observation.seed ?? {};
   if (pod && key) return undefined;
   if (!key) return { resource: secrets, object: seedKey(observation, name) };
   if (!claim && observation.spec.pod?.persistentVolumeClaimSpec) {
@@ -99,13 +94,7 @@ function fitQuota(observation: Observation, rebuild: Rebuild, pod: Pod, { dbSize
   };
 }
 
-function verify(
-  observation: Observation,
-  rebuild: Rebuild,
-  facts: RebuildFacts,
-  pod: Pod,
-  answer: SeedAnswer,
-): Decision | undefined {
+function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: SeedAnswer): Decision | undefined {
   if (pod.metadata.deletionTimestamp) return undefined;
   const resized = fitQuota(observation, rebuild, pod, answer);
   if (resized) return resized;
@@ -128,7 +117,7 @@ function verify(
     return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
   }
   if (!answer.quorate || !rebuild.seed) return undefined;
-  const obstacle = ensureStoppable(observation, rebuild, facts);
+  const obstacle = ensureStoppable(observation, rebuild);
   if (obstacle) return obstacle;
   const revisionBumped = pod.spec?.initContainers?.some(({ command }) => command?.includes("--mark-compacted"));
   const verified = {
@@ -141,21 +130,20 @@ function verify(
   return advance(rebuild, verified, `the seed ${name} is verified at revision ${revision}`);
 }
 
-function nextForSeed(observation: Observation, rebuild: Rebuild, facts: RebuildFacts, image: string): Decision {
-  const { pod, answer } = facts.seed ?? {};
+function nextForSeed(observation: Observation, rebuild: Rebuild, image: string): Decision {
+  const { pod, answer } = observation.seed ?? {};
   const name = rebuild.seed?.name ?? "";
   const reason = reasonOf(rebuild);
-  const trouble = observation.tls.problem ?? (pod && troubleOf(pod, observation.now));
+  const trouble = observation.blockers.memberChanges ?? (pod && troubleOf(pod, observation.now));
   if (trouble) return stuck(trouble.reason, trouble.message, 1000);
-  const part = missingPart(observation, rebuild, name, facts, image);
+  const part = missingPart(observation, rebuild, name, image);
   if (part) return { kind: "create", subjects: [part], reason, message: `create the seed's ${part.resource.kind}` };
-  const next =
-    pod && answer ? verify(observation, rebuild, facts, pod, answer) : deliver(observation, rebuild, facts, image);
+  const next = pod && answer ? verify(observation, rebuild, pod, answer) : deliver(observation, rebuild, image);
   return next ?? wait(reason, `waiting for the seed ${name}`, soon);
 }
 
 /** The Pod's own times tell of progress, so that an operator which has just taken over judges as the last one did. */
-function hasStalled({ now }: Observation, rebuild: Rebuild, { seed: { pod } = {}, transfer }: RebuildFacts): boolean {
+function hasStalled({ now, seed: { pod } = {}, transfer }: Observation, rebuild: Rebuild): boolean {
   if (transfer?.state === "running" || transfer?.problem || isAt(pod, "restore")) return false;
   const steps = pod?.status?.initContainerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
   const times = [rebuild.seed?.since, pod?.metadata.creationTimestamp, ...steps].flatMap((time) =>
@@ -164,15 +152,15 @@ function hasStalled({ now }: Observation, rebuild: Rebuild, { seed: { pod } = {}
   return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0) > patience;
 }
 
-export function sow(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision {
-  const { operatorImage } = facts;
+export function sow(observation: Observation, rebuild: Rebuild): Decision {
+  const { operatorImage } = observation;
   if (!operatorImage) {
     return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
   }
-  const next = failureOf(observation, rebuild, facts) ?? nextForSeed(observation, rebuild, facts, operatorImage);
+  const next = failureOf(observation, rebuild) ?? nextForSeed(observation, rebuild, operatorImage);
   const { reason = "", message: lastFault } =
     observation.stored.conditions?.find(({ type }) => type === "Degraded") ?? {};
   const refused = next.kind !== "record" && ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"].includes(reason);
-  if ((next.kind !== "wait" && !refused) || !hasStalled(observation, rebuild, facts)) return next;
+  if ((next.kind !== "wait" && !refused) || !hasStalled(observation, rebuild)) return next;
   return abandon(rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
 }

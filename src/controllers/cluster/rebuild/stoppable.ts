@@ -1,9 +1,9 @@
+import type { Reason } from "../../../api/reasons.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { mayRemove } from "../quorum.ts";
 import { removal } from "../rules/retire.ts";
 import { type Decision, namesOf, stuck, wait } from "../steps.ts";
-import type { RebuildFacts } from "./facts.ts";
 import { checkPodOf, hasPassed, runChecks } from "./node-checks.ts";
 import { reasonOf } from "./phase.ts";
 import { isProvenStopped, isVouchedFor } from "./proof.ts";
@@ -12,7 +12,7 @@ import { isProvenStopped, isVouchedFor } from "./proof.ts";
 const nodeAnswersWithin = 20_000;
 
 /** A member on a silent node is removed while there is still a quorum to remove it, so that it can never serve again. */
-function fence(observation: Observation, member: Member, reason: string): Decision {
+function fence(observation: Observation, member: Member, reason: Reason): Decision {
   const why = `its node ${member.node} does not answer`;
   if (member.role === "joiner" && !member.listed) {
     const roster = observation.record.roster?.filter(({ name }) => name !== member.name);
@@ -23,7 +23,7 @@ function fence(observation: Observation, member: Member, reason: string): Decisi
   return step || stuck("NodeUnreachable", message, 1000);
 }
 
-export function ensureStoppable(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision | undefined {
+export function ensureStoppable(observation: Observation, rebuild: Rebuild): Decision | undefined {
   const { quorum, members, now } = observation;
   if (!quorum || isVouchedFor(observation)) return undefined;
   const reason = reasonOf(rebuild);
@@ -31,7 +31,7 @@ export function ensureStoppable(observation: Observation, rebuild: Rebuild, fact
     (member) =>
       member.node &&
       !(member.healthy && member.pod?.ready) &&
-      !isProvenStopped(observation, facts, member) &&
+      !isProvenStopped(observation, member) &&
       !hasPassed(observation, "node-check", member),
   );
   if (inDoubt.length === 0) return undefined;

@@ -13,13 +13,13 @@ import { openGates } from "../rules/gates.ts";
 import { clearEndedPods, createPods } from "../rules/provide.ts";
 import { retire } from "../rules/retire.ts";
 import { type Decision, namesOf, soon, type Step, stuck, type Subject, wait } from "../steps.ts";
-import type { RebuildFacts } from "./facts.ts";
-import { checkPodOf } from "./node-checks.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
 import {
   callWitnesses,
   howToVouch,
+  isOverdue,
   isPastGracePeriod,
+  isProofOverdue,
   isProvenStopped,
   isVouchedFor,
   kubeletReportsStopped,
@@ -27,10 +27,9 @@ import {
 import { hasEnded, seedLabel } from "./seed.ts";
 
 const keepRetiredFor = 24 * 3_600_000;
-const offerOverrideAfter = 20_000;
 
 /** A seed without a claim is gone with its Pod, and then its source is all there is to start from. */
-function reseed(rebuild: Rebuild, { seed: { pod, claim } = {} }: RebuildFacts): Step | undefined {
+function reseed({ seed: { pod, claim } = {} }: Observation, rebuild: Rebuild): Step | undefined {
   if (claim || (pod && !hasEnded(pod))) return undefined;
   return advance(
     rebuild,
@@ -48,13 +47,13 @@ function isFenced({ record, now }: Observation, { seed }: Rebuild, pod: Pod): bo
   return markOf(pod, "clusterID") === record.clusterID || isPastGracePeriod(pod, Date.parse(seed?.since ?? ""));
 }
 
-function stopOldMembers(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision | undefined {
+function stopOldMembers(observation: Observation, rebuild: Rebuild): Decision | undefined {
   const { members, unlisted } = observation;
   const reason = reasonOf(rebuild);
   const old = [...members.flatMap(({ pod }) => pod ?? []), ...unlisted.pods];
   const running = old.filter(({ object }) => !object.metadata.deletionTimestamp);
   if (running.length > 0) {
-    const { pod, claim } = facts.seed ?? {};
+    const { pod, claim } = observation.seed ?? {};
     if (pod && crashesAtStart(pod)) return abandon(rebuild, lastCrash(pod)?.why.message ?? "the seed keeps crashing");
     const seedHolds = claim ?? (pod && isRunning(pod) && !pod.metadata.deletionTimestamp);
     if (!seedHolds) return wait(reason, "waiting for the seed to run again", 1000);
@@ -63,26 +62,25 @@ function stopOldMembers(observation: Observation, rebuild: Rebuild, facts: Rebui
     return { kind: "delete", subjects: running.map(podSubject), gracePeriodSeconds: 1, reason, message };
   }
   if (isVouchedFor(observation)) return undefined;
-  const unproven = members.filter((member) => member.node && !isProvenStopped(observation, facts, member));
+  const unproven = members.filter((member) => member.node && !isProvenStopped(observation, member));
   const strays = unlisted.pods.map(({ object }) => object).filter((pod) => !isFenced(observation, rebuild, pod));
-  const others = [...strays, ...(facts.predecessorPods ?? [])].filter(
+  const others = [...strays, ...(observation.predecessorPods ?? [])].filter(
     (pod) => pod.spec?.nodeName && !kubeletReportsStopped(pod),
   );
   const awaited = [...unproven, ...others.map(({ metadata }) => metadata)];
   if (awaited.length === 0) return undefined;
 
-  // The annotation overrides a safety check, so it is offered only once a Pod is overdue or a witness is unanswered.
-  const isOverdue = (time = "") => observation.now - Date.parse(time) > offerOverrideAfter;
   const waitIsReal =
-    others.some(({ metadata }) => !metadata.deletionTimestamp || isOverdue(metadata.deletionTimestamp)) ||
-    unproven.some((member) => isOverdue(checkPodOf(observation, "witness", member)?.metadata.creationTimestamp));
+    others.some(
+      ({ metadata }) => !metadata.deletionTimestamp || isOverdue(metadata.deletionTimestamp, observation.now),
+    ) || unproven.some((member) => isProofOverdue(observation, member));
   const override = waitIsReal ? `; if a node is gone for good, run: ${howToVouch(observation)}` : "";
   const message = `waiting for ${namesOf(awaited)} to stop${override}`;
   return callWitnesses(observation, unproven, reason) ?? wait(reason, message, 500);
 }
 
-function retireClaims({ members, record, now }: Observation, rebuild: Rebuild, facts: RebuildFacts): Step | undefined {
-  const replaced = facts.claims.filter(
+function retireClaims({ members, record, allClaims, now }: Observation, rebuild: Rebuild): Step | undefined {
+  const replaced = allClaims.filter(
     (claim) =>
       !markOf(claim, "retired") &&
       (members.some(({ name }) => name === claim.metadata.name) ||
@@ -94,10 +92,10 @@ function retireClaims({ members, record, now }: Observation, rebuild: Rebuild, f
   return { kind: "patch", edits, reason: reasonOf(rebuild), message: "keep the replaced claims for 24 hours" };
 }
 
-function adoptSeed(rebuild: Rebuild, facts: RebuildFacts): Step {
+function adoptSeed(observation: Observation, rebuild: Rebuild): Step {
   const { name = "", id, clusterID, version } = rebuild.seed ?? {};
   const step = advance(rebuild, { phase: "Opening" }, `make ${name} the cluster's only member`);
-  const roster = [{ name, role: "voter" as const, id, version, claimed: facts.seed?.claim ? true : undefined }];
+  const roster = [{ name, role: "voter" as const, id, version, claimed: observation.seed?.claim ? true : undefined }];
   const record = {
     clusterID,
     lineage: rebuild.lineage ?? clusterID,
@@ -109,13 +107,13 @@ function adoptSeed(rebuild: Rebuild, facts: RebuildFacts): Step {
   return { ...step, change: { ...step.change, ...record } };
 }
 
-export const stop = (observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision =>
-  reseed(rebuild, facts) ??
-  stopOldMembers(observation, rebuild, facts) ??
-  retireClaims(observation, rebuild, facts) ??
-  adoptSeed(rebuild, facts);
+export const stop = (observation: Observation, rebuild: Rebuild): Decision =>
+  reseed(observation, rebuild) ??
+  stopOldMembers(observation, rebuild) ??
+  retireClaims(observation, rebuild) ??
+  adoptSeed(observation, rebuild);
 
-const partsOf = ({ seed: { pod, claim, key } = {} }: RebuildFacts): Subject[] =>
+const partsOf = ({ seed: { pod, claim, key } = {} }: Observation): Subject[] =>
   [
     { resource: claims, object: claim },
     { resource: pods, object: pod },
@@ -146,14 +144,14 @@ function adviceOnSeed(
   );
 }
 
-export function open(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision {
+export function open(observation: Observation, rebuild: Rebuild): Decision {
   const { voters, name, now } = observation;
   const [seed] = voters;
   const reason = reasonOf(rebuild);
-  const lost = reseed(rebuild, facts);
+  const lost = reseed(observation, rebuild);
   if (lost || !seed) return lost ?? finish(observation, rebuild);
 
-  const hidden = partsOf(facts).filter(
+  const hidden = partsOf(observation).filter(
     ({ resource, object }) => resource !== secrets && object.metadata.labels?.[seedLabel],
   );
   if (hidden.length > 0) {
@@ -164,7 +162,7 @@ export function open(observation: Observation, rebuild: Rebuild, facts: RebuildF
     const edits = hidden.map(({ resource, object }) => mergeEdit(resource, object, { metadata }));
     return { kind: "patch", edits, reason, message: `give ${seed.name} the cluster's labels` };
   }
-  const key = partsOf(facts).filter(({ resource }) => resource === secrets);
+  const key = partsOf(observation).filter(({ resource }) => resource === secrets);
   if (key.length > 0) return { kind: "delete", subjects: key, reason, message: "delete the seed's key" };
   if (seed.healthy && seed.pod && !seed.pod.serving) {
     return { kind: "patch", edits: [setServing(seed.pod, true, now)], reason, message: `send clients to ${seed.name}` };
@@ -177,9 +175,9 @@ export function open(observation: Observation, rebuild: Rebuild, facts: RebuildF
   return repair ?? adviceOnSeed(observation, rebuild, seed) ?? wait(reason, `waiting for ${seed.name} to serve`, soon);
 }
 
-export function clearAway(observation: Observation, rebuild: Rebuild, facts: RebuildFacts): Decision {
+export function clearAway(observation: Observation, rebuild: Rebuild): Decision {
   // The old members start again on their claims, if the cluster has not yet moved on to the new history.
-  const retired = facts.claims.filter(
+  const retired = observation.allClaims.filter(
     (claim) => markOf(claim, "retired") && observation.members.some(({ name }) => name === claim.metadata.name),
   );
   if (retired.length > 0) {
@@ -188,14 +186,14 @@ export function clearAway(observation: Observation, rebuild: Rebuild, facts: Reb
     );
     return { kind: "patch", edits, reason: reasonOf(rebuild), message: "give the old members their claims back" };
   }
-  const subjects = partsOf(facts);
+  const subjects = partsOf(observation);
   if (subjects.length === 0) return finish(observation, rebuild);
   return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: reasonOf(rebuild), message: "delete the seed" };
 }
 
 /** Only while the cluster that replaced their data has quorum. */
-export function expireRetiredClaims({ quorum, now }: Observation, facts: RebuildFacts): Step | undefined {
-  const expired = facts.claims.filter(
+export function expireRetiredClaims({ quorum, allClaims, now }: Observation): Step | undefined {
+  const expired = allClaims.filter(
     (claim) => !claim.metadata.deletionTimestamp && now - Date.parse(markOf(claim, "retired") ?? "") > keepRetiredFor,
   );
   if (!quorum || expired.length === 0) return undefined;

@@ -29,7 +29,7 @@ export function keepBudget(observation: Observation): Step | undefined {
   const spec = { ...limitsOf(observation), selector: { matchLabels: clusterLabels(name) } };
   const metadata = ownedMetadata(observation, name);
   const message = `have PodDisruptionBudget ${name} keep ${spec.minAvailable} available`;
-  const why = { reason: "Preparing", message, routine: true };
+  const why = { reason: "Preparing" as const, message, routine: true };
   if (!budget) {
     const object = { metadata, spec };
     return { kind: "create", subjects: [{ resource: podDisruptionBudgets, object }], ...why };

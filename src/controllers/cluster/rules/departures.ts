@@ -59,8 +59,8 @@ function nextToRestart(observation: Observation): Departure | undefined {
 
 /** A healthy voter goes only while all that stay are well, so each change waits for the one before. */
 export function departures(observation: Observation): Departure[] {
-  const { record, voters, tls } = observation;
-  if (record.founding || tls.problem) return [];
+  const { record, voters, blockers } = observation;
+  if (record.founding || blockers.memberChanges) return [];
   const removals = surplus(observation)
     .filter((member) => mayRemove(observation, member))
     .map((member): Departure => ({ member, how: "remove" }));

@@ -26,8 +26,9 @@ function nameFounders(observation: Observation): Decision {
 
 /** Names the first members, if nothing suggests that the cluster has ever held data. */
 export function found(observation: Observation): Decision | undefined {
-  const { record, members, unlisted, predecessors, doubt, tls } = observation;
-  if (members.length > 0 || tls.problem) return undefined;
+  const { record, members, unlisted, predecessors } = observation;
+  const { doubt } = observation.identity;
+  if (members.length > 0) return undefined;
   if (doubt) return stuck(doubt.reason, doubt.message);
   if (predecessors.length > 0) {
     return wait(reason, `waiting for an earlier cluster's ${[...new Set(predecessors)].join(", ")} to go`);

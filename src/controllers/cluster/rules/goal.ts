@@ -1,9 +1,10 @@
 /** What the cluster as a whole is working toward. */
 import { defaultReplaceAfter } from "../../../api/cluster.ts";
 import { milliseconds } from "../../../api/duration.ts";
+import { conditionOf } from "../../../api/kind.ts";
+import type { Reason, Why } from "../../../api/reasons.ts";
 import { markOf } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
-import type { Why } from "../steps.ts";
 import { hibernates } from "./hibernate.ts";
 import { awaitsItsTurn } from "./room.ts";
 
@@ -58,12 +59,21 @@ export function isSettled(observation: Observation): boolean {
   return members.length === spec.size && serving && !leftOver;
 }
 
-export function goalOf(observation: Observation): string {
-  const { record, spec, voters, members } = observation;
+/** The reason under which ordinary steps are reported. */
+export function goalOf(observation: Observation): Reason {
+  const { record, spec, voters, members, stored, now } = observation;
   if (!record.clusterID && !record.adopted) return "Creating";
   if (isRolling(observation)) return "Updating";
   if (voters.some(({ leaving }) => leaving)) return "Moving";
-  if (voters.length !== spec.size || members.length !== spec.size) return "Scaling";
-  const sinceTurn = observation.now - Date.parse(observation.stored.maintenance?.defragmented?.at(-1)?.time ?? "");
-  return sinceTurn < 10_000 && voters.every(({ healthy }) => healthy) ? "Defragmenting" : "Recovering";
+  const before = conditionOf(stored, "Progressing")?.reason;
+  if (voters.length !== spec.size || members.length !== spec.size) return before === "Replacing" ? before : "Scaling";
+
+  // A change keeps its name until its last member serves and the Pods that it replaced are gone.
+  const finishing = (["Creating", "Updating", "Moving", "Scaling", "Replacing"] as const).find(
+    (reason) => reason === before,
+  );
+  const sinceDefragmentation = now - Date.parse(stored.maintenance?.defragmented?.at(-1)?.time ?? "");
+  if (!voters.every(({ healthy }) => healthy))
+    return finishing && voters.some(isStarting) ? finishing : "WaitingForMember";
+  return sinceDefragmentation < 10_000 ? "Defragmenting" : (finishing ?? "WaitingForMember");
 }

@@ -19,8 +19,8 @@ function isOverdue(observation: Observation, joiner: Member): boolean {
 
 /** Names all joiners at once, so that each one's Pod is up by the time its turn comes. */
 export function planJoiners(observation: Observation): Step | undefined {
-  const { quorum, record, members, tls } = observation;
-  if (!quorum || tls.problem) return undefined;
+  const { quorum, record, members } = observation;
+  if (!quorum) return undefined;
   const { roster = [] } = record;
   const reason = goalOf(observation);
   const missing = wantedMembers(observation) - members.length;
@@ -59,8 +59,8 @@ export function correctJoiner(observation: Observation): Step | undefined {
 
 /** One membership change at a time, and only while every voter is healthy. */
 export function admit(observation: Observation): Decision | undefined {
-  const { quorum: via, members, voters, tls } = observation;
-  if (!via || tls.problem || voters.length >= wantedMembers(observation)) return undefined;
+  const { quorum: via, members, voters } = observation;
+  if (!via || voters.length >= wantedMembers(observation)) return undefined;
   const reason = goalOf(observation);
   const learner = members.find(({ role }) => role === "learner");
   const joiners = joinersOf(observation);

@@ -48,7 +48,7 @@ export function createClaims(observation: Observation): Decision | undefined {
 
 export function createPods(observation: Observation): Step | undefined {
   const needy = lacking(observation).filter(({ member }) => !awaitsClaim(observation, member));
-  if (needy.length === 0 || !observation.tls.complete) return undefined;
+  if (needy.length === 0 || observation.blockers.newPods) return undefined;
   const subjects = needy.map(({ member, start }) => ({ resource: pods, object: podOf(observation, member, start) }));
   return { kind: "create", subjects, reason: goalOf(observation), message: `create Pods for ${namesOf(needy)}` };
 }

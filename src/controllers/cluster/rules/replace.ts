@@ -18,12 +18,14 @@ function dataIsGone(observation: Observation, member: Member): string | undefine
 }
 
 /** Another member runs well with the very same settings, so the fault lies in this one's data. */
-function dataIsDamaged({ voters, tls }: Observation, { pod, role, listed }: Member): string | undefined {
+function dataIsDamaged({ voters, blockers }: Observation, { pod, role, listed }: Member): string | undefined {
   if (role !== "voter" || !listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed")
     return undefined;
   const alike = (peer: Member) =>
     (["template", "image"] as const).every((mark) => markOf(peer.pod?.object, mark) === markOf(pod.object, mark));
-  return !tls.problem && voters.some((peer) => peer.healthy && alike(peer)) ? pod.trouble.message : undefined;
+  return !blockers.memberChanges && voters.some((peer) => peer.healthy && alike(peer))
+    ? pod.trouble.message
+    : undefined;
 }
 
 function neverJoined(observation: Observation, { role, listed, pod, needs, healthy }: Member): string | undefined {
@@ -38,7 +40,7 @@ function neverJoined(observation: Observation, { role, listed, pod, needs, healt
 /** How long until a member that stays down is given up, or undefined if it is not to be. */
 function graceLeft(observation: Observation, member: Member): number | undefined {
   const { downSince, needs } = member;
-  if (!downSince || observation.tls.problem || (rolloutFailure(observation) && !needs)) return undefined;
+  if (!downSince || observation.blockers.memberChanges || (rolloutFailure(observation) && !needs)) return undefined;
   const left = Date.parse(downSince) + replaceAfter(observation) - observation.now;
   return isStarting(member) ? Math.max(left, 1) : left;
 }
@@ -55,7 +57,9 @@ export function replaceLost(observation: Observation): Decision[] {
       dataIsDamaged(observation, member) ??
       (grace !== undefined && grace <= 0 ? `it has been down for ${limit}` : undefined);
     if (why && mayRemove(observation, member)) {
-      return removal(observation, member, why, member.role === "voter" ? ["Replacing Dead Member"] : []) ?? [];
+      if (member.role !== "voter") return removal(observation, member, why) ?? [];
+      const step = removal(observation, member, why, ["Replacing Dead Member"]);
+      return step ? { ...step, reason: "Replacing" } : [];
     }
     if (grace === undefined) return [];
     const message = `waiting for ${member.name} to catch up; it is replaced after ${limit} (spec.recovery.replaceAfter)`;

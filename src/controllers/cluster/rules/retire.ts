@@ -7,7 +7,7 @@ import { markOf, marks } from "../marks.ts";
 import type { Member, Observation } from "../observation/observation.ts";
 import { type MemberPod, superseded } from "../observation/pod.ts";
 import { etcdContainer } from "../observation/trouble.ts";
-import { type Decision, namesOf, type Step, wait } from "../steps.ts";
+import { type Decision, type EventReason, namesOf, type Step, wait } from "../steps.ts";
 import { departures } from "./departures.ts";
 import { podSubject, setServing } from "./edits.ts";
 import { goalOf } from "./goal.ts";
@@ -16,7 +16,7 @@ export function removal(
   observation: Observation,
   member: Member,
   why: string,
-  events: string[] = [],
+  events: EventReason[] = [],
 ): Step | undefined {
   const others = observation.voters.filter((voter) => voter.healthy && voter !== member);
   const via = others.find(({ leader }) => leader) ?? others[0];
@@ -82,13 +82,16 @@ export function retire(observation: Observation): Decision | undefined {
 
   const { target, spec } = observation;
   const { pod } = member;
-  const upgraded = pod && markOf(pod.object, "image") !== target.image && member.needs ? ["Member Upgraded"] : [];
+  const isUpgrade = pod && markOf(pod.object, "image") !== target.image && member.needs;
   if (how === "remove") {
     const why = member.leaving ?? (member.needs ? "its settings have changed" : `the size is ${spec.size}`);
     return removal(observation, member, why);
   }
   if (!pod) return undefined;
-  const why = { reason: "Updating", events: upgraded.length > 0 ? upgraded : ["Member Restarted"] };
+  const why: Pick<Step, "reason" | "events"> = {
+    reason: "Updating",
+    events: [isUpgrade ? "Member Upgraded" : "Member Restarted"],
+  };
   if (how === "restart") {
     const message = `restart member ${member.name} with ${target.image}`;
     return { kind: "patch", edits: [changeImage(observation, pod, member.answer)], ...why, message };

@@ -2,9 +2,9 @@ import { pods } from "../../../framework/index.ts";
 import { sentinelName, sentinelOf } from "../manifests/sentinel.ts";
 import { helperSubject } from "../manifests/small-pod.ts";
 import { markOf, marks } from "../marks.ts";
-import { isFragile } from "../observation/interpret.ts";
 import type { Observation } from "../observation/observation.ts";
 import type { Step } from "../steps.ts";
+import { isFragile } from "./assess.ts";
 import { annotate } from "./edits.ts";
 
 /** A refused eviction leaves no trace. So where nodes cannot be read, a sentinel's eviction tells of a drain. */
@@ -14,7 +14,7 @@ export function postSentinels(observation: Observation): Step[] {
     if (!pod?.node || pod.ending) return [];
     const sentinel = sentinels.find(({ metadata }) => metadata.name === sentinelName(name));
     const watched = markOf(pod.object, "watched") !== undefined;
-    const why = { reason: "Preparing", message: `watch for a drain of ${name}'s node` };
+    const why = { reason: "Preparing" as const, message: `watch for a drain of ${name}'s node` };
     if (!cordoned && isFragile(spec, pod)) {
       if (watched || !pod.ready) return [];
       if (sentinel) return { kind: "patch", edits: [annotate(pod, { [marks.watched]: "true" })], ...why };

@@ -15,7 +15,7 @@ export function keepServices(observation: Observation): Step[] {
   return servicesOf(observation).flatMap((wanted): Step[] => {
     const { name, annotations, ownerReferences = [] } = wanted.metadata;
     const actual = observation.services.find(({ metadata }) => metadata.name === name);
-    const why = { reason: "Preparing", routine: true };
+    const why = { reason: "Preparing" as const, routine: true };
     if (!actual) {
       return [
         {

@@ -11,7 +11,7 @@ import { controllerOf } from "../observation/ownership.ts";
 import type { MemberPod } from "../observation/pod.ts";
 import { peerSchemeOf } from "../observation/scheme.ts";
 import { repositoryImage } from "../observation/target.ts";
-import type { Edit, Step } from "../steps.ts";
+import { type Edit, namesOf, type Step } from "../steps.ts";
 import { mergeEdit } from "./edits.ts";
 
 type Changes = Record<string, string | null>;
@@ -50,8 +50,8 @@ function dropped(pod: MemberPod, field: "labels" | "annotations"): Changes {
 
 /** The CoreOS operator's Pods count as up to date when they are adopted, so that only a later change restarts them. */
 function adoptionMarks(observation: Observation, pod: MemberPod): Changes {
-  const { spec, tls, target } = observation;
-  if (markOf(pod.object, "template") || !tls.complete) return {};
+  const { spec, blockers, target } = observation;
+  if (markOf(pod.object, "template") || blockers.newPods) return {};
   return {
     [marks.template]: templateHash(observation, spec.pod?.persistentVolumeClaimSpec !== undefined),
     [marks.image]: repositoryImage(spec, markOf(pod.object, "version") ?? target.version),
@@ -83,7 +83,7 @@ const stepFor = (edits: Edit[], what: string): Step | undefined =>
         edits,
         reason: "Preparing",
         routine: true,
-        message: `${what} ${edits.map(({ object }) => object.metadata.name).join(", ")}`,
+        message: `${what} ${namesOf(edits.map(({ object }) => object.metadata))}`,
       }
     : undefined;
 

@@ -24,7 +24,7 @@ export function deleteStrays(observation: Observation): Step | undefined {
       .map((object) => ({ resource: claims, object })),
   ];
   if (subjects.length === 0) return undefined;
-  const names = namesOf([...new Set(subjects.map(({ object }) => object.metadata.name))].map((name) => ({ name })));
+  const names = namesOf(subjects.map(({ object }) => object.metadata));
   const message = `delete what is left of ${names}`;
   return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: goalOf(observation), message };
 }
