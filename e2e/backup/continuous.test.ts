@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
-import { summarizeDatabase } from "../../src/snapshots/database.ts";
+import { summarizeDatabase } from "../../src/snapshots/formats/database.ts";
 import { scratch, startEtcd } from "../restore/loopback.ts";
 import { etcdVersion, eventually, killProcess, sharedNamespace } from "../support/index.ts";
 import { s3Bucket, stores } from "./buckets.ts";

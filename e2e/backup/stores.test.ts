@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
-import { locateSnapshot, readSnapshot } from "../../src/controllers/storage/index.ts";
+import { locateSnapshot, readSnapshot } from "../../src/controllers/shared/storage/index.ts";
 import { createClient, loadKubeConfig } from "../../src/framework/index.ts";
-import { MemoryBudget } from "../../src/snapshots/memory-budget.ts";
+import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { controlAddress } from "../lab/layout.ts";
 import { conditionOf, etcdVersion, eventually, newAuthority, sharedNamespace } from "../support/index.ts";
 import { azureBucket, s3Bucket, stores } from "./buckets.ts";

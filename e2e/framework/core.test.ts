@@ -10,7 +10,7 @@ import {
   pods,
   removeFinalizer,
 } from "../../src/framework/index.ts";
-import { loginWith } from "../../src/framework/kube/config.ts";
+import { loginWith } from "../../src/runtime/kube/config.ts";
 import { copies } from "./turns.ts";
 import { playground, soon } from "./verbs.ts";
 

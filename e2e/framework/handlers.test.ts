@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { loadKubeConfig, PermanentError, present, TemporaryError } from "../../src/framework/index.ts";
-import { loginWith } from "../../src/framework/kube/config.ts";
+import { loginWith } from "../../src/runtime/kube/config.ts";
 import { defer } from "../support/index.ts";
 import { finalizer, group, installKind, playground, progress, soon } from "./verbs.ts";
 

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { sleep } from "../../src/framework/runtime/time.ts";
+import { sleep } from "../../src/runtime/time.ts";
 import { fillDisk, smallDisk } from "../lab/disks.ts";
 import { claimSpec, conditionOf, defer, eventually, nodeNames, ownNamespace } from "../support/index.ts";
 import { theLab } from "../support/target.ts";

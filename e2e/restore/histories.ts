@@ -3,8 +3,8 @@ import * as fc from "fast-check";
 import { expect } from "vitest";
 import { supports } from "../../src/etcd/versions.ts";
 import { hexID, watchChanges } from "../../src/etcd/watch.ts";
-import { applySegments } from "../../src/snapshots/replay.ts";
-import { decodeSegment, encodeSegment } from "../../src/snapshots/segment.ts";
+import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { scratch, startEtcd } from "./loopback.ts";
 
 const bytes = (options) => fc.uint8Array(options).map((array) => Buffer.from(array));

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { contentsAt } from "../../src/etcd/inspect.ts";
-import { applySegments } from "../../src/snapshots/replay.ts";
+import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { eventually } from "../lab/eventually.ts";
 import { installedEtcdVersions } from "../lab/tools.ts";
 import { record, replayMatchesEtcd } from "./histories.ts";

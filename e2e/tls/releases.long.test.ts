@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
-import { keepAccess } from "../../src/controllers/cluster/access/rule.ts";
+import { keepAccess } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { connect } from "../../src/etcd/connection.ts";
 import type { Scene } from "../../test/cluster/given.ts";
 import { Secrets } from "../../test/tls/operator.ts";

@@ -73,3 +73,10 @@ export const podPolicy = z
       }),
   })
   .describe("The members' Pods. A change reaches one member at a time.");
+
+export interface ImageDefaults {
+  /** A host, with a path or without, that takes the place of the default images' own hosts. */
+  registry?: string;
+  /** Secrets that each cluster's namespace is expected to hold. */
+  pullSecrets?: string[];
+}

@@ -1,17 +1,15 @@
 /** Prints what starting the operator would do, without a write and without taking a Lease. */
+import type { ImageDefaults } from "../api/pod-policy.ts";
 import { observe } from "../controllers/backup/observe.ts";
 import { oldFinalizer, plan } from "../controllers/backup/plan.ts";
-import { backups, type EtcdBackup } from "../controllers/backup/resource.ts";
-import type { ImageDefaults } from "../controllers/cluster/manifests/images.ts";
-import { preview } from "../controllers/cluster/preview.ts";
-import { clusters } from "../controllers/kinds.ts";
-import { oldOperatorCheck } from "../controllers/old-operator.ts";
+import { preview } from "../controllers/cluster/dry-run.ts";
 import { observe as observeRestore } from "../controllers/restore/observe.ts";
 import { hasEnded, plan as planRestore } from "../controllers/restore/plan.ts";
-import { type EtcdRestore, restores } from "../controllers/restore/resource.ts";
-import { type Scope, selection, skipReason, watchedNamespace } from "../controllers/scope.ts";
+import { backups, clusters, type EtcdBackup, type EtcdRestore, restores } from "../controllers/shared/kinds.ts";
+import { oldOperatorCheck } from "../controllers/shared/old-operator.ts";
+import { type Scope, selection, skipReason, watchedNamespace } from "../controllers/shared/scope.ts";
 import { isNotFound, keyOf, type KubeObject, messageOf, type Operator, type Resource } from "../framework/index.ts";
-import type { KubeClient } from "../framework/kube/client.ts";
+import type { KubeClient } from "../runtime/kube/client.ts";
 import { definitionProblem } from "./definitions.ts";
 
 function previewBackup(backup: EtcdBackup): string[] {

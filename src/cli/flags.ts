@@ -1,7 +1,7 @@
 /** The operator's flags, which may also be written as the CoreOS operator took them. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { milliseconds } from "../api/duration.ts";
-import { type IdentityGrant, parseIdentityGrant } from "../controllers/storage/index.ts";
+import { type IdentityGrant, parseIdentityGrant } from "../controllers/shared/storage/index.ts";
 import { messageOf } from "../framework/index.ts";
 
 export const controllerNames = ["cluster", "backup", "restore"] as const;

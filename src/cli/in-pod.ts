@@ -2,9 +2,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
-import { channelPort, listenOn } from "../snapshots/channel.ts";
-import { summarizeDatabase } from "../snapshots/database.ts";
-import { lender, receiver } from "../snapshots/handover.ts";
+import { summarizeDatabase } from "../snapshots/formats/database.ts";
+import { channelPort, listenOn } from "../snapshots/transfer/channel.ts";
+import { lender, receiver } from "../snapshots/transfer/pod-transfer.ts";
 
 const lendFor = 3_600_000;
 

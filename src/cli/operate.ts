@@ -2,15 +2,28 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backupController } from "../controllers/backup/controller.ts";
 import { clusterController } from "../controllers/cluster/controller.ts";
-import { kubernetesIDOf } from "../controllers/kubernetes-id.ts";
-import { type OldOperatorCheck, oldOperatorCheck, recheckOldOperatorAfter } from "../controllers/old-operator.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
 import { restoreController } from "../controllers/restore/controller.ts";
-import { restores } from "../controllers/restore/resource.ts";
-import { type Scope, selection } from "../controllers/scope.ts";
-import { customResourceDefinitions, defaultNamespace, loadKubeConfig, nodes, Operator } from "../framework/index.ts";
-import { ApiError, type KubeClient, peeringFromFlags, pods } from "../framework/index.ts";
-import { MemoryBudget } from "../snapshots/memory-budget.ts";
+import { restores } from "../controllers/shared/kinds.ts";
+import { kubernetesIDOf } from "../controllers/shared/kubernetes-id.ts";
+import {
+  type OldOperatorCheck,
+  oldOperatorCheck,
+  recheckOldOperatorAfter,
+} from "../controllers/shared/old-operator.ts";
+import { type Scope, selection } from "../controllers/shared/scope.ts";
+import {
+  ApiError,
+  customResourceDefinitions,
+  defaultNamespace,
+  type KubeClient,
+  loadKubeConfig,
+  nodes,
+  Operator,
+  peeringFromFlags,
+  pods,
+} from "../framework/index.ts";
+import { MemoryBudget } from "../snapshots/memory/budget.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./definitions.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";

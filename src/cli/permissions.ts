@@ -1,9 +1,8 @@
 /** What each controller asks of RBAC. */
 import { backupKind } from "../api/backup.ts";
 import { restoreKind } from "../api/restore.ts";
-import { networkPolicies } from "../controllers/cluster/access/network.ts";
-import { clusters } from "../controllers/kinds.ts";
-import { type Scope, watchedNamespace } from "../controllers/scope.ts";
+import { clusters, networkPolicies } from "../controllers/shared/kinds.ts";
+import { type Scope, watchedNamespace } from "../controllers/shared/scope.ts";
 import * as kube from "../framework/index.ts";
 import type { ControllerName } from "./flags.ts";
 

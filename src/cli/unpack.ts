@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
-import { parseKeys } from "../snapshots/keys.ts";
+import { parseKeys } from "../snapshots/formats/keys.ts";
 
 interface Flags {
   key?: string[];
@@ -42,7 +42,7 @@ export const unpackCommand = () =>
       if (!flags.changes && (flags.revision ?? flags.time) !== undefined) {
         throw new Error("--revision and --time need --changes");
       }
-      const { unpack } = await import("../snapshots/unpack.ts");
+      const { unpack } = await import("../snapshots/replay/unpack.ts");
       const revision = await unpack(snapshot, output, { ...flags, keys: key && (await keysIn(key)) });
       console.log(`${output} holds revision ${revision}`);
     });

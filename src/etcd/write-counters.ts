@@ -46,3 +46,12 @@ export async function readWriteCounters(at: Endpoint, signal: AbortSignal): Prom
   const size = Number(dbSizeInUse) || Number(dbSize);
   return { process: header.member_id, puts: revision, deletes: 0, keys: 0, dbSize: size, applied: revision };
 }
+
+/**
+ * Estimates what a watch from an earlier revision would cost a member. To serve one, etcd loads every later change
+ * into memory at once, and a watch cannot ask for fewer. So the size of that backlog must be known beforehand.
+ */
+/** A member's counters, read when the cluster had come no further than `revision`. */
+export interface Reading extends WriteCounters {
+  revision: number;
+}

@@ -1,12 +1,12 @@
 /** A framework for Kubernetes operators, published as `etcd-operator/framework`. It knows nothing of etcd. */
 export { Operator, type OperatorOptions } from "./operator.ts";
 
-export { adopt, controllerReference, label } from "./kube/children.ts";
-export { createClient, type KubeClient } from "./kube/client.ts";
-export { type Credentials, defaultNamespace, type KubeConfig, loadKubeConfig } from "./kube/config.ts";
-export { ApiError, isAlreadyExists, isConflict, isForbidden, isNotFound, messageOf } from "./kube/errors.ts";
-export { addFinalizer, removeFinalizer } from "./kube/finalizers.ts";
-export { keyOf } from "./kube/objects.ts";
+export { adopt, controllerReference, label } from "../runtime/kube/children.ts";
+export { createClient, type KubeClient } from "../runtime/kube/client.ts";
+export { type Credentials, defaultNamespace, type KubeConfig, loadKubeConfig } from "../runtime/kube/config.ts";
+export { ApiError, isAlreadyExists, isConflict, isForbidden, isNotFound, messageOf } from "../runtime/kube/errors.ts";
+export { addFinalizer, removeFinalizer } from "../runtime/kube/finalizers.ts";
+export { keyOf } from "../runtime/kube/objects.ts";
 export type {
   Claim,
   ConfigMap,
@@ -24,8 +24,8 @@ export type {
   Secret,
   Service,
   Wire,
-} from "./kube/objects.ts";
-export { missingPermissions, type Permission } from "./kube/permissions.ts";
+} from "../runtime/kube/objects.ts";
+export { missingPermissions, type Permission } from "../runtime/kube/permissions.ts";
 export {
   claims,
   configMaps,
@@ -41,12 +41,12 @@ export {
   type Resource,
   secrets,
   services,
-} from "./kube/resources.ts";
+} from "../runtime/kube/resources.ts";
 
-export type { Cache } from "./runtime/cache.ts";
-export type { Controller } from "./runtime/controller.ts";
-export type { Occurrence } from "./runtime/events.ts";
-export { PermanentError, TemporaryError } from "./runtime/retry.ts";
+export type { Cache } from "../runtime/cache.ts";
+export type { Controller } from "../runtime/controller.ts";
+export type { Occurrence } from "../runtime/events.ts";
+export { PermanentError, TemporaryError } from "../runtime/retry.ts";
 
 export type { AdmissionContext, ChangeContext, Context, DaemonContext, EventContext } from "./handlers/contexts.ts";
 export { absent, present } from "./handlers/filters.ts";
@@ -54,4 +54,4 @@ export type { Handlers, Index } from "./handlers/options.ts";
 export { everything } from "./handlers/selectors.ts";
 
 export { AdmissionError } from "./admission/review.ts";
-export { peeringFromFlags } from "./peering/flags.ts";
+export { peeringFromFlags } from "../runtime/peering-flags.ts";

@@ -4,6 +4,27 @@ import type { Server } from "node:http";
 import { hostname } from "node:os";
 import { type Logger, pino } from "pino";
 import { Registry } from "prom-client";
+import type { Cache } from "../runtime/cache.ts";
+import { type Controller, type ControllerOptions, ReconcileLoop } from "../runtime/controller.ts";
+import { type Occurrence, Recorder } from "../runtime/events.ts";
+import { type Address, close, healthServer, listen } from "../runtime/http-endpoints.ts";
+import { clientOf, type KubeClient } from "../runtime/kube/client.ts";
+import {
+  type Credentials,
+  defaultNamespace,
+  type KubeConfig,
+  loadKubeConfig,
+  loginWith,
+} from "../runtime/kube/config.ts";
+import type { KubeObject } from "../runtime/kube/objects.ts";
+import type { Resource } from "../runtime/kube/resources.ts";
+import { ApiServer } from "../runtime/kube/server.ts";
+import { Authority } from "../runtime/leadership.ts";
+import { createMetrics, type Metrics } from "../runtime/metrics.ts";
+import type { PeeringOptions } from "../runtime/peering.ts";
+import { type RetryOptions, runHook } from "../runtime/retry.ts";
+import { aborted, settlesWithin, sharedAbort } from "../runtime/time.ts";
+import { type CacheOptions, Watch } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
 import { Catalog } from "./handlers/catalog.ts";
@@ -12,21 +33,6 @@ import type { Schema } from "./handlers/filters.ts";
 import type { HandlerSettings, Host } from "./handlers/host.ts";
 import type { AnyObject, Handlers } from "./handlers/options.ts";
 import type { Selector } from "./handlers/selectors.ts";
-import { clientOf, type KubeClient } from "./kube/client.ts";
-import { type Credentials, defaultNamespace, type KubeConfig, loadKubeConfig, loginWith } from "./kube/config.ts";
-import type { KubeObject } from "./kube/objects.ts";
-import type { Resource } from "./kube/resources.ts";
-import { ApiServer } from "./kube/server.ts";
-import type { PeeringOptions } from "./peering/peering.ts";
-import { Authority } from "./runtime/authority.ts";
-import type { Cache } from "./runtime/cache.ts";
-import { type Controller, type ControllerOptions, ReconcileLoop } from "./runtime/controller.ts";
-import { type Address, close, healthServer, listen } from "./runtime/endpoints.ts";
-import { type Occurrence, Recorder } from "./runtime/events.ts";
-import { createMetrics, type Metrics } from "./runtime/metrics.ts";
-import { type RetryOptions, runHook } from "./runtime/retry.ts";
-import { aborted, settlesWithin, sharedAbort } from "./runtime/time.ts";
-import { type CacheOptions, Watch } from "./runtime/watch.ts";
 
 export interface OperatorOptions extends HandlerSettings {
   /** Goes into metrics, Events, annotations and the finalizer. Changing it makes every object new to its handlers. */

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { confinedHost, parseAddress } from "../../src/controllers/backup/addresses.ts";
-import { storeConfig } from "../../src/controllers/storage/access.ts";
-import { destinationOf, parseIdentityGrant } from "../../src/controllers/storage/index.ts";
+import { confinedHost, parseAddress } from "../../src/controllers/backup/model/addresses.ts";
+import { storeConfig } from "../../src/controllers/shared/storage/access.ts";
+import { destinationOf, parseIdentityGrant } from "../../src/controllers/shared/storage/index.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
-import { isNews } from "../../src/controllers/backup/followers.ts";
-import { parseJob } from "../../src/controllers/backup/job.ts";
+import { isNews } from "../../src/controllers/backup/continuous/followers.ts";
+import { parseJob } from "../../src/controllers/backup/model/config.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";

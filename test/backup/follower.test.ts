@@ -1,11 +1,11 @@
 // What status is told when sessions end in ways that take real parts minutes, or millions of writes, to reach.
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { longestChain } from "../../src/controllers/backup/follower.ts";
-import { Followers } from "../../src/controllers/backup/followers.ts";
-import { Break, runSession } from "../../src/controllers/backup/session.ts";
-import { sleep } from "../../src/framework/runtime/time.ts";
+import { longestChain } from "../../src/controllers/backup/continuous/follower.ts";
+import { Followers } from "../../src/controllers/backup/continuous/followers.ts";
+import { Break, runSession } from "../../src/controllers/backup/continuous/session.ts";
+import { sleep } from "../../src/runtime/time.ts";
 
-vi.mock("../../src/controllers/backup/session.ts", () => ({
+vi.mock("../../src/controllers/backup/continuous/session.ts", () => ({
   runSession: vi.fn(),
   Break: class extends Error {
     window = "w";

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
-import { parseJob } from "../../src/controllers/backup/job.ts";
+import { parseJob } from "../../src/controllers/backup/model/config.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { duration, milliseconds } from "../../src/api/duration.ts";
-import { parseSchedule } from "../../src/controllers/backup/schedule.ts";
+import { parseSchedule } from "../../src/controllers/backup/model/schedule.ts";
 
 const next = (policy, after) => new Date(parseSchedule(policy)(Date.parse(after))).toISOString().slice(0, 16);
 

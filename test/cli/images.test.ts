@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { imageList } from "../../src/cli/images.ts";
+import { smallPodSpec } from "../../src/controllers/cluster/manifests/helper-pod.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { smallPodSpec } from "../../src/controllers/cluster/manifests/small-pod.ts";
-import { runsTarget } from "../../src/controllers/cluster/observation/target.ts";
+import { runsTarget } from "../../src/controllers/cluster/rules/common/target-version.ts";
 import { durable, given, steps } from "../cluster/given.ts";
 
 const images = { registry: "mirror.example/k8s", pullSecrets: ["mirror"] };

@@ -3,14 +3,14 @@ import { afterEach, expect, test, vi } from "vitest";
 import { modelFor, specBeside } from "../../src/cli/plugin/backup.ts";
 import { etcdctlCommand } from "../../src/cli/plugin/ctl.ts";
 import { follow, progressOf } from "../../src/cli/plugin/follow.ts";
-import { parseGauges } from "../../src/cli/plugin/gauges.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
+import { parseGauges } from "../../src/cli/plugin/member-metrics.ts";
 import { table } from "../../src/cli/plugin/output.ts";
 import { reasonNotToRecover } from "../../src/cli/plugin/recover.ts";
 import { parseTarget, sourceAmong } from "../../src/cli/plugin/source.ts";
 import { membersOf } from "../../src/cli/plugin/status.ts";
 import { ApiError } from "../../src/framework/index.ts";
-import { belongsTo } from "../../src/snapshots/names.ts";
+import { belongsTo } from "../../src/snapshots/formats/names.ts";
 import { aBackup, aCluster } from "./given.ts";
 
 const db = aCluster();

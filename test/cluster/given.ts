@@ -2,12 +2,13 @@
 import type { ClusterStatus } from "../../src/api/cluster-status.ts";
 import type { ClusterSpec } from "../../src/api/cluster.ts";
 import { sealMarks } from "../../src/controllers/cluster/manifests/metadata.ts";
-import { templateHash } from "../../src/controllers/cluster/manifests/template.ts";
-import { marks, memberLabels, servingCondition } from "../../src/controllers/cluster/marks.ts";
-import { interpret } from "../../src/controllers/cluster/observation/interpret.ts";
-import type { Facts, Observation } from "../../src/controllers/cluster/observation/observation.ts";
-import { plan } from "../../src/controllers/cluster/plan.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess.ts";
+import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
+import { marks, memberLabels, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
+import type { Facts } from "../../src/controllers/cluster/model/observation.ts";
+import type { Observation } from "../../src/controllers/cluster/model/state.ts";
+import { interpret } from "../../src/controllers/cluster/observe/members.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 
 export const now = Date.parse("2030-01-01T00:00:00Z");
 export const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();

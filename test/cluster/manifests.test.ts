@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { environmentOf, ignoredVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { templateHash } from "../../src/controllers/cluster/manifests/template.ts";
-import { marks } from "../../src/controllers/cluster/marks.ts";
+import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
 import { given } from "./given.ts";
 
 describe("the template hash", () => {

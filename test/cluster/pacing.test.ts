@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pacing } from "../../src/controllers/cluster/pacing.ts";
+import { pacing } from "../../src/controllers/cluster/poll-interval.ts";
 
 function paceOf(clusters, after) {
   const pace = pacing();

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { marks } from "../../src/controllers/cluster/marks.ts";
-import { plan } from "../../src/controllers/cluster/plan.ts";
-import { keepBudget } from "../../src/controllers/cluster/rules/budget.ts";
-import { departures } from "../../src/controllers/cluster/rules/departures.ts";
-import { postSentinels } from "../../src/controllers/cluster/rules/sentinels.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { departures } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
+import { keepBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
+import { postSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { ago, decisions, durable, given, steps } from "./given.ts";
 
 const old = { outdated: true };

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bytesOf } from "../../src/api/quantity.ts";
-import { nameOfListed } from "../../src/controllers/cluster/addresses.ts";
-import { surveyMembers } from "../../src/controllers/cluster/observation/survey.ts";
-import { lastWords } from "../../src/controllers/cluster/observation/trouble.ts";
+import { nameOfListed } from "../../src/controllers/cluster/model/addresses.ts";
+import { lastWords } from "../../src/controllers/cluster/model/pod-status.ts";
+import { surveyMembers } from "../../src/controllers/cluster/observe/etcd.ts";
 import { given } from "./given.ts";
 
 test.for([

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { marks } from "../../src/controllers/cluster/marks.ts";
-import { plan } from "../../src/controllers/cluster/plan.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { clusterID, decisions, durable, given, steps } from "./given.ts";
 
 const sketches = fc.record({

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { statusOf } from "../../src/controllers/cluster/status.ts";
+import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { decisions, durable, given, now } from "./given.ts";
 
 const status = (scene) => statusOf(given(scene), decisions(scene));

@@ -7,8 +7,8 @@ import { diff, merged, replacement } from "../../src/framework/handlers/json.ts"
 import { select } from "../../src/framework/handlers/selectors.ts";
 import { Tasks } from "../../src/framework/handlers/tasks.ts";
 import { everything, Operator, PermanentError } from "../../src/framework/index.ts";
-import { Store } from "../../src/framework/runtime/cache.ts";
-import { sleep } from "../../src/framework/runtime/time.ts";
+import { Store } from "../../src/runtime/cache.ts";
+import { sleep } from "../../src/runtime/time.ts";
 import { pod, silent } from "./mock-server.ts";
 
 const widgets = () => new Operator({ name: "tester", log: silent }).on("widgets");

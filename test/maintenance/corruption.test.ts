@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { compareHashes } from "../../src/controllers/cluster/maintenance/hashes.ts";
-import { checkOf, circumstancesOf } from "../../src/controllers/cluster/maintenance/schedule.ts";
-import { marks } from "../../src/controllers/cluster/marks.ts";
+import { compareHashes } from "../../src/controllers/cluster/execute/compare-hashes.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { checkOf, circumstancesOf } from "../../src/controllers/cluster/rules/maintenance/hash-check.ts";
 import { durable } from "../cluster/given.ts";
 import { conditionIn, decisions, observed, steps } from "./given.ts";
 

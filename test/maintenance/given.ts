@@ -1,6 +1,6 @@
 // A cluster of three, led by `a`, with a few more words about each member's database.
-import { plan } from "../../src/controllers/cluster/plan.ts";
-import { statusOf } from "../../src/controllers/cluster/status.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given } from "../cluster/given.ts";
 
 export const MiB = 1024 ** 2;

@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { maintenanceJobs } from "../../src/controllers/cluster/maintenance/chores.ts";
-import { freeSpaceOf } from "../../src/controllers/cluster/maintenance/free-space.ts";
+import { maintenanceJobs } from "../../src/controllers/cluster/execute/maintenance-jobs.ts";
+import { freeSpaceOf } from "../../src/controllers/cluster/rules/maintenance/free-space.ts";
 import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
-import { World } from "../simulation/world.ts";
+import { World } from "../simulation/simulation.ts";
 
 const disruptive = /^ +(remove member|add new|promote|restart member|give member|stop |build the seed|.*defragment db)/;
 const mishaps = [
@@ -99,7 +99,7 @@ async function history(seed) {
   }
 }
 
-vi.mock("../../src/controllers/cluster/maintenance/free-space.ts", { spy: true });
+vi.mock("../../src/controllers/cluster/rules/maintenance/free-space.ts", { spy: true });
 
 test("the simulation notices when safety rule 12 is broken on purpose", { timeout: 300_000 }, async () => {
   vi.mocked(freeSpaceOf).mockReturnValue(undefined);

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { compacts, compactsByDefault } from "../../src/controllers/cluster/maintenance/compaction.ts";
-import { isOpen } from "../../src/controllers/cluster/maintenance/window.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { marks } from "../../src/controllers/cluster/marks.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { compactsByDefault } from "../../src/controllers/cluster/rules/assess/assess.ts";
+import { compacts } from "../../src/controllers/cluster/rules/common/database-size.ts";
+import { isOpen } from "../../src/controllers/cluster/rules/maintenance/window.ts";
 import { ago, durable, given } from "../cluster/given.ts";
 import { compacting, conditionIn, decisions, MiB, observed, steps } from "./given.ts";
 

@@ -2,9 +2,9 @@ import fs from "node:fs";
 import os from "node:os";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { openBolt } from "../../src/snapshots/bolt/reader.ts";
-import { writeBolt } from "../../src/snapshots/bolt/writer.ts";
-import { frame, framesOf } from "../../src/snapshots/frames.ts";
+import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
+import { writeBolt } from "../../src/snapshots/formats/bolt/writer.ts";
+import { frame, framesOf } from "../../src/snapshots/replay/frames.ts";
 
 const scratch = () => fs.mkdtempDisposableSync(`${os.tmpdir()}/bolt-`);
 const entry = (key, size = 0) => ({ key: Buffer.from(key), value: Buffer.alloc(size, key) });

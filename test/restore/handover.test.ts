@@ -3,10 +3,13 @@ import fs from "node:fs";
 import os from "node:os";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { openBolt } from "../../src/snapshots/bolt/reader.ts";
-import { listenOn } from "../../src/snapshots/channel.ts";
-import { digestOf } from "../../src/snapshots/checksum.ts";
-import { summarizeDatabase } from "../../src/snapshots/database.ts";
+import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
+import { digestOf } from "../../src/snapshots/formats/checksum.ts";
+import { summarizeDatabase } from "../../src/snapshots/formats/database.ts";
+import { leaseEntry } from "../../src/snapshots/formats/mvcc.ts";
+import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { unknownTTL } from "../../src/snapshots/replay/replay.ts";
+import { listenOn } from "../../src/snapshots/transfer/channel.ts";
 import {
   borrowSnapshot,
   lender,
@@ -14,10 +17,7 @@ import {
   receiver,
   sendChain,
   sendSnapshot,
-} from "../../src/snapshots/handover.ts";
-import { leaseEntry } from "../../src/snapshots/mvcc.ts";
-import { unknownTTL } from "../../src/snapshots/replay.ts";
-import { decodeSegment, encodeSegment } from "../../src/snapshots/segment.ts";
+} from "../../src/snapshots/transfer/pod-transfer.ts";
 
 // Saved by etcdctl from etcd 3.5 after 300 puts, of which one has the value "clusterVersion3.9.0".
 const snapshot = gunzipSync(fs.readFileSync(new URL("etcd-3.5.db.gz", import.meta.url)));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { plan } from "../../src/controllers/cluster/plan.ts";
-import { statusOf } from "../../src/controllers/cluster/status.ts";
-import { actOnRebuild } from "../../src/controllers/cluster/rebuild/act.ts";
+import { actOnRebuild } from "../../src/controllers/cluster/execute/rebuild.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
 
 const recover = { "etcd.database.coreos.com/recover": clusterID };

@@ -2,8 +2,8 @@ import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { rehearsalMetrics } from "../../src/controllers/rehearsal/metrics.ts";
 import { plan } from "../../src/controllers/rehearsal/plan.ts";
+import { verdictOn } from "../../src/controllers/rehearsal/pod-outcome.ts";
 import { rehearsalPod } from "../../src/controllers/rehearsal/pod.ts";
-import { verdictOn } from "../../src/controllers/rehearsal/verdict.ts";
 
 const now = Date.parse("2026-03-01T12:00:00Z");
 const passed = { succeeded: true, startDate: "2026-03-01T03:00:00Z", duration: "4.5s", generation: 1 };

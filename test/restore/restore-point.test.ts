@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { readChain, revisionsOf } from "../../src/snapshots/chain.ts";
-import { newestFirst, segmentName, windowFolder } from "../../src/snapshots/names.ts";
-import { resolveChain } from "../../src/snapshots/restore-point.ts";
-import { encodeSegment } from "../../src/snapshots/segment.ts";
+import { newestFirst, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
+import { encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { readChain, revisionsOf } from "../../src/snapshots/replay/chain.ts";
+import { resolveChain } from "../../src/snapshots/replay/restore-point.ts";
 import { StorageError } from "../../src/stores/error.ts";
 
 // An old timeline with a gap from 40 to 60, and a new one that a restore without a bump took back to 15.

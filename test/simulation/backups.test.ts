@@ -1,10 +1,10 @@
 import { afterEach, expect, test, vi } from "vitest";
 
-vi.mock("../../src/controllers/backup/source.ts");
-vi.mock("../../src/controllers/storage/access.ts");
-vi.mock("../../src/snapshots/transfer.ts");
+vi.mock("../../src/controllers/backup/access/etcd-members.ts");
+vi.mock("../../src/controllers/shared/storage/access.ts");
+vi.mock("../../src/snapshots/transfer/save-snapshot.ts");
 
-const ownership = "../../src/snapshots/ownership.ts";
+const ownership = "../../src/snapshots/catalog/ownership.ts";
 
 async function play(count) {
   const { backupHistory } = await import("./backups.ts");

@@ -2,15 +2,15 @@
 // Only etcd and the store are models. A snapshot's bytes say whose data it holds.
 import assert from "node:assert/strict";
 import { vi } from "vitest";
-import { parseJob } from "../../src/controllers/backup/job.ts";
-import { backups as backupResource } from "../../src/controllers/backup/resource.ts";
-import { runBackup } from "../../src/controllers/backup/run.ts";
-import { findOrigins } from "../../src/controllers/backup/source.ts";
-import { openDestination } from "../../src/controllers/storage/access.ts";
-import { locateSnapshot } from "../../src/controllers/storage/snapshots.ts";
-import { MemoryBudget } from "../../src/snapshots/memory-budget.ts";
-import { saveSnapshot } from "../../src/snapshots/transfer.ts";
-import { toMetadata } from "../../src/snapshots/record.ts";
+import { findOrigins } from "../../src/controllers/backup/access/etcd-members.ts";
+import { parseJob } from "../../src/controllers/backup/model/config.ts";
+import { runBackup } from "../../src/controllers/backup/run/run.ts";
+import { backups as backupResource } from "../../src/controllers/shared/kinds.ts";
+import { openDestination } from "../../src/controllers/shared/storage/access.ts";
+import { locateSnapshot } from "../../src/controllers/shared/storage/locate.ts";
+import { toMetadata } from "../../src/snapshots/formats/record.ts";
+import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
+import { saveSnapshot } from "../../src/snapshots/transfer/save-snapshot.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 import { randomFrom } from "./random.ts";
 

@@ -1,5 +1,5 @@
 // What users and the world do to a cluster. Each returns false if it does not apply just now.
-import { marks } from "../../src/controllers/cluster/marks.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
 import { fatalVariable, isReady, missingVersion, nowhere } from "./nodes.ts";
 
 const edit = (world, spec) => world.api.patch("etcdclusters", "db", { spec });

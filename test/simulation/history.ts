@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
-import { World } from "./world.ts";
+import { World } from "./simulation.ts";
 
 const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
 

@@ -1,5 +1,5 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
-import { marks, servingCondition } from "../../src/controllers/cluster/marks.ts";
+import { marks, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
 
 export const missingVersion = "99";
 export const fatalVariable = { name: "ETCD_HEARTBEAT_INTERVAL", value: "from-a-secret" };

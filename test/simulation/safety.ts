@@ -1,7 +1,7 @@
 // The safety rules, as the world can see them. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
 import { canAbandon } from "../../src/api/rebuild.ts";
-import { marks } from "../../src/controllers/cluster/marks.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
 import { fatalVariable } from "./nodes.ts";
 
 function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSeconds }) {

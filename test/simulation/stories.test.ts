@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { faults, followAdvice } from "./faults.ts";
 import { randomFrom } from "./random.ts";
-import { World } from "./world.ts";
+import { World } from "./simulation.ts";
 
 async function run(world, until = () => false) {
   for (let round = 0; round < 60 && !until(); round++) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Backlog, catchUpLimit } from "../../src/snapshots/backlog.ts";
-import { MiB } from "../../src/snapshots/memory-budget.ts";
+import { Backlog, catchUpLimit } from "../../src/snapshots/continuous/backlog.ts";
+import { MiB } from "../../src/snapshots/memory/budget.ts";
 
 const start = { process: "a@1", revision: 1, puts: 0, deletes: 0, putBytes: 0, keys: 200_000, dbSize: 1000 * MiB };
 const after = (revisions, more) => ({ ...start, revision: 1 + revisions, puts: revisions, ...more });

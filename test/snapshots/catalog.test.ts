@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { timestamp } from "../../src/api/kind.ts";
-import { atPath } from "../../src/controllers/storage/snapshots.ts";
-import { inOrder, listPeriodic, oneShotAt } from "../../src/snapshots/catalog.ts";
-import { periodicName } from "../../src/snapshots/names.ts";
-import { toMetadata } from "../../src/snapshots/record.ts";
+import { atPath } from "../../src/controllers/shared/storage/locate.ts";
+import { inOrder, listPeriodic, oneShotAt } from "../../src/snapshots/catalog/catalog.ts";
+import { periodicName } from "../../src/snapshots/formats/names.ts";
+import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { StorageError } from "../../src/stores/error.ts";
 
 const recordOf = (revision, time) => toMetadata({ lineage: "a", revision, startDate: timestamp(time) });

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { Readable } from "node:stream";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { digestOf } from "../../src/snapshots/checksum.ts";
+import { digestOf } from "../../src/snapshots/formats/checksum.ts";
 
 const snapshots = fc.tuple(fc.integer({ min: 1, max: 4 }), fc.uint8Array({ minLength: 1 })).map(([pages, fill]) => {
   const database = Buffer.alloc(pages * 512, fill);

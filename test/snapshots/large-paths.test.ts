@@ -1,18 +1,18 @@
 import { expect, test, vi } from "vitest";
 import { timestamp } from "../../src/api/kind.ts";
-import { locateSnapshot } from "../../src/controllers/storage/snapshots.ts";
-import { openDestination } from "../../src/controllers/storage/access.ts";
-import { listPeriodic, withRecords } from "../../src/snapshots/catalog.ts";
-import { findAnchor } from "../../src/snapshots/continuity.ts";
-import { periodicName, segmentName, windowFolder } from "../../src/snapshots/names.ts";
-import { rivalOf } from "../../src/snapshots/ownership.ts";
-import { toMetadata } from "../../src/snapshots/record.ts";
-import { prune } from "../../src/snapshots/retention.ts";
-import { listSegments, newestSegment } from "../../src/snapshots/segments.ts";
+import { openDestination } from "../../src/controllers/shared/storage/access.ts";
+import { locateSnapshot } from "../../src/controllers/shared/storage/locate.ts";
+import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
+import { listSegments, newestSegment } from "../../src/snapshots/catalog/list-segments.ts";
+import { rivalOf } from "../../src/snapshots/catalog/ownership.ts";
+import { findAnchor } from "../../src/snapshots/continuous/continuity.ts";
+import { periodicName, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
+import { toMetadata } from "../../src/snapshots/formats/record.ts";
+import { prune } from "../../src/snapshots/retention/retention.ts";
 import { StorageError } from "../../src/stores/error.ts";
 import { memoryStore } from "./memory-store.ts";
 
-vi.mock("../../src/controllers/storage/access.ts");
+vi.mock("../../src/controllers/shared/storage/access.ts");
 
 const start = Date.parse("2020-01-01T00:00:00Z");
 const owner = { kubernetes: "k", namespace: "ns", name: "nightly", cluster: "db" };

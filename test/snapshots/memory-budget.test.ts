@@ -1,11 +1,10 @@
 import { setImmediate as turn } from "node:timers/promises";
 import { zstdCompressSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { sleep } from "../../src/framework/runtime/time.ts";
-import { MemoryBudget, memoryFor } from "../../src/snapshots/memory-budget.ts";
-import { readSegment } from "../../src/snapshots/read-segment.ts";
-import { encodeSegment } from "../../src/snapshots/segment.ts";
-import { MiB } from "../../src/snapshots/memory-budget.ts";
+import { sleep } from "../../src/runtime/time.ts";
+import { readSegment } from "../../src/snapshots/catalog/read-segment.ts";
+import { encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { MemoryBudget, memoryFor, MiB } from "../../src/snapshots/memory/budget.ts";
 import { memoryStore } from "./memory-store.ts";
 
 function setUp() {

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { newWindowID, parseSegmentName, parseWindowID, segmentName } from "../../src/snapshots/names.ts";
-import { fromMetadata, toMetadata } from "../../src/snapshots/record.ts";
+import { newWindowID, parseSegmentName, parseWindowID, segmentName } from "../../src/snapshots/formats/names.ts";
+import { fromMetadata, toMetadata } from "../../src/snapshots/formats/record.ts";
 
 const whole = fc.maxSafeNat();
 const text = fc.string({ minLength: 1 });

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parsePeriodicName, periodicName } from "../../src/snapshots/names.ts";
-import { expired } from "../../src/snapshots/retention.ts";
+import { parsePeriodicName, periodicName } from "../../src/snapshots/formats/names.ts";
+import { expired } from "../../src/snapshots/retention/retention.ts";
 
 describe("periodic names", () => {
   test("are the CoreOS operator's", () => {

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { oldOperatorCheck } from "../../src/controllers/old-operator.ts";
-import { skipReason } from "../../src/controllers/scope.ts";
+import { oldOperatorCheck } from "../../src/controllers/shared/old-operator.ts";
+import { skipReason } from "../../src/controllers/shared/scope.ts";
 import type { KubeClient } from "../../src/framework/index.ts";
 
 beforeEach(() => void vi.useFakeTimers());

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
-import { passwordIn } from "../../src/controllers/cluster/access/passwords.ts";
-import { keepAccess } from "../../src/controllers/cluster/access/rule.ts";
-import { declarationProblems, tasksFor } from "../../src/controllers/cluster/access/tasks.ts";
-import { marks } from "../../src/controllers/cluster/marks.ts";
-import { surveyMembers } from "../../src/controllers/cluster/observation/survey.ts";
-import { plan } from "../../src/controllers/cluster/plan.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess.ts";
-import { statusOf } from "../../src/controllers/cluster/status.ts";
+import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { surveyMembers } from "../../src/controllers/cluster/observe/etcd.ts";
+import { passwordIn } from "../../src/controllers/cluster/observe/passwords.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
+import { keepAccess } from "../../src/controllers/cluster/rules/auth/auth.ts";
+import { declarationProblems, tasksFor } from "../../src/controllers/cluster/rules/auth/tasks.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given, type Scene } from "../cluster/given.ts";
 
 const shop = { name: "shop", passwordSecret: "shop" };

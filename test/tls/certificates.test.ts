@@ -5,8 +5,8 @@ import type { AddressInfo } from "node:net";
 import { connect, createServer } from "node:tls";
 import * as x509 from "@peculiar/x509";
 import { expect, test } from "vitest";
-import { readTls } from "../../src/controllers/cluster/observation/tls.ts";
-import { certifiedBy } from "../../src/controllers/credentials.ts";
+import { readTls } from "../../src/controllers/cluster/observe/tls.ts";
+import { certifiedBy } from "../../src/controllers/shared/certificates.ts";
 import type { KubeClient } from "../../src/framework/index.ts";
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };

@@ -1,8 +1,8 @@
 // The operator's own reading, rules and steps, over Secrets that are kept in memory.
-import { readAuthState } from "../../src/controllers/cluster/access/observe.ts";
-import { act } from "../../src/controllers/cluster/act.ts";
-import { readTls } from "../../src/controllers/cluster/observation/tls.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess.ts";
+import { act } from "../../src/controllers/cluster/execute/execute.ts";
+import { readAuthState } from "../../src/controllers/cluster/observe/auth.ts";
+import { readTls } from "../../src/controllers/cluster/observe/tls.ts";
+import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { given, type Scene } from "../cluster/given.ts";
 

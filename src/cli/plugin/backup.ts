@@ -1,8 +1,8 @@
 /** `kubectl etcd backup`: a one-shot EtcdBackup, followed to its end. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { backups, type EtcdBackup } from "../../controllers/backup/resource.ts";
-import { type Backup, backsUp, backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
+import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
+import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
 import { type Cluster, findCluster, Gone, metadataFor } from "./clusters.ts";
 import { follow, onInterrupt, type Patience, type Progress, untouched, withPatience } from "./follow.ts";
 import { bytes, note, plain, print } from "./output.ts";

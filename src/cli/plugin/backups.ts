@@ -2,7 +2,7 @@
 import { type BackupSpec, backupSpec, type BackupStatus } from "../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../api/kind.ts";
 import { blockOf } from "../../api/storage.ts";
-import { backups, type EtcdBackup } from "../../controllers/backup/resource.ts";
+import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
 import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
 import type { Session } from "./session.ts";

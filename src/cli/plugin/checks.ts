@@ -2,9 +2,9 @@
 import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
 import { cureOf } from "../../api/reasons.ts";
-import { parseSchedule } from "../../controllers/backup/schedule.ts";
-import type { certificateDates } from "../../controllers/cluster/observation/tls.ts";
-import { majorityOf } from "../../controllers/cluster/quorum.ts";
+import { parseSchedule } from "../../controllers/backup/model/schedule.ts";
+import type { certificateDates } from "../../controllers/cluster/observe/tls.ts";
+import { majorityOf } from "../../controllers/cluster/rules/common/quorum.ts";
 import { type Backup, neglectOf, reachOf } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { howToManage, type Operators } from "./operators.ts";

@@ -2,9 +2,9 @@
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import { type ClusterSpec, clusterSpec } from "../../api/cluster.ts";
 import { parseSpec, qualified } from "../../api/kind.ts";
-import { selectorOf } from "../../controllers/cluster/marks.ts";
-import { isMemberPod } from "../../controllers/cluster/observation/ownership.ts";
-import { clusters, type EtcdCluster } from "../../controllers/kinds.ts";
+import { selectorOf } from "../../controllers/cluster/model/annotations.ts";
+import { isMemberPod } from "../../controllers/cluster/model/ownership.ts";
+import { clusters, type EtcdCluster } from "../../controllers/shared/kinds.ts";
 import { isForbidden, isNotFound, type Pod, pods } from "../../framework/index.ts";
 import { placeOf, type Session } from "./session.ts";
 

@@ -1,9 +1,9 @@
 /** `kubectl etcd doctor`. It only reads. */
 import { Command } from "commander";
 import { qualified } from "../../api/kind.ts";
-import { certificateDates, readTls } from "../../controllers/cluster/observation/tls.ts";
+import { certificateDates, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { type KubeObject, type Resource, secrets } from "../../framework/index.ts";
-import { inBatches } from "../../snapshots/catalog.ts";
+import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { backsUp, findBackups } from "./backups.ts";
 import { type Examination, type Finding, findingsOf } from "./checks.ts";
 import { type Cluster, findClusters, unlessForbidden } from "./clusters.ts";

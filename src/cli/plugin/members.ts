@@ -1,8 +1,8 @@
 /** `kubectl etcd restart` and `replace`. Each only sets an annotation: the cluster controller keeps quorum. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { markOf, marks } from "../../controllers/cluster/marks.ts";
-import { clusters } from "../../controllers/kinds.ts";
+import { markOf, marks } from "../../controllers/cluster/model/annotations.ts";
+import { clusters } from "../../controllers/shared/kinds.ts";
 import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
 import { type Cluster, findCluster, findClusters, memberPods, requireAwake, reread } from "./clusters.ts";
 import { follow, onInterrupt, type Patience, progressOf, withPatience } from "./follow.ts";

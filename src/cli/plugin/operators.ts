@@ -1,5 +1,5 @@
 /** Tells whether any operator is at work on an object. Without one, its status is only the last that was written. */
-import { skipReason } from "../../controllers/scope.ts";
+import { skipReason } from "../../controllers/shared/scope.ts";
 import { type KubeObject, type Lease, leases, type Pod, pods } from "../../framework/index.ts";
 import { unlessForbidden } from "./clusters.ts";
 import type { Session } from "./session.ts";

@@ -1,9 +1,9 @@
 /** `kubectl etcd recover`: gives the cluster controller a person's word that the missing members will not return. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { outcomeOf } from "../../controllers/cluster/rebuild/phase.ts";
-import { recoverMark } from "../../controllers/cluster/rebuild/proof.ts";
-import { clusters } from "../../controllers/kinds.ts";
+import { recoverMark } from "../../controllers/cluster/model/annotations.ts";
+import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
+import { clusters } from "../../controllers/shared/kinds.ts";
 import { type Cluster, findCluster, requireAwake, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
 import { follow, onInterrupt, type Patience, type Progress, progressOf, withPatience } from "./follow.ts";

@@ -1,7 +1,7 @@
 /** `kubectl etcd restore`: an EtcdRestore, confirmed first and followed to its end. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { type EtcdRestore, restores } from "../../controllers/restore/resource.ts";
+import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
 import { findBackups } from "./backups.ts";
 import { findCluster, Gone, metadataFor, requireAwake } from "./clusters.ts";
 import { confirm } from "./confirm.ts";

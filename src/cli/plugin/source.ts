@@ -2,7 +2,7 @@
 import { InvalidArgumentError } from "commander";
 import { z } from "zod";
 import { timestamp } from "../../api/kind.ts";
-import { belongsTo } from "../../snapshots/names.ts";
+import { belongsTo } from "../../snapshots/formats/names.ts";
 import { backsUp, type Backup, backupNamed, pathOf, reachOf, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { ago } from "./output.ts";

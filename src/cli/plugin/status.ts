@@ -1,12 +1,12 @@
 /** `kubectl etcd status`. */
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
-import { isRunning } from "../../controllers/cluster/observation/pod.ts";
+import { isRunning } from "../../controllers/cluster/model/pod-status.ts";
 import { messageOf } from "../../framework/index.ts";
-import { inBatches } from "../../snapshots/catalog.ts";
-import { type Backup, backsUp, findBackups, isCurrent, neglectOf } from "./backups.ts";
+import { inBatches } from "../../snapshots/catalog/catalog.ts";
+import { backsUp, type Backup, findBackups, isCurrent, neglectOf } from "./backups.ts";
 import { type Cluster, findClusters, memberPods, unlessForbidden } from "./clusters.ts";
-import { type Gauges, readGauges } from "./gauges.ts";
+import { type Gauges, readGauges } from "./member-metrics.ts";
 import { findOperators, howToManage } from "./operators.ts";
 import { ago, bytes, type Cell, note, paint, plain, print, table } from "./output.ts";
 import { openSession, placeOf, type Session } from "./session.ts";

@@ -1,22 +1,24 @@
 /** The backup controller: observe, write status, plan one step, act. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
-import { type BackgroundJob, BackgroundJobs } from "../../framework/runtime/background-jobs.ts";
-import { type ControllerSettings, whileManaged } from "../managed.ts";
-import { leaseName, selection, skipReason } from "../scope.ts";
+import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
+import type { ControllerSettings } from "../settings.ts";
+import { backups, type EtcdBackup } from "../shared/kinds.ts";
+import { whileManaged } from "../shared/managed.ts";
+import { leaseName, selection, skipReason } from "../shared/scope.ts";
+import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
+import type { Assignment } from "./access/store.ts";
+import { Followers } from "./continuous/followers.ts";
 import { isRefusedPath, keyOfLast } from "./due.ts";
-import { faultOf } from "./error.ts";
-import { Followers } from "./followers.ts";
-import type { Job } from "./job.ts";
+import { report } from "./events.ts";
 import { registerBackupMetrics } from "./metrics.ts";
-import { type Observation, observe, type RunState, type Success } from "./observe.ts";
-import { mayTakeOver, takeOverAnnotation } from "./path-owner.ts";
+import type { Job } from "./model/config.ts";
+import { faultOf } from "./model/error.ts";
+import type { Attempt, RunState, Success } from "./model/progress.ts";
+import { type Observation, observe } from "./observe.ts";
 import { oldFinalizer, plan } from "./plan.ts";
-import { report } from "./report.ts";
-import { backups, type EtcdBackup } from "./resource.ts";
-import { type Attempt, runBackup } from "./run.ts";
+import { runBackup } from "./run/run.ts";
 import { statusOf } from "./status.ts";
-import type { Assignment } from "./store.ts";
-import { Superseded, writeAttempt, writeStatus } from "./writes.ts";
+import { Superseded, writeAttempt, writeStatus } from "./write-status.ts";
 
 export interface BackupOptions extends ControllerSettings {
   /** Lets a cluster-wide operator dial `etcdEndpoints` outside a backup's namespace. */

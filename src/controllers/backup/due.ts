@@ -1,18 +1,10 @@
 /** When the next run is due. It follows from stored status alone, so a restart neither skips nor doubles one. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { pastTime } from "../../api/clock.ts";
-import { belongsTo } from "../../snapshots/names.ts";
+import { belongsTo } from "../../snapshots/formats/names.ts";
 import { formatPath } from "../../stores/path.ts";
-import type { Job } from "./job.ts";
-
-/** A continuous backup's call for a snapshot out of turn. */
-export interface Want {
-  /** The key of the last snapshot. The call lapses once there is a later one. */
-  after?: string;
-  notBefore: number;
-  /** A window that must not be continued, though it may look as if it could. */
-  broken?: string;
-}
+import type { Job } from "./model/config.ts";
+import type { Want } from "./model/progress.ts";
 
 export const atOnce = 0;
 

@@ -1,31 +1,10 @@
 /** Gathers a backup's spec, its stored history and the run in this process into one plain value. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { shortened, timestamp } from "../../api/kind.ts";
-import type { Fault } from "./error.ts";
-import type { FlowReport } from "./followers.ts";
-import type { Inventory } from "./inventory.ts";
-import { type ParsedJob, parseJob } from "./job.ts";
-import { mayTakeOver } from "./path-owner.ts";
-import type { EtcdBackup } from "./resource.ts";
-
-export interface Success extends Required<
-  Pick<BackupStatus, "etcdVersion" | "etcdRevision" | "lastSuccessDate" | "lastBackup">
-> {
-  /** Set when the snapshot was stored, but older ones could not be deleted. */
-  pruneFault?: Fault;
-  /** Absent if the store would not list. */
-  inventory?: Inventory;
-}
-
-export type Outcome = { success: Success; fault?: undefined } | { success?: undefined; fault: Fault };
-
-export interface RunState {
-  uid?: string;
-  generation: number;
-  phase: "queued" | "running" | "ended";
-  /** A run that was stopped ends with none. */
-  outcome?: Outcome;
-}
+import type { EtcdBackup } from "../shared/kinds.ts";
+import { mayTakeOver } from "./access/path-owner.ts";
+import { type ParsedJob, parseJob } from "./model/config.ts";
+import type { FlowReport, Outcome, RunState } from "./model/progress.ts";
 
 export type Observation = ParsedJob & {
   now: number;

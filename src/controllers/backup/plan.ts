@@ -1,6 +1,6 @@
 /** Decides the one thing to do about a backup. */
 import { dueTime } from "./due.ts";
-import type { Job } from "./job.ts";
+import type { Job } from "./model/config.ts";
 import type { Observation } from "./observe.ts";
 
 /** The CoreOS operator's. Nothing needs it, and it would block deletion for ever. */

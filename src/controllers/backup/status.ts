@@ -1,10 +1,10 @@
 /** A backup's status, as a function of what was observed. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
+import { continuousStatus, streaming } from "./continuous-status.ts";
 import { dueTime, hasBackedUp, isFinished } from "./due.ts";
-import type { Fault } from "./error.ts";
+import type { Fault } from "./model/error.ts";
 import type { Observation } from "./observe.ts";
-import { continuousStatus, streaming } from "./streaming.ts";
 
 export function statusOf(observation: Observation): BackupStatus {
   const { job, invalid, history, generation, run, now } = observation;

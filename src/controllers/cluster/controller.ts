@@ -10,21 +10,24 @@ import {
   type KubeObject,
   type Operator,
 } from "../../framework/index.ts";
-import type { ObjectRef } from "../../framework/kube/objects.ts";
-import type { EtcdCluster } from "../kinds.ts";
-import { type ControllerSettings, whileManaged } from "../managed.ts";
-import { leaseName } from "../scope.ts";
-import type { AuthCache } from "./access/observe.ts";
-import { census } from "./census.ts";
-import { maintenanceJobs } from "./maintenance/chores.ts";
-import { checkOf } from "./maintenance/schedule.ts";
-import { clusterOf, watchObjects } from "./objects.ts";
-import type { Objects } from "./observation/observation.ts";
-import { pacing } from "./pacing.ts";
-import { couriers } from "./rebuild/courier.ts";
-import { lastReports } from "./rebuild/proof.ts";
-import { type Pass, reconcile } from "./reconcile.ts";
-import { eventTypes, type Step } from "./steps.ts";
+import type { ObjectRef } from "../../runtime/kube/objects.ts";
+import type { ControllerSettings } from "../settings.ts";
+import type { EtcdCluster } from "../shared/kinds.ts";
+import { whileManaged } from "../shared/managed.ts";
+import { leaseName } from "../shared/scope.ts";
+import { maintenanceJobs } from "./execute/maintenance-jobs.ts";
+import { couriers } from "./execute/snapshot-transfers.ts";
+import { census } from "./metrics/managed-clusters.ts";
+import type { Objects } from "./model/observation.ts";
+import type { Pass } from "./model/state.ts";
+import { eventTypes, type Step } from "./model/steps.ts";
+import type { AuthCache } from "./observe/auth.ts";
+import { clusterOf, watchObjects } from "./observe/caches.ts";
+import { livePoint } from "./observe/live-revision.ts";
+import { lastReports } from "./observe/stopped-pods.ts";
+import { pacing } from "./poll-interval.ts";
+import { reconcile } from "./reconcile.ts";
+import { checkOf } from "./rules/maintenance/hash-check.ts";
 
 export interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
@@ -36,7 +39,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const caches = watchObjects(operator, scope, readsNodes);
   const enqueue = (ref: ObjectRef) => controller.enqueue(ref);
   const { metrics, ...known } = census(operator);
-  const courierFor = couriers({ client: operator.client, identityGrants, memory }, enqueue);
+  const courierFor = couriers({ client: operator.client, identityGrants, memory, livePoint }, enqueue);
   const choresFor = maintenanceJobs({
     connect: (signal) => new EtcdSession(signal),
     wake: enqueue,

@@ -1,41 +1,28 @@
 /** One pass over one cluster: observe, plan, take at most one step, and report. It never waits for anything. */
 import { isDeepStrictEqual } from "node:util";
 import { type ClusterStatus, readClusterStatus, recordFields } from "../../api/cluster-status.ts";
-import { type ClusterSpec, clusterSpec, nameProblem } from "../../api/cluster.ts";
-import { type Parsed, parseSpec } from "../../api/kind.ts";
 import { messageOf } from "../../framework/index.ts";
-import { clusters, type EtcdCluster } from "../kinds.ts";
-import { cacheAuthState } from "./access/observe.ts";
-import { act } from "./act.ts";
-import { certificatesDueIn } from "./authority/rule.ts";
-import type { Hands } from "./clients.ts";
-import { afterEtcdFailure } from "./etcd-failure.ts";
-import { readAfresh } from "./objects.ts";
-import { ranUnderOldOperator } from "./observation/identity.ts";
-import type { Objects, Observation } from "./observation/observation.ts";
-import { mayAnswer } from "./observation/pod.ts";
-import { observe, type World } from "./observe.ts";
-import { plan } from "./plan.ts";
-import { assess } from "./rules/assess.ts";
-import { isSettled } from "./rules/goal.ts";
-import { statusOf, statusOfUnobserved } from "./status.ts";
-import { type Decision, soon, type Step, stuck } from "./steps.ts";
+import { clusters, type EtcdCluster, specOf } from "../shared/kinds.ts";
+import type { Hands } from "./execute/clients.ts";
+import { act } from "./execute/execute.ts";
+import { mayAnswer } from "./model/members.ts";
+import type { Objects } from "./model/observation.ts";
+import type { Observation, Pass } from "./model/state.ts";
+import { type Decision, soon, type Step, stuck } from "./model/steps.ts";
+import { cacheAuthState } from "./observe/auth.ts";
+import { readAfresh } from "./observe/caches.ts";
+import { ranUnderOldOperator } from "./observe/identity.ts";
+import { observe, type World } from "./observe/observe.ts";
+import { assess } from "./rules/assess/assess.ts";
+import { isSettled } from "./rules/common/progress.ts";
+import { plan } from "./rules/plan.ts";
+import { certificatesDueIn } from "./rules/tls/certificates.ts";
+import { afterEtcdFailure } from "./status/etcd-failure.ts";
+import { statusOf, statusOfUnobserved } from "./status/status.ts";
 
 export interface Context extends Omit<World, "chores" | "courier">, Omit<Hands, "record" | "namespace"> {
   /** Told of each step once it has been taken. */
   announce: (cluster: EtcdCluster, step: Step) => void;
-}
-
-export interface Pass {
-  /** When to look again, if no event comes first. */
-  after?: number;
-  observation?: Observation;
-  status?: ClusterStatus;
-}
-
-export function specOf({ metadata, spec }: EtcdCluster): Parsed<ClusterSpec> {
-  const problem = nameProblem(metadata.name);
-  return problem ? { ok: false, problem } : parseSpec(clusterSpec, spec);
 }
 
 /** Writes by compare-and-swap, so a pass that began from an outdated object gets no further. */

@@ -5,11 +5,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
-import { BackgroundJobs } from "../../framework/runtime/background-jobs.ts";
-import { backups, type EtcdBackup } from "../backup/resource.ts";
-import { writeStatus } from "../backup/writes.ts";
-import { type ControllerSettings, whileManaged } from "../managed.ts";
-import { leaseName, selection, skipReason } from "../scope.ts";
+import { BackgroundJobs } from "../../runtime/background-jobs.ts";
+import { writeStatus } from "../backup/write-status.ts";
+import type { ControllerSettings } from "../settings.ts";
+import { backups, type EtcdBackup } from "../shared/kinds.ts";
+import { whileManaged } from "../shared/managed.ts";
+import { leaseName, selection, skipReason } from "../shared/scope.ts";
 import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
 import { clearStage, rehearse } from "./run.ts";

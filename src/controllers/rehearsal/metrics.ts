@@ -1,7 +1,7 @@
 /** Rehearsals' metrics. They are read from status, so they outlive the process that ran the rehearsal. */
 import { Gauge, type Registry } from "prom-client";
 import type { Verification } from "../../api/rehearsal.ts";
-import type { EtcdBackup } from "../backup/resource.ts";
+import type { EtcdBackup } from "../shared/kinds.ts";
 
 export function rehearsalMetrics(registry: Registry, rehearsed: () => EtcdBackup[]): void {
   const gauge = (name: string, help: string, read: (verification: Verification) => number | undefined) =>

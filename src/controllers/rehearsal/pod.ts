@@ -1,14 +1,15 @@
 /** The throwaway member. It listens on loopback alone, so only the check in its own Pod can reach it. */
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
+import type { ImageDefaults } from "../../api/pod-policy.ts";
 import { controllerReference, type Pod, type Secret } from "../../framework/index.ts";
-import { backups, type EtcdBackup } from "../backup/resource.ts";
-import { ports } from "../cluster/addresses.ts";
-import { type ImageDefaults, pullSecretsOf } from "../cluster/manifests/images.ts";
+import { pullSecretsOf } from "../cluster/manifests/images.ts";
 import { dataDirectory, dataMount, etcdProgram } from "../cluster/manifests/pod.ts";
+import * as intake from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
-import type { Target } from "../cluster/observation/target.ts";
-import * as intake from "../cluster/rebuild/intake.ts";
+import { ports } from "../cluster/model/addresses.ts";
+import type { Target } from "../cluster/model/state.ts";
+import { backups, type EtcdBackup } from "../shared/kinds.ts";
 
 /** Its value is the EtcdBackup's UID, as a name may be too long for a label. */
 export const rehearsalLabel = qualified("rehearsal-of");

@@ -1,23 +1,21 @@
 /** One rehearsal: restores the newest backup by the same steps as a seed, and waits for the check's word. */
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ClusterSpec } from "../../api/cluster.ts";
 import { readClusterStatus } from "../../api/cluster-status.ts";
+import type { ClusterSpec } from "../../api/cluster.ts";
 import { timestamp } from "../../api/kind.ts";
+import type { ImageDefaults } from "../../api/pod-policy.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type KubeClient, messageOf, type Pod, pods, secrets } from "../../framework/index.ts";
-import { channelPort } from "../../snapshots/channel.ts";
-import type { EtcdBackup } from "../backup/resource.ts";
-import type { ImageDefaults } from "../cluster/manifests/images.ts";
-import { targetOf } from "../cluster/observation/target.ts";
-import { isStarting, sendStored } from "../cluster/rebuild/courier.ts";
-import { specOf } from "../cluster/reconcile.ts";
-import { clusters } from "../kinds.ts";
-import { createFirstAdmitted, resourceVariants } from "../limit-ranges.ts";
-import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../storage/index.ts";
+import { channelPort } from "../../snapshots/transfer/channel.ts";
+import { isStarting, sendStored } from "../cluster/execute/snapshot-transfers.ts";
+import { targetOf } from "../cluster/rules/common/target-version.ts";
+import { clusters, type EtcdBackup, specOf } from "../shared/kinds.ts";
+import { createFirstAdmitted, resourceVariants } from "../shared/limit-ranges.ts";
+import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../shared/storage/index.ts";
 import type { Policy } from "./plan.ts";
+import { type Findings, verdictOn } from "./pod-outcome.ts";
 import { keyName, keySecret, rehearsalLabel, rehearsalPod } from "./pod.ts";
-import { type Findings, verdictOn } from "./verdict.ts";
 
 export interface Rehearsal {
   backup: EtcdBackup;

@@ -1,13 +1,14 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
-import { clusters, type EtcdCluster } from "../kinds.ts";
-import { type ControllerSettings, whileManaged } from "../managed.ts";
-import { leaseName, selection, skipReason, watchedNamespace } from "../scope.ts";
-import { type Locate, locateSnapshot } from "../storage/snapshots.ts";
-import { rebuildOf } from "./act.ts";
+import { livePoint } from "../cluster/observe/live-revision.ts";
+import type { ControllerSettings } from "../settings.ts";
+import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../shared/kinds.ts";
+import { whileManaged } from "../shared/managed.ts";
+import { leaseName, selection, skipReason, watchedNamespace } from "../shared/scope.ts";
+import { type Locate, locateSnapshot } from "../shared/storage/locate.ts";
+import { rebuildOf } from "./execute.ts";
 import { hasEnded } from "./plan.ts";
 import { callOffOrphans, type Context, reconcile } from "./reconcile.ts";
-import { type EtcdRestore, restores } from "./resource.ts";
 
 function requesterOf(cluster: EtcdCluster): ObjectRef[] {
   const name = rebuildOf(cluster)?.restore;
@@ -44,7 +45,7 @@ export function restoreController(operator: Operator, options: ControllerSetting
   async function readAndCallOff(ref: ObjectRef, signal: AbortSignal) {
     const client = operator.client.withSignal(signal);
     const restore = await client.get(restores, ref);
-    const locate: Locate = (...request) => locateSnapshot({ client, identityGrants, memory }, ...request);
+    const locate: Locate = (...request) => locateSnapshot({ client, identityGrants, memory, livePoint }, ...request);
     const context = { client, scope, locate, now: Date.now };
     await callOffOrphans(context, restore, targets.byIndex("requester", keyOf(ref)));
     return { context, restore };

@@ -3,12 +3,10 @@ import { readClusterStatus } from "../../api/cluster-status.ts";
 import { parseSpec } from "../../api/kind.ts";
 import { restoreSpec } from "../../api/restore.ts";
 import { configMaps, type KubeClient } from "../../framework/index.ts";
-import { specOf } from "../cluster/reconcile.ts";
-import { clusters } from "../kinds.ts";
-import { type Scope, skipReason } from "../scope.ts";
+import { clusters, type EtcdRestore, specOf } from "../shared/kinds.ts";
+import { type Scope, skipReason } from "../shared/scope.ts";
 import type { Observation } from "./plan.ts";
 import { receiptFor } from "./receipt.ts";
-import type { EtcdRestore } from "./resource.ts";
 
 export async function observe(
   client: KubeClient,

@@ -4,10 +4,9 @@ import type { ClusterSpec } from "../../api/cluster.ts";
 import type { Parsed } from "../../api/kind.ts";
 import type { RestoreSpec, RestoreStatus } from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
-import { outcomeOf } from "../cluster/rebuild/phase.ts";
-import type { EtcdCluster } from "../kinds.ts";
+import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
+import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
 import { confirmMark, ranMark } from "./receipt.ts";
-import type { EtcdRestore } from "./resource.ts";
 
 export interface Target {
   object: EtcdCluster;

@@ -6,7 +6,7 @@ import { createHash } from "node:crypto";
 import { qualified } from "../../api/kind.ts";
 import type { RestoreSpec } from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
-import type { EtcdRestore } from "./resource.ts";
+import type { EtcdRestore } from "../shared/kinds.ts";
 
 /** Its value must be the object's UID, so that a copy kept in Git confirms nothing. */
 export const confirmMark = qualified("confirm");

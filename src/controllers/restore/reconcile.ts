@@ -1,12 +1,11 @@
 /** One pass over one EtcdRestore: observe, plan, take at most one step, and report. */
-import type { KubeClient } from "../../framework/kube/client.ts";
-import type { EtcdCluster } from "../kinds.ts";
-import { type Scope, skipReason } from "../scope.ts";
-import type { Locate } from "../storage/snapshots.ts";
-import { acceptConfirmation, callOff, leaveReceipt, publish, rebuildOf, request } from "./act.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
+import { type Scope, skipReason } from "../shared/scope.ts";
+import type { Locate } from "../shared/storage/locate.ts";
+import { acceptConfirmation, callOff, leaveReceipt, publish, rebuildOf, request } from "./execute.ts";
 import { observe } from "./observe.ts";
 import { hasEnded, plan, type Report } from "./plan.ts";
-import type { EtcdRestore } from "./resource.ts";
 
 export interface Context {
   client: KubeClient;

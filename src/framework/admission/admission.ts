@@ -2,14 +2,14 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer, type Server } from "node:https";
 import { json } from "node:stream/consumers";
+import { close, listen } from "../../runtime/http-endpoints.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import { messageOf } from "../../runtime/kube/errors.ts";
+import { Alarm, sleep } from "../../runtime/time.ts";
 import type { Catalog } from "../handlers/catalog.ts";
 import { isWebhook } from "../handlers/declaration.ts";
 import { domainOf } from "../handlers/essence.ts";
 import type { Host } from "../handlers/host.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { messageOf } from "../kube/errors.ts";
-import { close, listen } from "../runtime/endpoints.ts";
-import { Alarm, sleep } from "../runtime/time.ts";
 import { issue, sharedAuthority } from "./certificates.ts";
 import { type AdmissionRequest, review } from "./review.ts";
 import {

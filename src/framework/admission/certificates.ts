@@ -1,11 +1,11 @@
 /** A CA that all replicas share through a Secret, and a serving certificate that each issues for itself. */
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
-import type { KubeClient } from "../kube/client.ts";
-import { isAlreadyExists, isConflict } from "../kube/errors.ts";
-import type { ObjectRef, Secret } from "../kube/objects.ts";
-import { secrets } from "../kube/resources.ts";
-import { algorithm, generateKeys, pemOf, x509 } from "../x509.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import { isAlreadyExists, isConflict } from "../../runtime/kube/errors.ts";
+import type { ObjectRef, Secret } from "../../runtime/kube/objects.ts";
+import { secrets } from "../../runtime/kube/resources.ts";
+import { algorithm, generateKeys, pemOf, x509 } from "../../runtime/x509.ts";
 
 export interface KeyPair {
   cert: string;

@@ -1,7 +1,7 @@
 /** Answers one AdmissionReview by one handler. Any error denies the request. */
-import { messageOf } from "../kube/errors.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Resource } from "../kube/resources.ts";
+import { messageOf } from "../../runtime/kube/errors.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
+import type { Resource } from "../../runtime/kube/resources.ts";
 import type { AdmissionContext, Operation } from "../handlers/contexts.ts";
 import type { Handler } from "../handlers/declaration.ts";
 import { hasValue, parsed, SchemaError, selects } from "../handlers/filters.ts";

@@ -1,8 +1,8 @@
 /** The webhook configurations that send the API server's requests to the handlers. */
 import { createHash } from "node:crypto";
-import type { ServedResource } from "../kube/discovery.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Resource } from "../kube/resources.ts";
+import type { ServedResource } from "../../runtime/kube/discovery.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
+import type { Resource } from "../../runtime/kube/resources.ts";
 import type { Handler } from "../handlers/declaration.ts";
 import { domainOf } from "../handlers/essence.ts";
 import { absent } from "../handlers/filters.ts";

@@ -1,9 +1,9 @@
 /** One operator's handlers. It finds the resources that they select, and follows those as they come and go. */
-import { discover, type ServedResource } from "../kube/discovery.ts";
-import { messageOf } from "../kube/errors.ts";
-import { nameOf } from "../kube/resources.ts";
-import { either, settlesWithin, sleep } from "../runtime/time.ts";
-import { Watch } from "../runtime/watch.ts";
+import { discover, type ServedResource } from "../../runtime/kube/discovery.ts";
+import { messageOf } from "../../runtime/kube/errors.ts";
+import { nameOf } from "../../runtime/kube/resources.ts";
+import { either, settlesWithin, sleep } from "../../runtime/time.ts";
+import { Watch } from "../../runtime/watch.ts";
 import { checkIds, declare, type Handler, isWebhook, kinds } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Schema } from "./filters.ts";

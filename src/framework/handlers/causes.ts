@@ -1,5 +1,5 @@
 /** Works out, from an object and its stored progress alone, which handlers are owed a call. */
-import type { KubeObject } from "../kube/objects.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { ChangeContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { essenceOf, fromStored } from "./essence.ts";

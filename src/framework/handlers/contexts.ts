@@ -1,8 +1,8 @@
 /** What each kind of handler is called with. */
-import type { KubeClient } from "../kube/client.ts";
-import type { Resource } from "../kube/resources.ts";
-import type { Occurrence } from "../runtime/events.ts";
-import type { RetryOptions } from "../runtime/retry.ts";
+import type { Occurrence } from "../../runtime/events.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import type { Resource } from "../../runtime/kube/resources.ts";
+import type { RetryOptions } from "../../runtime/retry.ts";
 import type { Difference, Fields } from "./json.ts";
 
 export type Level = "debug" | "info" | "warn" | "error";

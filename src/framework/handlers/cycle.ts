@@ -2,9 +2,9 @@
  * Runs the next create, update, field, delete or resume handler that is due, and stores how far the object has come.
  * One handler runs a pass, so that each sees what the one before has written.
  */
-import { messageOf } from "../kube/errors.ts";
-import { hasFinalizer } from "../kube/finalizers.ts";
-import { describeFailure, judge, type RetryOptions } from "../runtime/retry.ts";
+import { messageOf } from "../../runtime/kube/errors.ts";
+import { hasFinalizer } from "../../runtime/kube/finalizers.ts";
+import { describeFailure, judge, type RetryOptions } from "../../runtime/retry.ts";
 import { type Cause, causes, isTracked, type Situation } from "./causes.ts";
 import type { ChangeContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";

@@ -1,6 +1,6 @@
 /** A handler as it is kept once declared. What the types cannot rule out, or plain JavaScript gets past, fails here. */
-import type { KubeObject } from "../kube/objects.ts";
-import type { RetryOptions } from "../runtime/retry.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
+import type { RetryOptions } from "../../runtime/retry.ts";
 import type { Filters, Schema } from "./filters.ts";
 import { type Fields, isFields, type Path } from "./json.ts";
 import type { DaemonOptions, TimerOptions, WebhookOptions } from "./options.ts";

@@ -1,9 +1,9 @@
 /** All the handlers of one resource, as one ordinary controller. */
-import { addFinalizer, removeFinalizer } from "../kube/finalizers.ts";
-import { keyOf, type KubeObject, type ObjectRef } from "../kube/objects.ts";
-import { nameOf } from "../kube/resources.ts";
-import { ReconcileLoop } from "../runtime/controller.ts";
-import { sharedAbort } from "../runtime/time.ts";
+import { ReconcileLoop } from "../../runtime/controller.ts";
+import { addFinalizer, removeFinalizer } from "../../runtime/kube/finalizers.ts";
+import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
+import { nameOf } from "../../runtime/kube/resources.ts";
+import { sharedAbort } from "../../runtime/time.ts";
 import { Cycle, type Resumption } from "./cycle.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { hasValue, SchemaError, selects } from "./filters.ts";

@@ -1,6 +1,6 @@
 /** The part of an object whose change is an update, and the form in which it is stored on the object. */
 import { createHash } from "node:crypto";
-import type { KubeObject } from "../kube/objects.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { at, type Fields, isFields, mapFields, merged, type Path } from "./json.ts";
 
 /** All operators share the suffix, so that none takes another's bookkeeping for an edit. */

@@ -1,6 +1,6 @@
 /** Says whether a handler is meant for an object. All of a handler's filters must agree. */
 import { isDeepStrictEqual } from "node:util";
-import type { KubeObject } from "../kube/objects.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { at, type Json, type Path } from "./json.ts";
 
 export const present: unique symbol = Symbol("present");

@@ -1,10 +1,10 @@
 /** What handlers need from their operator. */
-import type { KubeClient } from "../kube/client.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Authority } from "../runtime/authority.ts";
-import type { Occurrence } from "../runtime/events.ts";
-import type { Metrics } from "../runtime/metrics.ts";
-import type { Connection } from "../runtime/watch.ts";
+import type { Occurrence } from "../../runtime/events.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
+import type { Authority } from "../../runtime/leadership.ts";
+import type { Metrics } from "../../runtime/metrics.ts";
+import type { Connection } from "../../runtime/watch.ts";
 import type { Level } from "./contexts.ts";
 
 export interface HandlerSettings {

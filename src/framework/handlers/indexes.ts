@@ -1,9 +1,9 @@
 /** A look-up table that follows caches, in standbys and while paused too. */
 import type { Logger } from "pino";
-import { keyOf, type KubeObject } from "../kube/objects.ts";
-import type { Cache } from "../runtime/cache.ts";
-import { type Attempts, describeFailure, judge } from "../runtime/retry.ts";
-import { sleep } from "../runtime/time.ts";
+import type { Cache } from "../../runtime/cache.ts";
+import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
+import { type Attempts, describeFailure, judge } from "../../runtime/retry.ts";
+import { sleep } from "../../runtime/time.ts";
 import type { Handler } from "./declaration.ts";
 import { hasValue, parsed, selects } from "./filters.ts";
 import { isFields } from "./json.ts";

@@ -1,5 +1,5 @@
 /** A log for one object, whose lines can become its Events too. */
-import { keyOf, type KubeObject } from "../kube/objects.ts";
+import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
 import type { Level, ObjectLog } from "./contexts.ts";
 import type { Host } from "./host.ts";
 import type { Fields } from "./json.ts";

@@ -1,6 +1,6 @@
 /** Keeps each object's changes in order until its reconcile hands them to the event handlers. */
-import { keyOf, type KubeObject } from "../kube/objects.ts";
-import { describeFailure } from "../runtime/retry.ts";
+import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
+import { describeFailure } from "../../runtime/retry.ts";
 import type { EventContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { hasValue, selects } from "./filters.ts";

@@ -1,5 +1,5 @@
 /** What is stored on an object so that a restart repeats no finished handler: two annotations and a finalizer. */
-import type { KubeObject } from "../kube/objects.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { domainOf } from "./essence.ts";
 import { at, type Fields, isFields } from "./json.ts";
 

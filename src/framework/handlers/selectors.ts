@@ -1,6 +1,6 @@
 /** Finds the resources that a selector means among those that the API server serves. */
-import type { ServedResource } from "../kube/discovery.ts";
-import { nameOf } from "../kube/resources.ts";
+import type { ServedResource } from "../../runtime/kube/discovery.ts";
+import { nameOf } from "../../runtime/kube/resources.ts";
 
 /** Every resource that can be watched, Events aside. */
 export const everything: unique symbol = Symbol("everything");

@@ -1,9 +1,9 @@
 /** One object, from its creation to its deletion: calls handlers on it, and writes down what they give. */
-import type { KubeClient } from "../kube/client.ts";
-import type { ServedResource } from "../kube/discovery.ts";
-import { ApiError, isNotFound } from "../kube/errors.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Cache } from "../runtime/cache.ts";
+import type { Cache } from "../../runtime/cache.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import type { ServedResource } from "../../runtime/kube/discovery.ts";
+import { ApiError, isNotFound } from "../../runtime/kube/errors.ts";
+import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { Context, ObjectLog } from "./contexts.ts";
 import { type Filters, parsed } from "./filters.ts";
 import type { Host } from "./host.ts";

@@ -1,6 +1,6 @@
 /** The timers and daemons of one object. They run beside the queue, and never overlap themselves. */
-import { describeFailure, judge } from "../runtime/retry.ts";
-import { aborted, Alarm, settlesWithin, sharedAbort, sleep } from "../runtime/time.ts";
+import { describeFailure, judge } from "../../runtime/retry.ts";
+import { aborted, Alarm, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
 import { parsed } from "./filters.ts";

@@ -1,11 +1,11 @@
 /** Mounts the TLS Secrets under the CoreOS operator's paths and file names, whichever shape they have. */
 import { releaseOf } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
-import { classicKeys } from "../../credentials.ts";
-import { idOf } from "../authority/authorities.ts";
-import { marks } from "../marks.ts";
-import type { Observation } from "../observation/observation.ts";
-import type { Tls } from "../observation/tls.ts";
+import { classicKeys } from "../../shared/certificates.ts";
+import { marks } from "../model/annotations.ts";
+import { idOf } from "../model/certificate-authorities.ts";
+import type { Observation } from "../model/state.ts";
+import type { Tls } from "../model/tls.ts";
 
 const places = {
   peer: { volume: "member-peer-tls", folder: "/etc/etcdtls/member/peer-tls", files: classicKeys("peer") },

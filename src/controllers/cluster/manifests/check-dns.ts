@@ -3,8 +3,8 @@
  * missing, often for 30 s, so it waits for the operator's word before it tries.
  */
 import { defaultBusyboxImage } from "../../../api/pod-policy.ts";
-import { memberHost, type Named } from "../addresses.ts";
-import { marks } from "../marks.ts";
+import { memberHost, type Named } from "../model/addresses.ts";
+import { marks } from "../model/annotations.ts";
 import { mirrored, type Pulling } from "./images.ts";
 
 /** A copy of a Pod in another namespace would dial the original's peers as one of them, with no operator to stop it. */

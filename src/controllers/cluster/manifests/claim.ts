@@ -1,10 +1,10 @@
 /** A member's claim. */
 import type { Claim } from "../../../framework/index.ts";
-import { marks, memberLabels } from "../marks.ts";
-import type { Member, Observation } from "../observation/observation.ts";
-import type { Start } from "../observation/pod.ts";
+import { marks, memberLabels } from "../model/annotations.ts";
+import type { Start } from "../model/observation.ts";
+import type { Member, Observation } from "../model/state.ts";
 import { identityMarks, ownedMetadata, ownerOf } from "./metadata.ts";
-import { fingerprint } from "./template.ts";
+import { fingerprint } from "./template-hash.ts";
 
 export function claimOf(observation: Observation, member: Pick<Member, "name" | "id">, start: Start): Claim {
   const { name, spec } = observation;

@@ -1,14 +1,12 @@
 /** etcd's environment: the user's variables over our defaults, without those that would change who a member is. */
+import { posix } from "node:path";
 import { type ClusterSpec, defaultVersion } from "../../../api/cluster.ts";
 import { milliseconds } from "../../../api/duration.ts";
-import { posix } from "node:path";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { supports } from "../../../etcd/versions.ts";
-import type { Pod } from "../../../framework/kube/objects.ts";
-import { hasClientTls, hasPeerTls, ports } from "../addresses.ts";
-import type { Observation } from "../observation/observation.ts";
+import { hasClientTls, hasPeerTls, httpVariables, ports } from "../model/addresses.ts";
+import type { Observation } from "../model/state.ts";
 import { certificateFlags } from "./certificates.ts";
-import { etcdSpecOf } from "./security.ts";
 
 const identity =
   /^ETCD_(NAME|DATA_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|PROXY|DISCOVERY.*|INITIAL_CLUSTER.*|(LISTEN|ADVERTISE|INITIAL_ADVERTISE)_(PEER|CLIENT)_URLS)$/;
@@ -44,19 +42,12 @@ const isOffVolume = (path: string | undefined) =>
 /** etcdctl refuses a variable that repeats one of its flags. */
 const etcdctlSettings = /^ETCDCTL_(API|ENDPOINTS|CACERT|CERT|KEY)$/;
 
-/** With the first, the client port serves only gRPC. With the second, it refuses HTTP requests to the Pod's address. */
-const httpVariables = ["ETCD_LISTEN_CLIENT_HTTP_URLS", "ETCD_HOST_WHITELIST"];
-
 /** Where the kubelet can ask a member for its health. */
 export function probeTarget(spec: ClusterSpec, version: string): "client" | "metrics" | "etcdctl" {
   const sets = (variable: string) => spec.pod?.etcdEnv?.some(({ name }) => name === variable);
   if (!hasClientTls(spec) && !httpVariables.some(sets)) return "client";
   return supports(version, "metricsPort") && !sets(metricsVariable) ? "metrics" : "etcdctl";
 }
-
-/** Whether the member's metrics must be read from its metrics port. */
-export const hasGrpcOnlyClientPort = (pod: Pod) =>
-  etcdSpecOf(pod)?.env?.some(({ name }) => httpVariables.includes(name)) ?? false;
 
 export const metricsVariable = "ETCD_LISTEN_METRICS_URLS";
 

@@ -2,15 +2,9 @@
  * The operator's defaults for where images come from. They are no part of a Pod's template hash: they reach each Pod
  * that is made from then on, and restart only one that cannot pull its images.
  */
-import type { ClusterSpec } from "../../../api/cluster.ts";
-import { marks } from "../marks.ts";
-
-export interface ImageDefaults {
-  /** A host, with a path or without, that takes the place of the default images' own hosts. */
-  registry?: string;
-  /** Secrets that each cluster's namespace is expected to hold. */
-  pullSecrets?: string[];
-}
+import { type ClusterSpec, defaultRepository } from "../../../api/cluster.ts";
+import type { ImageDefaults } from "../../../api/pod-policy.ts";
+import { marks } from "../model/annotations.ts";
 
 export interface Pulling {
   spec: Pick<ClusterSpec, "pod">;
@@ -40,3 +34,6 @@ export function defaultsMark({ images }: Pulling): Record<string, string> {
   const described = describeDefaults(images);
   return described ? { [marks.imageDefaults]: described } : {};
 }
+
+export const repositoryImage = (spec: ClusterSpec, version: string, images?: ImageDefaults) =>
+  `${spec.repository || mirrored(defaultRepository, images)}:v${version}`;

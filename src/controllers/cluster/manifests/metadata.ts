@@ -1,9 +1,9 @@
 /** The labels, annotations and owners that a cluster's objects carry. */
 import { controllerReference } from "../../../framework/index.ts";
-import { clusters } from "../../kinds.ts";
-import { peerURL } from "../addresses.ts";
-import { clusterLabels, marks, memberLabels } from "../marks.ts";
-import type { Member, Observation } from "../observation/observation.ts";
+import { clusters } from "../../shared/kinds.ts";
+import { peerURL } from "../model/addresses.ts";
+import { clusterLabels, marks, memberLabels } from "../model/annotations.ts";
+import type { Member, Observation } from "../model/state.ts";
 
 export function ownerOf({ cluster }: Observation) {
   const owner = controllerReference({

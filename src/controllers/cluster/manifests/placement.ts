@@ -1,6 +1,6 @@
 /** Where members may run. */
 import type { Pod } from "../../../framework/index.ts";
-import type { Observation } from "../observation/observation.ts";
+import type { Observation } from "../model/state.ts";
 
 type Affinity = NonNullable<NonNullable<Pod["spec"]>["affinity"]>;
 

@@ -2,10 +2,10 @@
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
-import { clientURL, peerURL, ports, schemeOf } from "../addresses.ts";
-import { marks, servingCondition } from "../marks.ts";
-import type { Member, Observation } from "../observation/observation.ts";
-import type { Start } from "../observation/pod.ts";
+import { clientURL, peerURL, ports, schemeOf } from "../model/addresses.ts";
+import { marks, servingCondition } from "../model/annotations.ts";
+import type { Start } from "../model/observation.ts";
+import type { Member, Observation } from "../model/state.ts";
 import {
   certificateFlags,
   certificateMarks,
@@ -21,7 +21,7 @@ import { identityMarks, ownedMetadata, sealMarks, userMetadata } from "./metadat
 import { placementOf } from "./placement.ts";
 import { securityOf } from "./security.ts";
 import { sizingVariables } from "./sizing.ts";
-import { templateHash } from "./template.ts";
+import { templateHash } from "./template-hash.ts";
 
 export const etcdProgram = "/usr/local/bin/etcd";
 export const dataMount = { name: "etcd-data", mountPath: "/var/etcd" };

@@ -1,6 +1,7 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
-import type { Pod } from "../../../framework/kube/objects.ts";
-import type { Observation } from "../observation/observation.ts";
+import type { Pod } from "../../../runtime/kube/objects.ts";
+import { etcdSpecOf } from "../model/pod-status.ts";
+import type { Observation } from "../model/state.ts";
 
 const user = 1000;
 
@@ -32,6 +33,3 @@ export function securityOf({ spec, record }: Pick<Observation, "spec" | "record"
 export function securityContextOfEtcd(pod: Pod) {
   return { runAsUser: pod.spec?.securityContext?.runAsUser ?? 0, ...etcdSpecOf(pod)?.securityContext };
 }
-
-/** A sidecar may have been injected before or after it. */
-export const etcdSpecOf = (pod: Pod | undefined) => pod?.spec?.containers.find(({ name }) => name === "etcd");

@@ -1,8 +1,8 @@
 /** A Pod that only waits to be evicted. It tells of a drain where the operator may not read nodes. */
 import type { Pod } from "../../../framework/index.ts";
-import type { Observation } from "../observation/observation.ts";
-import type { MemberPod } from "../observation/pod.ts";
-import { helperMetadata, smallPodSpec } from "./small-pod.ts";
+import type { MemberPod } from "../model/observation.ts";
+import type { Observation } from "../model/state.ts";
+import { helperMetadata, smallPodSpec } from "./helper-pod.ts";
 
 const idle = "trap 'exit 0' TERM; while true; do sleep 86400 & wait; done";
 

@@ -1,8 +1,8 @@
 /** The headless Service that names the members, and the one that clients use. */
 import type { Service } from "../../../framework/index.ts";
-import { clientServiceName, ports } from "../addresses.ts";
-import { clusterLabels } from "../marks.ts";
-import type { Observation } from "../observation/observation.ts";
+import { clientServiceName, ports } from "../model/addresses.ts";
+import { clusterLabels } from "../model/annotations.ts";
+import type { Observation } from "../model/state.ts";
 import { ownedMetadata } from "./metadata.ts";
 
 const port = (name: "client" | "peer") => ({ name, port: ports[name], targetPort: ports[name], protocol: "TCP" });

@@ -1,15 +1,15 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { bytesOf } from "../../../api/quantity.ts";
-import type { KubeObject } from "../../../framework/kube/objects.ts";
-import { markOf } from "../marks.ts";
-import type { Identity } from "../observation/identity.ts";
-import type { Observation } from "../observation/observation.ts";
+import type { KubeObject } from "../../../runtime/kube/objects.ts";
+import { markOf } from "../model/annotations.ts";
+import { quotaVariable } from "../model/members.ts";
+import type { Identity } from "../model/observation.ts";
+import type { Observation } from "../model/state.ts";
 
 /** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
 const MiB = 1024 ** 2;
 
-export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";
 export const etcdDefaultQuota = 2048 * MiB;
 
 /** The WAL files that are kept, the one that is being written, and the one that etcd allocates ahead. */

@@ -1,0 +1,104 @@
+/** Picks the member to take a snapshot from, and works out whose data it holds. */
+import { isIP } from "node:net";
+import { readClusterStatus } from "../../../api/cluster-status.ts";
+import { connect, type Endpoint } from "../../../etcd/connection.ts";
+import { currentRevision } from "../../../etcd/history.ts";
+import { describe, type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
+import type { KubeClient } from "../../../framework/index.ts";
+import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
+import { readClientCredentials } from "../../shared/certificates.ts";
+import { clusters } from "../../shared/kinds.ts";
+import { type Scope, watchedNamespace } from "../../shared/scope.ts";
+import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../model/addresses.ts";
+import type { Source } from "../model/config.ts";
+import { BackupError } from "../model/error.ts";
+
+export interface Reach {
+  client: KubeClient;
+  scope: Scope;
+  allowForeignEndpoints: boolean;
+}
+
+/** `cluster` is the name of the EtcdCluster, if the member belongs to one. */
+export type Origin = SnapshotOrigin & { lineage: string; cluster?: string };
+
+type Origins = [Origin, ...Origin[]];
+
+/** The first to show that it speaks for a quorum. One that is cut off can have the highest revision too. */
+export function withQuorum(origins: Origin[]): Promise<Origin> {
+  const asked = origins.map(async (origin) => {
+    const etcd = connect(origin.endpoint);
+    await currentRevision(etcd).finally(() => etcd.close());
+    return origin;
+  });
+  return Promise.any(asked).catch(({ errors }: AggregateError) => {
+    const faults = [...new Set(errors.map(describe))].sort().join("; ");
+    throw new BackupError("EtcdUnreachable", `no member serves a read that needs quorum (${faults})`);
+  });
+}
+
+/** The members that answer, highest revision first. */
+export function findOrigins(reach: Reach, namespace: string, source: Source, signal: AbortSignal): Promise<Origins> {
+  return "cluster" in source
+    ? fromCluster(reach.client, namespace, source.cluster, signal)
+    : fromAddresses(reach, namespace, source, signal);
+}
+
+async function fromCluster(client: KubeClient, namespace: string, name: string, signal: AbortSignal): Promise<Origins> {
+  const notReady = (problem: string) => new BackupError("ClusterNotReady", `EtcdCluster "${name}" ${problem}`);
+  const cluster = await client.get(clusters, { namespace, name });
+  if (!cluster) throw notReady(`does not exist in namespace ${namespace}`);
+  const { clusterID, lineage } = readClusterStatus(cluster.status);
+  if (!clusterID) throw notReady("has not formed yet");
+  const endpoints = await clusterEndpoints(client, cluster);
+  if (endpoints.length === 0) throw notReady("has no running member");
+  // During a rebuild, members of another history run beside the cluster's own.
+  const [origin, ...others] = (await answering(endpoints, signal)).filter((member) =>
+    sameID(clusterID, member.clusterID),
+  );
+  if (!origin) throw notReady("is being rebuilt");
+  return ofLineage([origin, ...others], lineage, name);
+}
+
+async function fromAddresses(
+  { client, scope, allowForeignEndpoints }: Reach,
+  namespace: string,
+  { addresses, tlsSecret }: { addresses: Address[]; tlsSecret?: string },
+  signal: AbortSignal,
+): Promise<Origins> {
+  const confined = scope.clusterWide && !allowForeignEndpoints;
+  const credentials = tlsSecret ? await readClientCredentials(client, namespace, tlsSecret) : undefined;
+  const endpoints: Endpoint[] = [];
+  for (const { host, port } of addresses) {
+    const dialled = confined ? await confinedHost(client, namespace, host) : qualifiedHost(host, namespace);
+    // A bare name is checked in its qualified form, which is the one that a cluster's certificate carries.
+    const serverName = isIP(host) || !host.includes(".") ? undefined : host;
+    endpoints.push({
+      address: hostAndPort({ host: dialled, port }),
+      tls: credentials && { ...credentials, serverName },
+    });
+  }
+
+  const [origin, ...others] = await answering(endpoints, signal);
+  const stranger = others.find(({ clusterID }) => clusterID !== origin.clusterID);
+  if (stranger) {
+    const pair = [origin, stranger]
+      .map(({ endpoint }) => endpoint.address)
+      .sort()
+      .join(" and ");
+    throw new BackupError("MixedClusters", `${pair} belong to different etcd clusters; give each its own EtcdBackup`);
+  }
+  const known = await client.list(clusters, { namespace: confined ? namespace : watchedNamespace(scope) });
+  const ours = known.find(({ status }) => sameID(readClusterStatus(status).clusterID, origin.clusterID));
+  return ofLineage([origin, ...others], readClusterStatus(ours?.status).lineage, ours?.metadata.name);
+}
+
+const ofLineage = (members: [SnapshotOrigin, ...SnapshotOrigin[]], lineage?: string, cluster?: string) =>
+  members.map((member) => ({ ...member, cluster, lineage: lineage || member.clusterID })) as Origins;
+
+const answering = (endpoints: Endpoint[], signal: AbortSignal) =>
+  snapshotOrigins(endpoints, signal).catch((error: Error) => {
+    throw new BackupError("EtcdUnreachable", error.message);
+  });
+
+const sameID = (stored: string | undefined, answered: string) => stored?.replace(/^0+/, "") === answered;

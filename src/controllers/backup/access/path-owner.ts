@@ -1,0 +1,65 @@
+/** Finds out who has written to a backup's path, and refuses a second writer. */
+import { qualified } from "../../../api/kind.ts";
+import { type Entry, listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
+import { describeSource, rivalOf, rivalOfOneShot, type Writer } from "../../../snapshots/catalog/ownership.ts";
+import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
+import { ignoring, StorageError } from "../../../stores/error.ts";
+import { formatPath } from "../../../stores/path.ts";
+import type { Store } from "../../../stores/store.ts";
+import { backups, type EtcdBackup } from "../../shared/kinds.ts";
+import { type Job, parseJob } from "../model/config.ts";
+import type { Origin } from "./etcd-members.ts";
+import type { Assignment } from "./store.ts";
+
+/** Its value must be the EtcdBackup's UID, so that a copy of the manifest takes nothing over. */
+export const takeOverAnnotation = qualified("take-over");
+
+export const mayTakeOver = ({ metadata }: EtcdBackup) =>
+  Boolean(metadata.uid) && metadata.annotations?.[takeOverAnnotation] === metadata.uid;
+
+const pathOf = ({ destination }: Job) => `${destination.type} ${formatPath(destination)}`;
+
+export async function writerOf(
+  { job, namespace, name, uid, kubernetesID, access }: Assignment,
+  { clusterID, cluster }: Pick<Origin, "clusterID" | "cluster">,
+): Promise<Writer> {
+  const siblings = (await access.client.list(backups, { namespace })).filter(({ metadata, spec }) => {
+    const other = parseJob(spec).job;
+    return metadata.uid !== uid && other?.schedule && pathOf(other) === pathOf(job);
+  });
+  const owner = { kubernetes: kubernetesID, namespace, name, cluster };
+  return { owner, uid, clusterID, siblings: siblings.map(({ metadata }) => metadata) };
+}
+
+/** A sample of the path's snapshots with their records. Credentials that may only write see none. */
+export async function readSnapshots(store: Store, { destination: { key: base } }: Job): Promise<Entry[]> {
+  const read = async () => sampleRecords(store, base, await listPeriodic(store, base));
+  return (await read().catch(ignoring("AccessDenied"))) ?? [];
+}
+
+function describeOwner(writer: Writer, rival: SnapshotRecord): string {
+  const sibling = writer.siblings.find(({ uid }) => uid === rival.backupUID);
+  const owner = rival.owner ?? (sibling && { ...writer.owner, name: sibling.name });
+  if (!owner) return `the EtcdBackup with UID ${rival.backupUID}`;
+  const elsewhere = owner.kubernetes === writer.owner.kubernetes ? "" : " in another Kubernetes cluster";
+  return `EtcdBackup ${owner.namespace}/${owner.name}${elsewhere}`;
+}
+
+/** `existing` is the object that a one-shot backup is about to replace. */
+export function requireOwnership(
+  { job, namespace, name, uid }: Assignment,
+  writer: Writer,
+  entries: Entry[],
+  existing?: Entry,
+): void {
+  const rival = job.schedule
+    ? rivalOf(writer, entries)
+    : (rivalOfOneShot(writer, entries) ?? (existing && rivalOfOneShot(writer, [existing])));
+  if (!rival) return;
+  const problem = `"${formatPath(job.destination)}" belongs to ${describeOwner(writer, rival)}, which backs up ${describeSource(rival)}`;
+  const takeOver = `kubectl annotate --overwrite -n ${namespace} etcdbackup ${name} ${takeOverAnnotation}=${uid}`;
+  throw new StorageError(
+    "PathInUse",
+    `${problem}; give this backup a path of its own or, if that one has stopped for good, run: ${takeOver}`,
+  );
+}

@@ -1,0 +1,52 @@
+/** Opens a backup's store and keys for a piece of work that has a deadline. */
+import type { Keys } from "../../../snapshots/formats/keys.ts";
+import { type Pack, packer } from "../../../snapshots/formats/packing.ts";
+import type { Store } from "../../../stores/store.ts";
+import { readKeys } from "../../shared/storage/encryption-keys.ts";
+import { openDestination, type StorageAccess } from "../../shared/storage/index.ts";
+import type { Job } from "../model/config.ts";
+import { BackupError } from "../model/error.ts";
+import type { Reach } from "./etcd-members.ts";
+
+export interface Assignment {
+  job: Job;
+  namespace: string;
+  /** The EtcdBackup's name and UID. */
+  name: string;
+  uid: string;
+  /** Tells this Kubernetes cluster from others that write to the same store. */
+  kubernetesID: string;
+  access: StorageAccess & Reach;
+}
+
+export interface Packaging {
+  keys?: Keys;
+  pack?: Pack;
+}
+
+export async function packagingOf({ job, namespace, access }: Assignment): Promise<Packaging> {
+  const keys = await readKeys(access.client, namespace, job.keySecret);
+  return { keys, pack: await packer({ compression: job.compression, keys }) };
+}
+
+export async function withStore<T>(
+  { access, namespace, job }: Assignment,
+  time: number,
+  late: string,
+  signal: AbortSignal,
+  work: (store: Store, limited: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new BackupError("TimedOut", late)), time);
+  const limited = AbortSignal.any([signal, deadline.signal]);
+  let store: Store | undefined;
+  try {
+    store = await openDestination(access, namespace, job.destination, limited);
+    return await work(store, limited);
+  } catch (error) {
+    throw error instanceof BackupError || !limited.aborted ? error : limited.reason;
+  } finally {
+    clearTimeout(timer);
+    store?.close();
+  }
+}

@@ -1,0 +1,43 @@
+/** The part of status that describes a continuous backup. */
+import type { BackupStatus } from "../../api/backup.ts";
+import type { WindowStatus } from "../../api/continuous.ts";
+import type { Condition } from "../../api/kind.ts";
+import { hasBackedUp, isRefusedPath } from "./due.ts";
+import { type Flow, momentOf } from "./model/progress.ts";
+import type { Observation } from "./observe.ts";
+
+export function continuousStatus({ job, history, flow }: Observation): BackupStatus["continuous"] {
+  if (!job) return history.continuous && { ...history.continuous, lagSeconds: undefined };
+  if (!job.continuous) return undefined;
+  const stored = hasBackedUp(job, history) ? history.continuous : undefined;
+  const windows = (stored?.windows ?? []).map((window) => extended(window, flow?.head));
+  const gaps = windows.flatMap(({ timeline, from }, index) => {
+    const earlier = windows[index + 1];
+    const missing = earlier?.timeline === timeline && earlier.to.revision < from.revision;
+    return missing ? [{ timeline, from: earlier.to, to: from }] : [];
+  });
+  const lagSeconds =
+    job.suspended || isRefusedPath(history)
+      ? undefined
+      : flow && flow.phase !== "starting"
+        ? flow.lagSeconds
+        : stored?.lagSeconds;
+  return { windows, gaps, lagSeconds };
+}
+
+const extended = (window: WindowStatus, head: Flow["head"]): WindowStatus =>
+  head?.window === window.id && head.revision > window.to.revision ? { ...window, to: momentOf(head) } : window;
+
+export function streaming({ job, history, flow, generation }: Observation): Condition | undefined {
+  const type = "Streaming";
+  const stored = history.conditions?.find((condition) => condition.type === type);
+  if (!job) return stored && { type, status: "False", reason: "InvalidSpec" };
+  if (!job.continuous) return undefined;
+  if (job.suspended) return { type, status: "False", reason: "Suspended" };
+  if (isRefusedPath(history)) return { type, status: "False", reason: "PathInUse" };
+  if (flow?.fault) return { type, status: "False", ...flow.fault };
+  if (flow?.phase === "streaming") return { type, status: "True", reason: "Following" };
+  // An operator that has just taken over says nothing until it knows better.
+  if (stored?.observedGeneration === generation) return stored;
+  return { type, status: "False", reason: "Pending", message: "The stream of changes has not started" };
+}

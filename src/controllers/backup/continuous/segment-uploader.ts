@@ -1,0 +1,77 @@
+/** Sends a continuous backup's segments through one open store, and keeps at each until it is stored. */
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { backoff, sleep } from "../../../runtime/time.ts";
+import type { Keys } from "../../../snapshots/formats/keys.ts";
+import { StorageError } from "../../../stores/error.ts";
+import { putOrKeep, type Store } from "../../../stores/store.ts";
+import { openDestination } from "../../shared/storage/index.ts";
+import { type Assignment, type Packaging, packagingOf } from "../access/store.ts";
+
+interface Opened extends Packaging {
+  store: Store;
+  since: number;
+  stopper: AbortController;
+}
+
+export interface OutletListener {
+  failed(error: unknown, failures: number): void;
+  keysRead(keys: Keys): void;
+}
+
+/** After this long, the next upload reads the Secrets again. */
+const lifetime = 30_000;
+/** For a first try. A slow link gets longer at each of the next. */
+const uploadTime = 15_000;
+
+export class Outlet {
+  readonly #assignment: Assignment;
+  readonly #listener: OutletListener;
+  readonly #signal: AbortSignal;
+  #opened?: Opened;
+
+  constructor(assignment: Assignment, listener: OutletListener, signal: AbortSignal) {
+    this.#assignment = assignment;
+    this.#listener = listener;
+    this.#signal = signal;
+  }
+
+  async send(key: string, plain: Buffer, mayRetry: () => boolean): Promise<void> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#try(key, plain, uploadTime * tries);
+      } catch (error) {
+        this.close();
+        this.#signal.throwIfAborted();
+        if (!mayRetry()) throw error;
+        this.#listener.failed(error, tries);
+        await sleep(backoff(tries, 250, 10_000), this.#signal);
+      }
+    }
+  }
+
+  close(): void {
+    this.#opened?.store.close();
+    this.#opened = undefined;
+  }
+
+  async #try(key: string, plain: Buffer, time: number) {
+    if (this.#opened && performance.now() - this.#opened.since > lifetime) this.close();
+    const { store, pack, stopper } = (this.#opened ??= await this.#open());
+    const bytes = pack ? await buffer(pack(Readable.from([plain]))) : plain;
+    const late = () => stopper.abort(new StorageError("StoreUnreachable", "the store does not answer an upload"));
+    const timer = setTimeout(late, time);
+    // A name stands for its revisions, so a second try can only replace a segment with its equal.
+    await putOrKeep(store, key, bytes).finally(() => clearTimeout(timer));
+  }
+
+  async #open(): Promise<Opened> {
+    const { access, namespace, job } = this.#assignment;
+    const packaging = await packagingOf(this.#assignment);
+    if (packaging.keys) this.#listener.keysRead(packaging.keys);
+    const stopper = new AbortController();
+    const signal = AbortSignal.any([this.#signal, stopper.signal]);
+    const store = await openDestination(access, namespace, job.destination, signal);
+    return { ...packaging, store, stopper, since: performance.now() };
+  }
+}

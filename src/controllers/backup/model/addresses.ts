@@ -1,0 +1,60 @@
+/** Reads `etcdEndpoints`, and keeps a tenant from using the operator's place in the network to reach another's etcd. */
+import { isIP } from "node:net";
+import { type KubeClient, pods, services } from "../../../framework/index.ts";
+import { BackupError } from "./error.ts";
+
+export interface Address {
+  /** An IPv6 address has no brackets. */
+  host: string;
+  port: number;
+}
+
+/** As with etcd's own client, the scheme is optional. `clientTLSSecret` decides whether TLS is used. */
+export function parseAddress(text: string, tls: boolean): Address {
+  const [, scheme = "", rest] = /^(?:(\w+):\/\/)?(.*)$/s.exec(text.trim()) ?? [];
+  // Under a scheme of our own, URL keeps ports 80 and 443.
+  const url = URL.parse(`etcd://${rest}`);
+  const refuse = (problem: string) =>
+    new BackupError("InvalidSpec", `spec.etcdEndpoints: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
+  if (url?.username || url?.password) throw refuse("may not hold a user or password; use clientTLSSecret");
+  const host = url?.hostname.toLowerCase().replace(/^\[(.*)\]$/, "$1") ?? "";
+  if (!url || !/^(https?)?$/i.test(scheme) || !/^\/*$/.test(url.pathname) || !(isIP(host) || /^[\w.-]+$/.test(host))) {
+    throw refuse("is not one URL such as http://example-client:2379");
+  }
+  if (scheme.toLowerCase() === "https" && !tls) throw refuse("needs clientTLSSecret");
+  return { host, port: Number(url.port || 2379) };
+}
+
+export const hostAndPort = ({ host, port }: Address) => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
+
+/** A Service's bare name means the one beside the backup, wherever the operator runs. */
+export const qualifiedHost = (host: string, namespace: string) =>
+  /[.:]/.test(host) || host === "localhost" ? host : `${host}.${namespace}.svc`;
+
+/**
+ * The host to dial for a Service, member or address of `namespace`; anything else is refused.
+ * A name's domain is dropped, since `etcd.team.svc.example.com` could resolve to anything.
+ */
+export async function confinedHost(client: KubeClient, namespace: string, host: string): Promise<string> {
+  const own = isIP(host) ? await ownAddress(client, namespace, host) : await ownName(client, namespace, host);
+  if (own) return own;
+  throw new BackupError(
+    "ForeignEndpoint",
+    `etcd endpoint ${host} is not a Pod, or a Service with a selector, in namespace ${namespace}; ` +
+      "use etcdCluster.name, or run the operator with --allow-foreign-endpoints",
+  );
+}
+
+async function ownName(client: KubeClient, namespace: string, host: string) {
+  const pattern = new RegExp(`^((?:[a-z0-9-]+\\.)??([a-z0-9-]+))\\.${namespace}(?:$|\\.svc(?:$|\\.))`);
+  const [, local, name] = pattern.exec(qualifiedHost(host, namespace)) ?? [];
+  const spec = name ? (await client.get(services, { namespace, name }))?.spec : undefined;
+  return spec?.selector && spec.type !== "ExternalName" ? `${local}.${namespace}.svc` : undefined;
+}
+
+async function ownAddress(client: KubeClient, namespace: string, address: string) {
+  const holders = await client.list(pods, { namespace, fieldSelector: `status.podIP=${address},status.phase=Running` });
+  if (holders.some(({ spec }) => !spec?.hostNetwork)) return address;
+  const all = await client.list(services, { namespace });
+  return all.some(({ spec }) => spec?.selector && spec.clusterIPs?.includes(address)) ? address : undefined;
+}

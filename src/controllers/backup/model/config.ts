@@ -1,0 +1,65 @@
+/** Reads a stored spec into what a run needs, with defaults applied and spellings merged. */
+import { backupSpec, type BackupSpec } from "../../../api/backup.ts";
+import { milliseconds } from "../../../api/duration.ts";
+import { parseSpec } from "../../../api/kind.ts";
+import type { Retention } from "../../../snapshots/retention/retention.ts";
+import { type Destination, destinationOf } from "../../shared/storage/index.ts";
+import { type Address, parseAddress } from "./addresses.ts";
+import { type Fault, faultOf } from "./error.ts";
+import { parseSchedule, type Schedule } from "./schedule.ts";
+
+export type Source = { cluster: string } | { addresses: Address[]; tlsSecret?: string };
+
+export interface Job {
+  source: Source;
+  destination: Destination;
+  /** Absent for a one-shot backup, as is `retention`. */
+  schedule?: Schedule;
+  retention?: Retention;
+  /** In milliseconds. */
+  timeout: number;
+  overwrite: boolean;
+  suspended: boolean;
+  continuous?: { flushInterval: number };
+  compression?: "zstd";
+  keySecret?: string;
+}
+
+export type ParsedJob = { job: Job; invalid?: undefined } | { job?: undefined; invalid: Fault & { oneShot: boolean } };
+
+const positive = (value?: number) => (value && value > 0 ? value : undefined);
+const longestTimer = 2 ** 31 - 1;
+const hourly: Schedule = (time) => time + 3_600_000;
+
+export function parseJob(stored: unknown): ParsedJob {
+  const spec = parseSpec(backupSpec, stored);
+  if (!spec.ok) return { invalid: { reason: "InvalidSpec", message: spec.problem, oneShot: false } };
+  try {
+    return { job: jobOf(spec.value) };
+  } catch (error) {
+    const { schedule, backupIntervalInSecond } = spec.value.backupPolicy ?? {};
+    return { invalid: { ...faultOf(error), oneShot: !schedule && !backupIntervalInSecond && !spec.value.continuous } };
+  }
+}
+
+function jobOf(spec: BackupSpec): Job {
+  const { backupPolicy: policy = {}, etcdCluster, etcdEndpoints = [] } = spec;
+  const tlsSecret = spec.clientTLSSecret || undefined;
+  const schedule = parseSchedule(policy) ?? (spec.continuous && hourly);
+  const maxBackups = positive(policy.maxBackups) ?? positive(policy.maxBackup);
+  const maxAge = positive(policy.maxAge ? milliseconds(policy.maxAge) : undefined);
+  return {
+    destination: destinationOf(spec.storageType, spec),
+    source: etcdCluster
+      ? { cluster: etcdCluster.name }
+      : { addresses: etcdEndpoints.map((text) => parseAddress(text, Boolean(tlsSecret))), tlsSecret },
+    schedule,
+    retention: schedule && (maxBackups || maxAge) ? { maxBackups, maxAge } : undefined,
+    timeout: Math.min((positive(policy.timeoutInSecond) ?? 60) * 1000, longestTimer),
+    overwrite: !schedule && Boolean(policy.overwrite),
+    suspended: Boolean(policy.suspend),
+    continuous: spec.continuous && { flushInterval: milliseconds(spec.continuous.flushInterval ?? "1s") },
+    compression: spec.compression === "zstd" ? "zstd" : undefined,
+    keySecret: spec.encryption?.secret,
+  };
+}

@@ -1,0 +1,28 @@
+/** Why a backup did not happen, in a word for conditions and a sentence for people. */
+import { explained, type Why } from "../../../api/reasons.ts";
+import { isDenial } from "../../../etcd/admin.ts";
+import { messageOf } from "../../../runtime/kube/errors.ts";
+import { CertificateError } from "../../shared/certificates.ts";
+import { StorageError } from "../../shared/storage/index.ts";
+
+export type Fault = Why;
+
+/** A fault that is not the store's. */
+export class BackupError extends Error {
+  readonly reason:
+    "InvalidSpec" | "ForeignEndpoint" | "ClusterNotReady" | "MixedClusters" | "EtcdUnreachable" | "TimedOut";
+
+  constructor(reason: BackupError["reason"], message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+export function faultOf(error: unknown): Fault {
+  const known = error instanceof BackupError || error instanceof StorageError || error instanceof CertificateError;
+  const [reason, message] = [known ? error.reason : ("Failed" as const), messageOf(error)];
+  const isRefusedLogin = (reason === "EtcdUnreachable" || reason === "Failed") && isDenial(message);
+  return isRefusedLogin
+    ? explained("EtcdAccessDenied", `etcd refuses the backup's login: ${message}`)
+    : { reason, message };
+}

@@ -1,0 +1,52 @@
+/** What a run and a continuous backup report to the controller. */
+import type { BackupStatus } from "../../../api/backup.ts";
+import type { WindowStatus } from "../../../api/continuous.ts";
+import type { Point } from "../../../snapshots/catalog/windows.ts";
+import type { Fault } from "./error.ts";
+
+/** A continuous backup's call for a snapshot out of turn. */
+export interface Want {
+  /** The key of the last snapshot. The call lapses once there is a later one. */
+  after?: string;
+  notBefore: number;
+  /** A window that must not be continued, though it may look as if it could. */
+  broken?: string;
+}
+
+export interface Flow {
+  phase: "starting" | "streaming" | "stalled";
+  fault?: Fault;
+  want?: Want;
+  head?: Point & { window: string };
+}
+
+export interface FlowReport extends Flow {
+  /** Rounded up, so that 0 means nothing is missing. */
+  lagSeconds: number;
+}
+
+export type Inventory = Pick<BackupStatus, "snapshots" | "snapshotCount"> & { windows?: WindowStatus[] };
+
+/** To the millisecond, so that a date from status is inside its window when it is given as a target. */
+export const momentOf = ({ revision, time }: Point) => ({ revision, date: new Date(time).toISOString() });
+
+export type Attempt = NonNullable<BackupStatus["attempt"]>;
+
+export interface Success extends Required<
+  Pick<BackupStatus, "etcdVersion" | "etcdRevision" | "lastSuccessDate" | "lastBackup">
+> {
+  /** Set when the snapshot was stored, but older ones could not be deleted. */
+  pruneFault?: Fault;
+  /** Absent if the store would not list. */
+  inventory?: Inventory;
+}
+
+export type Outcome = { success: Success; fault?: undefined } | { success?: undefined; fault: Fault };
+
+export interface RunState {
+  uid?: string;
+  generation: number;
+  phase: "queued" | "running" | "ended";
+  /** A run that was stopped ends with none. */
+  outcome?: Outcome;
+}

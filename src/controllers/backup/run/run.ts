@@ -1,0 +1,195 @@
+/**
+ * One run of a backup. The object's name goes into status before the upload begins, so whoever runs next can tell
+ * whether it was committed: a crash at any point neither loses nor doubles a backup.
+ */
+import type { BackupStatus } from "../../../api/backup.ts";
+import { pastTime } from "../../../api/clock.ts";
+import { timestamp } from "../../../api/kind.ts";
+import { oneShotAt } from "../../../snapshots/catalog/catalog.ts";
+import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
+import type { Digest } from "../../../snapshots/formats/checksum.ts";
+import { belongsTo, periodicName } from "../../../snapshots/formats/names.ts";
+import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
+import { tie } from "../../../snapshots/formats/tie.ts";
+import { memoryFor } from "../../../snapshots/memory/budget.ts";
+import { prune } from "../../../snapshots/retention/retention.ts";
+import { checkStored, saveSnapshot } from "../../../snapshots/transfer/save-snapshot.ts";
+import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
+import { formatPath, parsePath } from "../../../stores/path.ts";
+import type { Store } from "../../../stores/store.ts";
+import { findOrigins } from "../access/etcd-members.ts";
+import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
+import { type Assignment, type Packaging, packagingOf, withStore } from "../access/store.ts";
+import { type Fault, faultOf } from "../model/error.ts";
+import type { Attempt, Inventory, Success } from "../model/progress.ts";
+import { place } from "./choose-window.ts";
+import { inventoryOf, takeInventory } from "./inventory.ts";
+
+export interface Run extends Assignment {
+  history: BackupStatus;
+  /** Whether a person has allowed it to take the path over from another backup. */
+  takeOver: boolean;
+  /** A window that the snapshot must not join. */
+  broken?: string;
+  /** Stores the attempt in status, or throws if the backup has changed since the run was planned. */
+  announce(attempt: Attempt): Promise<void>;
+  /** Told when the run begins and ends waiting for memory. */
+  setQueued(queued: boolean): void;
+}
+
+interface Saved extends Digest {
+  key: string;
+  record: SnapshotRecord;
+  took: number;
+}
+
+const pruneTime = 300_000;
+
+export async function runBackup(run: Run, signal: AbortSignal): Promise<Success> {
+  const { job } = run;
+  const late = `the backup took longer than ${job.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
+  // A store that does not answer must fail before the run takes memory that other backups wait for.
+  await withStore(run, job.timeout, late, signal, (store) =>
+    store.stat(job.destination.key).catch(ignoring("AccessDenied")),
+  );
+
+  const saved = await whenMemoryIsFree(run, signal, () =>
+    withStore(run, job.timeout, late, signal, async (store, limited) => {
+      const packed = { ...run, ...(await packagingOf(run)) };
+      const stored = (await settleAttempt(packed, store)) ?? (await save(packed, store, limited));
+      await tie(store, job.destination.key, stored);
+      return stored;
+    }),
+  );
+  const { key, record, size, sha256, took } = saved;
+  const path = formatPath({ ...job.destination, key });
+  const writer = await writerOf(run, { clusterID: record.clusterID, cluster: record.owner?.cluster });
+  const { expired, fault } = await applyRetention(run, writer, saved, signal);
+  return {
+    etcdVersion: record.etcdVersion,
+    etcdRevision: record.revision,
+    lastSuccessDate: record.startDate,
+    lastBackup: { path, size, sha256, duration: `${took / 1000}s`, lineage: record.lineage, window: record.window },
+    pruneFault: fault,
+    inventory: await listStored(run, writer, saved, expired, signal),
+  };
+}
+
+/** Runs with the same path also take turns, so that the second sees that the first owns it. */
+async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  const { access, namespace, job } = run;
+  const path = `write to ${job.destination.endpoint} ${formatPath(job.destination)}`;
+  run.setQueued(true);
+  using _ = await access.memory.shareOf(namespace, signal).reserve(memoryFor.snapshot, path);
+  run.setQueued(false);
+  return await work();
+}
+
+/** Takes over the object of an earlier run that committed it but never said so, or else clears away its remains. */
+async function settleAttempt({ job, uid, history, keys }: Run & Packaging, store: Store): Promise<Saved | undefined> {
+  const { attempt, lastSuccessDate } = history;
+  if (!attempt || !belongsTo(formatPath(job.destination), attempt.path)) return undefined;
+  const { key } = parsePath(attempt.path);
+  const stored = await store.stat(key).catch(ignoring("AccessDenied"));
+  const record = stored && fromMetadata(stored.metadata);
+  if (record?.backupUID === uid && Date.parse(record.startDate) >= pastTime(lastSuccessDate, Date.now())) {
+    const took = Math.max(0, (stored?.modified ?? 0) - Date.parse(record.startDate));
+    const digest = await checkStored(store, key, attempt.path, keys).catch(
+      ignoring("CorruptSnapshot", "WrongKey", "KeyNeeded", "ObjectArchived"),
+    );
+    return digest && { ...digest, key, record, took };
+  }
+  // Not every key may list uploads, and that must not stand in the way of a backup.
+  await store.discardUnfinished(key).catch(() => {});
+  return undefined;
+}
+
+async function save(run: Run & Packaging, store: Store, signal: AbortSignal): Promise<Saved> {
+  const { job, namespace, access, pack } = run;
+  const started = Date.now();
+  const origins = await findOrigins(access, namespace, job.source, signal);
+  const [writer, entries] = await Promise.all([writerOf(run, origins[0]), readSnapshots(store, job)]);
+  const replaced = job.overwrite
+    ? await oneShotAt(store, job.destination.key).catch(ignoring("AccessDenied"))
+    : undefined;
+  if (!run.takeOver) requireOwnership(run, writer, entries, replaced);
+
+  const isOwn = ownershipOf(writer, entries);
+  const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
+  const memory = access.memory.shareOf(namespace, signal);
+  const placed = job.continuous && (await place({ ...run, memory }, store, origins, snapshots, signal));
+  const { endpoint, revision, lineage, clusterID, version } = placed?.origin ?? origins[0];
+  const record = {
+    ...placed?.placement,
+    lineage,
+    clusterID,
+    revision,
+    etcdVersion: version,
+    backupUID: run.uid,
+    owner: writer.owner,
+    sequence: job.schedule && nextSequence(entries),
+    startDate: timestamp(started),
+  };
+  const key = job.schedule ? periodicName(job.destination.key, { revision, time: started }) : job.destination.key;
+  const path = formatPath({ ...job.destination, key });
+  const cure = job.schedule
+    ? "give each EtcdBackup a path of its own"
+    : "choose another path, or set backupPolicy.overwrite";
+  const exists = new StorageError("ObjectExists", `"${path}" already exists and was kept; ${cure}`);
+
+  // This finds a wrong key or bucket before etcd does any work. A key that may only write is stopped by the commit.
+  const existing = await store.stat(key).catch(ignoring("AccessDenied"));
+  if (existing && !job.overwrite) throw exists;
+  await run.announce({ path, startDate: record.startDate });
+  const { type, block } = job.destination;
+  const storageClass = type === "S3" ? block.storageClass : block.accessTier;
+  const transfer = { from: endpoint, to: store, key, record, overwrite: job.overwrite, storageClass, pack };
+  const digest = await saveSnapshot(transfer, signal).catch(async (error: unknown) => {
+    if (!failedWith(error, "ObjectExists")) throw error;
+    // A commit whose answer was lost is sent again by the SDK, and then meets its own object.
+    const own = await settleAttempt(
+      { ...run, history: { ...run.history, attempt: { path, startDate: record.startDate } } },
+      store,
+    );
+    if (!own) throw exists;
+    return own;
+  });
+  return { key, record, ...digest, took: Date.now() - started };
+}
+
+async function applyRetention(
+  run: Run,
+  writer: Writer,
+  latest: Saved,
+  signal: AbortSignal,
+): Promise<{ expired: string[]; fault?: Fault }> {
+  const { retention, destination } = run.job;
+  if (!retention) return { expired: [] };
+  // Its member may be behind the segments, which would go with their snapshot.
+  if (run.job.continuous && !latest.record.window) {
+    const message = "nothing is deleted until a snapshot has been taken with quorum";
+    return { expired: [], fault: { reason: "NoQuorum", message } };
+  }
+
+  const late = `deleting old backups took longer than ${pruneTime / 1000} s; it goes on after the next backup`;
+  const work = (store: Store) => prune(store, destination.key, writer, latest, retention, Date.now());
+  return withStore(run, pruneTime, late, signal, work).then(
+    ({ expired, failure }) => ({ expired, fault: failure && faultOf(failure) }),
+    (error: unknown) => ({ expired: [], fault: faultOf(error) }),
+  );
+}
+
+/** A key that may only write cannot list, and that is no fault of the backup. */
+async function listStored(
+  run: Run,
+  writer: Writer,
+  { key, size, record }: Saved,
+  expired: string[],
+  signal: AbortSignal,
+): Promise<Inventory | undefined> {
+  const { job } = run;
+  const { revision, startDate, lineage } = record;
+  if (!job.schedule) return inventoryOf(job, [{ key, size, revision, time: Date.parse(startDate) }]);
+  const listing = withStore(run, pruneTime, "", signal, (store) => takeInventory(store, job, writer, lineage, expired));
+  return listing.catch(() => undefined);
+}

@@ -1,0 +1,61 @@
+/** Says what the controller would do with a cluster as it stands. It only reads. */
+import type { ImageDefaults } from "../../api/pod-policy.ts";
+import { EtcdSession } from "../../etcd/admin.ts";
+import {
+  claims,
+  endpointSlices,
+  type KubeClient,
+  podDisruptionBudgets,
+  pods,
+  services,
+} from "../../framework/index.ts";
+import { type EtcdCluster, specOf } from "../shared/kinds.ts";
+import { markOf, selectorOf, sentinelLabel } from "./model/annotations.ts";
+import type { Observation } from "./model/state.ts";
+import { namesOf } from "./model/steps.ts";
+import { observe } from "./observe/observe.ts";
+import { assess } from "./rules/assess/assess.ts";
+import { plan } from "./rules/plan.ts";
+import { statusOf } from "./status/status.ts";
+
+/** The planner sees this only once the old Pods are annotated, and a user must know of it before. */
+function unfinishedUpgrade({ members, target }: Observation): string[] {
+  const behind = members.filter(
+    ({ pod }) => pod && !markOf(pod.object, "template") && markOf(pod.object, "version") !== target.version,
+  );
+  return behind.length > 0 ? [`would then move ${namesOf(behind)} to etcd ${target.version}, one at a time`] : [];
+}
+
+export async function preview(
+  client: KubeClient,
+  cluster: EtcdCluster,
+  settings: { images?: ImageDefaults; operatorImage?: string },
+): Promise<string[]> {
+  const spec = specOf(cluster);
+  if (!spec.ok) return [`would only report that it is invalid: ${spec.problem}`];
+  const { name, namespace } = cluster.metadata;
+  const own = { namespace, labelSelector: selectorOf(name) };
+  const objects = {
+    cluster,
+    pods: await client.list(pods, own),
+    claims: await client.list(claims, own),
+    services: await client.list(services, own),
+    slices: await client.list(endpointSlices, own),
+    budgets: await client.list(podDisruptionBudgets, own),
+    sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
+  };
+  using etcd = new EtcdSession(new AbortController().signal);
+  const observation = assess(await observe({ client, etcd, now: Date.now, ...settings }, objects, spec.value));
+  const decisions = plan(observation);
+  const waits = decisions.filter(({ kind }) => kind === "wait");
+  const { conditions = [] } = statusOf(observation, waits);
+  const notable = conditions.filter(
+    ({ type, status }) => type === "Available" || (type !== "Progressing" && status === "True"),
+  );
+  return [
+    ...notable.map(({ type, status, message }) => `${type}=${status}${message ? `: ${message}` : ""}`),
+    ...decisions.map(({ kind, message }) => (kind === "wait" ? `would wait: ${message}` : `would ${message}`)),
+    ...(spec.value.paused ? [] : unfinishedUpgrade(observation)),
+    ...(decisions.length === 0 ? ["would change nothing"] : []),
+  ];
+}

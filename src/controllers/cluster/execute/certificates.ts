@@ -1,0 +1,22 @@
+/** Turns a step that needs new keys into a plain write of Secrets, so that planning stays pure. */
+import { writeSecrets } from "../manifests/secrets.ts";
+import { bundleOf, filesOf, textOf } from "../model/certificate-authorities.ts";
+import type { Action, IssueAction } from "../model/steps.ts";
+
+export async function issue(action: IssueAction, now: number): Promise<Action> {
+  const { newGeneration, newLeaf } = await import("./x509.ts");
+  if (action.kind === "newAuthority") {
+    const { cluster, slot, kept } = action;
+    const fresh = await newGeneration(cluster, now);
+    const authorities = { ...kept, current: kept.current ?? fresh, next: kept.current && fresh };
+    return writeSecrets([{ ...slot, files: filesOf(authorities) }]);
+  }
+  const { authorities, orders } = action;
+  const writes = orders.map(async ({ leaf, renew, ...slot }) => {
+    const pair = renew
+      ? await newLeaf(authorities.current[leaf.side], slot.metadata.name, leaf, now)
+      : { "tls.crt": textOf(slot.existing, "tls.crt"), "tls.key": textOf(slot.existing, "tls.key") };
+    return { ...slot, type: "kubernetes.io/tls", files: { ...pair, "ca.crt": bundleOf(authorities, leaf.side) } };
+  });
+  return writeSecrets(await Promise.all(writes));
+}

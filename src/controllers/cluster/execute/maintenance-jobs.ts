@@ -1,0 +1,125 @@
+/** Runs defragmentations and hash checks beside the queue. What it holds in memory can be lost at any time. */
+import { addAbortListener } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { quantityOf } from "../../../api/quantity.ts";
+import type { EtcdAdmin } from "../../../etcd/admin.ts";
+import { type Endpoint, steady } from "../../../etcd/connection.ts";
+import { keyOf, type ObjectRef } from "../../../framework/index.ts";
+import { type BackgroundJob, BackgroundJobs } from "../../../runtime/background-jobs.ts";
+import type { Check, Order, Progress } from "../model/jobs.ts";
+import { compareHashes } from "./compare-hashes.ts";
+
+export interface Chores {
+  progress(cluster: ObjectRef): Progress;
+  defragment(cluster: ObjectRef, order: Order): void;
+  /** Begins a hash check if one is due. */
+  check(cluster: ObjectRef, check: Check): void;
+  /** Closes the connections of whatever still runs for the cluster. */
+  dismiss(cluster: ObjectRef): void;
+  forget(cluster: ObjectRef): void;
+}
+
+interface Dependencies {
+  connect: (signal: AbortSignal) => EtcdAdmin & Disposable;
+  /** Told when a cluster's job has ended. */
+  wake: (cluster: ObjectRef) => void;
+  warn: (cluster: ObjectRef, message: string) => void;
+}
+
+/** What is remembered of a cluster's hash checks from one to the next. */
+type HashHistory = Pick<Progress, "verdict" | "comparedAt"> & { slot: number };
+
+const mostAtOnce = 8;
+const betweenComparisons = 3000;
+
+/** etcd copies the live data into a second file. If the volume fills meanwhile, the member can crash. */
+async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): Promise<void> {
+  const { dbSize, dbSizeInUse } = await etcd.status(at);
+  const needed = (dbSizeInUse ?? (await etcd.space(at)).inUse ?? dbSize) * 1.1 + 16 * 1024 ** 2;
+  if (freeSpace >= needed) return;
+  const cure = "raise the storage request in spec.pod.persistentVolumeClaimSpec, or free space on it";
+  throw new Error(
+    `its volume has ${quantityOf(freeSpace)} free, and defragmenting needs ${quantityOf(needed)}; ${cure}`,
+  );
+}
+
+/** Gives the jobs of each term of the Lease. What an earlier term learned is dropped, as another leader may have acted. */
+export function maintenanceJobs(dependencies: Dependencies): (term: AbortSignal) => Chores {
+  const byTerm = new WeakMap<AbortSignal, Chores>();
+  return (term) => {
+    const jobs = byTerm.get(term) ?? jobsDuring(term, dependencies);
+    byTerm.set(term, jobs);
+    return jobs;
+  };
+}
+
+function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): Chores {
+  const defragmentations = new BackgroundJobs<Pick<Order, "member" | "since">>(wake);
+  const hashChecks = new BackgroundJobs<undefined>(wake);
+  const histories = new Map<string, HashHistory>();
+  const isCrowded = () => defragmentations.running + hashChecks.running >= mostAtOnce;
+  const isRunning = (job?: BackgroundJob<unknown, void>) => job !== undefined && !job.ended;
+
+  const withEtcd = (work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
+    using etcd = connect(signal);
+    using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
+    await work(etcd, signal);
+  };
+
+  function dismiss(cluster: ObjectRef) {
+    for (const jobs of [defragmentations, hashChecks]) jobs.forget(cluster);
+  }
+
+  return {
+    dismiss,
+
+    forget(cluster) {
+      dismiss(cluster);
+      histories.delete(keyOf(cluster));
+    },
+
+    progress(cluster) {
+      const job = defragmentations.get(cluster);
+      const problem = job?.ended?.error === undefined ? undefined : steady(job.ended.error);
+      const { verdict, comparedAt } = histories.get(keyOf(cluster)) ?? {};
+      const defragmentation = job && { ...job.data, running: !job.ended, problem };
+      return {
+        defragmentation,
+        hashing: isRunning(hashChecks.get(cluster)),
+        verdict,
+        comparedAt,
+        crowded: isCrowded(),
+      };
+    },
+
+    defragment(cluster, { member, since, endpoint, compactTo, freeSpace }) {
+      const work = withEtcd(async (etcd) => {
+        if (compactTo) await etcd.compact(endpoint, compactTo);
+        if (freeSpace !== undefined) await requireSpace(etcd, endpoint, freeSpace);
+        await etcd.defragment(endpoint);
+      });
+      defragmentations.start(cluster, { member, since }, term, work);
+    },
+
+    check(cluster, { slot, circumstances, urgent, members }) {
+      const history = histories.get(keyOf(cluster)) ?? { slot };
+      histories.set(keyOf(cluster), history);
+      if (history.verdict?.circumstances !== circumstances) history.verdict = undefined;
+      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isCrowded());
+      if (!isDue || isRunning(hashChecks.get(cluster)) || isRunning(defragmentations.get(cluster))) return;
+
+      history.slot = slot;
+      const work = withEtcd(async (etcd, signal) => {
+        try {
+          const camps = await compareHashes(etcd, members, () => sleep(betweenComparisons, undefined, { signal }));
+          Object.assign(history, { verdict: { circumstances, camps }, comparedAt: Date.now() });
+        } catch (error) {
+          signal.throwIfAborted();
+          history.verdict = { circumstances };
+          warn(cluster, `could not compare the members' hashes: ${steady(error)}`);
+        }
+      });
+      hashChecks.start(cluster, undefined, term, work);
+    },
+  };
+}

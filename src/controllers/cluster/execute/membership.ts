@@ -1,0 +1,37 @@
+/** Asks etcd to change its members or its leader, and tells a passing refusal from a lasting one. */
+import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
+import { messageOf } from "../../../framework/index.ts";
+import { type MembershipAction, type Result, retryRefusalAfter, soon, type Step, stuck, wait } from "../model/steps.ts";
+
+type Change = Step & MembershipAction;
+
+// etcd says no for a few seconds after any member connects, and while a learner catches up. That is no fault.
+const unconnected = /unhealthy cluster/;
+const notYet = /not enough started members|in sync with leader|too many learner/;
+
+function refusalOf({ reason, message }: Change, error: unknown): Result {
+  const text = messageOf(error);
+  if (notYet.test(text)) return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
+  if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "failed", error };
+  return { outcome: "refused", wait: stuck("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
+}
+
+/**
+ * A member judges by its own connections. After a late time-out it can count a sound peer as inactive until either
+ * restarts, so its refusal on that ground is put to the others.
+ */
+export async function changeMembership(etcd: EtcdAdmin, change: Change): Promise<Result> {
+  const asked = [...new Set([change.via, ...(change.others ?? [])])].flatMap(({ answer }) => answer ?? []);
+  if (asked.length === 0) return { outcome: "outdated" };
+  for (const answer of asked) {
+    try {
+      if (change.kind === "addMember") await etcd.add(answer.endpoint, change.peerURL, change.role);
+      else await etcd[change.kind === "removeMember" ? "remove" : change.kind](answer.endpoint, change.id);
+      return { outcome: "taken" };
+    } catch (error) {
+      if (!unconnected.test(messageOf(error))) return refusalOf(change, error);
+    }
+  }
+  const why = 'it wants 5 s of steady connections first; if this lasts, look for "inactive" in the members\' logs';
+  return { outcome: "refused", wait: wait(change.reason, `waiting for etcd to ${change.message}; ${why}`, soon) };
+}

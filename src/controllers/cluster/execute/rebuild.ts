@@ -1,0 +1,73 @@
+/** Takes the steps that only a rebuild has. */
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { Reason } from "../../../api/reasons.ts";
+import type { Rebuild } from "../../../api/rebuild.ts";
+import { isDenial } from "../../../etcd/admin.ts";
+import { messageOf } from "../../../framework/index.ts";
+import { describeSource, hasKnownWriter } from "../../../snapshots/catalog/ownership.ts";
+import { type FoundSnapshot, StorageError } from "../../shared/storage/index.ts";
+import { type RebuildAction, type Result, stuck } from "../model/steps.ts";
+import type { Hands } from "./clients.ts";
+
+const retryAfter = 10_000;
+
+export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
+  ({
+    phase: "Requested",
+    source: path,
+    origin: hasKnownWriter(record) ? `${describeSource(record)}, taken at ${record.startDate}` : undefined,
+    snapshot: location,
+    replay,
+    restoredTo: replay && { revision: replay.to.revision, time: new Date(replay.to.time).toISOString() },
+    snapshotRevision: (replay?.to ?? record)?.revision,
+    lineage: record?.lineage || undefined,
+  }) satisfies Partial<Rebuild>;
+
+async function request(hands: Hands, step: RebuildAction & { kind: "requestRebuild" }): Promise<Result> {
+  const { id, cause, source, target, lineage, skip } = step;
+  const refused = (reason: Reason, message: string): Result => ({
+    outcome: "refused",
+    wait: stuck(reason, message, retryAfter),
+  });
+  let found;
+  try {
+    const salvage = cause === "LostQuorum" ? { skip } : undefined;
+    found = await hands.courier.find(hands.namespace, source, { ...target, lineage, salvage });
+  } catch (error) {
+    const reason = error instanceof StorageError ? error.reason : "StoreUnreachable";
+    return reason === "CorruptSnapshot"
+      ? refused("NoDataLeft", `no member's data is left, and ${messageOf(error)}`)
+      : refused(reason, `no snapshot to start from: ${messageOf(error)}`);
+  }
+  const rebuild = requestFor(found);
+  await hands.record({ rebuild: { ...rebuild, id, cause, lineage: rebuild.lineage ?? lineage } });
+  return { outcome: "taken" };
+}
+
+/** A snapshot brings its own users and roles, and only a call that needs root shows whether ours is among them. */
+async function asRoot(hands: Hands, ifDenied: ClusterStatus, call: () => Promise<void>): Promise<Result> {
+  try {
+    await call();
+    return { outcome: "taken" };
+  } catch (error) {
+    if (!isDenial(error)) return { outcome: "failed", error };
+    await hands.record(ifDenied);
+    return { outcome: "outdated" };
+  }
+}
+
+export async function actOnRebuild(hands: Hands, step: RebuildAction): Promise<Result> {
+  switch (step.kind) {
+    case "requestRebuild":
+      return request(hands, step);
+    case "deliver":
+      hands.courier.deliver(step.cluster, step.delivery);
+      return { outcome: "taken" };
+    case "disarm":
+      return asRoot(hands, step.ifDenied, async () => {
+        for (const alarm of step.alarms) await hands.etcd.disarm(step.at, alarm);
+      });
+    case "setPeerURL":
+      return asRoot(hands, step.ifDenied, () => hands.etcd.setPeerURL(step.at, step.id, step.peerURL));
+  }
+}

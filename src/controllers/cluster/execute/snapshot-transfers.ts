@@ -1,0 +1,123 @@
+/** Finds snapshots and carries them to seeds, beside the queue. If the operator dies, its successor starts again. */
+import { streamSnapshot } from "../../../etcd/snapshot.ts";
+import { messageOf, type ObjectRef } from "../../../framework/index.ts";
+import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
+import { memoryFor } from "../../../snapshots/memory/budget.ts";
+import { type Channel, channelPort } from "../../../snapshots/transfer/channel.ts";
+import { borrowSnapshot, lentRevision, sendChain, sendSnapshot } from "../../../snapshots/transfer/pod-transfer.ts";
+import { failedWith } from "../../../stores/error.ts";
+import { restoreShare } from "../../shared/storage/access.ts";
+import {
+  type FoundSnapshot,
+  locateSnapshot,
+  readSegments,
+  readSnapshot,
+  soundUpTo,
+  type StorageAccess,
+  StorageError,
+} from "../../shared/storage/index.ts";
+import type { Locate } from "../../shared/storage/locate.ts";
+import type { Delivery, Survivor, Transfer } from "../model/jobs.ts";
+
+export interface Courier {
+  find: Locate;
+  deliver(cluster: ObjectRef, delivery: Delivery): void;
+  progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined;
+  /** Stops and forgets a transfer to any other seed of the cluster. */
+  stopUnlessFor(cluster: ObjectRef, seed: string | undefined): void;
+}
+
+const findWithin = 25_000;
+
+/** A lender's container runs a moment before it listens, and so does a receiver's. */
+export const isStarting = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
+
+async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
+  const faults: string[] = [];
+  const offers = await Promise.all(
+    survivors.map(async (survivor) => {
+      if ("endpoint" in survivor) return { ...survivor, open: () => streamSnapshot(survivor.endpoint, signal) };
+      const channel: Channel = { ...survivor, key };
+      try {
+        return { revision: await lentRevision(channel, signal), open: () => borrowSnapshot(channel, signal) };
+      } catch (error) {
+        // One that cannot be reached may hold the newest data, so only one that is unreadable is passed over.
+        if (!failedWith(error, "CorruptSnapshot")) throw error;
+        faults.push(survivor.name);
+        return [];
+      }
+    }),
+  );
+  const [best] = offers.flat().sort((a, b) => b.revision - a.revision);
+  if (!best)
+    throw new StorageError(
+      "CorruptSnapshot",
+      `the database of ${faults.sort().join(", ")} cannot be read; apply an EtcdRestore`,
+    );
+  yield* best.open();
+}
+
+export async function sendStored(
+  access: StorageAccess,
+  namespace: string,
+  { location, replay }: Pick<FoundSnapshot, "location" | "replay">,
+  to: Channel,
+  signal: AbortSignal,
+): Promise<void> {
+  using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
+  const snapshot = readSnapshot(access, namespace, location, signal);
+  if (!replay) return await sendSnapshot(to, snapshot, signal);
+  return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
+}
+
+/** Gives a courier for each term of the Lease. `onEnd` is told when a transfer has ended. */
+export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
+  const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
+
+  async function send(namespace: string, { host, key, from, replay }: Delivery, signal: AbortSignal) {
+    const to = { host, port: channelPort, key };
+    if (Array.isArray(from)) {
+      using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
+      await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
+    } else {
+      await sendStored(access, namespace, { location: from, replay }, to, signal);
+    }
+    return "sent" as const;
+  }
+
+  function progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined {
+    const { data, ended } = jobs.get(cluster) ?? {};
+    if (!data || data.seed !== seed) return undefined;
+    if (!ended) return { state: "running", faults: data.earlierFaults };
+    if (ended.result) return { state: "done", faults: 0, endedAt: ended.time };
+    const { error } = ended;
+    const isFault = error !== undefined && !isStarting(error);
+    return {
+      state: "failed",
+      endedAt: ended.time,
+      faults: data.earlierFaults + Number(isFault),
+      problem: isFault ? messageOf(error) : undefined,
+      permanent: error instanceof StorageError && error.permanent,
+      badSnapshot: failedWith(error, "CorruptSnapshot"),
+      soundUpTo: soundUpTo(error),
+    };
+  }
+
+  return (term: AbortSignal): Courier => ({
+    progress,
+    find: (namespace, source, search) =>
+      locateSnapshot(access, namespace, source, {
+        ...search,
+        signal: AbortSignal.any([term, AbortSignal.timeout(findWithin)]),
+      }),
+
+    deliver(cluster, delivery) {
+      const data = { seed: delivery.seed, earlierFaults: progress(cluster, delivery.seed)?.faults ?? 0 };
+      jobs.start(cluster, data, term, (signal) => send(cluster.namespace ?? "", delivery, signal));
+    },
+
+    stopUnlessFor(cluster, seed) {
+      if (jobs.get(cluster)?.data.seed !== seed) jobs.forget(cluster);
+    },
+  });
+}

@@ -1,0 +1,46 @@
+/** A Pod that the operator puts on one node to learn something about that node. */
+import type { Pod } from "../../../framework/index.ts";
+import { pods } from "../../../runtime/kube/resources.ts";
+import { resourceVariants } from "../../shared/limit-ranges.ts";
+import { sentinelLabel } from "../model/annotations.ts";
+import type { Observation } from "../model/state.ts";
+import type { Subject } from "../model/steps.ts";
+import { busyboxImage } from "./check-dns.ts";
+import { pullSecretsOf } from "./images.ts";
+import { securityOf } from "./security.ts";
+
+// A quota may demand both requests and limits.
+const resources = { requests: { cpu: "1m", memory: "4Mi" }, limits: { cpu: "200m", memory: "32Mi" } };
+
+export const helperMetadata = (
+  { name: cluster, namespace }: Observation,
+  name: string,
+  ownerReferences: Pod["metadata"]["ownerReferences"],
+) => ({
+  name,
+  namespace,
+  labels: { [sentinelLabel]: cluster },
+  ownerReferences,
+});
+
+/** With the alternatives that a LimitRange may demand. */
+export function helperSubject({ spec }: Observation, pod: Pod): Subject {
+  const [object, ...alternatives] = resourceVariants(pod, pod.spec?.containers[0]?.name ?? "", spec.pod?.resources);
+  return { resource: pods, object, alternatives };
+}
+
+export function smallPodSpec(observation: Observation, node: string | undefined, name: string, command: string[]) {
+  const { serviceAccountName, tolerations, priorityClassName } = observation.spec.pod ?? {};
+  const { pod, container } = securityOf({ spec: observation.spec, record: {} });
+  return {
+    imagePullSecrets: pullSecretsOf(observation),
+    serviceAccountName,
+    tolerations,
+    priorityClassName,
+    nodeName: node,
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    securityContext: pod,
+    containers: [{ name, image: busyboxImage(observation), command, resources, securityContext: container }],
+  } satisfies Pod["spec"];
+}

@@ -1,0 +1,28 @@
+/** The init containers by which a Pod gets a snapshot and makes a data directory of it: a seed's and a rehearsal's. */
+import { supports } from "../../../etcd/versions.ts";
+import { ports } from "../model/addresses.ts";
+
+export const operatorProgram = "/usr/local/bin/etcd-operator";
+export const snapshotMount = { name: "snapshot", mountPath: "/var/snapshot" };
+export const snapshotFile = `${snapshotMount.mountPath}/snapshot.db`;
+
+/** Restoring looks up the peer URL, and a miss would be cached. A seed's real one is set once it runs. */
+export const loopbackPeerURL = `http://127.0.0.1:${ports.peer}`;
+
+export const channelKey = (secret: string) => ({
+  name: "CHANNEL_KEY",
+  valueFrom: { secretKeyRef: { name: secret, key: "key", optional: true } },
+});
+
+export const receiveCommand = (version: string) => [operatorProgram, "receive-snapshot", snapshotFile, version];
+
+export const restoreCommand = (version: string, member: string, directory: string) => [
+  `/usr/local/bin/${supports(version, "etcdutl") ? "etcdutl" : "etcdctl"}`,
+  "snapshot",
+  "restore",
+  snapshotFile,
+  `--data-dir=${directory}`,
+  `--name=${member}`,
+  `--initial-cluster=${member}=${loopbackPeerURL}`,
+  `--initial-advertise-peer-urls=${loopbackPeerURL}`,
+];

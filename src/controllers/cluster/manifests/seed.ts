@@ -1,0 +1,133 @@
+/**
+ * The seed: a member's Pod that first receives a snapshot and restores it. It has none of the cluster's labels until
+ * it is opened, so no Service leads to it and no old member's anti-affinity keeps it out.
+ */
+import { createHash } from "node:crypto";
+import type { Rebuild } from "../../../api/rebuild.ts";
+import { supports } from "../../../etcd/versions.ts";
+import type { Claim, Pod, Secret } from "../../../framework/index.ts";
+import { keyName } from "../model/addresses.ts";
+import { marks, restoredMark, seedLabel } from "../model/annotations.ts";
+import type { Observation } from "../model/state.ts";
+import { busyboxImage, stayHome } from "./check-dns.ts";
+import { claimOf } from "./claim.ts";
+import { environmentOf, walVariable } from "./environment.ts";
+import { ownerOf } from "./metadata.ts";
+import { dataDirectory, dataMount, podOf } from "./pod.ts";
+import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./restore-containers.ts";
+
+export const keyOfSecret = (secret: Secret) => Buffer.from(secret.data?.["key"] ?? "", "base64");
+
+/** More than a busy cluster writes in a week, as etcd's documentation advises. */
+const revisionMargin = 1_000_000_000;
+
+const stagingDirectory = `${dataMount.mountPath}/restored`;
+
+// A restore writes the WAL into the data directory, and etcd would not find it there if ETCD_WAL_DIR is set.
+const install = `
+set -e
+${stayHome.script}
+[ -d ${dataDirectory} ] || mv ${stagingDirectory} ${dataDirectory}
+wal=${dataDirectory}/member/wal
+if [ -n "$${walVariable}" ] && [ -d $wal ] && ! [ $wal -ef "$${walVariable}" ]; then
+  mkdir -p "$${walVariable}"
+  find $wal -maxdepth 1 -name '*.wal' -exec mv {} "$${walVariable}" ';'
+  rmdir $wal || true
+fi
+rm -rf ${stagingDirectory} ${snapshotFile}
+sync
+`;
+
+const restored = {
+  name: "RESTORED",
+  valueFrom: { fieldRef: { fieldPath: `metadata.annotations['${restoredMark}']` } },
+};
+
+function seedMetadata(observation: Observation, name: string) {
+  const { namespace } = observation;
+  return { name, namespace, labels: { [seedLabel]: observation.name }, ownerReferences: [ownerOf(observation)] };
+}
+
+export const seedKey = (observation: Observation, seed: string): Secret => ({
+  metadata: seedMetadata(observation, keyName(seed)),
+  stringData: { key: createHash("sha256").update(`key/${observation.secretEntropy}`).digest("hex") },
+});
+
+export function seedClaim(observation: Observation, name: string): Claim {
+  const claim = claimOf(observation, { name }, "resume");
+  return { ...claim, metadata: { ...claim.metadata, ...seedMetadata(observation, name) } };
+}
+
+/** How far to move the snapshot's revision, so that it passes every one that a client can have seen. */
+function revisionBump({ survey, stored }: Observation, { snapshot, snapshotRevision = 0 }: Rebuild): number {
+  if (!snapshot) return revisionMargin;
+  const seen = [...survey.answers.values(), ...(stored.rebuilds ?? [])].map(({ revision = 0 }) => revision);
+  return revisionMargin + Math.max(0, Math.max(0, ...seen) - snapshotRevision);
+}
+
+function restoreOnce(observation: Observation, rebuild: Rebuild, name: string, version: string): string[] {
+  const bump = [`--bump-revision=${revisionBump(observation, rebuild)}`, "--mark-compacted"];
+  return [
+    ...restoreCommand(version, name, stagingDirectory),
+    `--initial-cluster-token=${rebuild.id}/${name}`,
+    ...(supports(version, "bumpRevision") ? bump : []),
+    // The image may have no shell to skip the step with, but printing its help does nothing either.
+    "--help=$(RESTORED)",
+  ];
+}
+
+export function seedPod(
+  observation: Observation,
+  rebuild: Rebuild,
+  seed: { name: string; claim?: Claim },
+  operatorImage: string,
+): Pod {
+  const { name } = seed;
+  const { version, image } = observation.target;
+  const { metadata, spec = { containers: [] } } = podOf(observation, seed, "resume");
+  const { resources, securityContext } = spec.containers[0] ?? {};
+  const step = { resources, securityContext, terminationMessagePolicy: "FallbackToLogsOnError" };
+  const volumeMounts = [snapshotMount, dataMount];
+  return {
+    metadata: {
+      ...seedMetadata(observation, name),
+      labels: { ...observation.spec.pod?.labels, [seedLabel]: observation.name },
+      annotations: { ...metadata.annotations, [marks.gate]: "resume", [restoredMark]: "false" },
+    },
+    spec: {
+      ...spec,
+      affinity: { ...spec.affinity, podAntiAffinity: undefined },
+      topologySpreadConstraints: undefined,
+      volumes: [...(spec.volumes ?? []), { name: snapshotMount.name, emptyDir: {} }],
+      initContainers: [
+        {
+          ...step,
+          name: "receive",
+          image: operatorImage,
+          command: receiveCommand(version),
+          env: [restored, channelKey(keyName(name))],
+          volumeMounts: [snapshotMount],
+        },
+        {
+          ...step,
+          name: "restore",
+          image,
+          command: restoreOnce(observation, rebuild, name, version),
+          env: [restored, { name: "ETCDCTL_API", value: "3" }],
+          volumeMounts,
+        },
+        {
+          ...step,
+          name: "install",
+          image: busyboxImage(observation),
+          command: ["/bin/sh", "-c", install],
+          env: [
+            ...environmentOf(observation.spec).filter((variable) => variable.name === walVariable),
+            ...stayHome.env(observation),
+          ],
+          volumeMounts,
+        },
+      ],
+    },
+  };
+}

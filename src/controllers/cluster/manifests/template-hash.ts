@@ -1,0 +1,48 @@
+/**
+ * Fingerprints the settings that take a new Pod to change. It covers what the user wrote, never the Pod built from it,
+ * so a release of the operator that builds Pods differently restarts nobody.
+ */
+import { createHash } from "node:crypto";
+import { wantsAuth } from "../../../api/auth-policy.ts";
+import { bytesOf } from "../../../api/quantity.ts";
+import { markOf } from "../model/annotations.ts";
+import type { Observation } from "../model/state.ts";
+import { trustedBy } from "./certificates.ts";
+
+/** Sorts keys and drops empty values, so that neither spelling nor a new optional field moves the hash. */
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length > 0 ? value.map(canonical) : undefined;
+  if (typeof value !== "object" || value === null) return value === "" ? undefined : value;
+  const entries = Object.entries(value)
+    .map(([key, inner]) => [key, canonical(inner)] as const)
+    .filter(([, inner]) => inner != null)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export const fingerprint = (settings: object) =>
+  createHash("sha256")
+    .update(JSON.stringify(canonical(settings) ?? {}))
+    .digest("hex")
+    .slice(0, 16);
+
+export function templateHash({ cluster, spec, tls }: Pick<Observation, "cluster" | "spec" | "tls">, claim: boolean) {
+  const { labels: _labels, annotations: _annotations, persistentVolumeClaimSpec: _claim, ...pod } = spec.pod ?? {};
+  const settings = {
+    ...pod,
+    antiAffinity: pod.antiAffinity || undefined,
+    DNSTimeoutInSecond: pod.DNSTimeoutInSecond || undefined,
+    // In these two, an empty value means something.
+    selected: Object.keys(pod.nodeSelector ?? {}).sort(),
+    ownAntiAffinity: pod.affinity?.podAntiAffinity && true,
+    claim,
+    secrets: [tls.peer, tls.server, tls.operator].map((mounted) => mounted && [mounted.secret, mounted.keys.cert]),
+    trusts: trustedBy(tls),
+    // The operator's certificate becomes root's, and is no longer mounted.
+    rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
+    compaction: spec.maintenance?.compaction,
+    quota: spec.quota && bytesOf(spec.quota),
+    restart: markOf(cluster, "restart"),
+  };
+  return fingerprint(settings);
+}

@@ -1,0 +1,108 @@
+/** Each cluster's state as metrics. A scrape reads the last readings, so a series goes when its cause does. */
+import { Gauge, type Registry } from "prom-client";
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { ObjectRef } from "../../../framework/index.ts";
+import { alarmsOf } from "../model/members.ts";
+import type { Member, Observation } from "../model/state.ts";
+import { certificateDates } from "../observe/tls.ts";
+import { spaceOf } from "../rules/common/database-size.ts";
+import { suspicionOf } from "../rules/common/member-health.ts";
+import { hibernates } from "../rules/common/progress.ts";
+import { checksHashes } from "../rules/maintenance/hash-check.ts";
+import { volumeTooSmall } from "../rules/maintenance/problems.ts";
+
+const gauges = {
+  available: ["1 while the cluster serves clients."],
+  degraded: ["1 while the condition Degraded holds."],
+  observed_timestamp_seconds: ["When the operator last finished a pass over the cluster."],
+  members_desired: ["spec.size, or 0 while hibernated."],
+  members: ["Voters."],
+  members_healthy: ["Voters that have caught up with a quorum."],
+  has_quorum: ["1 while a member confirms a quorum."],
+  volume_too_small: ["1 while a member's volume can fill before etcd's quota is reached."],
+  alarm: ["1 while etcd has raised the alarm.", "alarm"],
+  member_is_leader: ["1 for the member that leads.", "member"],
+  member_corrupt: ["1 while the member's data is in doubt.", "member"],
+  db_size_bytes: ["The size of the member's database file.", "member"],
+  db_size_in_use_bytes: ["The part of that file which is in use.", "member"],
+  db_quota_bytes: ["The size at which the member raises NOSPACE.", "member"],
+  defragmentation_timestamp_seconds: ["When the member's last defragmentation ended.", "member"],
+  defragmentation_failed: ["1 if that one failed.", "member"],
+  hash_check_timestamp_seconds: ["When this process last compared the members' hashes."],
+  hash_check_failed: ["1 if the last check could not compare them."],
+  certificate_start_timestamp_seconds: ["When the certificate became valid.", "use"],
+  certificate_expiry_timestamp_seconds: ["When the certificate expires.", "use"],
+} as const satisfies Record<string, [help: string, label?: string]>;
+
+/** What is not known has no value, and no series. */
+export type Reading = [gauge: keyof typeof gauges, value: number | boolean | undefined, label?: string];
+
+function ofMember(observation: Observation, member: Member): Reading[] {
+  const { name, answer } = member;
+  const space = answer && spaceOf(observation, member);
+  const last = observation.stored.maintenance?.defragmented?.find((past) => past.member === name);
+  return [
+    ["member_is_leader", member.leader, name],
+    ["member_corrupt", suspicionOf(member) !== undefined, name],
+    ["db_size_bytes", space?.size, name],
+    ["db_size_in_use_bytes", space?.inUse, name],
+    ["db_quota_bytes", space?.quota, name],
+    ["defragmentation_timestamp_seconds", last && Date.parse(last.time) / 1000, name],
+    ["defragmentation_failed", last && last.outcome === "Failed", name],
+  ];
+}
+
+function ofObserved(observation: Observation): Reading[] {
+  const { spec, voters, quorum, tls, maintenance } = observation;
+  const raised = (type: "Nospace" | "Corrupt") => alarmsOf(observation, type)?.some(Boolean);
+  return [
+    ["members_desired", hibernates(observation) ? 0 : spec.size],
+    ["members", voters.length],
+    ["members_healthy", voters.filter(({ healthy }) => healthy).length],
+    ["has_quorum", quorum !== undefined],
+    ["volume_too_small", volumeTooSmall(observation) !== undefined],
+    ["alarm", raised("Nospace"), "NOSPACE"],
+    ["alarm", raised("Corrupt"), "CORRUPT"],
+    ["hash_check_timestamp_seconds", maintenance?.comparedAt && maintenance.comparedAt / 1000],
+    ["hash_check_failed", checksHashes(observation) && Boolean(maintenance?.verdict && !maintenance.verdict.camps)],
+    ...voters.flatMap((voter) => ofMember(observation, voter)),
+    ...certificateDates(tls).flatMap(({ use, notBefore, notAfter }): Reading[] => [
+      ["certificate_start_timestamp_seconds", notBefore / 1000, use],
+      ["certificate_expiry_timestamp_seconds", notAfter / 1000, use],
+    ]),
+  ];
+}
+
+/** A cluster whose spec is invalid is not observed. */
+export const readingsOfPass = (observation: Observation | undefined, now: number): Reading[] => [
+  ["observed_timestamp_seconds", now / 1000],
+  ...(observation ? ofObserved(observation) : []),
+];
+
+export function readingsOfStatus({ conditions = [] }: ClusterStatus): Reading[] {
+  const [available, degraded] = ["Available", "Degraded"].map((type) => conditions.find((each) => each.type === type));
+  return [
+    ["available", available && available.reason !== "InvalidSpec" ? available.status === "True" : undefined],
+    ["degraded", degraded && degraded.status === "True"],
+  ];
+}
+
+export function clusterGauges(registry: Registry, current: () => (ObjectRef & { readings: Reading[] })[]): void {
+  for (const [gauge, [help, label]] of Object.entries<readonly [string, string?]>(gauges)) {
+    new Gauge({
+      name: `etcd_operator_cluster_${gauge}`,
+      help,
+      labelNames: ["namespace", "name", ...(label ? [label] : [])],
+      registers: [registry],
+      collect() {
+        this.reset();
+        for (const { namespace, name, readings } of current()) {
+          for (const [of, value, detail] of readings) {
+            if (of !== gauge || !Number.isFinite(Number(value))) continue;
+            this.set({ namespace, name, ...(label && { [label]: detail }) }, Number(value));
+          }
+        }
+      },
+    });
+  }
+}

@@ -1,0 +1,68 @@
+/** The clusters that this process manages, with the figures of each one's last pass, for its metrics. */
+import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
+import { keyOf, type ObjectRef, type Operator } from "../../../framework/index.ts";
+import { type EtcdCluster, specOf } from "../../shared/kinds.ts";
+import type { Pass } from "../model/state.ts";
+import { clusterGauges, type Reading, readingsOfPass, readingsOfStatus } from "./cluster-metrics.ts";
+import { clusterMetrics } from "./controller-metrics.ts";
+
+interface Managed extends ObjectRef {
+  uid?: string;
+  generation?: number;
+  /** Kept apart from a pass's readings, because a pass that fails writes a status and returns nothing. */
+  status: ClusterStatus;
+  readings: Reading[];
+}
+
+export function census(operator: Operator) {
+  const metrics = clusterMetrics(operator.registry);
+  const managed = new Map<string, Managed>();
+
+  clusterGauges(operator.registry, () =>
+    [...managed.values()].map((each) => ({ ...each, readings: [...readingsOfStatus(each.status), ...each.readings] })),
+  );
+
+  /** What a standby once saw would contradict the leader. */
+  function standBy() {
+    managed.clear();
+    metrics.clusters.set(0);
+    metrics.duration.reset();
+  }
+
+  function release(ref: ObjectRef) {
+    if (!managed.delete(keyOf(ref))) return;
+
+    metrics.deleted.inc();
+    metrics.clusters.set(managed.size);
+    if (![...managed.values()].some(({ name }) => name === ref.name))
+      metrics.duration.remove({ ClusterName: ref.name });
+  }
+
+  return {
+    metrics,
+    release,
+
+    manage(cluster: EtcdCluster, term: AbortSignal): "new" | "known" {
+      if (term.aborted) return "known";
+      term.addEventListener("abort", standBy, { once: true });
+      const { name, namespace, uid, generation } = cluster.metadata;
+      const key = keyOf(cluster.metadata);
+      if (managed.get(key)?.uid !== uid) release(cluster.metadata);
+      const before = managed.get(key);
+      const { conditions } = readClusterStatus(cluster.status);
+      managed.set(key, { name, namespace, uid, generation, status: { conditions }, readings: before?.readings ?? [] });
+      if (before && before.generation === generation) return "known";
+      (before ? metrics.modified : metrics.created).inc();
+      metrics.clusters.set(managed.size);
+      if (!specOf(cluster).ok) metrics.failed.inc();
+      return before ? "known" : "new";
+    },
+
+    /** Keeps a pass's figures for the next scrape. */
+    passed({ metadata: { name, namespace } }: EtcdCluster, { status, observation }: Pass) {
+      const entry = managed.get(keyOf({ name, namespace }));
+      if (!entry || !status) return;
+      Object.assign(entry, { status, readings: readingsOfPass(observation, Date.now()) });
+    },
+  };
+}

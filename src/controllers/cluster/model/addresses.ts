@@ -1,0 +1,43 @@
+/** The names and ports at which a cluster and its members are found. */
+import type { ClusterSpec } from "../../../api/cluster.ts";
+import type { Pod } from "../../../runtime/kube/objects.ts";
+import { etcdSpecOf } from "./pod-status.ts";
+
+export const ports = { client: 2379, peer: 2380, metrics: 2381 };
+
+export interface Named {
+  name: string;
+  namespace: string;
+  spec: ClusterSpec;
+}
+
+export const clientServiceName = (cluster: string) => `${cluster}-client`;
+
+export const hasPeerTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.member?.peerSecret);
+export const hasClientTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.operatorSecret);
+
+export const schemeOf = (secure: boolean) => (secure ? "https" : "http");
+
+export const memberHost = ({ name, namespace, spec }: Named, member: string) =>
+  `${member}.${name}.${namespace}.svc${spec.pod?.ClusterDomain ?? ""}`;
+
+export const peerURL = (cluster: Named, member: string) =>
+  `${schemeOf(hasPeerTls(cluster.spec))}://${memberHost(cluster, member)}:${ports.peer}`;
+
+export const clientURL = (cluster: Named, member: string) =>
+  `${schemeOf(hasClientTls(cluster.spec))}://${memberHost(cluster, member)}:${ports.client}`;
+
+/** etcd learns a member's name only when it first starts, but its peer URL begins with that name. */
+export const nameOfListed = (listed: { name: string; peerURL: string }) =>
+  listed.name || (/\/\/([a-z][^.:/]*)/.exec(listed.peerURL)?.[1] ?? listed.peerURL);
+
+export const podAddress = (ip: string, port = ports.client) => `${ip.includes(":") ? `[${ip}]` : ip}:${port}`;
+
+export const keyName = (seed: string) => `${seed}-key`;
+
+/** With the first, the client port serves only gRPC. With the second, it refuses HTTP requests to the Pod's address. */
+export const httpVariables = ["ETCD_LISTEN_CLIENT_HTTP_URLS", "ETCD_HOST_WHITELIST"];
+
+/** Whether the member's metrics must be read from its metrics port. */
+export const hasGrpcOnlyClientPort = (pod: Pod) =>
+  etcdSpecOf(pod)?.env?.some(({ name }) => httpVariables.includes(name)) ?? false;

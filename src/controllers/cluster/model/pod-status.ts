@@ -1,0 +1,177 @@
+/** Puts into words why a Pod does not run, and what to change. */
+import { z } from "zod";
+import { explained, type Why } from "../../../api/reasons.ts";
+import type { Pod } from "../../../framework/index.ts";
+import { evidenceLabel, markOf } from "./annotations.ts";
+
+export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
+
+const containersOf = ({ status }: Pod) => [
+  ...(status?.initContainerStatuses ?? []),
+  ...(status?.containerStatuses ?? []),
+];
+
+const pullFailures = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"];
+const startFailures = ["CreateContainerConfigError", "CreateContainerError", "RunContainerError"];
+const cleanExits = [0, 143];
+
+function unschedulable({ metadata, status }: Pod): Why | undefined {
+  const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
+  if (scheduled?.status !== "False") return undefined;
+  // A Pod that is kept as evidence has lost its labels, but not its anti-affinity.
+  const repelled = /existing pods anti-affinity/.test(scheduled.message ?? "");
+  const cure = `add a node${repelled ? `, delete any Pod labelled ${evidenceLabel},` : ""} or change spec.pod`;
+  return {
+    reason: "Unschedulable",
+    message: `Pod ${metadata.name} cannot be scheduled; ${cure}: ${scheduled.message}`,
+  };
+}
+
+/** The scheduler's message also quotes the names of claims and taints, so only its counted reasons are matched. */
+const blockedByPods =
+  /\d+ (node\(s\) didn't (match pod anti-affinity|satisfy existing pods anti-affinity|match pod topology spread)|Insufficient |Too many pods)/;
+
+export function isBlockedByOtherPods({ status }: Pod): boolean {
+  const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
+  return scheduled?.status === "False" && blockedByPods.test(scheduled.message ?? "");
+}
+
+function cannotStart(pod: Pod): Why | undefined {
+  for (const { name, image, state } of containersOf(pod)) {
+    const { reason = "", message } = state?.waiting ?? {};
+    if (pullFailures.includes(reason)) {
+      const wanted = pod.spec?.containers.find((container) => container.name === name)?.image ?? image;
+      // For a moment after the image is corrected, the kubelet still reports its failure with the earlier one.
+      const [tried, current] = [/image "([^"]+)"/.exec(message ?? "")?.[1], wanted].map(
+        (each) => /:([\w.-]+)$/.exec(each ?? "")?.[1],
+      );
+      if (tried && current && tried !== current) continue;
+      const fields = name === "check-dns" ? "pod.busyboxImage" : "version, repository, image";
+      const cure = `check spec.${fields} and pod.imagePullSecrets`;
+      return { reason: "ImagePullFailed", message: `Pod ${pod.metadata.name} cannot pull ${wanted}; ${cure}` };
+    }
+    if (startFailures.includes(reason)) {
+      return { reason: "ContainerNotStarted", message: `Pod ${pod.metadata.name} cannot start ${name}: ${message}` };
+    }
+  }
+  return undefined;
+}
+
+function dnsTimedOut({ metadata, status }: Pod): Why | undefined {
+  const check = status?.initContainerStatuses?.find(({ name }) => name === "check-dns");
+  const { exitCode, message } = check?.state?.terminated ?? check?.lastState?.terminated ?? {};
+  if (exitCode !== 1 || !message) return undefined;
+  return explained("DNSTimeout", `Pod ${metadata.name}: ${message.trim()}`);
+}
+
+const logEntry = z.object({ msg: z.string(), error: z.string().optional() });
+
+function plainText(line: string): string {
+  try {
+    const { msg, error } = logEntry.parse(JSON.parse(line));
+    return error ? `${msg}: ${error}` : msg;
+  } catch {
+    return line.replace(/^\d{4}-\d\d-\d\d \S+ /, "");
+  }
+}
+
+/** The line of etcd's last output that says why it stopped. Values are left out, as they may come from a Secret. */
+export function lastWords(output: string): string {
+  const lines = output
+    .split(/\r?\n/)
+    .filter((line) => line.trim() && !/environment variable .*=|recognized/.test(line));
+  const cause = lines.find((text) => /"level":"(fatal|panic)"| C \| |^panic: |^fatal error/.test(text));
+  // The kubelet keeps only the last 2 KB of output, which may all be stack trace.
+  if (!cause && /\.go:\d+( \+0x\w+)?("\})?$/.test(lines.at(-1) ?? ""))
+    return "it panicked; kubectl logs --previous has the message";
+  const line = cause ?? lines.at(-1);
+  return plainText(line ?? "no output")
+    .replace(/(invalid value|parsing) "(\\.|[^"\\])*"/g, "$1")
+    .slice(0, 300);
+}
+
+function causeOfCrash(name: string, end: { exitCode: number; reason?: string; message?: string }): Why {
+  if (end.reason === "OOMKilled") {
+    return explained("OutOfMemory", `etcd in Pod ${name} ran out of memory`);
+  }
+  if (/no space left on device|disk quota exceeded/.test(end.message ?? "")) {
+    return explained("VolumeFull", `the volume of ${name} is full`);
+  }
+  // A signal from outside has nothing to do with what etcd last logged.
+  if (end.exitCode > 128) return { reason: "EtcdCrashed", message: `etcd in Pod ${name} was killed` };
+  const words = lastWords(end.message ?? "");
+  if (/\/var\/etcd.*(permission denied|read-only file system)/.test(words)) {
+    const cure = "set spec.pod.securityContext to a user or fsGroup that may write it";
+    return { reason: "VolumeNotWritable", message: `etcd cannot write the volume of ${name}; ${cure}: ${words}` };
+  }
+  return { reason: "EtcdCrashed", message: `etcd in Pod ${name} exited with code ${end.exitCode}: ${words}` };
+}
+
+export interface Crash {
+  started: number;
+  finished: number;
+  why: Why;
+}
+
+/** etcd's last run, if that ended badly and the next is not ready. */
+export function lastCrash(pod: Pod): Crash | undefined {
+  const { ready, state, lastState } = etcdContainer(pod) ?? {};
+  const end = state?.terminated ?? lastState?.terminated;
+  if (ready || !end || cleanExits.includes(end.exitCode)) return undefined;
+  const { startedAt = "", finishedAt = "" } = end;
+  return {
+    started: Date.parse(startedAt),
+    finished: Date.parse(finishedAt),
+    why: causeOfCrash(pod.metadata.name, end),
+  };
+}
+
+function crashed(pod: Pod, now: number): Why | undefined {
+  const crash = lastCrash(pod);
+  return crash && etcdContainer(pod)?.state?.running && now - crash.finished > 5000 ? undefined : crash?.why;
+}
+
+/** The kubelet would not take the Pod. Unlike an eviction, that will happen again to the next one. */
+export function rejection(pod: Pod): Why | undefined {
+  const { phase, reason, message } = pod.status ?? {};
+  if (phase !== "Failed" || pod.metadata.deletionTimestamp || containersOf(pod).some(({ containerID }) => containerID))
+    return undefined;
+  return {
+    reason: "PodRejected",
+    message: `node ${pod.spec?.nodeName} rejected Pod ${pod.metadata.name}; change spec.pod: ${message ?? reason}`,
+  };
+}
+
+export const troubleOf = (pod: Pod, now: number) =>
+  unschedulable(pod) ?? cannotStart(pod) ?? dnsTimedOut(pod) ?? crashed(pod, now);
+
+/** Whether etcd keeps giving up by itself (1) or panicking (2) as soon as it starts, as it does on damaged data. */
+export function crashesAtStart(pod: Pod): boolean {
+  const { restartCount = 0, state, lastState } = etcdContainer(pod) ?? {};
+  const ends = [state?.terminated, lastState?.terminated].filter((end) => end !== undefined);
+  const atOnce = ends.every(
+    ({ exitCode, startedAt = "", finishedAt = "" }) =>
+      [1, 2].includes(exitCode) && Date.parse(finishedAt) - Date.parse(startedAt) < 15_000,
+  );
+  return restartCount >= 2 && atOnce && (ends.length === 2 || state?.waiting?.reason === "CrashLoopBackOff");
+}
+
+export const isRunning = (pod: Pod) => Boolean(etcdContainer(pod)?.state?.running && pod.status?.podIP);
+
+/** What the current container runs, if the Pod's image has been changed since it started. */
+export function superseded(pod: Pod): { image?: string; version?: string } | undefined {
+  const [container, image, version] = markOf(pod, "restartedFrom")?.split(" ") ?? [];
+  return container && container === etcdContainer(pod)?.containerID ? { image, version } : undefined;
+}
+
+/** The control plane can fail a Pod too, but only its kubelet reports on a container. */
+export const kubeletReportsStopped = (pod: Pod) => hasEnded(pod) && etcdContainer(pod)?.state?.terminated !== undefined;
+
+export const isAt = (seed: Pod | undefined, step: "receive" | "restore") =>
+  seed?.status?.initContainerStatuses?.some(({ name, state }) => name === step && state?.running);
+
+/** etcd exits cleanly when its node shuts down, so an ended Pod may also count as succeeded. */
+export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || status?.phase === "Succeeded";
+
+/** A sidecar may have been injected before or after it. */
+export const etcdSpecOf = (pod: Pod | undefined) => pod?.spec?.containers.find(({ name }) => name === "etcd");

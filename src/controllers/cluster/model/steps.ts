@@ -1,0 +1,164 @@
+/** Everything that the planner can ask for. Each step is safe to repeat, and says why it is taken. */
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { Reason, Why } from "../../../api/reasons.ts";
+import type { Rebuild } from "../../../api/rebuild.ts";
+import type { SnapshotSource } from "../../../api/storage.ts";
+import type { Alarm } from "../../../etcd/admin.ts";
+import type { AuthChange } from "../../../etcd/auth.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
+import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework/index.ts";
+import type { Authorities } from "./certificate-authorities.ts";
+import type { Leaf } from "./certificates.ts";
+import type { Delivery, Order } from "./jobs.ts";
+import type { Member } from "./state.ts";
+
+/** A Secret as it is, if it exists, and the metadata that it is to have. */
+export interface Slot {
+  metadata: Secret["metadata"];
+  type?: string;
+  existing?: Secret;
+}
+
+/** One object that a step creates, changes or deletes. */
+export interface Subject {
+  resource: Resource;
+  object: KubeObject;
+  /** What to create instead, in turn, if the API server does not admit the object. */
+  alternatives?: KubeObject[];
+}
+
+export interface Edit extends Subject {
+  patch: object;
+  type?: "merge" | "json";
+  subresource?: "status" | "ephemeralcontainers";
+}
+
+export type RebuildAction =
+  | {
+      kind: "requestRebuild";
+      id: string;
+      cause: Rebuild["cause"];
+      source: SnapshotSource;
+      /** The cluster's name and ID. Of a path's snapshots, recovery takes only its own. */
+      target: { cluster: string; clusterID?: string };
+      lineage?: string;
+      skip: string[];
+    }
+  | { kind: "deliver"; cluster: ObjectRef; delivery: Delivery }
+  | { kind: "disarm"; at: Endpoint; alarms: Alarm[]; ifDenied: ClusterStatus }
+  | { kind: "setPeerURL"; at: Endpoint; id: string; peerURL: string; ifDenied: ClusterStatus };
+
+export type Action =
+  | RebuildAction
+  | IssueAction
+  | AccessAction
+  | MaintenanceAction
+  | { kind: "record"; change: ClusterStatus }
+  | { kind: "create"; subjects: Subject[] }
+  | { kind: "patch"; edits: Edit[] }
+  | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
+  | MembershipAction;
+
+export type MembershipAction = {
+  via: Member;
+  /** Who else may be asked. */
+  others?: Member[];
+} & (
+  | { kind: "addMember"; peerURL: string; role: "learner" | "voter" }
+  | { kind: "promote" | "removeMember" | "moveLeader"; id: string }
+);
+
+/** The reasons of the Events that steps post, with their types. The CoreOS operator's have spaces, so all do. */
+export const eventTypes = {
+  "New Member Added": "Normal",
+  "Member Removed": "Normal",
+  "Member Upgraded": "Normal",
+  "Member Restarted": "Normal",
+  "Replacing Dead Member": "Normal",
+  "Member Defragmented": "Normal",
+  "Defragmentation Failed": "Warning",
+  "Reclaiming Space": "Normal",
+  "Alarm Disarmed": "Normal",
+  "Evidence Kept": "Normal",
+  "Access Changed": "Normal",
+  "Certificates Issued": "Normal",
+  "Rotating CA": "Normal",
+  Recovering: "Normal",
+  Recovered: "Normal",
+  Restored: "Normal",
+  "Rebuild Failed": "Warning",
+} as const;
+export type EventReason = keyof typeof eventTypes;
+
+export type Step = Action &
+  Why & {
+    /** Harmless even if the cache is behind. Every other step is planned again from uncached reads. */
+    routine?: boolean;
+    /** Reasons of the Events to post once the step is taken. */
+    events?: EventReason[];
+  };
+
+export interface Wait extends Why {
+  kind: "wait";
+  /** True where only a person can end the wait. */
+  stuck: boolean;
+  /** When to look again, where no change to a watched object will say so. */
+  after?: number;
+}
+
+export type Decision = Step | Wait;
+
+export type Result =
+  | { outcome: "taken" }
+  /** What was observed no longer holds, or it is unknown whether the step took effect. */
+  | { outcome: "outdated" }
+  /** etcd returned an error, and the step may have taken effect all the same. */
+  | { outcome: "failed"; error: unknown }
+  /** Nothing was changed that another rule depends on, so the next step may be tried. */
+  | { outcome: "refused"; wait: Wait };
+
+export const soon = 200;
+
+export const wait = (reason: Reason, message: string, after?: number): Wait => ({
+  kind: "wait",
+  reason,
+  message,
+  stuck: false,
+  after,
+});
+
+export const retryRefusalAfter = 3000;
+
+export const stuck = (reason: Reason, message: string, after?: number): Wait => ({
+  ...wait(reason, message, after),
+  stuck: true,
+});
+
+/** A member's Pod and claim have the same name, which is given once. */
+export const namesOf = (members: { name: string }[]) => [...new Set(members.map(({ name }) => name))].join(", ");
+
+export interface AccessAction {
+  kind: "changeAccess";
+  at: Endpoint;
+  changes: AuthChange[];
+  rootPassword?: string;
+  /** Notes in the ledger that the changes are made. */
+  afterwards?: Action;
+  ifRefused?: Wait;
+}
+
+export interface CertificateOrder extends Slot {
+  leaf: Leaf;
+  /** Otherwise only `ca.crt` changes. */
+  renew: boolean;
+}
+
+export type IssueAction =
+  /** The new generation follows `kept.current`, or is the first. */
+  | { kind: "newAuthority"; cluster: string; slot: Slot; kept: Partial<Authorities> }
+  | { kind: "issue"; authorities: Authorities; orders: CertificateOrder[] };
+
+export type MaintenanceAction =
+  | { kind: "defragment"; cluster: ObjectRef; order: Order }
+  | { kind: "endTurn"; cluster: ObjectRef; change: ClusterStatus }
+  | { kind: "lift"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };

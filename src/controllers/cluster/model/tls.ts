@@ -1,0 +1,27 @@
+/** A cluster's TLS Secrets, as they were read. */
+import type { Why } from "../../../api/reasons.ts";
+import type { Secret } from "../../../framework/index.ts";
+import type { Certified } from "../../shared/certificates.ts";
+import type { Authorities } from "./certificate-authorities.ts";
+import type { Use } from "./certificates.ts";
+
+export interface Certificates {
+  peer?: Certified;
+  server?: Certified;
+  operator?: Certified;
+}
+
+/** What there is of `TLS.auto`. */
+export interface Issued {
+  /** Whatever has the names, whoever made it. */
+  secrets: Partial<Record<Use | "ca", Secret>>;
+  leaves: Partial<Record<Use, Certified>>;
+  authorities?: Authorities;
+}
+
+export interface Tls extends Certificates {
+  /** Every Secret that the spec names could be read, so Pods can be built. */
+  complete: boolean;
+  problem?: Why;
+  auto?: Issued;
+}

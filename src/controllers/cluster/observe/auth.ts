@@ -1,0 +1,77 @@
+/** Reads what access control needs: the ledger, the passwords and etcd's auth store. */
+import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
+import type { Why } from "../../../api/reasons.ts";
+import { isDenial } from "../../../etcd/admin.ts";
+import { readAuth } from "../../../etcd/auth.ts";
+import { steady } from "../../../etcd/connection.ts";
+import { type KubeClient, secrets } from "../../../framework/index.ts";
+import type { EtcdCluster } from "../../shared/kinds.ts";
+import { isIssued } from "../model/annotations.ts";
+import { type Ledger, ledgerName, namesIn, readLedger } from "../model/auth-ledger.ts";
+import { denierOf, operatorUser } from "../model/members.ts";
+import type { AuthReading, Observed } from "../model/observation.ts";
+import type { Observation } from "../model/state.ts";
+import { passwordIn } from "./passwords.ts";
+import { endpointOf } from "./tls.ts";
+
+/** The clusters whose auth store matched their spec a moment ago. An edit makes a new object, and so ends that. */
+export type AuthCache = WeakMap<EtcdCluster, { time: number; reading: AuthReading }>;
+
+async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observed) {
+  const root = { name: "root", passwordSecret: rootPasswordSecret(cluster, spec.auth) };
+  const holders = [root, ...((wantsAuth(spec) && spec.auth?.users) || [])];
+  const names = [...new Set(holders.map(({ passwordSecret }) => passwordSecret))];
+  const found = await Promise.all(names.map((name) => client.get(secrets, { namespace, name })));
+  const passwords = new Map<string, string>();
+  const problems: Why[] = [];
+  for (const { name, passwordSecret } of holders) {
+    const password = passwordIn(found[names.indexOf(passwordSecret)], namespace, passwordSecret);
+    if (typeof password === "string") passwords.set(name, password);
+    else problems.push({ ...password, message: `user ${name}: ${password.message}` });
+  }
+  return { passwords, problems: wantsAuth(spec) ? problems : [], rootSecret: found[0] };
+}
+
+function namesToRead(observation: Observed, ledger: Ledger) {
+  const { users = [], roles = [] } = observation.spec.auth ?? {};
+  const granted = users.flatMap((user) => user.roles ?? []);
+  return {
+    users: ["root", operatorUser(observation) ?? "", ...users.map(({ name }) => name), ...namesIn(ledger, "user")],
+    roles: ["root", ...roles.map(({ name }) => name), ...granted, ...namesIn(ledger, "role")],
+  };
+}
+
+/** Each read of the store goes through Raft, so a cluster that is polled is not read at every pass. */
+const readEvery = 10_000;
+
+/** Undefined where authentication is not the operator's concern. */
+export async function readAuthState(
+  client: KubeClient,
+  observation: Observed,
+  cache?: AuthCache,
+): Promise<AuthReading | undefined> {
+  const { cluster, name, namespace, spec, tls, stored, quorum, now } = observation;
+  if (!tls.operator || (stored.rebuild && stored.rebuild.phase !== "Opening")) return undefined;
+  const last = cache?.get(cluster);
+  if (last && now - last.time < readEvery) return last.reading;
+
+  const ledgerSecret = await client.get(secrets, { namespace, name: ledgerName(name) });
+  const ledger = readLedger(ledgerSecret && isIssued(ledgerSecret) ? ledgerSecret : undefined);
+  const mayHaveInherited = tls.auto && stored.rebuilds?.length;
+  if (!spec.auth && !ledger["switch"] && !mayHaveInherited) return undefined;
+  const denier = denierOf(observation)?.pod;
+  const at = quorum?.answer?.endpoint ?? (denier && endpointOf(observation, tls, denier.object));
+  if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
+
+  const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };
+  const store = await readAuth(at, namesToRead(observation, ledger)).catch(steady);
+  if (typeof store === "string") return { ...known, failure: store, enabled: isDenial(store) || undefined };
+  return { ...known, store, enabled: store.enabled };
+}
+
+/** Spares the next passes their reads, if nothing was left to do. */
+export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: Observation): void {
+  if (!access?.store || access.tasks.length + access.problems.length > 0) return;
+  const { ledger, enabled } = access;
+  cache?.set(cluster, { time: now, reading: { ledger, enabled, passwords: new Map(), problems: [] } });
+}

@@ -1,0 +1,97 @@
+/** Reads a cluster's objects: from the caches, or past them when a step depends on the answer. */
+import {
+  type Cache,
+  claims,
+  endpointSlices,
+  keyOf,
+  type KubeClient,
+  type KubeObject,
+  type Node,
+  nodes,
+  type ObjectRef,
+  type Operator,
+  podDisruptionBudgets,
+  pods,
+  type Resource,
+  services,
+} from "../../../framework/index.ts";
+import { clusters } from "../../shared/kinds.ts";
+import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
+import { marks, selectorOf, sentinelLabel } from "../model/annotations.ts";
+import type { Objects } from "../model/observation.ts";
+import { trimmedNode, trimmedPod } from "./trim-cached.ts";
+
+/** The cluster that an object is labelled with. */
+export function clusterOf({ metadata: { namespace, labels } }: KubeObject): ObjectRef[] {
+  const name = labels?.["etcd_cluster"] ?? labels?.[sentinelLabel];
+  return name ? [{ namespace, name }] : [];
+}
+
+const ours = "app=etcd,etcd_cluster";
+
+export const cordonedAmong = (all: Node[]) =>
+  all.flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));
+
+export function watchObjects(operator: Operator, scope: Scope, readsNodes: boolean) {
+  const watch = <T extends KubeObject>(resource: Resource<T>, labelSelector = ours, trim?: (object: T) => T) =>
+    operator.cache(resource, {
+      namespace: watchedNamespace(scope),
+      labelSelector,
+      trim,
+      indexes: { cluster: (object) => clusterOf(object).map(keyOf) },
+    });
+  const parts = {
+    pods: watch(pods, ours, trimmedPod),
+    claims: watch(claims),
+    services: watch(services),
+    slices: watch(endpointSlices),
+    budgets: watch(podDisruptionBudgets),
+    sentinels: watch(pods, sentinelLabel, trimmedPod),
+  };
+  const clusterCache = operator.cache(clusters, selection(scope));
+  const nodeCache = readsNodes ? operator.cache(nodes, { trim: trimmedNode }) : undefined;
+
+  function cached(ref: ObjectRef): Objects | undefined {
+    const cluster = clusterCache.get(ref);
+    const of = <T extends KubeObject>(cache: Cache<T>) => cache.byIndex("cluster", keyOf(ref));
+    return (
+      cluster && {
+        cluster,
+        pods: of(parts.pods),
+        claims: of(parts.claims),
+        services: of(parts.services),
+        slices: of(parts.slices),
+        budgets: of(parts.budgets),
+        sentinels: of(parts.sentinels),
+        cordoned: nodeCache && cordonedAmong(nodeCache.list()),
+      }
+    );
+  }
+
+  function remember(resource: Resource, object: KubeObject) {
+    const podCache = object.metadata.labels?.[sentinelLabel] ? parts.sentinels : parts.pods;
+    const caches = new Map<Resource, Cache<KubeObject>>([
+      [clusters, clusterCache],
+      [pods, podCache],
+      [claims, parts.claims],
+      [services, parts.services],
+      [podDisruptionBudgets, parts.budgets],
+    ]);
+    caches.get(resource)?.remember(object);
+  }
+
+  return { clusters: clusterCache, nodes: nodeCache, parts, cached, remember };
+}
+
+/** Reads again all that holds data or decides over it. The cluster comes first, so the rest is at least as new. */
+export async function readAfresh(client: KubeClient, known: Objects): Promise<Objects | undefined> {
+  const { name, namespace } = known.cluster.metadata;
+  const cluster = await client.get(clusters, { name, namespace });
+  const own = { namespace, labelSelector: selectorOf(name) };
+  const [podsNow, claimsNow] = await Promise.all([client.list(pods, own), client.list(claims, own)]);
+  const watched = !known.cordoned && podsNow.some(({ metadata }) => metadata.annotations?.[marks.watched]);
+  const sentinels = watched
+    ? await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` })
+    : known.sentinels;
+  return cluster && { ...known, cluster, pods: podsNow, claims: claimsNow, sentinels };
+}

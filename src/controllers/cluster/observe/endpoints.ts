@@ -1,0 +1,26 @@
+/** Where other controllers reach a cluster's members. */
+import { clusterSpec } from "../../../api/cluster.ts";
+import { parseSpec } from "../../../api/kind.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
+import { type KubeClient, pods } from "../../../framework/index.ts";
+import type { EtcdCluster } from "../../shared/kinds.ts";
+import { hasClientTls } from "../model/addresses.ts";
+import { markOf, selectorOf } from "../model/annotations.ts";
+import { isMemberPod } from "../model/ownership.ts";
+import { isRunning } from "../model/pod-status.ts";
+import { endpointOf, readTls } from "./tls.ts";
+
+/** The running members by Pod IP, with the operator's credentials. */
+export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster): Promise<Endpoint[]> {
+  const { name, namespace = "" } = cluster.metadata;
+  const parsed = parseSpec(clusterSpec, cluster.spec);
+  if (!parsed.ok) throw new Error(`EtcdCluster "${name}" is invalid: ${parsed.problem}`);
+  const named = { name, namespace, spec: parsed.value };
+  const tls = await readTls(client, named, Date.now());
+  if (hasClientTls(named.spec) && !tls.operator) throw new Error(tls.problem?.message);
+  const all = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
+  const running = all.filter((pod) => isMemberPod(cluster, pod) && isRunning(pod));
+  // A backup of a member whose data is in doubt is better only than none.
+  const sound = running.filter((pod) => !markOf(pod, "evidence"));
+  return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod));
+}

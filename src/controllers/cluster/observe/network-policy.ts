@@ -1,0 +1,16 @@
+/** Reads the cluster's NetworkPolicy. */
+import { isForbidden, type KubeClient, messageOf } from "../../../framework/index.ts";
+import { networkPolicies } from "../../shared/kinds.ts";
+import type { Fence, Observed } from "../model/observation.ts";
+
+/** The status remembers that there may be one, so that clusters which never had one cost no request. */
+export async function readFence(client: KubeClient, observation: Observed): Promise<Fence | undefined> {
+  const { name, namespace, spec, stored } = observation;
+  if (!spec.networkPolicy?.enabled && !stored.networkPolicy) return undefined;
+  try {
+    return { policy: await client.get(networkPolicies, { namespace, name }) };
+  } catch (error) {
+    if (!isForbidden(error)) throw error;
+    return { refusal: messageOf(error) };
+  }
+}

@@ -1,0 +1,28 @@
+/** Reads a password from a Secret, however its file was saved. No message shows any of it. */
+import type { Why } from "../../../api/reasons.ts";
+import type { Secret } from "../../../framework/index.ts";
+import { missingSecret } from "../../shared/certificates.ts";
+import { decode } from "../../shared/pem.ts";
+
+/** bcrypt's limit. Older releases ignore the rest, and newer ones refuse it. */
+const mostBytes = 72;
+
+export function passwordIn(secret: Secret | undefined, namespace: string, name: string): string | Why {
+  if (!secret) {
+    const { reason, message } = missingSecret(namespace, name);
+    return { reason, message: `${message}, with the key "password"` };
+  }
+  const invalid = (fault: string) => ({ reason: "SecretInvalid" as const, message: `Secret "${name}" ${fault}` });
+  const { data = {} } = secret;
+  const stored = data["password"];
+  if (stored === undefined) return invalid(`has no key "password"; it has ${Object.keys(data).join(", ") || "none"}`);
+  const password = decode(Buffer.from(stored, "base64"))
+    .text.replace(/^\uFEFF/, "")
+    .replace(/(?<![\r\n])[\r\n]+$/, "");
+  if (password === "") return invalid(`has nothing under "password"; put the password there`);
+  if (password.includes("\uFFFD")) return invalid(`has bytes that are not text under "password"; use UTF-8`);
+  if (Buffer.byteLength(password) > mostBytes) {
+    return invalid(`has a password of over ${mostBytes} bytes, which is etcd's limit; use a shorter one`);
+  }
+  return password;
+}

@@ -1,0 +1,61 @@
+/** Reads what a member's Pod and its kubelet say. */
+import type { EndpointSlice, Pod } from "../../../framework/index.ts";
+import { clientServiceName } from "../model/addresses.ts";
+import { markOf, servingCondition } from "../model/annotations.ts";
+import type { MemberPod, Start } from "../model/observation.ts";
+import {
+  crashesAtStart,
+  etcdContainer,
+  isBlockedByOtherPods,
+  isRunning,
+  lastCrash,
+  rejection,
+  superseded,
+  troubleOf,
+} from "../model/pod-status.ts";
+
+const isTrue = (pod: Pod, type: string) => pod.status?.conditions?.some((c) => c.type === type && c.status === "True");
+
+function listedIn(slices: EndpointSlice[], service: string, pod: Pod): boolean {
+  return slices
+    .filter(({ metadata }) => metadata.labels?.["kubernetes.io/service-name"] === service)
+    .flatMap(({ endpoints }) => endpoints ?? [])
+    .some(({ targetRef, conditions }) => targetRef?.uid === pod.metadata.uid && conditions?.ready !== false);
+}
+
+/** A kubelet reports a restart up to a second late. An answer in the new version proves it sooner. */
+export function hasRestarted({ object, restarting }: MemberPod, answeredIn: string): boolean {
+  const before = superseded(object)?.version;
+  return !restarting || Boolean(before && before !== answeredIn && answeredIn === markOf(object, "version"));
+}
+
+export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now: number): MemberPod {
+  const { name, deletionTimestamp, creationTimestamp } = pod.metadata;
+  const start = markOf(pod, "start") as Start | undefined;
+  const ending = deletionTimestamp != null || ["Failed", "Succeeded"].includes(pod.status?.phase ?? "");
+  const oldImage = superseded(pod)?.image;
+  return {
+    object: pod,
+    name,
+    node: pod.spec?.nodeName,
+    age: now - Date.parse(creationTimestamp ?? ""),
+    start,
+    usesClaim:
+      pod.spec?.volumes?.some((volume) => volume.name === "etcd-data" && volume.persistentVolumeClaim) ?? false,
+    ending,
+    restarting: oldImage !== undefined && oldImage !== markOf(pod, "image"),
+    running: isRunning(pod),
+    uptime: now - Date.parse(etcdContainer(pod)?.state?.running?.startedAt ?? "") || 0,
+    published: !ending && listedIn(slices, cluster, pod),
+    gated: start !== undefined && !markOf(pod, "gate"),
+    atGate:
+      pod.status?.initContainerStatuses?.some((each) => each.name === "check-dns" && each.state?.running) ?? false,
+    serving: start === undefined || Boolean(isTrue(pod, servingCondition)),
+    ready: !ending && Boolean(isTrue(pod, "Ready")),
+    inService: listedIn(slices, clientServiceName(cluster), pod),
+    blockedByOtherPods: !ending && isBlockedByOtherPods(pod),
+    trouble: ending ? rejection(pod) : troubleOf(pod, now),
+    lastCrash: ending ? undefined : lastCrash(pod),
+    crashesAtStart: crashesAtStart(pod),
+  };
+}

@@ -1,0 +1,20 @@
+/** What the auth ledger records about each user, each role, and whether authentication is on. */
+import { createHmac } from "node:crypto";
+import { file, type Ledger } from "../../model/auth-ledger.ts";
+import type { Observation } from "../../model/state.ts";
+
+export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger) });
+
+/** Stored before etcd is changed, so that whatever an interrupted step has done is known to be ours. */
+export const claimed = "claimed";
+
+/** A restore brings back earlier users and passwords under a new cluster ID, so a stamp holds for one ID only. */
+export const stamps = ({ cluster, record: { clusterID } }: Observation) => ({
+  on: `on/${clusterID}`,
+  off: `off/${clusterID}`,
+  gone: `gone/${clusterID}`,
+  password: (user: string, password: string) =>
+    createHmac("sha256", `${cluster.metadata.uid}/${clusterID}/${user}`).update(password).digest("base64"),
+});
+
+export const isGone = (stamp: string | undefined) => stamp?.startsWith("gone/") ?? false;

@@ -1,0 +1,37 @@
+/** When members' hashes are compared, and which of them. Pure. */
+import { crc32 } from "node:zlib";
+import { milliseconds } from "../../../../api/duration.ts";
+import { maintenanceDefaults } from "../../../../api/maintenance.ts";
+import { supports } from "../../../../etcd/versions.ts";
+import type { Check } from "../../model/jobs.ts";
+import { isAlarmed } from "../../model/members.ts";
+import type { Observation } from "../../model/state.ts";
+import { suspectsOf } from "../common/member-health.ts";
+
+export const checksHashes = ({ spec, voters }: Observation) =>
+  spec.maintenance?.hashCheck?.enabled !== false &&
+  voters.length > 1 &&
+  voters.every(({ version }) => version === undefined || supports(version, "hashKV"));
+
+/** A result speaks only for the members that it compared, and not across the coming or going of an alarm. */
+export const circumstancesOf = (observation: Observation) =>
+  [...observation.voters.flatMap(({ id, healthy }) => (healthy ? id : [])), isAlarmed(observation, "Corrupt")].join();
+
+/** Undefined where no check can be made just now. */
+export function checkOf(observation: Observation): Check | undefined {
+  const { cluster, spec, stored, quorum, voters, now } = observation;
+  if (!checksHashes(observation) || !quorum || spec.paused) return undefined;
+  if (stored.rebuild || stored.maintenance?.defragmenting) return undefined;
+  const members = voters.flatMap(({ name, healthy, answer }) => (healthy && answer ? { ...answer, name } : []));
+  // Releases differ in what they hash.
+  if (members.length < 2 || new Set(members.map(({ version }) => version)).size > 1) return undefined;
+  const interval = milliseconds(spec.maintenance?.hashCheck?.interval ?? maintenanceDefaults.hashInterval);
+  const staggered = now + crc32(cluster.metadata.uid ?? "");
+  return {
+    slot: Math.floor(staggered / interval),
+    nextIn: interval - (staggered % interval),
+    circumstances: circumstancesOf(observation),
+    urgent: suspectsOf(observation).length > 0 || isAlarmed(observation, "Corrupt"),
+    members,
+  };
+}

@@ -1,0 +1,23 @@
+import { bytesOf } from "../../../../api/quantity.ts";
+import { type Claim, claims } from "../../../../framework/index.ts";
+import type { Observation } from "../../model/state.ts";
+import { type Decision, namesOf, stuck } from "../../model/steps.ts";
+import { mergeEdit } from "../common/edits.ts";
+
+const requestOf = (spec: Claim["spec"]) => spec?.resources?.requests?.["storage"];
+
+/** Expands the claims to a larger request. Kubernetes cannot shrink a volume. */
+export function resizeClaims({ spec, members }: Observation): Decision | undefined {
+  const storage = requestOf(spec.pod?.persistentVolumeClaimSpec);
+  const bound = members.flatMap(({ claim }) => (claim?.status?.phase === "Bound" ? claim : []));
+  const smaller = bound.filter((claim) => bytesOf(requestOf(claim.spec)) < bytesOf(storage));
+  if (smaller.length > 0) {
+    const edits = smaller.map((claim) => mergeEdit(claims, claim, { spec: { resources: { requests: { storage } } } }));
+    const message = `expand the claims ${namesOf(smaller.map(({ metadata }) => metadata))} to ${storage}`;
+    return { kind: "patch", edits, reason: "Expanding", message };
+  }
+  const larger = bound.find((claim) => bytesOf(requestOf(claim.spec)) > bytesOf(storage));
+  if (!larger) return undefined;
+  const cure = `set the storage request back to ${requestOf(larger.spec)} or more`;
+  return stuck("StorageShrinkRefused", `claim ${larger.metadata.name} cannot shrink to ${storage}; ${cure}`);
+}

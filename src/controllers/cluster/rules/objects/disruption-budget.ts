@@ -1,0 +1,41 @@
+import { podDisruptionBudgets } from "../../../../framework/index.ts";
+import { ownedMetadata } from "../../manifests/metadata.ts";
+import { joinsAsLearner } from "../../manifests/pod.ts";
+import { clusterLabels } from "../../model/annotations.ts";
+import { controllerOf } from "../../model/ownership.ts";
+import type { Observation } from "../../model/state.ts";
+import type { Step } from "../../model/steps.ts";
+import { mergeEdit } from "../common/edits.ts";
+import { majorityOf } from "../common/quorum.ts";
+
+/** Only voters are ever Ready, so only they count toward it. */
+function limitsOf(observation: Observation) {
+  const { spec, members, voters } = observation;
+  // The budget rises before the voters do.
+  const aboutToVote = members.some(({ role, pod, answer }) =>
+    role === "learner" ? answer : role === "joiner" && pod?.published && !joinsAsLearner(observation),
+  );
+  const count = voters.length + Number(aboutToVote);
+  const returnsOnItsData = spec.size <= 2 && count <= 2 && voters.every(({ claim }) => claim);
+  // One of two is not Ready without the other, so it would hold up a drain of their node for ever.
+  if (returnsOnItsData) return { minAvailable: count - 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
+  return { minAvailable: majorityOf(count), unhealthyPodEvictionPolicy: "IfHealthyBudget" };
+}
+
+/** Keeps evictions from costing quorum, or the only copy of the data. */
+export function keepBudget(observation: Observation): Step | undefined {
+  const { name, budget, voters } = observation;
+  if (voters.length === 0) return undefined;
+  const spec = { ...limitsOf(observation), selector: { matchLabels: clusterLabels(name) } };
+  const metadata = ownedMetadata(observation, name);
+  const message = `have PodDisruptionBudget ${name} keep ${spec.minAvailable} available`;
+  const why = { reason: "Preparing" as const, message, routine: true };
+  if (!budget) {
+    const object = { metadata, spec };
+    return { kind: "create", subjects: [{ resource: podDisruptionBudgets, object }], ...why };
+  }
+  const limits = ["minAvailable", "unhealthyPodEvictionPolicy"] as const;
+  if (limits.every((limit) => budget.spec?.[limit] === spec[limit]) && controllerOf(budget)) return undefined;
+  const patch = { metadata: { ownerReferences: metadata.ownerReferences }, spec: { ...spec, maxUnavailable: null } };
+  return { kind: "patch", edits: [mergeEdit(podDisruptionBudgets, budget, patch)], ...why };
+}

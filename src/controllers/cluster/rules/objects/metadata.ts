@@ -1,0 +1,114 @@
+/** Keeps labels, annotations and owners true, in place. None of this restarts a member. */
+import { z } from "zod";
+import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
+import { clusters } from "../../../shared/kinds.ts";
+import { repositoryImage } from "../../manifests/images.ts";
+import { identityMarks, ownerOf, sealMarks, userMetadata, withoutUnset } from "../../manifests/metadata.ts";
+import { templateHash } from "../../manifests/template-hash.ts";
+import { formedMark, markOf, marks } from "../../model/annotations.ts";
+import type { MemberPod } from "../../model/observation.ts";
+import { controllerOf } from "../../model/ownership.ts";
+import type { Member, Observation } from "../../model/state.ts";
+import { type Edit, namesOf, type Step } from "../../model/steps.ts";
+import { peerSchemeOf } from "../assess/peer-scheme.ts";
+import { mergeEdit } from "../common/edits.ts";
+
+type Changes = Record<string, string | null>;
+
+interface Wanted {
+  labels?: Changes;
+  annotations?: Changes;
+  owned?: boolean;
+}
+
+function editFor(observation: Observation, resource: Resource, object: KubeObject, wanted: Wanted): Edit[] {
+  const differences = (field: "labels" | "annotations") =>
+    Object.entries(wanted[field] ?? {}).filter(([key, value]) => (object.metadata[field]?.[key] ?? null) !== value);
+  const [labels, annotations] = [differences("labels"), differences("annotations")];
+  const reown = wanted.owned !== undefined && wanted.owned !== Boolean(controllerOf(object));
+  if (labels.length + annotations.length === 0 && !reown) return [];
+  const others = object.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
+  const metadata = {
+    labels: Object.fromEntries(labels),
+    annotations: Object.fromEntries(annotations),
+    ...(reown && { ownerReferences: wanted.owned ? [...others, ownerOf(observation)] : others }),
+  };
+  return [mergeEdit(resource, object, { metadata })];
+}
+
+const appliedKeys = z.object({ labels: z.array(z.string()), annotations: z.array(z.string()) });
+
+function dropped(pod: MemberPod, field: "labels" | "annotations"): Changes {
+  try {
+    const keys = appliedKeys.parse(JSON.parse(markOf(pod.object, "applied") ?? ""))[field];
+    return Object.fromEntries(keys.map((key) => [key, null]));
+  } catch {
+    return {};
+  }
+}
+
+/** The CoreOS operator's Pods count as up to date when they are adopted, so that only a later change restarts them. */
+function adoptionMarks(observation: Observation, pod: MemberPod): Changes {
+  const { spec, blockers, target } = observation;
+  if (markOf(pod.object, "template") || blockers.newPods) return {};
+  return {
+    [marks.template]: templateHash(observation, spec.pod?.persistentVolumeClaimSpec !== undefined),
+    [marks.image]: repositoryImage(spec, markOf(pod.object, "version") ?? target.version),
+  };
+}
+
+function identityOf(observation: Observation, member: Member): Wanted {
+  const { pod, answer, listed } = member;
+  // A member that has started has data, and must never again start without it.
+  // etcd lists a first member by name before it has ever run, so that proves a start only of a joiner.
+  const started = answer ?? (pod?.start === "join" && listed?.name);
+  const seal = pod?.start && !pod.gated && started && observation.record.clusterID;
+  return {
+    owned: true,
+    annotations: {
+      ...identityMarks(observation, member),
+      ...(pod && adoptionMarks(observation, pod)),
+      ...(seal && { ...sealMarks(observation, member.name), [marks.gate]: "resume" }),
+    },
+  };
+}
+
+const stepFor = (edits: Edit[], what: string): Step | undefined =>
+  edits.length > 0
+    ? {
+        kind: "patch",
+        edits,
+        reason: "Preparing",
+        routine: true,
+        message: `${what} ${namesOf(edits.map(({ object }) => object.metadata))}`,
+      }
+    : undefined;
+
+/** Writes on the cluster, its Pods and its claims who they are. */
+export function stampIdentity(observation: Observation): Step | undefined {
+  const { cluster, name, spec, record, members } = observation;
+  const formed = withoutUnset({ [marks.formed]: record.clusterID && formedMark(name, record.clusterID) });
+  const edits = members.flatMap((member) => {
+    const { pod, claim, version } = member;
+    const ofData = withoutUnset({ [marks.version]: version, [marks.peerScheme]: peerSchemeOf(member) });
+    const annotations = { ...identityMarks(observation, member), ...ofData };
+    return [
+      ...(pod && !pod.ending ? editFor(observation, pods, pod.object, identityOf(observation, member)) : []),
+      ...(claim ? editFor(observation, claims, claim, { annotations, owned: !spec.retainClaims }) : []),
+    ];
+  });
+  return stepFor([...editFor(observation, clusters, cluster, { annotations: formed }), ...edits], "annotate");
+}
+
+/** Apart from the operator's own marks, so that a label which the API server refuses holds up nothing else. */
+export function applyPodMetadata(observation: Observation): Step | undefined {
+  const edits = observation.members.flatMap(({ name, pod }) => {
+    if (!pod || pod.ending) return [];
+    const { labels, annotations } = userMetadata(observation, name);
+    return editFor(observation, pods, pod.object, {
+      labels: { ...dropped(pod, "labels"), ...labels },
+      annotations: { ...dropped(pod, "annotations"), ...annotations },
+    });
+  });
+  return stepFor(edits, "apply spec.pod's labels and annotations to");
+}

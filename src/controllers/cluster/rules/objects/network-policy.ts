@@ -1,0 +1,46 @@
+/** Keeps the NetworkPolicy that lets only members reach the peer port. */
+import { isDeepStrictEqual } from "node:util";
+import { networkPolicies } from "../../../shared/kinds.ts";
+import { ownedMetadata } from "../../manifests/metadata.ts";
+import { ports } from "../../model/addresses.ts";
+import { clusterLabels } from "../../model/annotations.ts";
+import { belongsTo, controllerOf } from "../../model/ownership.ts";
+import type { Observation } from "../../model/state.ts";
+import { type Decision, stuck } from "../../model/steps.ts";
+
+const tcp = (port: number, endPort?: number) => ({ protocol: "TCP", port, ...(endPort && { endPort }) });
+
+/** A policy closes every port that it does not name. The usual ones are named apart, as some networks ignore ranges. */
+function specFor({ name, spec }: Observation) {
+  const members = { matchLabels: clusterLabels(name) };
+  const peers = { from: [{ podSelector: members }], ports: [tcp(ports.peer)] };
+  const others = [tcp(ports.client), tcp(ports.metrics), tcp(1, ports.peer - 1), tcp(ports.peer + 2, 65_535)];
+  return {
+    podSelector: members,
+    policyTypes: ["Ingress"],
+    ingress: spec.networkPolicy?.openOtherPorts === false ? [peers] : [peers, { ports: others }],
+  };
+}
+
+export function keepFence(observation: Observation): Decision | undefined {
+  const { cluster, name, spec, stored, fence } = observation;
+  if (!fence) return undefined;
+  if (fence.refusal) return stuck("Refused", `${fence.refusal}; the chart's role allows it`, 10_000);
+  const { policy } = fence;
+  const why = (verb: string) => ({ reason: "Preparing" as const, message: `${verb} NetworkPolicy ${name}` });
+  const ours = policy?.metadata.labels?.["etcd_cluster"] === name && belongsTo(cluster, policy);
+  if (!spec.networkPolicy?.enabled) {
+    if (ours) return { kind: "delete", subjects: [{ resource: networkPolicies, object: policy }], ...why("delete") };
+    return { kind: "record", change: { networkPolicy: undefined }, ...why("forget") };
+  }
+  if (!stored.networkPolicy) return { kind: "record", change: { networkPolicy: name }, ...why("plan") };
+  const wanted = { metadata: ownedMetadata(observation, name), spec: specFor(observation) };
+  if (!ours) return { kind: "create", subjects: [{ resource: networkPolicies, object: wanted }], ...why("create") };
+  if (isDeepStrictEqual(policy.spec, wanted.spec) && controllerOf(policy)) return undefined;
+  const patch = [
+    { op: "replace", path: "/metadata/resourceVersion", value: policy.metadata.resourceVersion },
+    { op: "add", path: "/metadata/ownerReferences", value: wanted.metadata.ownerReferences },
+    { op: "add", path: "/spec", value: wanted.spec },
+  ];
+  return { kind: "patch", edits: [{ resource: networkPolicies, object: policy, patch, type: "json" }], ...why("mend") };
+}

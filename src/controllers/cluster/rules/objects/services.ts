@@ -1,0 +1,41 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Service, services } from "../../../../framework/index.ts";
+import { replacing } from "../../manifests/secrets.ts";
+import { servicesOf } from "../../manifests/services.ts";
+import { controllerOf } from "../../model/ownership.ts";
+import type { Observation } from "../../model/state.ts";
+import type { Step } from "../../model/steps.ts";
+import { mergeEdit } from "../common/edits.ts";
+
+const routes = (actual: Service, wanted: Service) =>
+  isDeepStrictEqual(actual.spec?.selector, wanted.spec?.selector) &&
+  Boolean(actual.spec?.publishNotReadyAddresses) === wanted.spec?.publishNotReadyAddresses;
+
+/** Creates a Service that is missing, and mends one that would not route as it must. The rest is the user's. */
+export function keepServices(observation: Observation): Step[] {
+  return servicesOf(observation).flatMap((wanted): Step[] => {
+    const { name, annotations, ownerReferences = [] } = wanted.metadata;
+    const actual = observation.services.find(({ metadata }) => metadata.name === name);
+    const why = { reason: "Preparing" as const, routine: true };
+    if (!actual) {
+      return [
+        {
+          kind: "create",
+          subjects: [{ resource: services, object: wanted }],
+          ...why,
+          message: `create Service ${name}`,
+        },
+      ];
+    }
+    if (routes(actual, wanted) && controllerOf(actual)) return [];
+    const others = actual.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
+    const patch = {
+      metadata: { annotations, ownerReferences: [...others, ...ownerReferences] },
+      spec: {
+        selector: replacing(actual.spec?.selector, wanted.spec?.selector),
+        publishNotReadyAddresses: wanted.spec?.publishNotReadyAddresses,
+      },
+    };
+    return [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why, message: `mend Service ${name}` }];
+  });
+}

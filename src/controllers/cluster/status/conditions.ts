@@ -1,0 +1,234 @@
+/** Says how a cluster is and why, from an observation and what came of planning on it. Pure. */
+import { type Condition, conditionOf } from "../../../api/kind.ts";
+import { explained, type Why } from "../../../api/reasons.ts";
+import { ignoredVariables } from "../manifests/environment.ts";
+import { ports } from "../model/addresses.ts";
+import { markOf, marks, servingCondition } from "../model/annotations.ts";
+import { etcdContainer } from "../model/pod-status.ts";
+import type { Observation } from "../model/state.ts";
+import { type Decision, namesOf } from "../model/steps.ts";
+import { undeclaredAuthentication } from "../rules/auth/auth.ts";
+import { isExcused } from "../rules/common/member-health.ts";
+import { goalOf, hibernates, isRolling, isSettled, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
+import { majorityOf } from "../rules/common/quorum.ts";
+import { turnOf } from "../rules/maintenance/defragmentation.ts";
+import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
+import { outcomeOf } from "../rules/rebuild/phase.ts";
+import { bootstrapFailure } from "../rules/rebuild/request.ts";
+import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
+import { tlsFault } from "../rules/tls/certificates.ts";
+
+export const condition = (type: string, status: boolean | undefined, { reason, message }: Partial<Why>): Condition => ({
+  type,
+  status: status === undefined ? "Unknown" : status ? "True" : "False",
+  reason,
+  message,
+});
+
+export const isFormed = ({ record }: Observation) => Boolean(record.clusterID ?? record.adopted);
+
+/** What only a person can mend, worst first. */
+function faultOf(observation: Observation, decisions: Decision[]): Why | undefined {
+  const { target, members } = observation;
+  const [trouble] = members
+    .toSorted((a, b) => Number(a.role === "joiner") - Number(b.role === "joiner"))
+    .flatMap((member) => troubleWith(observation, member) ?? []);
+  const advice = rolloutFailure(observation) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
+  return (
+    tlsFault(observation, decisions) ??
+    decisions.find((decision) => decision.kind === "wait" && decision.stuck) ??
+    (trouble && { ...trouble, message: trouble.message + advice }) ??
+    // A restore is the way to go down a version, so the refusal is no fault while one runs.
+    (target.refusal && !observation.stored.rebuild?.snapshot
+      ? { reason: "VersionRefused", message: target.refusal }
+      : undefined)
+  );
+}
+
+const restartTakes = 120_000;
+
+/** Members that were stopped on purpose are no fault, until they take too long to return. */
+function plannedOutage({ stored, voters, now }: Observation): Why | undefined {
+  const { rebuild } = stored;
+  if (rebuild?.cause === "Restore" && (rebuild.phase === "Stopping" || rebuild.phase === "Opening")) {
+    return { reason: "Restoring", message: "the members are stopped while the restored data takes their place" };
+  }
+  const [available, progress] = [conditionOf(stored, "Available"), conditionOf(stored, "Progressing")];
+  const isRestarting =
+    available?.reason === "Restarting"
+      ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
+      : available?.reason === "Hibernated" ||
+        (available?.reason !== "NoQuorum" &&
+          voters.length <= 2 &&
+          ["Updating", "Defragmenting"].includes(progress?.reason ?? ""));
+  return isRestarting && voters.length > 0
+    ? { reason: "Restarting", message: "waiting for the members to start again" }
+    : undefined;
+}
+
+/** Undefined while there is quorum. The kubelets may know better than an operator that is cut off. */
+export function outage(observation: Observation): (Why & { certain: boolean }) | undefined {
+  const { quorum, members, voters, survey } = observation;
+  if (quorum) return undefined;
+  const planned = plannedOutage(observation);
+  if (planned) return { ...planned, certain: true };
+  const needed = majorityOf(voters.length);
+  const [failure] = [...survey.failures].sort(([a], [b]) => (a < b ? -1 : 1));
+  const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
+  if (survey.answers.size === 0 && working.length >= needed) {
+    const message = `the operator cannot reach the members on port ${ports.client}${failure ? `: ${failure[1]}` : ""}`;
+    return { reason: "Unreachable", message, certain: false };
+  }
+  if (!isFormed(observation)) return { reason: "Creating", message: "the cluster has not formed yet", certain: true };
+  const silent = voters.filter(({ answer }) => !answer);
+  const joining = members.find(({ role, listed }) => role === "joiner" && listed);
+  if (joining && silent.length === 0) {
+    const message = `before etcd 3.4 a new member votes at once, so there is no quorum until ${joining.name} starts`;
+    return { reason: "Joining", message, certain: true };
+  }
+  const cause = silent.length > 0 ? `there is no answer from ${namesOf(silent)}` : "they do not agree on a leader";
+  const message = `quorum takes ${needed} of ${voters.length} voters, and ${cause}`;
+  return { reason: "NoQuorum", message, certain: true };
+}
+
+function availability(observation: Observation, fault: Why | undefined): Condition {
+  const lost = outage(observation);
+  if (!lost && observation.voters.some(({ healthy, pod }) => healthy && pod?.inService)) {
+    return condition("Available", true, { reason: "Cluster available" });
+  }
+  if (hibernates(observation))
+    return condition("Available", false, { reason: "Hibernated", message: "spec.hibernated is set" });
+  if (!lost)
+    return condition("Available", false, { reason: "NotServing", message: "no member is in the client Service yet" });
+  const why = lost.reason === "NoQuorum" && observation.voters.length > 0 ? lost : (fault ?? lost);
+  return condition("Available", lost.certain ? false : undefined, why);
+}
+
+function degradation(observation: Observation, fault: Why | undefined): Why | undefined {
+  const { voters } = observation;
+  if (fault || hibernates(observation)) return fault;
+  const lost = outage(observation);
+  if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(observation);
+  const ailment = corruption(observation) ?? noSpace(observation);
+  if (ailment) return ailment;
+  // Quorum outlasts the first of the members that a restore stops.
+  const down = observation.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
+  return down.length > 0
+    ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` }
+    : failingProbes(observation);
+}
+
+const probePassesWithin = 30_000;
+
+/** A member that etcd counts as healthy gets no clients while its Pod is not Ready. */
+function failingProbes(observation: Observation): Why | undefined {
+  const { voters, stored, now } = observation;
+  const isOld = (since?: { lastTransitionTime?: string }) =>
+    now - Date.parse(since?.lastTransitionTime ?? "") > probePassesWithin;
+  const failing = voters.filter((member) => {
+    const { pod } = member;
+    const waits = pod?.object.status?.conditions?.filter(({ type }) => type === "Ready" || type === servingCondition);
+    return pod?.serving && !pod.ready && !isExcused(observation, member) && waits?.every(isOld);
+  });
+  // Just after an outage, the probes have had no chance to pass yet.
+  const before = conditionOf(stored, "Degraded");
+  const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
+  if (failing.length === 0 || !wasWell) return undefined;
+  return explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`);
+}
+
+function progress(observation: Observation, decisions: Decision[], fault: Why | undefined): Condition {
+  if (observation.spec.paused)
+    return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });
+  if (fault) return condition("Progressing", false, fault);
+  const [next] = decisions;
+  // A member that stays down says more than the change that is waiting for it.
+  const down = observation.voters.filter(({ downSince }) => observation.now - Date.parse(downSince ?? "") > 30_000);
+  if (down.length > 0 && (!next || next.kind === "wait") && !observation.stored.rebuild && !turnOf(observation)) {
+    return condition("Progressing", true, {
+      reason: "MemberDown",
+      message: next?.message ?? `${namesOf(down)} is not healthy`,
+    });
+  }
+  if (next) return condition("Progressing", true, next);
+  if (isSettled(observation))
+    return condition("Progressing", false, { reason: hibernates(observation) ? "Hibernated" : "Settled" });
+  const awaited = observation.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
+  const message =
+    awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
+  return condition("Progressing", true, { reason: goalOf(observation), message });
+}
+
+export const isUpgrading = (observation: Observation) =>
+  !observation.target.refusal &&
+  observation.voters.some(
+    ({ pod, needs }) =>
+      pod && ((needs && markOf(pod.object, "version") !== observation.target.version) || pod.restarting),
+  );
+
+/** Conditions that are present only while they hold. */
+function notices(observation: Observation): Condition[] {
+  const { spec, voters, members, target } = observation;
+  const old = members.filter(({ pod }) => pod && !pod.start);
+  const ignored = ignoredVariables(spec);
+  const undeclared = undeclaredAuthentication(observation);
+  const rotation = rotationUnderWay(observation);
+  const smallVolume = volumeTooSmall(observation);
+  const [full, corrupt] = [noSpace(observation), corruption(observation)];
+  const scaling = isFormed(observation) && voters.length > 0 && voters.length !== spec.size && !isRolling(observation);
+  return [
+    condition("Scaling", scaling, {
+      reason: voters.length < spec.size ? "Scaling up" : "Scaling down",
+      message: `Current cluster size: ${voters.length}, desired cluster size: ${spec.size}`,
+    }),
+    condition("Upgrading", isUpgrading(observation), {
+      reason: "Cluster upgrading",
+      message: `upgrading to ${target.version}`,
+    }),
+    condition("AuthenticationOn", undeclared !== undefined, undeclared ?? {}),
+    condition("RotatingCA", rotation !== undefined, rotation ?? {}),
+    condition("NoSpace", full !== undefined, full ?? {}),
+    condition("VolumeTooSmall", smallVolume !== undefined, smallVolume ?? {}),
+    condition(
+      "V2Keys",
+      observation.record.v2Keys ?? false,
+      explained("NotBackedUp", "etcd's v2 store holds keys, which no backup, restore or recovery keeps"),
+    ),
+    condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
+    condition("LegacyPods", old.length > 0, {
+      reason: "Adopted",
+      message: `${namesOf(old)} have the CoreOS operator's shape until the next change; set the annotation ${marks.restart} to update them now`,
+    }),
+    condition("EnvironmentIgnored", ignored.length > 0, {
+      reason: "ReservedVariables",
+      message: `${ignored.join(", ")} would conflict with the operator's own settings; remove them from spec.pod.etcdEnv`,
+    }),
+  ].filter(({ status }) => status === "True");
+}
+
+/** What a rebuild is doing, or what the last one did. */
+function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: Observation): Condition[] {
+  if (rebuild) {
+    return [
+      condition("Recovering", true, {
+        reason: rebuild.cause,
+        message: `${rebuild.phase}: rebuilding from ${rebuild.source}`,
+      }),
+    ];
+  }
+  return last
+    ? [condition("Recovering", false, { reason: last.failure ? "RebuildFailed" : "Rebuilt", message: outcomeOf(last) })]
+    : [];
+}
+
+export function conditionsOf(observation: Observation, decisions: Decision[]): Condition[] {
+  const fault = faultOf(observation, decisions);
+  const degraded = degradation(observation, fault);
+  return [
+    availability(observation, fault),
+    progress(observation, decisions, fault),
+    condition("Degraded", degraded !== undefined, degraded ?? { reason: "Healthy" }),
+    ...notices(observation),
+    ...recovering(observation),
+  ];
+}

@@ -1,0 +1,62 @@
+/** Puts the status together from its conditions and the members' state. Pure. */
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import { type Condition, conditionOf, datedConditions, shortened } from "../../../api/kind.ts";
+import type { Why } from "../../../api/reasons.ts";
+import { clientServiceName, ports } from "../model/addresses.ts";
+import { selectorOf } from "../model/annotations.ts";
+import type { Observation } from "../model/state.ts";
+import type { Decision } from "../model/steps.ts";
+import { oldestVersion } from "../rules/common/target-version.ts";
+import { condition, conditionsOf, isFormed, isUpgrading, outage } from "./conditions.ts";
+
+function dated(
+  stored: ClusterStatus,
+  conditions: Condition[],
+  generation: number | undefined,
+  now: number,
+): ClusterStatus {
+  const degraded = conditions.find(({ type, status }) => type === "Degraded" && status === "True");
+  return {
+    reason: degraded?.message && shortened(degraded.message),
+    state: conditionOf({ conditions }, "Progressing")?.reason,
+    observedGeneration: generation,
+    conditions: datedConditions(
+      stored.conditions,
+      conditions.map((fresh) => ({ ...fresh, observedGeneration: generation })),
+      now,
+    ),
+  };
+}
+
+export function statusOf(observation: Observation, decisions: Decision[]): ClusterStatus {
+  const { cluster, name, spec, stored, record, members, voters, target, now } = observation;
+  const unreachable = outage(observation)?.certain === false;
+  const ready = members
+    .filter(({ pod, healthy }) => pod?.ready && (healthy || unreachable))
+    .map((member) => member.name);
+  const unready = members.map((member) => member.name).filter((member) => !ready.includes(member));
+  return {
+    phase: isFormed(observation) ? "Running" : "Creating",
+    controlPaused: spec.paused ?? false,
+    size: isFormed(observation) ? voters.length : 0,
+    readyMembers: ready.length,
+    selector: selectorOf(name),
+    serviceName: clientServiceName(name),
+    clientPort: ports.client,
+    members: { ready: ready.length > 0 ? ready : undefined, unready: unready.length > 0 ? unready : undefined },
+    leader: voters.find(({ leader }) => leader)?.name,
+    currentVersion: oldestVersion(record),
+    targetVersion: isUpgrading(observation) ? target.version : undefined,
+    ...dated(stored, conditionsOf(observation, decisions), cluster.metadata.generation, now),
+  };
+}
+
+/** The status of a cluster that is not looked at, and so about which nothing can be promised. */
+export function statusOfUnobserved(stored: ClusterStatus, why: Why, generation: number | undefined, now: number) {
+  const conditions = [
+    condition("Available", undefined, why),
+    condition("Progressing", false, why),
+    condition("Degraded", true, why),
+  ];
+  return dated(stored, conditions, generation, now);
+}

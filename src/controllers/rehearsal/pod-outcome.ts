@@ -1,0 +1,37 @@
+/** Reads from a rehearsal's Pod how it is going. */
+import { z } from "zod";
+import type { Pod } from "../../framework/index.ts";
+import { hasEnded, isAt, lastWords, troubleOf } from "../cluster/model/pod-status.ts";
+
+const findings = z.object({ revision: z.int(), keys: z.int().optional() });
+export type Findings = z.infer<typeof findings>;
+
+export type Verdict =
+  | { kind: "passed"; findings: Findings }
+  | { kind: "failed"; reason: string }
+  | { kind: "receiving"; host: string }
+  | { kind: "waiting"; for: string };
+
+const failed = (reason: string): Verdict => ({ kind: "failed", reason });
+
+export function verdictOn(pod: Pod | undefined, now: number): Verdict {
+  if (!pod || pod.metadata.deletionTimestamp) return failed("its Pod was deleted");
+  const { initContainerStatuses = [], containerStatuses = [], podIP, message, phase } = pod.status ?? {};
+  const containers = [...initContainerStatuses, ...containerStatuses];
+  for (const { name, image, state: { terminated: end, waiting } = {} } of containers) {
+    if (name === "check" && end?.exitCode === 0) {
+      return { kind: "passed", findings: findings.parse(JSON.parse(end.message ?? "{}")) };
+    }
+    if (end && (end.exitCode !== 0 || name === "etcd")) {
+      const cause = end.reason === "OOMKilled" ? "out of memory; raise the cluster's spec.pod.resources" : undefined;
+      return failed(`its ${name} step failed: ${cause ?? message ?? lastWords(end.message ?? "")}`);
+    }
+    if (["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"].includes(waiting?.reason ?? "")) {
+      return failed(`its Pod cannot pull ${image}; check verify.image and the cluster's pod.imagePullSecrets`);
+    }
+  }
+  if (hasEnded(pod)) return failed(`its Pod ended: ${message ?? phase}`);
+  if (isAt(pod, "receive") && podIP) return { kind: "receiving", host: podIP };
+  const running = containers.find(({ state }) => state?.running);
+  return { kind: "waiting", for: troubleOf(pod, now)?.message ?? (running ? `its ${running.name} step` : "its Pod") };
+}

@@ -1,0 +1,81 @@
+import { keyOf, type ObjectRef } from "./kube/objects.ts";
+
+/**
+ * Work that takes too long for a reconcile, with at most one job for each object. A job lives only in this process's
+ * memory, so whoever starts one must be able to start it again.
+ */
+export interface BackgroundJob<Data, Result> {
+  /** Whatever its starter wants to know about it later. */
+  readonly data: Data;
+  /** Set once the work has ended. A job that was stopped, or whose Lease was lost, has neither result nor error. */
+  readonly ended?: { time: number; result?: Result; error?: unknown };
+}
+
+interface Entry<Data, Result> {
+  data: Data;
+  ended?: BackgroundJob<Data, Result>["ended"];
+  lease: AbortSignal;
+  stopper: AbortController;
+}
+
+export class BackgroundJobs<Data, Result = void> {
+  readonly #jobs = new Map<string, Entry<Data, Result>>();
+  readonly #running = new Set<Promise<void>>();
+  readonly #onEnd: (ref: ObjectRef) => void;
+
+  constructor(onEnd: (ref: ObjectRef) => void) {
+    this.#onEnd = onEnd;
+  }
+
+  /** How many jobs have not ended, including those that are winding down. */
+  get running(): number {
+    return this.#running.size;
+  }
+
+  get(ref: ObjectRef): BackgroundJob<Data, Result> | undefined {
+    const entry = this.#jobs.get(keyOf(ref));
+    // Once the Lease has been lost, another leader may have moved the object on.
+    return entry?.ended && entry.lease.aborted ? { data: entry.data, ended: { time: entry.ended.time } } : entry;
+  }
+
+  /** Takes the place of the object's earlier job. The work is told to stop when `lease` aborts. */
+  start(
+    { namespace, name }: ObjectRef,
+    data: Data,
+    lease: AbortSignal,
+    work: (signal: AbortSignal) => Promise<Result>,
+  ): void {
+    const ref = { namespace, name };
+    this.forget(ref);
+    const entry: Entry<Data, Result> = { data, lease, stopper: new AbortController() };
+    const signal = AbortSignal.any([lease, entry.stopper.signal]);
+    this.#jobs.set(keyOf(ref), entry);
+    const done = work(signal)
+      .then(
+        (result) => ({ result }),
+        (error: unknown) => (signal.aborted ? {} : { error }),
+      )
+      .then((outcome) => {
+        entry.ended = { time: Date.now(), ...outcome };
+        this.#running.delete(done);
+        this.#onEnd(ref);
+      });
+    this.#running.add(done);
+  }
+
+  /** Tells the job to stop. It can still be read, and has ended once it has wound down. */
+  stop(ref: ObjectRef): void {
+    this.#jobs.get(keyOf(ref))?.stopper.abort();
+  }
+
+  forget(ref: ObjectRef): void {
+    this.stop(ref);
+    this.#jobs.delete(keyOf(ref));
+  }
+
+  /** Stops every job, and resolves when all have wound down. */
+  async close(): Promise<void> {
+    for (const { stopper } of this.#jobs.values()) stopper.abort();
+    await Promise.all(this.#running);
+  }
+}

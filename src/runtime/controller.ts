@@ -1,0 +1,135 @@
+/** Turns changes in caches into reconciles, and each reconcile's outcome into the next one. */
+import type { Logger } from "pino";
+import type { Cache } from "./cache.ts";
+import { isConflict } from "./kube/errors.ts";
+import { keyOf, type KubeObject, type ObjectRef, refOf } from "./kube/objects.ts";
+import type { Metrics } from "./metrics.ts";
+import { backoff, jitter } from "./time.ts";
+import { type Lane, Queue } from "./work-queue.ts";
+
+export interface ControllerOptions<T extends KubeObject = KubeObject> {
+  name: string;
+  /** The Lease that must be held. Controllers may share one. */
+  lease?: string;
+  cache: Cache<T>;
+  /** How many objects are reconciled at once; 4 by default. A quarter are kept for changes to objects that are quick. */
+  workers?: number;
+  /** Milliseconds after which an object is reconciled again, though nothing has changed. */
+  resync?: number | (() => number);
+  /**
+   * Brings one object nearer to its spec, and says in how many milliseconds to look again. It is called after the
+   * object is gone, too. A throw backs off. `signal` aborts when this process may no longer act.
+   */
+  reconcile(ref: ObjectRef, signal: AbortSignal): Promise<{ after: number } | undefined>;
+}
+
+export interface Controller {
+  enqueue(ref: ObjectRef, afterMs?: number): void;
+  /** Reconciles the objects that `refsOf` names whenever one in `cache` changes. */
+  follow<Other extends KubeObject>(cache: Cache<Other>, refsOf: (object: Other) => ObjectRef[]): void;
+  /** Whether this process may act now. */
+  readonly leading: boolean;
+}
+
+const slowReconcile = 1000;
+
+export class ReconcileLoop<T extends KubeObject> implements Controller {
+  readonly #options: ControllerOptions<T>;
+  readonly #log: Logger;
+  readonly #metrics: Metrics;
+  readonly #queue: Queue;
+  readonly #failures = new Map<string, number>();
+  /** Objects that were reconciled here, and so are owed a last call even if they go between terms. */
+  readonly #known = new Set<string>();
+  readonly #slow = new Set<string>();
+  readonly #replays: (() => void)[] = [];
+  #term?: AbortSignal;
+
+  constructor(options: ControllerOptions<T>, log: Logger, metrics: Metrics) {
+    const { name, cache, workers = 4 } = options;
+    if (!Number.isInteger(workers) || workers < 1) throw new Error(`${name} needs 1 or more workers, not ${workers}`);
+    this.#options = options;
+    this.#log = log.child({ controller: name });
+    this.#metrics = metrics;
+    this.#queue = new Queue(workers, (key, waited) => this.#reconcile(key, waited));
+    metrics.queues.set(name, this.#queue);
+    this.follow(cache, ({ metadata }) => [metadata]);
+    cache.onChange((now, before) => {
+      if (before && !now) this.#queue.cancelDelay(keyOf(before.metadata));
+    });
+  }
+
+  get leading(): boolean {
+    return this.#term?.aborted === false;
+  }
+
+  enqueue(ref: ObjectRef, afterMs?: number): void {
+    this.#add(keyOf(ref), afterMs);
+  }
+
+  follow<Other extends KubeObject>(cache: Cache<Other>, refsOf: (object: Other) => ObjectRef[]): void {
+    const touch = (object: Other | undefined, lane?: Lane) => {
+      if (!object || !this.leading) return;
+      try {
+        for (const ref of refsOf(object)) this.#add(keyOf(ref), 0, lane);
+      } catch (err) {
+        this.#log.error({ err, object: keyOf(object.metadata) }, "cannot tell which objects a change concerns");
+      }
+    };
+    cache.onChange((now, before) => [before, now].forEach((object) => touch(object)));
+    this.#replays.push(() => cache.list().forEach((object) => touch(object, "bulk")));
+  }
+
+  /** Works until `term` is aborted, and resolves when the last reconcile has returned. */
+  async run(term: AbortSignal): Promise<void> {
+    if (term.aborted) return;
+    this.#term = term;
+    this.#failures.clear();
+    for (const replay of this.#replays) replay();
+    for (const key of this.#known) this.#add(key, 0, "bulk");
+    // The queue is emptied in the same tick, since the next term may begin in it too.
+    await new Promise((drained) => term.addEventListener("abort", () => drained(this.#queue.drain())));
+  }
+
+  #add(key: string, afterMs?: number, lane: Lane = this.#slow.has(key) ? "bulk" : "prompt"): void {
+    if (this.leading) this.#queue.add(key, afterMs, lane);
+  }
+
+  async #reconcile(key: string, waited: number): Promise<void> {
+    const term = this.#term;
+    if (!term || term.aborted) return;
+    const { name, cache, resync } = this.#options;
+    const ref = refOf(key);
+    const existed = cache.get(ref) !== undefined;
+    const began = performance.now();
+    let result = "success";
+    let after: number | undefined;
+    this.#known.add(key);
+    try {
+      after = (await this.#options.reconcile(ref, term))?.after;
+      this.#failures.delete(key);
+      if (!existed) this.#known.delete(key);
+      const rest = typeof resync === "function" ? resync() : resync;
+      if (rest && cache.get(ref)) this.#add(key, jitter(rest), "bulk");
+    } catch (error) {
+      result = term.aborted ? "aborted" : isConflict(error) ? "conflict" : "error";
+      if (!term.aborted) after = this.#backOff(key, error);
+    }
+    const took = performance.now() - began;
+    if (existed && took > slowReconcile) this.#slow.add(key);
+    else this.#slow.delete(key);
+    if (after !== undefined) this.#add(key, after);
+    // The deletion has queued a last call, which makes any later look that this one asked for pointless.
+    if (existed && !cache.get(ref)) this.#queue.cancelDelay(key);
+    this.#metrics.reconciled(name, result, waited, took);
+  }
+
+  #backOff(key: string, err: unknown): number {
+    const failures = (this.#failures.get(key) ?? 0) + 1;
+    this.#failures.set(key, failures);
+    const retryInMs = Math.round(backoff(failures, 100, 30_000));
+    // A conflict means only that the cache was a moment behind.
+    this.#log[isConflict(err) && failures < 5 ? "debug" : "error"]({ err, object: key, retryInMs }, "reconcile failed");
+    return retryInMs;
+  }
+}

@@ -1,0 +1,92 @@
+/** The one place that decides whether this process may act, from its Leases and its peers. */
+import { Election } from "./leader-election.ts";
+import { type Job, Shift } from "./leader-tasks.ts";
+import type { Metrics } from "./metrics.ts";
+import { Peering, type PeeringOptions } from "./peering.ts";
+import { settlesWithin } from "./time.ts";
+import type { Connection } from "./watch.ts";
+
+export interface Standing {
+  name: string;
+  namespace: string;
+  identity: string;
+  leaseDuration?: number;
+  peering?: PeeringOptions;
+}
+
+/** Work has this long to wind down before its Leases are released, so that a standby takes over within 2 s. */
+const windDown = 1000;
+
+export class Authority {
+  readonly #connection: Connection;
+  readonly #metrics: Metrics;
+  /** By Lease; work that needs none is under `undefined`. */
+  readonly #shifts = new Map<string | undefined, Shift>();
+  readonly #elections = new Map<string, Election>();
+  readonly #campaigns: Promise<void>[] = [];
+  #peering?: Peering;
+  #started?: Standing & { signal: AbortSignal };
+
+  constructor(connection: Connection, metrics: Metrics) {
+    this.#connection = connection;
+    this.#metrics = metrics;
+  }
+
+  /** Runs `job` whenever `lease` is ours and no peer pauses us, until `retired` is aborted. */
+  assign(lease: string | undefined, job: Job, retired?: AbortSignal): void {
+    const shift = this.#shifts.get(lease) ?? new Shift(() => this.#review());
+    this.#shifts.set(lease, shift);
+    shift.add(job, retired);
+    this.#campaign();
+  }
+
+  start(standing: Standing, signal: AbortSignal): void {
+    this.#started = { ...standing, signal };
+    signal.addEventListener("abort", () => this.#review());
+    if (standing.peering) {
+      this.#peering = new Peering(this.#connection, standing, standing.peering, () => this.#review());
+      this.#campaigns.push(this.#peering.run(signal));
+    }
+    this.#campaign();
+  }
+
+  /** Lets work wind down, then hands over. The signal given to `start` must be aborted first. */
+  async resign(): Promise<void> {
+    const shifts = [...this.#shifts.values()].map((shift) => shift.ended());
+    await settlesWithin(windDown, Promise.all([...shifts, ...this.#campaigns]));
+    const releases = [...this.#elections.values()].map((election) => election.release());
+    await Promise.all([...releases, this.#peering?.withdraw()]);
+  }
+
+  #campaign(): void {
+    if (!this.#started) return;
+    const { namespace, identity, leaseDuration: duration, signal } = this.#started;
+    for (const name of this.#shifts.keys()) {
+      if (name === undefined || this.#elections.has(name)) continue;
+      const onChange = () => this.#review();
+      const election = new Election(this.#connection, { lease: { name, namespace }, identity, duration, onChange });
+      this.#elections.set(name, election);
+      this.#campaigns.push(election.run(signal));
+    }
+    this.#review();
+  }
+
+  #review(): void {
+    const peering = this.#peering;
+    const elections = [...this.#elections.values()];
+    peering?.report({
+      leaseless: this.#shifts.has(undefined),
+      leading: elections.some(({ held }) => held),
+      holders: elections.flatMap(({ holder }) => holder ?? []),
+      busy: [...this.#shifts.values()].some(({ busy }) => busy),
+    });
+    const free = this.#started?.signal.aborted === false && (peering?.clear ?? true);
+    for (const [lease, shift] of this.#shifts) {
+      const election = lease === undefined ? undefined : this.#elections.get(lease);
+      const ours = lease === undefined || election?.held || peering?.hasYielded(election?.holder);
+      shift.allow(free && Boolean(ours));
+      if (election) this.#metrics.leader.set({ lease }, Number(election.held));
+    }
+    this.#metrics.paused.set(Number(peering?.paused ?? false));
+  }
+}

@@ -1,0 +1,64 @@
+/** Works out what a continuous backup can restore. A window is an unbroken stretch of one timeline. */
+import { isInFuture } from "../../api/clock.ts";
+import type { Store } from "../../stores/store.ts";
+import { parseWindowID } from "../formats/names.ts";
+import { type Entry, inBatches } from "./catalog.ts";
+import { newestSegment, type StoredSegment } from "./list-segments.ts";
+
+export interface Point {
+  revision: number;
+  /** In milliseconds. */
+  time: number;
+}
+
+export interface Window {
+  id: string;
+  timeline: string;
+  clusterID: string;
+  /** Oldest first. The segments reach each of them. */
+  snapshots: Entry[];
+  from: Point;
+  to: Point;
+  /** The segment that ends at `to`, unless a snapshot stands there alone. */
+  head?: StoredSegment;
+  /** Set if some of its times are wrong. Those later than this cannot be true. */
+  misdatedAfter?: number;
+}
+
+export const pointOf = ({ revision, time, record }: Entry): Point => ({ revision, time: record?.asOf || time });
+
+/** From entries that have their records. Both are newest first. Costs a request for each window. */
+export async function windowsOf(store: Store, base: string, entries: Entry[]): Promise<Window[]> {
+  const placed = entries.filter(({ record }) => record?.window);
+  const groups = Map.groupBy(placed, ({ record }) => record?.window ?? "");
+  const windows = await inBatches([...groups], async ([id, snapshots]) =>
+    windowOf(id, snapshots, await newestSegment(store, base, id)),
+  );
+
+  // A window that seems to end after a newer one began was written under a clock that was ahead.
+  let limit = Date.now();
+  return windows.map((window) => {
+    const misdatedAfter = isInFuture(window.to.time, limit) ? limit : undefined;
+    limit = Math.min(limit, window.from.time);
+    return { ...window, misdatedAfter };
+  });
+}
+
+export function windowOf(id: string, entries: Entry[], newest: StoredSegment | undefined): Window {
+  const all = entries.toSorted((a, b) => a.revision - b.revision || a.time - b.time);
+  const [oldest] = all as [Entry];
+  const head = newest && newest.last >= oldest.revision ? newest : undefined;
+  const end = head ? { revision: head.last, time: head.lastTime } : pointOf(oldest);
+  const snapshots = all.filter(({ revision }) => revision <= end.revision);
+  // A later snapshot of the same revision shows that nothing was written until then.
+  const time = Math.max(end.time, ...snapshots.map((entry) => pointOf(entry).time));
+  return {
+    id,
+    timeline: parseWindowID(id)?.timeline ?? id,
+    clusterID: oldest.record?.clusterID ?? "",
+    snapshots,
+    from: pointOf(oldest),
+    to: { revision: end.revision, time },
+    head,
+  };
+}

@@ -1,0 +1,125 @@
+/**
+ * Decides whether a cluster's history goes on from what a store holds. An etcd that is restored under its old names
+ * and token keeps its ID, so the ID alone does not settle it.
+ */
+import type { Etcd3 } from "etcd3";
+import { isInFuture } from "../../api/clock.ts";
+import { type LogPosition, recalls, type Standing, standingOf } from "../../etcd/history.ts";
+import type { Reading } from "../../etcd/write-counters.ts";
+import { ignoring } from "../../stores/error.ts";
+import type { Store } from "../../stores/store.ts";
+import type { Entry } from "../catalog/catalog.ts";
+import { newestSegment, type StoredSegment } from "../catalog/list-segments.ts";
+import { readSegment } from "../catalog/read-segment.ts";
+import { type Point, pointOf } from "../catalog/windows.ts";
+import type { Keys } from "../formats/keys.ts";
+import { newWindowID, parseWindowID } from "../formats/names.ts";
+import { unpacked } from "../formats/packing.ts";
+import type { Change, Segment } from "../formats/segment.ts";
+import type { MemoryShare } from "../memory/budget.ts";
+
+/** The end of a cluster's newest window, and what its history must show to be the same. */
+export interface Anchor {
+  window: string;
+  clusterID: string;
+  end: Point;
+  /** The highest that was stored, which for a snapshot may be past `end`. */
+  revision: number;
+  log: LogPosition;
+  snapshotRevision: number;
+  /** The members' write counters at or before `end`. */
+  readings?: Reading[];
+  /** The last changes before `end`, or undefined if the keys do not fit the chain or it is damaged. */
+  witnesses?: Change[];
+}
+
+export type Verdict = "continues" | "gap" | "diverged";
+
+export interface Search {
+  base: string;
+  clusterID: string;
+  /** The backup's own snapshots with their records, newest first. */
+  entries: Entry[];
+  keys?: Keys;
+  memory?: MemoryShare;
+}
+
+const mostWitnesses = 8;
+/** A larger value is not compared, since etcd would have to send it back whole. */
+const largestWitness = 64 * 1024;
+
+export async function findAnchor(
+  store: Store,
+  { base, clusterID, entries, keys, memory }: Search,
+): Promise<Anchor | undefined> {
+  const snapshot = entries.find(({ record }) => record?.window && record.clusterID === clusterID);
+  const { window, log, reading } = snapshot?.record ?? {};
+  if (!snapshot || !window || !log) return undefined;
+
+  const [taken, head] = [pointOf(snapshot), await newestSegment(store, base, window)];
+  const revision = head?.last ?? parseWindowID(window)?.start ?? 0;
+  // A snapshot of that very revision shows that nothing was written until it was taken.
+  const time = Math.max(head?.lastTime ?? 0, taken.revision <= revision ? taken.time : 0);
+  const read = await readEnds(store, snapshot.key, head, keys && { ...keys, required: true }, memory).catch(
+    ignoring("CorruptSnapshot", "CorruptSegment", "WrongKey", "KeyNeeded", "ObjectArchived"),
+  );
+  return {
+    window,
+    clusterID,
+    end: { revision, time },
+    revision: Math.max(revision, taken.revision),
+    log: (revision > taken.revision && read?.log) || log,
+    snapshotRevision: taken.revision,
+    readings: [reading ?? [], read?.readings ?? []].flat().sort((a, b) => a.revision - b.revision),
+    witnesses: read?.witnesses,
+  };
+}
+
+/** Throws unless the start of the snapshot and the whole of the last segment can be read. */
+async function readEnds(store: Store, snapshot: string, head?: StoredSegment, keys?: Keys, memory?: MemoryShare) {
+  for await (const _ of unpacked(store.get(snapshot), snapshot, keys)) break;
+  using segment = head && (await readSegment(store, head, keys, memory));
+  return { log: segment?.log, readings: segment?.readings, witnesses: segment ? lastChanges(segment) : [] };
+}
+
+function lastChanges({ revisions }: Segment): Change[] {
+  let last: Change[] = [];
+  for (const { changes } of revisions) {
+    for (const change of changes.slice(-mostWitnesses)) {
+      last = [...last.filter(({ key }) => !key.equals(change.key)), change].slice(-mostWitnesses);
+    }
+  }
+  // Copies, because views would keep the whole segment in memory.
+  return last
+    .filter((change) => change.type === "delete" || change.value.length <= largestWitness)
+    .map((change) => ({
+      ...change,
+      key: Buffer.from(change.key),
+      ...("value" in change && { value: Buffer.from(change.value) }),
+    }));
+}
+
+/** Needs quorum. The anchor must have been read first, or it could be ahead of the answer. */
+export async function judge(etcd: Etcd3, anchor?: Anchor): Promise<{ verdict: Verdict; standing: Standing }> {
+  const standing = await standingOf(etcd);
+  if (!anchor || !couldFollow(anchor, standing)) return { verdict: "diverged", standing };
+  const recalled = await recalls(etcd, anchor.end.revision, anchor.witnesses ?? []);
+  if (!recalled) return { verdict: "diverged", standing };
+  // Times never decrease within a window, so one that was written under a clock that was ahead cannot go on.
+  const hasGap = recalled === "compacted" || !anchor.witnesses || isInFuture(anchor.end.time, Date.now());
+  return { verdict: hasGap ? "gap" : "continues", standing };
+}
+
+/** Each revision takes an entry of the log, so more revisions than entries were made by a restore's bump. */
+export const couldFollow = (earlier: Standing, { clusterID, revision, log }: Standing): boolean =>
+  clusterID === earlier.clusterID &&
+  revision >= earlier.revision &&
+  log.term >= earlier.log.term &&
+  log.index >= earlier.log.index &&
+  revision - earlier.revision <= log.index;
+
+/** The window of a snapshot that is taken now. */
+export function windowFor(anchor: Anchor | undefined, verdict: Verdict, revision: number): string {
+  if (!anchor || verdict === "diverged") return newWindowID(revision);
+  return verdict === "gap" ? newWindowID(revision, parseWindowID(anchor.window)?.timeline) : anchor.window;
+}

@@ -1,0 +1,132 @@
+/** Follows one member from the end of a window into a store, and checks all along that it speaks for its cluster. */
+import type { Etcd3 } from "etcd3";
+import type { Endpoint } from "../../etcd/connection.ts";
+import { currentRevision, type Standing, standingOf } from "../../etcd/history.ts";
+import { LeaseReader } from "../../etcd/leases.ts";
+import { type Reading, readWriteCounters } from "../../etcd/write-counters.ts";
+import { sleep } from "../../runtime/time.ts";
+import type { SegmentName } from "../formats/names.ts";
+import { MemoryBudget, MiB } from "../memory/budget.ts";
+import { Backlog, catchUpLimit } from "./backlog.ts";
+import { backlogTooLarge, CatchUp } from "./catch-up.ts";
+import type { Anchor } from "./continuity.ts";
+import { Lag } from "./lag.ts";
+import { type Shipment, Shipper } from "./segment-writer.ts";
+
+export interface Following extends Pick<Shipment, "flushInterval"> {
+  endpoint: Endpoint;
+  /** The other members. Their counters show the size of the backlog if this one restarts. */
+  peers: Endpoint[];
+  etcd: Etcd3;
+  anchor: Anchor;
+  standing: Standing;
+  lag: Lag;
+  memory: MemoryBudget;
+  /** Whose share of the memory budget is used. */
+  holder: string;
+  /** How long the watch may stay silent while the cluster is ahead of it. */
+  patience: number;
+  /** A member of the same cluster that answers now. */
+  findMember(this: void): Promise<Endpoint>;
+  /** Resolves once the segment is stored. It rejects if an upload fails while `mayRetry` returns false. */
+  store(name: SegmentName, bytes: Buffer, changes: number, mayRetry: () => boolean): Promise<void>;
+  /** Stops reading, and lets what was read be stored. */
+  leave: AbortSignal;
+}
+
+const pollInterval = 1000;
+/** While this much is put between polls, the backlog could pass its limit within the usual interval. */
+const heavyWrites = 2 * MiB;
+const peerInterval = 10_000;
+
+/** Never ends without an error, which is `HistoryLost` if trying again cannot help. */
+export async function follow(following: Following, signal: AbortSignal): Promise<void> {
+  const { endpoint, peers, etcd, anchor, lag, flushInterval, patience } = following;
+  const { window, clusterID, end } = anchor;
+  let { standing } = following;
+  const failure = new AbortController();
+  const reading = AbortSignal.any([signal, following.leave, failure.signal]);
+  const memory = following.memory.shareOf(following.holder, reading);
+  const leases = new LeaseReader(endpoint, following.findMember);
+  const backlog = new Backlog(anchor.readings);
+  const heard = lag.copy();
+
+  const shipper = new Shipper({
+    window,
+    after: end,
+    flushInterval,
+    heard,
+    memory,
+    grantedTTL: (id) => leases.grantedTTL(id),
+    log: () => standing.log,
+    readingsAt: (revision) => backlog.baselinesAt(revision),
+    async store(name, bytes, changes) {
+      // Other backups wait for the memory of a catch-up, so it is not held while a store is down.
+      await following.store(name, bytes, changes, () => catchUp.state !== "catchingUp");
+      lag.stored(name.last);
+      backlog.forgetBefore(name.last);
+    },
+  });
+
+  async function measure(at: Endpoint): Promise<Reading> {
+    const counters = await readWriteCounters(at, reading);
+    const measured = { ...counters, revision: (await currentRevision(etcd)).revision };
+    backlog.note(measured);
+    return measured;
+  }
+  const measurePeers = async () => (await Promise.all(peers.map((peer) => measure(peer).catch(() => [])))).flat();
+
+  async function costAfter(after: number): Promise<number> {
+    const { revision } = await currentRevision(etcd);
+    const cost = backlog.costOfNewWatch(after, [await measure(endpoint)], revision);
+    return cost <= catchUpLimit ? cost : Math.min(cost, backlog.costOfNewWatch(after, await measurePeers(), revision));
+  }
+  const catchUp: CatchUp = new CatchUp({
+    endpoint,
+    clusterID,
+    after: end.revision,
+    memory,
+    costAfter,
+    drained: () => shipper.drained(reading),
+  });
+
+  let [lastReading, peersMeasuredAt]: [Reading | undefined, number] = [undefined, -Infinity];
+  /** Resolves to the time until the next poll. */
+  async function checkBacklog(): Promise<number> {
+    if (performance.now() - peersMeasuredAt > peerInterval) [peersMeasuredAt] = [performance.now(), measurePeers()];
+    const [before, now] = [lastReading, await measure(endpoint)];
+    lastReading = now;
+    if (backlog.costOfOpenWatch(shipper.received, now) > catchUpLimit) throw backlogTooLarge(shipper.received);
+    const written = (now.putBytes ?? now.dbSize) - (before?.putBytes ?? before?.dbSize ?? Infinity);
+    return written > heavyWrites ? pollInterval / 4 : pollInterval;
+  }
+
+  async function poll() {
+    for (let lastNews = performance.now(), progress = 0; !reading.aborted;) {
+      const [time, { received }] = [Date.now(), shipper];
+      const current = await currentRevision(etcd);
+      if (current.clusterID !== clusterID || current.revision < received) throw new Error("its history has changed");
+      if (reading.aborted) return;
+      for (const each of [lag, heard]) each.sighted({ revision: current.revision, time });
+
+      const isHeldUp = shipper.full || catchUp.state === "waiting";
+      if (current.revision <= received || shipper.progress > progress || isHeldUp) lastNews = performance.now();
+      progress = shipper.progress;
+      if (performance.now() - lastNews > patience) throw new Error(`its watch is stuck at revision ${received}`);
+      if (leases.exhausted) throw new Error("it does not answer about leases");
+
+      const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();
+      if (current.revision !== standing.revision) standing = await standingOf(etcd);
+      await sleep(wait, reading);
+    }
+  }
+
+  poll().catch((error: unknown) => failure.abort(error));
+  try {
+    await shipper.ship(catchUp.changes(reading), signal);
+    reading.throwIfAborted();
+  } finally {
+    failure.abort();
+    leases.close();
+  }
+}

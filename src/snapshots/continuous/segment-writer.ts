@@ -1,0 +1,208 @@
+/**
+ * Cuts a stream of revisions into segments and stores them in order. One fills while one is sent; when both are
+ * taken the stream waits, so a slow store costs no more memory than that.
+ */
+import { isInFuture } from "../../api/clock.ts";
+import type { LogPosition } from "../../etcd/history.ts";
+import { type Committed, HistoryLost } from "../../etcd/watch.ts";
+import type { Reading } from "../../etcd/write-counters.ts";
+import { Alarm } from "../../runtime/time.ts";
+import { mostRevisions } from "../catalog/list-segments.ts";
+import type { Point } from "../catalog/windows.ts";
+import type { SegmentName } from "../formats/names.ts";
+import { encodeChanges, encodeOpening, framed } from "../formats/segment.ts";
+import { memoryFor, type MemoryShare } from "../memory/budget.ts";
+import { sweeper } from "../memory/garbage-collection.ts";
+import type { Lag } from "./lag.ts";
+
+export interface Shipment {
+  window: string;
+  /** The last point that is stored. */
+  after: Point;
+  flushInterval: number;
+  grantedTTL(lease: bigint): Promise<number>;
+  log(): LogPosition;
+  readingsAt(revision: number): Reading[];
+  /** A segment that gets no reservation is closed while it is still small. */
+  memory: Pick<MemoryShare, "tryReserve">;
+  /** Is told of each revision as it arrives, and so knows how late that may be. */
+  heard: Lag;
+  /** Resolves once the segment is stored, however long that takes. */
+  store(name: SegmentName, bytes: Buffer, changes: number): Promise<void>;
+}
+
+interface Draft extends SegmentName {
+  body: Buffer[];
+  size: number;
+  changes: number;
+  unseenSince?: number;
+  leases: Map<bigint, Promise<number>>;
+  reservation?: Disposable;
+  /** By the steady clock. */
+  opened: number;
+}
+
+/** A revision, or as much of it as has come. */
+interface Encoded {
+  revision: number;
+  seen: number;
+  changes: number;
+  pieces: Buffer[];
+  size: number;
+  leases: Set<bigint>;
+}
+
+/** A segment is closed after the revision that takes it past this. */
+export const segmentSize = 4 * 1024 * 1024;
+const smallSegmentSize = 512 * 1024;
+const largestRevision = 64 * 1024 * 1024;
+/** A revision that may have been written longer than this before it was seen is marked as late. */
+const timely = 5000;
+
+export class Shipper {
+  /** Grows whenever anything arrives. */
+  progress = 0;
+  readonly #shipment: Shipment;
+  readonly #filled = new Alarm();
+  readonly #emptied = new Alarm();
+  #draft?: Draft;
+  #sending?: Draft;
+  #received: Point;
+  #ended = false;
+
+  constructor(shipment: Shipment) {
+    this.#shipment = shipment;
+    this.#received = shipment.after;
+  }
+
+  get received(): number {
+    return this.#received.revision;
+  }
+
+  get full(): boolean {
+    const { size = 0, first = 0, last = 0 } = this.#draft ?? {};
+    return size >= capacityOf(this.#draft) || last - first + 1 >= mostRevisions;
+  }
+
+  /** Resolves once no segment is held that a large revision has taken far past its capacity. */
+  async drained(signal: AbortSignal): Promise<void> {
+    const isOversized = (draft?: Draft) => draft && draft.size > 2 * capacityOf(draft);
+    while ([this.#draft, this.#sending].some(isOversized) && !signal.aborted)
+      await this.#emptied.sleep(Infinity, signal);
+  }
+
+  /** Ends as `stream` does, but only once all that it gave is stored: etcd may be gone for good. */
+  async ship(stream: AsyncIterable<Committed[]>, signal: AbortSignal): Promise<void> {
+    const stopped = new AbortController();
+    const reading = this.#read(stream, AbortSignal.any([signal, stopped.signal])).finally(() => {
+      this.#ended = true;
+      this.#filled.ring();
+    });
+    // Its failure is thrown after the last segment, and must not count as unhandled until then.
+    reading.catch(() => {});
+    await this.#write(signal).finally(() => {
+      stopped.abort();
+      for (const draft of [this.#draft, this.#sending]) draft?.reservation?.[Symbol.dispose]();
+    });
+    await reading;
+  }
+
+  async #read(stream: AsyncIterable<Committed[]>, signal: AbortSignal) {
+    const sweepAfter = sweeper();
+    let unfinished: Encoded | undefined;
+    for await (const parts of stream) {
+      for (const part of parts) {
+        if (unfinished && unfinished.revision !== part.revision) await this.#add(unfinished, signal);
+        unfinished = extended(unfinished?.revision === part.revision ? unfinished : undefined, part);
+        sweepAfter(unfinished.pieces.at(-1)?.length ?? 0);
+        this.progress++;
+        if (part.open) continue;
+        await this.#add(unfinished, signal);
+        unfinished = undefined;
+      }
+    }
+  }
+
+  async #add({ revision, seen, changes, pieces, size, leases }: Encoded, signal: AbortSignal) {
+    while (this.full && !signal.aborted) await this.#emptied.sleep(Infinity, signal);
+    signal.throwIfAborted();
+    // etcd has been known to send old events again, after a member installs its leader's snapshot.
+    if (revision !== this.received + 1) throw new Error(`revision ${revision} came after ${this.received}`);
+    if (isInFuture(this.#received.time, seen)) throw new HistoryLost("the operator's clock has been set back");
+    const time = Math.max(seen, this.#received.time);
+    const first = !this.#draft;
+    const draft = (this.#draft ??= emptyDraft(revision, time));
+    draft.body.push(encodeOpening(revision, time, changes), ...pieces);
+    draft.size += size;
+    if (draft.size >= smallSegmentSize) draft.reservation ??= this.#shipment.memory.tryReserve(memoryFor.segment);
+    draft.changes += changes;
+    const { heard } = this.#shipment;
+    if (time - heard.coveredAt > timely) draft.unseenSince ??= heard.coveredAt;
+    heard.stored(revision);
+    [draft.last, draft.lastTime] = [revision, time];
+    this.#received = { revision, time };
+    // Asked at once, before it can end; and again for each segment, as a client may use an ID twice.
+    for (const id of leases) if (!draft.leases.has(id)) draft.leases.set(id, this.#shipment.grantedTTL(id));
+    if (first || this.full) this.#filled.ring();
+  }
+
+  async #write(signal: AbortSignal) {
+    const { flushInterval } = this.#shipment;
+    let took = flushInterval;
+    while (this.#draft || !this.#ended) {
+      signal.throwIfAborted();
+      const draft = this.#draft;
+      // Early by what the last upload took, so that this one ends within the interval.
+      const due = (draft?.opened ?? Infinity) + flushInterval - Math.min(took * 1.5, flushInterval / 2);
+      const began = performance.now();
+      if (!draft || (due > began && !this.full && !this.#ended)) {
+        await this.#filled.sleep(due - began, signal);
+        continue;
+      }
+      [this.#draft, this.#sending] = [undefined, draft];
+      this.#emptied.ring();
+      await this.#send(draft);
+      draft.reservation?.[Symbol.dispose]();
+      this.#sending = undefined;
+      this.#emptied.ring();
+      took = performance.now() - began;
+    }
+  }
+
+  async #send({ first, last, firstTime, lastTime, body, changes, unseenSince, leases: asked }: Draft) {
+    const { window } = this.#shipment;
+    const leases = new Map<bigint, number>();
+    for (const [id, ttl] of asked) leases.set(id, await ttl);
+    const heading = {
+      window,
+      first,
+      last,
+      leases,
+      unseenSince,
+      log: this.#shipment.log(),
+      readings: this.#shipment.readingsAt(last),
+    };
+    const bytes = Buffer.concat(framed(heading, body.splice(0)));
+    await this.#shipment.store({ first, last, firstTime, lastTime }, bytes, changes);
+  }
+}
+
+const capacityOf = (draft?: Draft) => (draft?.reservation ? segmentSize : smallSegmentSize);
+
+function emptyDraft(first: number, time: number): Draft {
+  const range = { first, last: first, firstTime: time, lastTime: time };
+  return { ...range, body: [], size: 0, changes: 0, leases: new Map(), opened: performance.now() };
+}
+
+function extended(earlier: Encoded | undefined, { revision, changes }: Committed): Encoded {
+  const encoded = earlier ?? { revision, seen: Date.now(), changes: 0, pieces: [], size: 0, leases: new Set<bigint>() };
+  const piece = encodeChanges(changes);
+  encoded.pieces.push(piece);
+  encoded.changes += changes.length;
+  encoded.size += piece.length;
+  if (encoded.size > largestRevision) throw new HistoryLost(`revision ${revision} is larger than 64 MiB`);
+
+  for (const change of changes) if (change.type === "put" && change.lease) encoded.leases.add(change.lease);
+
+  return encoded;
+}

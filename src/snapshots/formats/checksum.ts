@@ -1,0 +1,66 @@
+/** A snapshot is a database of whole pages followed by its SHA-256. This checks that as the bytes go by. */
+import { createHash } from "node:crypto";
+import { StorageError } from "../../stores/error.ts";
+import { sweeper } from "../memory/garbage-collection.ts";
+
+const trailerSize = 32;
+
+export interface Digest {
+  size: number;
+  /** Of every byte, the trailer included. */
+  sha256: string;
+}
+
+/**
+ * Passes the snapshot on unchanged, but holds its end back until the checksum is known to match,
+ * so that no reader is ever given the whole of a bad one.
+ */
+export async function* verified(
+  snapshot: AsyncIterable<Buffer>,
+  name: string,
+  onVerified?: (digest: Digest) => void,
+): AsyncGenerator<Buffer> {
+  const sweepAfter = sweeper();
+  const hash = createHash("sha256");
+  let held: Buffer = Buffer.alloc(0);
+  let size = 0;
+  for await (const chunk of snapshot) {
+    size += chunk.length;
+    sweepAfter(chunk.length);
+    if (chunk.length < trailerSize) {
+      held = Buffer.concat([held, chunk]);
+      continue;
+    }
+    hash.update(held);
+    if (held.length > 0) yield held;
+    held = chunk;
+  }
+
+  if (size <= trailerSize || size % 512 !== trailerSize) {
+    const problem = `is truncated or is no etcd snapshot: its ${size} bytes do not end in a checksum`;
+    throw new StorageError("CorruptSnapshot", `${name} ${problem}`);
+  }
+  const trailer = held.subarray(-trailerSize);
+  hash.update(held.subarray(0, -trailerSize));
+  if (!hash.copy().digest().equals(trailer)) {
+    throw new StorageError("CorruptSnapshot", `${name} is corrupt: its SHA-256 does not match its contents`);
+  }
+  onVerified?.({ size, sha256: hash.update(trailer).digest("hex") });
+  yield held;
+}
+
+/** Runs `consume` on the verified stream, which it must read to the end. */
+export async function digestOf(
+  snapshot: AsyncIterable<Buffer>,
+  name: string,
+  consume: (bytes: AsyncIterable<Buffer>) => Promise<void> = drain,
+): Promise<Digest> {
+  let digest: Digest | undefined;
+  await consume(verified(snapshot, name, (result) => (digest = result)));
+  if (!digest) throw new Error(`${name} was not read to its end`);
+  return digest;
+}
+
+async function drain(bytes: AsyncIterable<Buffer>) {
+  for await (const _ of bytes);
+}

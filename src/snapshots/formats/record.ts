@@ -1,0 +1,96 @@
+/** What is known of a snapshot's origin. It is the object's metadata, so the two are committed together. */
+import type { LogPosition } from "../../etcd/history.ts";
+import type { Reading } from "../../etcd/write-counters.ts";
+import type { Metadata } from "../../stores/store.ts";
+import { parseWindowID } from "./names.ts";
+
+/** Where a snapshot of a continuous backup stands among its segments. */
+export interface Placement {
+  window: string;
+  /** In milliseconds. Every write up to the record's revision had been made by then. */
+  asOf: number;
+  log: LogPosition;
+  /** The write counters of the member that gave the snapshot. */
+  reading?: Reading;
+}
+
+/** The EtcdBackup that wrote a snapshot. Unlike a UID, this stays the same when the object is created again. */
+export interface Owner {
+  /** Tells one Kubernetes cluster from another. */
+  kubernetes: string;
+  namespace: string;
+  name: string;
+  /** The EtcdCluster that was backed up, if the operator manages it. */
+  cluster?: string;
+}
+
+export interface SnapshotRecord extends Partial<Placement> {
+  /** The ID of the etcd cluster that first held this data. It outlives restores, which change `clusterID`. */
+  lineage: string;
+  clusterID: string;
+  etcdVersion: string;
+  revision: number;
+  /** The EtcdBackup that wrote the object, by which it knows its own work after a crash. */
+  backupUID: string;
+  startDate: string;
+  /** Absent in what release 1.0 wrote, as is `sequence`. */
+  owner?: Owner;
+  /** Counts the snapshots of a path, so that their order does not depend on any clock. */
+  sequence?: number;
+}
+
+export const toMetadata = (record: SnapshotRecord): Metadata => ({
+  etcdlineage: record.lineage,
+  etcdclusterid: record.clusterID,
+  etcdversion: record.etcdVersion,
+  etcdrevision: String(record.revision),
+  backupuid: record.backupUID,
+  startdate: record.startDate,
+  ...(record.owner && { owner: formatOwner(record.owner) }),
+  ...(record.sequence && { sequence: String(record.sequence) }),
+  ...(record.reading && { counters: btoa(JSON.stringify(record.reading)) }),
+  ...(record.window && {
+    window: record.window,
+    asof: String(record.asOf),
+    raftterm: String(record.log?.term),
+    raftindex: String(record.log?.index),
+  }),
+});
+
+/** Undefined for an object that the CoreOS operator or a person wrote. */
+export function fromMetadata(metadata: Metadata): SnapshotRecord | undefined {
+  if (!metadata.etcdlineage) return undefined;
+  return {
+    lineage: metadata.etcdlineage,
+    clusterID: metadata.etcdclusterid ?? "",
+    etcdVersion: metadata.etcdversion ?? "",
+    revision: Number(metadata.etcdrevision) || 0,
+    backupUID: metadata.backupuid ?? "",
+    startDate: metadata.startdate ?? "",
+    ...(metadata.owner && { owner: parseOwner(metadata.owner) }),
+    ...(Number(metadata.sequence) > 0 && { sequence: Number(metadata.sequence) }),
+    ...placementOf(metadata),
+  };
+}
+
+const formatOwner = ({ kubernetes, namespace, name, cluster = "" }: Owner) =>
+  [kubernetes, namespace, name, cluster].join("/");
+
+function parseOwner(text: string): Owner {
+  const [kubernetes = "", namespace = "", name = "", cluster] = text.split("/");
+  return { kubernetes, namespace, name, ...(cluster && { cluster }) };
+}
+
+function placementOf({ window = "", asof, raftterm, raftindex, counters }: Metadata): Placement | undefined {
+  if (!parseWindowID(window)) return undefined;
+  const log = { term: Number(raftterm) || 0, index: Number(raftindex) || 0 };
+  return { window, asOf: Number(asof) || 0, log, ...(counters && { reading: parseReading(counters) }) };
+}
+
+function parseReading(text: string): Reading | undefined {
+  try {
+    return JSON.parse(atob(text)) as Reading;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,41 @@
+/** Keeps pieces apart in a stream of bytes, by putting each one's length before it. */
+import { sweeper } from "../memory/garbage-collection.ts";
+
+const prefixSize = 4;
+
+export function frame(...parts: Buffer[]): Buffer {
+  const bytes = Buffer.concat([Buffer.alloc(prefixSize), ...parts]);
+  bytes.writeUInt32BE(bytes.length - prefixSize);
+  return bytes;
+}
+
+/** One frame in small copies. A large buffer is not copied whole, and nothing refers to it once the last is taken. */
+export function* framePieces(bytes: Buffer): Generator<Buffer> {
+  const sweepAfter = sweeper();
+  const pieceSize = 1024 * 1024;
+  const prefix = Buffer.alloc(prefixSize);
+  prefix.writeUInt32BE(bytes.length);
+  for (let at = 0; at < bytes.length; at += pieceSize) {
+    yield Buffer.concat([...(at === 0 ? [prefix] : []), bytes.subarray(at, at + pieceSize)]);
+    sweepAfter(Math.min(pieceSize, bytes.length));
+  }
+}
+
+export async function* framesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let held: Buffer[] = [];
+  let [size, needed] = [0, prefixSize];
+  for await (const chunk of stream) {
+    held.push(chunk);
+    size += chunk.length;
+    if (size < needed) continue;
+    let rest = Buffer.concat(held);
+    for (;;) {
+      needed = prefixSize + (rest.length < prefixSize ? 0 : rest.readUInt32BE());
+      if (rest.length < needed) break;
+      yield rest.subarray(prefixSize, needed);
+      rest = rest.subarray(needed);
+    }
+    [held, size] = [[rest], rest.length];
+  }
+  if (size > 0) throw new Error("the stream ends within a frame");
+}

@@ -1,0 +1,93 @@
+/** Deletes the snapshots that a policy no longer wants, and only those that the backup itself wrote. */
+import { Readable } from "node:stream";
+import { isInFuture } from "../../api/clock.ts";
+import { StorageError } from "../../stores/error.ts";
+import type { Store } from "../../stores/store.ts";
+import { type Entry, inOrder, listPeriodic, listWindows, withRecords } from "../catalog/catalog.ts";
+import { hasKnownWriter, ownershipOf, type Writer } from "../catalog/ownership.ts";
+import type { SnapshotRecord } from "../formats/record.ts";
+import { orphansOf } from "./orphans.ts";
+
+export interface Retention {
+  maxBackups?: number;
+  /** In milliseconds. */
+  maxAge?: number;
+}
+
+/** The backup that has just succeeded. */
+export interface Latest {
+  key: string;
+  record: SnapshotRecord;
+}
+
+export interface Pruned {
+  /** The keys of the expired snapshots, deleted or not. Their segments may be gone. */
+  expired: string[];
+  /** Why an object could not be deleted. The others were deleted all the same. */
+  failure?: StorageError;
+}
+
+export async function prune(
+  store: Store,
+  base: string,
+  writer: Writer,
+  latest: Latest,
+  retention: Retention,
+  now: number,
+): Promise<Pruned> {
+  // A window's first snapshot is stored before its folder, so in this order a new window never looks empty.
+  const windows = await listWindows(store, base);
+  const listed = await listPeriodic(store, base);
+  // Records can only spare snapshots, so they are read only when something would be deleted without them.
+  if (windows.length === 0 && expired(listed, latest, retention, now).length === 0) return { expired: [] };
+
+  const entries = await withRecords(store, base, listed);
+  const isOwn = ownershipOf(writer, entries);
+  const keys = new Set(expired(entries.filter(isOwn), latest, retention, now).map(({ key }) => key));
+  const failure = await removeAll(store, keys);
+  const kept = entries.filter(({ key }) => !keys.has(key));
+  const segmentFailure = await removeAll(store, orphansOf(store, base, windows, kept, isOwn));
+  return { expired: [...keys], failure: failure ?? segmentFailure };
+}
+
+/** Oldest first. Never the latest backup, nor the newest, which differ only when a clock was wrong. */
+export function expired(entries: Entry[], latest: Latest, retention: Retention, now: number): Entry[] {
+  const { maxBackups = Infinity, maxAge = Infinity } = retention;
+  // A snapshot is too old only if both the operator's clock and the store's say so.
+  const storeTime = entries.find(({ key }) => key === latest.key)?.modified || now;
+  const present = isInFuture(now, storeTime) ? storeTime : now;
+  const own = inOrder(entries.filter(({ record }) => sameHistory(record, latest.record)));
+  const beyondLimits = own.filter(({ time }, index) => index > 0 && (index >= maxBackups || present - time > maxAge));
+  return beyondLimits.filter(({ key }) => key !== latest.key).reverse();
+}
+
+/** After this many refusals in a row, the credentials are taken not to allow deletion at all. */
+const mostDenials = 100;
+
+/** Goes on past an object that cannot be deleted, and resolves to the first such failure. */
+async function removeAll(
+  store: Store,
+  keys: Iterable<string> | AsyncIterable<string>,
+): Promise<StorageError | undefined> {
+  let failure: StorageError | undefined;
+  let denials = 0;
+  async function remove(key: string) {
+    try {
+      await store.remove(key);
+      denials = 0;
+    } catch (error) {
+      if (!(error instanceof StorageError) || error.reason === "StoreUnreachable") throw error;
+      if (error.reason !== "ObjectLocked" && ++denials > mostDenials) throw error;
+      failure ??= error;
+    }
+  }
+  await Readable.from(keys).forEach(remove, { concurrency: 32 });
+  return failure;
+}
+
+function sameHistory(record: SnapshotRecord | undefined, latest: SnapshotRecord) {
+  if (!hasKnownWriter(record)) return true;
+  // An etcd that starts again empty, under the same names and token, has its old ID. Only its revision gives it away.
+  const startedOver = record.clusterID === latest.clusterID && record.revision > latest.revision;
+  return record.lineage === latest.lineage && !startedOver;
+}

@@ -1,0 +1,65 @@
+/**
+ * The private line on which a snapshot travels between the operator and a Pod. Both ends prove that they hold the
+ * rebuild's key, so nobody else can read a snapshot or plant one.
+ */
+import { once } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { createServer, request, type RequestOptions, type Server } from "node:https";
+import { pipeline } from "node:stream/promises";
+import { readBody } from "../../etcd/metrics.ts";
+import { StorageError } from "../../stores/error.ts";
+
+export const channelPort = 2382;
+
+export interface Channel {
+  host: string;
+  port: number;
+  key: Buffer;
+}
+
+// TLS 1.3 would let a server fall back from the shared key to any publicly signed certificate.
+const sharedKeyOnly = { ciphers: "ECDHE-PSK-CHACHA20-POLY1305", maxVersion: "TLSv1.2" } as const;
+export const silenceLimit = 60_000;
+const badSnapshot = 422;
+
+/** These say nothing against the snapshot, which recovery would otherwise pass over. */
+const chainFaults = ["OutsideWindow", "MissingSegment", "CorruptSegment"] as const;
+
+export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+export async function listenOn(
+  { host, port, key }: Omit<Channel, "host"> & { host?: string },
+  handle: Handler,
+): Promise<Server> {
+  const server = createServer({ ...sharedKeyOnly, pskCallback: () => key, requestTimeout: 0 }, (incoming, response) => {
+    handle(incoming, response).catch((error: unknown) => {
+      if (response.headersSent) return response.destroy();
+      if (error instanceof StorageError) response.setHeader("reason", error.reason);
+      return response.writeHead(error instanceof StorageError ? badSnapshot : 500).end((error as Error).message);
+    });
+  });
+  await once(server.setTimeout(silenceLimit).listen(port, host), "listening");
+  return server;
+}
+
+export async function call(
+  { host, port, key }: Channel,
+  method: "GET" | "HEAD" | "PUT",
+  signal: AbortSignal,
+  body: AsyncIterable<Buffer> | Buffer[] = [],
+  headers: Record<string, string> = {},
+): Promise<IncomingMessage> {
+  const identity = {
+    pskCallback: () => ({ psk: key, identity: "etcd-operator" }),
+    checkServerIdentity: () => undefined,
+  };
+  const options: RequestOptions = { host, port, method, headers, signal, agent: false, timeout: silenceLimit };
+  const outgoing = request({ ...options, ...sharedKeyOnly, ...identity });
+  outgoing.on("timeout", () => outgoing.destroy(new Error(`${host} went silent`)));
+  const answered = once(outgoing, "response") as Promise<[IncomingMessage]>;
+  const [[response]] = await Promise.all([answered, pipeline(body, outgoing)]);
+  if (response.statusCode === 200) return response;
+  const problem = (await readBody(response)) || `${host} answered ${response.statusCode}`;
+  const reason = chainFaults.find((fault) => fault === response.headers["reason"]) ?? "CorruptSnapshot";
+  throw response.statusCode === badSnapshot ? new StorageError(reason, problem) : new Error(problem);
+}

@@ -1,0 +1,57 @@
+/** Moves a snapshot from etcd into a store, in constant memory and without touching a disk. */
+import { createHash } from "node:crypto";
+import type { Endpoint } from "../../etcd/connection.ts";
+import { streamSnapshot } from "../../etcd/snapshot.ts";
+import { partSize } from "../../stores/parts.ts";
+import type { Store } from "../../stores/store.ts";
+import { type Digest, digestOf } from "../formats/checksum.ts";
+import type { Keys } from "../formats/keys.ts";
+import { type Pack, unpacked } from "../formats/packing.ts";
+import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
+import { sweepAll } from "../memory/garbage-collection.ts";
+
+export interface Transfer {
+  from: Endpoint;
+  to: Store;
+  key: string;
+  record: SnapshotRecord;
+  overwrite: boolean;
+  storageClass?: string;
+  pack?: Pack;
+}
+
+/** The object appears only if the checksum holds. The digest is of the object as it is stored. */
+export async function saveSnapshot(
+  { from, to, key, record, overwrite, storageClass, pack }: Transfer,
+  signal: AbortSignal,
+): Promise<Digest> {
+  const stored = meter();
+  const snapshot = streamSnapshot(from, signal, undefined, record.window ? record : undefined);
+  const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
+    to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
+  );
+  if (plain.size > partSize) sweepAll();
+  return pack ? stored.digest() : plain;
+}
+
+/** Reads a stored snapshot through, and throws unless it is sound. */
+export async function checkStored(store: Store, key: string, name: string, keys?: Keys): Promise<Digest> {
+  const stored = meter();
+  await digestOf(unpacked(stored.pass(store.get(key)), name, keys), name);
+  return stored.digest();
+}
+
+function meter() {
+  const hash = createHash("sha256");
+  let size = 0;
+  return {
+    async *pass(bytes: AsyncIterable<Buffer>) {
+      for await (const chunk of bytes) {
+        hash.update(chunk);
+        size += chunk.length;
+        yield chunk;
+      }
+    },
+    digest: (): Digest => ({ size, sha256: hash.digest("hex") }),
+  };
+}
