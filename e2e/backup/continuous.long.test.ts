@@ -248,3 +248,24 @@ test("a flush interval that cannot work is refused when it is applied", async ()
   for (const text of ["0s", "99ms", "5m1s", "1d"]) await expect(apply(text)).rejects.toThrow("from 100ms to 5m");
   await (await apply("1m30s")).failed("Suspended");
 });
+
+test("writes that are made while the first snapshot is uploaded leave no gap, however many they are", lab, async () => {
+  const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);
+  let isSlow = true;
+  const store = await storeRelay(bucket.endpoint, ({ method, url }) =>
+    isSlow && method === "PUT" && url.includes("/snapshot_") ? "hold" : "pass",
+  );
+  const spec = { ...relay.source, ...bucket.storage("etcd", { endpoint: store.endpoint }), continuous: {} };
+  const backup = await applyBackup(namespace, "busy", { ...spec, backupPolicy: { timeoutInSecond: 200 } });
+  await eventually(() => store.interfered > 0);
+  for (let index = 0; index < 60; index++)
+    await etcd.client
+      .put("large")
+      .value(randomBytes(1_000_000))
+      .then(() => sleep(150));
+  isSlow = false;
+  store.release();
+
+  expect(await backup.reached(61)).toMatchObject({ snapshotCount: 1, continuous: { gaps: [] } });
+  await backup.delete();
+});

@@ -41,13 +41,16 @@ export async function storeRelay(
   fate: (request: http.IncomingMessage) => Fate = () => "pass",
   tls?: https.ServerOptions,
 ) {
-  const relay = { endpoint: "", fate, interfered: 0 };
+  const held: (() => void)[] = [];
+  /** `release` lets the requests that are held go through. */
+  const relay = { endpoint: "", fate, interfered: 0, release: () => held.splice(0).forEach((pass) => pass()) };
   const handle: http.RequestListener = (request, response) => {
     const url = new URL(request.url!, target);
     const chosen = relay.fate(request);
     if (chosen === "pass") return forward(url, request, copyTo(response));
     if (chosen === "mute") return forward(url, request, () => relay.interfered++);
     relay.interfered++;
+    if (chosen === "hold") held.push(() => forward(url, request, copyTo(response)));
     if (chosen === "cut") forward(url, request, () => response.destroy());
     if (chosen === "refuse") request.resume().on("end", () => response.writeHead(503).end());
   };

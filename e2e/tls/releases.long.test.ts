@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { expect, test } from "vitest";
-import { keepAccess } from "../../src/controllers/cluster/rules/auth/auth.ts";
+import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { connect } from "../../src/etcd/connection.ts";
 import type { Scene } from "../../test/cluster/given.ts";
 import { Secrets } from "../../test/tls/operator.ts";
@@ -60,7 +60,7 @@ test.for(releases)("etcd %s takes every kind of change, and then none", { tags: 
   /** Resolves to what is left to say once there is no step to take. */
   async function apply(auth) {
     for (let passes = 0; passes < 30; passes++) {
-      const [next] = keepAccess(await secrets.observeWith(address, { spec: { size: 1, TLS, auth } } as Scene));
+      const [next] = reconcileAuth(await secrets.observeWith(address, { spec: { size: 1, TLS, auth } } as Scene));
       const result = next && next.kind !== "wait" ? await secrets.take(next, Date.now()) : undefined;
       const wait = result?.outcome === "refused" ? result.wait : next;
       if (!wait || (wait.kind === "wait" && wait.stuck)) return wait && `${wait.reason}: ${wait.message}`;

@@ -358,7 +358,7 @@ const reasons = {
 export type Reason = keyof typeof reasons;
 
 /** A reason, and a message about the case at hand. */
-export interface Why {
+export interface Explanation {
   reason: Reason;
   message: string;
 }
@@ -368,7 +368,7 @@ export const cureOf = (reason: string | undefined) =>
   Object.entries<Entries[string]>(reasons).find(([name]) => name === reason)?.[1][1];
 
 /** For a fault whose cure is always the same. */
-export const explained = (reason: Reason, problem: string): Why => ({
+export const explained = (reason: Reason, problem: string): Explanation => ({
   reason,
   message: `${problem}; ${cureOf(reason)}`,
 });

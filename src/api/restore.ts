@@ -42,3 +42,6 @@ export const restoreKind: Kind = {
     { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
   ],
 };
+
+/** A restore that is held up for this long does not go on unasked, because it would discard all writes since. */
+export const staleAfter = 900_000;

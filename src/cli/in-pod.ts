@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { summarizeDatabase } from "../snapshots/formats/database.ts";
 import { channelPort, listenOn } from "../snapshots/transfer/channel.ts";
-import { lender, receiver } from "../snapshots/transfer/pod-transfer.ts";
+import { serveDatabase, receiver } from "../snapshots/transfer/pod-transfer.ts";
 
-const lendFor = 3_600_000;
+const serveFor = 3_600_000;
 
 function channel(port = channelPort) {
   const key = process.env["CHANNEL_KEY"];
@@ -36,9 +36,9 @@ export const checkCommand = () =>
     }
   });
 
-export const lendCommand = () =>
+export const serveDatabaseCommand = () =>
   new Command("lend-snapshot").arguments("<database> <port>").action(async (database: string, port: string) => {
     process.once("SIGTERM", () => process.exit());
-    await listenOn(channel(Number(port)), lender(database));
-    await sleep(lendFor);
+    await listenOn(channel(Number(port)), serveDatabase(database));
+    await sleep(serveFor);
   });

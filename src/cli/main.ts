@@ -13,7 +13,7 @@ import {
   withTwoDashes,
 } from "./flags.ts";
 import { imagesCommand } from "./images.ts";
-import { checkCommand, lendCommand, receiveCommand } from "./in-pod.ts";
+import { checkCommand, serveDatabaseCommand, receiveCommand } from "./in-pod.ts";
 import { runCommand } from "./run.ts";
 import { unpackCommand } from "./unpack.ts";
 
@@ -48,7 +48,7 @@ export const programOf = (command: keyof typeof controllersOf) =>
     .addCommand(imagesCommand())
     .addCommand(unpackCommand())
     .addCommand(receiveCommand(), { hidden: true })
-    .addCommand(lendCommand(), { hidden: true })
+    .addCommand(serveDatabaseCommand(), { hidden: true })
     .addCommand(checkCommand(), { hidden: true })
     .action(async (flags: Flags) => (await import("./operate.ts")).operate(flags));
 export async function main(argv: string[], command: keyof typeof controllersOf): Promise<void> {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backupController } from "../controllers/backup/controller.ts";
 import { clusterController } from "../controllers/cluster/controller.ts";
+import { livePoint } from "../controllers/cluster/observe/live-revision.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
 import { restoreController } from "../controllers/restore/controller.ts";
 import { restores } from "../controllers/shared/kinds.ts";
@@ -93,14 +94,14 @@ export async function operate(flags: Flags): Promise<void> {
 
   const makesPods = controllers.includes("cluster") || controllers.includes("backup");
   const operatorImage = flags.operatorImage ?? (makesPods ? await ownImage(client, scope) : undefined);
-  const [identityGrants, memory] = [flags.allowIdentity, new MemoryBudget()];
-  const settings = { scope, workers, oldOperator, identityGrants, memory, operatorImage, images };
+  const kubernetesID = await kubernetesIDOf(kubeConfig);
+  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget(), kubernetesID, livePoint };
+  const settings = { scope, workers, oldOperator, storage, operatorImage, images };
   if (controllers.includes("cluster")) {
     clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
   }
   if (controllers.includes("backup")) {
-    const kubernetesID = await kubernetesIDOf(kubeConfig);
-    backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints, kubernetesID });
+    backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints });
     rehearsalController(operator, settings);
   }
   if (controllers.includes("restore")) restoreController(operator, settings);

@@ -73,7 +73,7 @@ const askWithin = 2000;
 // etcd 3.4 can drop a change that follows another closely, so a long wait would gain nothing.
 const changeWithin = 3000;
 /** For calls that go through the whole database. */
-export const sweepWithin = 600_000;
+export const fullScanTimeout = 600_000;
 
 const hex = (decimal: string) => BigInt(decimal).toString(16);
 const decimal = (id: string) => BigInt(`0x${id}`).toString();
@@ -204,20 +204,20 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async compact(at: Endpoint, revision: number) {
     try {
-      await this.connection(at).kv.compact({ revision, physical: true }, within(sweepWithin));
+      await this.connection(at).kv.compact({ revision, physical: true }, within(fullScanTimeout));
     } catch (error) {
       if (!isCompacted(error)) throw error;
     }
   }
 
   async defragment(at: Endpoint) {
-    await this.connection(at).maintenance.defragment(within(sweepWithin));
+    await this.connection(at).maintenance.defragment(within(fullScanTimeout));
   }
 
   async hash(at: Endpoint, revision?: number): Promise<Hash> {
     // etcd3's own `hashKV` misspells the call.
     const { client } = this.connection(at).maintenance as unknown as { client: Calls };
-    const reply = await client.exec<IHashKVResponse>("Maintenance", "HashKV", { revision }, within(sweepWithin));
+    const reply = await client.exec<IHashKVResponse>("Maintenance", "HashKV", { revision }, within(fullScanTimeout));
     return {
       hash: Number(reply.hash),
       revision: revision ?? Number(reply.header.revision),

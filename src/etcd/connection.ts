@@ -69,7 +69,7 @@ export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 
 export const within = (milliseconds: number) => ({ deadline: Date.now() + milliseconds });
 
 /** gRPC adds the time to its errors, which would make each status differ from the last. */
-export const steady = (error: unknown) =>
+export const stableMessage = (error: unknown) =>
   (error instanceof Error ? error.message : String(error))
     .replace(/ ?\(\d{4}-\d\d-\d\dT[^)]*\)|\. Resolution note:.*$/g, "")
     .replace(/Deadline exceeded.*/s, "no answer in time")

@@ -9,7 +9,7 @@ export interface LogPosition {
   index: number;
 }
 
-export interface Standing {
+export interface HistoryPosition {
   clusterID: string;
   /** No write that was acknowledged before the question is later. */
   revision: number;
@@ -19,12 +19,12 @@ export interface Standing {
 const answerTime = 5000;
 
 /** A linearizable read, which a member that is cut off or behind cannot answer. */
-export async function currentRevision(etcd: Etcd3): Promise<Omit<Standing, "log">> {
+export async function currentRevision(etcd: Etcd3): Promise<Omit<HistoryPosition, "log">> {
   const { header } = await etcd.kv.range({ key: everyKey.key, count_only: true }, within(answerTime));
   return { clusterID: hexID(header.cluster_id), revision: Number(header.revision) };
 }
 
-export async function standingOf(etcd: Etcd3): Promise<Standing> {
+export async function historyPositionOf(etcd: Etcd3): Promise<HistoryPosition> {
   const current = await currentRevision(etcd);
   const { header, leader, raftTerm, raftIndex } = await etcd.maintenance.status(within(answerTime));
   // Behind a Service, the second answer may be another member's.

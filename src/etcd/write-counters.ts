@@ -54,4 +54,6 @@ export async function readWriteCounters(at: Endpoint, signal: AbortSignal): Prom
 /** A member's counters, read when the cluster had come no further than `revision`. */
 export interface Reading extends WriteCounters {
   revision: number;
+  /** In milliseconds. */
+  time: number;
 }

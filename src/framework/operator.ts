@@ -19,7 +19,7 @@ import {
 import type { KubeObject } from "../runtime/kube/objects.ts";
 import type { Resource } from "../runtime/kube/resources.ts";
 import { ApiServer } from "../runtime/kube/server.ts";
-import { Authority } from "../runtime/leadership.ts";
+import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
 import { type RetryOptions, runHook } from "../runtime/retry.ts";
@@ -65,7 +65,7 @@ export class Operator {
   readonly #identity: string;
   readonly #metrics: Metrics;
   readonly #recorder: Recorder;
-  readonly #authority: Authority;
+  readonly #leadership: Leadership;
   readonly #catalog = new Catalog();
   readonly #watches: Pick<Watch<KubeObject>, "run" | "synced">[] = [];
   readonly #startup: (() => Promise<void>)[] = [];
@@ -94,7 +94,7 @@ export class Operator {
     });
     this.client = clientOf(this.server);
     this.#recorder = new Recorder(this.client, this.log, { component: name, host: this.#identity });
-    this.#authority = new Authority(this, this.#metrics);
+    this.#leadership = new Leadership(this, this.#metrics);
   }
 
   /** Declares handlers for the resources that `selector` means. The schema checks each object, and types its body. */
@@ -116,7 +116,7 @@ export class Operator {
   controller<T extends KubeObject>(options: ControllerOptions<T>): Controller {
     this.#checkNotStarted(`the controller "${options.name}"`);
     const loop = new ReconcileLoop(options, this.log, this.#metrics);
-    this.#authority.assign(options.lease, (term) => loop.run(term));
+    this.#leadership.assign(options.lease, (term) => loop.run(term));
     return loop;
   }
 
@@ -198,7 +198,7 @@ export class Operator {
       client,
       record,
       metrics: this.#metrics,
-      authority: this.#authority,
+      leadership: this.#leadership,
     };
 
     for (const watch of this.#watches) void watch.run(signal);
@@ -213,7 +213,7 @@ export class Operator {
       ...this.#options.peering,
       clusterWide: this.#options.peering.clusterWide ?? clusterWide,
     };
-    this.#authority.start({ name, namespace, identity: this.#identity, leaseDuration, peering }, signal);
+    this.#leadership.start({ name, namespace, identity: this.#identity, leaseDuration, peering }, signal);
     this.#phase = "ready";
   }
 
@@ -236,7 +236,7 @@ export class Operator {
     this.#stopping.abort();
     // Our webhooks go before a successor registers its own under the same name.
     await this.#admission?.stop();
-    await this.#authority.resign();
+    await this.#leadership.resign();
     for (const hook of this.#cleanup) await hook().catch((err) => this.log.error({ err }, "a cleanup hook failed"));
     await settlesWithin(1000, this.#recorder.flushed());
     if (this.#endpoints) close(this.#endpoints.server);

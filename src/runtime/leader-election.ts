@@ -7,7 +7,7 @@ import { clientOf, type KubeClient } from "./kube/client.ts";
 import { isAlreadyExists, isConflict, isNotFound, messageOf } from "./kube/errors.ts";
 import type { Lease, ObjectRef } from "./kube/objects.ts";
 import { leases } from "./kube/resources.ts";
-import { Alarm, settlesWithin, sleep } from "./time.ts";
+import { InterruptibleSleep, settlesWithin, sleep } from "./time.ts";
 import { type Connection, Watch } from "./watch.ts";
 
 export interface Candidacy {
@@ -24,7 +24,7 @@ export class Election {
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #watch: Watch<Lease>;
-  readonly #alarm = new Alarm();
+  readonly #alarm = new InterruptibleSleep();
   /** The last state of the Lease that was seen, and when. Deleting the Lease does not cut its holder's time short. */
   #seen?: { lease: Lease; at: number };
   /** Tells our hold from that of another process which was given the same identity. */

@@ -4,7 +4,7 @@ import { either, sharedAbort } from "./time.ts";
 /** Works until `term` is aborted, winds down, and never rejects. */
 export type Job = (term: AbortSignal) => Promise<void>;
 
-export class Shift {
+export class LeaderTasks {
   readonly #jobs = new Set<Job>();
   readonly #running = new Set<Promise<void>>();
   readonly #onIdle: () => void;

@@ -1,12 +1,12 @@
 /** The one place that decides whether this process may act, from its Leases and its peers. */
 import { Election } from "./leader-election.ts";
-import { type Job, Shift } from "./leader-tasks.ts";
+import { type Job, LeaderTasks } from "./leader-tasks.ts";
 import type { Metrics } from "./metrics.ts";
 import { Peering, type PeeringOptions } from "./peering.ts";
 import { settlesWithin } from "./time.ts";
 import type { Connection } from "./watch.ts";
 
-export interface Standing {
+export interface Candidate {
   name: string;
   namespace: string;
   identity: string;
@@ -17,15 +17,15 @@ export interface Standing {
 /** Work has this long to wind down before its Leases are released, so that a standby takes over within 2 s. */
 const windDown = 1000;
 
-export class Authority {
+export class Leadership {
   readonly #connection: Connection;
   readonly #metrics: Metrics;
   /** By Lease; work that needs none is under `undefined`. */
-  readonly #shifts = new Map<string | undefined, Shift>();
+  readonly #tasksByLease = new Map<string | undefined, LeaderTasks>();
   readonly #elections = new Map<string, Election>();
   readonly #campaigns: Promise<void>[] = [];
   #peering?: Peering;
-  #started?: Standing & { signal: AbortSignal };
+  #started?: Candidate & { signal: AbortSignal };
 
   constructor(connection: Connection, metrics: Metrics) {
     this.#connection = connection;
@@ -34,17 +34,17 @@ export class Authority {
 
   /** Runs `job` whenever `lease` is ours and no peer pauses us, until `retired` is aborted. */
   assign(lease: string | undefined, job: Job, retired?: AbortSignal): void {
-    const shift = this.#shifts.get(lease) ?? new Shift(() => this.#review());
-    this.#shifts.set(lease, shift);
+    const shift = this.#tasksByLease.get(lease) ?? new LeaderTasks(() => this.#review());
+    this.#tasksByLease.set(lease, shift);
     shift.add(job, retired);
     this.#campaign();
   }
 
-  start(standing: Standing, signal: AbortSignal): void {
-    this.#started = { ...standing, signal };
+  start(candidate: Candidate, signal: AbortSignal): void {
+    this.#started = { ...candidate, signal };
     signal.addEventListener("abort", () => this.#review());
-    if (standing.peering) {
-      this.#peering = new Peering(this.#connection, standing, standing.peering, () => this.#review());
+    if (candidate.peering) {
+      this.#peering = new Peering(this.#connection, candidate, candidate.peering, () => this.#review());
       this.#campaigns.push(this.#peering.run(signal));
     }
     this.#campaign();
@@ -52,8 +52,8 @@ export class Authority {
 
   /** Lets work wind down, then hands over. The signal given to `start` must be aborted first. */
   async resign(): Promise<void> {
-    const shifts = [...this.#shifts.values()].map((shift) => shift.ended());
-    await settlesWithin(windDown, Promise.all([...shifts, ...this.#campaigns]));
+    const tasksByLease = [...this.#tasksByLease.values()].map((shift) => shift.ended());
+    await settlesWithin(windDown, Promise.all([...tasksByLease, ...this.#campaigns]));
     const releases = [...this.#elections.values()].map((election) => election.release());
     await Promise.all([...releases, this.#peering?.withdraw()]);
   }
@@ -61,7 +61,7 @@ export class Authority {
   #campaign(): void {
     if (!this.#started) return;
     const { namespace, identity, leaseDuration: duration, signal } = this.#started;
-    for (const name of this.#shifts.keys()) {
+    for (const name of this.#tasksByLease.keys()) {
       if (name === undefined || this.#elections.has(name)) continue;
       const onChange = () => this.#review();
       const election = new Election(this.#connection, { lease: { name, namespace }, identity, duration, onChange });
@@ -75,13 +75,13 @@ export class Authority {
     const peering = this.#peering;
     const elections = [...this.#elections.values()];
     peering?.report({
-      leaseless: this.#shifts.has(undefined),
+      leaseless: this.#tasksByLease.has(undefined),
       leading: elections.some(({ held }) => held),
       holders: elections.flatMap(({ holder }) => holder ?? []),
-      busy: [...this.#shifts.values()].some(({ busy }) => busy),
+      busy: [...this.#tasksByLease.values()].some(({ busy }) => busy),
     });
     const free = this.#started?.signal.aborted === false && (peering?.clear ?? true);
-    for (const [lease, shift] of this.#shifts) {
+    for (const [lease, shift] of this.#tasksByLease) {
       const election = lease === undefined ? undefined : this.#elections.get(lease);
       const ours = lease === undefined || election?.held || peering?.hasYielded(election?.holder);
       shift.allow(free && Boolean(ours));

@@ -8,7 +8,7 @@ import { isConflict, messageOf } from "./kube/errors.ts";
 import type { KubeObject, ObjectRef } from "./kube/objects.ts";
 import type { Resource } from "./kube/resources.ts";
 import { type Peer, type PeerRecord, readPeers, reasonToPause } from "./peering-records.ts";
-import { Alarm, settlesWithin, sleep } from "./time.ts";
+import { InterruptibleSleep, settlesWithin, sleep } from "./time.ts";
 import { type Connection, Watch } from "./watch.ts";
 
 export interface PeeringOptions {
@@ -53,7 +53,7 @@ export class Peering {
   /** The kind for this operator's scope, then the cluster-scoped KopfPeering of early Kopf releases. */
   readonly #sources: Source[];
   readonly #onChange: () => void;
-  readonly #alarm = new Alarm();
+  readonly #alarm = new InterruptibleSleep();
   #activity: Activity = { leaseless: false, leading: false, holders: [], busy: false };
   #synced = false;
   #renewedAt = -Infinity;

@@ -53,7 +53,7 @@ export function either(a: AbortSignal, b: AbortSignal): AbortSignal {
 }
 
 /** A sleep that others can cut short. A ring while nobody sleeps ends the next sleep, so none is lost. */
-export class Alarm {
+export class InterruptibleSleep {
   #rung = new AbortController();
 
   readonly ring = (): void => this.#rung.abort();

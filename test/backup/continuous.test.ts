@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
 import { isNews } from "../../src/controllers/backup/continuous/followers.ts";
-import { parseJob } from "../../src/controllers/backup/model/config.ts";
+import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";
@@ -45,7 +45,8 @@ describe("a continuous backup", () => {
 
   test("takes one out of turn when its history breaks, and only one", () => {
     const fault = { reason: "AwaitingSnapshot", message: "compacted" };
-    const broken = (after, notBefore) => reconcile(running, { phase: "stalled", fault, want: { after, notBefore } });
+    const broken = (after, notBefore) =>
+      reconcile(running, { phase: "stalled", fault, snapshotRequest: { after, notBefore } });
     expect(broken(key, noon).step.kind).toBe("startRun");
     expect(reasons(broken(key, noon))).toMatchObject({ Ready: "AwaitingSnapshot", Streaming: "AwaitingSnapshot" });
     expect(broken(key, noon + 9000).step.until).toBe(noon + 9000);
@@ -69,7 +70,7 @@ describe("a continuous backup", () => {
   });
 
   test.each(["0s", "6m", "soon"])("refuses a flush interval of %s", (flushInterval) => {
-    expect(parseJob({ ...spec, continuous: { flushInterval } }).invalid.message).toMatch(/flushInterval/);
+    expect(parseConfig({ ...spec, continuous: { flushInterval } }).invalid.message).toMatch(/flushInterval/);
   });
 });
 

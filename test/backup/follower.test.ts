@@ -2,12 +2,12 @@
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { longestChain } from "../../src/controllers/backup/continuous/follower.ts";
 import { Followers } from "../../src/controllers/backup/continuous/followers.ts";
-import { Break, runSession } from "../../src/controllers/backup/continuous/session.ts";
+import { SnapshotNeeded, runSession } from "../../src/controllers/backup/continuous/session.ts";
 import { sleep } from "../../src/runtime/time.ts";
 
 vi.mock("../../src/controllers/backup/continuous/session.ts", () => ({
   runSession: vi.fn(),
-  Break: class extends Error {
+  SnapshotNeeded: class extends Error {
     window = "w";
   },
 }));
@@ -18,12 +18,12 @@ function following(session) {
   const [followers, ref, lease] = [new Followers(() => {}), { name: "b" }, new AbortController()];
   onTestFinished(() => lease.abort());
   const snapshotTaken = (key) =>
-    followers.keep(ref, { identity: "1", assignment: { job: {} }, basis: { key }, lagSeconds: 0 }, lease.signal);
+    followers.keep(ref, { identity: "1", context: { config: {} }, basis: { key }, lagSeconds: 0 }, lease.signal);
   snapshotTaken("first");
   const after = (time) => vi.advanceTimersByTimeAsync(time).then(() => followers.report(ref, "1"));
   return { after, snapshotTaken };
 }
-const anchor = { window: "w", end: { revision: 5, time: 0 }, snapshotRevision: 5 };
+const resumePoint = { window: "w", end: { revision: 5, time: 0 }, snapshotRevision: 5 };
 
 test("a store that hangs from the start is first lag, then a fault", async () => {
   const { after } = following(() => sleep(60_000).then(() => Promise.reject(new Error("hung"))));
@@ -33,8 +33,8 @@ test("a store that hangs from the start is first lag, then a fault", async () =>
 
 test("a write during a restart does not make a quiet backup lag", async () => {
   const { after } = following(async (session, signal) => {
-    session.lag.resume(anchor.end);
-    session.resumed(anchor);
+    session.lag.resume(resumePoint.end);
+    session.resumed(resumePoint);
     for (await sleep(2000); !signal.aborted; await sleep(1000)) session.lag.sighted({ revision: 5, time: Date.now() });
   });
   for (let seconds = 0; seconds < 20; seconds++) expect((await after(1000)).phase).toBe("streaming");
@@ -44,7 +44,7 @@ test("a watch that stays stuck gets more time at each try", async () => {
   const given = [];
   const { after } = following(async ({ patience, resumed }) => {
     given.push(patience / 1000);
-    resumed(anchor);
+    resumed(resumePoint);
     await sleep(patience + 1000);
     throw new Error("stuck");
   });
@@ -55,23 +55,23 @@ test("a watch that stays stuck gets more time at each try", async () => {
 test("a chain that grows too long asks for one snapshot, and streams on", async () => {
   let store;
   const { after, snapshotTaken } = following(({ stored }, signal) => {
-    store = (changes) => stored({ window: "w", ...anchor.end }, changes);
+    store = (changes) => stored({ window: "w", ...resumePoint.end }, changes);
     return sleep(Infinity, signal);
   });
   store(longestChain - 1);
-  expect((await after(1000)).want).toBeUndefined();
+  expect((await after(1000)).snapshotRequest).toBeUndefined();
   store(1);
-  expect(await after(1000)).toMatchObject({ phase: "streaming", want: { after: "first" } });
+  expect(await after(1000)).toMatchObject({ phase: "streaming", snapshotRequest: { after: "first" } });
   snapshotTaken("second");
   store(1);
-  expect((await after(1000)).want).toBeUndefined();
+  expect((await after(1000)).snapshotRequest).toBeUndefined();
 });
 
 test("a history that keeps breaking waits ever longer for its snapshots", async () => {
-  const { after, snapshotTaken } = following(() => Promise.reject(new Break()));
+  const { after, snapshotTaken } = following(() => Promise.reject(new SnapshotNeeded()));
   const pauses = [];
   for (let snapshots = 0; snapshots < 12; snapshots++) {
-    pauses.push((await after(1000)).want.notBefore - Date.now());
+    pauses.push((await after(1000)).snapshotRequest.notBefore - Date.now());
     snapshotTaken(snapshots);
   }
   expect(pauses[0]).toBeLessThanOrEqual(0);

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
-import { parseJob } from "../../src/controllers/backup/model/config.ts";
+import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";
@@ -159,7 +159,7 @@ describe("a spec", () => {
       { backupIntervalInSecond: 5, maxBackup: 4, timeoutInSecond: -1 },
       { clientTLSSecret: "", abs: null },
     );
-    expect(parseJob(stored).job).toMatchObject({ retention: { maxBackups: 4 }, timeout: 60_000 });
+    expect(parseConfig(stored).config).toMatchObject({ retention: { maxBackups: 4 }, timeout: 60_000 });
   });
 
   test.each([

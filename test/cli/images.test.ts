@@ -8,14 +8,14 @@ import { durable, given, steps } from "../cluster/given.ts";
 const images = { registry: "mirror.example/k8s", pullSecrets: ["mirror"] };
 const members = { a: {}, b: {}, c: {} };
 const imagesOf = ({ containers, initContainers = [] }) => [...containers, ...initContainers].map(({ image }) => image);
-const podFor = (spec) => podOf(given({ spec, facts: { images } }), { name: "db-a" }, "found").spec;
+const podFor = (spec) => podOf(given({ spec, readings: { images } }), { name: "db-a" }, "found").spec;
 
 test("new Pods pull exactly what the list names", () => {
   const [, ...listed] = imageList(undefined, images.registry).map((line) => line.split(" ")[1]);
 
   expect(listed).toEqual(["mirror.example/k8s/coreos/etcd:v3.5.30", "mirror.example/k8s/library/busybox:1.28.0-glibc"]);
   expect(imagesOf(podFor({}))).toEqual(listed);
-  const small = smallPodSpec(given({ facts: { images } }), "node", "witness", []);
+  const small = smallPodSpec(given({ readings: { images } }), "node", "witness", []);
   expect(small).toMatchObject({ containers: [{ image: listed[1] }], imagePullSecrets: [{ name: "mirror" }] });
 });
 
@@ -29,24 +29,28 @@ test("what a spec names wins, and pull secrets add up", () => {
 });
 
 test("setting, changing or dropping the defaults restarts nobody", () => {
-  const marks = { image: "old.example/coreos/etcd:v3.5.30", imageDefaults: "registry=old.example" };
-  const mirrored = { a: { marks }, b: { marks }, c: { marks } };
+  const annotationKeys = { image: "old.example/coreos/etcd:v3.5.30", imageDefaults: "registry=old.example" };
+  const mirrored = { a: { annotationKeys }, b: { annotationKeys }, c: { annotationKeys } };
 
-  for (const scene of [{ members, facts: { images } }, { members: mirrored, facts: { images } }, { members: mirrored }])
+  for (const scene of [
+    { members, readings: { images } },
+    { members: mirrored, readings: { images } },
+    { members: mirrored },
+  ])
     expect(given(scene).members.map(({ needs }) => needs)).toEqual([undefined, undefined, undefined]);
-  expect(steps({ members, facts: { images } })).toEqual([]);
+  expect(steps({ members, readings: { images } })).toEqual([]);
 });
 
 test("an upgrade under other defaults takes a new Pod, as the old one lacks the pull secrets", () => {
-  const needs = (facts) => given({ spec: { version: "3.5.31", pod: durable }, members, facts }).members[0].needs;
+  const needs = (readings) => given({ spec: { version: "3.5.31", pod: durable }, members, readings }).members[0].needs;
 
   expect(needs({})).toBe("restart");
   expect(needs({ images })).toBe("recreate");
 });
 
 test("only a Pod that was made under other defaults is given up for failing to pull", () => {
-  const mends = (marks) => {
-    const observation = given({ members: { a: { marks } }, facts: { images } });
+  const mends = (annotationKeys) => {
+    const observation = given({ members: { a: { annotationKeys } }, readings: { images } });
     const pod = { ...observation.members[0].pod, trouble: { reason: "ImagePullFailed" } };
     return !runsTarget(observation, observation.target, pod);
   };

@@ -1,12 +1,12 @@
 // Builds observations from a few words about each member, by way of the operator's own reading of Pods and claims.
 import type { ClusterStatus } from "../../src/api/cluster-status.ts";
 import type { ClusterSpec } from "../../src/api/cluster.ts";
-import { sealMarks } from "../../src/controllers/cluster/manifests/metadata.ts";
+import { resumeOnlyAnnotations } from "../../src/controllers/cluster/manifests/metadata.ts";
 import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
-import { marks, memberLabels, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
-import type { Facts } from "../../src/controllers/cluster/model/observation.ts";
-import type { Observation } from "../../src/controllers/cluster/model/state.ts";
-import { interpret } from "../../src/controllers/cluster/observe/members.ts";
+import { annotationKeys, memberLabels, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
+import type { Readings } from "../../src/controllers/cluster/model/observation.ts";
+import type { ClusterState } from "../../src/controllers/cluster/model/state.ts";
+import { matchMembers } from "../../src/controllers/cluster/observe/members.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 
@@ -37,7 +37,7 @@ export interface Sketch {
   age?: number;
   crashedAgo?: number;
   peersMet?: string[];
-  marks?: Partial<Record<keyof typeof marks, string | undefined>>;
+  annotationKeys?: Partial<Record<keyof typeof annotationKeys, string | undefined>>;
 }
 
 export interface Scene {
@@ -47,7 +47,7 @@ export interface Scene {
   /** In place of the status that matches the members. */
   stored?: ClusterStatus;
   annotations?: Record<string, string>;
-  facts?: Partial<Facts>;
+  readings?: Partial<Readings>;
 }
 
 const crash = (age: number) => ({
@@ -80,7 +80,7 @@ function statusOfPod({ upFor, crashedAgo, is = "up", role = "voter", withdrawn }
   };
 }
 
-export function given({ spec: wishes, members = {}, stored, annotations, facts }: Scene = {}): Observation {
+export function given({ spec: wishes, members = {}, stored, annotations, readings }: Scene = {}): ClusterState {
   const spec = { size: 3, ...wishes };
   const cluster = { metadata: { name: "db", namespace: "ns", uid: "uid", generation: 1, annotations }, spec };
   const base = { cluster, name: "db", namespace: "ns", spec, tls: { complete: true } };
@@ -91,9 +91,9 @@ export function given({ spec: wishes, members = {}, stored, annotations, facts }
   }));
   type Sketched = (typeof all)[number];
 
-  function metadataOf({ id, name, version, age = 60, marks: own }: Sketched, more: Sketch["marks"]) {
+  function metadataOf({ id, name, version, age = 60, annotationKeys: own }: Sketched, more: Sketch["marks"]) {
     const values = { clusterID, lineage: clusterID, memberID: id, version, start: "found", ...more, ...own };
-    const named = Object.entries(values).flatMap(([mark, value]) => (value ? [[marks[mark], value]] : []));
+    const named = Object.entries(values).flatMap(([mark, value]) => (value ? [[annotationKeys[mark], value]] : []));
     return {
       name,
       uid: name,
@@ -105,12 +105,12 @@ export function given({ spec: wishes, members = {}, stored, annotations, facts }
   }
 
   function podOf(member: Sketched) {
-    const seal = sealMarks(base, member.name);
+    const seal = resumeOnlyAnnotations(base, member.name);
     const metadata = metadataOf(member, {
       start: member.role === "voter" && !member.unstarted ? "found" : "join",
       gate: ["pending", "gated", "unschedulable"].includes(member.is) ? undefined : "resume",
-      initialState: seal[marks.initialState],
-      initialCluster: seal[marks.initialCluster],
+      initialState: seal[annotationKeys.initialState],
+      initialCluster: seal[annotationKeys.initialCluster],
       image: `quay.io/coreos/etcd:v${member.version}`,
       template: member.outdated ? "earlier" : templateHash(base, claimed),
     });
@@ -161,7 +161,7 @@ export function given({ spec: wishes, members = {}, stored, annotations, facts }
   }));
 
   return assess(
-    interpret({
+    matchMembers({
       ...base,
       now,
       entropy: "entropy",
@@ -181,13 +181,13 @@ export function given({ spec: wishes, members = {}, stored, annotations, facts }
       slices: [slice("db", published), slice("db-client", ready)],
       stored:
         stored ?? (all.length > 0 ? { clusterID, lineage: clusterID, roster: entries, rosterConfirmed: true } : {}),
-      survey: {
+      etcdReport: {
         answers: new Map(answers),
         failures: new Map(),
         list: answering.length > 0 ? { clusterID, members: listed, confirmed } : undefined,
       },
-      ...facts,
-    } as Facts),
+      ...readings,
+    } as Readings),
   );
 }
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { environmentOf, ignoredVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { given } from "./given.ts";
 
 describe("the template hash", () => {
@@ -43,7 +43,9 @@ describe("the template hash", () => {
 
   test("ignores the order of keys, and follows the restart annotation", () => {
     expect(hash({ nodeSelector: { a: "1", b: "2" } })).toBe(hash({ nodeSelector: { b: "2", a: "1" } }));
-    expect(hash(undefined, { [marks.restart]: "1" })).not.toBe(hash(undefined, { [marks.restart]: "2" }));
+    expect(hash(undefined, { [annotationKeys.restart]: "1" })).not.toBe(
+      hash(undefined, { [annotationKeys.restart]: "2" }),
+    );
   });
 });
 
@@ -72,9 +74,11 @@ describe("a member's Pod", () => {
   const build = (pod) => podOf(given({ spec: { pod } }), { name: "db-a" }, "found");
 
   test("is born gated and sealed, whatever the user's annotations say", () => {
-    const { annotations } = build({ annotations: { [marks.gate]: "lookup", [marks.initialState]: "new" } }).metadata;
-    expect(annotations).not.toHaveProperty([marks.gate]);
-    expect(annotations[marks.initialState]).toBe("existing");
+    const { annotations } = build({
+      annotations: { [annotationKeys.gate]: "lookup", [annotationKeys.initialState]: "new" },
+    }).metadata;
+    expect(annotations).not.toHaveProperty([annotationKeys.gate]);
+    expect(annotations[annotationKeys.initialState]).toBe("existing");
   });
 
   test("has no value of the spec in its shell script", () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { pacing } from "../../src/controllers/cluster/poll-interval.ts";
+import { pollIntervals } from "../../src/controllers/cluster/poll-interval.ts";
 
 function paceOf(clusters, after) {
-  const pace = pacing();
+  const pace = pollIntervals();
   for (let index = 0; index < clusters; index++) pace.nextLook(`c${index}`, after);
   return pace;
 }

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
-import { departures } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
-import { keepBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
-import { postSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { votersToStop } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
+import { reconcileDisruptionBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
+import { reconcileSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { ago, decisions, durable, given, steps } from "./given.ts";
 
@@ -100,9 +100,14 @@ describe("replacing", () => {
   ]);
 
   test("a joiner that has not started is told of a changed member list", () => {
-    const stale = { role: "learner", unstarted: true, is: "silent", marks: { gate: "lookup", initialCluster: "old" } };
+    const stale = {
+      role: "learner",
+      unstarted: true,
+      is: "silent",
+      annotationKeys: { gate: "lookup", initialCluster: "old" },
+    };
     const [{ edits }] = decisions({ members: { a: {}, b: {}, c: stale } });
-    expect(edits[0].patch.metadata.annotations[marks.initialCluster]).toMatch(/^db-a=.*,db-b=.*,db-c=/);
+    expect(edits[0].patch.metadata.annotations[annotationKeys.initialCluster]).toMatch(/^db-a=.*,db-b=.*,db-c=/);
   });
 });
 
@@ -115,9 +120,9 @@ test.for([
 ])(
   "%i s after its gate opened and reminder %s, a Pod that has not started gets reminder %s",
   ([age, reminded, next]) => {
-    const c = { is: "gated", marks: { gate: "resume", opened: ago(age), reminded } };
+    const c = { is: "gated", annotationKeys: { gate: "resume", opened: ago(age), reminded } };
     const step = plan(given({ members: { a: {}, b: {}, c } })).find(({ message }) => message.startsWith("remind"));
-    expect(step?.edits[0].patch.metadata.annotations[marks.reminded]).toBe(next);
+    expect(step?.edits[0].patch.metadata.annotations[annotationKeys.reminded]).toBe(next);
   },
 );
 
@@ -157,7 +162,7 @@ describe("rolling changes", () => {
     [
       "a lone member on a bad image gets a good one before any other change",
       { size: 1 },
-      { a: { ...old, is: "crashing", marks: { image: "bad" } } },
+      { a: { ...old, is: "crashing", annotationKeys: { image: "bad" } } },
       ["restart member db-a with quay.io/coreos/etcd:v3.5.30"],
     ],
     ["one of two waits while the other stops", pair, { a: old, b: { ...next, is: "terminating" } }, []],
@@ -168,15 +173,15 @@ describe("rolling changes", () => {
   test("a member that has just come back from a crash is not stopped while quorum may rest on it", () => {
     const members = { a: {}, b: { is: "terminating" }, c: { ...old, is: "silent", crashedAgo: 3 } };
     const seen = given({ spec: onClaims, members });
-    expect(departures(seen)).toHaveLength(1);
-    expect(departures({ ...seen, quorum: seen.voters[0] })).toEqual([]);
+    expect(votersToStop(seen)).toHaveLength(1);
+    expect(votersToStop({ ...seen, quorum: seen.voters[0] })).toEqual([]);
   });
 
   test.for([
     [["a"], []],
     [["a", "b"], ["send clients to db-c"]],
   ])("a returning member that is connected to %j serves only if that includes the other", ([peersMet, expected]) => {
-    const returned = { marks: { start: "resume" } };
+    const returned = { annotationKeys: { start: "resume" } };
     const members = { a: {}, b: returned, c: { ...returned, withdrawn: true, peersMet } };
     expect(steps({ spec: onClaims, members })).toEqual(expected);
   });
@@ -185,7 +190,7 @@ describe("rolling changes", () => {
     [60, []],
     [600, ["send clients to db-c"]],
   ])("and if the two never meet, %i s after that came back: %j", ([upFor, expected]) => {
-    const returned = { marks: { start: "resume" } };
+    const returned = { annotationKeys: { start: "resume" } };
     const c = { ...returned, withdrawn: true, peersMet: ["a"], upFor: 600 };
     expect(steps({ spec: onClaims, members: { a: {}, b: { ...returned, upFor }, c } })).toEqual(expected);
   });
@@ -233,11 +238,15 @@ describe("drains", () => {
     [{ size: 5 }, { ...voters(3), x: { role: "learner" } }, 3, "IfHealthyBudget"],
     [{ size: 3 }, voters(5), 3, "IfHealthyBudget"],
   ])("the budget of %j with %j keeps %i", ([spec, members, minAvailable, unhealthyPodEvictionPolicy]) => {
-    const [{ object }] = keepBudget(given({ spec, members })).subjects;
+    const [{ object }] = reconcileDisruptionBudget(given({ spec, members })).subjects;
     expect(object.spec).toMatchObject({ minAvailable, unhealthyPodEvictionPolicy });
   });
 
-  const lone = (facts, own = {}, spec = {}) => ({ spec: { size: 1, ...spec }, members: { a: { marks: own } }, facts });
+  const lone = (readings, own = {}, spec = {}) => ({
+    spec: { size: 1, ...spec },
+    members: { a: { annotationKeys: own } },
+    readings,
+  });
   const blind = { cordoned: undefined };
   const sentinels = [{ metadata: { name: "db-a-sentinel" } }];
   test.for([
@@ -250,8 +259,8 @@ describe("drains", () => {
   });
 
   test("a sentinel is posted only where nodes cannot be read", () => {
-    expect(postSentinels(given(lone(blind)))).toMatchObject([{ kind: "create" }]);
-    expect(postSentinels(given(lone({})))).toEqual([]);
+    expect(reconcileSentinels(given(lone(blind)))).toMatchObject([{ kind: "create" }]);
+    expect(reconcileSentinels(given(lone({})))).toEqual([]);
   });
 
   test("a successor that tolerates every taint still avoids the drained node", () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bytesOf } from "../../src/api/quantity.ts";
 import { nameOfListed } from "../../src/controllers/cluster/model/addresses.ts";
-import { lastWords } from "../../src/controllers/cluster/model/pod-status.ts";
-import { surveyMembers } from "../../src/controllers/cluster/observe/etcd.ts";
+import { causeInOutput } from "../../src/controllers/cluster/model/pod-status.ts";
+import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
 import { given } from "./given.ts";
 
 test.for([
@@ -38,7 +38,7 @@ test.for([
   ["no variable that etcd echoes", "flags: recognized and used environment variable ETCD_X=hunter2", "no output"],
   ["nothing", "", "no output"],
 ])("etcd's last words are %s", ([, output, words]) => {
-  expect(lastWords(output)).toBe(words);
+  expect(causeInOutput(output)).toBe(words);
 });
 
 test.for([
@@ -58,7 +58,7 @@ test.for([
     hasQuorum: async () => true,
     members: async () => [{ id: "a", name }],
   };
-  const { list } = await surveyMembers(etcd, [{ name: "db-a" }], () => ({ address: "unused" }), undefined);
+  const { list } = await queryMembers(etcd, [{ name: "db-a" }], () => ({ address: "unused" }), undefined);
   expect(list !== undefined).toBe(believed);
 });
 
@@ -68,7 +68,7 @@ test.each([
   ["may not have, where both images have one version", "old 3.5.30", "3.5.30", false],
   ["may not have, where the old version is unknown", "old ", "3.5.30", false],
 ])("before its kubelet tells, a member that answers %s", (_, from, version, healthy) => {
-  const marks = { restartedFrom: `first ${from}`, version: "3.5.30", image: "new" };
-  const { members } = given({ members: { a: { version, marks }, b: {}, c: {} } });
+  const annotationKeys = { restartedFrom: `first ${from}`, version: "3.5.30", image: "new" };
+  const { members } = given({ members: { a: { version, annotationKeys }, b: {}, c: {} } });
   expect(members[0].healthy).toBe(healthy);
 });

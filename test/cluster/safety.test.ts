@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { clusterID, decisions, durable, given, steps } from "./given.ts";
 
@@ -26,11 +26,11 @@ const scenes = fc.record({
 async function forEvery(pick, check) {
   let seen = 0;
   const property = fc.property(scenes, (scene) => {
-    const observation = given(scene);
-    for (const step of plan(observation)) {
-      for (const member of observation.members.filter((candidate) => pick(step, candidate))) {
+    const state = given(scene);
+    for (const step of plan(state)) {
+      for (const member of state.members.filter((candidate) => pick(step, candidate))) {
         seen++;
-        check(observation, member, step);
+        check(state, member, step);
       }
     }
   });
@@ -48,10 +48,10 @@ describe("no step costs quorum", () => {
   test("a removal leaves a healthy majority of those who stay", async () => {
     await forEvery(
       (step, { id }) => step.kind === "removeMember" && step.id === id,
-      (observation, member) => {
-        const staying = observation.voters.filter((voter) => voter !== member);
-        expect(observation.survey.list.confirmed).toBe(true);
-        expect(healthyBesides(observation, member)).toBeGreaterThan(staying.length / 2);
+      (state, member) => {
+        const staying = state.voters.filter((voter) => voter !== member);
+        expect(state.etcdReport.list.confirmed).toBe(true);
+        expect(healthyBesides(state, member)).toBeGreaterThan(staying.length / 2);
       },
     );
   });
@@ -59,10 +59,10 @@ describe("no step costs quorum", () => {
   test("from size 3, a running voter stops only while the others are a healthy majority", async () => {
     await forEvery(
       (step, member) => member.pod?.running && (deletes("Pod")(step, member) || restarts(step, member)),
-      (observation, member) => {
-        const { spec, voters } = observation;
+      (state, member) => {
+        const { spec, voters } = state;
         const chosenPause = spec.size <= 2 && voters.length <= 2;
-        expect(chosenPause || healthyBesides(observation, member) > voters.length / 2).toBe(true);
+        expect(chosenPause || healthyBesides(state, member) > voters.length / 2).toBe(true);
       },
     );
   });
@@ -105,7 +105,7 @@ describe("the last copy", () => {
     ["stays if it names no cluster", three, { clusterID: undefined }, []],
     ["stays if a rebuild retired it", three, { retired: "then" }, []],
   ])("a claim of no member %s", ([, members, own, expected]) => {
-    const x = { stray: true, is: "gone", marks: own };
+    const x = { stray: true, is: "gone", annotationKeys: own };
     expect(steps({ spec: { pod: durable }, members: Object.assign({ x }, members) })).toEqual(expected);
   });
 
@@ -139,7 +139,7 @@ describe("the last copy", () => {
 describe("bootstrap once", () => {
   const founding = { token: "token", version: "3.5.30" };
   const roster = ["db-a", "db-b", "db-c"].map((name) => ({ name, role: "voter", claimed: false }));
-  const founder = { is: "gated", marks: { clusterID: undefined, memberID: undefined } };
+  const founder = { is: "gated", annotationKeys: { clusterID: undefined, memberID: undefined } };
 
   test("the names are stored before any Pod or claim exists", () => {
     expect(decisions({ spec: { pod: durable } })).toMatchObject([
@@ -178,7 +178,7 @@ describe("bootstrap once", () => {
     expect(subjects).toHaveLength(3);
     for (const { object } of subjects) {
       expect(object.spec.containers[0].command).toContain("--initial-cluster-state=existing");
-      expect(object.metadata.annotations[marks.initialCluster]).not.toContain(",");
+      expect(object.metadata.annotations[annotationKeys.initialCluster]).not.toContain(",");
     }
   });
 
@@ -192,22 +192,22 @@ describe("bootstrap once", () => {
   });
 
   test("a first member that is slow to start is not sealed before it has data", () => {
-    const slow = { is: "silent", marks: { gate: "lookup", initialState: "new" } };
+    const slow = { is: "silent", annotationKeys: { gate: "lookup", initialState: "new" } };
     const edits = plan(given({ members: { a: {}, b: {}, c: slow } })).flatMap((step) => step.edits ?? []);
-    expect(edits.map(({ patch }) => patch.metadata.annotations[marks.gate]).filter(Boolean)).toEqual([]);
+    expect(edits.map(({ patch }) => patch.metadata.annotations[annotationKeys.gate]).filter(Boolean)).toEqual([]);
   });
 
   test("a first member that missed the founding joins the cluster that exists", () => {
     const [{ edits }] = decisions({ members: { a: {}, b: {}, c: { is: "gated" } } });
     const { annotations } = edits[0].patch.metadata;
-    expect(annotations[marks.initialCluster].split(",")).toHaveLength(3);
-    expect(annotations).not.toHaveProperty([marks.initialState]);
+    expect(annotations[annotationKeys.initialCluster].split(",")).toHaveLength(3);
+    expect(annotations).not.toHaveProperty([annotationKeys.initialState]);
   });
 });
 
 describe("an object without its status", () => {
   const spec = { pod: durable };
-  const annotations = { [marks.formed]: `db/${clusterID}` };
+  const annotations = { [annotationKeys.formed]: `db/${clusterID}` };
   const claimOnly = { is: "gone" };
 
   test("waits for its claims", () => {
@@ -215,7 +215,7 @@ describe("an object without its status", () => {
   });
 
   test("is a new cluster if it is a copy under another name", () => {
-    const copied = { [marks.formed]: `original/${clusterID}` };
+    const copied = { [annotationKeys.formed]: `original/${clusterID}` };
     expect(steps({ spec, annotations: copied })).toEqual([expect.stringMatching(/^name the first members/)]);
   });
 
@@ -238,7 +238,7 @@ describe("an object without its status", () => {
   });
 
   test("does not choose between the claims of two clusters", () => {
-    const members = { a: claimOnly, b: { ...claimOnly, marks: { clusterID: "other" } } };
+    const members = { a: claimOnly, b: { ...claimOnly, annotationKeys: { clusterID: "other" } } };
     expect(decisions({ spec, stored: {}, members })).toMatchObject([{ kind: "wait", reason: "AmbiguousClaims" }]);
     expect(steps({ spec, annotations, stored: {}, members })).toEqual(["create Pods for db-a"]);
   });

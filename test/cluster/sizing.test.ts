@@ -12,8 +12,8 @@ const MiB = 1024 ** 2;
 const claimed = (storage, memory?) => ({
   pod: { persistentVolumeClaimSpec: { resources: { requests: { storage } } }, resources: { limits: { memory } } },
 });
-const variablesOf = (observation) => {
-  const { env } = podOf(observation, { name: "db-a" }, "resume").spec.containers[0];
+const variablesOf = (state) => {
+  const { env } = podOf(state, { name: "db-a" }, "resume").spec.containers[0];
   return Object.fromEntries(env.map(({ name, value }) => [name, value]));
 };
 const members = { a: {}, b: {}, c: {} };

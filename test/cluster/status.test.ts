@@ -8,7 +8,7 @@ const silent = { is: "silent" };
 const gone = { is: "gone" };
 const old = { outdated: true };
 const before = { version: "3.4.16" };
-const unanswered = { survey: { answers: new Map(), failures: new Map([["db-a", "no answer in time"]]) } };
+const unanswered = { etcdReport: { answers: new Map(), failures: new Map([["db-a", "no answer in time"]]) } };
 
 test.for([
   ["a new cluster", {}, "False Creating | True Creating | False Healthy"],
@@ -17,7 +17,7 @@ test.for([
   ["two down", { members: { a: {}, b: silent, c: silent } }, "False NoQuorum | True Recovering | True NoQuorum"],
   [
     "an operator cut off",
-    { members: three, facts: unanswered },
+    { members: three, readings: unanswered },
     "Unknown Unreachable | True Recovering | True Unreachable",
   ],
   ["a pause", { spec: { paused: true }, members: three }, "True Cluster available | False Paused | False Healthy"],
@@ -66,7 +66,7 @@ test.for([
     {
       spec: { size: 1 },
       members: { a: {}, b: { role: "joiner", is: "unschedulable" } },
-      facts: { cordoned: ["node-a"] },
+      readings: { cordoned: ["node-a"] },
     },
     "True Cluster available | False NoRoomToMove | True NoRoomToMove",
   ],
@@ -96,7 +96,7 @@ test("without quorum, nobody is ready and nobody leads", () => {
 });
 
 test("time alone changes nothing, so a quiet cluster causes no writes", () => {
-  const observation = given({ members: three });
-  const first = statusOf(observation, []);
-  expect(statusOf({ ...observation, stored: first, now: now + 60_000 }, [])).toEqual(first);
+  const state = given({ members: three });
+  const first = statusOf(state, []);
+  expect(statusOf({ ...state, stored: first, now: now + 60_000 }, [])).toEqual(first);
 });

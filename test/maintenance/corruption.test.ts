@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { compareHashes } from "../../src/controllers/cluster/execute/compare-hashes.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
-import { checkOf, circumstancesOf } from "../../src/controllers/cluster/rules/maintenance/hash-check.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { hashCheckOf, conditionsKeyOf } from "../../src/controllers/cluster/rules/maintenance/hash-check.ts";
 import { durable } from "../cluster/given.ts";
-import { conditionIn, decisions, observed, steps } from "./given.ts";
+import { conditionIn, decisions, observation, steps } from "./given.ts";
 
 describe("hashes", () => {
   /** Each look is the members' `hash@compactRevision@revision`, and the last one repeats. */
@@ -39,20 +39,20 @@ describe("hashes", () => {
     ["releases differ", { members: { b: { version: "3.5.16" } } }],
     ["a member is being defragmented", { record: { defragmenting: { member: "db-b" } } }],
   ])("none are compared when %s", (_, scene) => {
-    expect(checkOf(observed())?.members).toHaveLength(3);
-    expect(checkOf(observed(scene))).toBeUndefined();
+    expect(hashCheckOf(observation())?.members).toHaveLength(3);
+    expect(hashCheckOf(observation(scene))).toBeUndefined();
   });
 });
 
 describe("suspicion", () => {
-  const suspect = (evidence, more = {}) => ({ marks: { evidence }, ...more });
+  const suspect = (evidence, more = {}) => ({ annotationKeys: { evidence }, ...more });
   const corrupt = (memberID) => [{ memberID, type: "Corrupt" }];
-  function marked(scene, camps?: string[], circumstances = circumstancesOf(observed(scene))) {
-    const verdict = { circumstances, camps: camps?.map((camp) => camp.split("").map((id) => `db-${id}`)) };
+  function marked(scene, groups?: string[], conditionsKey = conditionsKeyOf(observation(scene))) {
+    const verdict = { conditionsKey, groups: groups?.map((group) => group.split("").map((id) => `db-${id}`)) };
     const { edits = [] } =
-      decisions({ ...scene, chores: { verdict } }).find(({ message }) => message.startsWith("note")) ?? {};
+      decisions({ ...scene, maintenanceJobs: { verdict } }).find(({ message }) => message.startsWith("note")) ?? {};
     return Object.fromEntries(
-      edits.map(({ object, patch }) => [object.metadata.name, patch.metadata.annotations[marks.evidence]]),
+      edits.map(({ object, patch }) => [object.metadata.name, patch.metadata.annotations[annotationKeys.evidence]]),
     );
   }
 
@@ -71,7 +71,11 @@ describe("suspicion", () => {
   });
 
   test("in a dispute, the member that a person replaces stops leading before its successor joins", () => {
-    const members = { a: { marks: { evidence: "Disputed", replace: "yes" } }, b: suspect("Disputed"), c: null };
+    const members = {
+      a: { annotationKeys: { evidence: "Disputed", replace: "yes" } },
+      b: suspect("Disputed"),
+      c: null,
+    };
     expect(steps({ spec: { size: 2 }, members })[0]).toBe("move leadership from db-a to db-b");
   });
 

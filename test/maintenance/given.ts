@@ -7,14 +7,14 @@ export const MiB = 1024 ** 2;
 export const compacting = { ETCD_AUTO_COMPACTION_RETENTION: "1" };
 
 /** Sizes are in MiB. `all` is said of every member. */
-export function observed({ members = {}, all = {}, alarms = [], record, chores, stored, ...scene } = {}) {
+export function observation({ members = {}, all = {}, alarms = [], record, maintenanceJobs, stored, ...scene } = {}) {
   const sketches = { a: { leader: true }, b: {}, c: {} };
   for (const id of new Set([...Object.keys(sketches), ...Object.keys(members)])) {
     if (members[id] === null) delete sketches[id];
     else sketches[id] = { ...sketches[id], ...all, ...members[id] };
   }
-  const observation = given({ ...scene, members: sketches });
-  for (const { id, answer, pod } of observation.members) {
+  const state = given({ ...scene, members: sketches });
+  for (const { id, answer, pod } of state.members) {
     const { size = 10, inUse = size, env = {}, unready, probe } = sketches[id!];
     if (answer)
       Object.assign(answer, { revision: 50, dbSize: size * MiB, dbSizeInUse: inUse * MiB || undefined, alarms });
@@ -23,11 +23,11 @@ export function observed({ members = {}, all = {}, alarms = [], record, chores, 
     if (probe) pod!.object.spec!.containers[0]!.readinessProbe = probe;
     if (unready) Object.assign(pod!, { ready: false, inService: false });
   }
-  return { ...observation, stored: { ...observation.stored, ...stored, maintenance: record }, maintenance: chores };
+  return { ...state, stored: { ...state.stored, ...stored, maintenance: record }, maintenance: maintenanceJobs };
 }
 
-export const decisions = (scene) => plan(observed(scene)).filter(({ reason }) => reason !== "Preparing");
+export const decisions = (scene) => plan(observation(scene)).filter(({ reason }) => reason !== "Preparing");
 export const steps = (scene) => decisions(scene).flatMap(({ kind, message }) => (kind === "wait" ? [] : message));
 
 export const conditionIn = (scene, type) =>
-  statusOf(observed(scene), decisions(scene)).conditions!.find((condition) => condition.type === type);
+  statusOf(observation(scene), decisions(scene)).conditions!.find((condition) => condition.type === type);

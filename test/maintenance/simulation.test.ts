@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { maintenanceJobs } from "../../src/controllers/cluster/execute/maintenance-jobs.ts";
+import { maintenanceJobsByTerm } from "../../src/controllers/cluster/execute/maintenance-jobs.ts";
 import { freeSpaceOf } from "../../src/controllers/cluster/rules/maintenance/free-space.ts";
 import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
-import { World } from "../simulation/simulation.ts";
+import { Simulation } from "../simulation/simulation.ts";
 
 const disruptive = /^ +(remove member|add new|promote|restart member|give member|stop |build the seed|.*defragment db)/;
 const mishaps = [
@@ -21,28 +21,28 @@ const mishaps = [
   "kill etcd",
 ];
 
-function restartOperator(world) {
-  world.term?.abort();
-  world.term = new AbortController();
-  const connect = () => ({ ...world.etcd.admin((apply) => apply()), [Symbol.dispose]() {} });
-  world.chores = maintenanceJobs({ connect, wake() {}, warn() {} })(world.term.signal);
+function restartOperator(simulation) {
+  simulation.term?.abort();
+  simulation.term = new AbortController();
+  const connect = () => ({ ...simulation.etcd.admin((apply) => apply()), [Symbol.dispose]() {} });
+  simulation.maintenanceJobs = maintenanceJobsByTerm({ connect, wake() {}, warn() {} })(simulation.term.signal);
 }
 
-function litter(world) {
-  for (const { disk } of world.etcd.processes) {
+function litter(simulation) {
+  for (const { disk } of simulation.etcd.processes) {
     disk.data.waste = 2 ** 30;
-    disk.freeSpace ??= world.random.chance(0.05) ? 0 : 2 ** 40;
+    disk.freeSpace ??= simulation.random.chance(0.05) ? 0 : 2 ** 40;
   }
-  if (world.live && world.random.chance(0.3)) world.live.alarms = [{ memberID: "a00", type: "Nospace" }];
+  if (simulation.live && simulation.random.chance(0.3)) simulation.live.alarms = [{ memberID: "a00", type: "Nospace" }];
 }
 
-async function round(world, withFaults, milliseconds = 1000) {
-  const { etcd, diary, random } = world;
+async function round(simulation, withFaults, milliseconds = 1000) {
+  const { etcd, log, random } = simulation;
   const blocked = () => [...etcd.processes].filter(({ unblock }) => unblock);
-  const [before, noted] = [blocked(), diary.length];
-  await world.reconcile(withFaults);
+  const [before, noted] = [blocked(), log.length];
+  await simulation.reconcile(withFaults);
   await turn();
-  const step = diary.slice(noted).find((line) => disruptive.test(line) && !/prepare to|give up/.test(line));
+  const step = log.slice(noted).find((line) => disruptive.test(line) && !/prepare to|give up/.test(line));
   assert.ok(!step || before.every(({ stopping }) => stopping()), `${step} while ${before[0]?.name} is blocked`);
   for (const process of blocked().filter((each) => !before.includes(each))) {
     const { cluster, member } = process.disk.data;
@@ -50,51 +50,51 @@ async function round(world, withFaults, milliseconds = 1000) {
     assert.equal(up.length, cluster.members.length, "a member is defragmented while another is away");
     assert.ok(up.length === 1 || cluster.leader !== member, "the leader is defragmented");
     assert.ok(!process.overfilled, "no harm: a member is defragmented on a full volume");
-    world.called.push(process);
+    simulation.called.push(process);
   }
   // A member that has died ends its call too.
-  for (const process of world.called) if (!etcd.processes.has(process) || random.chance(0.15)) process.unblock?.();
+  for (const process of simulation.called) if (!etcd.processes.has(process) || random.chance(0.15)) process.unblock?.();
   await turn();
-  world.advance(withFaults ? 0.8 : 1, milliseconds);
+  simulation.advance(withFaults ? 0.8 : 1, milliseconds);
 }
 
 async function history(seed) {
   const random = randomFrom(seed);
-  const world = new World(random, {
+  const simulation = new Simulation(random, {
     size: random.pick([1, 2, 3, 3, 5]),
     version: "3.4.1",
     pod: { persistentVolumeClaimSpec: { resources: {} } },
     recovery: { replaceAfter: "1m" },
     maintenance: { defragmentation: { enabled: true, minInterval: "1s" } },
   });
-  world.called = [];
-  restartOperator(world);
+  simulation.called = [];
+  restartOperator(simulation);
   try {
-    for (let rounds = 0; rounds < 25; rounds++) await round(world, false);
+    for (let rounds = 0; rounds < 25; rounds++) await round(simulation, false);
     for (let left = 4; left > 0; left--) {
-      litter(world);
+      litter(simulation);
       // Half of the mishaps wait for a member to be blocked.
       const aimed = random.chance(0.5);
       for (let rounds = aimed ? 30 : random.pick([1, 2, 3, 5, 12]); rounds > 0; rounds--) {
-        await round(world, true);
-        if (aimed && [...world.etcd.processes].some(({ unblock }) => unblock)) break;
+        await round(simulation, true);
+        if (aimed && [...simulation.etcd.processes].some(({ unblock }) => unblock)) break;
       }
-      if (random.chance(0.5)) restartOperator(world);
+      if (random.chance(0.5)) restartOperator(simulation);
       const mishap = random.pick(mishaps);
-      world.diary.push(`${mishap}: ${faults[mishap](world)}`);
-      for (let rounds = 0; rounds < 3; rounds++) await round(world, true);
+      simulation.log.push(`${mishap}: ${faults[mishap](simulation)}`);
+      for (let rounds = 0; rounds < 3; rounds++) await round(simulation, true);
     }
-    mend(world);
-    for (const disk of world.nodes.disks.values()) disk.freeSpace = 2 ** 40;
+    mend(simulation);
+    for (const disk of simulation.nodes.disks.values()) disk.freeSpace = 2 ** 40;
     const isDone = ({ status }) =>
-      status.conditions.some(({ reason }) => reason === "Settled") && !world.live.alarms?.length;
-    for (let rounds = 0; rounds < 2 || !isDone(world.cluster); rounds++) {
+      status.conditions.some(({ reason }) => reason === "Settled") && !simulation.live.alarms?.length;
+    for (let rounds = 0; rounds < 2 || !isDone(simulation.cluster); rounds++) {
       assert.ok(rounds < 400, "the cluster did not settle");
-      await round(world, false, 3000);
+      await round(simulation, false, 3000);
     }
-    return world.called.length;
+    return simulation.called.length;
   } catch (error) {
-    error.message = `seed ${seed}: ${error.message}\n${world.diary.slice(-40).join("\n")}`;
+    error.message = `seed ${seed}: ${error.message}\n${simulation.log.slice(-40).join("\n")}`;
     throw error;
   }
 }

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { compactsByDefault } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { compacts } from "../../src/controllers/cluster/rules/common/database-size.ts";
 import { isOpen } from "../../src/controllers/cluster/rules/maintenance/window.ts";
 import { ago, durable, given } from "../cluster/given.ts";
-import { compacting, conditionIn, decisions, MiB, observed, steps } from "./given.ts";
+import { compacting, conditionIn, decisions, MiB, observation, steps } from "./given.ts";
 
-const wasteful = { size: 300, inUse: 50 };
+const fragmented = { size: 300, inUse: 50 };
 const prepares = (member) => [expect.stringContaining(`prepare to defragment ${member}:`)];
 const past = (member, seconds, outcome = "Done") => ({ member, time: ago(seconds), outcome, message: "no room" });
 
@@ -35,8 +35,10 @@ describe("compaction", () => {
   ])("%s", (_, scene, values) => expect(retention(scene)).toEqual(values));
 
   test("the default outlasts the status, and a fresh object does not force it on old claims", () => {
-    const holder = (more) => ({ metadata: { name: "db-a", annotations: { [marks.clusterID]: "c1", ...more } } });
-    expect(compactsByDefault({}, { clusterID: "c1" }, [holder({ [marks.compacts]: "true" })])).toBe(true);
+    const holder = (more) => ({
+      metadata: { name: "db-a", annotations: { [annotationKeys.clusterID]: "c1", ...more } },
+    });
+    expect(compactsByDefault({}, { clusterID: "c1" }, [holder({ [annotationKeys.compacts]: "true" })])).toBe(true);
     expect(compactsByDefault({ compacts: true }, { clusterID: "c1" }, [holder({})])).toBeUndefined();
   });
 
@@ -49,33 +51,36 @@ describe("compaction", () => {
     ["", false],
     ["$(X)", false],
   ])("a member with the retention %j compacts: %s", (value, on) =>
-    expect(compacts(observed({ all: { env: { ETCD_AUTO_COMPACTION_RETENTION: value } } }).voters[0]!)).toBe(on),
+    expect(compacts(observation({ all: { env: { ETCD_AUTO_COMPACTION_RETENTION: value } } }).voters[0]!)).toBe(on),
   );
 });
 
 describe("waste", () => {
   test("followers go first, and the leader last", () => {
-    expect(steps({ all: wasteful })).toEqual(prepares("db-b"));
-    expect(steps({ all: wasteful, record: { defragmented: [past("db-b", 5), past("db-c", 1)] } })).toEqual(
+    expect(steps({ all: fragmented })).toEqual(prepares("db-b"));
+    expect(steps({ all: fragmented, record: { defragmented: [past("db-b", 5), past("db-c", 1)] } })).toEqual(
       prepares("db-a"),
     );
   });
 
-  const policy = (defragmentation) => ({ all: wasteful, spec: { maintenance: { defragmentation } } });
+  const policy = (defragmentation) => ({ all: fragmented, spec: { maintenance: { defragmentation } } });
   test.each([
     ["the share is small", { all: { size: 1000, inUse: 600 } }],
     ["the amount is small", { all: { size: 90, inUse: 1 } }],
     ["the release does not tell", { all: { size: 300, inUse: 0 } }],
-    ["a member is down", { all: wasteful, members: { c: { is: "silent" } } }],
-    ["a roll is due", { all: wasteful, members: { c: { outdated: true } } }],
-    ["a resize is due", { all: wasteful, spec: { size: 5 } }],
-    ["there is no member to spare", { all: wasteful, members: { c: null }, spec: { size: 2 } }],
+    ["a member is down", { all: fragmented, members: { c: { is: "silent" } } }],
+    ["a roll is due", { all: fragmented, members: { c: { outdated: true } } }],
+    ["a resize is due", { all: fragmented, spec: { size: 5 } }],
+    ["there is no member to spare", { all: fragmented, members: { c: null }, spec: { size: 2 } }],
     ["it is off", policy({ enabled: false })],
     ["the window is shut", policy({ window: { start: "02:00", end: "04:00" } })],
-    ["the Pods are the CoreOS operator's", { all: { ...wasteful, marks: { start: undefined } } }],
-    ["a member is evidence", { all: wasteful, members: { c: { marks: { evidence: "Disputed" } } } }],
-    ["it did not help today", { members: { b: wasteful }, record: { defragmented: [past("db-b", 80_000, "Futile")] } }],
-    ["it failed on another today", { all: wasteful, record: { defragmented: [past("db-c", 80_000, "Failed")] } }],
+    ["the Pods are the CoreOS operator's", { all: { ...fragmented, annotationKeys: { start: undefined } } }],
+    ["a member is evidence", { all: fragmented, members: { c: { annotationKeys: { evidence: "Disputed" } } } }],
+    [
+      "it did not help today",
+      { members: { b: fragmented }, record: { defragmented: [past("db-b", 80_000, "Futile")] } },
+    ],
+    ["it failed on another today", { all: fragmented, record: { defragmented: [past("db-c", 80_000, "Failed")] } }],
   ])("nothing is defragmented when %s", (_, scene) => expect(steps(scene).join()).not.toContain("defragment"));
 
   test.each([
@@ -94,7 +99,7 @@ describe("a turn", () => {
   const during = (b, job?, more = {}) => ({
     record: { defragmenting: turn("db-b") },
     members: { b: { withdrawn: true, ...b } },
-    chores: job && { defragmentation: { ...turn("db-b"), ...job } },
+    maintenanceJobs: job && { defragmentation: { ...turn("db-b"), ...job } },
     ...more,
   });
   const outcome = (scene) => decisions(scene)[0].change.maintenance.defragmented[0].outcome;
@@ -122,7 +127,7 @@ describe("a turn", () => {
 
   test("ends as it went", () => {
     expect(outcome(during({}, { running: false }))).toBe("Done");
-    expect(outcome(during(wasteful, { running: false }))).toBe("Futile");
+    expect(outcome(during(fragmented, { running: false }))).toBe("Futile");
     expect(outcome(during({}, { running: false, problem: "no room" }))).toBe("Failed");
     expect(outcome(during({ is: "crashing" }, { running: true }))).toBe("Failed");
     expect(outcome(during({ is: "silent" }, undefined, { record: { defragmenting: turn("db-b", 601) } }))).toBe(
@@ -191,7 +196,7 @@ describe("NOSPACE", () => {
   });
 
   test("waits for consent where a liveness probe could end a large member's only copy", () => {
-    const old = { size: 2048, env: {}, marks: { start: undefined } };
+    const old = { size: 2048, env: {}, annotationKeys: { start: undefined } };
     expect(conditionIn(full({}, old), "NoSpace")!.message).toContain("take a backup");
     expect(steps(full({}, { ...old, inUse: 100 }))).toEqual(reclaims);
     expect(steps(full({ spec: { maintenance: { noSpaceRecovery: { enabled: true } } } }, old))).toEqual(reclaims);

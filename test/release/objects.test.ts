@@ -48,7 +48,7 @@ async function takeOver(object) {
     now: () => now,
     remember() {},
     announce: (_, { message }) => steps.push(message),
-    courier: { progress() {}, stopUnlessFor() {} },
+    transfers: { progress() {}, stopUnlessFor() {} },
     reportedStopped: () => false,
   };
   for (let pass = 0; pass < 3; pass++) {

@@ -7,7 +7,7 @@ const entry = (key, record?) => ({
 });
 const chosen = (entries, wanted = {}) =>
   chooseEntries(entries, { subject: "it", asked: {}, target: {}, ...wanted }).map(({ key }) => key);
-const backup = { namespace: "shop", name: "nightly", uid: "production" };
+const backup = { kubernetes: "home", namespace: "shop", name: "nightly", uid: "production" };
 
 describe("among several lineages", () => {
   const entries = [entry("b", { lineage: "b" }), entry("a", {}), entry("old")];
@@ -42,9 +42,12 @@ describe("where release 1.0 let staging write to production's path", () => {
   });
 });
 
-test("a backup that was refused its path does not pass the owner's data off as its own", () => {
-  const entries = [entry("theirs", { owner: { namespace: "other", name: "nightly", cluster: "db" } })];
+test.each([{ namespace: "other" }, { kubernetes: "away" }])(
+  "a backup that was refused its path does not take the data of an owner in %j for its own",
+  (place) => {
+    const entries = [entry("theirs", { owner: { ...backup, cluster: "db", ...place } })];
 
-  expect(chosen(entries, { backup })).toEqual(["theirs"]);
-  expect(() => chosen(entries, { backup, ownOnly: true })).toThrow("another cluster: EtcdCluster other/db");
-});
+    expect(chosen(entries, { backup })).toEqual(["theirs"]);
+    expect(() => chosen(entries, { backup, ownOnly: true })).toThrow("another cluster: EtcdCluster");
+  },
+);

@@ -11,9 +11,9 @@ import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segmen
 import { unknownTTL } from "../../src/snapshots/replay/replay.ts";
 import { listenOn } from "../../src/snapshots/transfer/channel.ts";
 import {
-  borrowSnapshot,
-  lender,
-  lentRevision,
+  downloadDatabase,
+  serveDatabase,
+  servedRevision,
   receiver,
   sendChain,
   sendSnapshot,
@@ -129,17 +129,17 @@ test("a source's own error is the one that is reported", async () => {
 });
 
 test("a survivor's database is lent as a snapshot with its checksum", async () => {
-  const survivor = await serve(lender(scratch(snapshot.subarray(0, -32)).file));
-  expect(await lentRevision(survivor, signal)).toBe(301);
-  expect(Buffer.concat(await Array.fromAsync(borrowSnapshot(survivor, signal))).equals(snapshot)).toBe(true);
+  const survivor = await serve(serveDatabase(scratch(snapshot.subarray(0, -32)).file));
+  expect(await servedRevision(survivor, signal)).toBe(301);
+  expect(Buffer.concat(await Array.fromAsync(downloadDatabase(survivor, signal))).equals(snapshot)).toBe(true);
 });
 
 test("without the key, a snapshot can be neither fetched nor planted", async () => {
   const { folder, file } = scratch();
   const key = randomBytes(32);
-  const survivor = { ...(await serve(lender(scratch(snapshot).file))), key };
+  const survivor = { ...(await serve(serveDatabase(scratch(snapshot).file))), key };
   const seed = { ...(await serve(receiver(file, "3.5.30", () => expect.unreachable()))), key };
-  await expect(Array.fromAsync(borrowSnapshot(survivor, signal))).rejects.toThrow(/SSL|ECONNRESET/);
+  await expect(Array.fromAsync(downloadDatabase(survivor, signal))).rejects.toThrow(/SSL|ECONNRESET/);
   await expect(sendSnapshot(seed, inPieces(snapshot), signal)).rejects.toThrow(/SSL|ECONNRESET/);
   expect(fs.readdirSync(folder)).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { actOnRebuild } from "../../src/controllers/cluster/execute/rebuild.ts";
+import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
@@ -8,10 +8,10 @@ const recover = { "etcd.database.coreos.com/recover": clusterID };
 const snapshot = { backupStorageType: "S3", s3: { path: "bucket/key" } };
 const gone = { is: "gone", claim: false };
 
-function decide(scene, { rebuild, ...facts } = {}) {
-  const observation = given(scene);
-  if (rebuild) observation.stored.rebuild = { id: "id", cause: "Restore", source: "bucket/key", ...rebuild };
-  const all = plan({ ...observation, operatorImage: "operator", ...facts });
+function decide(scene, { rebuild, ...readings } = {}) {
+  const state = given(scene);
+  if (rebuild) state.stored.rebuild = { id: "id", cause: "Restore", source: "bucket/key", ...rebuild };
+  const all = plan({ ...state, operatorImage: "operator", ...readings });
   return all.filter(({ reason }) => reason !== "Preparing");
 }
 
@@ -56,9 +56,9 @@ test.each([
   ["does not rewind to damage that an earlier outage found", { soundUpTo: 40, time: ago(3600) }, undefined],
 ])("recovery from a backup %s", (_, lesson, target) => {
   const spec = { pod: durable, recovery: { policy: "FromBackup", backupName: "nightly" } };
-  const observation = given({ spec, members: { a: gone, b: gone, c: gone } });
-  observation.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...lesson }];
-  const steps = plan({ ...observation, reportedStopped: ["db-a", "db-b", "db-c"] });
+  const state = given({ spec, members: { a: gone, b: gone, c: gone } });
+  state.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...lesson }];
+  const steps = plan({ ...state, reportedStopped: ["db-a", "db-b", "db-c"] });
   const { source, skip } = steps.find(({ kind }) => kind === "requestRebuild");
   expect([source.target, skip]).toEqual([target, []]);
 });
@@ -73,12 +73,12 @@ test("a survivor that loses its Pod is brought back, not passed over", () => {
 });
 
 test("a second attempt's lender takes a port of its own", () => {
-  const observation = given({ members: { a: { is: "silent" }, b: gone, c: gone } });
-  observation.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
-  observation.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
-  const facts = { operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
-  const [, lender] = plan({ ...observation, ...facts }).at(-1).edits[0].patch.spec.ephemeralContainers;
-  expect(lender.command.at(-1)).toBe("2383");
+  const state = given({ members: { a: { is: "silent" }, b: gone, c: gone } });
+  state.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
+  state.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
+  const readings = { operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
+  const [, serveDatabase] = plan({ ...state, ...readings }).at(-1).edits[0].patch.spec.ephemeralContainers;
+  expect(serveDatabase.command.at(-1)).toBe("2383");
 });
 
 test.each([
@@ -94,8 +94,8 @@ test.each([
     /^give up.*cannot be scheduled/,
   ],
 ])("after an hour, %s", (_, status, expected) => {
-  const facts = { rebuild: seeding({ snapshot }, 3600), seed: { key, pod: seedPod(status, 3600) } };
-  expect(words({ members: { a: {} } }, facts)).toMatch(expected);
+  const readings = { rebuild: seeding({ snapshot }, 3600), seed: { key, pod: seedPod(status, 3600) } };
+  expect(words({ members: { a: {} } }, readings)).toMatch(expected);
 });
 
 test.each(["Failed", "Succeeded"])("a seed without a claim whose Pod has %s is built again", (phase) => {
@@ -108,12 +108,12 @@ test("the seed stays shut while an earlier cluster of the same name still has a 
     metadata: { name: "db-old", ownerReferences: [{ kind: "EtcdCluster", uid: "earlier", controller: true }] },
     spec: { nodeName: "n1" },
   };
-  const facts = {
+  const readings = {
     predecessorPods: [old],
     rebuild: seeding({ snapshot, phase: "Stopping" }),
     seed: { pod: seedPod({}) },
   };
-  expect(words({ facts: { pods: [old] } }, facts)).toMatch(/^waiting for db-old to stop/);
+  expect(words({ readings: { pods: [old] } }, readings)).toMatch(/^waiting for db-old to stop/);
 });
 
 test("a snapshot whose authentication shuts the operator out ends the restore with that reason", async () => {
@@ -123,15 +123,15 @@ test("a snapshot whose authentication shuts the operator out ends the restore wi
   const [step] = decide({ members: { a: {} } }, { rebuild: seeding({ snapshot }), seed: { key, pod, answer } });
   const recorded = [];
   const etcd = { setPeerURL: () => Promise.reject(new Error("etcdserver: user name is empty")) };
-  await actOnRebuild({ etcd, record: (change) => recorded.push(change.rebuild) }, step);
+  await executeRebuildStep({ etcd, record: (change) => recorded.push(change.rebuild) }, step);
   expect(recorded).toMatchObject([{ phase: "Abandoning", failure: expect.stringMatching(/authentication on/) }]);
 });
 
 test("a cluster with v2 keys is recovered only when a person asks", () => {
   const kinds = (annotations) => {
-    const observation = given({ members: { a: { is: "lagging" }, b: gone, c: gone }, annotations });
-    observation.record.v2Keys = true;
-    return plan({ ...observation, reportedStopped: ["db-b", "db-c"] }).map(({ reason }) => reason);
+    const state = given({ members: { a: { is: "lagging" }, b: gone, c: gone }, annotations });
+    state.record.v2Keys = true;
+    return plan({ ...state, reportedStopped: ["db-b", "db-c"] }).map(({ reason }) => reason);
   };
 
   expect(kinds({})).toContain("QuorumLost");
@@ -146,7 +146,7 @@ test("a witness that has failed is replaced, and one with a sidecar counts once 
       spec: { nodeName: "node-c", containers: [] },
       status,
     };
-    const scene = { members: { a: { is: "lagging" }, b: gone, c: gone }, facts: { sentinels: [witness] } };
+    const scene = { members: { a: { is: "lagging" }, b: gone, c: gone }, readings: { sentinels: [witness] } };
     return decide(scene, { reportedStopped: ["db-b"] }).map(({ kind }) => kind);
   };
   const ended = [
@@ -162,9 +162,9 @@ test("a witness that has failed is replaced, and one with a sidecar counts once 
 test("a bootstrap that has failed stays Degraded while it is tried again", () => {
   const failed = { id: "first", cause: "Bootstrap", source: "bucket/key", failure: "it is corrupt", time: ago(60) };
   const rebuild = seeding({ id: "second", cause: "Bootstrap", source: "bucket/key", snapshot });
-  const observation = given({ stored: { rebuilds: [failed], rebuild } });
+  const state = given({ stored: { rebuilds: [failed], rebuild } });
 
-  const { conditions } = statusOf(observation, plan({ ...observation, operatorImage: "operator" }));
+  const { conditions } = statusOf(state, plan({ ...state, operatorImage: "operator" }));
 
   expect(conditions).toContainEqual(
     expect.objectContaining({ type: "Degraded", status: "True", reason: "BootstrapFailed" }),

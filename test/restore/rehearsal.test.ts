@@ -2,7 +2,7 @@ import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { rehearsalMetrics } from "../../src/controllers/rehearsal/metrics.ts";
 import { plan } from "../../src/controllers/rehearsal/plan.ts";
-import { verdictOn } from "../../src/controllers/rehearsal/pod-outcome.ts";
+import { outcomeOfPod } from "../../src/controllers/rehearsal/pod-outcome.ts";
 import { rehearsalPod } from "../../src/controllers/rehearsal/pod.ts";
 
 const now = Date.parse("2026-03-01T12:00:00Z");
@@ -79,7 +79,7 @@ test.each([
   [[{ name: "etcd", image: "x", state: { waiting: { reason: "ImagePullBackOff" } } }], { kind: "failed" }],
   [[ended("restore", 0), { name: "etcd", state: { running: {} } }], { kind: "waiting" }],
 ])("containers that say %j mean %j", (containerStatuses, verdict) => {
-  expect(verdictOn({ metadata: { name: "pod" }, status: { containerStatuses } }, now)).toMatchObject(verdict);
+  expect(outcomeOfPod({ metadata: { name: "pod" }, status: { containerStatuses } }, now)).toMatchObject(verdict);
 });
 
 test("metrics tell of the latest rehearsal and the last good one, and of none before the first", async () => {

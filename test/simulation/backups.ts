@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { vi } from "vitest";
 import { findOrigins } from "../../src/controllers/backup/access/etcd-members.ts";
-import { parseJob } from "../../src/controllers/backup/model/config.ts";
+import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { runBackup } from "../../src/controllers/backup/run/run.ts";
 import { backups as backupResource } from "../../src/controllers/shared/kinds.ts";
 import { openDestination } from "../../src/controllers/shared/storage/access.ts";
@@ -50,7 +50,11 @@ export async function backupHistory(seed) {
       ({ kubernetesID, namespace }) => kubernetesID === backup.kubernetesID && namespace === backup.namespace,
     );
     const get = async (resource) => (resource === backupResource ? objectOf(backup) : undefined);
-    return { client: { get, list: async () => visible.map(objectOf) }, memory: new MemoryBudget() };
+    return {
+      client: { get, list: async () => visible.map(objectOf) },
+      memory: new MemoryBudget(),
+      kubernetesID: backup.kubernetesID,
+    };
   }
 
   async function backUp(backup, takeOver) {
@@ -72,7 +76,7 @@ export async function backupHistory(seed) {
     const before = [...store.objects.keys()];
     const run = {
       ...backup,
-      job: parseJob(spec).job,
+      config: parseConfig(spec).config,
       access: accessOf(backup),
       history: {},
       takeOver,
@@ -107,14 +111,10 @@ export async function backupHistory(seed) {
     vi.setSystemTime(trueTime);
     const search = { cluster: backup.cluster, clusterID: clusterIDs.get(dataOf(backup)), salvage: { skip: [] } };
     const source = { etcdBackup: { name: backup.name } };
-    const { path } = await locateSnapshot(accessOf(backup), backup.namespace, source, search).catch((error) =>
-      error.reason === "SeveralClusters" ? {} : Promise.reject(error),
-    );
+    const { path } = await locateSnapshot(accessOf(backup), backup.namespace, source, search);
     const newest = [...written].findLast(([, stored]) => dataOf(stored.backup) === dataOf(backup))[0];
-    // Once a backup has been created again and its cluster restored, a copy elsewhere can look just like it.
-    if (path)
-      assert.equal(path, `bucket/${newest}`, `whole restore: ${backup.id} got another snapshot than its newest`);
-    return Boolean(path);
+    assert.equal(path, `bucket/${newest}`, `whole restore: ${backup.id} got another snapshot than its newest`);
+    return true;
   }
 
   vi.mocked(openDestination).mockResolvedValue(store);

@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
-import { World } from "./simulation.ts";
+import { Simulation } from "./simulation.ts";
 
 const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
 
-function hasSettled(world) {
-  const { api, cluster, live, etcd } = world;
+function hasSettled(simulation) {
+  const { api, cluster, live, etcd } = simulation;
   const current = cluster.status?.observedGeneration === cluster.metadata.generation;
   const isRestoring = api
     .list("etcdrestores")
@@ -16,7 +16,7 @@ function hasSettled(world) {
     !current ||
     isRestoring ||
     cluster.status.rebuild ||
-    conditionOf(world, "Progressing").reason !== "Settled" ||
+    conditionOf(simulation, "Progressing").reason !== "Settled" ||
     !live
   )
     return false;
@@ -28,8 +28,8 @@ function hasSettled(world) {
 }
 
 /** Damage to the first member of a rollout looks like a bad change, and the operator stops there on purpose. */
-function stoppedAtDamage(world) {
-  const { reason, message } = conditionOf(world, "Degraded");
+function stoppedAtDamage(simulation) {
+  const { reason, message } = conditionOf(simulation, "Degraded");
   return (
     reason === "EtcdCrashed" && /(bbolt|crc mismatch|cannot fetch cluster info).*the rollout has stopped/.test(message)
   );
@@ -46,55 +46,61 @@ function volumesCollide({ api, cluster }) {
 }
 
 /** Otherwise, only once a majority's data is gone may the operator leave the cluster to a person. */
-function needsPerson(world) {
-  if (!world.live && conditionOf(world, "Degraded").reason === "FoundersLost") return true;
-  const cluster = world.live ?? [...world.etcd.clusters.values()].at(-1);
-  const lost = cluster && world.soundVoters(cluster) <= world.etcd.voters(cluster).length / 2;
-  return lost && conditionOf(world, "Available").status === "False" && conditionOf(world, "Degraded").status === "True";
+function needsPerson(simulation) {
+  if (!simulation.live && conditionOf(simulation, "Degraded").reason === "FoundersLost") return true;
+  const cluster = simulation.live ?? [...simulation.etcd.clusters.values()].at(-1);
+  const lost = cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2;
+  return (
+    lost &&
+    conditionOf(simulation, "Available").status === "False" &&
+    conditionOf(simulation, "Degraded").status === "True"
+  );
 }
 
-function strike(world, name) {
-  const subject = faults[name](world);
-  if (subject) world.diary.push(`${name}${subject === true ? "" : `: ${subject}`}`);
+function strike(simulation, name) {
+  const subject = faults[name](simulation);
+  if (subject) simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
 }
 
 /** Chance alone would seldom put a fault into the short phases of a restore. */
-async function restoreUntil(world, phase) {
-  strike(world, "restore");
-  for (let rounds = 0; rounds < 40 && world.cluster.status?.rebuild?.phase !== phase; rounds++) {
-    await world.reconcile(true);
-    world.advance(0.6, 500);
+async function restoreUntil(simulation, phase) {
+  strike(simulation, "restore");
+  for (let rounds = 0; rounds < 40 && simulation.cluster.status?.rebuild?.phase !== phase; rounds++) {
+    await simulation.reconcile(true);
+    simulation.advance(0.6, 500);
   }
 }
 
-async function play(world) {
-  const { random } = world;
+async function play(simulation) {
+  const { random } = simulation;
   for (let left = random.pick([1, 2, 4, 8]); left > 0; left--) {
     for (let rounds = random.pick([0, 1, 3, 8, 25]); rounds > 0; rounds--) {
-      await world.reconcile(true);
-      world.advance(0.6, 500);
+      await simulation.reconcile(true);
+      simulation.advance(0.6, 500);
     }
-    if (random.chance(0.1)) await restoreUntil(world, random.pick(["Seeding", "Stopping", "Opening"]));
-    for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--) strike(world, random.pick(Object.keys(faults)));
-    if (world.cluster.status?.rebuild && random.chance(0.3)) strike(world, "delete the EtcdRestores and the seed");
+    if (random.chance(0.1)) await restoreUntil(simulation, random.pick(["Seeding", "Stopping", "Opening"]));
+    for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
+      strike(simulation, random.pick(Object.keys(faults)));
+    if (simulation.cluster.status?.rebuild && random.chance(0.3))
+      strike(simulation, "delete the EtcdRestores and the seed");
   }
   for (let rounds = random.pick([0, 5, 25]); rounds > 0; rounds--) {
-    await world.reconcile(true);
-    world.advance(0.6, 500);
+    await simulation.reconcile(true);
+    simulation.advance(0.6, 500);
   }
 
-  world.diary.push(`mend ${mend(world)}`);
+  simulation.log.push(`mend ${mend(simulation)}`);
   for (let round = 0, idle = 0; round < 400 && idle < 12; round++) {
-    const version = world.api.version;
-    await world.reconcile(false);
-    world.advance(1, idle > 2 ? 120_000 : 500);
-    if (hasSettled(world)) return "settled";
-    if (idle > 2) followAdvice(world);
-    idle = world.diary.length === world.noted && world.api.version - version <= 9 ? idle + 1 : 0;
-    world.noted = world.diary.length;
+    const version = simulation.api.version;
+    await simulation.reconcile(false);
+    simulation.advance(1, idle > 2 ? 120_000 : 500);
+    if (hasSettled(simulation)) return "settled";
+    if (idle > 2) followAdvice(simulation);
+    idle = simulation.log.length === simulation.noted && simulation.api.version - version <= 9 ? idle + 1 : 0;
+    simulation.noted = simulation.log.length;
   }
   assert.ok(
-    needsPerson(world) || stoppedAtDamage(world) || volumesCollide(world),
+    needsPerson(simulation) || stoppedAtDamage(simulation) || volumesCollide(simulation),
     "convergence: the cluster did not settle",
   );
   return "left to a person";
@@ -108,12 +114,16 @@ export async function history(seed) {
     antiAffinity: random.chance(0.2),
   };
   const spec = { size: random.pick([1, 2, 3, 3, 3, 5]), version: random.pick(["3.3.1", "3.4.1", "3.5.1"]), pod };
-  const world = new World(random, spec);
+  const simulation = new Simulation(random, spec);
   try {
-    return await play(world);
+    return await play(simulation);
   } catch (error) {
-    const { conditions, roster, rebuild } = world.cluster.status ?? {};
-    const story = [JSON.stringify(spec), ...world.diary.slice(-150), JSON.stringify({ conditions, roster, rebuild })];
+    const { conditions, roster, rebuild } = simulation.cluster.status ?? {};
+    const story = [
+      JSON.stringify(spec),
+      ...simulation.log.slice(-150),
+      JSON.stringify({ conditions, roster, rebuild }),
+    ];
     error.message = `seed ${seed}: ${error.message}\n${story.join("\n")}`;
     throw error;
   }

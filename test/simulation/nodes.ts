@@ -1,5 +1,5 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
-import { marks, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
 
 export const missingVersion = "99";
 export const fatalVariable = { name: "ETCD_HEARTBEAT_INTERVAL", value: "from-a-secret" };
@@ -13,8 +13,8 @@ function flagsOf(pod, command) {
   const { annotations } = pod.metadata;
   const expand = (value) =>
     value
-      .replace("$(INITIAL_CLUSTER)", annotations[marks.initialCluster])
-      .replace("$(INITIAL_CLUSTER_STATE)", annotations[marks.initialState]);
+      .replace("$(INITIAL_CLUSTER)", annotations[annotationKeys.initialCluster])
+      .replace("$(INITIAL_CLUSTER_STATE)", annotations[annotationKeys.initialState]);
   return Object.fromEntries(
     command.flatMap((word) => (/^--.*=/.test(word) ? [expand(word).slice(2).split(/=(.*)/)] : [])),
   );
@@ -33,24 +33,24 @@ export class Nodes {
   sandboxes = new Map();
   /** By the UID of the claim, or of the Pod that has none. */
   disks = new Map();
-  #world;
+  #simulation;
   #newAddress;
 
-  constructor(world, newAddress = addresses()) {
-    this.#world = world;
+  constructor(simulation, newAddress = addresses()) {
+    this.#simulation = simulation;
     this.#newAddress = newAddress;
   }
 
   diskOf(pod) {
-    const { api } = this.#world;
+    const { api } = this.#simulation;
     const uid = (claimOf(pod) ? api.get("persistentvolumeclaims", claimOf(pod)) : pod)?.metadata.uid;
     if (uid && !this.disks.has(uid)) this.disks.set(uid, {});
     return this.disks.get(uid);
   }
 
   stop(sandbox, exitCode, message = "") {
-    this.#world.etcd.processes.delete(sandbox.process);
-    const time = new Date(this.#world.now).toISOString();
+    this.#simulation.etcd.processes.delete(sandbox.process);
+    const time = new Date(this.#simulation.now).toISOString();
     Object.assign(sandbox, { process: undefined, lastExit: { exitCode, message, startedAt: time, finishedAt: time } });
   }
 
@@ -61,7 +61,7 @@ export class Nodes {
   }
 
   #schedule(pod) {
-    const { api } = this.#world;
+    const { api } = this.#simulation;
     const claim = claimOf(pod) && api.get("persistentvolumeclaims", claimOf(pod));
     const load = (node) => api.list("pods", "app=etcd").filter(({ spec }) => spec.nodeName === node).length;
     const exclusive = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
@@ -81,20 +81,20 @@ export class Nodes {
   }
 
   #report(pod, status) {
-    if (JSON.stringify(status) !== JSON.stringify(pod.status)) this.#world.api.put("pods", { ...pod, status });
+    if (JSON.stringify(status) !== JSON.stringify(pod.status)) this.#simulation.api.put("pods", { ...pod, status });
   }
 
   /** Gives the init container that is still running, if any. */
   #initialize(pod, sandbox) {
     const restore = pod.spec.initContainers.find(({ name }) => name === "restore");
     const { annotations } = pod.metadata;
-    if (!restore) return annotations[marks.gate] ? undefined : "check-dns";
+    if (!restore) return annotations[annotationKeys.gate] ? undefined : "check-dns";
     if (annotations["etcd.database.coreos.com/restored"] === "true" || sandbox.restored) return undefined;
     if (!sandbox.snapshot) return "receive";
     const flags = flagsOf(pod, restore.command);
     const disk = this.diskOf(pod);
     if (!disk.data)
-      this.#world.etcd.restore(
+      this.#simulation.etcd.restore(
         disk,
         flags["initial-cluster-token"],
         flags["initial-advertise-peer-urls"],
@@ -105,7 +105,7 @@ export class Nodes {
   }
 
   #start(pod, sandbox) {
-    const { api, etcd } = this.#world;
+    const { api, etcd } = this.#simulation;
     const { image, command, env } = etcdOf(pod);
     const { name, uid } = pod.metadata;
     const disk = this.diskOf(pod);
@@ -127,7 +127,7 @@ export class Nodes {
   }
 
   #run(pod, sandbox) {
-    const { etcd } = this.#world;
+    const { etcd } = this.#simulation;
     const { image } = etcdOf(pod);
     const waitsAt = sandbox.starts === 0 && this.#initialize(pod, sandbox);
     const pullable = !image.endsWith(missingVersion);
@@ -181,7 +181,7 @@ export class Nodes {
   /** A helper always has a sidecar here, which keeps its Pod running after its own container has ended. */
   #runHelper(pod) {
     const [{ name }] = pod.spec.containers;
-    const { api } = this.#world;
+    const { api } = this.#simulation;
     // A kubelet acts on the deletions that it has seen before it starts anything new.
     for (const other of api.list("pods")) {
       if (other.spec.nodeName === pod.spec.nodeName && other.metadata.deletionTimestamp) this.advance(other);
@@ -197,7 +197,7 @@ export class Nodes {
   /** A kubelet kills what the API server no longer lists before it starts anything new. */
   #reap(node) {
     for (const [uid, sandbox] of this.sandboxes) {
-      if (sandbox.node !== node || this.#world.api.get("pods", sandbox.name)?.metadata.uid === uid) continue;
+      if (sandbox.node !== node || this.#simulation.api.get("pods", sandbox.name)?.metadata.uid === uid) continue;
       this.stop(sandbox, 137);
       this.sandboxes.delete(uid);
       this.disks.delete(uid);
@@ -205,7 +205,7 @@ export class Nodes {
   }
 
   advance(pod) {
-    const { api, reportedStopped } = this.#world;
+    const { api, reportedStopped } = this.#simulation;
     const { name, uid, deletionTimestamp } = pod.metadata;
     const node = pod.spec.nodeName;
     if (!node) return this.#schedule(pod);
@@ -228,7 +228,7 @@ export class Nodes {
 
   /** What the control plane does by itself. */
   tidy() {
-    const { api } = this.#world;
+    const { api } = this.#simulation;
     for (const [node, state] of Object.entries(this.states)) if (state === "up") this.#reap(node);
     for (const { metadata } of api.list("persistentvolumeclaims")) {
       if (!metadata.deletionTimestamp || api.get("pods", metadata.name)?.spec.nodeName) continue;

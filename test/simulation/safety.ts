@@ -1,7 +1,7 @@
 // The safety rules, as the world can see them. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
 import { canAbandon } from "../../src/api/rebuild.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { fatalVariable } from "./nodes.ts";
 
 function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSeconds }) {
@@ -30,15 +30,15 @@ function checkAvailability({ etcd, cluster: { status } }, before) {
   assert.ok(quorate, "truth: Available without quorum");
 }
 
-function checkRebuild(world, before) {
-  const { etcd, live, cluster } = world;
+function checkRebuild(simulation, before) {
+  const { etcd, live, cluster } = simulation;
   const { rebuild, roster } = cluster.status ?? {};
   if (rebuild?.cause !== "LostQuorum" || !live || live.id !== cluster.status.clusterID) return;
   // While no member answers, the operator cannot learn that a removal took effect. It must by the time it stops one.
   const informed = () => roster.every(({ id }) => !id || live.members.some((member) => member.id === id));
   const stops = rebuild.phase === "Stopping" && before?.rebuild?.phase !== "Stopping";
   if (!stops && (before?.rebuild || !informed())) return;
-  const doomed = world.soundVoters(live) <= etcd.voters(live).length / 2;
+  const doomed = simulation.soundVoters(live) <= etcd.voters(live).length / 2;
   assert.ok(doomed, "unreachable is not dead: a cluster whose majority still has its data is rebuilt");
 }
 
@@ -65,7 +65,7 @@ function checkRestores({ api, cluster, now }, before, written) {
   if (/delete the cluster/.test(reason) && reason !== before?.reason) {
     const holders = api
       .list("persistentvolumeclaims")
-      .filter(({ metadata }) => metadata.annotations?.[marks.retired] && !metadata.deletionTimestamp);
+      .filter(({ metadata }) => metadata.annotations?.[annotationKeys.retired] && !metadata.deletionTimestamp);
     assert.equal(holders.length, 0, "truth: the status advises deleting a cluster whose claims hold data");
   }
 }
@@ -83,17 +83,17 @@ function checkScripts({ metadata, spec }) {
 }
 
 /** Makes one of the operator's writes. */
-export function checkedWrite(world, apply, deletion) {
-  const { live, etcd } = world;
+export function checkedWrite(simulation, apply, deletion) {
+  const { live, etcd } = simulation;
   const [hadQuorum, voters] = live ? [etcd.hasQuorum(live, true), etcd.voters(live).length] : [];
-  const before = world.cluster.status;
-  if (deletion) checkDeletion(world, deletion);
+  const before = simulation.cluster.status;
+  if (deletion) checkDeletion(simulation, deletion);
   const result = apply();
-  if (hadQuorum && !mayPause(world, voters)) assert.ok(etcd.hasQuorum(live, true), "quorum: a step cost it");
-  checkAvailability(world, before);
-  checkRebuild(world, before);
-  checkRestores(world, before, result);
-  for (const { message } of world.cluster.status?.conditions ?? []) checkWords(message);
+  if (hadQuorum && !mayPause(simulation, voters)) assert.ok(etcd.hasQuorum(live, true), "quorum: a step cost it");
+  checkAvailability(simulation, before);
+  checkRebuild(simulation, before);
+  checkRestores(simulation, before, result);
+  for (const { message } of simulation.cluster.status?.conditions ?? []) checkWords(message);
   if (result?.metadata) checkScripts(result);
   return result;
 }

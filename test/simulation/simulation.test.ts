@@ -42,22 +42,22 @@ const removeTheLeader = ({ quorum: via, voters }) =>
 const alwaysAvailable = () => [{ type: "Available", status: "True" }];
 
 const leavingOldMembers = ({ stop }) => ({
-  stop: (observation, ...rest) => stop({ ...observation, members: [], unlisted: { pods: [], claims: [] } }, ...rest),
+  stop: (state, ...rest) => stop({ ...state, members: [], unlisted: { pods: [], claims: [] } }, ...rest),
 });
 
 /** Opens the first members' gates without storing that it did. */
-const keptInMemory = ({ startFounders }) => ({
-  startFounders: ({ record, ...rest }) =>
-    startFounders({
+const keptInMemory = ({ startInitialMembers }) => ({
+  startInitialMembers: ({ record, ...rest }) =>
+    startInitialMembers({
       ...rest,
       record: { ...record, founding: record.founding && { ...record.founding, started: true } },
     }),
 });
 
-const trustingStatusAlone = ({ found }) => ({
-  found: (observation) => {
+const trustingStatusAlone = ({ bootstrapIfNew }) => ({
+  bootstrapIfNew: (state) => {
     const blind = { record: {}, members: [], unlisted: { pods: [], claims: [] }, identity: {} };
-    return found(observation.stored.observedGeneration ? observation : { ...observation, ...blind });
+    return bootstrapIfNew(state.stored.observedGeneration ? state : { ...state, ...blind });
   },
 });
 
@@ -80,7 +80,7 @@ test.each([
     ({ replaceLost }) => ({ replaceLost: (seen) => removeTheLeader(seen) ?? replaceLost(seen) }),
   ],
   [2, "last copy", "rules/objects/claims.ts", () => ({ resizeClaims: deleteAnyClaim })],
-  [3, "bootstrap once", "manifests/metadata.ts", () => ({ sealMarks: unsealed })],
+  [3, "bootstrap once", "manifests/metadata.ts", () => ({ resumeOnlyAnnotations: unsealed })],
   [4, "(bootstrap once|last copy)", "rules/members/bootstrap.ts", keptInMemory],
   [
     5,

@@ -13,7 +13,7 @@ import { checkedWrite, checkSuccession, checkWords } from "./safety.ts";
 
 class Death extends Error {}
 
-export class World {
+export class Simulation {
   now = Date.parse("2030-01-01T00:00:00Z");
   api = new ApiServer(() => this.now);
   etcd = new Etcd();
@@ -22,10 +22,10 @@ export class World {
   /** The etcd clusters that clients have reached, oldest first. */
   served = [];
   backup = [];
-  diary = [];
+  log = [];
   random;
   /** Set by histories that defragment. */
-  chores;
+  maintenanceJobs;
   #views = [];
   #transfer;
   #entropy = 0;
@@ -79,7 +79,7 @@ export class World {
     return result;
   }
 
-  #courier() {
+  #transfers() {
     const diskOf = ({ endpoint, host }) => {
       const pod = this.api
         .list("pods")
@@ -89,7 +89,7 @@ export class World {
     return {
       progress: (_, seed) => (this.#transfer?.seed === seed ? this.#transfer : undefined),
       stopUnlessFor() {},
-      deliver: (_, { seed, host, from }) => {
+      startTransfer: (_, { seed, host, from }) => {
         const sandbox = [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host);
         const disks = Array.isArray(from) ? from.map(diskOf) : [];
         const offers = disks.flatMap((disk) => (disk?.data && !disk.corrupt ? disk.data : []));
@@ -118,7 +118,7 @@ export class World {
       if (hasEnded(restore.status)) continue;
       const report = await reconcileRestore(context, restore, new AbortController().signal);
       if (report && report.phase !== restore.status?.phase)
-        this.diary.push(`  ${restore.metadata.name} is ${report.phase}`);
+        this.log.push(`  ${restore.metadata.name} is ${report.phase}`);
     }
   }
 
@@ -142,9 +142,9 @@ export class World {
       now: () => this.now,
       random: () => `entropy-${this.#entropy++}`,
       remember: () => undefined,
-      announce: (_, { message }) => this.diary.push(`  ${checkWords(message)}`),
-      courier: this.#courier(),
-      chores: this.chores,
+      announce: (_, { message }) => this.log.push(`  ${checkWords(message)}`),
+      transfers: this.#transfers(),
+      maintenanceJobs: this.maintenanceJobs,
       reportedStopped: (_, name) => this.reportedStopped.has(name),
       operatorImage: "etcd-operator",
     };
@@ -157,7 +157,7 @@ export class World {
       if (!(error instanceof Death || error instanceof ApiError || /^etcdserver|^no answer/.test(error.message)))
         assert.fail(`one bad object: a pass crashed with ${error.stack}`);
       if (error instanceof Death) [this.#transfer] = [this.reportedStopped.clear()];
-      this.diary.push(`  (${error.message})`);
+      this.log.push(`  (${error.message})`);
     }
     if (broken) throw broken;
   }

@@ -2,22 +2,22 @@
 import { expect, test } from "vitest";
 import { faults, followAdvice } from "./faults.ts";
 import { randomFrom } from "./random.ts";
-import { World } from "./simulation.ts";
+import { Simulation } from "./simulation.ts";
 
-async function run(world, until = () => false) {
+async function run(simulation, until = () => false) {
   for (let round = 0; round < 60 && !until(); round++) {
-    await world.reconcile(false);
-    world.advance(1, 500);
+    await simulation.reconcile(false);
+    simulation.advance(1, 500);
   }
 }
 
 async function resizeWhile(isMisled, size) {
-  const world = new World(randomFrom(1), { size: 3, version: "3.5.1", pod: {} });
-  await run(world);
-  for (const process of world.etcd.processes) process.misled = isMisled(process.disk.data.member, world.live);
-  world.api.patch("etcdclusters", "db", { spec: { size } });
-  await run(world);
-  return { voters: world.etcd.voters(world.live).length, status: JSON.stringify(world.cluster.status) };
+  const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.1", pod: {} });
+  await run(simulation);
+  for (const process of simulation.etcd.processes) process.misled = isMisled(process.disk.data.member, simulation.live);
+  simulation.api.patch("etcdclusters", "db", { spec: { size } });
+  await run(simulation);
+  return { voters: simulation.etcd.voters(simulation.live).length, status: JSON.stringify(simulation.cluster.status) };
 }
 
 test.each([2, 4])("a leader that counts sound peers as inactive does not stop a resize to %i", async (size) => {
@@ -34,189 +34,207 @@ test("when every member does, status says where to look", async () => {
 test.each([undefined, { resources: {} }])(
   "a seed on the claim %j that is damaged after it was verified is replaced by following the advice in status",
   async (persistentVolumeClaimSpec) => {
-    const world = new World(randomFrom(1), { size: 1, version: "3.5.1", pod: { persistentVolumeClaimSpec } });
-    await run(world);
-    faults["take a backup"](world);
-    faults.restore(world);
-    await run(world, () => world.cluster.status.rebuild?.phase === "Opening");
-    for (const sandbox of world.nodes.sandboxes.values()) world.nodes.corrupt(sandbox);
-    await run(world);
-    expect(world.cluster.status.reason).toContain(`delete -n ns ${persistentVolumeClaimSpec ? "pvc,pod" : "pod"} db-`);
+    const simulation = new Simulation(randomFrom(1), { size: 1, version: "3.5.1", pod: { persistentVolumeClaimSpec } });
+    await run(simulation);
+    faults["take a backup"](simulation);
+    faults.restore(simulation);
+    await run(simulation, () => simulation.cluster.status.rebuild?.phase === "Opening");
+    for (const sandbox of simulation.nodes.sandboxes.values()) simulation.nodes.corrupt(sandbox);
+    await run(simulation);
+    expect(simulation.cluster.status.reason).toContain(
+      `delete -n ns ${persistentVolumeClaimSpec ? "pvc,pod" : "pod"} db-`,
+    );
 
-    followAdvice(world);
-    await run(world);
-    expect(world.cluster.status.rebuild).toBeUndefined();
-    expect(world.served).toHaveLength(2);
-    expect(world.live.writes.slice(0, world.backup.length)).toEqual(world.backup);
+    followAdvice(simulation);
+    await run(simulation);
+    expect(simulation.cluster.status.rebuild).toBeUndefined();
+    expect(simulation.served).toHaveLength(2);
+    expect(simulation.live.writes.slice(0, simulation.backup.length)).toEqual(simulation.backup);
   },
 );
 
 test("before 3.4, a second member that starts and is lost while the operator is away is recovered from", async () => {
-  const world = new World(randomFrom(1), { size: 1, version: "3.3.1", pod: {} });
-  await run(world);
-  world.api.patch("etcdclusters", "db", { spec: { size: 2 } });
-  await run(world, () => /let \S+ start$/.test(world.diary.at(-1)));
-  world.advance(1, 500);
-  const [first, second] = world.live.members;
+  const simulation = new Simulation(randomFrom(1), { size: 1, version: "3.3.1", pod: {} });
+  await run(simulation);
+  simulation.api.patch("etcdclusters", "db", { spec: { size: 2 } });
+  await run(simulation, () => /let \S+ start$/.test(simulation.log.at(-1)));
+  simulation.advance(1, 500);
+  const [first, second] = simulation.live.members;
   expect([first.name, second.name]).not.toContain("");
-  const written = [...world.live.writes];
+  const written = [...simulation.live.writes];
 
-  world.api.delete("pods", second.name);
-  world.advance(1, 500);
-  await run(world);
-  expect(world.cluster.status).toMatchObject({ readyMembers: 2, rebuilds: [{ cause: "LostQuorum" }] });
-  expect(world.live.writes.slice(0, written.length)).toEqual(written);
+  simulation.api.delete("pods", second.name);
+  simulation.advance(1, 500);
+  await run(simulation);
+  expect(simulation.cluster.status).toMatchObject({ readyMembers: 2, rebuilds: [{ cause: "LostQuorum" }] });
+  expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
 });
 
 const onClaims = { size: 3, version: "3.5.1", pod: { persistentVolumeClaimSpec: { resources: {} } } };
 
 async function backedUpCluster(spec = onClaims) {
-  const world = new World(randomFrom(1), spec);
-  await run(world);
-  faults["take a backup"](world);
-  await run(world);
-  return world;
+  const simulation = new Simulation(randomFrom(1), spec);
+  await run(simulation);
+  faults["take a backup"](simulation);
+  await run(simulation);
+  return simulation;
 }
 
-const phaseIs = (world, phase) => () => world.cluster.status.rebuild?.phase === phase;
+const phaseIs = (simulation, phase) => () => simulation.cluster.status.rebuild?.phase === phase;
 const restoreStatus = ({ api }) => api.list("etcdrestores")[0].status;
 
 test("a restore that has stopped the old members goes on when it and its seed are deleted", async () => {
-  const world = await backedUpCluster();
-  faults.restore(world);
-  await run(world, phaseIs(world, "Opening"));
+  const simulation = await backedUpCluster();
+  faults.restore(simulation);
+  await run(simulation, phaseIs(simulation, "Opening"));
 
-  faults["delete the seed"](world);
-  await run(world, phaseIs(world, "Requested"));
-  faults["delete the EtcdRestores"](world);
-  await run(world);
+  faults["delete the seed"](simulation);
+  await run(simulation, phaseIs(simulation, "Requested"));
+  faults["delete the EtcdRestores"](simulation);
+  await run(simulation);
 
-  expect(world.cluster.status.rebuilds).toEqual([expect.not.objectContaining({ failure: expect.anything() })]);
-  expect(world.live.writes.slice(0, world.backup.length)).toEqual(world.backup);
-  expect(world.served).toHaveLength(2);
+  expect(simulation.cluster.status.rebuilds).toEqual([expect.not.objectContaining({ failure: expect.anything() })]);
+  expect(simulation.live.writes.slice(0, simulation.backup.length)).toEqual(simulation.backup);
+  expect(simulation.served).toHaveLength(2);
 });
 
 test("a recovery whose seed is lost after the switch reads the survivor's retired claim", async () => {
-  const world = await backedUpCluster();
-  const written = [...world.live.writes];
-  for (const { name } of world.live.members.slice(1))
-    for (const plural of ["persistentvolumeclaims", "pods"]) world.api.delete(plural, name);
-  await run(world, phaseIs(world, "Opening"));
+  const simulation = await backedUpCluster();
+  const written = [...simulation.live.writes];
+  for (const { name } of simulation.live.members.slice(1))
+    for (const plural of ["persistentvolumeclaims", "pods"]) simulation.api.delete(plural, name);
+  await run(simulation, phaseIs(simulation, "Opening"));
 
-  faults["delete the seed"](world);
-  await run(world);
-  await run(world);
+  faults["delete the seed"](simulation);
+  await run(simulation);
+  await run(simulation);
 
-  expect(world.cluster.status.readyMembers).toBe(3);
-  expect(world.live.writes.slice(0, written.length)).toEqual(written);
-  expect(world.api.list("pods")).toHaveLength(3);
+  expect(simulation.cluster.status.readyMembers).toBe(3);
+  expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
+  expect(simulation.api.list("pods")).toHaveLength(3);
 });
 
 test("when every member is lost after a restore, the status offers the retired claims", async () => {
-  const world = await backedUpCluster({ ...onClaims, size: 1 });
-  const written = [...world.live.writes];
-  faults.restore(world);
-  await run(world);
-  faults["delete a claim and its Pod"](world);
-  await run(world);
-  expect(world.cluster.status.reason).toContain("hold the data from before the last rebuild");
+  const simulation = await backedUpCluster({ ...onClaims, size: 1 });
+  const written = [...simulation.live.writes];
+  faults.restore(simulation);
+  await run(simulation);
+  faults["delete a claim and its Pod"](simulation);
+  await run(simulation);
+  expect(simulation.cluster.status.reason).toContain("hold the data from before the last rebuild");
 
-  followAdvice(world);
-  await run(world);
+  followAdvice(simulation);
+  await run(simulation);
 
-  expect(world.live.writes.slice(0, written.length)).toEqual(written);
-  expect(world.served).toHaveLength(3);
+  expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
+  expect(simulation.served).toHaveLength(3);
 });
 
 test.each([1, 3])("with the WALs of all %i members damaged, recovery reads the best database file", async (size) => {
-  const world = await backedUpCluster({ ...onClaims, size });
-  const written = [...world.live.writes];
-  const [first] = world.etcd.processes;
-  faults["damage every WAL"](world);
+  const simulation = await backedUpCluster({ ...onClaims, size });
+  const written = [...simulation.live.writes];
+  const [first] = simulation.etcd.processes;
+  faults["damage every WAL"](simulation);
   first.disk.corrupt = size > 1;
-  await run(world);
-  expect(world.cluster.status.rebuild ?? world.cluster.status.rebuilds).toBeUndefined();
+  await run(simulation);
+  expect(simulation.cluster.status.rebuild ?? simulation.cluster.status.rebuilds).toBeUndefined();
 
-  followAdvice(world);
-  await run(world);
-  await run(world);
+  followAdvice(simulation);
+  await run(simulation);
+  await run(simulation);
 
-  expect(world.cluster.status.readyMembers).toBe(size);
-  expect(world.live.writes.slice(0, written.length)).toEqual(written);
+  expect(simulation.cluster.status.readyMembers).toBe(size);
+  expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
 });
 
 test("a finalizer on a member's Pod does not hold up a restore", async () => {
-  const world = await backedUpCluster();
-  faults["add a finalizer"](world);
-  faults.restore(world);
-  await run(world);
+  const simulation = await backedUpCluster();
+  faults["add a finalizer"](simulation);
+  faults.restore(simulation);
+  await run(simulation);
 
-  expect(restoreStatus(world).succeeded).toBe(true);
+  expect(restoreStatus(simulation).succeeded).toBe(true);
 });
 
 test.each(["off", "cutOff"])(
   "a restore removes a member whose node is %s before it stops the others",
   async (state) => {
-    const world = await backedUpCluster();
-    const [old, { name, node }] = [world.live, world.cluster.status.roster[0]];
-    world.nodes.states[node] = state;
-    faults.restore(world);
-    for (let runs = 0; runs < 3; runs++) await run(world, phaseIs(world, "Stopping"));
+    const simulation = await backedUpCluster();
+    const [old, { name, node }] = [simulation.live, simulation.cluster.status.roster[0]];
+    simulation.nodes.states[node] = state;
+    faults.restore(simulation);
+    for (let runs = 0; runs < 3; runs++) await run(simulation, phaseIs(simulation, "Stopping"));
     expect(old.members.map((member) => member.name)).not.toContain(name);
-    expect(world.etcd.hasQuorum(old)).toBe(true);
+    expect(simulation.etcd.hasQuorum(old)).toBe(true);
 
-    await run(world);
+    await run(simulation);
 
-    expect(restoreStatus(world).succeeded).toBe(true);
+    expect(restoreStatus(simulation).succeeded).toBe(true);
   },
 );
 
 test("a cluster heals while its restore waits for a seed that gets nowhere", async () => {
-  const world = await backedUpCluster();
-  faults.restore(world);
-  await run(world, () => world.api.get("pods", world.cluster.status.rebuild?.seed?.name)?.spec.nodeName);
-  const seed = world.api.get("pods", world.cluster.status.rebuild.seed.name);
-  world.nodes.states[seed.spec.nodeName] = "off";
-  const { name } = world.live.members[0];
+  const simulation = await backedUpCluster();
+  faults.restore(simulation);
+  await run(simulation, () => simulation.api.get("pods", simulation.cluster.status.rebuild?.seed?.name)?.spec.nodeName);
+  const seed = simulation.api.get("pods", simulation.cluster.status.rebuild.seed.name);
+  simulation.nodes.states[seed.spec.nodeName] = "off";
+  const { name } = simulation.live.members[0];
 
-  for (const plural of ["persistentvolumeclaims", "pods"]) world.api.delete(plural, name);
-  await run(world);
+  for (const plural of ["persistentvolumeclaims", "pods"]) simulation.api.delete(plural, name);
+  await run(simulation);
 
-  expect(world.cluster.status).toMatchObject({ readyMembers: 3, rebuild: { phase: "Seeding" } });
-  expect(world.cluster.status.members.ready).not.toContain(name);
+  expect(simulation.cluster.status).toMatchObject({ readyMembers: 3, rebuild: { phase: "Seeding" } });
+  expect(simulation.cluster.status.members.ready).not.toContain(name);
 });
 
 test("a restore that waited 90 days for a paused cluster runs only once it is confirmed", async () => {
-  const world = await backedUpCluster();
-  faults.pause(world);
-  const name = faults.restore(world);
-  await run(world);
-  world.now += 90 * 86_400_000;
-  faults.mend(world);
-  await run(world);
-  expect([restoreStatus(world).phase, world.served.length]).toEqual(["Refused", 1]);
+  const simulation = await backedUpCluster();
+  faults.pause(simulation);
+  const name = faults.restore(simulation);
+  await run(simulation);
+  simulation.now += 90 * 86_400_000;
+  faults.mend(simulation);
+  await run(simulation);
+  expect([restoreStatus(simulation).phase, simulation.served.length]).toEqual(["Refused", 1]);
 
-  const { uid } = world.api.get("etcdrestores", name).metadata;
-  world.api.patch("etcdrestores", name, { metadata: { annotations: { "etcd.database.coreos.com/confirm": uid } } });
-  await run(world);
+  const { uid } = simulation.api.get("etcdrestores", name).metadata;
+  simulation.api.patch("etcdrestores", name, {
+    metadata: { annotations: { "etcd.database.coreos.com/confirm": uid } },
+  });
+  await run(simulation);
 
-  expect([restoreStatus(world).phase, world.served.length]).toEqual(["Succeeded", 2]);
+  expect([restoreStatus(simulation).phase, simulation.served.length]).toEqual(["Succeeded", 2]);
 });
 
 test.each([
   ["etcdserver: something new", false],
   ["etcdserver: request timed out", true],
 ])("a membership change that keeps failing with %j makes the cluster Degraded", async (message, isQuietAtFirst) => {
-  const world = await backedUpCluster();
-  const admin = world.etcd.admin.bind(world.etcd);
-  world.etcd.admin = (write) => ({ ...admin(write), add: () => Promise.reject(new Error(message)) });
-  world.api.patch("etcdclusters", "db", { spec: { size: 4 } });
-  const degraded = () => world.cluster.status.conditions.find(({ type }) => type === "Degraded");
+  const simulation = await backedUpCluster();
+  const admin = simulation.etcd.admin.bind(simulation.etcd);
+  simulation.etcd.admin = (write) => ({ ...admin(write), add: () => Promise.reject(new Error(message)) });
+  simulation.api.patch("etcdclusters", "db", { spec: { size: 4 } });
+  const degraded = () => simulation.cluster.status.conditions.find(({ type }) => type === "Degraded");
 
-  const start = world.now;
-  await run(world, () => degraded().status === "True");
-  expect(world.now - start > 15_000).toBe(isQuietAtFirst);
-  await run(world);
+  const start = simulation.now;
+  await run(simulation, () => degraded().status === "True");
+  expect(simulation.now - start > 15_000).toBe(isQuietAtFirst);
+  await run(simulation);
 
   expect(degraded()).toMatchObject({ reason: "EtcdRefused", message: expect.stringContaining(message) });
+});
+
+test("a restore whose cluster was paused for 90 days after it had begun is given up", async () => {
+  const simulation = await backedUpCluster();
+  faults.restore(simulation);
+  await run(simulation, phaseIs(simulation, "Seeding"));
+  faults.pause(simulation);
+  await run(simulation);
+
+  simulation.now += 90 * 86_400_000;
+  faults.mend(simulation);
+  await run(simulation);
+
+  expect([restoreStatus(simulation).phase, simulation.served.length]).toEqual(["Failed", 1]);
 });

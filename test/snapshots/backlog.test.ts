@@ -2,8 +2,17 @@ import { expect, test } from "vitest";
 import { Backlog, catchUpLimit } from "../../src/snapshots/continuous/backlog.ts";
 import { MiB } from "../../src/snapshots/memory/budget.ts";
 
-const start = { process: "a@1", revision: 1, puts: 0, deletes: 0, putBytes: 0, keys: 200_000, dbSize: 1000 * MiB };
-const after = (revisions, more) => ({ ...start, revision: 1 + revisions, puts: revisions, ...more });
+const start = {
+  process: "a@1",
+  time: 0,
+  revision: 1,
+  puts: 0,
+  deletes: 0,
+  putBytes: 0,
+  keys: 200_000,
+  dbSize: 1000 * MiB,
+};
+const after = (revisions, more) => ({ ...start, time: 60_000, revision: 1 + revisions, puts: revisions, ...more });
 const isAffordable = (now, baselines = [start]) =>
   new Backlog(baselines).costOfNewWatch(1, [now], now.revision) <= catchUpLimit;
 
@@ -14,6 +23,7 @@ test.each([
   ["one deletion of 200,000 long keys", after(1, { puts: 0, keys: 0, dbSize: 1053 * MiB }), false],
   ["a few writes on etcd 3.3, which does not count their size", after(10, { putBytes: undefined }), true],
   ["many writes there", after(100, { putBytes: undefined }), false],
+  ["many writes there, in the seconds that a handover takes", after(5000, { putBytes: undefined, time: 3000 }), true],
   ["a few writes after the member has restarted", after(10, { process: "a@2", puts: 0 }), true],
   ["small writes that the restarted member has all counted", after(5000, { process: "a@2", putBytes: 1e6 }), true],
   ["writes from before the restart, of unknown size", after(5000, { process: "a@2", puts: 0 }), false],

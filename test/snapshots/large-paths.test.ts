@@ -5,7 +5,7 @@ import { locateSnapshot } from "../../src/controllers/shared/storage/locate.ts";
 import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
 import { listSegments, newestSegment } from "../../src/snapshots/catalog/list-segments.ts";
 import { rivalOf } from "../../src/snapshots/catalog/ownership.ts";
-import { findAnchor } from "../../src/snapshots/continuous/continuity.ts";
+import { findResumePoint } from "../../src/snapshots/continuous/continuity.ts";
 import { periodicName, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { prune } from "../../src/snapshots/retention/retention.ts";
@@ -100,9 +100,9 @@ test("a window whose snapshot is archived is left for a new one", async () => {
   store.get = () => ReadableStream.from([Promise.reject(new StorageError("ObjectArchived", "archived"))]);
   const entries = await withRecords(store, "etcd", await listPeriodic(store, "etcd"));
 
-  expect(await findAnchor(store, { base: "etcd", clusterID: "c", entries })).toMatchObject({
+  expect(await findResumePoint(store, { base: "etcd", clusterID: "c", entries })).toMatchObject({
     window,
-    witnesses: undefined,
+    finalChanges: undefined,
   });
 });
 

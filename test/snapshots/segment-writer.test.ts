@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { HistoryLost } from "../../src/etcd/watch.ts";
 import { Lag } from "../../src/snapshots/continuous/lag.ts";
-import { segmentSize, Shipper } from "../../src/snapshots/continuous/segment-writer.ts";
+import { segmentSize, SegmentWriter } from "../../src/snapshots/continuous/segment-writer.ts";
 import { decodeSegment } from "../../src/snapshots/formats/segment.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 
@@ -18,7 +18,7 @@ const put = (value = Buffer.of(1), lease = 0n) => ({
 
 function shipping(stream, { store = async () => {}, signal = new AbortController().signal, ...more } = {}) {
   const segments = [];
-  const shipper = new Shipper({
+  const segmentWriter = new SegmentWriter({
     window: "w",
     after: { revision: 1, time: 0 },
     flushInterval: 1000,
@@ -30,7 +30,7 @@ function shipping(stream, { store = async () => {}, signal = new AbortController
     store: (name, bytes) => store().then(() => void segments.push({ name, ...decodeSegment(bytes, "it") })),
     ...more,
   });
-  return { segments, shipper, ended: shipper.ship(stream, signal).catch((error) => error) };
+  return { segments, segmentWriter, ended: segmentWriter.writeAll(stream, signal).catch((error) => error) };
 }
 
 describe("the shipper", () => {
@@ -87,9 +87,9 @@ describe("the shipper", () => {
       for (;;) yield [{ revision: ++revision, changes: [change] }];
     }
     const hang = () => new Promise((_, reject) => stopper.signal.addEventListener("abort", reject));
-    const { shipper, ended } = shipping(endless(), { store: hang, signal: stopper.signal });
+    const { segmentWriter, ended } = shipping(endless(), { store: hang, signal: stopper.signal });
     for (let turns = 0; turns < 20; turns++) await turn();
-    expect(shipper.full).toBe(true);
+    expect(segmentWriter.full).toBe(true);
     expect(revision).toBeLessThan(2 * Math.min(segmentSize / size, 10_000) + 5);
     stopper.abort();
     await ended;

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
-import { surveyMembers } from "../../src/controllers/cluster/observe/etcd.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
 import { passwordIn } from "../../src/controllers/cluster/observe/passwords.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
-import { keepAccess } from "../../src/controllers/cluster/rules/auth/auth.ts";
+import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { declarationProblems, tasksFor } from "../../src/controllers/cluster/rules/auth/tasks.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
@@ -19,16 +19,19 @@ const certifiedAs = (CN?: string) => ({
 
 function situation(auth, { users = [] as string[], ledger = {}, clusterID = "c1", enabled = true, operator = "root" }) {
   const seen = given({ spec: { size: 1, auth }, members: { a: {} } });
-  const observation = { ...seen, record: { clusterID }, tls: { operator: certifiedAs(operator || undefined) } };
+  const state = { ...seen, record: { clusterID }, tls: { operator: certifiedAs(operator || undefined) } };
   const held = new Map([["root", ["root"]], ...users.map((name): [string, string[]] => [name, []])]);
   const store = { enabled, users: held, roles: new Map([["root", []]]) };
   const inputs = { store, ledger, passwords: new Map([["shop", "secret"]]) };
-  const tasks = tasksFor(observation, inputs, true);
-  const stamped = Object.entries({ ...ledger, ...Object.fromEntries(tasks.map(({ entry, stamp }) => [entry, stamp])) });
+  const tasks = tasksFor(state, inputs, true);
+  const stamped = Object.entries({
+    ...ledger,
+    ...Object.fromEntries(tasks.map(({ entry, ledgerValue }) => [entry, ledgerValue])),
+  });
   return {
     changes: tasks.flatMap(({ changes }) => changes).map((change) => `${change.do} ${change.user ?? ""}`.trim()),
-    ledger: Object.fromEntries(stamped.filter(([, stamp]) => stamp)),
-    problems: declarationProblems(observation, inputs).map(({ reason }) => reason),
+    ledger: Object.fromEntries(stamped.filter(([, ledgerValue]) => ledgerValue)),
+    problems: declarationProblems(state, inputs).map(({ reason }) => reason),
   };
 }
 
@@ -67,10 +70,10 @@ test.each([[[{ kind: "EtcdCluster", uid: "another", controller: true }]], [[]]])
   (ownerReferences) => {
     const seen = given({ spec: { size: 1, auth: { rootPasswordSecret: "other-root" } }, members: { a: {} } });
     const rootSecret = {
-      metadata: { name: "other-root", annotations: { [marks.issued]: "password" }, ownerReferences },
+      metadata: { name: "other-root", annotations: { [annotationKeys.issued]: "password" }, ownerReferences },
     };
     const access = { ledger: {}, tasks: [], problems: [], enabled: true, at: {}, rootSecret };
-    expect(keepAccess({ ...seen, access })).toEqual([]);
+    expect(reconcileAuth({ ...seen, access })).toEqual([]);
   },
 );
 
@@ -102,7 +105,7 @@ test("a member that turns the operator away is not replaced, though it is not Re
   const scene: Scene = { members: { a: {}, b: {}, c: { is: "silent", downFor: 9999 } } };
   function removesAfter(failure: string) {
     const seen = given(scene);
-    seen.survey.failures.set("db-c", failure);
+    seen.etcdReport.failures.set("db-c", failure);
     return plan(assess(seen)).some(({ kind }) => kind === "removeMember");
   }
   expect(removesAfter("no answer in time")).toBe(true);
@@ -117,9 +120,9 @@ test("members that refuse to list each other have not lost quorum", async () => 
     members: () => Promise.reject(new Error("etcdserver: user name not found")),
   };
   const pods = given(scene).members.map(({ pod }) => pod!);
-  const survey = await surveyMembers(etcd, pods, () => ({ address: "" }), "c1");
-  const observation = given({ ...scene, facts: { survey } });
-  expect(statusOf(observation, []).conditions?.[0]).toMatchObject({ status: "Unknown", reason: "AccessDenied" });
+  const etcdReport = await queryMembers(etcd, pods, () => ({ address: "" }), "c1");
+  const state = given({ ...scene, readings: { etcdReport } });
+  expect(statusOf(state, []).conditions?.[0]).toMatchObject({ status: "Unknown", reason: "AccessDenied" });
 });
 
 const read = (bytes: Buffer | string, key = "password") =>

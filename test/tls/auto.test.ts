@@ -5,10 +5,10 @@ import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
 import { hasCertificateVariables, trustedBy } from "../../src/controllers/cluster/manifests/certificates.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { marks } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { certificateDates } from "../../src/controllers/cluster/observe/tls.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
-import { keepCertificates } from "../../src/controllers/cluster/rules/tls/certificates.ts";
+import { reconcileCertificates } from "../../src/controllers/cluster/rules/tls/certificates.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { secrets as secretResource } from "../../src/framework/index.ts";
 import { now as start, type Scene } from "../cluster/given.ts";
@@ -23,9 +23,9 @@ const writesSecrets = (step) =>
 /** Takes the steps that write Secrets, and resolves to what is then observed. */
 async function settle(secrets: Secrets, scene: Scene, now = start) {
   for (let passes = 0; passes < 20; passes++) {
-    const observation = await secrets.observe(scene, now);
-    const step = keepCertificates(observation).find(writesSecrets);
-    if (!step) return observation;
+    const state = await secrets.observe(scene, now);
+    const step = reconcileCertificates(state).find(writesSecrets);
+    if (!step) return state;
     await secrets.take(step, now);
   }
   throw new Error("the Secrets do not come to rest");
@@ -35,7 +35,7 @@ async function settle(secrets: Secrets, scene: Scene, now = start) {
 async function running(options = {}, is = "up") {
   const secrets = new Secrets();
   const { tls } = await settle(secrets, { spec: auto(options) });
-  const member = { is, marks: { trusts: trustedBy(tls) } };
+  const member = { is, annotationKeys: { trusts: trustedBy(tls) } };
   return { secrets, scene: { spec: auto(options), members: { a: member, b: member, c: member } } as Scene };
 }
 
@@ -49,8 +49,8 @@ const trusts = (authorities, leaf) => authorities.some(({ publicKey }) => leaf.v
 
 test("only the operator's certificate names a user, no member mounts it, and only members can be peers", async () => {
   const secrets = new Secrets();
-  const observation = await settle(secrets, { spec: auto({ extraSANs: ["etcd.example.com", "10.1.2.3", "fd00::7"] }) });
-  expect(observation.tls).toMatchObject({ complete: true, problem: undefined });
+  const state = await settle(secrets, { spec: auto({ extraSANs: ["etcd.example.com", "10.1.2.3", "fd00::7"] }) });
+  expect(state.tls).toMatchObject({ complete: true, problem: undefined });
   const uses = ["peer", "server", "operator", "client"];
   const users = uses.map((use) => /CN=(.*)/.exec(leafIn(secrets, use).subject)?.[1]);
   expect(users).toEqual([undefined, undefined, "root", undefined]);
@@ -60,8 +60,8 @@ test("only the operator's certificate names a user, no member mounts it, and onl
   for (const host of ["db-client", "db-client.ns.svc.cluster.local", "db-a.db.ns.svc", "etcd.example.com"])
     expect(server.checkHost(host), host).toBeDefined();
   for (const address of ["10.1.2.3", "fd00::7", "127.0.0.1"]) expect(server.checkIP(address)).toBe(address);
-  expect(JSON.stringify(podOf(observation, { name: "db-a" }, "join"))).not.toMatch(/db-operator-tls|db-ca/);
-  expect(certificateDates(observation.tls).map(({ use }) => use)).toEqual([...uses, "ca"]);
+  expect(JSON.stringify(podOf(state, { name: "db-a" }, "join"))).not.toMatch(/db-operator-tls|db-ca/);
+  expect(certificateDates(state.tls).map(({ use }) => use)).toEqual([...uses, "ca"]);
 });
 
 test("a Pod that was built for etcd 3.5 lacks the peer setting of 3.6", async () => {
@@ -75,10 +75,10 @@ test("a Pod that was built for etcd 3.5 lacks the peer setting of 3.6", async ()
 });
 
 test("Secrets that are about to be made are not reported as a fault, and no member is made without them", async () => {
-  const observation = await new Secrets().observe({ spec: auto() }, start);
-  const decisions = plan(observation);
+  const state = await new Secrets().observe({ spec: auto() }, start);
+  const decisions = plan(state);
   expect(decisions.map(({ message }) => message).join()).toMatch(/^create the CA(,create Service [-\w]+)+$/);
-  expect(statusOf(observation, decisions.slice(0, 1)).reason).toBeUndefined();
+  expect(statusOf(state, decisions.slice(0, 1)).reason).toBeUndefined();
 });
 
 test("certificates are renewed at two thirds of their life, or for a new name, and at no other time", async () => {
@@ -106,10 +106,10 @@ test("a Secret of somebody else's is never written, and holds up no other renewa
   const { secrets, scene } = await running();
   secrets.delete("db-client-tls");
   secrets.put("db-client-tls", { theirs: "kept" });
-  const observation = await settle(secrets, scene, start + 70 * day);
+  const state = await settle(secrets, scene, start + 70 * day);
   expect(secrets.get("db-client-tls")).toEqual({ metadata: { name: "db-client-tls" }, data: { theirs: btoa("kept") } });
   expect(leafIn(secrets, "server").validToDate.getTime()).toBe(start + 160 * day);
-  expect(keepCertificates(observation)[0]).toMatchObject({ reason: "NameTaken", stuck: true });
+  expect(reconcileCertificates(state)[0]).toMatchObject({ reason: "NameTaken", blocked: true });
 });
 
 test("Secrets are retained with the claims and taken back unchanged, but an earlier cluster's are not", async () => {
@@ -128,18 +128,20 @@ test("Secrets are retained with the claims and taken back unchanged, but an earl
 test("with every Secret lost, running members are touched only on a word that names the lost CA", async () => {
   const { secrets, scene } = await running({}, "silent");
   secrets.clear();
-  const [refusal] = keepCertificates(await settle(secrets, { ...scene, annotations: { [marks.resetCa]: "earlier" } }));
+  const [refusal] = reconcileCertificates(
+    await settle(secrets, { ...scene, annotations: { [annotationKeys.resetCa]: "earlier" } }),
+  );
   expect([refusal?.reason, secrets.size]).toEqual(["AuthorityLost", 0]);
-  const annotations = { [marks.resetCa]: refusal!.message.split("=").at(-1)! };
-  const restart = keepCertificates(await settle(secrets, { ...scene, annotations })).at(-1);
+  const annotations = { [annotationKeys.resetCa]: refusal!.message.split("=").at(-1)! };
+  const restart = reconcileCertificates(await settle(secrets, { ...scene, annotations })).at(-1);
   expect(restart.edits.map(({ subresource }) => subresource)).toEqual(Array(3).fill("ephemeralcontainers"));
 });
 
 test("the new CA does not issue while a member or a seed may not know it", async () => {
   const { secrets, scene } = await running();
-  const asked = { ...scene, annotations: { [marks.rotateCa]: "1" } };
+  const asked = { ...scene, annotations: { [annotationKeys.rotateCa]: "1" } };
   const [old] = authoritiesIn(secrets, "server");
-  const aware = { marks: { trusts: trustedBy((await settle(secrets, asked)).tls) } };
+  const aware = { annotationKeys: { trusts: trustedBy((await settle(secrets, asked)).tls) } };
   await settle(secrets, { ...asked, members: { ...scene.members, a: aware, b: aware } }, start + 100 * day);
   await settle(secrets, { ...asked, members: {}, stored: { rebuild: {} as never } }, start + 100 * day);
   expect(trusts([old], leafIn(secrets, "server"))).toBe(true);
@@ -158,16 +160,16 @@ async function rotate(cause: "asked" | "deleted", lags: number[], deaths: boolea
   const history = [files()];
   const members = Object.entries(scene.members!).map(([id, sketch]) => ({ id, sketch, loaded: history[0]! }));
   if (cause === "deleted") secrets.delete("db-ca");
-  const annotations = cause === "asked" ? { [marks.rotateCa]: "now" } : {};
+  const annotations = cause === "asked" ? { [annotationKeys.rotateCa]: "now" } : {};
   secrets.dies = () => deaths.shift() ?? false;
   for (let tick = 1; tick <= 45; tick++) {
     const now = start + tick * 10_000;
     const sketches = Object.fromEntries(members.map(({ id, sketch }) => [id, sketch]));
     const { tls } = await settle(secrets, { ...scene, annotations, members: sketches }, now);
     history.push(files());
-    const behind = members.find(({ sketch }) => sketch.marks!.trusts !== trustedBy(tls));
+    const behind = members.find(({ sketch }) => sketch.annotationKeys!.trusts !== trustedBy(tls));
     if (behind && tick % 3 === 0)
-      Object.assign(behind, { sketch: { marks: { trusts: trustedBy(tls) } }, loaded: files() });
+      Object.assign(behind, { sketch: { annotationKeys: { trusts: trustedBy(tls) } }, loaded: files() });
 
     const [app, ...mounted] = lags.map((lag) => history[Math.max(0, tick - lag)]!);
     const accepts = (authorities, leaf) => trusts(authorities, leaf) && leaf.validToDate.getTime() > now;

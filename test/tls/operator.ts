@@ -1,5 +1,5 @@
 // The operator's own reading, rules and steps, over Secrets that are kept in memory.
-import { act } from "../../src/controllers/cluster/execute/execute.ts";
+import { execute } from "../../src/controllers/cluster/execute/execute.ts";
 import { readAuthState } from "../../src/controllers/cluster/observe/auth.ts";
 import { readTls } from "../../src/controllers/cluster/observe/tls.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
@@ -44,7 +44,7 @@ export class Secrets extends Map {
 
   async observe(scene: Scene, now: number) {
     const tls = await readTls(this.client, { name: "db", namespace: "ns", spec: { size: 3, ...scene.spec } }, now);
-    return given({ ...scene, facts: { ...scene.facts, tls, now } });
+    return given({ ...scene, readings: { ...scene.readings, tls, now } });
   }
 
   /** As `observe`, with the member `a` being the etcd at `address`. */
@@ -55,6 +55,6 @@ export class Secrets extends Map {
   }
 
   take(step, now: number) {
-    return act({ client: this.client, now: () => now, remember: () => undefined } as never, step);
+    return execute({ client: this.client, now: () => now, remember: () => undefined } as never, step);
   }
 }

@@ -9,7 +9,7 @@ import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handle
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { metricsVariable } from "../../controllers/cluster/manifests/environment.ts";
 import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../controllers/cluster/model/addresses.ts";
-import { markOf } from "../../controllers/cluster/model/annotations.ts";
+import { annotationOf } from "../../controllers/cluster/model/annotations.ts";
 import { endpointOf, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { readBody, valueIn } from "../../etcd/metrics.ts";
 import { supports } from "../../etcd/versions.ts";
@@ -62,7 +62,7 @@ function plainMetricsPort(pod: Pod): number | undefined {
   const variables = pod.spec?.containers.find(({ name }) => name === "etcd")?.env;
   const urls = variables?.find(({ name }) => name === metricsVariable)?.value ?? "";
   const port = /http:\/\/[^,]*:(\d+)/.exec(urls)?.[1];
-  return port && supports(markOf(pod, "version") ?? "", "metricsPort") ? Number(port) : undefined;
+  return port && supports(annotationOf(pod, "version") ?? "", "metricsPort") ? Number(port) : undefined;
 }
 
 /** Only a TLS member with no plain port, as under etcd 3.2 or the CoreOS operator, takes the right to read a Secret. */

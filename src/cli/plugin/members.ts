@@ -1,7 +1,7 @@
 /** `kubectl etcd restart` and `replace`. Each only sets an annotation: the cluster controller keeps quorum. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { markOf, marks } from "../../controllers/cluster/model/annotations.ts";
+import { annotationOf, annotationKeys } from "../../controllers/cluster/model/annotations.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
 import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
 import { type Cluster, findCluster, findClusters, memberPods, requireAwake, reread } from "./clusters.ts";
@@ -34,7 +34,7 @@ async function restart(name: string, patience: Patience, command: Command) {
   const { spec, object } = cluster;
   const old = new Set((await memberPods(session, cluster)).map(({ metadata }) => metadata.uid));
   if (spec.size <= 2) note(`Warning: at size ${spec.size}, clients may be without etcd for a moment.`);
-  const request = annotation(object, marks.restart, new Date().toISOString());
+  const request = annotation(object, annotationKeys.restart, new Date().toISOString());
   const asked = await session.client.patch(clusters, object.metadata, request);
   if (!patience.wait) return print(session, asked, [`${name}: restart requested`]);
 
@@ -58,11 +58,11 @@ async function clusterOfMember(session: Session, member: string): Promise<Cluste
 }
 
 /** A Pod that is made again on its claim has lost the annotation, so this is repeated until the member has gone. */
-async function markForReplacement({ client }: Session, { namespace }: Cluster, name: string): Promise<boolean> {
+async function annotateForReplacement({ client }: Session, { namespace }: Cluster, name: string): Promise<boolean> {
   const pod = await client.get(pods, { namespace, name });
-  if (pod && markOf(pod, "replace") === undefined) {
+  if (pod && annotationOf(pod, "replace") === undefined) {
     await client
-      .patch(pods, pod.metadata, { metadata: { annotations: { [marks.replace]: "true" } } })
+      .patch(pods, pod.metadata, { metadata: { annotations: { [annotationKeys.replace]: "true" } } })
       .catch((error: unknown) => {
         if (!isNotFound(error) && !isConflict(error)) throw error;
       });
@@ -78,7 +78,7 @@ async function replace(member: string, patience: Patience, command: Command) {
   if (available?.reason === "NoQuorum") {
     throw new Error(`replacing a member takes quorum, but ${available.message}; see kubectl etcd recover --help`);
   }
-  if (!(await markForReplacement(session, cluster, member))) {
+  if (!(await annotateForReplacement(session, cluster, member))) {
     throw new Error(`${member} has no Pod, so the operator is mending it already; see kubectl etcd status`);
   }
   if (!patience.wait) return print(session, cluster.object, [`${member}: replacement requested`]);
@@ -86,7 +86,7 @@ async function replace(member: string, patience: Patience, command: Command) {
   onInterrupt("The replacement goes on.");
   const ended = await follow(patience, async () => {
     const now = await reread(session, cluster);
-    if (namesIn(now).includes(member)) await markForReplacement(session, cluster, member);
+    if (namesIn(now).includes(member)) await annotateForReplacement(session, cluster, member);
     else if (isWhole(now)) return { ended: now };
     return progressOf(now);
   });

@@ -1,7 +1,7 @@
 /** `kubectl etcd recover`: gives the cluster controller a person's word that the missing members will not return. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { recoverMark } from "../../controllers/cluster/model/annotations.ts";
+import { recoverAnnotation } from "../../controllers/cluster/model/annotations.ts";
 import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
 import { type Cluster, findCluster, requireAwake, reread } from "./clusters.ts";
@@ -54,7 +54,7 @@ async function recover(name: string, flags: Patience & { yes?: boolean }, comman
   await confirm(name, consequence, flags.yes);
   // The question may have waited for a long time.
   const { object } = check(await reread(session, cluster));
-  const asked = await session.client.patch(clusters, object.metadata, annotation(object, recoverMark, clusterID));
+  const asked = await session.client.patch(clusters, object.metadata, annotation(object, recoverAnnotation, clusterID));
   if (!flags.wait) return print(session, asked, [`${name}: recovery requested`]);
 
   onInterrupt("The recovery goes on.");

@@ -6,12 +6,12 @@ import { backups, type EtcdBackup } from "../shared/kinds.ts";
 import { whileManaged } from "../shared/managed.ts";
 import { leaseName, selection, skipReason } from "../shared/scope.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
-import type { Assignment } from "./access/store.ts";
+import type { BackupContext } from "./access/store.ts";
 import { Followers } from "./continuous/followers.ts";
 import { isRefusedPath, keyOfLast } from "./due.ts";
 import { report } from "./events.ts";
 import { registerBackupMetrics } from "./metrics.ts";
-import type { Job } from "./model/config.ts";
+import type { BackupConfig } from "./model/config.ts";
 import { faultOf } from "./model/error.ts";
 import type { Attempt, RunState, Success } from "./model/progress.ts";
 import { type Observation, observe } from "./observe.ts";
@@ -23,24 +23,22 @@ import { Superseded, writeAttempt, writeStatus } from "./write-status.ts";
 export interface BackupOptions extends ControllerSettings {
   /** Lets a cluster-wide operator dial `etcdEndpoints` outside a backup's namespace. */
   allowForeignEndpoints?: boolean;
-
-  kubernetesID: string;
 }
 
 const resync = 600_000;
 
 export function backupController(operator: Operator, options: BackupOptions): Controller {
-  const { scope, identityGrants, allowForeignEndpoints = false, workers, memory, kubernetesID } = options;
+  const { scope, storage, allowForeignEndpoints = false, workers } = options;
   const cache = operator.cache(backups, selection(scope));
   const runs = new BackgroundJobs<RunData, Success | undefined>((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
-  function assignmentOf(
+  function contextOf(
     { metadata: { namespace = "", name, uid = "" } }: EtcdBackup,
-    job: Job,
+    config: BackupConfig,
     signal: AbortSignal,
-  ): Assignment {
-    const access = { client: operator.client.withSignal(signal), scope, identityGrants, allowForeignEndpoints, memory };
-    return { job, namespace, name, uid, kubernetesID, access };
+  ): BackupContext {
+    const access = { client: operator.client.withSignal(signal), scope, allowForeignEndpoints, ...storage };
+    return { config, namespace, name, uid, access };
   }
   const controller = operator.controller({
     name: "backup",
@@ -89,7 +87,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         runs.stop(ref);
         return undefined;
       case "startRun":
-        startRun(backup, step.job, observation.flow?.want?.broken, signal);
+        startRun(backup, step.config, observation.flow?.snapshotRequest?.broken, signal);
         return undefined;
       case "wait":
         return { after: Math.min(step.until - Date.now(), resync) };
@@ -99,18 +97,18 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   }
 
   function tendFollower(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
-    const { job, history, deleting } = observation;
-    if (!job?.continuous || job.suspended || deleting || isRefusedPath(history)) return followers.stop(ref);
+    const { config, history, deleting } = observation;
+    if (!config?.continuous || config.suspended || deleting || isRefusedPath(history)) return followers.stop(ref);
     const order = {
       identity: identityOf(backup),
-      assignment: assignmentOf(backup, job, lease),
-      basis: { key: keyOfLast(job, history), window: history.lastBackup?.window },
+      context: contextOf(backup, config, lease),
+      basis: { key: keyOfLast(config, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
     };
     followers.keep(ref, order, lease);
   }
 
-  function startRun(backup: EtcdBackup, job: Job, broken: string | undefined, lease: AbortSignal) {
+  function startRun(backup: EtcdBackup, config: BackupConfig, broken: string | undefined, lease: AbortSignal) {
     const { uid, generation = 0 } = backup.metadata;
     const data = { uid, generation, queued: false };
     const setQueued = (queued: boolean) => {
@@ -118,10 +116,10 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       controller.enqueue(backup.metadata);
     };
     runs.start(backup.metadata, data, lease, (signal) => {
-      const assignment = assignmentOf(backup, job, signal);
-      const announce = (attempt: Attempt) => writeAttempt(assignment.access.client, cache, backup, attempt);
+      const context = contextOf(backup, config, signal);
+      const announce = (attempt: Attempt) => writeAttempt(context.access.client, cache, backup, attempt);
       const run = {
-        ...assignment,
+        ...context,
         history: backup.status ?? {},
         takeOver: mayTakeOver(backup),
         broken,
@@ -138,11 +136,11 @@ export function backupController(operator: Operator, options: BackupOptions): Co
 
 type RunData = Pick<RunState, "uid" | "generation"> & { queued: boolean };
 
-function runStateOf(job: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
-  if (!job?.ended) return job && { ...job.data, phase: job.data.queued ? "queued" : "running" };
-  const { result: success, error } = job.ended;
+function runStateOf(config: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
+  if (!config?.ended) return config && { ...config.data, phase: config.data.queued ? "queued" : "running" };
+  const { result: success, error } = config.ended;
   return {
-    ...job.data,
+    ...config.data,
     phase: "ended",
     outcome: success ? { success } : error ? { fault: faultOf(error) } : undefined,
   };

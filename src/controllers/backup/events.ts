@@ -31,7 +31,8 @@ export function report(operator: Operator, backup: EtcdBackup, observation: Obse
   tell("Warning", outcome?.fault ?? outcome?.success.pruneFault ?? newlyInvalid);
   const told = status?.conditions?.find(({ type }) => type === "Streaming")?.reason;
   // Every continuous backup begins by waiting for a snapshot.
-  if (flow?.fault?.reason !== told && (!flow?.want || flow.want.broken)) tell("Warning", flow?.fault);
+  if (flow?.fault?.reason !== told && (!flow?.snapshotRequest || flow.snapshotRequest.broken))
+    tell("Warning", flow?.fault);
 }
 
 function newWindow({ status }: EtcdBackup, { lastBackup: { window }, etcdRevision }: Success): Fault | undefined {

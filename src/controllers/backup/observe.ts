@@ -3,10 +3,10 @@ import type { BackupStatus } from "../../api/backup.ts";
 import { shortened, timestamp } from "../../api/kind.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
 import { mayTakeOver } from "./access/path-owner.ts";
-import { type ParsedJob, parseJob } from "./model/config.ts";
-import type { FlowReport, Outcome, RunState } from "./model/progress.ts";
+import { type ParsedConfig, parseConfig } from "./model/config.ts";
+import type { StreamReport, Outcome, RunState } from "./model/progress.ts";
 
-export type Observation = ParsedJob & {
+export type Observation = ParsedConfig & {
   now: number;
   generation: number;
   deleting: boolean;
@@ -18,15 +18,15 @@ export type Observation = ParsedJob & {
   outcome?: Outcome;
   /** A run that has not ended. It is stale if it works for an earlier spec or object. */
   run?: { queued: boolean; stale: boolean };
-  flow?: FlowReport;
+  flow?: StreamReport;
 };
 
-export function observe(backup: EtcdBackup, run: RunState | undefined, now: number, flow?: FlowReport): Observation {
+export function observe(backup: EtcdBackup, run: RunState | undefined, now: number, flow?: StreamReport): Observation {
   const { uid, generation = 0, finalizers = [], deletionTimestamp } = backup.metadata;
   const outcome = run?.uid === uid ? run?.outcome : undefined;
   const stored = inherited(backup.status ?? {}, generation, now);
   return {
-    ...parseJob(backup.spec),
+    ...parseConfig(backup.spec),
     now,
     generation,
     finalizers,

@@ -1,6 +1,6 @@
 /** Decides the one thing to do about a backup. */
 import { dueTime } from "./due.ts";
-import type { Job } from "./model/config.ts";
+import type { BackupConfig } from "./model/config.ts";
 import type { Observation } from "./observe.ts";
 
 /** The CoreOS operator's. Nothing needs it, and it would block deletion for ever. */
@@ -10,18 +10,18 @@ export type Step =
   | { kind: "releaseFinalizer" }
   | { kind: "endTakeOver" }
   | { kind: "stopRun" }
-  | { kind: "startRun"; job: Job }
+  | { kind: "startRun"; config: BackupConfig }
   | { kind: "wait"; until: number }
   | { kind: "rest" };
 
 export function plan(observation: Observation): Step {
-  const { job, run, deleting, finalizers, takeOver, outcome, now } = observation;
+  const { config, run, deleting, finalizers, takeOver, outcome, now } = observation;
   if (finalizers.includes(oldFinalizer)) return { kind: "releaseFinalizer" };
   if (run) return { kind: run.stale || deleting ? "stopRun" : "rest" };
-  if (!job || deleting) return { kind: "rest" };
+  if (!config || deleting) return { kind: "rest" };
   // Left in place, the annotation would let it take the path back from whichever backup takes it over next.
   if (takeOver && outcome?.success) return { kind: "endTakeOver" };
-  const due = dueTime(job, observation);
+  const due = dueTime(config, observation);
   if (due === undefined) return { kind: "rest" };
-  return due <= now ? { kind: "startRun", job } : { kind: "wait", until: due };
+  return due <= now ? { kind: "startRun", config } : { kind: "wait", until: due };
 }

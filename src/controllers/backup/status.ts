@@ -7,14 +7,14 @@ import type { Fault } from "./model/error.ts";
 import type { Observation } from "./observe.ts";
 
 export function statusOf(observation: Observation): BackupStatus {
-  const { job, invalid, history, generation, run, now } = observation;
-  const failures = job && isFinished(job, history) ? undefined : history.failures;
+  const { config, invalid, history, generation, run, now } = observation;
+  const failures = config && isFinished(config, history) ? undefined : history.failures;
   const fault = invalid ?? (failures as Fault | undefined);
   // A one-shot backup that the CoreOS operator took stays taken, even if its spec could not run today.
-  const succeeded = job
-    ? !fault && hasBackedUp(job, history)
+  const succeeded = config
+    ? !fault && hasBackedUp(config, history)
     : Boolean(invalid.oneShot && history.succeeded && !history.lastBackup);
-  const due = job && !run ? dueTime(job, observation) : undefined;
+  const due = config && !run ? dueTime(config, observation) : undefined;
   const stream = streaming(observation);
   const conditions = [ready(observation, fault, succeeded, stream), running(observation), ...pruned(observation)];
   if (stream) conditions.push(stream);
@@ -37,13 +37,13 @@ export function statusOf(observation: Observation): BackupStatus {
 const unmet = (type: string, { reason, message }: Fault): Condition => ({ type, status: "False", reason, message });
 
 function ready(
-  { job, history }: Observation,
+  { config, history }: Observation,
   fault: Fault | undefined,
   succeeded: boolean,
   stream?: Condition,
 ): Condition {
   const type = "Ready";
-  if (job?.suspended && !isFinished(job, history)) {
+  if (config?.suspended && !isFinished(config, history)) {
     return unmet(type, { reason: "Suspended", message: "No backups are taken while backupPolicy.suspend is true" });
   }
   if (fault) return unmet(type, fault);
@@ -64,9 +64,9 @@ function running({ run }: Observation): Condition {
   return { type, status: "True", reason: "BackingUp" };
 }
 
-function pruned({ job, outcome, history }: Observation): Condition[] {
+function pruned({ config, outcome, history }: Observation): Condition[] {
   const type = "Pruned";
-  if (!job?.retention) return [];
+  if (!config?.retention) return [];
   if (!outcome?.success) return history.conditions?.filter((condition) => condition.type === type) ?? [];
   const { pruneFault } = outcome.success;
   return [pruneFault ? unmet(type, pruneFault) : { type, status: "True", reason: "WithinLimits" }];

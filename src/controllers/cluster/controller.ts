@@ -15,19 +15,18 @@ import type { ControllerSettings } from "../settings.ts";
 import type { EtcdCluster } from "../shared/kinds.ts";
 import { whileManaged } from "../shared/managed.ts";
 import { leaseName } from "../shared/scope.ts";
-import { maintenanceJobs } from "./execute/maintenance-jobs.ts";
-import { couriers } from "./execute/snapshot-transfers.ts";
-import { census } from "./metrics/managed-clusters.ts";
+import { maintenanceJobsByTerm } from "./execute/maintenance-jobs.ts";
+import { snapshotTransfers } from "./execute/snapshot-transfers.ts";
+import { managedClusters } from "./metrics/managed-clusters.ts";
 import type { Objects } from "./model/observation.ts";
 import type { Pass } from "./model/state.ts";
 import { eventTypes, type Step } from "./model/steps.ts";
 import type { AuthCache } from "./observe/auth.ts";
 import { clusterOf, watchObjects } from "./observe/caches.ts";
-import { livePoint } from "./observe/live-revision.ts";
-import { lastReports } from "./observe/stopped-pods.ts";
-import { pacing } from "./poll-interval.ts";
+import { stoppedPodTracker } from "./observe/stopped-pods.ts";
+import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
-import { checkOf } from "./rules/maintenance/hash-check.ts";
+import { hashCheckOf } from "./rules/maintenance/hash-check.ts";
 
 export interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
@@ -35,19 +34,19 @@ export interface ClusterControllerOptions extends ControllerSettings {
 }
 
 export function clusterController(operator: Operator, options: ClusterControllerOptions): Controller {
-  const { scope, workers, readsNodes, identityGrants, memory, operatorImage } = options;
+  const { scope, workers, readsNodes, storage, operatorImage } = options;
   const caches = watchObjects(operator, scope, readsNodes);
   const enqueue = (ref: ObjectRef) => controller.enqueue(ref);
-  const { metrics, ...known } = census(operator);
-  const courierFor = couriers({ client: operator.client, identityGrants, memory, livePoint }, enqueue);
-  const choresFor = maintenanceJobs({
+  const { metrics, ...known } = managedClusters(operator);
+  const transfersFor = snapshotTransfers({ client: operator.client, ...storage }, enqueue);
+  const maintenanceJobsFor = maintenanceJobsByTerm({
     connect: (signal) => new EtcdSession(signal),
     wake: enqueue,
     warn: (ref, message) => operator.log.warn({ cluster: keyOf(ref) }, message),
   });
   const authCache: AuthCache = new WeakMap();
-  const pace = pacing();
-  const reportedStopped = lastReports(caches.parts.pods);
+  const pace = pollIntervals();
+  const reportedStopped = stoppedPodTracker(caches.parts.pods);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
     operator.log.info({ cluster: keyOf(cluster.metadata), step: kind }, message);
@@ -71,8 +70,8 @@ export function clusterController(operator: Operator, options: ClusterController
       now: Date.now,
       remember: caches.remember,
       announce,
-      courier: courierFor(signal),
-      chores: choresFor(signal),
+      transfers: transfersFor(signal),
+      maintenanceJobs: maintenanceJobsFor(signal),
       authCache,
       reportedStopped,
       operatorImage,
@@ -84,9 +83,9 @@ export function clusterController(operator: Operator, options: ClusterController
       warn(objects.cluster, result);
       known.passed(objects.cluster, result);
       // The status, unlike the observation, has any defragmentation that this very pass began.
-      const check = result.observation && result.status && checkOf({ ...result.observation, stored: result.status });
+      const check = result.state && result.status && hashCheckOf({ ...result.state, stored: result.status });
       if (check) {
-        context.chores.check(objects.cluster.metadata, check);
+        context.maintenanceJobs.check(objects.cluster.metadata, check);
         controller.enqueue(objects.cluster.metadata, check.nextIn);
       }
       const after = pace.nextLook(keyOf(objects.cluster.metadata), result.after);
@@ -110,15 +109,15 @@ export function clusterController(operator: Operator, options: ClusterController
     resync: pace.resync,
     reconcile: whileManaged(operator, options, caches.clusters, {
       async reconcile(cluster, signal) {
-        if (known.manage(cluster, signal) === "new") choresFor(signal).forget(cluster.metadata);
+        if (known.manage(cluster, signal) === "new") maintenanceJobsFor(signal).forget(cluster.metadata);
         const objects = caches.cached(cluster.metadata);
         return objects && pass(objects, signal);
       },
       release(ref, signal) {
         known.release(ref);
         pace.forget(keyOf(ref));
-        choresFor(signal).forget(ref);
-        courierFor(signal).stopUnlessFor(ref, undefined);
+        maintenanceJobsFor(signal).forget(ref);
+        transfersFor(signal).stopUnlessFor(ref, undefined);
       },
     }),
   });

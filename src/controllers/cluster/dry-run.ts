@@ -10,8 +10,8 @@ import {
   services,
 } from "../../framework/index.ts";
 import { type EtcdCluster, specOf } from "../shared/kinds.ts";
-import { markOf, selectorOf, sentinelLabel } from "./model/annotations.ts";
-import type { Observation } from "./model/state.ts";
+import { annotationOf, selectorOf, sentinelLabel } from "./model/annotations.ts";
+import type { ClusterState } from "./model/state.ts";
 import { namesOf } from "./model/steps.ts";
 import { observe } from "./observe/observe.ts";
 import { assess } from "./rules/assess/assess.ts";
@@ -19,9 +19,9 @@ import { plan } from "./rules/plan.ts";
 import { statusOf } from "./status/status.ts";
 
 /** The planner sees this only once the old Pods are annotated, and a user must know of it before. */
-function unfinishedUpgrade({ members, target }: Observation): string[] {
+function unfinishedUpgrade({ members, target }: ClusterState): string[] {
   const behind = members.filter(
-    ({ pod }) => pod && !markOf(pod.object, "template") && markOf(pod.object, "version") !== target.version,
+    ({ pod }) => pod && !annotationOf(pod.object, "template") && annotationOf(pod.object, "version") !== target.version,
   );
   return behind.length > 0 ? [`would then move ${namesOf(behind)} to etcd ${target.version}, one at a time`] : [];
 }
@@ -45,17 +45,17 @@ export async function preview(
     sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
   };
   using etcd = new EtcdSession(new AbortController().signal);
-  const observation = assess(await observe({ client, etcd, now: Date.now, ...settings }, objects, spec.value));
-  const decisions = plan(observation);
+  const state = assess(await observe({ client, etcd, now: Date.now, ...settings }, objects, spec.value));
+  const decisions = plan(state);
   const waits = decisions.filter(({ kind }) => kind === "wait");
-  const { conditions = [] } = statusOf(observation, waits);
+  const { conditions = [] } = statusOf(state, waits);
   const notable = conditions.filter(
     ({ type, status }) => type === "Available" || (type !== "Progressing" && status === "True"),
   );
   return [
     ...notable.map(({ type, status, message }) => `${type}=${status}${message ? `: ${message}` : ""}`),
     ...decisions.map(({ kind, message }) => (kind === "wait" ? `would wait: ${message}` : `would ${message}`)),
-    ...(spec.value.paused ? [] : unfinishedUpgrade(observation)),
+    ...(spec.value.paused ? [] : unfinishedUpgrade(state)),
     ...(decisions.length === 0 ? ["would change nothing"] : []),
   ];
 }

@@ -5,7 +5,7 @@ const longestPoll = 500;
 const pollsAtFullSpeed = 4;
 const longestStretch = 3000;
 
-export function pacing() {
+export function pollIntervals() {
   const isPolled = new Map<string, boolean>();
   let polled = 0;
 

@@ -3,16 +3,16 @@ import { isDeepStrictEqual } from "node:util";
 import { type ClusterStatus, readClusterStatus, recordFields } from "../../api/cluster-status.ts";
 import { messageOf } from "../../framework/index.ts";
 import { clusters, type EtcdCluster, specOf } from "../shared/kinds.ts";
-import type { Hands } from "./execute/clients.ts";
-import { act } from "./execute/execute.ts";
+import type { Clients } from "./execute/clients.ts";
+import { execute } from "./execute/execute.ts";
 import { mayAnswer } from "./model/members.ts";
 import type { Objects } from "./model/observation.ts";
-import type { Observation, Pass } from "./model/state.ts";
-import { type Decision, soon, type Step, stuck } from "./model/steps.ts";
+import type { ClusterState, Pass } from "./model/state.ts";
+import { type Decision, soon, type Step, blocked } from "./model/steps.ts";
 import { cacheAuthState } from "./observe/auth.ts";
-import { readAfresh } from "./observe/caches.ts";
+import { readUncached } from "./observe/caches.ts";
 import { ranUnderOldOperator } from "./observe/identity.ts";
-import { observe, type World } from "./observe/observe.ts";
+import { observe, type ObserveContext } from "./observe/observe.ts";
 import { assess } from "./rules/assess/assess.ts";
 import { isSettled } from "./rules/common/progress.ts";
 import { plan } from "./rules/plan.ts";
@@ -20,7 +20,8 @@ import { certificatesDueIn } from "./rules/tls/certificates.ts";
 import { afterEtcdFailure } from "./status/etcd-failure.ts";
 import { statusOf, statusOfUnobserved } from "./status/status.ts";
 
-export interface Context extends Omit<World, "chores" | "courier">, Omit<Hands, "record" | "namespace"> {
+export interface Context
+  extends Omit<ObserveContext, "maintenanceJobs" | "transfers">, Omit<Clients, "record" | "namespace"> {
   /** Told of each step once it has been taken. */
   announce: (cluster: EtcdCluster, step: Step) => void;
 }
@@ -53,13 +54,12 @@ async function reportInvalid(context: Context, cluster: EtcdCluster, message: st
 }
 
 /** etcd sends no events, so a cluster on the move is polled: quickly at first, and slowly once it is stuck. */
-function nextLook(observation: Observation, decisions: Decision[]): number | undefined {
+function nextLook(state: ClusterState, decisions: Decision[]): number | undefined {
   const asked = decisions.flatMap((decision) => (decision.kind === "wait" && decision.after) || []);
-  asked.push(...certificatesDueIn(observation));
-  if (isSettled(observation) && !observation.blockers.memberChanges)
-    return asked.length > 0 ? Math.min(...asked) : undefined;
-  const starting = observation.members.some(({ pod, healthy }) => pod && !healthy && !pod.trouble && mayAnswer(pod));
-  const faulty = observation.blockers.memberChanges ?? observation.members.some(({ pod }) => pod?.trouble);
+  asked.push(...certificatesDueIn(state));
+  if (isSettled(state) && !state.blockers.memberChanges) return asked.length > 0 ? Math.min(...asked) : undefined;
+  const starting = state.members.some(({ pod, healthy }) => pod && !healthy && !pod.trouble && mayAnswer(pod));
+  const faulty = state.blockers.memberChanges ?? state.members.some(({ pod }) => pod?.trouble);
   return Math.max(faulty ? 1000 : 0, Math.min(starting ? soon : 3000, ...asked));
 }
 
@@ -69,22 +69,22 @@ const outdatesReport = (step: Step) =>
     ? step.edits.some(({ resource }) => resource === clusters)
     : step.kind === "addMember" && step.role === "voter";
 
-async function carryOut(context: Context, observation: Observation, planned: Decision[]): Promise<Pass> {
-  const { cluster, record } = observation;
+async function carryOut(context: Context, state: ClusterState, planned: Decision[]): Promise<Pass> {
+  const { cluster, record } = state;
   const save = statusWriter(context, cluster);
   await save(Object.fromEntries(recordFields.map((field) => [field, record[field]])));
 
-  const hands: Hands = { ...context, namespace: observation.namespace, record: save };
-  const report = (outcome: Decision[]) => save(statusOf(observation, outcome));
+  const clients: Clients = { ...context, namespace: state.namespace, record: save };
+  const report = (outcome: Decision[]) => save(statusOf(state, outcome));
   const decisions: Decision[] = [];
   for (const decision of planned) {
     if (decision.kind === "wait") {
       decisions.push(decision);
       continue;
     }
-    const result = await act(hands, decision).catch(async (error: unknown) => {
+    const result = await execute(clients, decision).catch(async (error: unknown) => {
       // A step that fails every time must not leave an old status standing.
-      await report([stuck("StepFailed", `could not ${decision.message}: ${messageOf(error)}`), ...decisions]);
+      await report([blocked("StepFailed", `could not ${decision.message}: ${messageOf(error)}`), ...decisions]);
       throw error;
     });
     if (result.outcome === "refused") {
@@ -92,15 +92,15 @@ async function carryOut(context: Context, observation: Observation, planned: Dec
       continue;
     }
     if (result.outcome === "failed") {
-      const retry = afterEtcdFailure(observation, decision, result.error);
-      return { after: retry.after, observation, status: await report([retry, ...decisions]) };
+      const retry = afterEtcdFailure(state, decision, result.error);
+      return { after: retry.after, state, status: await report([retry, ...decisions]) };
     }
     const taken = result.outcome === "taken";
     if (taken) context.announce(cluster, decision);
     const status = outdatesReport(decision) ? undefined : await report([decision, ...decisions]);
-    return { after: taken ? 0 : soon / 2, observation, status };
+    return { after: taken ? 0 : soon / 2, state, status };
   }
-  return { after: nextLook(observation, decisions), observation, status: await report(decisions) };
+  return { after: nextLook(state, decisions), state, status: await report(decisions) };
 }
 
 export async function reconcile(context: Context, objects: Objects, uncached = false): Promise<Pass> {
@@ -109,18 +109,18 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
   const spec = specOf(cluster);
   if (!spec.ok) return reportInvalid(context, cluster, spec.problem);
 
-  const observation = assess(await observe(context, objects, spec.value));
-  cacheAuthState(context.authCache, observation);
-  const { rebuild } = observation.stored;
-  context.courier.stopUnlessFor(cluster.metadata, rebuild?.phase === "Seeding" ? rebuild.seed?.name : undefined);
-  const decisions = plan(observation);
+  const state = assess(await observe(context, objects, spec.value));
+  cacheAuthState(context.authCache, state);
+  const { rebuild } = state.stored;
+  context.transfers.stopUnlessFor(cluster.metadata, rebuild?.phase === "Seeding" ? rebuild.seed?.name : undefined);
+  const decisions = plan(state);
   const routine = decisions.every((decision) => decision.kind === "wait" || decision.routine);
-  if (uncached || routine) return carryOut(context, observation, decisions);
+  if (uncached || routine) return carryOut(context, state, decisions);
 
-  const fresh = await readAfresh(context.client, objects);
+  const fresh = await readUncached(context.client, objects);
   if (!fresh || fresh.cluster.metadata.uid !== cluster.metadata.uid) return { after: soon };
   // Where the caches were right, etcd's answers of a moment ago still belong to these very objects.
-  return sameVersions(fresh, objects) ? carryOut(context, observation, decisions) : reconcile(context, fresh, true);
+  return sameVersions(fresh, objects) ? carryOut(context, state, decisions) : reconcile(context, fresh, true);
 }
 
 const versionsOf = ({ cluster, pods, claims, sentinels }: Objects) =>

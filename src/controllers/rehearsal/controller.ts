@@ -13,7 +13,7 @@ import { whileManaged } from "../shared/managed.ts";
 import { leaseName, selection, skipReason } from "../shared/scope.ts";
 import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
-import { clearStage, rehearse } from "./run.ts";
+import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
 const mostAtOnce = 2;
 const resync = 600_000;
@@ -23,7 +23,7 @@ const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
 export function rehearsalController(operator: Operator, options: ControllerSettings): Controller {
-  const { scope, identityGrants, memory, operatorImage, images } = options;
+  const { scope, storage, operatorImage, images } = options;
   const cache = operator.cache(backups, selection(scope));
   const runs = new BackgroundJobs<EtcdBackup, RehearsalResult | undefined>((ref) => controller.enqueue(ref));
   const controller = operator.controller({
@@ -44,7 +44,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
       policy,
       operatorImage,
       images,
-      access: { client: operator.client, identityGrants, memory },
+      access: { client: operator.client, ...storage },
     };
     runs.start(backup.metadata, backup, lease, (signal) => rehearse(rehearsal, signal));
   }
@@ -53,7 +53,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     const run = runs.get(ref);
     // A run that is still winding down could create its Pod after this had looked for it.
     if (!run?.ended) return runs.stop(ref);
-    await clearStage(operator.client.withSignal(signal), run.data);
+    await deleteRehearsalObjects(operator.client.withSignal(signal), run.data);
     runs.forget(ref);
   }
 
@@ -64,7 +64,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
       if (!isSameSpec(run.data, backup)) runs.stop(ref);
       return undefined;
     }
-    if (run) await clearStage(client, run.data);
+    if (run) await deleteRehearsalObjects(client, run.data);
     if (!asksForRehearsals(backup) && !backup.status?.verification) {
       runs.forget(ref);
       return undefined;
@@ -73,7 +73,8 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     const next = plan(backup, run?.data.metadata.uid === ref.uid ? run?.ended?.result : undefined, Date.now());
     const queued = next.start && runs.running >= mostAtOnce;
     const verification = queued ? { ...next.verification, runningSince: undefined } : next.verification;
-    if (backup.status?.verification?.runningSince || (next.start && !queued)) await clearStage(client, backup);
+    if (backup.status?.verification?.runningSince || (next.start && !queued))
+      await deleteRehearsalObjects(client, backup);
     const written = await writeStatus(client, cache, backup, { ...backup.status, verification });
     if (!written) return { after: 100 };
     runs.forget(ref);

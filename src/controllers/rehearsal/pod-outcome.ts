@@ -1,20 +1,20 @@
 /** Reads from a rehearsal's Pod how it is going. */
 import { z } from "zod";
 import type { Pod } from "../../framework/index.ts";
-import { hasEnded, isAt, lastWords, troubleOf } from "../cluster/model/pod-status.ts";
+import { hasEnded, isAt, causeInOutput, troubleOf } from "../cluster/model/pod-status.ts";
 
 const findings = z.object({ revision: z.int(), keys: z.int().optional() });
 export type Findings = z.infer<typeof findings>;
 
-export type Verdict =
+export type PodOutcome =
   | { kind: "passed"; findings: Findings }
   | { kind: "failed"; reason: string }
   | { kind: "receiving"; host: string }
   | { kind: "waiting"; for: string };
 
-const failed = (reason: string): Verdict => ({ kind: "failed", reason });
+const failed = (reason: string): PodOutcome => ({ kind: "failed", reason });
 
-export function verdictOn(pod: Pod | undefined, now: number): Verdict {
+export function outcomeOfPod(pod: Pod | undefined, now: number): PodOutcome {
   if (!pod || pod.metadata.deletionTimestamp) return failed("its Pod was deleted");
   const { initContainerStatuses = [], containerStatuses = [], podIP, message, phase } = pod.status ?? {};
   const containers = [...initContainerStatuses, ...containerStatuses];
@@ -24,7 +24,7 @@ export function verdictOn(pod: Pod | undefined, now: number): Verdict {
     }
     if (end && (end.exitCode !== 0 || name === "etcd")) {
       const cause = end.reason === "OOMKilled" ? "out of memory; raise the cluster's spec.pod.resources" : undefined;
-      return failed(`its ${name} step failed: ${cause ?? message ?? lastWords(end.message ?? "")}`);
+      return failed(`its ${name} step failed: ${cause ?? message ?? causeInOutput(end.message ?? "")}`);
     }
     if (["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"].includes(waiting?.reason ?? "")) {
       return failed(`its Pod cannot pull ${image}; check verify.image and the cluster's pod.imagePullSecrets`);

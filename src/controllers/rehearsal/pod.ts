@@ -5,7 +5,7 @@ import type { ImageDefaults } from "../../api/pod-policy.ts";
 import { controllerReference, type Pod, type Secret } from "../../framework/index.ts";
 import { pullSecretsOf } from "../cluster/manifests/images.ts";
 import { dataDirectory, dataMount, etcdProgram } from "../cluster/manifests/pod.ts";
-import * as intake from "../cluster/manifests/restore-containers.ts";
+import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
 import { ports } from "../cluster/model/addresses.ts";
 import type { Target } from "../cluster/model/state.ts";
@@ -16,7 +16,7 @@ export const rehearsalLabel = qualified("rehearsal-of");
 
 export const keyName = ({ metadata }: EtcdBackup) => `rehearsal-${metadata.uid}`;
 
-export interface Stage {
+export interface RehearsalSetup {
   backup: EtcdBackup;
   /** That of the cluster that is backed up, whose Pods show what may run in this namespace. */
   spec: ClusterSpec;
@@ -55,13 +55,16 @@ const etcdCommand = [
   etcdProgram,
   `--name=${member}`,
   `--data-dir=${dataDirectory}`,
-  `--listen-peer-urls=${intake.loopbackPeerURL}`,
+  `--listen-peer-urls=${restoreContainers.loopbackPeerURL}`,
   `--listen-client-urls=http://${clientAddress}`,
   `--advertise-client-urls=http://${clientAddress}`,
 ];
 
 /** It takes none of the cluster's labels or variables, by which a Service or a listener could lead to it. */
-export function rehearsalPod({ backup, spec, target, images, operatorImage, timeout }: Stage, suffix: string): Pod {
+export function rehearsalPod(
+  { backup, spec, target, images, operatorImage, timeout }: RehearsalSetup,
+  suffix: string,
+): Pod {
   const { annotations, resources, affinity, nodeSelector, tolerations, serviceAccountName } = spec.pod ?? {};
   const security = securityOf({ spec, record: {} });
   const step = (name: string, image: string, command: string[]) => ({
@@ -71,7 +74,7 @@ export function rehearsalPod({ backup, spec, target, images, operatorImage, time
     resources,
     securityContext: security.container,
     terminationMessagePolicy: "FallbackToLogsOnError",
-    volumeMounts: [intake.snapshotMount, dataMount],
+    volumeMounts: [restoreContainers.snapshotMount, dataMount],
   });
   const stem = backup.metadata.name.replaceAll(".", "-").slice(0, 40);
   return {
@@ -89,21 +92,26 @@ export function rehearsalPod({ backup, spec, target, images, operatorImage, time
       tolerations,
       serviceAccountName,
       imagePullSecrets: pullSecretsOf({ spec, images }),
-      volumes: [intake.snapshotMount, dataMount].map(({ name }) => ({ name, emptyDir: {} })),
+      volumes: [restoreContainers.snapshotMount, dataMount].map(({ name }) => ({ name, emptyDir: {} })),
       initContainers: [
         {
-          ...step("receive", operatorImage, intake.receiveCommand(target.version)),
-          env: [intake.channelKey(keyName(backup))],
+          ...step("receive", operatorImage, restoreContainers.receiveCommand(target.version)),
+          env: [restoreContainers.channelKey(keyName(backup))],
         },
         {
-          ...step("restore", target.image, intake.restoreCommand(target.version, member, dataDirectory)),
+          ...step("restore", target.image, restoreContainers.restoreCommand(target.version, member, dataDirectory)),
           env: [{ name: "ETCDCTL_API", value: "3" }],
         },
       ],
       containers: [
         step("etcd", target.image, etcdCommand),
         {
-          ...step("check", operatorImage, [intake.operatorProgram, "check-member", intake.snapshotFile, clientAddress]),
+          ...step("check", operatorImage, [
+            restoreContainers.operatorProgram,
+            "check-member",
+            restoreContainers.snapshotFile,
+            clientAddress,
+          ]),
           resources: checkResources,
         },
       ],

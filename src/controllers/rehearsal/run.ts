@@ -14,7 +14,7 @@ import { clusters, type EtcdBackup, specOf } from "../shared/kinds.ts";
 import { createFirstAdmitted, resourceVariants } from "../shared/limit-ranges.ts";
 import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../shared/storage/index.ts";
 import type { Policy } from "./plan.ts";
-import { type Findings, verdictOn } from "./pod-outcome.ts";
+import { type Findings, outcomeOfPod } from "./pod-outcome.ts";
 import { keyName, keySecret, rehearsalLabel, rehearsalPod } from "./pod.ts";
 
 export interface Rehearsal {
@@ -34,7 +34,7 @@ interface Progress {
 const pollEvery = 500;
 
 /** The release that a real restore would run: the cluster's own, where there is one. */
-async function castFor({ backup, policy, access, images }: Rehearsal, { record }: FoundSnapshot) {
+async function settingsFor({ backup, policy, access, images }: Rehearsal, { record }: FoundSnapshot) {
   const { namespace } = backup.metadata;
   const cluster = policy.cluster ? await access.client.get(clusters, { namespace, name: policy.cluster }) : undefined;
   const parsed = cluster && specOf(cluster);
@@ -51,7 +51,7 @@ async function awaitFindings(
   signal: AbortSignal,
 ): Promise<Findings> {
   for (let sent = false; ; await sleep(pollEvery, undefined, { signal })) {
-    const verdict = verdictOn(await client.get(pods, metadata), Date.now());
+    const verdict = outcomeOfPod(await client.get(pods, metadata), Date.now());
     if (verdict.kind === "passed") return verdict.findings;
     if (verdict.kind === "failed") throw new Error(verdict.reason);
     progress.awaited = verdict.kind === "waiting" ? verdict.for : "the backup to reach its Pod";
@@ -76,10 +76,10 @@ async function perform(rehearsal: Rehearsal, progress: Progress, signal: AbortSi
   progress.path = found.path;
 
   const key = randomBytes(32).toString("hex");
-  const stage = { backup, operatorImage, timeout: policy.timeout, ...(await castFor(rehearsal, found)) };
+  const setup = { backup, operatorImage, timeout: policy.timeout, ...(await settingsFor(rehearsal, found)) };
   await client.create(secrets, keySecret(backup, key));
-  const wanted = rehearsalPod(stage, randomBytes(3).toString("hex"));
-  const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "check", stage.spec.pod?.resources));
+  const wanted = rehearsalPod(setup, randomBytes(3).toString("hex"));
+  const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "check", setup.spec.pod?.resources));
   const send = (host: string) =>
     sendStored(access, namespace, found, { host, port: channelPort, key: Buffer.from(key) }, signal);
   const findings = await awaitFindings(client, pod, send, progress, signal);
@@ -106,7 +106,7 @@ export async function rehearse(rehearsal: Rehearsal, stopped: AbortSignal): Prom
 }
 
 /** Deletes whatever a rehearsal of this backup left, in this process or an earlier one. */
-export async function clearStage(client: KubeClient, backup: EtcdBackup): Promise<void> {
+export async function deleteRehearsalObjects(client: KubeClient, backup: EtcdBackup): Promise<void> {
   const { namespace, uid } = backup.metadata;
   for (const pod of await client.list(pods, { namespace, labelSelector: `${rehearsalLabel}=${uid}` })) {
     if (!pod.metadata.deletionTimestamp) await client.delete(pods, pod);

@@ -1,6 +1,5 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
-import { livePoint } from "../cluster/observe/live-revision.ts";
 import type { ControllerSettings } from "../settings.ts";
 import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../shared/kinds.ts";
 import { whileManaged } from "../shared/managed.ts";
@@ -16,7 +15,7 @@ function requesterOf(cluster: EtcdCluster): ObjectRef[] {
 }
 
 export function restoreController(operator: Operator, options: ControllerSettings): Controller {
-  const { scope, workers, identityGrants, memory } = options;
+  const { scope, workers, storage } = options;
   const cache = operator.cache(restores, {
     ...selection(scope),
     indexes: { openIn: ({ metadata, status }) => (hasEnded(status) ? [] : [metadata.namespace ?? ""]) },
@@ -45,7 +44,7 @@ export function restoreController(operator: Operator, options: ControllerSetting
   async function readAndCallOff(ref: ObjectRef, signal: AbortSignal) {
     const client = operator.client.withSignal(signal);
     const restore = await client.get(restores, ref);
-    const locate: Locate = (...request) => locateSnapshot({ client, identityGrants, memory, livePoint }, ...request);
+    const locate: Locate = (...request) => locateSnapshot({ client, ...storage }, ...request);
     const context = { client, scope, locate, now: Date.now };
     await callOffOrphans(context, restore, targets.byIndex("requester", keyOf(ref)));
     return { context, restore };

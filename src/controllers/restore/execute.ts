@@ -10,7 +10,7 @@ import { clusters, type EtcdCluster, restores } from "../shared/kinds.ts";
 import { StorageError } from "../shared/storage/index.ts";
 import type { Locate } from "../shared/storage/locate.ts";
 import { ageOf, type Observation, patience, type Report, type Step } from "./plan.ts";
-import { confirmMark, ranMark, receiptFor } from "./receipt.ts";
+import { confirmAnnotation, ranAnnotation, receiptFor } from "./receipt.ts";
 import { statusOf } from "./status.ts";
 
 const findWithin = 120_000;
@@ -35,7 +35,7 @@ export async function acceptConfirmation(client: KubeClient, { restore, now }: O
   const status = { ...restore.status, confirmedAt: timestamp(now) };
   await client.replace(restores, { ...restore, status }, { subresource: "status" });
   await client.patch(restores, restore.metadata, {
-    metadata: { uid: restore.metadata.uid, annotations: { [confirmMark]: null } },
+    metadata: { uid: restore.metadata.uid, annotations: { [confirmAnnotation]: null } },
   });
 }
 
@@ -79,8 +79,8 @@ async function settleReceipt(client: KubeClient, { restore, receipt, cluster }: 
   const untouched =
     cluster?.status.rebuilds?.some(({ id, failure }) => id === uid && failure) || !restore.status?.cluster;
   if (phase === "Failed" && untouched && receipt?.data?.["uid"] === uid) await client.delete(configMaps, receipt);
-  if (phase !== "Succeeded" || annotations?.[ranMark] === uid) return restore;
-  return client.patch(restores, restore.metadata, { metadata: { uid, annotations: { [ranMark]: uid } } });
+  if (phase !== "Succeeded" || annotations?.[ranAnnotation] === uid) return restore;
+  return client.patch(restores, restore.metadata, { metadata: { uid, annotations: { [ranAnnotation]: uid } } });
 }
 
 export async function publish(client: KubeClient, observation: Observation, report: Report) {

@@ -2,11 +2,11 @@
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { Parsed } from "../../api/kind.ts";
-import type { RestoreSpec, RestoreStatus } from "../../api/restore.ts";
+import { type RestoreSpec, type RestoreStatus, staleAfter } from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
 import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
-import { confirmMark, ranMark } from "./receipt.ts";
+import { confirmAnnotation, ranAnnotation } from "./receipt.ts";
 
 export interface Target {
   object: EtcdCluster;
@@ -34,9 +34,6 @@ export type Step =
   | ({ kind: "report" } & Report)
   | { kind: "acceptConfirmation" }
   | { kind: "request"; spec: RestoreSpec; cluster: Target };
-
-/** A request that could not begin for this long must be confirmed, because it would discard all writes since. */
-const staleAfter = 900_000;
 
 /** How long a missing cluster or a passing fault is waited for. */
 export const patience = 300_000;
@@ -88,7 +85,9 @@ function refusalOf(observation: Observation): Step | undefined {
   const isStale = cluster && !obstacle(cluster) && ageOf(observation) > staleAfter;
   if (restore.status?.confirmedAt && !isStale) return undefined;
 
-  const ranBefore = [receipt?.data?.["uid"], annotations[ranMark]].some((ran) => ran !== undefined && ran !== uid);
+  const ranBefore = [receipt?.data?.["uid"], annotations[ranAnnotation]].some(
+    (ran) => ran !== undefined && ran !== uid,
+  );
   const doubts = [
     ranBefore && "a restore of this name, source and cluster has run before, and would rewind the data",
     isStale &&
@@ -97,7 +96,7 @@ function refusalOf(observation: Observation): Step | undefined {
       "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost",
   ].filter(Boolean);
   if (doubts.length === 0) return undefined;
-  const cure = `kubectl annotate --overwrite -n ${namespace} etcdrestore ${name} ${confirmMark}=${uid}`;
+  const cure = `kubectl annotate --overwrite -n ${namespace} etcdrestore ${name} ${confirmAnnotation}=${uid}`;
   return report("Refused", `${doubts.join("; ")}; to go ahead, run: ${cure}`);
 }
 
@@ -116,7 +115,7 @@ export function plan(observation: Observation): Step {
   const begun = progress(observation);
   if (begun) return begun;
   if (!spec.ok) return report("Failed", spec.problem);
-  if (restore.metadata.annotations?.[confirmMark] === restore.metadata.uid) return { kind: "acceptConfirmation" };
+  if (restore.metadata.annotations?.[confirmAnnotation] === restore.metadata.uid) return { kind: "acceptConfirmation" };
   const refusal = refusalOf(observation);
   if (refusal) return refusal;
   const subject = `EtcdCluster "${spec.value.etcdCluster.name}"`;

@@ -9,10 +9,10 @@ import type { ConfigMap } from "../../framework/index.ts";
 import type { EtcdRestore } from "../shared/kinds.ts";
 
 /** Its value must be the object's UID, so that a copy kept in Git confirms nothing. */
-export const confirmMark = qualified("confirm");
+export const confirmAnnotation = qualified("confirm");
 
 /** Set on a restore that has run, for tools that bring annotations back before anything else. */
-export const ranMark = qualified("ran");
+export const ranAnnotation = qualified("ran");
 
 export function receiptFor({ metadata }: EtcdRestore, spec: RestoreSpec): ConfigMap {
   const source = spec.etcdBackup

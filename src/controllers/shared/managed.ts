@@ -1,5 +1,5 @@
 import { shortened } from "../../api/kind.ts";
-import { explained, type Why } from "../../api/reasons.ts";
+import { explained, type Explanation } from "../../api/reasons.ts";
 import { Operator } from "../../framework/operator.ts";
 import type { Cache } from "../../runtime/cache.ts";
 import { ApiError, isConflict, isNotFound, messageOf } from "../../runtime/kube/errors.ts";
@@ -28,7 +28,7 @@ const isTooLarge = (error: unknown) =>
   (error.code === 413 || /request is too large|message larger than max/.test(error.message));
 
 /** The status cannot report a failure to write the status, so an Event does. */
-function failureOf(error: unknown): Why {
+function failureOf(error: unknown): Explanation {
   return isTooLarge(error)
     ? explained("ObjectTooLarge", "the status cannot be written, because the object is too large to store")
     : { reason: "ReconcileFailed", message: shortened(`the operator failed, and will try again: ${messageOf(error)}`) };
@@ -42,7 +42,7 @@ export function whileManaged<T extends KubeObject & { status?: unknown }>(
 ) {
   const reported = new Map<string, string>();
 
-  async function skipOf(object: T): Promise<Why | undefined> {
+  async function skipOf(object: T): Promise<Explanation | undefined> {
     const outOfScope = skipReason(scope, object);
     if (outOfScope) return { reason: "Unmanaged", message: outOfScope };
     const rival = await oldOperator(object.metadata.namespace ?? "");
@@ -50,7 +50,7 @@ export function whileManaged<T extends KubeObject & { status?: unknown }>(
   }
 
   /** Reports each skip once. An object that has a status is some other operator's, and its owner needs no Event. */
-  function reportSkip(object: T, { reason, message }: Why) {
+  function reportSkip(object: T, { reason, message }: Explanation) {
     const [key, skip] = [keyOf(object.metadata), `${object.metadata.uid} ${message}`];
     if (handlers.quiet || reported.get(key) === skip) return;
     reported.set(key, skip);

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { close, listen } from "../../runtime/http-endpoints.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import { messageOf } from "../../runtime/kube/errors.ts";
-import { Alarm, sleep } from "../../runtime/time.ts";
+import { InterruptibleSleep, sleep } from "../../runtime/time.ts";
 import type { Catalog } from "../handlers/catalog.ts";
 import { isWebhook } from "../handlers/declaration.ts";
 import { domainOf } from "../handlers/essence.ts";
@@ -31,7 +31,7 @@ export class Admission {
   readonly #options: AdmissionOptions;
   readonly #webhooks: Webhook[];
   readonly #server: Server;
-  readonly #changed = new Alarm();
+  readonly #changed = new InterruptibleSleep();
   #ca = "";
   /** Whether the configurations point here. They follow the Lease and peering, as handlers do. */
   #registered = false;
@@ -52,7 +52,7 @@ export class Admission {
     await this.#refreshCertificate(client);
     await listen(this.#server, this.#options);
     if (signal.aborted) return close(this.#server);
-    this.#host.authority.assign(this.#host.lease, (term) => this.#register(term, signal));
+    this.#host.leadership.assign(this.#host.lease, (term) => this.#register(term, signal));
     void this.#followAuthority(client, signal);
   }
 
@@ -70,10 +70,10 @@ export class Admission {
   async #refreshCertificate(client: KubeClient): Promise<void> {
     const { name, namespace } = this.#host;
     const hostname = hostOf(this.#options, namespace);
-    const authority = await sharedAuthority(client, { name: `${name}-admission-ca`, namespace });
-    if (authority.cert === this.#ca) return;
-    this.#server.setSecureContext(await issue(authority, hostname));
-    this.#ca = authority.cert;
+    const leadership = await sharedAuthority(client, { name: `${name}-admission-ca`, namespace });
+    if (leadership.cert === this.#ca) return;
+    this.#server.setSecureContext(await issue(leadership, hostname));
+    this.#ca = leadership.cert;
     this.#changed.ring();
   }
 

@@ -33,9 +33,9 @@ export async function sharedAuthority(client: KubeClient, ref: ObjectRef): Promi
 }
 
 /** It lasts as long as its CA, since its key never leaves this process's memory. */
-export async function issue(authority: KeyPair, host: string): Promise<KeyPair> {
-  const issuer = new x509.X509Certificate(authority.cert);
-  const der = createPrivateKey(authority.key).export({ type: "pkcs8", format: "der" });
+export async function issue(leadership: KeyPair, host: string): Promise<KeyPair> {
+  const issuer = new x509.X509Certificate(leadership.cert);
+  const der = createPrivateKey(leadership.key).export({ type: "pkcs8", format: "der" });
   const keys = await generateKeys();
   const certificate = await x509.X509CertificateGenerator.create({
     subject: "CN=admission",

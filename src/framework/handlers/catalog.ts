@@ -125,7 +125,7 @@ export class Catalog {
     const dispatcher = acting.length > 0 && new Dispatcher({ host, resource, cache }, acting);
     void watch.run(retired);
     const begin = () => {
-      if (dispatcher && !retired.aborted) host.authority.assign(host.lease, (term) => dispatcher.run(term), retired);
+      if (dispatcher && !retired.aborted) host.leadership.assign(host.lease, (term) => dispatcher.run(term), retired);
     };
     return { synced: settlesWithin(Infinity, watch.synced, retired), begin };
   }

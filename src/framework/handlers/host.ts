@@ -2,7 +2,7 @@
 import type { Occurrence } from "../../runtime/events.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
-import type { Authority } from "../../runtime/leadership.ts";
+import type { Leadership } from "../../runtime/leadership.ts";
 import type { Metrics } from "../../runtime/metrics.ts";
 import type { Connection } from "../../runtime/watch.ts";
 import type { Level } from "./contexts.ts";
@@ -23,6 +23,6 @@ export interface Host extends Connection, HandlerSettings {
   namespace: string;
   client: KubeClient;
   metrics: Metrics;
-  authority: Authority;
+  leadership: Leadership;
   record: (object: KubeObject, occurrence: Occurrence) => void;
 }

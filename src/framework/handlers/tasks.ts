@@ -1,6 +1,6 @@
 /** The timers and daemons of one object. They run beside the queue, and never overlap themselves. */
 import { describeFailure, judge } from "../../runtime/retry.ts";
-import { aborted, Alarm, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
+import { aborted, InterruptibleSleep, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
 import { parsed } from "./filters.ts";
@@ -8,7 +8,7 @@ import type { Subject, Term } from "./subject.ts";
 
 interface Task {
   stop: AbortController;
-  edits: Alarm;
+  edits: InterruptibleSleep;
   ended: Promise<void>;
 }
 
@@ -17,7 +17,7 @@ interface Run {
   handler: Handler;
   term: Term;
   stopping: AbortSignal;
-  edits: Alarm;
+  edits: InterruptibleSleep;
 }
 
 export class Tasks {
@@ -46,7 +46,7 @@ export class Tasks {
     if (wanted.some(({ idle }) => idle !== undefined)) this.#noticeEdit();
     for (const handler of wanted) {
       if (this.#running.has(handler.id) || term.signal.aborted) continue;
-      const task = { stop: sharedAbort(), edits: new Alarm() };
+      const task = { stop: sharedAbort(), edits: new InterruptibleSleep() };
       const ended = this.#supervise(handler, term, task).finally(() => {
         this.#running.delete(handler.id);
         this.#onEnd();

@@ -4,7 +4,7 @@ import type { Keys } from "../formats/keys.ts";
 import { isEncrypted, unpacked, upTo } from "../formats/packing.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
 import { type MemoryShare, MiB } from "../memory/budget.ts";
-import { sweepAll, sweeper } from "../memory/garbage-collection.ts";
+import { collectGarbage, streamCollector } from "../memory/garbage-collection.ts";
 import type { StoredSegment } from "./list-segments.ts";
 
 /** Reads a stored segment into memory. A small object can expand a great deal, so a large one is checked first. */
@@ -23,12 +23,12 @@ export async function chainKeys(store: Source, snapshot: string, keys?: Keys): P
 }
 
 async function* bytesOf(store: Source, key: string, name: string, keys?: Keys): AsyncGenerator<Buffer> {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   const bounded = (bytes: AsyncIterable<Buffer>) =>
     upTo(bytes, largest, () => new StorageError("CorruptSegment", `${name} is larger than any segment`));
   try {
     for await (const chunk of bounded(unpacked(bounded(store.get(key)), name, keys))) {
-      sweepAfter(chunk.length);
+      collectAfter(chunk.length);
       yield chunk;
     }
   } catch (error) {
@@ -69,7 +69,7 @@ export async function fetchSegment(
     using held = new DisposableStack();
     held.use(await memory?.reserve(0, "a large segment"));
     // The buffer of the segment before this one may not have been collected yet.
-    sweepAll();
+    collectGarbage();
     const bytes = Buffer.alloc(size);
     let filled = 0;
     for await (const chunk of bytesOf(store, stored.key, name, keys)) filled += chunk.copy(bytes, filled);

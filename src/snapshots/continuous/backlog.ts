@@ -13,6 +13,7 @@ const largestPut = 1.5 * MiB;
 const smallestEvent = 64;
 
 const mostReadings = 1000;
+const recent = 10_000;
 
 const memoryOf = (bytes: number, events: number) => bytes * memoryPerByte + events * memoryPerEvent;
 
@@ -69,7 +70,10 @@ export class Backlog {
       const cost = costWithoutBaseline(reading, clusterRevision - after);
       // A member that lags has not counted the newest writes yet.
       const uncounted = memoryOf(Math.max(0, clusterRevision - (reading.applied ?? Infinity)) * largestPut, 0);
-      return (baseline ? costBetween(baseline, reading, largestPut) : cost) + uncounted;
+      if (!baseline) return cost + uncounted;
+      // Over a few seconds, the growth of the database is as good a guide as it is for an open watch.
+      const isRecent = Math.abs(reading.time - baseline.time) < recent;
+      return costBetween(baseline, reading, isRecent ? 0 : largestPut) + uncounted;
     });
     return Math.min(...costs);
   }

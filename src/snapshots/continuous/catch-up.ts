@@ -1,6 +1,6 @@
 import { type Committed, HistoryLost, MessageTooLarge, type Watch, watchChanges } from "../../etcd/watch.ts";
 import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
-import { sweepAll } from "../memory/garbage-collection.ts";
+import { collectGarbage } from "../memory/garbage-collection.ts";
 import { catchUpLimit } from "./backlog.ts";
 
 /**
@@ -64,7 +64,7 @@ export class CatchUp {
       await this.#affordableCost();
       yield* this.#read(largeMessage, signal);
       await this.#watch.drained();
-      sweepAll();
+      collectGarbage();
     } catch (error) {
       throw error instanceof MessageTooLarge ? backlogTooLarge(this.#after) : error;
     } finally {

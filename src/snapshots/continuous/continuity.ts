@@ -4,7 +4,7 @@
  */
 import type { Etcd3 } from "etcd3";
 import { isInFuture } from "../../api/clock.ts";
-import { type LogPosition, recalls, type Standing, standingOf } from "../../etcd/history.ts";
+import { type LogPosition, recalls, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { ignoring } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
@@ -19,7 +19,7 @@ import type { Change, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 
 /** The end of a cluster's newest window, and what its history must show to be the same. */
-export interface Anchor {
+export interface ResumePoint {
   window: string;
   clusterID: string;
   end: Point;
@@ -30,7 +30,7 @@ export interface Anchor {
   /** The members' write counters at or before `end`. */
   readings?: Reading[];
   /** The last changes before `end`, or undefined if the keys do not fit the chain or it is damaged. */
-  witnesses?: Change[];
+  finalChanges?: Change[];
 }
 
 export type Verdict = "continues" | "gap" | "diverged";
@@ -44,14 +44,14 @@ export interface Search {
   memory?: MemoryShare;
 }
 
-const mostWitnesses = 8;
+const mostFinalChanges = 8;
 /** A larger value is not compared, since etcd would have to send it back whole. */
-const largestWitness = 64 * 1024;
+const largestComparedValue = 64 * 1024;
 
-export async function findAnchor(
+export async function findResumePoint(
   store: Store,
   { base, clusterID, entries, keys, memory }: Search,
-): Promise<Anchor | undefined> {
+): Promise<ResumePoint | undefined> {
   const snapshot = entries.find(({ record }) => record?.window && record.clusterID === clusterID);
   const { window, log, reading } = snapshot?.record ?? {};
   if (!snapshot || !window || !log) return undefined;
@@ -71,7 +71,7 @@ export async function findAnchor(
     log: (revision > taken.revision && read?.log) || log,
     snapshotRevision: taken.revision,
     readings: [reading ?? [], read?.readings ?? []].flat().sort((a, b) => a.revision - b.revision),
-    witnesses: read?.witnesses,
+    finalChanges: read?.finalChanges,
   };
 }
 
@@ -79,19 +79,19 @@ export async function findAnchor(
 async function readEnds(store: Store, snapshot: string, head?: StoredSegment, keys?: Keys, memory?: MemoryShare) {
   for await (const _ of unpacked(store.get(snapshot), snapshot, keys)) break;
   using segment = head && (await readSegment(store, head, keys, memory));
-  return { log: segment?.log, readings: segment?.readings, witnesses: segment ? lastChanges(segment) : [] };
+  return { log: segment?.log, readings: segment?.readings, finalChanges: segment ? lastChanges(segment) : [] };
 }
 
 function lastChanges({ revisions }: Segment): Change[] {
   let last: Change[] = [];
   for (const { changes } of revisions) {
-    for (const change of changes.slice(-mostWitnesses)) {
-      last = [...last.filter(({ key }) => !key.equals(change.key)), change].slice(-mostWitnesses);
+    for (const change of changes.slice(-mostFinalChanges)) {
+      last = [...last.filter(({ key }) => !key.equals(change.key)), change].slice(-mostFinalChanges);
     }
   }
   // Copies, because views would keep the whole segment in memory.
   return last
-    .filter((change) => change.type === "delete" || change.value.length <= largestWitness)
+    .filter((change) => change.type === "delete" || change.value.length <= largestComparedValue)
     .map((change) => ({
       ...change,
       key: Buffer.from(change.key),
@@ -100,18 +100,21 @@ function lastChanges({ revisions }: Segment): Change[] {
 }
 
 /** Needs quorum. The anchor must have been read first, or it could be ahead of the answer. */
-export async function judge(etcd: Etcd3, anchor?: Anchor): Promise<{ verdict: Verdict; standing: Standing }> {
-  const standing = await standingOf(etcd);
-  if (!anchor || !couldFollow(anchor, standing)) return { verdict: "diverged", standing };
-  const recalled = await recalls(etcd, anchor.end.revision, anchor.witnesses ?? []);
-  if (!recalled) return { verdict: "diverged", standing };
+export async function checkContinuity(
+  etcd: Etcd3,
+  resumePoint?: ResumePoint,
+): Promise<{ verdict: Verdict; position: HistoryPosition }> {
+  const position = await historyPositionOf(etcd);
+  if (!resumePoint || !couldFollow(resumePoint, position)) return { verdict: "diverged", position };
+  const recalled = await recalls(etcd, resumePoint.end.revision, resumePoint.finalChanges ?? []);
+  if (!recalled) return { verdict: "diverged", position };
   // Times never decrease within a window, so one that was written under a clock that was ahead cannot go on.
-  const hasGap = recalled === "compacted" || !anchor.witnesses || isInFuture(anchor.end.time, Date.now());
-  return { verdict: hasGap ? "gap" : "continues", standing };
+  const hasGap = recalled === "compacted" || !resumePoint.finalChanges || isInFuture(resumePoint.end.time, Date.now());
+  return { verdict: hasGap ? "gap" : "continues", position };
 }
 
 /** Each revision takes an entry of the log, so more revisions than entries were made by a restore's bump. */
-export const couldFollow = (earlier: Standing, { clusterID, revision, log }: Standing): boolean =>
+export const couldFollow = (earlier: HistoryPosition, { clusterID, revision, log }: HistoryPosition): boolean =>
   clusterID === earlier.clusterID &&
   revision >= earlier.revision &&
   log.term >= earlier.log.term &&
@@ -119,7 +122,7 @@ export const couldFollow = (earlier: Standing, { clusterID, revision, log }: Sta
   revision - earlier.revision <= log.index;
 
 /** The window of a snapshot that is taken now. */
-export function windowFor(anchor: Anchor | undefined, verdict: Verdict, revision: number): string {
-  if (!anchor || verdict === "diverged") return newWindowID(revision);
-  return verdict === "gap" ? newWindowID(revision, parseWindowID(anchor.window)?.timeline) : anchor.window;
+export function windowFor(resumePoint: ResumePoint | undefined, verdict: Verdict, revision: number): string {
+  if (!resumePoint || verdict === "diverged") return newWindowID(revision);
+  return verdict === "gap" ? newWindowID(revision, parseWindowID(resumePoint.window)?.timeline) : resumePoint.window;
 }

@@ -1,7 +1,7 @@
 /** Follows one member from the end of a window into a store, and checks all along that it speaks for its cluster. */
 import type { Etcd3 } from "etcd3";
 import type { Endpoint } from "../../etcd/connection.ts";
-import { currentRevision, type Standing, standingOf } from "../../etcd/history.ts";
+import { currentRevision, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
 import { LeaseReader } from "../../etcd/leases.ts";
 import { type Reading, readWriteCounters } from "../../etcd/write-counters.ts";
 import { sleep } from "../../runtime/time.ts";
@@ -9,17 +9,17 @@ import type { SegmentName } from "../formats/names.ts";
 import { MemoryBudget, MiB } from "../memory/budget.ts";
 import { Backlog, catchUpLimit } from "./backlog.ts";
 import { backlogTooLarge, CatchUp } from "./catch-up.ts";
-import type { Anchor } from "./continuity.ts";
+import type { ResumePoint } from "./continuity.ts";
 import { Lag } from "./lag.ts";
-import { type Shipment, Shipper } from "./segment-writer.ts";
+import { type SegmentWriterOptions, SegmentWriter } from "./segment-writer.ts";
 
-export interface Following extends Pick<Shipment, "flushInterval"> {
+export interface Following extends Pick<SegmentWriterOptions, "flushInterval"> {
   endpoint: Endpoint;
   /** The other members. Their counters show the size of the backlog if this one restarts. */
   peers: Endpoint[];
   etcd: Etcd3;
-  anchor: Anchor;
-  standing: Standing;
+  resumePoint: ResumePoint;
+  position: HistoryPosition;
   lag: Lag;
   memory: MemoryBudget;
   /** Whose share of the memory budget is used. */
@@ -41,24 +41,24 @@ const peerInterval = 10_000;
 
 /** Never ends without an error, which is `HistoryLost` if trying again cannot help. */
 export async function follow(following: Following, signal: AbortSignal): Promise<void> {
-  const { endpoint, peers, etcd, anchor, lag, flushInterval, patience } = following;
-  const { window, clusterID, end } = anchor;
-  let { standing } = following;
+  const { endpoint, peers, etcd, resumePoint, lag, flushInterval, patience } = following;
+  const { window, clusterID, end } = resumePoint;
+  let { position } = following;
   const failure = new AbortController();
   const reading = AbortSignal.any([signal, following.leave, failure.signal]);
   const memory = following.memory.shareOf(following.holder, reading);
   const leases = new LeaseReader(endpoint, following.findMember);
-  const backlog = new Backlog(anchor.readings);
+  const backlog = new Backlog(resumePoint.readings);
   const heard = lag.copy();
 
-  const shipper = new Shipper({
+  const segmentWriter = new SegmentWriter({
     window,
     after: end,
     flushInterval,
     heard,
     memory,
     grantedTTL: (id) => leases.grantedTTL(id),
-    log: () => standing.log,
+    log: () => position.log,
     readingsAt: (revision) => backlog.baselinesAt(revision),
     async store(name, bytes, changes) {
       // Other backups wait for the memory of a catch-up, so it is not held while a store is down.
@@ -70,7 +70,7 @@ export async function follow(following: Following, signal: AbortSignal): Promise
 
   async function measure(at: Endpoint): Promise<Reading> {
     const counters = await readWriteCounters(at, reading);
-    const measured = { ...counters, revision: (await currentRevision(etcd)).revision };
+    const measured = { ...counters, revision: (await currentRevision(etcd)).revision, time: Date.now() };
     backlog.note(measured);
     return measured;
   }
@@ -87,7 +87,7 @@ export async function follow(following: Following, signal: AbortSignal): Promise
     after: end.revision,
     memory,
     costAfter,
-    drained: () => shipper.drained(reading),
+    drained: () => segmentWriter.drained(reading),
   });
 
   let [lastReading, peersMeasuredAt]: [Reading | undefined, number] = [undefined, -Infinity];
@@ -96,34 +96,35 @@ export async function follow(following: Following, signal: AbortSignal): Promise
     if (performance.now() - peersMeasuredAt > peerInterval) [peersMeasuredAt] = [performance.now(), measurePeers()];
     const [before, now] = [lastReading, await measure(endpoint)];
     lastReading = now;
-    if (backlog.costOfOpenWatch(shipper.received, now) > catchUpLimit) throw backlogTooLarge(shipper.received);
+    if (backlog.costOfOpenWatch(segmentWriter.received, now) > catchUpLimit)
+      throw backlogTooLarge(segmentWriter.received);
     const written = (now.putBytes ?? now.dbSize) - (before?.putBytes ?? before?.dbSize ?? Infinity);
     return written > heavyWrites ? pollInterval / 4 : pollInterval;
   }
 
   async function poll() {
     for (let lastNews = performance.now(), progress = 0; !reading.aborted;) {
-      const [time, { received }] = [Date.now(), shipper];
+      const [time, { received }] = [Date.now(), segmentWriter];
       const current = await currentRevision(etcd);
       if (current.clusterID !== clusterID || current.revision < received) throw new Error("its history has changed");
       if (reading.aborted) return;
       for (const each of [lag, heard]) each.sighted({ revision: current.revision, time });
 
-      const isHeldUp = shipper.full || catchUp.state === "waiting";
-      if (current.revision <= received || shipper.progress > progress || isHeldUp) lastNews = performance.now();
-      progress = shipper.progress;
+      const isHeldUp = segmentWriter.full || catchUp.state === "waiting";
+      if (current.revision <= received || segmentWriter.progress > progress || isHeldUp) lastNews = performance.now();
+      progress = segmentWriter.progress;
       if (performance.now() - lastNews > patience) throw new Error(`its watch is stuck at revision ${received}`);
       if (leases.exhausted) throw new Error("it does not answer about leases");
 
       const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();
-      if (current.revision !== standing.revision) standing = await standingOf(etcd);
+      if (current.revision !== position.revision) position = await historyPositionOf(etcd);
       await sleep(wait, reading);
     }
   }
 
   poll().catch((error: unknown) => failure.abort(error));
   try {
-    await shipper.ship(catchUp.changes(reading), signal);
+    await segmentWriter.writeAll(catchUp.changes(reading), signal);
     reading.throwIfAborted();
   } finally {
     failure.abort();

@@ -6,16 +6,16 @@ import { isInFuture } from "../../api/clock.ts";
 import type { LogPosition } from "../../etcd/history.ts";
 import { type Committed, HistoryLost } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
-import { Alarm } from "../../runtime/time.ts";
+import { InterruptibleSleep } from "../../runtime/time.ts";
 import { mostRevisions } from "../catalog/list-segments.ts";
 import type { Point } from "../catalog/windows.ts";
 import type { SegmentName } from "../formats/names.ts";
 import { encodeChanges, encodeOpening, framed } from "../formats/segment.ts";
 import { memoryFor, type MemoryShare } from "../memory/budget.ts";
-import { sweeper } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
 import type { Lag } from "./lag.ts";
 
-export interface Shipment {
+export interface SegmentWriterOptions {
   window: string;
   /** The last point that is stored. */
   after: Point;
@@ -59,20 +59,20 @@ const largestRevision = 64 * 1024 * 1024;
 /** A revision that may have been written longer than this before it was seen is marked as late. */
 const timely = 5000;
 
-export class Shipper {
+export class SegmentWriter {
   /** Grows whenever anything arrives. */
   progress = 0;
-  readonly #shipment: Shipment;
-  readonly #filled = new Alarm();
-  readonly #emptied = new Alarm();
+  readonly #options: SegmentWriterOptions;
+  readonly #filled = new InterruptibleSleep();
+  readonly #emptied = new InterruptibleSleep();
   #draft?: Draft;
   #sending?: Draft;
   #received: Point;
   #ended = false;
 
-  constructor(shipment: Shipment) {
-    this.#shipment = shipment;
-    this.#received = shipment.after;
+  constructor(options: SegmentWriterOptions) {
+    this.#options = options;
+    this.#received = options.after;
   }
 
   get received(): number {
@@ -92,7 +92,7 @@ export class Shipper {
   }
 
   /** Ends as `stream` does, but only once all that it gave is stored: etcd may be gone for good. */
-  async ship(stream: AsyncIterable<Committed[]>, signal: AbortSignal): Promise<void> {
+  async writeAll(stream: AsyncIterable<Committed[]>, signal: AbortSignal): Promise<void> {
     const stopped = new AbortController();
     const reading = this.#read(stream, AbortSignal.any([signal, stopped.signal])).finally(() => {
       this.#ended = true;
@@ -108,13 +108,13 @@ export class Shipper {
   }
 
   async #read(stream: AsyncIterable<Committed[]>, signal: AbortSignal) {
-    const sweepAfter = sweeper();
+    const collectAfter = streamCollector();
     let unfinished: Encoded | undefined;
     for await (const parts of stream) {
       for (const part of parts) {
         if (unfinished && unfinished.revision !== part.revision) await this.#add(unfinished, signal);
         unfinished = extended(unfinished?.revision === part.revision ? unfinished : undefined, part);
-        sweepAfter(unfinished.pieces.at(-1)?.length ?? 0);
+        collectAfter(unfinished.pieces.at(-1)?.length ?? 0);
         this.progress++;
         if (part.open) continue;
         await this.#add(unfinished, signal);
@@ -134,20 +134,20 @@ export class Shipper {
     const draft = (this.#draft ??= emptyDraft(revision, time));
     draft.body.push(encodeOpening(revision, time, changes), ...pieces);
     draft.size += size;
-    if (draft.size >= smallSegmentSize) draft.reservation ??= this.#shipment.memory.tryReserve(memoryFor.segment);
+    if (draft.size >= smallSegmentSize) draft.reservation ??= this.#options.memory.tryReserve(memoryFor.segment);
     draft.changes += changes;
-    const { heard } = this.#shipment;
+    const { heard } = this.#options;
     if (time - heard.coveredAt > timely) draft.unseenSince ??= heard.coveredAt;
     heard.stored(revision);
     [draft.last, draft.lastTime] = [revision, time];
     this.#received = { revision, time };
     // Asked at once, before it can end; and again for each segment, as a client may use an ID twice.
-    for (const id of leases) if (!draft.leases.has(id)) draft.leases.set(id, this.#shipment.grantedTTL(id));
+    for (const id of leases) if (!draft.leases.has(id)) draft.leases.set(id, this.#options.grantedTTL(id));
     if (first || this.full) this.#filled.ring();
   }
 
   async #write(signal: AbortSignal) {
-    const { flushInterval } = this.#shipment;
+    const { flushInterval } = this.#options;
     let took = flushInterval;
     while (this.#draft || !this.#ended) {
       signal.throwIfAborted();
@@ -170,7 +170,7 @@ export class Shipper {
   }
 
   async #send({ first, last, firstTime, lastTime, body, changes, unseenSince, leases: asked }: Draft) {
-    const { window } = this.#shipment;
+    const { window } = this.#options;
     const leases = new Map<bigint, number>();
     for (const [id, ttl] of asked) leases.set(id, await ttl);
     const heading = {
@@ -179,11 +179,11 @@ export class Shipper {
       last,
       leases,
       unseenSince,
-      log: this.#shipment.log(),
-      readings: this.#shipment.readingsAt(last),
+      log: this.#options.log(),
+      readings: this.#options.readingsAt(last),
     };
     const bytes = Buffer.concat(framed(heading, body.splice(0)));
-    await this.#shipment.store({ first, last, firstTime, lastTime }, bytes, changes);
+    await this.#options.store({ first, last, firstTime, lastTime }, bytes, changes);
   }
 }
 

@@ -1,7 +1,7 @@
 /** A snapshot is a database of whole pages followed by its SHA-256. This checks that as the bytes go by. */
 import { createHash } from "node:crypto";
 import { StorageError } from "../../stores/error.ts";
-import { sweeper } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
 
 const trailerSize = 32;
 
@@ -20,13 +20,13 @@ export async function* verified(
   name: string,
   onVerified?: (digest: Digest) => void,
 ): AsyncGenerator<Buffer> {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   const hash = createHash("sha256");
   let held: Buffer = Buffer.alloc(0);
   let size = 0;
   for await (const chunk of snapshot) {
     size += chunk.length;
-    sweepAfter(chunk.length);
+    collectAfter(chunk.length);
     if (chunk.length < trailerSize) {
       held = Buffer.concat([held, chunk]);
       continue;

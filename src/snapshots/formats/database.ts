@@ -8,14 +8,14 @@ export interface DatabaseSummary {
   revision: number;
 }
 
-export const compactionMarks = ["finishedCompactRev", "scheduledCompactRev"];
+export const compactionKeys = ["finishedCompactRev", "scheduledCompactRev"];
 
 /** A revision is stored as its main number, an underscore and its place in the transaction. */
 export const revisionIn = (bytes: Buffer | undefined) => Number(bytes?.readBigUInt64BE() ?? 0);
 
 /** History before this revision may be gone. */
 export const compactedAt = (root: Bucket) =>
-  Math.max(...compactionMarks.map((mark) => revisionIn(root.bucket("meta")?.get(mark))));
+  Math.max(...compactionKeys.map((mark) => revisionIn(root.bucket("meta")?.get(mark))));
 
 export function summarize(root: Bucket): DatabaseSummary {
   const keys = root.bucket("key");

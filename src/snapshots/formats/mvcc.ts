@@ -3,7 +3,7 @@ import type { Entry } from "./bolt/layout.ts";
 import type { Change } from "./segment.ts";
 
 export const revisionSize = 17;
-const tombstoneMark = Buffer.from("t");
+const tombstoneSuffix = Buffer.from("t");
 
 /** The main revision, an underscore, and the change's place in its transaction. */
 export function revisionBytes(revision: number, place = 0): Buffer {
@@ -33,7 +33,7 @@ function message(...fields: (Buffer | number | bigint)[]): Buffer {
 /** An entry of the bucket `key`. */
 export function changeEntry(change: Change, revision: number, place: number): Entry {
   const key = revisionBytes(revision, place);
-  if (change.type === "delete") return { key: Buffer.concat([key, tombstoneMark]), value: message(change.key) };
+  if (change.type === "delete") return { key: Buffer.concat([key, tombstoneSuffix]), value: message(change.key) };
   const { createRevision, version, value, lease } = change;
   return { key, value: message(change.key, createRevision, revision, version, value, lease) };
 }

@@ -13,7 +13,7 @@ function garbageCollector(): NodeJS.GCFunction {
 }
 
 /** Gives a function that counts one stream's bytes, and now and then collects the young generation, which is cheap. */
-export function sweeper(): (bytes: number) => void {
+export function streamCollector(): (bytes: number) => void {
   let collect: NodeJS.GCFunction | undefined;
   let uncollected = 0;
   return (bytes) => {
@@ -25,4 +25,4 @@ export function sweeper(): (bytes: number) => void {
 }
 
 /** Frees large buffers that have lived too long to be in the young generation. */
-export const sweepAll = (): void => garbageCollector()();
+export const collectGarbage = (): void => garbageCollector()();

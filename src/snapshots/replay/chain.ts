@@ -10,7 +10,7 @@ import type { Leases, Revision, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 
 /** Where a snapshot stands among a backup's segments. */
-export type Stretch = Pick<Replay, "base" | "window" | "from">;
+export type ChainStart = Pick<Replay, "base" | "window" | "from">;
 
 export const describe = ({ revision, time }: Point) => `revision ${revision} (${new Date(time).toISOString()})`;
 
@@ -33,7 +33,7 @@ export interface Link {
 }
 
 /** From the listing alone. Each link adds a revision, and a hole throws only when it is come to. */
-export async function* linksOf(store: Store, { base, window, from }: Stretch, until: number): AsyncGenerator<Link> {
+export async function* linksOf(store: Store, { base, window, from }: ChainStart, until: number): AsyncGenerator<Link> {
   let before = from;
   const hole = (next: number) => new Unrestorable("MissingSegment", missing(before.revision + 1, next - 1), before);
   for await (const stored of listSegments(store, base, window, from.revision, until)) {

@@ -1,5 +1,5 @@
 /** Keeps pieces apart in a stream of bytes, by putting each one's length before it. */
-import { sweeper } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
 
 const prefixSize = 4;
 
@@ -11,13 +11,13 @@ export function frame(...parts: Buffer[]): Buffer {
 
 /** One frame in small copies. A large buffer is not copied whole, and nothing refers to it once the last is taken. */
 export function* framePieces(bytes: Buffer): Generator<Buffer> {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   const pieceSize = 1024 * 1024;
   const prefix = Buffer.alloc(prefixSize);
   prefix.writeUInt32BE(bytes.length);
   for (let at = 0; at < bytes.length; at += pieceSize) {
     yield Buffer.concat([...(at === 0 ? [prefix] : []), bytes.subarray(at, at + pieceSize)]);
-    sweepAfter(Math.min(pieceSize, bytes.length));
+    collectAfter(Math.min(pieceSize, bytes.length));
   }
 }
 

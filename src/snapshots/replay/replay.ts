@@ -11,10 +11,10 @@ import { StorageError } from "../../stores/error.ts";
 import type { Entry } from "../formats/bolt/layout.ts";
 import { type Bucket, openBolt } from "../formats/bolt/reader.ts";
 import { writeBolt } from "../formats/bolt/writer.ts";
-import { compactedAt, compactionMarks, revisionIn, summarize } from "../formats/database.ts";
+import { compactedAt, compactionKeys, revisionIn, summarize } from "../formats/database.ts";
 import { changeEntry, leaseEntry, leaseOf, revisionBytes, revisionSize, userKeyOf } from "../formats/mvcc.ts";
 import type { Change, Leases, Segment } from "../formats/segment.ts";
-import { sweeper } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
 import { revisionsOf } from "./chain.ts";
 import { frame, framesOf } from "./frames.ts";
 
@@ -49,7 +49,7 @@ function note({ last }: Index, change: Change, number: number, leases: Leases) {
 }
 
 async function spoolPuts(revisions: ReturnType<typeof revisionsOf>, spool: string): Promise<Index> {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   const index: Index = { last: new Map() };
   let puts = 0;
   async function* entries() {
@@ -60,7 +60,7 @@ async function spoolPuts(revisions: ReturnType<typeof revisionsOf>, spool: strin
         index.finalDeletion = change.type === "delete" ? entry : undefined;
         if (change.type === "delete") continue;
         puts++;
-        sweepAfter(entry.value.length);
+        collectAfter(entry.value.length);
         yield frame(entry.key, entry.value);
       }
     }
@@ -92,16 +92,16 @@ function leasesBeforeCut(root: Bucket, until: number): bigint[] {
 }
 
 async function* keyEntries(root: Bucket, { last, finalDeletion }: Index, spool: string, until: number) {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   for (const entry of historyOf(root, until)) {
     if (!last.has(userKeyOf(entry))) yield entry;
-    sweepAfter(entry.value.length);
+    collectAfter(entry.value.length);
   }
   let puts = 0;
   for await (const bytes of framesOf(createReadStream(spool))) {
     const entry = { key: bytes.subarray(0, revisionSize), value: bytes.subarray(revisionSize) };
     if (last.get(userKeyOf(entry))?.number === puts) yield entry;
-    sweepAfter(bytes.length);
+    collectAfter(bytes.length);
     puts++;
   }
   if (finalDeletion) yield finalDeletion;
@@ -131,7 +131,7 @@ function bucketsOf(root: Bucket, index: Index, spool: string, until: number) {
     const name = key.toString("latin1");
     buckets.set(name, root.bucket(name)?.entries() ?? []);
   }
-  const compacted = compactionMarks.map((mark) => ({ key: Buffer.from(mark), value: revisionBytes(until) }));
+  const compacted = compactionKeys.map((mark) => ({ key: Buffer.from(mark), value: revisionBytes(until) }));
   return buckets
     .set("key", keyEntries(root, index, spool, until))
     .set("lease", leaseEntries(root, index, until))
@@ -139,11 +139,11 @@ function bucketsOf(root: Bucket, index: Index, spool: string, until: number) {
 }
 
 async function appendChecksum(file: string) {
-  const sweepAfter = sweeper();
+  const collectAfter = streamCollector();
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(file) as AsyncIterable<Buffer>) {
     hash.update(chunk);
-    sweepAfter(chunk.length);
+    collectAfter(chunk.length);
   }
   await appendFile(file, hash.digest(), { flush: true });
 }

@@ -9,10 +9,10 @@ import { type Point, pointOf, type Window, windowsOf } from "../catalog/windows.
 import type { Keys } from "../formats/keys.ts";
 import { changesFolder } from "../formats/names.ts";
 import type { MemoryShare } from "../memory/budget.ts";
-import { describe, type Link, linksOf, readLink, type Stretch, Unrestorable } from "./chain.ts";
+import { describe, type Link, linksOf, readLink, type ChainStart, Unrestorable } from "./chain.ts";
 
 /** At most one of the two. With neither, the latest write of the newest timeline. */
-export type Wish = Partial<Point>;
+export type RestoreTarget = Partial<Point>;
 
 export type LivePoint = Point & { clusterID: string };
 
@@ -40,7 +40,7 @@ type Axis = keyof Point;
 /** The last revision that is not past `limit`. Of the segments, only the first that goes past it is read. */
 async function reach(
   { store, keys, memory }: Archive,
-  stretch: Stretch,
+  stretch: ChainStart,
   until: number,
   axis: Axis,
   limit: number,
@@ -147,7 +147,7 @@ function outside(windows: Window[], axis: Axis, limit: number): StorageError {
 }
 
 /** Where timelines share a revision, as they can on releases that do not bump it, the newest is meant. */
-export async function resolveChain(archive: Archive, wish: Wish): Promise<Chain> {
+export async function resolveChain(archive: Archive, wish: RestoreTarget): Promise<Chain> {
   const axis = wish.time === undefined ? "revision" : "time";
   const limit = wish[axis];
   if (limit === undefined) return latest(archive);

@@ -35,7 +35,7 @@ export async function prune(
   retention: Retention,
   now: number,
 ): Promise<Pruned> {
-  // A window's first snapshot is stored before its folder, so in this order a new window never looks empty.
+  // In this order, a window that begins meanwhile is not taken for one that has lost its snapshots.
   const windows = await listWindows(store, base);
   const listed = await listPeriodic(store, base);
   // Records can only spare snapshots, so they are read only when something would be deleted without them.

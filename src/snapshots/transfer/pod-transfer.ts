@@ -89,7 +89,7 @@ function damageIn(database: string): StorageError | undefined {
 }
 
 /** An etcd that starts without quorum, or fails to start, writes nothing, so its file can be read as it is. */
-export function lender(database: string): Handler {
+export function serveDatabase(database: string): Handler {
   const damage = damageIn(database);
   if (damage) console.error(damage.message);
   return async (request, response) => {
@@ -130,10 +130,10 @@ export async function sendChain(
   (await call(to, "PUT", signal, body(), headers)).resume();
 }
 
-export async function lentRevision(from: Channel, signal: AbortSignal): Promise<number> {
+export async function servedRevision(from: Channel, signal: AbortSignal): Promise<number> {
   return Number((await call(from, "HEAD", signal)).resume().headers["revision"]);
 }
 
-export async function* borrowSnapshot(from: Channel, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* downloadDatabase(from: Channel, signal: AbortSignal): AsyncGenerator<Buffer> {
   yield* await call(from, "GET", signal);
 }

@@ -8,7 +8,7 @@ import { type Digest, digestOf } from "../formats/checksum.ts";
 import type { Keys } from "../formats/keys.ts";
 import { type Pack, unpacked } from "../formats/packing.ts";
 import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
-import { sweepAll } from "../memory/garbage-collection.ts";
+import { collectGarbage } from "../memory/garbage-collection.ts";
 
 export interface Transfer {
   from: Endpoint;
@@ -30,7 +30,7 @@ export async function saveSnapshot(
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
     to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );
-  if (plain.size > partSize) sweepAll();
+  if (plain.size > partSize) collectGarbage();
   return pack ? stored.digest() : plain;
 }
 

@@ -7,9 +7,9 @@ import { ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import { backups, type EtcdBackup } from "../../shared/kinds.ts";
-import { type Job, parseJob } from "../model/config.ts";
+import { type BackupConfig, parseConfig } from "../model/config.ts";
 import type { Origin } from "./etcd-members.ts";
-import type { Assignment } from "./store.ts";
+import type { BackupContext } from "./store.ts";
 
 /** Its value must be the EtcdBackup's UID, so that a copy of the manifest takes nothing over. */
 export const takeOverAnnotation = qualified("take-over");
@@ -17,24 +17,27 @@ export const takeOverAnnotation = qualified("take-over");
 export const mayTakeOver = ({ metadata }: EtcdBackup) =>
   Boolean(metadata.uid) && metadata.annotations?.[takeOverAnnotation] === metadata.uid;
 
-const pathOf = ({ destination }: Job) => `${destination.type} ${formatPath(destination)}`;
+const pathOf = ({ destination }: BackupConfig) => `${destination.type} ${formatPath(destination)}`;
 
 export async function writerOf(
-  { job, namespace, name, uid, kubernetesID, access }: Assignment,
+  { config, namespace, name, uid, access }: BackupContext,
   { clusterID, cluster }: Pick<Origin, "clusterID" | "cluster">,
 ): Promise<Writer> {
   const siblings = (await access.client.list(backups, { namespace })).filter(({ metadata, spec }) => {
-    const other = parseJob(spec).job;
-    return metadata.uid !== uid && other?.schedule && pathOf(other) === pathOf(job);
+    const other = parseConfig(spec).config;
+    return metadata.uid !== uid && other?.schedule && pathOf(other) === pathOf(config);
   });
-  const owner = { kubernetes: kubernetesID, namespace, name, cluster };
+  const owner = { kubernetes: access.kubernetesID, namespace, name, cluster };
   return { owner, uid, clusterID, siblings: siblings.map(({ metadata }) => metadata) };
 }
 
-/** A sample of the path's snapshots with their records. Credentials that may only write see none. */
-export async function readSnapshots(store: Store, { destination: { key: base } }: Job): Promise<Entry[]> {
+/** A sample of the path's snapshots with their records. Undefined for credentials that may only write. */
+export async function readSnapshots(
+  store: Store,
+  { destination: { key: base } }: BackupConfig,
+): Promise<Entry[] | undefined> {
   const read = async () => sampleRecords(store, base, await listPeriodic(store, base));
-  return (await read().catch(ignoring("AccessDenied"))) ?? [];
+  return read().catch(ignoring("AccessDenied"));
 }
 
 function describeOwner(writer: Writer, rival: SnapshotRecord): string {
@@ -47,16 +50,16 @@ function describeOwner(writer: Writer, rival: SnapshotRecord): string {
 
 /** `existing` is the object that a one-shot backup is about to replace. */
 export function requireOwnership(
-  { job, namespace, name, uid }: Assignment,
+  { config, namespace, name, uid }: BackupContext,
   writer: Writer,
   entries: Entry[],
   existing?: Entry,
 ): void {
-  const rival = job.schedule
+  const rival = config.schedule
     ? rivalOf(writer, entries)
     : (rivalOfOneShot(writer, entries) ?? (existing && rivalOfOneShot(writer, [existing])));
   if (!rival) return;
-  const problem = `"${formatPath(job.destination)}" belongs to ${describeOwner(writer, rival)}, which backs up ${describeSource(rival)}`;
+  const problem = `"${formatPath(config.destination)}" belongs to ${describeOwner(writer, rival)}, which backs up ${describeSource(rival)}`;
   const takeOver = `kubectl annotate --overwrite -n ${namespace} etcdbackup ${name} ${takeOverAnnotation}=${uid}`;
   throw new StorageError(
     "PathInUse",

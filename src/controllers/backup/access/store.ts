@@ -4,18 +4,17 @@ import { type Pack, packer } from "../../../snapshots/formats/packing.ts";
 import type { Store } from "../../../stores/store.ts";
 import { readKeys } from "../../shared/storage/encryption-keys.ts";
 import { openDestination, type StorageAccess } from "../../shared/storage/index.ts";
-import type { Job } from "../model/config.ts";
+import type { BackupConfig } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
 import type { Reach } from "./etcd-members.ts";
 
-export interface Assignment {
-  job: Job;
+export interface BackupContext {
+  config: BackupConfig;
   namespace: string;
   /** The EtcdBackup's name and UID. */
   name: string;
   uid: string;
-  /** Tells this Kubernetes cluster from others that write to the same store. */
-  kubernetesID: string;
+
   access: StorageAccess & Reach;
 }
 
@@ -24,13 +23,13 @@ export interface Packaging {
   pack?: Pack;
 }
 
-export async function packagingOf({ job, namespace, access }: Assignment): Promise<Packaging> {
-  const keys = await readKeys(access.client, namespace, job.keySecret);
-  return { keys, pack: await packer({ compression: job.compression, keys }) };
+export async function packagingOf({ config, namespace, access }: BackupContext): Promise<Packaging> {
+  const keys = await readKeys(access.client, namespace, config.keySecret);
+  return { keys, pack: await packer({ compression: config.compression, keys }) };
 }
 
 export async function withStore<T>(
-  { access, namespace, job }: Assignment,
+  { access, namespace, config }: BackupContext,
   time: number,
   late: string,
   signal: AbortSignal,
@@ -41,7 +40,7 @@ export async function withStore<T>(
   const limited = AbortSignal.any([signal, deadline.signal]);
   let store: Store | undefined;
   try {
-    store = await openDestination(access, namespace, job.destination, limited);
+    store = await openDestination(access, namespace, config.destination, limited);
     return await work(store, limited);
   } catch (error) {
     throw error instanceof BackupError || !limited.aborted ? error : limited.reason;

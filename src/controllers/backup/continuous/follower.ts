@@ -2,15 +2,15 @@
  * Keeps one continuous backup's changes flowing. Each session starts from what the store holds, so nothing here need
  * survive the process. Where the history cannot be continued, it asks for a snapshot and waits.
  */
-import { Alarm, backoff } from "../../../runtime/time.ts";
+import { InterruptibleSleep, backoff } from "../../../runtime/time.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
-import type { Assignment } from "../access/store.ts";
+import type { BackupContext } from "../access/store.ts";
 import { faultOf } from "../model/error.ts";
-import type { Flow } from "../model/progress.ts";
-import { Break, runSession, type Session } from "./session.ts";
+import type { StreamState } from "../model/progress.ts";
+import { SnapshotNeeded, runSession, type Session } from "./session.ts";
 
 /** The last snapshot that status records. */
-export interface Basis {
+export interface LastSnapshot {
   key?: string;
   window?: string;
 }
@@ -18,32 +18,32 @@ export interface Basis {
 /** For a silent watch, at first. It doubles with each failure, as etcd can take long over a large revision. */
 const patience = 30_000;
 /** Streaming for this long clears the count of breaks. */
-const steady = 300_000;
+const steadyAfter = 300_000;
 /** A restore holds each changed key in memory. An hour at 1,000 writes a second stays below this. */
 export const longestChain = 4_000_000;
 
 export class Follower {
-  flow: Flow = { phase: "starting" };
+  flow: StreamState = { phase: "starting" };
   readonly lag: Lag;
-  readonly #assignment: Assignment;
+  readonly #context: BackupContext;
 
-  readonly #alarm = new Alarm();
-  #basis: Basis;
+  readonly #alarm = new InterruptibleSleep();
+  #basis: LastSnapshot;
   #leave = new AbortController();
   #failures = 0;
   #breaks = 0;
   #streamingSince = Infinity;
   #changesSinceSnapshot = 0;
 
-  constructor(assignment: Assignment, basis: Basis, lag: number) {
-    this.#assignment = assignment;
+  constructor(context: BackupContext, basis: LastSnapshot, lag: number) {
+    this.#context = context;
     this.#basis = basis;
 
     this.lag = new Lag(Date.now() - lag * 1000);
   }
 
   /** Moves on to a new snapshot's window, unless it is already there. */
-  notice(basis: Basis): void {
+  notice(basis: LastSnapshot): void {
     if (basis.key === this.#basis.key) return;
     this.#basis = basis;
     this.#changesSinceSnapshot = 0;
@@ -58,8 +58,8 @@ export class Follower {
       const error = await runSession(session, signal).catch((thrown: unknown) => thrown);
       const streamed = performance.now() - this.#streamingSince;
       if (streamed > session.patience * 2) this.#failures = 0;
-      if (streamed > steady) this.#breaks = 0;
-      if (error instanceof Break) await this.#awaitSnapshot(basis, error, signal);
+      if (streamed > steadyAfter) this.#breaks = 0;
+      if (error instanceof SnapshotNeeded) await this.#awaitSnapshot(basis, error, signal);
       else if (error) {
         this.#fail(error, ++this.#failures);
         await this.#alarm.sleep(backoff(this.#failures, 100, 10_000), signal);
@@ -71,7 +71,7 @@ export class Follower {
     this.#leave = new AbortController();
     this.#streamingSince = Infinity;
     return {
-      assignment: this.#assignment,
+      context: this.#context,
 
       lag: this.lag,
       patience: patience * 2 ** Math.min(this.#failures, 4),
@@ -90,9 +90,10 @@ export class Follower {
     };
   }
 
-  #streamed(head: Flow["head"]) {
-    const want = this.#changesSinceSnapshot >= longestChain ? { after: this.#basis.key, notBefore: 0 } : undefined;
-    this.flow = { phase: "streaming", head, want };
+  #streamed(head: StreamState["head"]) {
+    const snapshotRequest =
+      this.#changesSinceSnapshot >= longestChain ? { after: this.#basis.key, notBefore: 0 } : undefined;
+    this.flow = { phase: "streaming", head, snapshotRequest };
   }
 
   /** One failure is an election or a restart, and passes before anyone could act on it. */
@@ -100,14 +101,14 @@ export class Follower {
     if (failures > 1) this.flow = { phase: "stalled", fault: faultOf(error), head: this.flow.head };
   }
 
-  async #awaitSnapshot(basis: Basis, { message, window }: Break, signal: AbortSignal) {
+  async #awaitSnapshot(basis: LastSnapshot, { message, window }: SnapshotNeeded, signal: AbortSignal) {
     // Snapshots that follow each other without pause would push all older ones past maxBackups.
     const pause = window && this.#breaks++ > 0 ? backoff(this.#breaks, 1000, 900_000) : 0;
-    const want = { after: this.#basis.key, notBefore: Date.now() + pause, broken: window };
+    const snapshotRequest = { after: this.#basis.key, notBefore: Date.now() + pause, broken: window };
     const fault = { reason: "AwaitingSnapshot" as const, message: `A new snapshot is needed: ${message}` };
     // One that came during the session may already be the cure.
     if (basis !== this.#basis && this.#basis.window !== window) return;
-    this.flow = { phase: "stalled", fault, want, head: this.flow.head };
-    while (this.#basis.key === want.after && !signal.aborted) await this.#alarm.sleep(Infinity, signal);
+    this.flow = { phase: "stalled", fault, snapshotRequest, head: this.flow.head };
+    while (this.#basis.key === snapshotRequest.after && !signal.aborted) await this.#alarm.sleep(Infinity, signal);
   }
 }

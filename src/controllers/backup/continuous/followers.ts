@@ -2,15 +2,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
-import type { Assignment } from "../access/store.ts";
-import type { Flow, FlowReport } from "../model/progress.ts";
-import { type Basis, Follower } from "./follower.ts";
+import type { BackupContext } from "../access/store.ts";
+import type { StreamState, StreamReport } from "../model/progress.ts";
+import { type LastSnapshot, Follower } from "./follower.ts";
 
 export interface Order {
   /** The object and the generation of its spec. A follower serves only one. */
   identity: string;
-  assignment: Assignment;
-  basis: Basis;
+  context: BackupContext;
+  basis: LastSnapshot;
   /** As status has it, for a start. */
   lagSeconds: number;
 }
@@ -19,7 +19,7 @@ interface Entry {
   identity: string;
   follower: Follower;
   lease: AbortSignal;
-  report: FlowReport;
+  report: StreamReport;
   reportedAt: number;
   /** When the lag was last within bounds. */
   timelyAt: number;
@@ -38,7 +38,7 @@ export class Followers {
     this.#onChange = onChange;
   }
 
-  report(ref: ObjectRef, identity: string): FlowReport | undefined {
+  report(ref: ObjectRef, identity: string): StreamReport | undefined {
     const entry = this.#live(ref);
     return entry?.identity === identity ? entry.report : undefined;
   }
@@ -48,13 +48,13 @@ export class Followers {
   }
 
   /** Starts a follower unless the right one runs. It stops when `lease` aborts. */
-  keep(ref: ObjectRef, { identity, assignment, basis, lagSeconds }: Order, lease: AbortSignal): void {
+  keep(ref: ObjectRef, { identity, context, basis, lagSeconds }: Order, lease: AbortSignal): void {
     const running = this.#live(ref);
     if (running?.identity === identity) return running.follower.notice(basis);
-    const follower = new Follower(assignment, basis, lagSeconds);
+    const follower = new Follower(context, basis, lagSeconds);
     const report = { ...follower.flow, lagSeconds };
     const entry = { identity, follower, lease, report, reportedAt: -Infinity, timelyAt: performance.now() };
-    const tolerated = tolerableLag + (assignment.job.continuous?.flushInterval ?? 0);
+    const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);
     this.#jobs.start(ref, entry, lease, (signal) => {
       const timer = setInterval(() => this.#review(ref, entry, tolerated), 500);
       return follower.run(signal).finally(() => clearInterval(timer));
@@ -81,7 +81,7 @@ export class Followers {
   }
 }
 
-function reportOf(flow: Flow, lag: number, late: boolean): FlowReport {
+function reportOf(flow: StreamState, lag: number, late: boolean): StreamReport {
   const lagSeconds = Math.ceil(lag);
   if (flow.fault || !late) return { ...flow, lagSeconds };
   const fault = {
@@ -92,8 +92,13 @@ function reportOf(flow: Flow, lag: number, late: boolean): FlowReport {
 }
 
 /** A change of state is told at once. Progress waits its turn, and an outage's lag ever longer as it grows. */
-export function isNews(told: FlowReport, report: FlowReport, age: number): boolean {
-  const state = ({ phase, fault, want, head }: FlowReport) => [phase, fault?.reason, want, head?.window];
+export function isNews(told: StreamReport, report: StreamReport, age: number): boolean {
+  const state = ({ phase, fault, snapshotRequest, head }: StreamReport) => [
+    phase,
+    fault?.reason,
+    snapshotRequest,
+    head?.window,
+  ];
   if (!isDeepStrictEqual(state(told), state(report))) return true;
   const pause = Math.min(Math.max(shortestPause, (report.lagSeconds * 1000) / 2), longestPause);
   return report.phase !== "starting" && age >= pause && !isDeepStrictEqual(told, report);

@@ -6,7 +6,7 @@ import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { StorageError } from "../../../stores/error.ts";
 import { putOrKeep, type Store } from "../../../stores/store.ts";
 import { openDestination } from "../../shared/storage/index.ts";
-import { type Assignment, type Packaging, packagingOf } from "../access/store.ts";
+import { type BackupContext, type Packaging, packagingOf } from "../access/store.ts";
 
 interface Opened extends Packaging {
   store: Store;
@@ -14,7 +14,7 @@ interface Opened extends Packaging {
   stopper: AbortController;
 }
 
-export interface OutletListener {
+export interface UploadListener {
   failed(error: unknown, failures: number): void;
   keysRead(keys: Keys): void;
 }
@@ -24,14 +24,14 @@ const lifetime = 30_000;
 /** For a first try. A slow link gets longer at each of the next. */
 const uploadTime = 15_000;
 
-export class Outlet {
-  readonly #assignment: Assignment;
-  readonly #listener: OutletListener;
+export class SegmentUploader {
+  readonly #context: BackupContext;
+  readonly #listener: UploadListener;
   readonly #signal: AbortSignal;
   #opened?: Opened;
 
-  constructor(assignment: Assignment, listener: OutletListener, signal: AbortSignal) {
-    this.#assignment = assignment;
+  constructor(context: BackupContext, listener: UploadListener, signal: AbortSignal) {
+    this.#context = context;
     this.#listener = listener;
     this.#signal = signal;
   }
@@ -66,12 +66,12 @@ export class Outlet {
   }
 
   async #open(): Promise<Opened> {
-    const { access, namespace, job } = this.#assignment;
-    const packaging = await packagingOf(this.#assignment);
+    const { access, namespace, config } = this.#context;
+    const packaging = await packagingOf(this.#context);
     if (packaging.keys) this.#listener.keysRead(packaging.keys);
     const stopper = new AbortController();
     const signal = AbortSignal.any([this.#signal, stopper.signal]);
-    const store = await openDestination(access, namespace, job.destination, signal);
+    const store = await openDestination(access, namespace, config.destination, signal);
     return { ...packaging, store, stopper, since: performance.now() };
   }
 }

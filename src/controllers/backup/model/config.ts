@@ -10,7 +10,7 @@ import { parseSchedule, type Schedule } from "./schedule.ts";
 
 export type Source = { cluster: string } | { addresses: Address[]; tlsSecret?: string };
 
-export interface Job {
+export interface BackupConfig {
   source: Source;
   destination: Destination;
   /** Absent for a one-shot backup, as is `retention`. */
@@ -25,24 +25,25 @@ export interface Job {
   keySecret?: string;
 }
 
-export type ParsedJob = { job: Job; invalid?: undefined } | { job?: undefined; invalid: Fault & { oneShot: boolean } };
+export type ParsedConfig =
+  { config: BackupConfig; invalid?: undefined } | { config?: undefined; invalid: Fault & { oneShot: boolean } };
 
 const positive = (value?: number) => (value && value > 0 ? value : undefined);
 const longestTimer = 2 ** 31 - 1;
 const hourly: Schedule = (time) => time + 3_600_000;
 
-export function parseJob(stored: unknown): ParsedJob {
+export function parseConfig(stored: unknown): ParsedConfig {
   const spec = parseSpec(backupSpec, stored);
   if (!spec.ok) return { invalid: { reason: "InvalidSpec", message: spec.problem, oneShot: false } };
   try {
-    return { job: jobOf(spec.value) };
+    return { config: configOf(spec.value) };
   } catch (error) {
     const { schedule, backupIntervalInSecond } = spec.value.backupPolicy ?? {};
     return { invalid: { ...faultOf(error), oneShot: !schedule && !backupIntervalInSecond && !spec.value.continuous } };
   }
 }
 
-function jobOf(spec: BackupSpec): Job {
+function configOf(spec: BackupSpec): BackupConfig {
   const { backupPolicy: policy = {}, etcdCluster, etcdEndpoints = [] } = spec;
   const tlsSecret = spec.clientTLSSecret || undefined;
   const schedule = parseSchedule(policy) ?? (spec.continuous && hourly);

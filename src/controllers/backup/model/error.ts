@@ -1,11 +1,11 @@
 /** Why a backup did not happen, in a word for conditions and a sentence for people. */
-import { explained, type Why } from "../../../api/reasons.ts";
+import { explained, type Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
 import { CertificateError } from "../../shared/certificates.ts";
 import { StorageError } from "../../shared/storage/index.ts";
 
-export type Fault = Why;
+export type Fault = Explanation;
 
 /** A fault that is not the store's. */
 export class BackupError extends Error {

@@ -5,7 +5,7 @@ import type { Point } from "../../../snapshots/catalog/windows.ts";
 import type { Fault } from "./error.ts";
 
 /** A continuous backup's call for a snapshot out of turn. */
-export interface Want {
+export interface SnapshotRequest {
   /** The key of the last snapshot. The call lapses once there is a later one. */
   after?: string;
   notBefore: number;
@@ -13,14 +13,14 @@ export interface Want {
   broken?: string;
 }
 
-export interface Flow {
+export interface StreamState {
   phase: "starting" | "streaming" | "stalled";
   fault?: Fault;
-  want?: Want;
+  snapshotRequest?: SnapshotRequest;
   head?: Point & { window: string };
 }
 
-export interface FlowReport extends Flow {
+export interface StreamReport extends StreamState {
   /** Rounded up, so that 0 means nothing is missing. */
   lagSeconds: number;
 }

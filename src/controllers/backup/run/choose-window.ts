@@ -2,27 +2,32 @@
 import { connect } from "../../../etcd/connection.ts";
 import { readWriteCounters } from "../../../etcd/write-counters.ts";
 import type { Entry } from "../../../snapshots/catalog/catalog.ts";
-import { findAnchor, judge, windowFor } from "../../../snapshots/continuous/continuity.ts";
+import {
+  checkContinuity,
+  findResumePoint,
+  type ResumePoint,
+  windowFor,
+} from "../../../snapshots/continuous/continuity.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import type { Placement } from "../../../snapshots/formats/record.ts";
 import type { MemoryShare } from "../../../snapshots/memory/budget.ts";
 import type { Store } from "../../../stores/store.ts";
 import { type Origin, withQuorum } from "../access/etcd-members.ts";
-import type { Job } from "../model/config.ts";
+import type { BackupConfig } from "../model/config.ts";
 
 /** Undefined without quorum, which a snapshot does not need: it is then stored as a plain one. */
 export async function place(
-  { job, broken, keys, memory }: { job: Job; broken?: string; keys?: Keys; memory: MemoryShare },
+  { config, broken, keys, memory }: { config: BackupConfig; broken?: string; keys?: Keys; memory: MemoryShare },
   store: Store,
   origins: Origin[],
   snapshots: { own: Entry[]; others: Entry[] },
   signal: AbortSignal,
-): Promise<{ origin: Origin; placement: Placement } | undefined> {
+): Promise<{ origin: Origin; placement: Placement; newWindow?: ResumePoint } | undefined> {
   const origin = await withQuorum(origins).catch(() => undefined);
   if (!origin) return undefined;
   const { clusterID } = origin;
-  const anchor = await findAnchor(store, {
-    base: job.destination.key,
+  const resumePoint = await findResumePoint(store, {
+    base: config.destination.key,
     clusterID,
     entries: snapshots.own,
     keys,
@@ -30,16 +35,26 @@ export async function place(
   });
   const counters = await readWriteCounters(origin.endpoint, signal).catch(() => undefined);
   const etcd = connect(origin.endpoint);
-  const judged = await judge(etcd, anchor)
+  const judged = await checkContinuity(etcd, resumePoint)
     .catch(() => undefined)
     .finally(() => etcd.close());
-  if (judged?.standing.clusterID !== clusterID) return undefined;
-  const { revision, log } = judged.standing;
+  if (judged?.position.clusterID !== clusterID) return undefined;
+  const { revision, log } = judged.position;
   // The segments of a window that another backup has a snapshot in could never be deleted.
   const mustLeave =
-    anchor?.window === broken || snapshots.others.some(({ record }) => record?.window === anchor?.window);
+    resumePoint?.window === broken || snapshots.others.some(({ record }) => record?.window === resumePoint?.window);
   const verdict = judged.verdict === "continues" && mustLeave ? "gap" : judged.verdict;
-  const reading = counters && { ...counters, revision };
-  const placement = { window: windowFor(anchor, verdict, revision), asOf: Date.now(), log, reading };
-  return { origin: { ...origin, revision }, placement };
+  const reading = counters && { ...counters, revision, time: Date.now() };
+  const placement = { window: windowFor(resumePoint, verdict, revision), asOf: Date.now(), log, reading };
+  const start = {
+    window: placement.window,
+    clusterID,
+    end: { revision, time: placement.asOf },
+    revision,
+    log,
+    snapshotRevision: revision,
+    readings: reading && [reading],
+    finalChanges: [],
+  };
+  return { origin: { ...origin, revision }, placement, newWindow: verdict === "continues" ? undefined : start };
 }

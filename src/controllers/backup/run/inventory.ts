@@ -6,13 +6,13 @@ import { windowsOf } from "../../../snapshots/catalog/windows.ts";
 import { ignoring } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
-import type { Job } from "../model/config.ts";
+import type { BackupConfig } from "../model/config.ts";
 import { type Inventory, momentOf } from "../model/progress.ts";
 
 const mostSnapshots = 20;
 const mostWindows = 10;
 
-export function inventoryOf({ destination }: Job, entries: Omit<Entry, "modified">[]): Inventory {
+export function inventoryOf({ destination }: BackupConfig, entries: Omit<Entry, "modified">[]): Inventory {
   const snapshots = entries.slice(0, mostSnapshots).map(({ key, revision, time, size }) => {
     return { path: formatPath({ ...destination, key }), revision, date: timestamp(time), size };
   });
@@ -22,24 +22,24 @@ export function inventoryOf({ destination }: Job, entries: Omit<Entry, "modified
 /** Another backup's snapshots are left out. `expired` ones still exist, but their segments may not. */
 export async function takeInventory(
   store: Store,
-  job: Job,
+  config: BackupConfig,
   writer: Writer,
   lineage: string,
   expired: string[],
 ): Promise<Inventory> {
-  const base = job.destination.key;
+  const base = config.destination.key;
   const listed = await listPeriodic(store, base);
-  const isExpired = new Set(job.continuous ? expired : []);
+  const isExpired = new Set(config.continuous ? expired : []);
   const unexpired = listed.filter(({ key }) => !isExpired.has(key));
   const sample = (await sampleRecords(store, base, unexpired).catch(ignoring("AccessDenied"))) ?? [];
   const isOwn = ownershipOf(writer, sample);
   const foreign = new Set(sample.filter((entry) => !isOwn(entry)).map(({ key }) => key));
   const entries = listed.filter(({ key }) => !foreign.has(key));
-  if (!job.continuous) return inventoryOf(job, entries);
+  if (!config.continuous) return inventoryOf(config, entries);
 
   const own = sample.filter((entry) => isOwn(entry) && entry.record?.lineage === lineage);
   const windows = (await windowsOf(store, base, own))
     .slice(0, mostWindows)
     .map(({ id, timeline, from, to }) => ({ id, timeline, from: momentOf(from), to: momentOf(to) }));
-  return { ...inventoryOf(job, entries), windows };
+  return { ...inventoryOf(config, entries), windows };
 }

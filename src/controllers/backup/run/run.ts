@@ -7,6 +7,7 @@ import { pastTime } from "../../../api/clock.ts";
 import { timestamp } from "../../../api/kind.ts";
 import { oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
+import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
 import { belongsTo, periodicName } from "../../../snapshots/formats/names.ts";
 import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
@@ -19,13 +20,14 @@ import { formatPath, parsePath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import { findOrigins } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
-import { type Assignment, type Packaging, packagingOf, withStore } from "../access/store.ts";
+import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
+import { streamMeanwhile } from "../continuous/session.ts";
 import { type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
 import { place } from "./choose-window.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";
 
-export interface Run extends Assignment {
+export interface Run extends BackupContext {
   history: BackupStatus;
   /** Whether a person has allowed it to take the path over from another backup. */
   takeOver: boolean;
@@ -46,23 +48,27 @@ interface Saved extends Digest {
 const pruneTime = 300_000;
 
 export async function runBackup(run: Run, signal: AbortSignal): Promise<Success> {
-  const { job } = run;
-  const late = `the backup took longer than ${job.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
+  const { config } = run;
+  const late = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
   // A store that does not answer must fail before the run takes memory that other backups wait for.
-  await withStore(run, job.timeout, late, signal, (store) =>
-    store.stat(job.destination.key).catch(ignoring("AccessDenied")),
+  await withStore(run, config.timeout, late, signal, (store) =>
+    store.stat(config.destination.key).catch(ignoring("AccessDenied")),
   );
 
+  // The writes that are made during the upload could otherwise be too many to catch up with afterwards.
+  await using streams = new AsyncDisposableStack();
+  const onNewWindow = (start: ResumePoint) => void streams.use(streamMeanwhile(run, start, signal));
+
   const saved = await whenMemoryIsFree(run, signal, () =>
-    withStore(run, job.timeout, late, signal, async (store, limited) => {
+    withStore(run, config.timeout, late, signal, async (store, limited) => {
       const packed = { ...run, ...(await packagingOf(run)) };
-      const stored = (await settleAttempt(packed, store)) ?? (await save(packed, store, limited));
-      await tie(store, job.destination.key, stored);
+      const stored = (await settleAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
+      await tie(store, config.destination.key, stored);
       return stored;
     }),
   );
   const { key, record, size, sha256, took } = saved;
-  const path = formatPath({ ...job.destination, key });
+  const path = formatPath({ ...config.destination, key });
   const writer = await writerOf(run, { clusterID: record.clusterID, cluster: record.owner?.cluster });
   const { expired, fault } = await applyRetention(run, writer, saved, signal);
   return {
@@ -77,8 +83,8 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
 
 /** Runs with the same path also take turns, so that the second sees that the first owns it. */
 async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-  const { access, namespace, job } = run;
-  const path = `write to ${job.destination.endpoint} ${formatPath(job.destination)}`;
+  const { access, namespace, config } = run;
+  const path = `write to ${config.destination.endpoint} ${formatPath(config.destination)}`;
   run.setQueued(true);
   using _ = await access.memory.shareOf(namespace, signal).reserve(memoryFor.snapshot, path);
   run.setQueued(false);
@@ -86,9 +92,12 @@ async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Pr
 }
 
 /** Takes over the object of an earlier run that committed it but never said so, or else clears away its remains. */
-async function settleAttempt({ job, uid, history, keys }: Run & Packaging, store: Store): Promise<Saved | undefined> {
+async function settleAttempt(
+  { config, uid, history, keys }: Run & Packaging,
+  store: Store,
+): Promise<Saved | undefined> {
   const { attempt, lastSuccessDate } = history;
-  if (!attempt || !belongsTo(formatPath(job.destination), attempt.path)) return undefined;
+  if (!attempt || !belongsTo(formatPath(config.destination), attempt.path)) return undefined;
   const { key } = parsePath(attempt.path);
   const stored = await store.stat(key).catch(ignoring("AccessDenied"));
   const record = stored && fromMetadata(stored.metadata);
@@ -104,20 +113,26 @@ async function settleAttempt({ job, uid, history, keys }: Run & Packaging, store
   return undefined;
 }
 
-async function save(run: Run & Packaging, store: Store, signal: AbortSignal): Promise<Saved> {
-  const { job, namespace, access, pack } = run;
+async function save(
+  run: Run & Packaging,
+  store: Store,
+  onNewWindow: (start: ResumePoint) => void,
+  signal: AbortSignal,
+): Promise<Saved> {
+  const { config, namespace, access, pack } = run;
   const started = Date.now();
-  const origins = await findOrigins(access, namespace, job.source, signal);
-  const [writer, entries] = await Promise.all([writerOf(run, origins[0]), readSnapshots(store, job)]);
-  const replaced = job.overwrite
-    ? await oneShotAt(store, job.destination.key).catch(ignoring("AccessDenied"))
+  const origins = await findOrigins(access, namespace, config.source, signal);
+  const [writer, readable] = await Promise.all([writerOf(run, origins[0]), readSnapshots(store, config)]);
+  const entries = readable ?? [];
+  const replaced = config.overwrite
+    ? await oneShotAt(store, config.destination.key).catch(ignoring("AccessDenied"))
     : undefined;
   if (!run.takeOver) requireOwnership(run, writer, entries, replaced);
 
   const isOwn = ownershipOf(writer, entries);
   const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
   const memory = access.memory.shareOf(namespace, signal);
-  const placed = job.continuous && (await place({ ...run, memory }, store, origins, snapshots, signal));
+  const placed = config.continuous && (await place({ ...run, memory }, store, origins, snapshots, signal));
   const { endpoint, revision, lineage, clusterID, version } = placed?.origin ?? origins[0];
   const record = {
     ...placed?.placement,
@@ -127,23 +142,26 @@ async function save(run: Run & Packaging, store: Store, signal: AbortSignal): Pr
     etcdVersion: version,
     backupUID: run.uid,
     owner: writer.owner,
-    sequence: job.schedule && nextSequence(entries),
+    sequence: config.schedule && readable && nextSequence(readable),
     startDate: timestamp(started),
   };
-  const key = job.schedule ? periodicName(job.destination.key, { revision, time: started }) : job.destination.key;
-  const path = formatPath({ ...job.destination, key });
-  const cure = job.schedule
+  const key = config.schedule
+    ? periodicName(config.destination.key, { revision, time: started })
+    : config.destination.key;
+  const path = formatPath({ ...config.destination, key });
+  const cure = config.schedule
     ? "give each EtcdBackup a path of its own"
     : "choose another path, or set backupPolicy.overwrite";
   const exists = new StorageError("ObjectExists", `"${path}" already exists and was kept; ${cure}`);
 
   // This finds a wrong key or bucket before etcd does any work. A key that may only write is stopped by the commit.
   const existing = await store.stat(key).catch(ignoring("AccessDenied"));
-  if (existing && !job.overwrite) throw exists;
+  if (existing && !config.overwrite) throw exists;
   await run.announce({ path, startDate: record.startDate });
-  const { type, block } = job.destination;
+  if (placed?.newWindow) onNewWindow(placed.newWindow);
+  const { type, block } = config.destination;
   const storageClass = type === "S3" ? block.storageClass : block.accessTier;
-  const transfer = { from: endpoint, to: store, key, record, overwrite: job.overwrite, storageClass, pack };
+  const transfer = { from: endpoint, to: store, key, record, overwrite: config.overwrite, storageClass, pack };
   const digest = await saveSnapshot(transfer, signal).catch(async (error: unknown) => {
     if (!failedWith(error, "ObjectExists")) throw error;
     // A commit whose answer was lost is sent again by the SDK, and then meets its own object.
@@ -163,10 +181,10 @@ async function applyRetention(
   latest: Saved,
   signal: AbortSignal,
 ): Promise<{ expired: string[]; fault?: Fault }> {
-  const { retention, destination } = run.job;
+  const { retention, destination } = run.config;
   if (!retention) return { expired: [] };
   // Its member may be behind the segments, which would go with their snapshot.
-  if (run.job.continuous && !latest.record.window) {
+  if (run.config.continuous && !latest.record.window) {
     const message = "nothing is deleted until a snapshot has been taken with quorum";
     return { expired: [], fault: { reason: "NoQuorum", message } };
   }
@@ -187,9 +205,11 @@ async function listStored(
   expired: string[],
   signal: AbortSignal,
 ): Promise<Inventory | undefined> {
-  const { job } = run;
+  const { config } = run;
   const { revision, startDate, lineage } = record;
-  if (!job.schedule) return inventoryOf(job, [{ key, size, revision, time: Date.parse(startDate) }]);
-  const listing = withStore(run, pruneTime, "", signal, (store) => takeInventory(store, job, writer, lineage, expired));
+  if (!config.schedule) return inventoryOf(config, [{ key, size, revision, time: Date.parse(startDate) }]);
+  const listing = withStore(run, pruneTime, "", signal, (store) =>
+    takeInventory(store, config, writer, lineage, expired),
+  );
   return listing.catch(() => undefined);
 }

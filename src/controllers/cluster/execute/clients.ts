@@ -3,17 +3,17 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { KubeObject } from "../../../runtime/kube/objects.ts";
 import type { Resource } from "../../../runtime/kube/resources.ts";
-import type { Chores } from "./maintenance-jobs.ts";
-import type { Courier } from "./snapshot-transfers.ts";
+import type { MaintenanceJobs } from "./maintenance-jobs.ts";
+import type { SnapshotTransfers } from "./snapshot-transfers.ts";
 
 /** What a step is executed with. */
-export interface Hands {
+export interface Clients {
   client: KubeClient;
   etcd: EtcdAdmin;
   now: () => number;
   namespace: string;
-  courier: Courier;
-  chores?: Chores;
+  transfers: SnapshotTransfers;
+  maintenanceJobs?: MaintenanceJobs;
   /** Merges a change into the stored status. */
   record: (change: ClusterStatus) => Promise<unknown>;
   /** Shows the cache a write's result, so that the next pass does not repeat it. */

@@ -1,14 +1,14 @@
 /** Compares members' data. It only reads. */
 import { type EtcdAdmin, isCompacted } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
-import type { Camps, Compared } from "../model/jobs.ts";
+import type { HashGroups, ComparedMember } from "../model/jobs.ts";
 
-function campsBy(members: Compared[], keys: unknown[]): Camps {
-  const camps = Map.groupBy(members, (_, index) => keys[index]);
-  return [...camps.values()].map((camp) => camp.map(({ name }) => name));
+function groupMembersBy(members: ComparedMember[], keys: unknown[]): HashGroups {
+  const groups = Map.groupBy(members, (_, index) => keys[index]);
+  return [...groups.values()].map((group) => group.map(({ name }) => name));
 }
 
-async function look(etcd: EtcdAdmin, members: Compared[]): Promise<Camps | undefined> {
+async function look(etcd: EtcdAdmin, members: ComparedMember[]): Promise<HashGroups | undefined> {
   const ofEach = <T>(ask: (at: Endpoint) => Promise<T>) => Promise.all(members.map(({ endpoint }) => ask(endpoint)));
   const revisionsNow = () => ofEach(async (at) => (await etcd.status(at)).revision);
 
@@ -17,14 +17,14 @@ async function look(etcd: EtcdAdmin, members: Compared[]): Promise<Camps | undef
   if ((await ofEach((at) => etcd.hasQuorum(at))).includes(false)) return undefined;
   const revisions = await revisionsNow();
   const behind = revisions.map((revision) => revision < reached);
-  if (behind.includes(true)) return behind.includes(false) ? campsBy(members, behind) : undefined;
+  if (behind.includes(true)) return behind.includes(false) ? groupMembersBy(members, behind) : undefined;
 
   // An idle cluster is soon compacted at its newest revision. Asked for by number, etcd refuses it or answers from memory.
   const idle = revisions.every((revision) => revision === reached);
   for (const revision of idle ? [undefined, reached] : [reached]) {
     const hashes = await ofEach((at) => etcd.hash(at, revision));
     if (new Set(hashes.map((each) => `${each.revision} ${each.compactRevision}`)).size > 1) continue;
-    return campsBy(
+    return groupMembersBy(
       members,
       hashes.map(({ hash }) => hash),
     );
@@ -33,15 +33,15 @@ async function look(etcd: EtcdAdmin, members: Compared[]): Promise<Camps | undef
 }
 
 /** A compaction under way can make sound members differ, so a mismatch counts only when it is seen twice in a row. */
-export async function compareHashes(etcd: EtcdAdmin, members: Compared[], pause: () => Promise<unknown>) {
-  let before: Camps | undefined;
+export async function compareHashes(etcd: EtcdAdmin, members: ComparedMember[], pause: () => Promise<unknown>) {
+  let before: HashGroups | undefined;
   for (let looks = 0; looks < 4; looks++) {
     if (looks > 0) await pause();
-    const camps = await look(etcd, members).catch((error: unknown) =>
+    const groups = await look(etcd, members).catch((error: unknown) =>
       isCompacted(error) ? undefined : Promise.reject(error),
     );
-    if (camps && (camps.length === 1 || JSON.stringify(camps) === JSON.stringify(before))) return camps;
-    before = camps;
+    if (groups && (groups.length === 1 || JSON.stringify(groups) === JSON.stringify(before))) return groups;
+    before = groups;
   }
   throw new Error("the members were never at the same revision and compact revision");
 }

@@ -2,13 +2,13 @@
 import type { Reason } from "../../../api/reasons.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../../framework/index.ts";
 import { createFirstAdmitted } from "../../shared/limit-ranges.ts";
-import { type Result, retryRefusalAfter, type Step, stuck, type Subject, type Wait } from "../model/steps.ts";
+import { type Result, retryRefusalAfter, type Step, blocked, type Subject, type Wait } from "../model/steps.ts";
 import { changeAccess } from "./auth.ts";
 import { issue } from "./certificates.ts";
-import type { Hands } from "./clients.ts";
-import { maintain } from "./maintenance.ts";
+import type { Clients } from "./clients.ts";
+import { executeMaintenanceStep } from "./maintenance.ts";
 import { changeMembership } from "./membership.ts";
-import { actOnRebuild } from "./rebuild.ts";
+import { executeRebuildStep } from "./rebuild.ts";
 
 class Refusal extends Error {
   readonly wait: Wait;
@@ -22,7 +22,7 @@ class Refusal extends Error {
 function refusalOf(error: unknown, { resource, object }: Subject): Refusal | undefined {
   if (!(error instanceof ApiError)) return undefined;
   const subject = `${resource.kind} ${object.metadata.name}`;
-  const refuse = (reason: Reason, message: string) => new Refusal(stuck(reason, message, retryRefusalAfter));
+  const refuse = (reason: Reason, message: string) => new Refusal(blocked(reason, message, retryRefusalAfter));
   if (isAlreadyExists(error)) {
     return refuse("NameTaken", `${subject} exists and is not this cluster's; delete it or rename the cluster`);
   }
@@ -45,17 +45,17 @@ async function each<S extends Subject>(subjects: S[], write: (subject: S) => Pro
 }
 
 /** A Pod that the API server would refuse must not cost a running one. Its own name and quota are about to be freed. */
-async function rehearse({ client }: Hands, { resource, object }: Subject) {
+async function rehearse({ client }: Clients, { resource, object }: Subject) {
   await client.create(resource, object, { dryRun: true }).catch((error: unknown) => {
     if (!isAlreadyExists(error) && !/exceeded quota/.test(String(error))) throw error;
   });
 }
 
-async function perform(hands: Hands, step: Step): Promise<Result> {
-  const { client, remember } = hands;
+async function perform(clients: Clients, step: Step): Promise<Result> {
+  const { client, remember } = clients;
   switch (step.kind) {
     case "record":
-      await hands.record(step.change);
+      await clients.record(step.change);
       break;
     case "create":
       await each(step.subjects, async ({ resource, object, alternatives = [] }) =>
@@ -68,38 +68,38 @@ async function perform(hands: Hands, step: Step): Promise<Result> {
       );
       break;
     case "delete":
-      if (step.successor) await each([step.successor], (successor) => rehearse(hands, successor));
+      if (step.successor) await each([step.successor], (successor) => rehearse(clients, successor));
       await each(step.subjects, ({ resource, object }) =>
         client.delete(resource, object, { gracePeriodSeconds: step.gracePeriodSeconds }),
       );
       break;
     case "newAuthority":
     case "issue":
-      return perform(hands, { ...step, ...(await issue(step, hands.now())) });
+      return perform(clients, { ...step, ...(await issue(step, clients.now())) });
     case "changeAccess": {
       const refused = await changeAccess(step);
       if (refused) return refused;
-      if (step.afterwards) return perform(hands, { ...step, ...step.afterwards });
+      if (step.afterwards) return perform(clients, { ...step, ...step.afterwards });
       break;
     }
     case "addMember":
     case "promote":
     case "removeMember":
     case "moveLeader":
-      return changeMembership(hands.etcd, step);
+      return changeMembership(clients.etcd, step);
     case "defragment":
-    case "endTurn":
-    case "lift":
-      return maintain(hands, step);
+    case "endDefragmentation":
+    case "disarmNoSpace":
+      return executeMaintenanceStep(clients, step);
     default:
-      return actOnRebuild(hands, step);
+      return executeRebuildStep(clients, step);
   }
   return { outcome: "taken" };
 }
 
-export async function act(hands: Hands, step: Step): Promise<Result> {
+export async function execute(clients: Clients, step: Step): Promise<Result> {
   try {
-    return await perform(hands, step);
+    return await perform(clients, step);
   } catch (error) {
     if (error instanceof Refusal) return { outcome: "refused", wait: error.wait };
     if (isConflict(error) || isNotFound(error)) return { outcome: "outdated" };

@@ -3,17 +3,17 @@ import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quantityOf } from "../../../api/quantity.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
-import { type Endpoint, steady } from "../../../etcd/connection.ts";
+import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { keyOf, type ObjectRef } from "../../../framework/index.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../../runtime/background-jobs.ts";
-import type { Check, Order, Progress } from "../model/jobs.ts";
+import type { HashCheck, DefragmentationRequest, MaintenanceProgress } from "../model/jobs.ts";
 import { compareHashes } from "./compare-hashes.ts";
 
-export interface Chores {
-  progress(cluster: ObjectRef): Progress;
-  defragment(cluster: ObjectRef, order: Order): void;
+export interface MaintenanceJobs {
+  progress(cluster: ObjectRef): MaintenanceProgress;
+  defragment(cluster: ObjectRef, order: DefragmentationRequest): void;
   /** Begins a hash check if one is due. */
-  check(cluster: ObjectRef, check: Check): void;
+  check(cluster: ObjectRef, check: HashCheck): void;
   /** Closes the connections of whatever still runs for the cluster. */
   dismiss(cluster: ObjectRef): void;
   forget(cluster: ObjectRef): void;
@@ -27,7 +27,7 @@ interface Dependencies {
 }
 
 /** What is remembered of a cluster's hash checks from one to the next. */
-type HashHistory = Pick<Progress, "verdict" | "comparedAt"> & { slot: number };
+type HashHistory = Pick<MaintenanceProgress, "verdict" | "comparedAt"> & { slot: number };
 
 const mostAtOnce = 8;
 const betweenComparisons = 3000;
@@ -44,8 +44,8 @@ async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): P
 }
 
 /** Gives the jobs of each term of the Lease. What an earlier term learned is dropped, as another leader may have acted. */
-export function maintenanceJobs(dependencies: Dependencies): (term: AbortSignal) => Chores {
-  const byTerm = new WeakMap<AbortSignal, Chores>();
+export function maintenanceJobsByTerm(dependencies: Dependencies): (term: AbortSignal) => MaintenanceJobs {
+  const byTerm = new WeakMap<AbortSignal, MaintenanceJobs>();
   return (term) => {
     const jobs = byTerm.get(term) ?? jobsDuring(term, dependencies);
     byTerm.set(term, jobs);
@@ -53,11 +53,11 @@ export function maintenanceJobs(dependencies: Dependencies): (term: AbortSignal)
   };
 }
 
-function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): Chores {
-  const defragmentations = new BackgroundJobs<Pick<Order, "member" | "since">>(wake);
+function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): MaintenanceJobs {
+  const defragmentations = new BackgroundJobs<Pick<DefragmentationRequest, "member" | "since">>(wake);
   const hashChecks = new BackgroundJobs<undefined>(wake);
   const histories = new Map<string, HashHistory>();
-  const isCrowded = () => defragmentations.running + hashChecks.running >= mostAtOnce;
+  const isShortOfNodes = () => defragmentations.running + hashChecks.running >= mostAtOnce;
   const isRunning = (job?: BackgroundJob<unknown, void>) => job !== undefined && !job.ended;
 
   const withEtcd = (work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
@@ -80,7 +80,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): C
 
     progress(cluster) {
       const job = defragmentations.get(cluster);
-      const problem = job?.ended?.error === undefined ? undefined : steady(job.ended.error);
+      const problem = job?.ended?.error === undefined ? undefined : stableMessage(job.ended.error);
       const { verdict, comparedAt } = histories.get(keyOf(cluster)) ?? {};
       const defragmentation = job && { ...job.data, running: !job.ended, problem };
       return {
@@ -88,7 +88,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): C
         hashing: isRunning(hashChecks.get(cluster)),
         verdict,
         comparedAt,
-        crowded: isCrowded(),
+        crowded: isShortOfNodes(),
       };
     },
 
@@ -101,22 +101,22 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): C
       defragmentations.start(cluster, { member, since }, term, work);
     },
 
-    check(cluster, { slot, circumstances, urgent, members }) {
+    check(cluster, { slot, conditionsKey, urgent, members }) {
       const history = histories.get(keyOf(cluster)) ?? { slot };
       histories.set(keyOf(cluster), history);
-      if (history.verdict?.circumstances !== circumstances) history.verdict = undefined;
-      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isCrowded());
+      if (history.verdict?.conditionsKey !== conditionsKey) history.verdict = undefined;
+      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isShortOfNodes());
       if (!isDue || isRunning(hashChecks.get(cluster)) || isRunning(defragmentations.get(cluster))) return;
 
       history.slot = slot;
       const work = withEtcd(async (etcd, signal) => {
         try {
-          const camps = await compareHashes(etcd, members, () => sleep(betweenComparisons, undefined, { signal }));
-          Object.assign(history, { verdict: { circumstances, camps }, comparedAt: Date.now() });
+          const groups = await compareHashes(etcd, members, () => sleep(betweenComparisons, undefined, { signal }));
+          Object.assign(history, { verdict: { conditionsKey, groups }, comparedAt: Date.now() });
         } catch (error) {
           signal.throwIfAborted();
-          history.verdict = { circumstances };
-          warn(cluster, `could not compare the members' hashes: ${steady(error)}`);
+          history.verdict = { conditionsKey };
+          warn(cluster, `could not compare the members' hashes: ${stableMessage(error)}`);
         }
       });
       hashChecks.start(cluster, undefined, term, work);

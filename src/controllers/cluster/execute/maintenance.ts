@@ -1,25 +1,28 @@
 /** Takes the steps that only maintenance has. */
 import { isDenial } from "../../../etcd/admin.ts";
-import { type MaintenanceAction, type Result, stuck } from "../model/steps.ts";
-import type { Hands } from "./clients.ts";
+import { type MaintenanceAction, type Result, blocked } from "../model/steps.ts";
+import type { Clients } from "./clients.ts";
 
-export async function maintain({ etcd, chores, record }: Hands, step: MaintenanceAction): Promise<Result> {
+export async function executeMaintenanceStep(
+  { etcd, maintenanceJobs, record }: Clients,
+  step: MaintenanceAction,
+): Promise<Result> {
   if (step.kind === "defragment") {
     const { name, namespace } = step.cluster;
-    chores?.defragment({ name, namespace }, step.order);
+    maintenanceJobs?.defragment({ name, namespace }, step.order);
     return { outcome: "taken" };
   }
-  if (step.kind === "lift") {
+  if (step.kind === "disarmNoSpace") {
     try {
       for (const alarm of step.alarms) await etcd.disarm(step.at, alarm);
     } catch (error) {
       const denied = "etcd refused to disarm the NOSPACE alarm; give the operator's certificate the root role";
       return isDenial(error)
-        ? { outcome: "refused", wait: stuck("EtcdRefused", denied) }
+        ? { outcome: "refused", wait: blocked("EtcdRefused", denied) }
         : { outcome: "failed", error };
     }
   }
   await record(step.change);
-  if (step.kind === "endTurn") chores?.dismiss(step.cluster);
+  if (step.kind === "endDefragmentation") maintenanceJobs?.dismiss(step.cluster);
   return { outcome: "taken" };
 }

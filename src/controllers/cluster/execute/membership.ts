@@ -1,7 +1,15 @@
 /** Asks etcd to change its members or its leader, and tells a passing refusal from a lasting one. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
-import { type MembershipAction, type Result, retryRefusalAfter, soon, type Step, stuck, wait } from "../model/steps.ts";
+import {
+  type MembershipAction,
+  type Result,
+  retryRefusalAfter,
+  soon,
+  type Step,
+  blocked,
+  wait,
+} from "../model/steps.ts";
 
 type Change = Step & MembershipAction;
 
@@ -13,7 +21,7 @@ function refusalOf({ reason, message }: Change, error: unknown): Result {
   const text = messageOf(error);
   if (notYet.test(text)) return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
   if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "failed", error };
-  return { outcome: "refused", wait: stuck("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
+  return { outcome: "refused", wait: blocked("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
 }
 
 /**

@@ -6,8 +6,8 @@ import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { describeSource, hasKnownWriter } from "../../../snapshots/catalog/ownership.ts";
 import { type FoundSnapshot, StorageError } from "../../shared/storage/index.ts";
-import { type RebuildAction, type Result, stuck } from "../model/steps.ts";
-import type { Hands } from "./clients.ts";
+import { type RebuildAction, type Result, blocked } from "../model/steps.ts";
+import type { Clients } from "./clients.ts";
 
 const retryAfter = 10_000;
 
@@ -23,16 +23,16 @@ export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
     lineage: record?.lineage || undefined,
   }) satisfies Partial<Rebuild>;
 
-async function request(hands: Hands, step: RebuildAction & { kind: "requestRebuild" }): Promise<Result> {
+async function request(clients: Clients, step: RebuildAction & { kind: "requestRebuild" }): Promise<Result> {
   const { id, cause, source, target, lineage, skip } = step;
   const refused = (reason: Reason, message: string): Result => ({
     outcome: "refused",
-    wait: stuck(reason, message, retryAfter),
+    wait: blocked(reason, message, retryAfter),
   });
   let found;
   try {
     const salvage = cause === "LostQuorum" ? { skip } : undefined;
-    found = await hands.courier.find(hands.namespace, source, { ...target, lineage, salvage });
+    found = await clients.transfers.find(clients.namespace, source, { ...target, lineage, salvage });
   } catch (error) {
     const reason = error instanceof StorageError ? error.reason : "StoreUnreachable";
     return reason === "CorruptSnapshot"
@@ -40,34 +40,34 @@ async function request(hands: Hands, step: RebuildAction & { kind: "requestRebui
       : refused(reason, `no snapshot to start from: ${messageOf(error)}`);
   }
   const rebuild = requestFor(found);
-  await hands.record({ rebuild: { ...rebuild, id, cause, lineage: rebuild.lineage ?? lineage } });
+  await clients.record({ rebuild: { ...rebuild, id, cause, lineage: rebuild.lineage ?? lineage } });
   return { outcome: "taken" };
 }
 
 /** A snapshot brings its own users and roles, and only a call that needs root shows whether ours is among them. */
-async function asRoot(hands: Hands, ifDenied: ClusterStatus, call: () => Promise<void>): Promise<Result> {
+async function asRoot(clients: Clients, ifDenied: ClusterStatus, call: () => Promise<void>): Promise<Result> {
   try {
     await call();
     return { outcome: "taken" };
   } catch (error) {
     if (!isDenial(error)) return { outcome: "failed", error };
-    await hands.record(ifDenied);
+    await clients.record(ifDenied);
     return { outcome: "outdated" };
   }
 }
 
-export async function actOnRebuild(hands: Hands, step: RebuildAction): Promise<Result> {
+export async function executeRebuildStep(clients: Clients, step: RebuildAction): Promise<Result> {
   switch (step.kind) {
     case "requestRebuild":
-      return request(hands, step);
-    case "deliver":
-      hands.courier.deliver(step.cluster, step.delivery);
+      return request(clients, step);
+    case "sendSnapshot":
+      clients.transfers.startTransfer(step.cluster, step.transferRequest);
       return { outcome: "taken" };
     case "disarm":
-      return asRoot(hands, step.ifDenied, async () => {
-        for (const alarm of step.alarms) await hands.etcd.disarm(step.at, alarm);
+      return asRoot(clients, step.ifDenied, async () => {
+        for (const alarm of step.alarms) await clients.etcd.disarm(step.at, alarm);
       });
     case "setPeerURL":
-      return asRoot(hands, step.ifDenied, () => hands.etcd.setPeerURL(step.at, step.id, step.peerURL));
+      return asRoot(clients, step.ifDenied, () => clients.etcd.setPeerURL(step.at, step.id, step.peerURL));
   }
 }

@@ -4,7 +4,7 @@ import { messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { type Channel, channelPort } from "../../../snapshots/transfer/channel.ts";
-import { borrowSnapshot, lentRevision, sendChain, sendSnapshot } from "../../../snapshots/transfer/pod-transfer.ts";
+import { downloadDatabase, servedRevision, sendChain, sendSnapshot } from "../../../snapshots/transfer/pod-transfer.ts";
 import { failedWith } from "../../../stores/error.ts";
 import { restoreShare } from "../../shared/storage/access.ts";
 import {
@@ -17,11 +17,11 @@ import {
   StorageError,
 } from "../../shared/storage/index.ts";
 import type { Locate } from "../../shared/storage/locate.ts";
-import type { Delivery, Survivor, Transfer } from "../model/jobs.ts";
+import type { TransferRequest, Survivor, Transfer } from "../model/jobs.ts";
 
-export interface Courier {
+export interface SnapshotTransfers {
   find: Locate;
-  deliver(cluster: ObjectRef, delivery: Delivery): void;
+  startTransfer(cluster: ObjectRef, transferRequest: TransferRequest): void;
   progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined;
   /** Stops and forgets a transfer to any other seed of the cluster. */
   stopUnlessFor(cluster: ObjectRef, seed: string | undefined): void;
@@ -39,7 +39,7 @@ async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: Abo
       if ("endpoint" in survivor) return { ...survivor, open: () => streamSnapshot(survivor.endpoint, signal) };
       const channel: Channel = { ...survivor, key };
       try {
-        return { revision: await lentRevision(channel, signal), open: () => borrowSnapshot(channel, signal) };
+        return { revision: await servedRevision(channel, signal), open: () => downloadDatabase(channel, signal) };
       } catch (error) {
         // One that cannot be reached may hold the newest data, so only one that is unreadable is passed over.
         if (!failedWith(error, "CorruptSnapshot")) throw error;
@@ -71,10 +71,10 @@ export async function sendStored(
 }
 
 /** Gives a courier for each term of the Lease. `onEnd` is told when a transfer has ended. */
-export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
+export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
   const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
 
-  async function send(namespace: string, { host, key, from, replay }: Delivery, signal: AbortSignal) {
+  async function send(namespace: string, { host, key, from, replay }: TransferRequest, signal: AbortSignal) {
     const to = { host, port: channelPort, key };
     if (Array.isArray(from)) {
       using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
@@ -103,7 +103,7 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
     };
   }
 
-  return (term: AbortSignal): Courier => ({
+  return (term: AbortSignal): SnapshotTransfers => ({
     progress,
     find: (namespace, source, search) =>
       locateSnapshot(access, namespace, source, {
@@ -111,9 +111,9 @@ export function couriers(access: StorageAccess, onEnd: (cluster: ObjectRef) => v
         signal: AbortSignal.any([term, AbortSignal.timeout(findWithin)]),
       }),
 
-    deliver(cluster, delivery) {
-      const data = { seed: delivery.seed, earlierFaults: progress(cluster, delivery.seed)?.faults ?? 0 };
-      jobs.start(cluster, data, term, (signal) => send(cluster.namespace ?? "", delivery, signal));
+    startTransfer(cluster, transferRequest) {
+      const data = { seed: transferRequest.seed, earlierFaults: progress(cluster, transferRequest.seed)?.faults ?? 0 };
+      jobs.start(cluster, data, term, (signal) => send(cluster.namespace ?? "", transferRequest, signal));
     },
 
     stopUnlessFor(cluster, seed) {

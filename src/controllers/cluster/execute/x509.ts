@@ -2,7 +2,7 @@
 import { createPrivateKey, randomBytes, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { algorithm, generateKeys, pemOf, x509 } from "../../../runtime/x509.ts";
-import type { Authority, Generation, Side } from "../model/certificate-authorities.ts";
+import type { CertificateAuthority, Generation, Side } from "../model/certificate-authorities.ts";
 import { backdating, type Leaf } from "../model/certificates.ts";
 
 /** Members learn of a CA only by restarting, so it is retired by rotation and must outlast any outage. */
@@ -18,7 +18,7 @@ const validity = (now: number, life: number) => ({
   notAfter: new Date(now + life),
 });
 
-async function newAuthority(cluster: string, side: Side, now: number): Promise<Authority> {
+async function newAuthority(cluster: string, side: Side, now: number): Promise<CertificateAuthority> {
   const { keys, key } = await newKeys();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     ...validity(now, authorityLife),
@@ -40,7 +40,12 @@ export const newGeneration = async (cluster: string, now: number): Promise<Gener
   peer: await newAuthority(cluster, "peer", now),
 });
 
-export async function newLeaf(authority: Authority, secret: string, { commonName, names, life }: Leaf, now: number) {
+export async function newLeaf(
+  authority: CertificateAuthority,
+  secret: string,
+  { commonName, names, life }: Leaf,
+  now: number,
+) {
   const issuer = new x509.X509Certificate(authority.certificate.toString());
   const der = createPrivateKey(authority.key ?? "").export({ type: "pkcs8", format: "der" });
   const { keys, key } = await newKeys();

@@ -2,9 +2,9 @@
 import { releaseOf } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { classicKeys } from "../../shared/certificates.ts";
-import { marks } from "../model/annotations.ts";
+import { annotationKeys } from "../model/annotations.ts";
 import { idOf } from "../model/certificate-authorities.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import type { Tls } from "../model/tls.ts";
 
 const places = {
@@ -41,19 +41,19 @@ export function trustedBy({ auto, server, peer }: Tls): string | undefined {
   return auto && [server, peer].flatMap((mounted) => mounted?.authorities.map(idOf) ?? []).join(",");
 }
 
-export function certificateMarks(tls: Tls): Record<string, string> {
+export function certificateAnnotations(tls: Tls): Record<string, string> {
   const { server, peer } = tls;
   const trusts = trustedBy(tls);
   if (!trusts || !server || !peer) return {};
   const mounted = [server, peer].flatMap(({ certificate, authorities }) => [certificate, ...authorities]);
-  return { [marks.trusts]: trusts, [marks.certificates]: mounted.map(idOf).join(",") };
+  return { [annotationKeys.trusts]: trusts, [annotationKeys.certificates]: mounted.map(idOf).join(",") };
 }
 
 /**
  * etcd would look each peer's address up in DNS, which caches can delay and an unknown cluster domain defeats. The peer
  * CA of `TLS.auto` signs for members alone, so that check adds nothing.
  */
-export function certificateVariables({ tls, spec, target }: Pick<Observation, "tls" | "spec" | "target">) {
+export function certificateVariables({ tls, spec, target }: Pick<ClusterState, "tls" | "spec" | "target">) {
   const suffix = "PEER_SKIP_CLIENT_SAN_VERIFICATION";
   if (!tls.auto || spec.pod?.etcdEnv?.some(({ name }) => name.endsWith(suffix))) return [];
   return [{ name: `ETCD_${releaseOf(target.version).minor < 6 ? "EXPERIMENTAL_" : ""}${suffix}`, value: "true" }];
@@ -76,7 +76,7 @@ export const etcdctlCertificateFlags = [
 ];
 
 /** The variable's name changes with etcd 3.6, and a new image alone would leave the Pod with the old one. */
-export function hasCertificateVariables(wanted: Pick<Observation, "tls" | "spec" | "target">, { spec }: Pod): boolean {
+export function hasCertificateVariables(wanted: Pick<ClusterState, "tls" | "spec" | "target">, { spec }: Pod): boolean {
   const present = spec?.containers.flatMap(({ env = [] }) => env.map(({ name }) => name));
   return certificateVariables(wanted).every(({ name }) => present?.includes(name));
 }

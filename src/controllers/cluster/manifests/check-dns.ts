@@ -4,11 +4,11 @@
  */
 import { defaultBusyboxImage } from "../../../api/pod-policy.ts";
 import { memberHost, type Named } from "../model/addresses.ts";
-import { marks } from "../model/annotations.ts";
+import { annotationKeys } from "../model/annotations.ts";
 import { mirrored, type Pulling } from "./images.ts";
 
 /** A copy of a Pod in another namespace would dial the original's peers as one of them, with no operator to stop it. */
-export const stayHome = {
+export const namespaceGuard = {
   script: `[ "$POD_NAMESPACE" = "$HOME_NAMESPACE" ] || { echo "this is a copy of a member in $HOME_NAMESPACE"; exit 2; }`,
   env: ({ namespace }: Named) => [
     { name: "HOME_NAMESPACE", value: namespace },
@@ -19,7 +19,7 @@ export const stayHome = {
 // Newer busybox ignores search domains, so the script completes the name from resolv.conf itself.
 const script = `
 trap 'exit 143' TERM
-${stayHome.script}
+${namespaceGuard.script}
 until [ -s /etc/etcd-gate/gate ]; do sleep 0.05 || sleep 1; done
 [ "$(cat /etc/etcd-gate/gate)" = lookup ] || exit 0
 name=$MEMBER_HOST
@@ -36,11 +36,11 @@ until nslookup "$name"; do
 done
 `;
 
-export const fromMark = (mark: keyof typeof marks) => ({
-  fieldRef: { fieldPath: `metadata.annotations['${marks[mark]}']` },
+export const fromAnnotation = (mark: keyof typeof annotationKeys) => ({
+  fieldRef: { fieldPath: `metadata.annotations['${annotationKeys[mark]}']` },
 });
 
-export const gateVolume = { name: "etcd-gate", downwardAPI: { items: [{ path: "gate", ...fromMark("gate") }] } };
+export const gateVolume = { name: "etcd-gate", downwardAPI: { items: [{ path: "gate", ...fromAnnotation("gate") }] } };
 
 export const busyboxImage = ({ spec, images }: Pulling) =>
   spec.pod?.busyboxImage || mirrored(defaultBusyboxImage, images);
@@ -52,7 +52,7 @@ export const checkDns = (cluster: Named & Pulling, member: string) => ({
   env: [
     { name: "MEMBER_HOST", value: memberHost(cluster, member) },
     { name: "DNS_TIMEOUT", value: String(cluster.spec.pod?.DNSTimeoutInSecond ?? 0) },
-    ...stayHome.env(cluster),
+    ...namespaceGuard.env(cluster),
   ],
   volumeMounts: [{ name: gateVolume.name, mountPath: "/etc/etcd-gate", readOnly: true }],
 });

@@ -3,7 +3,7 @@ import type { Claim } from "../../../framework/index.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import { keyName } from "../model/addresses.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import { helperMetadata } from "./helper-pod.ts";
 import { pullSecretsOf } from "./images.ts";
 import { ownerOf } from "./metadata.ts";
@@ -12,12 +12,12 @@ import { channelKey, operatorProgram } from "./restore-containers.ts";
 import { securityContextOfEtcd, securityOf } from "./security.ts";
 
 /** An earlier attempt's lender cannot be removed, and may still hold its port. */
-export const lenderPort = (index: number) => channelPort + index;
-export const lenderName = (seed: string) => `lend-${seed.slice(-10)}`;
-export const lenderPodName = (claim: string, seed: string) => `${claim}-${lenderName(seed)}`;
+export const databaseServerPort = (index: number) => channelPort + index;
+export const databaseServerName = (seed: string) => `lend-${seed.slice(-10)}`;
+export const databaseServerPodName = (claim: string, seed: string) => `${claim}-${databaseServerName(seed)}`;
 
 const lender = (seed: string, image: string, port: number) => ({
-  name: lenderName(seed),
+  name: databaseServerName(seed),
   image,
   command: [operatorProgram, "lend-snapshot", `${dataDirectory}/member/snap/db`, String(port)],
   env: [channelKey(keyName(seed))],
@@ -25,16 +25,16 @@ const lender = (seed: string, image: string, port: number) => ({
 });
 
 /** An ephemeral container for a member's Pod. */
-export function lenderContainer(pod: Pod, seed: string, operatorImage: string) {
-  const port = lenderPort(pod.spec?.ephemeralContainers?.length ?? 0);
+export function databaseServerContainer(pod: Pod, seed: string, operatorImage: string) {
+  const port = databaseServerPort(pod.spec?.ephemeralContainers?.length ?? 0);
   return { ...lender(seed, operatorImage, port), securityContext: securityContextOfEtcd(pod) };
 }
 
-export function lenderPod(observation: Observation, claim: Claim, seed: string, operatorImage: string): Pod {
-  const { resources, affinity, nodeSelector, tolerations, serviceAccountName } = observation.spec.pod ?? {};
-  const { pod, container } = securityOf(observation);
+export function databaseServerPod(state: ClusterState, claim: Claim, seed: string, operatorImage: string): Pod {
+  const { resources, affinity, nodeSelector, tolerations, serviceAccountName } = state.spec.pod ?? {};
+  const { pod, container } = securityOf(state);
   return {
-    metadata: helperMetadata(observation, lenderPodName(claim.metadata.name, seed), [ownerOf(observation)]),
+    metadata: helperMetadata(state, databaseServerPodName(claim.metadata.name, seed), [ownerOf(state)]),
     spec: {
       restartPolicy: "Never",
       automountServiceAccountToken: false,
@@ -43,11 +43,11 @@ export function lenderPod(observation: Observation, claim: Claim, seed: string, 
       nodeSelector,
       tolerations,
       serviceAccountName,
-      imagePullSecrets: pullSecretsOf(observation),
+      imagePullSecrets: pullSecretsOf(state),
       securityContext: pod,
       containers: [
         {
-          ...lender(seed, operatorImage, lenderPort(0)),
+          ...lender(seed, operatorImage, databaseServerPort(0)),
           resources,
           securityContext: { runAsUser: pod?.runAsUser ?? 0, ...container },
         },
@@ -57,5 +57,5 @@ export function lenderPod(observation: Observation, claim: Claim, seed: string, 
   };
 }
 
-export const lenderPodsOf = ({ sentinels }: Observation) =>
+export const databaseServerPodsOf = ({ sentinels }: ClusterState) =>
   sentinels.filter(({ spec }) => spec?.containers.some(({ command }) => command?.[1] === "lend-snapshot"));

@@ -5,7 +5,7 @@ import { milliseconds } from "../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { supports } from "../../../etcd/versions.ts";
 import { hasClientTls, hasPeerTls, httpVariables, ports } from "../model/addresses.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import { certificateFlags } from "./certificates.ts";
 
 const identity =
@@ -71,7 +71,7 @@ export const retentionVariable = "ETCD_AUTO_COMPACTION_RETENTION";
 const modeVariable = "ETCD_AUTO_COMPACTION_MODE";
 
 /** Either variable in `etcdEnv` keeps both of ours out: with their mode, our one hour could mean one revision. */
-export function compactionVariables({ spec, record, target }: Pick<Observation, "spec" | "record" | "target">) {
+export function compactionVariables({ spec, record, target }: Pick<ClusterState, "spec" | "record" | "target">) {
   const { retention, enabled = retention !== undefined || record.compacts } = spec.maintenance?.compaction ?? {};
   if (!enabled || spec.pod?.etcdEnv?.some(({ name }) => [retentionVariable, modeVariable].includes(name))) return [];
   const seconds = Math.ceil(milliseconds(retention ?? maintenanceDefaults.retention) / 1000);

@@ -3,7 +3,7 @@ import type { Pod } from "../../../framework/index.ts";
 import { pods } from "../../../runtime/kube/resources.ts";
 import { resourceVariants } from "../../shared/limit-ranges.ts";
 import { sentinelLabel } from "../model/annotations.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import type { Subject } from "../model/steps.ts";
 import { busyboxImage } from "./check-dns.ts";
 import { pullSecretsOf } from "./images.ts";
@@ -13,7 +13,7 @@ import { securityOf } from "./security.ts";
 const resources = { requests: { cpu: "1m", memory: "4Mi" }, limits: { cpu: "200m", memory: "32Mi" } };
 
 export const helperMetadata = (
-  { name: cluster, namespace }: Observation,
+  { name: cluster, namespace }: ClusterState,
   name: string,
   ownerReferences: Pod["metadata"]["ownerReferences"],
 ) => ({
@@ -24,16 +24,16 @@ export const helperMetadata = (
 });
 
 /** With the alternatives that a LimitRange may demand. */
-export function helperSubject({ spec }: Observation, pod: Pod): Subject {
+export function helperSubject({ spec }: ClusterState, pod: Pod): Subject {
   const [object, ...alternatives] = resourceVariants(pod, pod.spec?.containers[0]?.name ?? "", spec.pod?.resources);
   return { resource: pods, object, alternatives };
 }
 
-export function smallPodSpec(observation: Observation, node: string | undefined, name: string, command: string[]) {
-  const { serviceAccountName, tolerations, priorityClassName } = observation.spec.pod ?? {};
-  const { pod, container } = securityOf({ spec: observation.spec, record: {} });
+export function smallPodSpec(state: ClusterState, node: string | undefined, name: string, command: string[]) {
+  const { serviceAccountName, tolerations, priorityClassName } = state.spec.pod ?? {};
+  const { pod, container } = securityOf({ spec: state.spec, record: {} });
   return {
-    imagePullSecrets: pullSecretsOf(observation),
+    imagePullSecrets: pullSecretsOf(state),
     serviceAccountName,
     tolerations,
     priorityClassName,
@@ -41,6 +41,6 @@ export function smallPodSpec(observation: Observation, node: string | undefined,
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     securityContext: pod,
-    containers: [{ name, image: busyboxImage(observation), command, resources, securityContext: container }],
+    containers: [{ name, image: busyboxImage(state), command, resources, securityContext: container }],
   } satisfies Pod["spec"];
 }

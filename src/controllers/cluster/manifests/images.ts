@@ -4,7 +4,7 @@
  */
 import { type ClusterSpec, defaultRepository } from "../../../api/cluster.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
-import { marks } from "../model/annotations.ts";
+import { annotationKeys } from "../model/annotations.ts";
 
 export interface Pulling {
   spec: Pick<ClusterSpec, "pod">;
@@ -30,9 +30,9 @@ export function describeDefaults({ registry, pullSecrets = [] }: ImageDefaults =
   return [...(registry ? [`registry=${registry}`] : []), ...secrets].join(" ") || undefined;
 }
 
-export function defaultsMark({ images }: Pulling): Record<string, string> {
+export function imageDefaultsAnnotation({ images }: Pulling): Record<string, string> {
   const described = describeDefaults(images);
-  return described ? { [marks.imageDefaults]: described } : {};
+  return described ? { [annotationKeys.imageDefaults]: described } : {};
 }
 
 export const repositoryImage = (spec: ClusterSpec, version: string, images?: ImageDefaults) =>

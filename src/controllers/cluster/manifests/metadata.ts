@@ -2,10 +2,10 @@
 import { controllerReference } from "../../../framework/index.ts";
 import { clusters } from "../../shared/kinds.ts";
 import { peerURL } from "../model/addresses.ts";
-import { clusterLabels, marks, memberLabels } from "../model/annotations.ts";
-import type { Member, Observation } from "../model/state.ts";
+import { clusterLabels, annotationKeys, memberLabels } from "../model/annotations.ts";
+import type { Member, ClusterState } from "../model/state.ts";
 
-export function ownerOf({ cluster }: Observation) {
+export function ownerOf({ cluster }: ClusterState) {
   const owner = controllerReference({
     ...cluster,
     apiVersion: `${clusters.group}/${clusters.version}`,
@@ -14,41 +14,41 @@ export function ownerOf({ cluster }: Observation) {
   return { ...owner, blockOwnerDeletion: undefined };
 }
 
-export const ownedMetadata = (observation: Observation, name: string) => ({
+export const ownedMetadata = (state: ClusterState, name: string) => ({
   name,
-  namespace: observation.namespace,
-  labels: clusterLabels(observation.name),
-  ownerReferences: [ownerOf(observation)],
+  namespace: state.namespace,
+  labels: clusterLabels(state.name),
+  ownerReferences: [ownerOf(state)],
 });
 
 export const withoutUnset = (values: Record<string, string | undefined>) =>
   Object.fromEntries(Object.entries(values).filter((entry): entry is [string, string] => entry[1] !== undefined));
 
 /** Enough to rebuild the record from a Pod or a claim alone. */
-export const identityMarks = ({ record, namespace }: Observation, member: Pick<Member, "id">) =>
+export const identityAnnotations = ({ record, namespace }: ClusterState, member: Pick<Member, "id">) =>
   withoutUnset({
-    [marks.clusterID]: record.clusterID,
-    [marks.namespace]: namespace,
-    [marks.lineage]: record.lineage,
-    [marks.memberID]: member.id,
-    [marks.adopted]: record.adopted ? "true" : undefined,
-    [marks.compacts]: record.compacts ? "true" : undefined,
-    [marks.defaultQuota]: record.defaultQuota?.toString(),
+    [annotationKeys.clusterID]: record.clusterID,
+    [annotationKeys.namespace]: namespace,
+    [annotationKeys.lineage]: record.lineage,
+    [annotationKeys.memberID]: member.id,
+    [annotationKeys.adopted]: record.adopted ? "true" : undefined,
+    [annotationKeys.compacts]: record.compacts ? "true" : undefined,
+    [annotationKeys.defaultQuota]: record.defaultQuota?.toString(),
   });
 
 /**
  * etcd ignores these while it has data. With none, it is told to join a cluster and given nobody to ask, so it exits:
  * a sealed member can neither bootstrap nor return with amnesia.
  */
-export const sealMarks = (observation: Observation, member: string) => ({
-  [marks.initialState]: "existing",
-  [marks.initialCluster]: `${member}=${peerURL(observation, member)}`,
+export const resumeOnlyAnnotations = (state: ClusterState, member: string) => ({
+  [annotationKeys.initialState]: "existing",
+  [annotationKeys.initialCluster]: `${member}=${peerURL(state, member)}`,
 });
 
-const reserved = new Set<string>(Object.values(marks));
+const reserved = new Set<string>(Object.values(annotationKeys));
 
 /** What `spec.pod` adds to a Pod, with a note of the keys so that a dropped one can be taken off. */
-export function userMetadata({ name, spec }: Observation, member: string) {
+export function userMetadata({ name, spec }: ClusterState, member: string) {
   const labels = spec.pod?.labels ?? {};
   const annotations = Object.fromEntries(
     Object.entries(spec.pod?.annotations ?? {}).filter(([key]) => !reserved.has(key)),
@@ -56,6 +56,6 @@ export function userMetadata({ name, spec }: Observation, member: string) {
   const applied = JSON.stringify({ labels: Object.keys(labels).sort(), annotations: Object.keys(annotations).sort() });
   return {
     labels: { ...labels, ...memberLabels(name, member) },
-    annotations: { ...annotations, [marks.applied]: applied },
+    annotations: { ...annotations, [annotationKeys.applied]: applied },
   };
 }

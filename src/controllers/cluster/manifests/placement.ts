@@ -1,13 +1,13 @@
 /** Where members may run. */
 import type { Pod } from "../../../framework/index.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 
 type Affinity = NonNullable<NonNullable<Pod["spec"]>["affinity"]>;
 
 const hostname = "kubernetes.io/hostname";
 const zone = "topology.kubernetes.io/zone";
 
-function apart({ name, spec: { pod } }: Observation): Affinity["podAntiAffinity"] {
+function apart({ name, spec: { pod } }: ClusterState): Affinity["podAntiAffinity"] {
   const term = (topologyKey: string) => ({ labelSelector: { matchLabels: { etcd_cluster: name } }, topologyKey });
   if (pod?.antiAffinity && !pod.affinity) return { requiredDuringSchedulingIgnoredDuringExecution: [term(hostname)] };
   return {
@@ -26,14 +26,14 @@ function offCordonedNodes(wanted: Affinity["nodeAffinity"], nodes: string[]): Af
   return { ...wanted, requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
 }
 
-export function placementOf(observation: Observation) {
-  const { spec, members, cordoned } = observation;
+export function placementOf(state: ClusterState) {
+  const { spec, members, cordoned } = state;
   const { affinity, nodeSelector, tolerations, topologySpreadConstraints, priorityClassName } = spec.pod ?? {};
   const drained = members.flatMap(({ node, drained }) => (drained && node) || []);
   const moving = tolerations?.length && drained.length > 0;
   return {
     affinity: {
-      podAntiAffinity: apart(observation),
+      podAntiAffinity: apart(state),
       ...affinity,
       ...(moving && { nodeAffinity: offCordonedNodes(affinity?.nodeAffinity, cordoned ?? drained) }),
     },

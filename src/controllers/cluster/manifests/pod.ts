@@ -3,21 +3,21 @@ import { wantsAuth } from "../../../api/auth-policy.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { clientURL, peerURL, ports, schemeOf } from "../model/addresses.ts";
-import { marks, servingCondition } from "../model/annotations.ts";
+import { annotationKeys, servingCondition } from "../model/annotations.ts";
 import type { Start } from "../model/observation.ts";
-import type { Member, Observation } from "../model/state.ts";
+import type { Member, ClusterState } from "../model/state.ts";
 import {
   certificateFlags,
-  certificateMarks,
+  certificateAnnotations,
   certificateVariables,
   certificateVolumes,
   etcdctlCertificateFlags,
 } from "./certificates.ts";
-import { checkDns, fromMark, gateVolume } from "./check-dns.ts";
-import { foundingMarks } from "./claim.ts";
+import { checkDns, fromAnnotation, gateVolume } from "./check-dns.ts";
+import { bootstrapAnnotations } from "./claim.ts";
 import { compactionVariables, environmentOf, probeTarget } from "./environment.ts";
-import { defaultsMark, pullSecretsOf } from "./images.ts";
-import { identityMarks, ownedMetadata, sealMarks, userMetadata } from "./metadata.ts";
+import { imageDefaultsAnnotation, pullSecretsOf } from "./images.ts";
+import { identityAnnotations, ownedMetadata, resumeOnlyAnnotations, userMetadata } from "./metadata.ts";
 import { placementOf } from "./placement.ts";
 import { securityOf } from "./security.ts";
 import { sizingVariables } from "./sizing.ts";
@@ -27,15 +27,15 @@ export const etcdProgram = "/usr/local/bin/etcd";
 export const dataMount = { name: "etcd-data", mountPath: "/var/etcd" };
 export const dataDirectory = `${dataMount.mountPath}/data`;
 
-function flagsOf(observation: Observation, member: string, start: Start): string[] {
-  const { tls, record } = observation;
+function flagsOf(state: ClusterState, member: string, start: Start): string[] {
+  const { tls, record } = state;
   const flags = {
     "data-dir": dataDirectory,
     name: member,
-    "initial-advertise-peer-urls": peerURL(observation, member),
+    "initial-advertise-peer-urls": peerURL(state, member),
     "listen-peer-urls": `${schemeOf(Boolean(tls.peer))}://0.0.0.0:${ports.peer}`,
     "listen-client-urls": `${schemeOf(Boolean(tls.server))}://0.0.0.0:${ports.client}`,
-    "advertise-client-urls": clientURL(observation, member),
+    "advertise-client-urls": clientURL(state, member),
     "initial-cluster": "$(INITIAL_CLUSTER)",
     "initial-cluster-state": start === "found" ? "$(INITIAL_CLUSTER_STATE)" : "existing",
     ...(record.founding && { "initial-cluster-token": record.founding.token }),
@@ -46,7 +46,7 @@ function flagsOf(observation: Observation, member: string, start: Start): string
 }
 
 /** There is no liveness probe: killing a member that is slow to load or defragment would only make it slower. */
-function readinessProbe({ spec, tls, target }: Observation) {
+function readinessProbe({ spec, tls, target }: ClusterState) {
   const timing = { periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 3 };
   // A full database must stay reachable, or nobody could delete from it.
   const path = "/health?exclude=NOSPACE";
@@ -64,64 +64,64 @@ function readinessProbe({ spec, tls, target }: Observation) {
   return { ...timing, periodSeconds: 2, exec: { command } };
 }
 
-export function podOf(observation: Observation, member: Pick<Member, "name" | "id" | "claim">, start: Start): Pod {
-  const { spec, target, tls } = observation;
+export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | "claim">, start: Start): Pod {
+  const { spec, target, tls } = state;
   const { name, claim } = member;
-  const security = securityOf(observation);
+  const security = securityOf(state);
   const shared = { resources: spec.pod?.resources, securityContext: security.container };
-  const probe = readinessProbe(observation);
+  const probe = readinessProbe(state);
   const certificates = certificateVolumes(tls, !wantsAuth(spec) || "exec" in probe);
-  const { labels, annotations } = userMetadata(observation, name);
+  const { labels, annotations } = userMetadata(state, name);
   // Without learners a joiner votes at once, so it must prove that its image runs before it is added.
-  const checkImage = start === "join" && !joinsAsLearner(observation);
+  const checkImage = start === "join" && !joinsAsLearner(state);
   return {
     metadata: {
-      ...ownedMetadata(observation, name),
+      ...ownedMetadata(state, name),
       labels,
       annotations: {
         ...annotations,
-        ...identityMarks(observation, member),
-        ...foundingMarks(observation),
-        ...sealMarks(observation, name),
-        ...defaultsMark(observation),
-        ...certificateMarks(tls),
-        [marks.start]: start,
-        [marks.version]: target.version,
-        [marks.image]: target.image,
-        [marks.template]: templateHash(observation, claim !== undefined),
+        ...identityAnnotations(state, member),
+        ...bootstrapAnnotations(state),
+        ...resumeOnlyAnnotations(state, name),
+        ...imageDefaultsAnnotation(state),
+        ...certificateAnnotations(tls),
+        [annotationKeys.start]: start,
+        [annotationKeys.version]: target.version,
+        [annotationKeys.image]: target.image,
+        [annotationKeys.template]: templateHash(state, claim !== undefined),
       },
     },
     spec: {
       hostname: name,
-      subdomain: observation.name,
+      subdomain: state.name,
       restartPolicy: "Always",
       automountServiceAccountToken: false,
       // A Service named etcd would otherwise set variables that etcd reads as its own.
       enableServiceLinks: false,
       serviceAccountName: spec.pod?.serviceAccountName,
-      imagePullSecrets: pullSecretsOf(observation),
+      imagePullSecrets: pullSecretsOf(state),
       securityContext: security.pod,
       readinessGates: [{ conditionType: servingCondition }],
-      ...placementOf(observation),
+      ...placementOf(state),
       initContainers: [
         ...(checkImage
           ? [{ ...shared, name: "check-image", image: target.image, command: [etcdProgram, "--version"] }]
           : []),
-        { ...shared, ...checkDns(observation, name) },
+        { ...shared, ...checkDns(state, name) },
       ],
       containers: [
         {
           ...shared,
           name: "etcd",
           image: target.image,
-          command: [etcdProgram, ...flagsOf(observation, name, start)],
+          command: [etcdProgram, ...flagsOf(state, name, start)],
           env: [
-            ...compactionVariables(observation),
-            ...sizingVariables(observation),
+            ...compactionVariables(state),
+            ...sizingVariables(state),
             ...environmentOf(spec),
-            ...certificateVariables(observation),
-            { name: "INITIAL_CLUSTER", valueFrom: fromMark("initialCluster") },
-            { name: "INITIAL_CLUSTER_STATE", valueFrom: fromMark("initialState") },
+            ...certificateVariables(state),
+            { name: "INITIAL_CLUSTER", valueFrom: fromAnnotation("initialCluster") },
+            { name: "INITIAL_CLUSTER_STATE", valueFrom: fromAnnotation("initialState") },
           ],
           ports: [
             { name: "server", containerPort: ports.peer },
@@ -143,5 +143,5 @@ export function podOf(observation: Observation, member: Pick<Member, "name" | "i
 }
 
 /** Every voter must know of learners, and so must the joiner. */
-export const joinsAsLearner = ({ voters, target }: Observation) =>
+export const joinsAsLearner = ({ voters, target }: ClusterState) =>
   [...voters, target].every(({ version }) => version === undefined || supports(version, "learners"));

@@ -1,6 +1,6 @@
 /** Turns a Secret's wanted contents into the write that gives it them. */
 import { secrets } from "../../../framework/index.ts";
-import type { Action, Slot } from "../model/steps.ts";
+import type { Action, SecretTarget } from "../model/steps.ts";
 
 /** The merge patch that turns one map into another. */
 export const replacing = (actual: Record<string, string> = {}, wanted: Record<string, string> = {}) => ({
@@ -9,7 +9,7 @@ export const replacing = (actual: Record<string, string> = {}, wanted: Record<st
 });
 
 /** Creates the Secrets or, where all exist, replaces their contents by compare-and-swap. */
-export function writeSecrets(writes: (Slot & { files: Record<string, string> })[]): Action {
+export function writeSecrets(writes: (SecretTarget & { files: Record<string, string> })[]): Action {
   const encoded = writes.map(({ files, ...slot }) => ({
     ...slot,
     data: Object.fromEntries(Object.entries(files).map(([key, text]) => [key, Buffer.from(text).toString("base64")])),

@@ -1,11 +1,11 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 
 const user = 1000;
 
-export function securityOf({ spec, record }: Pick<Observation, "spec" | "record">) {
+export function securityOf({ spec, record }: Pick<ClusterState, "spec" | "record">) {
   const { securityContext: pod, containerSecurityContext: container } = spec.pod ?? {};
   const wantsRoot = [pod, container].some((context) => context?.runAsUser === 0 || context?.runAsNonRoot === false);
   // The CoreOS operator ran etcd as root, and its files are readable by nobody else.

@@ -7,9 +7,9 @@ import type { Rebuild } from "../../../api/rebuild.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Claim, Pod, Secret } from "../../../framework/index.ts";
 import { keyName } from "../model/addresses.ts";
-import { marks, restoredMark, seedLabel } from "../model/annotations.ts";
-import type { Observation } from "../model/state.ts";
-import { busyboxImage, stayHome } from "./check-dns.ts";
+import { annotationKeys, restoredAnnotation, seedLabel } from "../model/annotations.ts";
+import type { ClusterState } from "../model/state.ts";
+import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
 import { environmentOf, walVariable } from "./environment.ts";
 import { ownerOf } from "./metadata.ts";
@@ -26,7 +26,7 @@ const stagingDirectory = `${dataMount.mountPath}/restored`;
 // A restore writes the WAL into the data directory, and etcd would not find it there if ETCD_WAL_DIR is set.
 const install = `
 set -e
-${stayHome.script}
+${namespaceGuard.script}
 [ -d ${dataDirectory} ] || mv ${stagingDirectory} ${dataDirectory}
 wal=${dataDirectory}/member/wal
 if [ -n "$${walVariable}" ] && [ -d $wal ] && ! [ $wal -ef "$${walVariable}" ]; then
@@ -40,33 +40,33 @@ sync
 
 const restored = {
   name: "RESTORED",
-  valueFrom: { fieldRef: { fieldPath: `metadata.annotations['${restoredMark}']` } },
+  valueFrom: { fieldRef: { fieldPath: `metadata.annotations['${restoredAnnotation}']` } },
 };
 
-function seedMetadata(observation: Observation, name: string) {
-  const { namespace } = observation;
-  return { name, namespace, labels: { [seedLabel]: observation.name }, ownerReferences: [ownerOf(observation)] };
+function seedMetadata(state: ClusterState, name: string) {
+  const { namespace } = state;
+  return { name, namespace, labels: { [seedLabel]: state.name }, ownerReferences: [ownerOf(state)] };
 }
 
-export const seedKey = (observation: Observation, seed: string): Secret => ({
-  metadata: seedMetadata(observation, keyName(seed)),
-  stringData: { key: createHash("sha256").update(`key/${observation.secretEntropy}`).digest("hex") },
+export const seedKey = (state: ClusterState, seed: string): Secret => ({
+  metadata: seedMetadata(state, keyName(seed)),
+  stringData: { key: createHash("sha256").update(`key/${state.secretEntropy}`).digest("hex") },
 });
 
-export function seedClaim(observation: Observation, name: string): Claim {
-  const claim = claimOf(observation, { name }, "resume");
-  return { ...claim, metadata: { ...claim.metadata, ...seedMetadata(observation, name) } };
+export function seedClaim(state: ClusterState, name: string): Claim {
+  const claim = claimOf(state, { name }, "resume");
+  return { ...claim, metadata: { ...claim.metadata, ...seedMetadata(state, name) } };
 }
 
 /** How far to move the snapshot's revision, so that it passes every one that a client can have seen. */
-function revisionBump({ survey, stored }: Observation, { snapshot, snapshotRevision = 0 }: Rebuild): number {
+function revisionBump({ etcdReport, stored }: ClusterState, { snapshot, snapshotRevision = 0 }: Rebuild): number {
   if (!snapshot) return revisionMargin;
-  const seen = [...survey.answers.values(), ...(stored.rebuilds ?? [])].map(({ revision = 0 }) => revision);
+  const seen = [...etcdReport.answers.values(), ...(stored.rebuilds ?? [])].map(({ revision = 0 }) => revision);
   return revisionMargin + Math.max(0, Math.max(0, ...seen) - snapshotRevision);
 }
 
-function restoreOnce(observation: Observation, rebuild: Rebuild, name: string, version: string): string[] {
-  const bump = [`--bump-revision=${revisionBump(observation, rebuild)}`, "--mark-compacted"];
+function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, version: string): string[] {
+  const bump = [`--bump-revision=${revisionBump(state, rebuild)}`, "--mark-compacted"];
   return [
     ...restoreCommand(version, name, stagingDirectory),
     `--initial-cluster-token=${rebuild.id}/${name}`,
@@ -77,22 +77,22 @@ function restoreOnce(observation: Observation, rebuild: Rebuild, name: string, v
 }
 
 export function seedPod(
-  observation: Observation,
+  state: ClusterState,
   rebuild: Rebuild,
   seed: { name: string; claim?: Claim },
   operatorImage: string,
 ): Pod {
   const { name } = seed;
-  const { version, image } = observation.target;
-  const { metadata, spec = { containers: [] } } = podOf(observation, seed, "resume");
+  const { version, image } = state.target;
+  const { metadata, spec = { containers: [] } } = podOf(state, seed, "resume");
   const { resources, securityContext } = spec.containers[0] ?? {};
   const step = { resources, securityContext, terminationMessagePolicy: "FallbackToLogsOnError" };
   const volumeMounts = [snapshotMount, dataMount];
   return {
     metadata: {
-      ...seedMetadata(observation, name),
-      labels: { ...observation.spec.pod?.labels, [seedLabel]: observation.name },
-      annotations: { ...metadata.annotations, [marks.gate]: "resume", [restoredMark]: "false" },
+      ...seedMetadata(state, name),
+      labels: { ...state.spec.pod?.labels, [seedLabel]: state.name },
+      annotations: { ...metadata.annotations, [annotationKeys.gate]: "resume", [restoredAnnotation]: "false" },
     },
     spec: {
       ...spec,
@@ -112,18 +112,18 @@ export function seedPod(
           ...step,
           name: "restore",
           image,
-          command: restoreOnce(observation, rebuild, name, version),
+          command: restoreOnce(state, rebuild, name, version),
           env: [restored, { name: "ETCDCTL_API", value: "3" }],
           volumeMounts,
         },
         {
           ...step,
           name: "install",
-          image: busyboxImage(observation),
+          image: busyboxImage(state),
           command: ["/bin/sh", "-c", install],
           env: [
-            ...environmentOf(observation.spec).filter((variable) => variable.name === walVariable),
-            ...stayHome.env(observation),
+            ...environmentOf(state.spec).filter((variable) => variable.name === walVariable),
+            ...namespaceGuard.env(state),
           ],
           volumeMounts,
         },

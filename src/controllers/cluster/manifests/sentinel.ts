@@ -1,18 +1,18 @@
 /** A Pod that only waits to be evicted. It tells of a drain where the operator may not read nodes. */
 import type { Pod } from "../../../framework/index.ts";
 import type { MemberPod } from "../model/observation.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import { helperMetadata, smallPodSpec } from "./helper-pod.ts";
 
 const idle = "trap 'exit 0' TERM; while true; do sleep 86400 & wait; done";
 
 export const sentinelName = (member: string) => `${member}-sentinel`;
 
-export function sentinelOf(observation: Observation, { name, node, object }: MemberPod): Pod {
+export function sentinelOf(state: ClusterState, { name, node, object }: MemberPod): Pod {
   return {
-    metadata: helperMetadata(observation, sentinelName(name), [
+    metadata: helperMetadata(state, sentinelName(name), [
       { apiVersion: "v1", kind: "Pod", name, uid: object.metadata.uid ?? "", controller: true },
     ]),
-    spec: smallPodSpec(observation, node, "sentinel", ["/bin/sh", "-c", idle]),
+    spec: smallPodSpec(state, node, "sentinel", ["/bin/sh", "-c", idle]),
   };
 }

@@ -2,20 +2,20 @@
 import type { Service } from "../../../framework/index.ts";
 import { clientServiceName, ports } from "../model/addresses.ts";
 import { clusterLabels } from "../model/annotations.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import { ownedMetadata } from "./metadata.ts";
 
 const port = (name: "client" | "peer") => ({ name, port: ports[name], targetPort: ports[name], protocol: "TCP" });
 
-function service(observation: Observation, name: string, unreadyToo: boolean, spec: Service["spec"]): Service {
+function service(state: ClusterState, name: string, unreadyToo: boolean, spec: Service["spec"]): Service {
   const annotations = { "service.alpha.kubernetes.io/tolerate-unready-endpoints": String(unreadyToo) };
   return {
-    metadata: { ...ownedMetadata(observation, name), annotations },
-    spec: { ...spec, selector: clusterLabels(observation.name), publishNotReadyAddresses: unreadyToo },
+    metadata: { ...ownedMetadata(state, name), annotations },
+    spec: { ...spec, selector: clusterLabels(state.name), publishNotReadyAddresses: unreadyToo },
   };
 }
 
-export const servicesOf = (observation: Observation) => [
-  service(observation, observation.name, true, { clusterIP: "None", ports: [port("client"), port("peer")] }),
-  service(observation, clientServiceName(observation.name), false, { ports: [port("client")] }),
+export const servicesOf = (state: ClusterState) => [
+  service(state, state.name, true, { clusterIP: "None", ports: [port("client"), port("peer")] }),
+  service(state, clientServiceName(state.name), false, { ports: [port("client")] }),
 ];

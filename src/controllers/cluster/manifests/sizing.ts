@@ -2,10 +2,10 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import type { KubeObject } from "../../../runtime/kube/objects.ts";
-import { markOf } from "../model/annotations.ts";
+import { annotationOf } from "../model/annotations.ts";
 import { quotaVariable } from "../model/members.ts";
 import type { Identity } from "../model/observation.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 
 /** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
 const MiB = 1024 ** 2;
@@ -52,19 +52,21 @@ export function defaultQuotaOf(
     !adopted &&
     !stored.rebuild &&
     !stored.founding?.started &&
-    holders.every((holder) => !markOf(holder, "gate"))
+    holders.every((holder) => !annotationOf(holder, "gate"))
   ) {
     return defaultQuotaFor(spec);
   }
-  const marked = holders.find((holder) => markOf(holder, "defaultQuota") && markOf(holder, "clusterID") === clusterID);
-  return stored.defaultQuota ?? (Number(markOf(marked, "defaultQuota")) || undefined);
+  const marked = holders.find(
+    (holder) => annotationOf(holder, "defaultQuota") && annotationOf(holder, "clusterID") === clusterID,
+  );
+  return stored.defaultQuota ?? (Number(annotationOf(marked, "defaultQuota")) || undefined);
 }
 
 export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
   quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
 /** None for a cluster that has neither kind of quota. A variable in `etcdEnv` takes the place of ours. */
-export function sizingVariables({ spec, record }: Pick<Observation, "spec" | "record">) {
+export function sizingVariables({ spec, record }: Pick<ClusterState, "spec" | "record">) {
   const quota = spec.quota === undefined ? record.defaultQuota : Math.floor(bytesOf(spec.quota));
   if (!quota) return [];
   const { volume, memory } = limitsOf(spec);

@@ -5,8 +5,8 @@
 import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { bytesOf } from "../../../api/quantity.ts";
-import { markOf } from "../model/annotations.ts";
-import type { Observation } from "../model/state.ts";
+import { annotationOf } from "../model/annotations.ts";
+import type { ClusterState } from "../model/state.ts";
 import { trustedBy } from "./certificates.ts";
 
 /** Sorts keys and drops empty values, so that neither spelling nor a new optional field moves the hash. */
@@ -26,7 +26,7 @@ export const fingerprint = (settings: object) =>
     .digest("hex")
     .slice(0, 16);
 
-export function templateHash({ cluster, spec, tls }: Pick<Observation, "cluster" | "spec" | "tls">, claim: boolean) {
+export function templateHash({ cluster, spec, tls }: Pick<ClusterState, "cluster" | "spec" | "tls">, claim: boolean) {
   const { labels: _labels, annotations: _annotations, persistentVolumeClaimSpec: _claim, ...pod } = spec.pod ?? {};
   const settings = {
     ...pod,
@@ -42,7 +42,7 @@ export function templateHash({ cluster, spec, tls }: Pick<Observation, "cluster"
     rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
     compaction: spec.maintenance?.compaction,
     quota: spec.quota && bytesOf(spec.quota),
-    restart: markOf(cluster, "restart"),
+    restart: annotationOf(cluster, "restart"),
   };
   return fingerprint(settings);
 }

@@ -3,7 +3,7 @@ import { Gauge, type Registry } from "prom-client";
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
 import { alarmsOf } from "../model/members.ts";
-import type { Member, Observation } from "../model/state.ts";
+import type { Member, ClusterState } from "../model/state.ts";
 import { certificateDates } from "../observe/tls.ts";
 import { spaceOf } from "../rules/common/database-size.ts";
 import { suspicionOf } from "../rules/common/member-health.ts";
@@ -35,12 +35,12 @@ const gauges = {
 } as const satisfies Record<string, [help: string, label?: string]>;
 
 /** What is not known has no value, and no series. */
-export type Reading = [gauge: keyof typeof gauges, value: number | boolean | undefined, label?: string];
+export type GaugeValue = [gauge: keyof typeof gauges, value: number | boolean | undefined, label?: string];
 
-function ofMember(observation: Observation, member: Member): Reading[] {
+function ofMember(state: ClusterState, member: Member): GaugeValue[] {
   const { name, answer } = member;
-  const space = answer && spaceOf(observation, member);
-  const last = observation.stored.maintenance?.defragmented?.find((past) => past.member === name);
+  const space = answer && spaceOf(state, member);
+  const last = state.stored.maintenance?.defragmented?.find((past) => past.member === name);
   return [
     ["member_is_leader", member.leader, name],
     ["member_corrupt", suspicionOf(member) !== undefined, name],
@@ -52,21 +52,21 @@ function ofMember(observation: Observation, member: Member): Reading[] {
   ];
 }
 
-function ofObserved(observation: Observation): Reading[] {
-  const { spec, voters, quorum, tls, maintenance } = observation;
-  const raised = (type: "Nospace" | "Corrupt") => alarmsOf(observation, type)?.some(Boolean);
+function ofObserved(state: ClusterState): GaugeValue[] {
+  const { spec, voters, quorum, tls, maintenance } = state;
+  const raised = (type: "Nospace" | "Corrupt") => alarmsOf(state, type)?.some(Boolean);
   return [
-    ["members_desired", hibernates(observation) ? 0 : spec.size],
+    ["members_desired", hibernates(state) ? 0 : spec.size],
     ["members", voters.length],
     ["members_healthy", voters.filter(({ healthy }) => healthy).length],
     ["has_quorum", quorum !== undefined],
-    ["volume_too_small", volumeTooSmall(observation) !== undefined],
+    ["volume_too_small", volumeTooSmall(state) !== undefined],
     ["alarm", raised("Nospace"), "NOSPACE"],
     ["alarm", raised("Corrupt"), "CORRUPT"],
     ["hash_check_timestamp_seconds", maintenance?.comparedAt && maintenance.comparedAt / 1000],
-    ["hash_check_failed", checksHashes(observation) && Boolean(maintenance?.verdict && !maintenance.verdict.camps)],
-    ...voters.flatMap((voter) => ofMember(observation, voter)),
-    ...certificateDates(tls).flatMap(({ use, notBefore, notAfter }): Reading[] => [
+    ["hash_check_failed", checksHashes(state) && Boolean(maintenance?.verdict && !maintenance.verdict.groups)],
+    ...voters.flatMap((voter) => ofMember(state, voter)),
+    ...certificateDates(tls).flatMap(({ use, notBefore, notAfter }): GaugeValue[] => [
       ["certificate_start_timestamp_seconds", notBefore / 1000, use],
       ["certificate_expiry_timestamp_seconds", notAfter / 1000, use],
     ]),
@@ -74,12 +74,12 @@ function ofObserved(observation: Observation): Reading[] {
 }
 
 /** A cluster whose spec is invalid is not observed. */
-export const readingsOfPass = (observation: Observation | undefined, now: number): Reading[] => [
+export const valuesOfPass = (state: ClusterState | undefined, now: number): GaugeValue[] => [
   ["observed_timestamp_seconds", now / 1000],
-  ...(observation ? ofObserved(observation) : []),
+  ...(state ? ofObserved(state) : []),
 ];
 
-export function readingsOfStatus({ conditions = [] }: ClusterStatus): Reading[] {
+export function valuesOfStatus({ conditions = [] }: ClusterStatus): GaugeValue[] {
   const [available, degraded] = ["Available", "Degraded"].map((type) => conditions.find((each) => each.type === type));
   return [
     ["available", available && available.reason !== "InvalidSpec" ? available.status === "True" : undefined],
@@ -87,7 +87,10 @@ export function readingsOfStatus({ conditions = [] }: ClusterStatus): Reading[] 
   ];
 }
 
-export function clusterGauges(registry: Registry, current: () => (ObjectRef & { readings: Reading[] })[]): void {
+export function registerClusterMetrics(
+  registry: Registry,
+  current: () => (ObjectRef & { values: GaugeValue[] })[],
+): void {
   for (const [gauge, [help, label]] of Object.entries<readonly [string, string?]>(gauges)) {
     new Gauge({
       name: `etcd_operator_cluster_${gauge}`,
@@ -96,8 +99,8 @@ export function clusterGauges(registry: Registry, current: () => (ObjectRef & { 
       registers: [registry],
       collect() {
         this.reset();
-        for (const { namespace, name, readings } of current()) {
-          for (const [of, value, detail] of readings) {
+        for (const { namespace, name, values } of current()) {
+          for (const [of, value, detail] of values) {
             if (of !== gauge || !Number.isFinite(Number(value))) continue;
             this.set({ namespace, name, ...(label && { [label]: detail }) }, Number(value));
           }

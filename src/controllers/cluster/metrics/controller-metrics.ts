@@ -1,7 +1,7 @@
 /** The CoreOS operator's metrics, under their old names. */
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from "prom-client";
 
-export function clusterMetrics(registry: Registry) {
+export function controllerMetrics(registry: Registry) {
   const registers = [registry];
   const count = (name: string, help: string) =>
     new Counter({ name: `etcd_operator_controller_${name}`, help, registers });

@@ -3,23 +3,23 @@ import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-stat
 import { keyOf, type ObjectRef, type Operator } from "../../../framework/index.ts";
 import { type EtcdCluster, specOf } from "../../shared/kinds.ts";
 import type { Pass } from "../model/state.ts";
-import { clusterGauges, type Reading, readingsOfPass, readingsOfStatus } from "./cluster-metrics.ts";
-import { clusterMetrics } from "./controller-metrics.ts";
+import { registerClusterMetrics, type GaugeValue, valuesOfPass, valuesOfStatus } from "./cluster-metrics.ts";
+import { controllerMetrics } from "./controller-metrics.ts";
 
 interface Managed extends ObjectRef {
   uid?: string;
   generation?: number;
   /** Kept apart from a pass's readings, because a pass that fails writes a status and returns nothing. */
   status: ClusterStatus;
-  readings: Reading[];
+  values: GaugeValue[];
 }
 
-export function census(operator: Operator) {
-  const metrics = clusterMetrics(operator.registry);
+export function managedClusters(operator: Operator) {
+  const metrics = controllerMetrics(operator.registry);
   const managed = new Map<string, Managed>();
 
-  clusterGauges(operator.registry, () =>
-    [...managed.values()].map((each) => ({ ...each, readings: [...readingsOfStatus(each.status), ...each.readings] })),
+  registerClusterMetrics(operator.registry, () =>
+    [...managed.values()].map((each) => ({ ...each, values: [...valuesOfStatus(each.status), ...each.values] })),
   );
 
   /** What a standby once saw would contradict the leader. */
@@ -50,7 +50,7 @@ export function census(operator: Operator) {
       if (managed.get(key)?.uid !== uid) release(cluster.metadata);
       const before = managed.get(key);
       const { conditions } = readClusterStatus(cluster.status);
-      managed.set(key, { name, namespace, uid, generation, status: { conditions }, readings: before?.readings ?? [] });
+      managed.set(key, { name, namespace, uid, generation, status: { conditions }, values: before?.values ?? [] });
       if (before && before.generation === generation) return "known";
       (before ? metrics.modified : metrics.created).inc();
       metrics.clusters.set(managed.size);
@@ -59,10 +59,10 @@ export function census(operator: Operator) {
     },
 
     /** Keeps a pass's figures for the next scrape. */
-    passed({ metadata: { name, namespace } }: EtcdCluster, { status, observation }: Pass) {
+    passed({ metadata: { name, namespace } }: EtcdCluster, { status, state }: Pass) {
       const entry = managed.get(keyOf({ name, namespace }));
       if (!entry || !status) return;
-      Object.assign(entry, { status, readings: readingsOfPass(observation, Date.now()) });
+      Object.assign(entry, { status, values: valuesOfPass(state, Date.now()) });
     },
   };
 }

@@ -2,7 +2,7 @@
 import { qualified } from "../../../api/kind.ts";
 import type { KubeObject, Secret } from "../../../framework/index.ts";
 
-export const marks = {
+export const annotationKeys = {
   // On members' Pods and claims.
   version: "etcd.version",
   clusterID: qualified("cluster-id"),
@@ -67,8 +67,8 @@ export const marks = {
   resetCa: qualified("reset-ca"),
 } as const;
 
-export const markOf = (object: KubeObject | undefined, mark: keyof typeof marks) =>
-  object?.metadata.annotations?.[marks[mark]];
+export const annotationOf = (object: KubeObject | undefined, mark: keyof typeof annotationKeys) =>
+  object?.metadata.annotations?.[annotationKeys[mark]];
 
 /** A readiness gate, so that only voters which have caught up are Ready, get clients and count toward the budget. */
 export const servingCondition = qualified("serving");
@@ -80,15 +80,15 @@ export const clusterLabels = (cluster: string) => ({ app: "etcd", etcd_cluster: 
 export const memberLabels = (cluster: string, member: string) => ({ ...clusterLabels(cluster), etcd_node: member });
 export const selectorOf = (cluster: string) => `app=etcd,etcd_cluster=${cluster}`;
 
-export const formedMark = (cluster: string, clusterID: string) => `${cluster}/${clusterID}`;
+export const formedValue = (cluster: string, clusterID: string) => `${cluster}/${clusterID}`;
 
 /** Whether the operator made the Secret. It writes to no other. */
-export const isIssued = (secret: Secret) => markOf(secret, "issued") !== undefined;
+export const isIssued = (secret: Secret) => annotationOf(secret, "issued") !== undefined;
 
 /** A person's word that the missing members are stopped for good. It names the cluster ID, so it counts only once. */
-export const recoverMark = qualified("recover");
+export const recoverAnnotation = qualified("recover");
 
 export const seedLabel = qualified("seed-of");
 
 /** Once this is true, the steps that restore do nothing, however often the node restarts. */
-export const restoredMark = qualified("restored");
+export const restoredAnnotation = qualified("restored");

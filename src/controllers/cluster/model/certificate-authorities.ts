@@ -7,7 +7,7 @@ import { timestamp } from "../../../api/kind.ts";
 import type { Secret } from "../../../framework/index.ts";
 import type { Certified } from "../../shared/certificates.ts";
 
-export interface Authority {
+export interface CertificateAuthority {
   certificate: X509Certificate;
   /** Absent where the CA Secret was lost, and only the certificate could be found again. */
   key?: string;
@@ -15,9 +15,9 @@ export interface Authority {
 
 export const sides = ["client", "peer"] as const;
 export type Side = (typeof sides)[number];
-export type Generation = Record<Side, Authority>;
+export type Generation = Record<Side, CertificateAuthority>;
 
-export interface Authorities {
+export interface CertificateAuthorities {
   /** Still trusted, for whoever has not picked up a new certificate yet. */
   previous?: Generation;
   /** Issues certificates. */
@@ -35,17 +35,17 @@ const ages = ["previous", "current", "next"] as const;
 export const idOf = ({ fingerprint256 }: X509Certificate) =>
   fingerprint256.replaceAll(":", "").slice(0, 12).toLowerCase();
 
-export const isIssuedBy = ({ certificate }: Certified, authority: Authority) =>
+export const isIssuedBy = ({ certificate }: Certified, authority: CertificateAuthority) =>
   certificate.verify(authority.certificate.publicKey);
 
 /** Oldest first, so that the file stays the same when the next generation becomes the current one. */
-export const bundleOf = (authorities: Authorities, side: Side) =>
+export const bundleOf = (authorities: CertificateAuthorities, side: Side) =>
   ages.map((age) => authorities[age]?.[side].certificate.toString() ?? "").join("");
 
 export const textOf = (secret: Secret | undefined, key: string) =>
   Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
 
-function authorityIn(secret: Secret, stem: string, now: number): Authority | undefined {
+function authorityIn(secret: Secret, stem: string, now: number): CertificateAuthority | undefined {
   try {
     const certificate = new X509Certificate(textOf(secret, `${stem}.crt`));
     const key = textOf(secret, `${stem}.key`);
@@ -59,7 +59,7 @@ function authorityIn(secret: Secret, stem: string, now: number): Authority | und
 export const canIssue = (generation: Generation) => sides.every((side) => generation[side].key);
 
 /** Undefined where the Secret is damaged beyond use, which is the same as its being gone. */
-export function readAuthorities(secret: Secret, now: number): Authorities | undefined {
+export function readAuthorities(secret: Secret, now: number): CertificateAuthorities | undefined {
   const [previous, current, next] = ages.map((age) => {
     const [client, peer] = sides.map((side) => authorityIn(secret, `${age}-${side}`, now));
     return client && peer && { client, peer };
@@ -75,7 +75,7 @@ export function readAuthorities(secret: Secret, now: number): Authorities | unde
   );
 }
 
-export function filesOf(authorities: Authorities): Record<string, string> {
+export function filesOf(authorities: CertificateAuthorities): Record<string, string> {
   const { since, request } = authorities;
   const files: Record<string, string> = { ...(since && { since: timestamp(since) }), ...(request && { request }) };
   for (const age of ages) {

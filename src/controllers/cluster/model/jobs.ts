@@ -2,25 +2,25 @@
 import type { Replay, SnapshotLocation } from "../../../api/storage.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 
-export interface Compared {
+export interface ComparedMember {
   name: string;
   endpoint: Endpoint;
 }
 
 /** The members' names, grouped by what they hold. One group means that they agree. */
-export type Camps = string[][];
+export type HashGroups = string[][];
 
-export interface Check {
+export interface HashCheck {
   /** Counts intervals on the clock, so that no time need be stored and a restart does not put a check off. */
   slot: number;
   nextIn: number;
-  circumstances: string;
+  conditionsKey: string;
   /** Suspects are compared again whenever the circumstances change. */
   urgent: boolean;
-  members: Compared[];
+  members: ComparedMember[];
 }
 
-export interface Order {
+export interface DefragmentationRequest {
   member: string;
   /** With the member, this tells one turn from another. */
   since: string;
@@ -30,11 +30,11 @@ export interface Order {
   freeSpace?: number;
 }
 
-export interface Progress {
-  defragmentation?: Pick<Order, "member" | "since"> & { running: boolean; problem?: string };
+export interface MaintenanceProgress {
+  defragmentation?: Pick<DefragmentationRequest, "member" | "since"> & { running: boolean; problem?: string };
   hashing?: boolean;
   /** Has no camps if the check came to nothing. */
-  verdict?: { circumstances: string; camps?: Camps };
+  verdict?: { conditionsKey: string; groups?: HashGroups };
   /** When hashes were last compared. */
   comparedAt?: number;
   /** So much is running that only urgent work may begin. */
@@ -44,7 +44,7 @@ export interface Progress {
 /** A member that serves snapshots itself, or one whose Pod has a lender. */
 export type Survivor = { endpoint: Endpoint; revision: number } | { name: string; host: string; port: number };
 
-export interface Delivery {
+export interface TransferRequest {
   seed: string;
   host: string;
   key: Buffer;

@@ -1,7 +1,7 @@
 /** What was read about one cluster, from Kubernetes and from etcd, as one plain value. It holds no decision. */
 import type { ClusterRecord, ClusterStatus, RosterEntry } from "../../../api/cluster-status.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import type { Alarm, ListedMember, MemberStatus } from "../../../etcd/admin.ts";
 import type { AuthState } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
@@ -10,12 +10,12 @@ import type { Claim, EndpointSlice, Pod, PodDisruptionBudget, Secret, Service } 
 import type { EtcdCluster, NetworkPolicy } from "../../shared/kinds.ts";
 import type { Named } from "./addresses.ts";
 import type { Ledger } from "./auth-ledger.ts";
-import type { Progress, Transfer } from "./jobs.ts";
+import type { MaintenanceProgress, Transfer } from "./jobs.ts";
 import type { Crash } from "./pod-status.ts";
 import type { Tls } from "./tls.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
-  doubt?: Why;
+  doubt?: Explanation;
 }
 
 export type Start = "found" | "join" | "resume";
@@ -48,7 +48,7 @@ export interface MemberPod {
   inService: boolean;
   /** The scheduler finds no node for it because of the Pods that are there. */
   blockedByOtherPods: boolean;
-  trouble?: Why;
+  trouble?: Explanation;
   lastCrash?: Crash;
   crashesAtStart: boolean;
 }
@@ -66,7 +66,7 @@ export interface Objects {
   cordoned?: string[];
 }
 
-export interface Answer extends MemberStatus {
+export interface MemberResponse extends MemberStatus {
   endpoint: Endpoint;
   /** The member served a linearizable read. */
   quorate: boolean;
@@ -75,18 +75,18 @@ export interface Answer extends MemberStatus {
 }
 
 /** What etcd itself says. */
-export interface Survey {
-  answers: Map<string, Answer>;
+export interface EtcdReport {
+  answers: Map<string, MemberResponse>;
   failures: Map<string, string>;
   /** `confirmed` if it was read just after a linearizable read on the same member. */
   list?: { clusterID: string; members: ListedMember[]; confirmed: boolean };
 }
 
 /** What was read, before any meaning is put on it. */
-export interface Facts extends Objects, Named {
+export interface Readings extends Objects, Named {
   stored: ClusterStatus;
   tls: Tls;
-  survey: Survey;
+  etcdReport: EtcdReport;
   now: number;
   /** The source of new names and tokens. */
   entropy: string;
@@ -102,13 +102,13 @@ export interface ObservedMember extends RosterEntry {
   /** Absent too while the claim is being deleted. */
   claim?: Claim;
   listed?: ListedMember;
-  answer?: Answer;
+  answer?: MemberResponse;
   /** It has caught up with a quorum, and is not about to stop. */
   healthy: boolean;
   leader: boolean;
 }
 
-export interface Observed extends Omit<Facts, "pods" | "claims" | "slices" | "budgets"> {
+export interface Observation extends Omit<Readings, "pods" | "claims" | "slices" | "budgets"> {
   /** The stored record, brought up to date. It is stored before any step is taken. */
   record: ClusterRecord;
   members: ObservedMember[];
@@ -130,8 +130,8 @@ export interface Observed extends Omit<Facts, "pods" | "claims" | "slices" | "bu
   identity: Identity;
   budget?: PodDisruptionBudget;
   access?: AuthReading;
-  fence?: Fence;
-  maintenance?: MaintenanceFacts;
+  networkPolicy?: NetworkPolicyReading;
+  maintenance?: MaintenanceReadings;
 }
 
 export interface AuthReading {
@@ -142,7 +142,7 @@ export interface AuthReading {
   rootSecret?: Secret;
   /** By user. One whose Secret is at fault is absent, and has an entry in `problems`. */
   passwords: Map<string, string>;
-  problems: Why[];
+  problems: Explanation[];
   store?: AuthState;
   /** Whether authentication is on. Absent where etcd did not say. */
   enabled?: boolean;
@@ -150,7 +150,7 @@ export interface AuthReading {
   failure?: string;
 }
 
-export interface SeedAnswer extends MemberStatus {
+export interface SeedResponse extends MemberStatus {
   endpoint: Endpoint;
   members: ListedMember[];
   alarms: Alarm[];
@@ -161,18 +161,18 @@ export interface Seed {
   pod?: Pod;
   claim?: Claim;
   key?: Secret;
-  answer?: SeedAnswer;
+  answer?: SeedResponse;
   /** Why it did not answer. */
   silence?: string;
 }
 
-export interface Fence {
+export interface NetworkPolicyReading {
   policy?: NetworkPolicy;
   /** Why it could not be read. */
   refusal?: string;
 }
 
-export interface MaintenanceFacts extends Progress {
+export interface MaintenanceReadings extends MaintenanceProgress {
   /** By member, from its metrics. */
   scraped?: Map<string, Space>;
 }

@@ -1,8 +1,8 @@
 /** Puts into words why a Pod does not run, and what to change. */
 import { z } from "zod";
-import { explained, type Why } from "../../../api/reasons.ts";
+import { explained, type Explanation } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/index.ts";
-import { evidenceLabel, markOf } from "./annotations.ts";
+import { evidenceLabel, annotationOf } from "./annotations.ts";
 
 export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
 
@@ -15,7 +15,7 @@ const pullFailures = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "E
 const startFailures = ["CreateContainerConfigError", "CreateContainerError", "RunContainerError"];
 const cleanExits = [0, 143];
 
-function unschedulable({ metadata, status }: Pod): Why | undefined {
+function unschedulable({ metadata, status }: Pod): Explanation | undefined {
   const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
   if (scheduled?.status !== "False") return undefined;
   // A Pod that is kept as evidence has lost its labels, but not its anti-affinity.
@@ -36,7 +36,7 @@ export function isBlockedByOtherPods({ status }: Pod): boolean {
   return scheduled?.status === "False" && blockedByPods.test(scheduled.message ?? "");
 }
 
-function cannotStart(pod: Pod): Why | undefined {
+function cannotStart(pod: Pod): Explanation | undefined {
   for (const { name, image, state } of containersOf(pod)) {
     const { reason = "", message } = state?.waiting ?? {};
     if (pullFailures.includes(reason)) {
@@ -57,7 +57,7 @@ function cannotStart(pod: Pod): Why | undefined {
   return undefined;
 }
 
-function dnsTimedOut({ metadata, status }: Pod): Why | undefined {
+function dnsTimedOut({ metadata, status }: Pod): Explanation | undefined {
   const check = status?.initContainerStatuses?.find(({ name }) => name === "check-dns");
   const { exitCode, message } = check?.state?.terminated ?? check?.lastState?.terminated ?? {};
   if (exitCode !== 1 || !message) return undefined;
@@ -76,7 +76,7 @@ function plainText(line: string): string {
 }
 
 /** The line of etcd's last output that says why it stopped. Values are left out, as they may come from a Secret. */
-export function lastWords(output: string): string {
+export function causeInOutput(output: string): string {
   const lines = output
     .split(/\r?\n/)
     .filter((line) => line.trim() && !/environment variable .*=|recognized/.test(line));
@@ -90,7 +90,7 @@ export function lastWords(output: string): string {
     .slice(0, 300);
 }
 
-function causeOfCrash(name: string, end: { exitCode: number; reason?: string; message?: string }): Why {
+function causeOfCrash(name: string, end: { exitCode: number; reason?: string; message?: string }): Explanation {
   if (end.reason === "OOMKilled") {
     return explained("OutOfMemory", `etcd in Pod ${name} ran out of memory`);
   }
@@ -99,7 +99,7 @@ function causeOfCrash(name: string, end: { exitCode: number; reason?: string; me
   }
   // A signal from outside has nothing to do with what etcd last logged.
   if (end.exitCode > 128) return { reason: "EtcdCrashed", message: `etcd in Pod ${name} was killed` };
-  const words = lastWords(end.message ?? "");
+  const words = causeInOutput(end.message ?? "");
   if (/\/var\/etcd.*(permission denied|read-only file system)/.test(words)) {
     const cure = "set spec.pod.securityContext to a user or fsGroup that may write it";
     return { reason: "VolumeNotWritable", message: `etcd cannot write the volume of ${name}; ${cure}: ${words}` };
@@ -110,7 +110,7 @@ function causeOfCrash(name: string, end: { exitCode: number; reason?: string; me
 export interface Crash {
   started: number;
   finished: number;
-  why: Why;
+  why: Explanation;
 }
 
 /** etcd's last run, if that ended badly and the next is not ready. */
@@ -126,13 +126,13 @@ export function lastCrash(pod: Pod): Crash | undefined {
   };
 }
 
-function crashed(pod: Pod, now: number): Why | undefined {
+function crashed(pod: Pod, now: number): Explanation | undefined {
   const crash = lastCrash(pod);
   return crash && etcdContainer(pod)?.state?.running && now - crash.finished > 5000 ? undefined : crash?.why;
 }
 
 /** The kubelet would not take the Pod. Unlike an eviction, that will happen again to the next one. */
-export function rejection(pod: Pod): Why | undefined {
+export function rejection(pod: Pod): Explanation | undefined {
   const { phase, reason, message } = pod.status ?? {};
   if (phase !== "Failed" || pod.metadata.deletionTimestamp || containersOf(pod).some(({ containerID }) => containerID))
     return undefined;
@@ -160,7 +160,7 @@ export const isRunning = (pod: Pod) => Boolean(etcdContainer(pod)?.state?.runnin
 
 /** What the current container runs, if the Pod's image has been changed since it started. */
 export function superseded(pod: Pod): { image?: string; version?: string } | undefined {
-  const [container, image, version] = markOf(pod, "restartedFrom")?.split(" ") ?? [];
+  const [container, image, version] = annotationOf(pod, "restartedFrom")?.split(" ") ?? [];
   return container && container === etcdContainer(pod)?.containerID ? { image, version } : undefined;
 }
 

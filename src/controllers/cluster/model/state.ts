@@ -1,8 +1,8 @@
 /** An observation compared with the spec, which is all that a rule knows. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
-import type { AuthReading, Observed, ObservedMember } from "./observation.ts";
+import type { AuthReading, Observation, ObservedMember } from "./observation.ts";
 
 export interface Task {
   /** In words, such as `set up user shop`. */
@@ -10,7 +10,7 @@ export interface Task {
   changes: AuthChange[];
   /** Its line in the ledger, and the stamp that it has afterwards. Without a stamp the line goes. */
   entry?: string;
-  stamp?: string;
+  ledgerValue?: string;
 }
 
 export interface Target {
@@ -29,7 +29,7 @@ export interface Member extends ObservedMember {
   drained?: boolean;
 }
 
-export interface Access extends AuthReading {
+export interface AuthPlan extends AuthReading {
   /** What must change in etcd's auth store, in order. */
   tasks: Task[];
 }
@@ -37,24 +37,24 @@ export interface Access extends AuthReading {
 /** What holds other work back. Each is also the cause that the status reports. */
 export interface Blockers {
   /** No member is bootstrapped, added, stopped or given up for lost, because the operator's view cannot be trusted. */
-  memberChanges?: Why;
+  memberChanges?: Explanation;
   /** No Pod is created, because it could not work. */
   newPods: boolean;
 }
 
 /** An observation, compared with the spec. This is all that a rule knows. */
-export interface Observation extends Observed {
+export interface ClusterState extends Observation {
   target: Target;
   members: Member[];
   voters: Member[];
   quorum?: Member;
-  access?: Access;
+  access?: AuthPlan;
   blockers: Blockers;
 }
 
 export interface Pass {
   /** When to look again, if no event comes first. */
   after?: number;
-  observation?: Observation;
+  state?: ClusterState;
   status?: ClusterStatus;
 }

@@ -1,19 +1,19 @@
 /** Everything that the planner can ask for. Each step is safe to repeat, and says why it is taken. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
-import type { Reason, Why } from "../../../api/reasons.ts";
+import type { Reason, Explanation } from "../../../api/reasons.ts";
 import type { Rebuild } from "../../../api/rebuild.ts";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import type { Alarm } from "../../../etcd/admin.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework/index.ts";
-import type { Authorities } from "./certificate-authorities.ts";
+import type { CertificateAuthorities } from "./certificate-authorities.ts";
 import type { Leaf } from "./certificates.ts";
-import type { Delivery, Order } from "./jobs.ts";
+import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
 import type { Member } from "./state.ts";
 
 /** A Secret as it is, if it exists, and the metadata that it is to have. */
-export interface Slot {
+export interface SecretTarget {
   metadata: Secret["metadata"];
   type?: string;
   existing?: Secret;
@@ -44,7 +44,7 @@ export type RebuildAction =
       lineage?: string;
       skip: string[];
     }
-  | { kind: "deliver"; cluster: ObjectRef; delivery: Delivery }
+  | { kind: "sendSnapshot"; cluster: ObjectRef; transferRequest: TransferRequest }
   | { kind: "disarm"; at: Endpoint; alarms: Alarm[]; ifDenied: ClusterStatus }
   | { kind: "setPeerURL"; at: Endpoint; id: string; peerURL: string; ifDenied: ClusterStatus };
 
@@ -91,17 +91,17 @@ export const eventTypes = {
 export type EventReason = keyof typeof eventTypes;
 
 export type Step = Action &
-  Why & {
+  Explanation & {
     /** Harmless even if the cache is behind. Every other step is planned again from uncached reads. */
     routine?: boolean;
     /** Reasons of the Events to post once the step is taken. */
     events?: EventReason[];
   };
 
-export interface Wait extends Why {
+export interface Wait extends Explanation {
   kind: "wait";
   /** True where only a person can end the wait. */
-  stuck: boolean;
+  blocked: boolean;
   /** When to look again, where no change to a watched object will say so. */
   after?: number;
 }
@@ -123,15 +123,15 @@ export const wait = (reason: Reason, message: string, after?: number): Wait => (
   kind: "wait",
   reason,
   message,
-  stuck: false,
+  blocked: false,
   after,
 });
 
 export const retryRefusalAfter = 3000;
 
-export const stuck = (reason: Reason, message: string, after?: number): Wait => ({
+export const blocked = (reason: Reason, message: string, after?: number): Wait => ({
   ...wait(reason, message, after),
-  stuck: true,
+  blocked: true,
 });
 
 /** A member's Pod and claim have the same name, which is given once. */
@@ -147,7 +147,7 @@ export interface AccessAction {
   ifRefused?: Wait;
 }
 
-export interface CertificateOrder extends Slot {
+export interface CertificateOrder extends SecretTarget {
   leaf: Leaf;
   /** Otherwise only `ca.crt` changes. */
   renew: boolean;
@@ -155,10 +155,10 @@ export interface CertificateOrder extends Slot {
 
 export type IssueAction =
   /** The new generation follows `kept.current`, or is the first. */
-  | { kind: "newAuthority"; cluster: string; slot: Slot; kept: Partial<Authorities> }
-  | { kind: "issue"; authorities: Authorities; orders: CertificateOrder[] };
+  | { kind: "newAuthority"; cluster: string; slot: SecretTarget; kept: Partial<CertificateAuthorities> }
+  | { kind: "issue"; authorities: CertificateAuthorities; orders: CertificateOrder[] };
 
 export type MaintenanceAction =
-  | { kind: "defragment"; cluster: ObjectRef; order: Order }
-  | { kind: "endTurn"; cluster: ObjectRef; change: ClusterStatus }
-  | { kind: "lift"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };
+  | { kind: "defragment"; cluster: ObjectRef; order: DefragmentationRequest }
+  | { kind: "endDefragmentation"; cluster: ObjectRef; change: ClusterStatus }
+  | { kind: "disarmNoSpace"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };

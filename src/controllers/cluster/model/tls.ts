@@ -1,8 +1,8 @@
 /** A cluster's TLS Secrets, as they were read. */
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import type { Secret } from "../../../framework/index.ts";
 import type { Certified } from "../../shared/certificates.ts";
-import type { Authorities } from "./certificate-authorities.ts";
+import type { CertificateAuthorities } from "./certificate-authorities.ts";
 import type { Use } from "./certificates.ts";
 
 export interface Certificates {
@@ -16,12 +16,12 @@ export interface Issued {
   /** Whatever has the names, whoever made it. */
   secrets: Partial<Record<Use | "ca", Secret>>;
   leaves: Partial<Record<Use, Certified>>;
-  authorities?: Authorities;
+  authorities?: CertificateAuthorities;
 }
 
 export interface Tls extends Certificates {
   /** Every Secret that the spec names could be read, so Pods can be built. */
   complete: boolean;
-  problem?: Why;
+  problem?: Explanation;
   auto?: Issued;
 }

@@ -1,29 +1,29 @@
 /** Reads what access control needs: the ledger, the passwords and etcd's auth store. */
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { readAuth } from "../../../etcd/auth.ts";
-import { steady } from "../../../etcd/connection.ts";
+import { stableMessage } from "../../../etcd/connection.ts";
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
 import { isIssued } from "../model/annotations.ts";
 import { type Ledger, ledgerName, namesIn, readLedger } from "../model/auth-ledger.ts";
 import { denierOf, operatorUser } from "../model/members.ts";
-import type { AuthReading, Observed } from "../model/observation.ts";
-import type { Observation } from "../model/state.ts";
+import type { AuthReading, Observation } from "../model/observation.ts";
+import type { ClusterState } from "../model/state.ts";
 import { passwordIn } from "./passwords.ts";
 import { endpointOf } from "./tls.ts";
 
 /** The clusters whose auth store matched their spec a moment ago. An edit makes a new object, and so ends that. */
 export type AuthCache = WeakMap<EtcdCluster, { time: number; reading: AuthReading }>;
 
-async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observed) {
+async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observation) {
   const root = { name: "root", passwordSecret: rootPasswordSecret(cluster, spec.auth) };
   const holders = [root, ...((wantsAuth(spec) && spec.auth?.users) || [])];
   const names = [...new Set(holders.map(({ passwordSecret }) => passwordSecret))];
   const found = await Promise.all(names.map((name) => client.get(secrets, { namespace, name })));
   const passwords = new Map<string, string>();
-  const problems: Why[] = [];
+  const problems: Explanation[] = [];
   for (const { name, passwordSecret } of holders) {
     const password = passwordIn(found[names.indexOf(passwordSecret)], namespace, passwordSecret);
     if (typeof password === "string") passwords.set(name, password);
@@ -32,7 +32,7 @@ async function readPasswords(client: KubeClient, { name: cluster, namespace, spe
   return { passwords, problems: wantsAuth(spec) ? problems : [], rootSecret: found[0] };
 }
 
-function namesToRead(observation: Observed, ledger: Ledger) {
+function namesToRead(observation: Observation, ledger: Ledger) {
   const { users = [], roles = [] } = observation.spec.auth ?? {};
   const granted = users.flatMap((user) => user.roles ?? []);
   return {
@@ -47,7 +47,7 @@ const readEvery = 10_000;
 /** Undefined where authentication is not the operator's concern. */
 export async function readAuthState(
   client: KubeClient,
-  observation: Observed,
+  observation: Observation,
   cache?: AuthCache,
 ): Promise<AuthReading | undefined> {
   const { cluster, name, namespace, spec, tls, stored, quorum, now } = observation;
@@ -64,13 +64,13 @@ export async function readAuthState(
   if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
 
   const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };
-  const store = await readAuth(at, namesToRead(observation, ledger)).catch(steady);
+  const store = await readAuth(at, namesToRead(observation, ledger)).catch(stableMessage);
   if (typeof store === "string") return { ...known, failure: store, enabled: isDenial(store) || undefined };
   return { ...known, store, enabled: store.enabled };
 }
 
 /** Spares the next passes their reads, if nothing was left to do. */
-export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: Observation): void {
+export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: ClusterState): void {
   if (!access?.store || access.tasks.length + access.problems.length > 0) return;
   const { ledger, enabled } = access;
   cache?.set(cluster, { time: now, reading: { ledger, enabled, passwords: new Map(), problems: [] } });

@@ -17,7 +17,7 @@ import {
 } from "../../../framework/index.ts";
 import { clusters } from "../../shared/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
-import { marks, selectorOf, sentinelLabel } from "../model/annotations.ts";
+import { annotationKeys, selectorOf, sentinelLabel } from "../model/annotations.ts";
 import type { Objects } from "../model/observation.ts";
 import { trimmedNode, trimmedPod } from "./trim-cached.ts";
 
@@ -84,12 +84,12 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
 }
 
 /** Reads again all that holds data or decides over it. The cluster comes first, so the rest is at least as new. */
-export async function readAfresh(client: KubeClient, known: Objects): Promise<Objects | undefined> {
+export async function readUncached(client: KubeClient, known: Objects): Promise<Objects | undefined> {
   const { name, namespace } = known.cluster.metadata;
   const cluster = await client.get(clusters, { name, namespace });
   const own = { namespace, labelSelector: selectorOf(name) };
   const [podsNow, claimsNow] = await Promise.all([client.list(pods, own), client.list(claims, own)]);
-  const watched = !known.cordoned && podsNow.some(({ metadata }) => metadata.annotations?.[marks.watched]);
+  const watched = !known.cordoned && podsNow.some(({ metadata }) => metadata.annotations?.[annotationKeys.watched]);
   const sentinels = watched
     ? await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` })
     : known.sentinels;

@@ -1,6 +1,6 @@
 /** Names whatever would keep members and the operator from accepting each other's certificates. Pure. */
 import type { X509Certificate } from "node:crypto";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Certified } from "../../shared/certificates.ts";
 import { clientServiceName, memberHost, type Named } from "../model/addresses.ts";
@@ -21,7 +21,11 @@ export const serverNames = (cluster: Named, member: string) => [
 
 const unreadable = ({ flaw }: Certified) => (flaw ? { reason: "SecretInvalid" as const, message: flaw } : undefined);
 
-function outOfDate({ validFromDate, validToDate }: X509Certificate, what: string, now: number): Why | undefined {
+function outOfDate(
+  { validFromDate, validToDate }: X509Certificate,
+  what: string,
+  now: number,
+): Explanation | undefined {
   if (now > validToDate.getTime()) {
     return { reason: "CertificateExpired", message: `${what} expired at ${validToDate.toISOString()}; renew it` };
   }
@@ -46,7 +50,12 @@ function pathTo(
 }
 
 /** Why whoever holds the Secret `judge` would refuse `shown` for this purpose. */
-function refusal(shown: Certified, judge: Certified, purpose: keyof typeof purposes, now: number): Why | undefined {
+function refusal(
+  shown: Certified,
+  judge: Certified,
+  purpose: keyof typeof purposes,
+  now: number,
+): Explanation | undefined {
   const { certificate, intermediates } = shown;
   const dated = outOfDate(certificate, where(shown), now);
   if (dated) return dated;
@@ -64,7 +73,7 @@ function refusal(shown: Certified, judge: Certified, purpose: keyof typeof purpo
   };
 }
 
-function misnamed(certified: Certified, needs: string): Why {
+function misnamed(certified: Certified, needs: string): Explanation {
   const has = certified.certificate.subjectAltName?.slice(0, 500) ?? "no names";
   return { reason: "CertificateNameMismatch", message: `${where(certified)} has ${has}; issue it for ${needs}` };
 }
@@ -77,7 +86,7 @@ function passesReverseLookup({ certificate }: Certified, { spec }: Named): boole
   return full || names.length === 0 || Boolean(unchecked) || spec.size === 1;
 }
 
-function peerProblem(cluster: Named, peer: Certified, now: number): Why | undefined {
+function peerProblem(cluster: Named, peer: Certified, now: number): Explanation | undefined {
   const [short, wildcard] = [`*.${cluster.name}.${cluster.namespace}.svc`, memberHost(cluster, "*")];
   const needs = wildcard === short ? `${short} and ${short}.cluster.local, or your own cluster domain` : wildcard;
   const named = carries(peer, memberHost(cluster, "any-member")) && passesReverseLookup(peer, cluster);
@@ -89,7 +98,7 @@ function peerProblem(cluster: Named, peer: Certified, now: number): Why | undefi
   );
 }
 
-function clientProblem(cluster: Named, server: Certified, operator: Certified, now: number): Why | undefined {
+function clientProblem(cluster: Named, server: Certified, operator: Certified, now: number): Explanation | undefined {
   const { name, namespace, spec } = cluster;
   // With no plain port to probe, etcdctl asks localhost with the operator's files.
   const probedByEtcdctl = spec.version && !supports(spec.version, "metricsPort");

@@ -1,19 +1,19 @@
 /** Reads from members' metrics the sizes that their status does not report. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
-import { isAlarmed, minWasteOf, quotaVariable } from "../model/members.ts";
-import type { Observed, ObservedMember } from "../model/observation.ts";
+import { isAlarmed, minFragmentationOf, quotaVariable } from "../model/members.ts";
+import type { Observation, ObservedMember } from "../model/observation.ts";
 
 const hasHiddenQuota = ({ pod }: ObservedMember) =>
   pod?.object.spec?.containers.some(({ env }) => env?.some((set) => set.name === quotaVariable && set.valueFrom));
 
 /** A scrape is large, so it is made only for what nothing else tells and a decision may depend on. */
-export async function scrapeSizes(etcd: EtcdAdmin, observation: Observed): Promise<Map<string, Space>> {
+export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Promise<Map<string, Space>> {
   const scraped = new Map<string, Space>();
   const reads = observation.voters.map(async (member) => {
     const { name, healthy, answer } = member;
     if (!healthy || !answer) return;
-    const sizeMatters = answer.dbSize >= minWasteOf(observation) || isAlarmed(observation, "Nospace");
+    const sizeMatters = answer.dbSize >= minFragmentationOf(observation) || isAlarmed(observation, "Nospace");
     if (!hasHiddenQuota(member) && !(sizeMatters && answer.dbSizeInUse === undefined)) return;
     scraped.set(name, await etcd.space(answer.endpoint).catch(() => ({})));
   });

@@ -5,7 +5,7 @@ import type { Endpoint } from "../../../etcd/connection.ts";
 import { type KubeClient, pods } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
 import { hasClientTls } from "../model/addresses.ts";
-import { markOf, selectorOf } from "../model/annotations.ts";
+import { annotationOf, selectorOf } from "../model/annotations.ts";
 import { isMemberPod } from "../model/ownership.ts";
 import { isRunning } from "../model/pod-status.ts";
 import { endpointOf, readTls } from "./tls.ts";
@@ -21,6 +21,6 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
   const all = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
   const running = all.filter((pod) => isMemberPod(cluster, pod) && isRunning(pod));
   // A backup of a member whose data is in doubt is better only than none.
-  const sound = running.filter((pod) => !markOf(pod, "evidence"));
+  const sound = running.filter((pod) => !annotationOf(pod, "evidence"));
   return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod));
 }

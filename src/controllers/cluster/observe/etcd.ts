@@ -1,10 +1,10 @@
 /** Asks every running member how it is, and one of them who the members are. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
-import { type Endpoint, steady } from "../../../etcd/connection.ts";
+import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { nameOfListed } from "../model/addresses.ts";
-import type { Answer, MemberPod, Survey } from "../model/observation.ts";
+import type { MemberResponse, MemberPod, EtcdReport } from "../model/observation.ts";
 
-async function ask(etcd: EtcdAdmin, endpoint: Endpoint, pod: MemberPod): Promise<Answer> {
+async function ask(etcd: EtcdAdmin, endpoint: Endpoint, pod: MemberPod): Promise<MemberResponse> {
   const status = await etcd.status(endpoint);
   const quorate = !status.learner && status.leaderID !== undefined && (await etcd.hasQuorum(endpoint));
   const returning = quorate && pod.start === "resume" && !pod.serving;
@@ -12,28 +12,28 @@ async function ask(etcd: EtcdAdmin, endpoint: Endpoint, pod: MemberPod): Promise
   return { ...status, endpoint, quorate, peersMet };
 }
 
-export async function surveyMembers(
+export async function queryMembers(
   etcd: EtcdAdmin,
   pods: MemberPod[],
   endpointOf: (pod: MemberPod) => Endpoint,
   clusterID: string | undefined,
-): Promise<Survey> {
-  const survey: Survey = { answers: new Map(), failures: new Map() };
+): Promise<EtcdReport> {
+  const etcdReport: EtcdReport = { answers: new Map(), failures: new Map() };
   const fail = (name: string, error: unknown) => {
-    survey.answers.delete(name);
-    survey.failures.set(name, steady(error));
+    etcdReport.answers.delete(name);
+    etcdReport.failures.set(name, stableMessage(error));
   };
   const asked = pods.map(async (pod) => {
     try {
-      survey.answers.set(pod.name, await ask(etcd, endpointOf(pod), pod));
+      etcdReport.answers.set(pod.name, await ask(etcd, endpointOf(pod), pod));
     } catch (error) {
       fail(pod.name, error);
     }
   });
   await Promise.all(asked);
 
-  const authority = ({ quorate, id, leaderID }: Answer) => 2 * Number(quorate) + Number(id === leaderID);
-  const sources = [...survey.answers]
+  const authority = ({ quorate, id, leaderID }: MemberResponse) => 2 * Number(quorate) + Number(id === leaderID);
+  const sources = [...etcdReport.answers]
     .filter(([, answer]) => !answer.learner && answer.clusterID === (clusterID ?? answer.clusterID))
     .sort(([, a], [, b]) => authority(b) - authority(a));
   for (const [name, source] of sources) {
@@ -43,7 +43,7 @@ export async function surveyMembers(
     });
     // After a node restarts, a Pod's last known address may be another cluster's member's.
     if (members?.some((listed) => listed.id === source.id && nameOfListed(listed) === name))
-      return { ...survey, list: { clusterID: source.clusterID, members, confirmed: source.quorate } };
+      return { ...etcdReport, list: { clusterID: source.clusterID, members, confirmed: source.quorate } };
   }
-  return survey;
+  return etcdReport;
 }

@@ -1,15 +1,15 @@
 /** Matches Pods, claims and etcd's responses to the members. Pure. */
 import type { Claim } from "../../../framework/index.ts";
 import { nameOfListed } from "../model/addresses.ts";
-import { markOf } from "../model/annotations.ts";
-import type { Facts, Objects, Observed, ObservedMember } from "../model/observation.ts";
+import { annotationOf } from "../model/annotations.ts";
+import type { Readings, Objects, Observation, ObservedMember } from "../model/observation.ts";
 import { belongsTo, isMemberClaim, isMemberPod, isPredecessor } from "../model/ownership.ts";
 import { identify } from "./identity.ts";
 import { hasRestarted, readPod } from "./pod.ts";
 import { currentRecord, type Own } from "./record.ts";
 
 const isUsable = (claim: Claim) =>
-  !claim.metadata.deletionTimestamp && claim.status?.phase !== "Lost" && !markOf(claim, "retired");
+  !claim.metadata.deletionTimestamp && claim.status?.phase !== "Lost" && !annotationOf(claim, "retired");
 
 export function ownOf({ cluster, pods, claims, slices }: Objects, now: number): Own {
   const byName = (a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : 1);
@@ -22,20 +22,20 @@ export function ownOf({ cluster, pods, claims, slices }: Objects, now: number): 
   };
 }
 
-export const identityOf = (facts: Pick<Facts, "cluster" | "stored">, own: Own) =>
-  identify(facts.cluster, facts.stored, [...own.claims, ...own.pods.map(({ object }) => object)]);
+export const identityOf = (readings: Pick<Readings, "cluster" | "stored">, own: Own) =>
+  identify(readings.cluster, readings.stored, [...own.claims, ...own.pods.map(({ object }) => object)]);
 
-export function interpret(facts: Facts): Observed {
-  const { pods, claims, slices: _slices, budgets, ...rest } = facts;
-  const { cluster, name, survey, now } = facts;
-  const own = ownOf(facts, now);
-  const identity = identityOf(facts, own);
-  const record = currentRecord(facts, own, identity);
+export function matchMembers(readings: Readings): Observation {
+  const { pods, claims, slices: _slices, budgets, ...rest } = readings;
+  const { cluster, name, etcdReport, now } = readings;
+  const own = ownOf(readings, now);
+  const identity = identityOf(readings, own);
+  const record = currentRecord(readings, own, identity);
 
   const members = (record.roster ?? []).map((entry): ObservedMember => {
     const pod = own.pods.find((candidate) => candidate.name === entry.name);
     const claim = own.claims.find(({ metadata }) => metadata.name === entry.name);
-    const reply = survey.answers.get(entry.name);
+    const reply = etcdReport.answers.get(entry.name);
     const answer = reply?.clusterID === record.clusterID && reply?.id === entry.id ? reply : undefined;
 
     return {
@@ -43,12 +43,12 @@ export function interpret(facts: Facts): Observed {
       pod,
       claim,
       answer,
-      listed: survey.list?.members.find((listed) => nameOfListed(listed) === entry.name),
+      listed: etcdReport.list?.members.find((listed) => nameOfListed(listed) === entry.name),
       healthy: Boolean(answer?.quorate && pod && !pod.ending && hasRestarted(pod, answer.version)),
       leader: Boolean(answer?.quorate && answer.id === answer.leaderID),
     };
   });
-  const healthy = survey.list?.confirmed ? members.filter((member) => member.healthy) : [];
+  const healthy = etcdReport.list?.confirmed ? members.filter((member) => member.healthy) : [];
   const unlisted = (holder: string) => !members.some((member) => member.name === holder);
   return {
     ...rest,
@@ -67,7 +67,7 @@ export function interpret(facts: Facts): Observed {
       .map(({ metadata }) => metadata.name),
     predecessorPods: pods.filter((pod) => isPredecessor(cluster, pod)),
     reportedStopped: [],
-    services: facts.services.filter((service) => belongsTo(cluster, service)),
+    services: readings.services.filter((service) => belongsTo(cluster, service)),
     budget: budgets.find((budget) => budget.metadata.name === name && belongsTo(cluster, budget)),
   };
 }

@@ -1,10 +1,13 @@
 /** Reads the cluster's NetworkPolicy. */
 import { isForbidden, type KubeClient, messageOf } from "../../../framework/index.ts";
 import { networkPolicies } from "../../shared/kinds.ts";
-import type { Fence, Observed } from "../model/observation.ts";
+import type { NetworkPolicyReading, Observation } from "../model/observation.ts";
 
 /** The status remembers that there may be one, so that clusters which never had one cost no request. */
-export async function readFence(client: KubeClient, observation: Observed): Promise<Fence | undefined> {
+export async function readNetworkPolicy(
+  client: KubeClient,
+  observation: Observation,
+): Promise<NetworkPolicyReading | undefined> {
   const { name, namespace, spec, stored } = observation;
   if (!spec.networkPolicy?.enabled && !stored.networkPolicy) return undefined;
   try {

@@ -7,19 +7,19 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
 import { hasClientTls } from "../model/addresses.ts";
-import type { Progress, Transfer } from "../model/jobs.ts";
+import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
 import { mayAnswer } from "../model/members.ts";
-import type { Objects, Observed } from "../model/observation.ts";
+import type { Objects, Observation } from "../model/observation.ts";
 import { type AuthCache, readAuthState } from "./auth.ts";
 import { scrapeSizes } from "./database-size.ts";
-import { surveyMembers } from "./etcd.ts";
-import { identityOf, interpret, ownOf } from "./members.ts";
-import { readFence } from "./network-policy.ts";
+import { queryMembers } from "./etcd.ts";
+import { identityOf, matchMembers, ownOf } from "./members.ts";
+import { readNetworkPolicy } from "./network-policy.ts";
 import { readSeed } from "./seed.ts";
 import { endpointOf, readTls } from "./tls.ts";
 import { hasV2Keys } from "./v2-keys.ts";
 
-export interface World {
+export interface ObserveContext {
   client: KubeClient;
   etcd: EtcdAdmin;
   now: () => number;
@@ -28,42 +28,42 @@ export interface World {
   operatorImage?: string;
   /** The rest is what this process remembers. An operator that has just started has none of it. */
   authCache?: AuthCache;
-  chores?: { progress(cluster: ObjectRef): Progress };
-  courier?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
+  maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
+  transfers?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
   reportedStopped?: (namespace: string, member: string) => boolean;
 }
 
-export async function observe(world: World, objects: Objects, spec: ClusterSpec): Promise<Observed> {
-  const { client, etcd, images, operatorImage, random = randomUUID } = world;
+export async function observe(context: ObserveContext, objects: Objects, spec: ClusterSpec): Promise<Observation> {
+  const { client, etcd, images, operatorImage, random = randomUUID } = context;
   const { cluster } = objects;
-  const now = world.now();
+  const now = context.now();
   const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
   const tls = await readTls(client, named, now);
   // Read before the members are asked, so that their responses are newer than the end of any job.
-  const progress = world.chores?.progress(cluster.metadata);
-  const transfer = world.courier?.progress(cluster.metadata, stored.rebuild?.seed?.name);
+  const progress = context.maintenanceJobs?.progress(cluster.metadata);
+  const transfer = context.transfers?.progress(cluster.metadata, stored.rebuild?.seed?.name);
 
   const own = ownOf(objects, now);
   const { clusterID } = identityOf({ cluster, stored }, own);
   const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
-  const survey = await surveyMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
+  const etcdReport = await queryMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
   const settings = { images, operatorImage, entropy: random(), secretEntropy: random() };
-  const observed = interpret({ ...objects, ...named, ...settings, stored, tls, survey, now });
+  const observation = matchMembers({ ...objects, ...named, ...settings, stored, tls, etcdReport, now });
 
-  const [v2Keys, scraped, access, fence, seed] = await Promise.all([
-    hasV2Keys(etcd, observed),
-    scrapeSizes(etcd, observed),
-    readAuthState(client, observed, world.authCache),
-    readFence(client, observed),
-    readSeed(client, etcd, observed),
+  const [v2Keys, scraped, access, networkPolicy, seed] = await Promise.all([
+    hasV2Keys(etcd, observation),
+    scrapeSizes(etcd, observation),
+    readAuthState(client, observation, context.authCache),
+    readNetworkPolicy(client, observation),
+    readSeed(client, etcd, observation),
   ]);
-  const reportedStopped = observed.members.flatMap(({ name }) =>
-    world.reportedStopped?.(named.namespace, name) ? name : [],
+  const reportedStopped = observation.members.flatMap(({ name }) =>
+    context.reportedStopped?.(named.namespace, name) ? name : [],
   );
   const [record, maintenance] = [
-    { ...observed.record, v2Keys },
+    { ...observation.record, v2Keys },
     { ...progress, scraped },
   ];
-  return { ...observed, record, maintenance, access, fence, seed, transfer, reportedStopped };
+  return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped };
 }

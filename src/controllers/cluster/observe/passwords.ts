@@ -1,5 +1,5 @@
 /** Reads a password from a Secret, however its file was saved. No message shows any of it. */
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import type { Secret } from "../../../framework/index.ts";
 import { missingSecret } from "../../shared/certificates.ts";
 import { decode } from "../../shared/pem.ts";
@@ -7,7 +7,7 @@ import { decode } from "../../shared/pem.ts";
 /** bcrypt's limit. Older releases ignore the rest, and newer ones refuse it. */
 const mostBytes = 72;
 
-export function passwordIn(secret: Secret | undefined, namespace: string, name: string): string | Why {
+export function passwordIn(secret: Secret | undefined, namespace: string, name: string): string | Explanation {
   if (!secret) {
     const { reason, message } = missingSecret(namespace, name);
     return { reason, message: `${message}, with the key "password"` };

@@ -1,7 +1,7 @@
 /** Reads what a member's Pod and its kubelet say. */
 import type { EndpointSlice, Pod } from "../../../framework/index.ts";
 import { clientServiceName } from "../model/addresses.ts";
-import { markOf, servingCondition } from "../model/annotations.ts";
+import { annotationOf, servingCondition } from "../model/annotations.ts";
 import type { MemberPod, Start } from "../model/observation.ts";
 import {
   crashesAtStart,
@@ -26,12 +26,12 @@ function listedIn(slices: EndpointSlice[], service: string, pod: Pod): boolean {
 /** A kubelet reports a restart up to a second late. An answer in the new version proves it sooner. */
 export function hasRestarted({ object, restarting }: MemberPod, answeredIn: string): boolean {
   const before = superseded(object)?.version;
-  return !restarting || Boolean(before && before !== answeredIn && answeredIn === markOf(object, "version"));
+  return !restarting || Boolean(before && before !== answeredIn && answeredIn === annotationOf(object, "version"));
 }
 
 export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now: number): MemberPod {
   const { name, deletionTimestamp, creationTimestamp } = pod.metadata;
-  const start = markOf(pod, "start") as Start | undefined;
+  const start = annotationOf(pod, "start") as Start | undefined;
   const ending = deletionTimestamp != null || ["Failed", "Succeeded"].includes(pod.status?.phase ?? "");
   const oldImage = superseded(pod)?.image;
   return {
@@ -43,11 +43,11 @@ export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now:
     usesClaim:
       pod.spec?.volumes?.some((volume) => volume.name === "etcd-data" && volume.persistentVolumeClaim) ?? false,
     ending,
-    restarting: oldImage !== undefined && oldImage !== markOf(pod, "image"),
+    restarting: oldImage !== undefined && oldImage !== annotationOf(pod, "image"),
     running: isRunning(pod),
     uptime: now - Date.parse(etcdContainer(pod)?.state?.running?.startedAt ?? "") || 0,
     published: !ending && listedIn(slices, cluster, pod),
-    gated: start !== undefined && !markOf(pod, "gate"),
+    gated: start !== undefined && !annotationOf(pod, "gate"),
     atGate:
       pod.status?.initContainerStatuses?.some((each) => each.name === "check-dns" && each.state?.running) ?? false,
     serving: start === undefined || Boolean(isTrue(pod, servingCondition)),

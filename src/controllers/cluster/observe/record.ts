@@ -4,8 +4,8 @@ import { timestamp } from "../../../api/kind.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import type { Claim, KubeObject } from "../../../framework/index.ts";
 import { nameOfListed } from "../model/addresses.ts";
-import { markOf } from "../model/annotations.ts";
-import type { Facts, Identity, MemberPod } from "../model/observation.ts";
+import { annotationOf } from "../model/annotations.ts";
+import type { Readings, Identity, MemberPod } from "../model/observation.ts";
 
 export interface Own {
   pods: MemberPod[];
@@ -27,14 +27,19 @@ function fromHolders(holders: KubeObject[], known: RosterEntry[], clusterID: str
   const roster = [...known];
   for (const holder of holders) {
     const { name } = holder.metadata;
-    if (markOf(holder, "clusterID") !== clusterID || roster.some((entry) => entry.name === name)) continue;
-    roster.push({ name, role: "voter", id: markOf(holder, "memberID"), version: markOf(holder, "version") });
+    if (annotationOf(holder, "clusterID") !== clusterID || roster.some((entry) => entry.name === name)) continue;
+    roster.push({
+      name,
+      role: "voter",
+      id: annotationOf(holder, "memberID"),
+      version: annotationOf(holder, "version"),
+    });
   }
   return roster;
 }
 
 /** One member's word, without a quorum behind it, still tells whose claims are missing. */
-function withHearsay(roster: RosterEntry[], listed: ListedMember[] = []): RosterEntry[] {
+function withUnconfirmedMembers(roster: RosterEntry[], listed: ListedMember[] = []): RosterEntry[] {
   const unknown = fromEtcd(listed, []).filter(({ name }) => !roster.some((entry) => entry.name === name));
   return [...roster, ...unknown];
 }
@@ -48,22 +53,27 @@ function withStartedJoiners(roster: RosterEntry[], listed: ListedMember[] = []):
 }
 
 /** First members name each other, in case the status is lost before they have formed. */
-function interruptedFounding(holders: KubeObject[]): ClusterRecord | undefined {
-  const founder = holders.find((holder) => markOf(holder, "founders"));
-  const [token, version] = [markOf(founder, "token"), markOf(founder, "version")];
+function interruptedBootstrap(holders: KubeObject[]): ClusterRecord | undefined {
+  const founder = holders.find((holder) => annotationOf(holder, "founders"));
+  const [token, version] = [annotationOf(founder, "token"), annotationOf(founder, "version")];
   if (!token || !version) return undefined;
-  const names = markOf(founder, "founders")?.split(",") ?? [];
+  const names = annotationOf(founder, "founders")?.split(",") ?? [];
   // Whether one of them was allowed to start is unknown, so assume it.
   return { founding: { token, version, started: true }, roster: names.map((name) => ({ name, role: "voter" })) };
 }
 
-function withSightings(entry: RosterEntry, { survey, now, spec }: Facts, own: Own, clusterID?: string): RosterEntry {
+function withLatestDetails(
+  entry: RosterEntry,
+  { etcdReport, now, spec }: Readings,
+  own: Own,
+  clusterID?: string,
+): RosterEntry {
   const pod = own.pods.find(({ name }) => name === entry.name);
-  const reply = survey.answers.get(entry.name);
+  const reply = etcdReport.answers.get(entry.name);
   const answer = reply?.clusterID === clusterID ? reply : undefined;
   // A Ready Pod that only the operator cannot reach is not down.
   const up = answer ? answer.quorate : pod?.ready;
-  const timed = survey.list?.confirmed && entry.role !== "joiner" && !spec.paused && !spec.hibernated;
+  const timed = etcdReport.list?.confirmed && entry.role !== "joiner" && !spec.paused && !spec.hibernated;
   return {
     ...entry,
     version: answer?.version ?? entry.version,
@@ -73,25 +83,25 @@ function withSightings(entry: RosterEntry, { survey, now, spec }: Facts, own: Ow
   };
 }
 
-export function currentRecord(facts: Facts, own: Own, { doubt, ...identity }: Identity): ClusterRecord {
-  const { stored, survey } = facts;
+export function currentRecord(readings: Readings, own: Own, { doubt, ...identity }: Identity): ClusterRecord {
+  const { stored, etcdReport } = readings;
   if (doubt) return {};
   const holders = [...own.claims, ...own.pods.map(({ object }) => object)];
   const known = stored.roster ?? [];
   let record: ClusterRecord = { ...identity, founding: stored.founding, roster: known };
 
-  if (survey.list?.confirmed) {
-    const { clusterID, members } = survey.list;
+  if (etcdReport.list?.confirmed) {
+    const { clusterID, members } = etcdReport.list;
     const lineage = identity.lineage ?? clusterID;
     record = { ...identity, clusterID, lineage, roster: fromEtcd(members, known), rosterConfirmed: true };
   } else if (stored.rosterConfirmed) {
-    record = { ...record, roster: withStartedJoiners(known, survey.list?.members), rosterConfirmed: true };
+    record = { ...record, roster: withStartedJoiners(known, etcdReport.list?.members), rosterConfirmed: true };
   } else if (identity.clusterID || identity.adopted) {
-    record.roster = withHearsay(fromHolders(holders, known, identity.clusterID), survey.list?.members);
+    record.roster = withUnconfirmedMembers(fromHolders(holders, known, identity.clusterID), etcdReport.list?.members);
   } else if (!stored.founding) {
-    record = { ...record, ...interruptedFounding(holders) };
+    record = { ...record, ...interruptedBootstrap(holders) };
   }
 
-  const roster = record.roster?.map((entry) => withSightings(entry, facts, own, record.clusterID)) ?? [];
+  const roster = record.roster?.map((entry) => withLatestDetails(entry, readings, own, record.clusterID)) ?? [];
   return { ...record, roster: roster.length > 0 ? roster.sort((a, b) => (a.name < b.name ? -1 : 1)) : undefined };
 }

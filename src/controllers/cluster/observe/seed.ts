@@ -4,11 +4,11 @@ import type { Endpoint } from "../../../etcd/connection.ts";
 import { claims, pods, secrets } from "../../../framework/index.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import { keyName } from "../model/addresses.ts";
-import type { Observed, Seed, SeedAnswer } from "../model/observation.ts";
+import type { Observation, Seed, SeedResponse } from "../model/observation.ts";
 import { isRunning } from "../model/pod-status.ts";
 import { endpointOf } from "./tls.ts";
 
-async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedAnswer; silence?: string }> {
+async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; silence?: string }> {
   try {
     const status = await etcd.status(endpoint);
     const [members, alarms, quorate] = await Promise.all([
@@ -22,7 +22,11 @@ async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: Seed
   }
 }
 
-export async function readSeed(client: KubeClient, etcd: EtcdAdmin, observation: Observed): Promise<Seed | undefined> {
+export async function readSeed(
+  client: KubeClient,
+  etcd: EtcdAdmin,
+  observation: Observation,
+): Promise<Seed | undefined> {
   const { namespace, tls } = observation;
   const { phase, seed: { name } = {} } = observation.stored.rebuild ?? {};
   if (!name) return undefined;

@@ -1,6 +1,6 @@
 /** Reads a cluster's TLS Secrets on every pass, so that a replaced one takes effect at once. */
 import type { X509Certificate } from "node:crypto";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
@@ -27,7 +27,7 @@ export async function readTls(client: KubeClient, cluster: Named, now: number): 
 
   const usable = (secret?: Secret) => (secret && (!spec.TLS?.auto || isIssued(secret)) ? secret : undefined);
   const leaves: Issued["leaves"] = {};
-  let fault: Why | undefined;
+  let fault: Explanation | undefined;
   for (const use of uses) {
     const [name, secret] = [names[use], usable(found[use])];
     try {

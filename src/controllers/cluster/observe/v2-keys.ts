@@ -1,6 +1,6 @@
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import { releaseOf } from "../../../etcd/versions.ts";
-import type { Observed, ObservedMember } from "../model/observation.ts";
+import type { Observation, ObservedMember } from "../model/observation.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 
 /** Finds out whether etcd's v2 store holds keys. A snapshot does not include them, so any rebuild would lose them. */
@@ -13,7 +13,7 @@ const mayServeV2 = (member: ObservedMember) =>
   !variableOn(member, "ETCD_EXPERIMENTAL_ENABLE_V2V3");
 
 /** While no member answers, what was last known stands. */
-export async function hasV2Keys(etcd: EtcdAdmin, { stored, voters }: Observed): Promise<true | undefined> {
+export async function hasV2Keys(etcd: EtcdAdmin, { stored, voters }: Observation): Promise<true | undefined> {
   const answering = voters.filter(({ answer }) => answer);
   const at = answering.find(mayServeV2)?.answer?.endpoint;
   if (answering.length === 0 || (!at && voters.some(mayServeV2))) return stored.v2Keys || undefined;

@@ -1,45 +1,56 @@
 /** Says how a cluster is and why, from an observation and what came of planning on it. Pure. */
 import { type Condition, conditionOf } from "../../../api/kind.ts";
-import { explained, type Why } from "../../../api/reasons.ts";
+import { explained, type Explanation } from "../../../api/reasons.ts";
 import { ignoredVariables } from "../manifests/environment.ts";
 import { ports } from "../model/addresses.ts";
-import { markOf, marks, servingCondition } from "../model/annotations.ts";
+import { annotationOf, annotationKeys, servingCondition } from "../model/annotations.ts";
 import { etcdContainer } from "../model/pod-status.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
 import { undeclaredAuthentication } from "../rules/auth/auth.ts";
-import { isExcused } from "../rules/common/member-health.ts";
-import { goalOf, hibernates, isRolling, isSettled, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
+import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
+import {
+  progressReason,
+  hibernates,
+  isRolling,
+  isSettled,
+  rolloutFailure,
+  troubleWith,
+} from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
-import { turnOf } from "../rules/maintenance/defragmentation.ts";
+import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
 import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
 import { outcomeOf } from "../rules/rebuild/phase.ts";
 import { bootstrapFailure } from "../rules/rebuild/request.ts";
 import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
 
-export const condition = (type: string, status: boolean | undefined, { reason, message }: Partial<Why>): Condition => ({
+export const condition = (
+  type: string,
+  status: boolean | undefined,
+  { reason, message }: Partial<Explanation>,
+): Condition => ({
   type,
   status: status === undefined ? "Unknown" : status ? "True" : "False",
   reason,
   message,
 });
 
-export const isFormed = ({ record }: Observation) => Boolean(record.clusterID ?? record.adopted);
+export const isFormed = ({ record }: ClusterState) => Boolean(record.clusterID ?? record.adopted);
 
 /** What only a person can mend, worst first. */
-function faultOf(observation: Observation, decisions: Decision[]): Why | undefined {
-  const { target, members } = observation;
+function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
+  const { target, members } = state;
   const [trouble] = members
     .toSorted((a, b) => Number(a.role === "joiner") - Number(b.role === "joiner"))
-    .flatMap((member) => troubleWith(observation, member) ?? []);
-  const advice = rolloutFailure(observation) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
+    .flatMap((member) => troubleWith(state, member) ?? []);
+  const advice = rolloutFailure(state) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
   return (
-    tlsFault(observation, decisions) ??
-    decisions.find((decision) => decision.kind === "wait" && decision.stuck) ??
+    tlsFault(state, decisions) ??
+    decisions.find((decision) => decision.kind === "wait" && decision.blocked) ??
     (trouble && { ...trouble, message: trouble.message + advice }) ??
     // A restore is the way to go down a version, so the refusal is no fault while one runs.
-    (target.refusal && !observation.stored.rebuild?.snapshot
+    (target.refusal && !state.stored.rebuild?.snapshot
       ? { reason: "VersionRefused", message: target.refusal }
       : undefined)
   );
@@ -48,7 +59,7 @@ function faultOf(observation: Observation, decisions: Decision[]): Why | undefin
 const restartTakes = 120_000;
 
 /** Members that were stopped on purpose are no fault, until they take too long to return. */
-function plannedOutage({ stored, voters, now }: Observation): Why | undefined {
+function plannedOutage({ stored, voters, now }: ClusterState): Explanation | undefined {
   const { rebuild } = stored;
   if (rebuild?.cause === "Restore" && (rebuild.phase === "Stopping" || rebuild.phase === "Opening")) {
     return { reason: "Restoring", message: "the members are stopped while the restored data takes their place" };
@@ -67,19 +78,19 @@ function plannedOutage({ stored, voters, now }: Observation): Why | undefined {
 }
 
 /** Undefined while there is quorum. The kubelets may know better than an operator that is cut off. */
-export function outage(observation: Observation): (Why & { certain: boolean }) | undefined {
-  const { quorum, members, voters, survey } = observation;
+export function outage(state: ClusterState): (Explanation & { certain: boolean }) | undefined {
+  const { quorum, members, voters, etcdReport } = state;
   if (quorum) return undefined;
-  const planned = plannedOutage(observation);
+  const planned = plannedOutage(state);
   if (planned) return { ...planned, certain: true };
   const needed = majorityOf(voters.length);
-  const [failure] = [...survey.failures].sort(([a], [b]) => (a < b ? -1 : 1));
+  const [failure] = [...etcdReport.failures].sort(([a], [b]) => (a < b ? -1 : 1));
   const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
-  if (survey.answers.size === 0 && working.length >= needed) {
+  if (etcdReport.answers.size === 0 && working.length >= needed) {
     const message = `the operator cannot reach the members on port ${ports.client}${failure ? `: ${failure[1]}` : ""}`;
     return { reason: "Unreachable", message, certain: false };
   }
-  if (!isFormed(observation)) return { reason: "Creating", message: "the cluster has not formed yet", certain: true };
+  if (!isFormed(state)) return { reason: "Creating", message: "the cluster has not formed yet", certain: true };
   const silent = voters.filter(({ answer }) => !answer);
   const joining = members.find(({ role, listed }) => role === "joiner" && listed);
   if (joining && silent.length === 0) {
@@ -91,44 +102,42 @@ export function outage(observation: Observation): (Why & { certain: boolean }) |
   return { reason: "NoQuorum", message, certain: true };
 }
 
-function availability(observation: Observation, fault: Why | undefined): Condition {
-  const lost = outage(observation);
-  if (!lost && observation.voters.some(({ healthy, pod }) => healthy && pod?.inService)) {
+function availability(state: ClusterState, fault: Explanation | undefined): Condition {
+  const lost = outage(state);
+  if (!lost && state.voters.some(({ healthy, pod }) => healthy && pod?.inService)) {
     return condition("Available", true, { reason: "Cluster available" });
   }
-  if (hibernates(observation))
+  if (hibernates(state))
     return condition("Available", false, { reason: "Hibernated", message: "spec.hibernated is set" });
   if (!lost)
     return condition("Available", false, { reason: "NotServing", message: "no member is in the client Service yet" });
-  const why = lost.reason === "NoQuorum" && observation.voters.length > 0 ? lost : (fault ?? lost);
+  const why = lost.reason === "NoQuorum" && state.voters.length > 0 ? lost : (fault ?? lost);
   return condition("Available", lost.certain ? false : undefined, why);
 }
 
-function degradation(observation: Observation, fault: Why | undefined): Why | undefined {
-  const { voters } = observation;
-  if (fault || hibernates(observation)) return fault;
-  const lost = outage(observation);
-  if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(observation);
-  const ailment = corruption(observation) ?? noSpace(observation);
+function degradation(state: ClusterState, fault: Explanation | undefined): Explanation | undefined {
+  const { voters } = state;
+  if (fault || hibernates(state)) return fault;
+  const lost = outage(state);
+  if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(state);
+  const ailment = corruption(state) ?? noSpace(state);
   if (ailment) return ailment;
   // Quorum outlasts the first of the members that a restore stops.
-  const down = observation.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
-  return down.length > 0
-    ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` }
-    : failingProbes(observation);
+  const down = state.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
+  return down.length > 0 ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` } : failingProbes(state);
 }
 
 const probePassesWithin = 30_000;
 
 /** A member that etcd counts as healthy gets no clients while its Pod is not Ready. */
-function failingProbes(observation: Observation): Why | undefined {
-  const { voters, stored, now } = observation;
+function failingProbes(state: ClusterState): Explanation | undefined {
+  const { voters, stored, now } = state;
   const isOld = (since?: { lastTransitionTime?: string }) =>
     now - Date.parse(since?.lastTransitionTime ?? "") > probePassesWithin;
   const failing = voters.filter((member) => {
     const { pod } = member;
     const waits = pod?.object.status?.conditions?.filter(({ type }) => type === "Ready" || type === servingCondition);
-    return pod?.serving && !pod.ready && !isExcused(observation, member) && waits?.every(isOld);
+    return pod?.serving && !pod.ready && !isUnreadyForKnownCause(state, member) && waits?.every(isOld);
   });
   // Just after an outage, the probes have had no chance to pass yet.
   const before = conditionOf(stored, "Degraded");
@@ -137,51 +146,55 @@ function failingProbes(observation: Observation): Why | undefined {
   return explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`);
 }
 
-function progress(observation: Observation, decisions: Decision[], fault: Why | undefined): Condition {
-  if (observation.spec.paused)
-    return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });
+function progress(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition {
+  if (state.spec.paused) return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });
   if (fault) return condition("Progressing", false, fault);
   const [next] = decisions;
   // A member that stays down says more than the change that is waiting for it.
-  const down = observation.voters.filter(({ downSince }) => observation.now - Date.parse(downSince ?? "") > 30_000);
-  if (down.length > 0 && (!next || next.kind === "wait") && !observation.stored.rebuild && !turnOf(observation)) {
+  const down = state.voters.filter(({ downSince }) => state.now - Date.parse(downSince ?? "") > 30_000);
+  if (
+    down.length > 0 &&
+    (!next || next.kind === "wait") &&
+    !state.stored.rebuild &&
+    !defragmentationInProgress(state)
+  ) {
     return condition("Progressing", true, {
       reason: "MemberDown",
       message: next?.message ?? `${namesOf(down)} is not healthy`,
     });
   }
   if (next) return condition("Progressing", true, next);
-  if (isSettled(observation))
-    return condition("Progressing", false, { reason: hibernates(observation) ? "Hibernated" : "Settled" });
-  const awaited = observation.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
+  if (isSettled(state))
+    return condition("Progressing", false, { reason: hibernates(state) ? "Hibernated" : "Settled" });
+  const awaited = state.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
   const message =
     awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
-  return condition("Progressing", true, { reason: goalOf(observation), message });
+  return condition("Progressing", true, { reason: progressReason(state), message });
 }
 
-export const isUpgrading = (observation: Observation) =>
-  !observation.target.refusal &&
-  observation.voters.some(
+export const isUpgrading = (state: ClusterState) =>
+  !state.target.refusal &&
+  state.voters.some(
     ({ pod, needs }) =>
-      pod && ((needs && markOf(pod.object, "version") !== observation.target.version) || pod.restarting),
+      pod && ((needs && annotationOf(pod.object, "version") !== state.target.version) || pod.restarting),
   );
 
 /** Conditions that are present only while they hold. */
-function notices(observation: Observation): Condition[] {
-  const { spec, voters, members, target } = observation;
+function notices(state: ClusterState): Condition[] {
+  const { spec, voters, members, target } = state;
   const old = members.filter(({ pod }) => pod && !pod.start);
   const ignored = ignoredVariables(spec);
-  const undeclared = undeclaredAuthentication(observation);
-  const rotation = rotationUnderWay(observation);
-  const smallVolume = volumeTooSmall(observation);
-  const [full, corrupt] = [noSpace(observation), corruption(observation)];
-  const scaling = isFormed(observation) && voters.length > 0 && voters.length !== spec.size && !isRolling(observation);
+  const undeclared = undeclaredAuthentication(state);
+  const rotation = rotationUnderWay(state);
+  const smallVolume = volumeTooSmall(state);
+  const [full, corrupt] = [noSpace(state), corruption(state)];
+  const scaling = isFormed(state) && voters.length > 0 && voters.length !== spec.size && !isRolling(state);
   return [
     condition("Scaling", scaling, {
       reason: voters.length < spec.size ? "Scaling up" : "Scaling down",
       message: `Current cluster size: ${voters.length}, desired cluster size: ${spec.size}`,
     }),
-    condition("Upgrading", isUpgrading(observation), {
+    condition("Upgrading", isUpgrading(state), {
       reason: "Cluster upgrading",
       message: `upgrading to ${target.version}`,
     }),
@@ -191,13 +204,13 @@ function notices(observation: Observation): Condition[] {
     condition("VolumeTooSmall", smallVolume !== undefined, smallVolume ?? {}),
     condition(
       "V2Keys",
-      observation.record.v2Keys ?? false,
+      state.record.v2Keys ?? false,
       explained("NotBackedUp", "etcd's v2 store holds keys, which no backup, restore or recovery keeps"),
     ),
     condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
     condition("LegacyPods", old.length > 0, {
       reason: "Adopted",
-      message: `${namesOf(old)} have the CoreOS operator's shape until the next change; set the annotation ${marks.restart} to update them now`,
+      message: `${namesOf(old)} have the CoreOS operator's shape until the next change; set the annotation ${annotationKeys.restart} to update them now`,
     }),
     condition("EnvironmentIgnored", ignored.length > 0, {
       reason: "ReservedVariables",
@@ -207,7 +220,7 @@ function notices(observation: Observation): Condition[] {
 }
 
 /** What a rebuild is doing, or what the last one did. */
-function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: Observation): Condition[] {
+function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: ClusterState): Condition[] {
   if (rebuild) {
     return [
       condition("Recovering", true, {
@@ -221,14 +234,14 @@ function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: Observation)
     : [];
 }
 
-export function conditionsOf(observation: Observation, decisions: Decision[]): Condition[] {
-  const fault = faultOf(observation, decisions);
-  const degraded = degradation(observation, fault);
+export function conditionsOf(state: ClusterState, decisions: Decision[]): Condition[] {
+  const fault = faultOf(state, decisions);
+  const degraded = degradation(state, fault);
   return [
-    availability(observation, fault),
-    progress(observation, decisions, fault),
+    availability(state, fault),
+    progress(state, decisions, fault),
     condition("Degraded", degraded !== undefined, degraded ?? { reason: "Healthy" }),
-    ...notices(observation),
-    ...recovering(observation),
+    ...notices(state),
+    ...recovering(state),
   ];
 }

@@ -1,10 +1,10 @@
 /** Puts the status together from its conditions and the members' state. Pure. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import { type Condition, conditionOf, datedConditions, shortened } from "../../../api/kind.ts";
-import type { Why } from "../../../api/reasons.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { clientServiceName, ports } from "../model/addresses.ts";
 import { selectorOf } from "../model/annotations.ts";
-import type { Observation } from "../model/state.ts";
+import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
 import { oldestVersion } from "../rules/common/target-version.ts";
 import { condition, conditionsOf, isFormed, isUpgrading, outage } from "./conditions.ts";
@@ -28,17 +28,17 @@ function dated(
   };
 }
 
-export function statusOf(observation: Observation, decisions: Decision[]): ClusterStatus {
-  const { cluster, name, spec, stored, record, members, voters, target, now } = observation;
-  const unreachable = outage(observation)?.certain === false;
+export function statusOf(state: ClusterState, decisions: Decision[]): ClusterStatus {
+  const { cluster, name, spec, stored, record, members, voters, target, now } = state;
+  const unreachable = outage(state)?.certain === false;
   const ready = members
     .filter(({ pod, healthy }) => pod?.ready && (healthy || unreachable))
     .map((member) => member.name);
   const unready = members.map((member) => member.name).filter((member) => !ready.includes(member));
   return {
-    phase: isFormed(observation) ? "Running" : "Creating",
+    phase: isFormed(state) ? "Running" : "Creating",
     controlPaused: spec.paused ?? false,
-    size: isFormed(observation) ? voters.length : 0,
+    size: isFormed(state) ? voters.length : 0,
     readyMembers: ready.length,
     selector: selectorOf(name),
     serviceName: clientServiceName(name),
@@ -46,13 +46,18 @@ export function statusOf(observation: Observation, decisions: Decision[]): Clust
     members: { ready: ready.length > 0 ? ready : undefined, unready: unready.length > 0 ? unready : undefined },
     leader: voters.find(({ leader }) => leader)?.name,
     currentVersion: oldestVersion(record),
-    targetVersion: isUpgrading(observation) ? target.version : undefined,
-    ...dated(stored, conditionsOf(observation, decisions), cluster.metadata.generation, now),
+    targetVersion: isUpgrading(state) ? target.version : undefined,
+    ...dated(stored, conditionsOf(state, decisions), cluster.metadata.generation, now),
   };
 }
 
 /** The status of a cluster that is not looked at, and so about which nothing can be promised. */
-export function statusOfUnobserved(stored: ClusterStatus, why: Why, generation: number | undefined, now: number) {
+export function statusOfUnobserved(
+  stored: ClusterStatus,
+  why: Explanation,
+  generation: number | undefined,
+  now: number,
+) {
   const conditions = [
     condition("Available", undefined, why),
     condition("Progressing", false, why),

@@ -17,6 +17,8 @@ export interface StorageAccess {
   client: KubeClient;
   identityGrants: IdentityGrant[];
   memory: MemoryBudget;
+  /** Tells this Kubernetes cluster from others that write to the same store. */
+  kubernetesID: string;
   /** Asks a running cluster for its revision, to show that it has written nothing since a time that is asked for. */
   livePoint?: (client: KubeClient, cluster: ObjectRef, signal: AbortSignal) => Promise<LivePoint | undefined>;
 }

@@ -1,7 +1,7 @@
 /** Decides whose snapshots a restore means, where a path holds those of several clusters. Pure. */
 import type { Entry } from "../../../snapshots/catalog/catalog.ts";
 import { describeSource, groupByCluster, hasKnownWriter } from "../../../snapshots/catalog/ownership.ts";
-import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
+import type { Owner, SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { StorageError } from "../../../stores/error.ts";
 
 /** What is known about the wanted data, apart from its path. */
@@ -11,7 +11,7 @@ export interface Wanted {
   /** What a person asked for. */
   asked: { lineage?: string; clusterID?: string };
   /** The EtcdBackup that was named, if any. */
-  backup?: { namespace: string; name: string; uid?: string };
+  backup?: { kubernetes: string; namespace: string; name: string; uid?: string };
   /** The cluster that is to get the data. `lineage` is set only where no other lineage may be restored. */
   target: { name?: string; clusterID?: string; lineage?: string };
   /** Refuses another cluster's data even if the path holds no other. */
@@ -46,11 +46,13 @@ function ofOneLineage(entries: Entry[], wanted: Wanted): Entry[] {
 /** Of the groups that pass a test, the strongest evidence first. */
 function ownGroup(groups: SnapshotRecord[][], { backup, target }: Wanted): SnapshotRecord[] | undefined {
   if (!backup) return undefined;
+  const isLocal = (owner?: Owner): owner is Owner =>
+    owner?.kubernetes === backup.kubernetes && owner?.namespace === backup.namespace;
   const tests: ((record: SnapshotRecord) => boolean)[] = [
     ({ backupUID }) => backupUID === backup.uid,
     ({ clusterID }) => clusterID === target.clusterID,
-    ({ owner }) => owner?.namespace === backup.namespace && owner.name === backup.name,
-    ({ owner }) => owner?.namespace === backup.namespace && Boolean(owner.cluster) && owner.cluster === target.name,
+    ({ owner }) => isLocal(owner) && owner.name === backup.name,
+    ({ owner }) => isLocal(owner) && Boolean(owner.cluster) && owner.cluster === target.name,
   ];
   const matches = tests.map((test) => groups.filter((group) => group.some(test))).find(({ length }) => length > 0);
   return matches?.length === 1

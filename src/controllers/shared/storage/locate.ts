@@ -5,7 +5,7 @@ import type { Replay, SnapshotLocation, SnapshotSource } from "../../../api/stor
 import { type Entry, inOrder, listPeriodic, oneShotAt, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
 import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { Unrestorable } from "../../../snapshots/replay/chain.ts";
-import { type Archive, type Chain, resolveChain, type Wish } from "../../../snapshots/replay/restore-point.ts";
+import { type Archive, type Chain, resolveChain, type RestoreTarget } from "../../../snapshots/replay/restore-point.ts";
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
@@ -59,7 +59,7 @@ export async function locateSnapshot(
     const wanted: Wanted = {
       subject: backup ? `EtcdBackup "${backup.metadata.name}"` : `"${formatPath(destination)}"`,
       asked: source.etcdBackup ?? {},
-      backup: backup && { ...backup.metadata, namespace },
+      backup: backup && { ...backup.metadata, namespace, kubernetes: access.kubernetesID },
       target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
       ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
     };
@@ -81,7 +81,7 @@ export const soundUpTo = (error: unknown) =>
     ? error.nearest.revision
     : undefined;
 
-async function salvage(archive: Archive, wish: Wish): Promise<Chain> {
+async function salvage(archive: Archive, wish: RestoreTarget): Promise<Chain> {
   const { snapshot, replay } = await resolveChain(archive, wish).catch((error: unknown) => {
     const revision = soundUpTo(error);
     return revision ? resolveChain(archive, { revision }) : Promise.reject(error);
@@ -90,7 +90,7 @@ async function salvage(archive: Archive, wish: Wish): Promise<Chain> {
 }
 
 /** Newest first. */
-async function candidates(store: Store, destination: Destination, wanted: Wanted, wish: Wish, skip: string[]) {
+async function candidates(store: Store, destination: Destination, wanted: Wanted, wish: RestoreTarget, skip: string[]) {
   const { key: base } = destination;
   const isSkipped = ({ key }: Entry) => skip.includes(formatPath({ ...destination, key }));
   const all = wanted.backup
@@ -108,7 +108,7 @@ async function candidates(store: Store, destination: Destination, wanted: Wanted
 }
 
 /** The one-shot object, and a sample of the periodic ones that includes those just before the target. */
-async function readPath(store: Store, base: string, listed: Entry[], wish: Wish): Promise<Entry[]> {
+async function readPath(store: Store, base: string, listed: Entry[], wish: RestoreTarget): Promise<Entry[]> {
   const axis = wish.time === undefined ? "revision" : "time";
   const earlier = listed.filter((entry) => entry[axis] <= (wish[axis] ?? 0)).sort((a, b) => b[axis] - a[axis]);
   const [oneShot, periodic] = await Promise.all([
@@ -119,7 +119,7 @@ async function readPath(store: Store, base: string, listed: Entry[], wish: Wish)
 }
 
 /** A path names a continuous backup, or else one object, which is restored as it is. */
-export async function atPath(store: Store, destination: Destination, wish: Wish): Promise<Entry[]> {
+export async function atPath(store: Store, destination: Destination, wish: RestoreTarget): Promise<Entry[]> {
   const { key } = destination;
   // Credentials that may read one object need not be able to list.
   const listed = (await listPeriodic(store, key).catch(ignoring("AccessDenied", "WrongCredentials"))) ?? [];

@@ -1,7 +1,7 @@
 /** What the auth ledger records about each user, each role, and whether authentication is on. */
 import { createHmac } from "node:crypto";
 import { file, type Ledger } from "../../model/auth-ledger.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 
 export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger) });
 
@@ -9,7 +9,7 @@ export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger)
 export const claimed = "claimed";
 
 /** A restore brings back earlier users and passwords under a new cluster ID, so a stamp holds for one ID only. */
-export const stamps = ({ cluster, record: { clusterID } }: Observation) => ({
+export const ledgerValues = ({ cluster, record: { clusterID } }: ClusterState) => ({
   on: `on/${clusterID}`,
   off: `off/${clusterID}`,
   gone: `gone/${clusterID}`,
@@ -17,4 +17,4 @@ export const stamps = ({ cluster, record: { clusterID } }: Observation) => ({
     createHmac("sha256", `${cluster.metadata.uid}/${clusterID}/${user}`).update(password).digest("base64"),
 });
 
-export const isGone = (stamp: string | undefined) => stamp?.startsWith("gone/") ?? false;
+export const isGone = (ledgerValue: string | undefined) => ledgerValue?.startsWith("gone/") ?? false;

@@ -2,10 +2,10 @@
 import { retentionVariable } from "../../manifests/environment.ts";
 import { etcdDefaultQuota } from "../../manifests/sizing.ts";
 import { quotaVariable, variableOf } from "../../model/members.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 
 /** A member's file, the part of it that is in use, and its limit, in bytes. */
-export function spaceOf({ maintenance }: Observation, member: Member) {
+export function spaceOf({ maintenance }: ClusterState, member: Member) {
   const scraped = maintenance?.scraped?.get(member.name);
   const quota = scraped?.quota ?? (Number(variableOf(member, quotaVariable)) || etcdDefaultQuota);
   return {

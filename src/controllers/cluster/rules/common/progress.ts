@@ -2,17 +2,18 @@
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { milliseconds } from "../../../../api/duration.ts";
 import { conditionOf } from "../../../../api/kind.ts";
-import type { Reason, Why } from "../../../../api/reasons.ts";
-import { markOf } from "../../model/annotations.ts";
-import type { Member, Observation } from "../../model/state.ts";
-import { awaitsItsTurn } from "./scheduling.ts";
+import type { Reason, Explanation } from "../../../../api/reasons.ts";
+import { annotationOf } from "../../model/annotations.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
+import { waitsForCapacity } from "./scheduling.ts";
 
 export const needsReplacing = ({ needs }: Member) => needs === "replace";
 
 /** One more than the size while a member without a claim must hand its data to a successor. */
-export const wantedMembers = ({ spec, voters }: Observation) => spec.size + Number(voters.some(needsReplacing));
+export const wantedMembers = ({ spec, voters }: ClusterState) => spec.size + Number(voters.some(needsReplacing));
 
-export const replaceAfter = ({ spec }: Observation) => milliseconds(spec.recovery?.replaceAfter ?? defaultReplaceAfter);
+export const replaceAfter = ({ spec }: ClusterState) =>
+  milliseconds(spec.recovery?.replaceAfter ?? defaultReplaceAfter);
 
 const timeToStart = 60_000;
 
@@ -21,13 +22,13 @@ export const isStarting = ({ pod }: Member) =>
   pod !== undefined && pod.age < timeToStart && !pod.serving && !pod.ending && !pod.trouble;
 
 /** A crash loop looks well between its crashes, so a run that failed counts until the member is up again. */
-function failedRun({ pod, downSince }: Member): Why | undefined {
+function failedRun({ pod, downSince }: Member): Explanation | undefined {
   const crash = pod?.lastCrash;
   return crash && downSince && crash.started >= Date.parse(downSince) ? crash.why : undefined;
 }
 
-export const troubleWith = (observation: Observation, member: Member) =>
-  member.healthy || awaitsItsTurn(observation, member) ? undefined : (member.pod?.trouble ?? failedRun(member));
+export const troubleWith = (state: ClusterState, member: Member) =>
+  member.healthy || waitsForCapacity(state, member) ? undefined : (member.pod?.trouble ?? failedRun(member));
 
 const retryRejectedAfter = 30_000;
 
@@ -37,32 +38,30 @@ export const hasEndedPod = ({ pod, needs }: Member) =>
   !pod.object.metadata.deletionTimestamp &&
   (!pod.trouble || needs !== undefined || pod.age > retryRejectedAfter);
 
-export const isRolling = ({ voters }: Observation) => voters.some(({ needs, leaving }) => needs && !leaving);
+export const isRolling = ({ voters }: ClusterState) => voters.some(({ needs, leaving }) => needs && !leaving);
 
 /** The member at which a change has gone wrong: it has the new settings and cannot run with them. */
-export function rolloutFailure(observation: Observation): Member | undefined {
-  if (!isRolling(observation)) return undefined;
-  return observation.members.find(
-    (member) => !member.needs && (member.pod ? troubleWith(observation, member) : member.claim),
-  );
+export function rolloutFailure(state: ClusterState): Member | undefined {
+  if (!isRolling(state)) return undefined;
+  return state.members.find((member) => !member.needs && (member.pod ? troubleWith(state, member) : member.claim));
 }
 
 /** Whether the members are what the spec asks for, and all serve. */
-export function isSettled(observation: Observation): boolean {
-  const { spec, members, unlisted, record } = observation;
-  if (hibernates(observation)) return members.every(({ pod }) => !pod);
+export function isSettled(state: ClusterState): boolean {
+  const { spec, members, unlisted, record } = state;
+  if (hibernates(state)) return members.every(({ pod }) => !pod);
   const serving = members.every(
     ({ role, healthy, needs, pod }) => role === "voter" && healthy && !needs && pod?.ready && pod.inService,
   );
-  const leftOver = unlisted.pods.some(({ object }) => markOf(object, "clusterID") === record.clusterID);
+  const leftOver = unlisted.pods.some(({ object }) => annotationOf(object, "clusterID") === record.clusterID);
   return members.length === spec.size && serving && !leftOver;
 }
 
 /** The reason under which ordinary steps are reported. */
-export function goalOf(observation: Observation): Reason {
-  const { record, spec, voters, members, stored, now } = observation;
+export function progressReason(state: ClusterState): Reason {
+  const { record, spec, voters, members, stored, now } = state;
   if (!record.clusterID && !record.adopted) return "Creating";
-  if (isRolling(observation)) return "Updating";
+  if (isRolling(state)) return "Updating";
   if (voters.some(({ leaving }) => leaving)) return "Moving";
   const before = conditionOf(stored, "Progressing")?.reason;
   if (voters.length !== spec.size || members.length !== spec.size) return before === "Replacing" ? before : "Scaling";
@@ -77,9 +76,8 @@ export function goalOf(observation: Observation): Reason {
   return sinceDefragmentation < 10_000 ? "Defragmenting" : (finishing ?? "WaitingForMember");
 }
 
-export const withoutClaims = ({ voters }: Observation) =>
+export const withoutClaims = ({ voters }: ClusterState) =>
   voters.filter(({ pod, claim }) => pod && !pod.ending && !(claim && pod.usesClaim));
 
 /** While a voter's data is only in its Pod, the cluster keeps running, and so can move it to a claim. */
-export const hibernates = (observation: Observation) =>
-  Boolean(observation.spec.hibernated) && withoutClaims(observation).length === 0;
+export const hibernates = (state: ClusterState) => Boolean(state.spec.hibernated) && withoutClaims(state).length === 0;

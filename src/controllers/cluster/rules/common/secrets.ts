@@ -1,24 +1,29 @@
 /** The Secrets that the operator makes for a cluster. They go with it, unless its claims are retained. */
-import type { Reason, Why } from "../../../../api/reasons.ts";
+import type { Reason, Explanation } from "../../../../api/reasons.ts";
 import { type Secret, secrets } from "../../../../framework/index.ts";
 import { ownedMetadata, ownerOf } from "../../manifests/metadata.ts";
-import { isIssued, marks } from "../../model/annotations.ts";
+import { isIssued, annotationKeys } from "../../model/annotations.ts";
 import { controllerOf, isPredecessor } from "../../model/ownership.ts";
-import type { Observation } from "../../model/state.ts";
-import { type Decision, namesOf, type Slot, stuck } from "../../model/steps.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { type Decision, namesOf, type SecretTarget, blocked } from "../../model/steps.ts";
 import { mergeEdit } from "./edits.ts";
 
-export function slotFor(observation: Observation, name: string, existing: Secret | undefined, content: string): Slot {
-  const metadata = { ...ownedMetadata(observation, name), annotations: { [marks.issued]: content } };
-  return { metadata: observation.spec.retainClaims ? { ...metadata, ownerReferences: [] } : metadata, existing };
+export function secretTarget(
+  state: ClusterState,
+  name: string,
+  existing: Secret | undefined,
+  content: string,
+): SecretTarget {
+  const metadata = { ...ownedMetadata(state, name), annotations: { [annotationKeys.issued]: content } };
+  return { metadata: state.spec.retainClaims ? { ...metadata, ownerReferences: [] } : metadata, existing };
 }
 
 /** What stands in the way of using these Secrets: one is somebody else's, or an earlier cluster's of this name. */
-export function clearWayFor({ cluster }: Observation, found: Secret[], reason: Reason): Decision | undefined {
+export function secretConflict({ cluster }: ClusterState, found: Secret[], reason: Reason): Decision | undefined {
   const foreign = found.find((secret) => !isIssued(secret));
   if (foreign) {
     const message = `Secret ${foreign.metadata.name} exists and is not this cluster's; delete it or rename the cluster`;
-    return stuck("NameTaken", message, 3000);
+    return blocked("NameTaken", message, 3000);
   }
   const leftOver = found.filter((secret) => isPredecessor(cluster, secret));
   if (leftOver.length === 0) return undefined;
@@ -26,19 +31,19 @@ export function clearWayFor({ cluster }: Observation, found: Secret[], reason: R
   return { kind: "delete", subjects, ...about(reason, "delete the earlier cluster's Secrets", leftOver) };
 }
 
-export function keepOwners(observation: Observation, found: Secret[]): Decision | undefined {
-  const owned = !observation.spec.retainClaims;
+export function reconcileSecretOwners(state: ClusterState, found: Secret[]): Decision | undefined {
+  const owned = !state.spec.retainClaims;
   const wrong = found.filter((secret) => owned !== Boolean(controllerOf(secret)));
   if (wrong.length === 0) return undefined;
   const edits = wrong.map((secret) => {
     const others = secret.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
-    const ownerReferences = owned ? [...others, ownerOf(observation)] : others;
+    const ownerReferences = owned ? [...others, ownerOf(state)] : others;
     return mergeEdit(secrets, secret, { metadata: { ownerReferences } });
   });
   return { kind: "patch", edits, ...about("Preparing", `${owned ? "own" : "retain"} the Secrets`, wrong) };
 }
 
-export const about = (reason: Reason, what: string, objects: Pick<Secret, "metadata">[]): Why => ({
+export const about = (reason: Reason, what: string, objects: Pick<Secret, "metadata">[]): Explanation => ({
   reason,
   message: `${what} ${namesOf(objects.map(({ metadata }) => metadata))}`,
 });

@@ -4,7 +4,7 @@ import { type ClusterSpec, defaultRepository, defaultVersion } from "../../../..
 import type { ImageDefaults } from "../../../../api/pod-policy.ts";
 import { compareVersions, upgradeProblem } from "../../../../etcd/versions.ts";
 import { describeDefaults, repositoryImage } from "../../manifests/images.ts";
-import { markOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../model/annotations.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Target } from "../../model/state.ts";
 
@@ -25,7 +25,7 @@ export function targetOf(spec: ClusterSpec, record: ClusterRecord, pods: MemberP
   const example = pods.find(({ name }) => record.roster?.some((e) => e.name === name && e.version === running));
   return {
     version: running,
-    image: markOf(example?.object, "image") ?? repositoryImage(spec, running, images),
+    image: annotationOf(example?.object, "image") ?? repositoryImage(spec, running, images),
     refusal,
   };
 }
@@ -37,11 +37,11 @@ interface Wishes {
 
 /** A Pod's pull secrets and init containers are fixed, so only a new Pod can follow other defaults. */
 export const hasPresentDefaults = ({ images }: Wishes, { object }: MemberPod) =>
-  markOf(object, "imageDefaults") === describeDefaults(images);
+  annotationOf(object, "imageDefaults") === describeDefaults(images);
 
 /** The same release from an earlier default registry will do, for as long as it can be pulled. */
 export function runsTarget(wishes: Wishes, target: Target, pod: MemberPod): boolean {
-  const image = markOf(pod.object, "image");
+  const image = annotationOf(pod.object, "image");
   if (hasPresentDefaults(wishes, pod)) return image === target.image;
   if (pod.trouble?.reason === "ImagePullFailed") return false;
   if (wishes.spec.image || wishes.spec.repository) return image === target.image;

@@ -2,38 +2,43 @@
 import { pastTime } from "../../../../api/clock.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { Defragmented, MaintenanceRecord } from "../../../../api/maintenance.ts";
-import { sweepWithin } from "../../../../etcd/admin.ts";
+import { fullScanTimeout } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type EventReason, type Step, wait } from "../../model/steps.ts";
 import { suspectsOf } from "../common/member-health.ts";
 import { hibernates } from "../common/progress.ts";
-import { handOver, withdraw } from "../members/stop-voter.ts";
-import { isWell } from "../members/voters-to-stop.ts";
-import { amended, isWasteful, reason } from "./fragmentation.ts";
+import { moveLeadership, removeFromClientService } from "../members/stop-voter.ts";
+import { isServing } from "../members/voters-to-stop.ts";
+import { maintenanceChange, isFragmented, reason } from "./fragmentation.ts";
 import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 
-type Turn = NonNullable<MaintenanceRecord["defragmenting"]>;
+type Defragmentation = NonNullable<MaintenanceRecord["defragmenting"]>;
 
 /** Memory counts too, for a status that was wiped in the middle of a turn. */
-export const turnOf = ({ stored, maintenance }: Observation): Turn | undefined =>
+export const defragmentationInProgress = ({ stored, maintenance }: ClusterState): Defragmentation | undefined =>
   stored.maintenance?.defragmenting ??
   (maintenance?.defragmentation?.running ? maintenance.defragmentation : undefined);
 
-function callOff(observation: Observation, { member }: Turn, why: string): Step {
-  const change = amended(observation, { defragmenting: undefined });
-  return { kind: "endTurn", cluster: observation, change, reason, message: `leave ${member} as it is: ${why}` };
+function callOff(state: ClusterState, { member }: Defragmentation, why: string): Step {
+  const change = maintenanceChange(state, { defragmenting: undefined });
+  return { kind: "endDefragmentation", cluster: state, change, reason, message: `leave ${member} as it is: ${why}` };
 }
 
-function end(observation: Observation, { member }: Turn, outcome: Defragmented["outcome"], problem?: string): Step {
-  const { stored, record, members, now } = observation;
+function end(
+  state: ClusterState,
+  { member }: Defragmentation,
+  outcome: Defragmented["outcome"],
+  problem?: string,
+): Step {
+  const { stored, record, members, now } = state;
   const { defragmented = [], reclaiming } = stored.maintenance ?? {};
   const others = defragmented.filter(
     (past) => past.member !== member && members.some(({ name }) => name === past.member),
   );
   const pending = outcome === "Failed" ? [] : (reclaiming?.pending.filter((name) => name !== member) ?? []);
-  const change = amended(observation, {
+  const change = maintenanceChange(state, {
     defragmenting: undefined,
     defragmented: [...others, { member, time: timestamp(now), outcome, message: problem }],
     reclaiming: reclaiming && { ...reclaiming, pending },
@@ -47,57 +52,77 @@ function end(observation: Observation, { member }: Turn, outcome: Defragmented["
   const roster = record.roster?.map((entry) =>
     entry.name === member && outcome !== "Failed" ? { ...entry, downSince: undefined } : entry,
   );
-  return { kind: "endTurn", cluster: observation, change: { ...change, roster }, reason, message, events: [event] };
+  return {
+    kind: "endDefragmentation",
+    cluster: state,
+    change: { ...change, roster },
+    reason,
+    message,
+    events: [event],
+  };
 }
 
-function begin(observation: Observation, turn: Turn, member: Member, pod: MemberPod): Decision | Decision[] {
-  const { stored, quorum, voters } = observation;
-  if (stored.rebuild || hibernates(observation)) return callOff(observation, turn, "the members are about to stop");
-  const othersWell = voters.every((voter) => voter === member || isWell(observation, voter));
-  if (!quorum || !member.answer || !othersWell || suspectsOf(observation).length > 0) {
-    return callOff(observation, turn, "not every member is well");
+function begin(
+  state: ClusterState,
+  defragmentation: Defragmentation,
+  member: Member,
+  pod: MemberPod,
+): Decision | Decision[] {
+  const { stored, quorum, voters } = state;
+  if (stored.rebuild || hibernates(state)) return callOff(state, defragmentation, "the members are about to stop");
+  const othersServe = voters.every((voter) => voter === member || isServing(state, voter));
+  if (!quorum || !member.answer || !othersServe || suspectsOf(state).length > 0) {
+    return callOff(state, defragmentation, "not every member is well");
   }
   // If the API server refuses the measurement, the next step is taken without it.
   return [
-    measureFreeSpace(observation, pod, turn.since, reason) ?? [],
-    prepare(observation, turn, member, pod, member.answer.endpoint),
+    measureFreeSpace(state, pod, defragmentation.since, reason) ?? [],
+    prepare(state, defragmentation, member, pod, member.answer.endpoint),
   ].flat();
 }
 
-function prepare(observation: Observation, turn: Turn, member: Member, pod: MemberPod, endpoint: Endpoint): Decision {
+function prepare(
+  state: ClusterState,
+  defragmentation: Defragmentation,
+  member: Member,
+  pod: MemberPod,
+  endpoint: Endpoint,
+): Decision {
   const preparation =
-    (member.leader ? handOver(observation, member, [member]) : undefined) ?? withdraw(observation, [member]);
+    (member.leader ? moveLeadership(state, member, [member]) : undefined) ?? removeFromClientService(state, [member]);
   if (preparation) return { ...preparation, reason };
-  const freeSpace = freeSpaceOf(pod, turn.since, observation.now);
+  const freeSpace = freeSpaceOf(pod, defragmentation.since, state.now);
   if (freeSpace === "pending")
     return wait(reason, `waiting to learn the free space on the volume of ${member.name}`, 1000);
-  const order = { ...turn, endpoint, freeSpace };
-  const message = `${turn.compactTo ? `compact to revision ${turn.compactTo} and ` : ""}defragment ${member.name}`;
-  return { kind: "defragment", cluster: observation, order, reason, message };
+  const order = { ...defragmentation, endpoint, freeSpace };
+  const message = `${defragmentation.compactTo ? `compact to revision ${defragmentation.compactTo} and ` : ""}defragment ${member.name}`;
+  return { kind: "defragment", cluster: state, order, reason, message };
 }
 
 /**
  * etcd goes on defragmenting when its caller dies, and serves no read meanwhile. So a member that is healthy is not
  * being defragmented, and one that runs and is silent may be. An operator that takes over simply does it again.
  */
-export function takeTurn(observation: Observation, turn: Turn): Decision | Decision[] {
-  const { voters, quorum, maintenance, now } = observation;
-  const member = voters.find(({ name }) => name === turn.member);
+export function continueDefragmentation(state: ClusterState, defragmentation: Defragmentation): Decision | Decision[] {
+  const { voters, quorum, maintenance, now } = state;
+  const member = voters.find(({ name }) => name === defragmentation.member);
   const known = maintenance?.defragmentation;
-  const job = known?.member === turn.member && known.since === turn.since ? known : undefined;
-  if (!member?.pod || member.pod.ending) return callOff(observation, turn, "its Pod is going");
+  const job = known?.member === defragmentation.member && known.since === defragmentation.since ? known : undefined;
+  if (!member?.pod || member.pod.ending) return callOff(state, defragmentation, "its Pod is going");
   if (!member.pod.running) {
     return job
-      ? end(observation, turn, "Failed", "etcd stopped meanwhile")
-      : callOff(observation, turn, "it has stopped");
+      ? end(state, defragmentation, "Failed", "etcd stopped meanwhile")
+      : callOff(state, defragmentation, "it has stopped");
   }
   const busy = wait(reason, `waiting for ${member.name} to be defragmented`, 3000);
   if (job?.running) return busy;
-  if (job && !job.problem) return end(observation, turn, isWasteful(observation, member) ? "Futile" : "Done");
+  if (job && !job.problem) return end(state, defragmentation, isFragmented(state, member) ? "Futile" : "Done");
   // A member that tells its status is not blocked, and is unhealthy only for want of the others.
   const idle = member.healthy || (member.answer && !quorum);
-  if (job && idle) return end(observation, turn, "Failed", job.problem);
-  const overdue = now - pastTime(turn.since, now) > sweepWithin;
-  if (!idle) return overdue ? end(observation, turn, "Failed", "no answer for 10 minutes") : busy;
-  return overdue ? callOff(observation, turn, "its turn has run out") : begin(observation, turn, member, member.pod);
+  if (job && idle) return end(state, defragmentation, "Failed", job.problem);
+  const overdue = now - pastTime(defragmentation.since, now) > fullScanTimeout;
+  if (!idle) return overdue ? end(state, defragmentation, "Failed", "no answer for 10 minutes") : busy;
+  return overdue
+    ? callOff(state, defragmentation, "its turn has run out")
+    : begin(state, defragmentation, member, member.pod);
 }

@@ -4,7 +4,7 @@ import { busyboxImage } from "../../manifests/check-dns.ts";
 import { dataMount } from "../../manifests/pod.ts";
 import { securityContextOfEtcd } from "../../manifests/security.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 
@@ -22,7 +22,7 @@ const containerName = (since: string) => `free-space-${since.replace(/\D/g, "")}
 
 /** `since` names the defragmentation that the measurement is for. */
 export function measureFreeSpace(
-  observation: Observation,
+  state: ClusterState,
   { object }: MemberPod,
   since: string,
   reason: Reason,
@@ -32,7 +32,7 @@ export function measureFreeSpace(
   if (present.length >= mostContainers || present.some((container) => container.name === name)) return undefined;
   const container = {
     name,
-    image: busyboxImage(observation),
+    image: busyboxImage(state),
     command: ["/bin/sh", "-c", script],
     securityContext: securityContextOfEtcd(object),
     volumeMounts: [{ ...dataMount, readOnly: true }],

@@ -3,24 +3,24 @@ import { crc32 } from "node:zlib";
 import { milliseconds } from "../../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../../api/maintenance.ts";
 import { supports } from "../../../../etcd/versions.ts";
-import type { Check } from "../../model/jobs.ts";
+import type { HashCheck } from "../../model/jobs.ts";
 import { isAlarmed } from "../../model/members.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 import { suspectsOf } from "../common/member-health.ts";
 
-export const checksHashes = ({ spec, voters }: Observation) =>
+export const checksHashes = ({ spec, voters }: ClusterState) =>
   spec.maintenance?.hashCheck?.enabled !== false &&
   voters.length > 1 &&
   voters.every(({ version }) => version === undefined || supports(version, "hashKV"));
 
 /** A result speaks only for the members that it compared, and not across the coming or going of an alarm. */
-export const circumstancesOf = (observation: Observation) =>
-  [...observation.voters.flatMap(({ id, healthy }) => (healthy ? id : [])), isAlarmed(observation, "Corrupt")].join();
+export const conditionsKeyOf = (state: ClusterState) =>
+  [...state.voters.flatMap(({ id, healthy }) => (healthy ? id : [])), isAlarmed(state, "Corrupt")].join();
 
 /** Undefined where no check can be made just now. */
-export function checkOf(observation: Observation): Check | undefined {
-  const { cluster, spec, stored, quorum, voters, now } = observation;
-  if (!checksHashes(observation) || !quorum || spec.paused) return undefined;
+export function hashCheckOf(state: ClusterState): HashCheck | undefined {
+  const { cluster, spec, stored, quorum, voters, now } = state;
+  if (!checksHashes(state) || !quorum || spec.paused) return undefined;
   if (stored.rebuild || stored.maintenance?.defragmenting) return undefined;
   const members = voters.flatMap(({ name, healthy, answer }) => (healthy && answer ? { ...answer, name } : []));
   // Releases differ in what they hash.
@@ -30,8 +30,8 @@ export function checkOf(observation: Observation): Check | undefined {
   return {
     slot: Math.floor(staggered / interval),
     nextIn: interval - (staggered % interval),
-    circumstances: circumstancesOf(observation),
-    urgent: suspectsOf(observation).length > 0 || isAlarmed(observation, "Corrupt"),
+    conditionsKey: conditionsKeyOf(state),
+    urgent: suspectsOf(state).length > 0 || isAlarmed(state, "Corrupt"),
     members,
   };
 }

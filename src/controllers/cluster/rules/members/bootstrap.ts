@@ -1,15 +1,15 @@
 /** Bootstraps a cluster, once. */
 import { claims } from "../../../../framework/index.ts";
 import { peerURL } from "../../model/addresses.ts";
-import { marks } from "../../model/annotations.ts";
+import { annotationKeys } from "../../model/annotations.ts";
 import { etcdContainer } from "../../model/pod-status.ts";
-import type { Member, Observation } from "../../model/state.ts";
-import { type Decision, namesOf, soon, stuck, wait } from "../../model/steps.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
+import { type Decision, namesOf, soon, blocked, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
 import { hasEndedPod } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
-import { foundingIsHopeless, hasUnfitClaim } from "./create-pods.ts";
+import { bootstrapCannotFinish, hasUnfitClaim } from "./create-pods.ts";
 import { openGate } from "./start-pods.ts";
 
 const reason = "Creating";
@@ -17,26 +17,29 @@ const reason = "Creating";
 /** How long the first members wait for a straggler before they start without it. */
 const patience = 15_000;
 
-function nameFounders(observation: Observation): Decision {
-  const { spec, entropy, target } = observation;
-  const roster = newNames(observation, spec.size).map((name) => ({ name, role: "voter" as const, claimed: false }));
+function nameInitialMembers(state: ClusterState): Decision {
+  const { spec, entropy, target } = state;
+  const roster = newNames(state, spec.size).map((name) => ({ name, role: "voter" as const, claimed: false }));
   const change = { founding: { token: entropy, version: target.version }, roster };
   return { kind: "record", change, reason, message: `name the first members: ${namesOf(roster)}` };
 }
 
 /** Names the first members, if nothing suggests that the cluster has ever held data. */
-export function found(observation: Observation): Decision | undefined {
-  const { record, members, unlisted, predecessors } = observation;
-  const { doubt } = observation.identity;
+export function bootstrapIfNew(state: ClusterState): Decision | undefined {
+  const { record, members, unlisted, predecessors } = state;
+  const { doubt } = state.identity;
   if (members.length > 0) return undefined;
-  if (doubt) return stuck(doubt.reason, doubt.message);
+  if (doubt) return blocked(doubt.reason, doubt.message);
   if (predecessors.length > 0) {
     return wait(reason, `waiting for an earlier cluster's ${[...new Set(predecessors)].join(", ")} to go`);
   }
   if (record.clusterID || record.adopted || unlisted.pods.length + unlisted.claims.length > 0) {
-    return stuck("NoDataLeft", "no member's data is left; restore a backup, or delete the cluster and create it again");
+    return blocked(
+      "NoDataLeft",
+      "no member's data is left; restore a backup, or delete the cluster and create it again",
+    );
   }
-  return nameFounders(observation);
+  return nameInitialMembers(state);
 }
 
 const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
@@ -45,15 +48,15 @@ const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
  * Lets a corrected spec reach first members that never formed a cluster. No client has reached them, because none has
  * been Ready. One that may have started keeps its claim, or else its name is given up.
  */
-export function correctFounders(observation: Observation): Decision | undefined {
-  const { record, spec, voters } = observation;
+export function correctInitialMembers(state: ClusterState): Decision | undefined {
+  const { record, spec, voters } = state;
   if (!record.founding || voters.some(hasWorked)) return undefined;
   const { started } = record.founding;
   const left = voters.filter(({ pod, claim }) => claim || pod);
-  const hopeless = foundingIsHopeless(observation);
+  const hopeless = bootstrapCannotFinish(state);
 
   const resized = !started && voters.length !== spec.size;
-  const unfit = started ? [] : voters.filter((voter) => resized || hasUnfitClaim(observation, voter));
+  const unfit = started ? [] : voters.filter((voter) => resized || hasUnfitClaim(state, voter));
   const outdated = voters.flatMap((voter) =>
     voter.pod &&
     !voter.pod.object.metadata.deletionTimestamp &&
@@ -74,17 +77,17 @@ export function correctFounders(observation: Observation): Decision | undefined 
       message: "discard first members that cannot form",
     };
   }
-  if (left.length === 0 && (started || resized)) return nameFounders(observation);
+  if (left.length === 0 && (started || resized)) return nameInitialMembers(state);
   if (!hopeless || left.some(({ pod }) => pod)) return undefined;
-  return stuck(
+  return blocked(
     "FoundersLost",
     `too few first members are left to form; delete the claims ${namesOf(left)} to start again`,
   );
 }
 
 /** Lets the first members start together, once nobody's lookup of another can be cached as a miss. */
-export function startFounders(observation: Observation): Decision | undefined {
-  const { record, voters } = observation;
+export function startInitialMembers(state: ClusterState): Decision | undefined {
+  const { record, voters } = state;
   if (!record.founding) return undefined;
   const published = voters.flatMap(({ pod }) => (pod?.published ? pod : []));
   const gated = published.filter((pod) => pod.gated);
@@ -99,11 +102,11 @@ export function startFounders(observation: Observation): Decision | undefined {
     return { kind: "record", change: { founding: { ...record.founding, started: true } }, reason, message };
   }
   const annotations = {
-    [marks.gate]: "lookup",
-    [marks.initialState]: "new",
-    [marks.initialCluster]: voters.map(({ name }) => `${name}=${peerURL(observation, name)}`).join(","),
+    [annotationKeys.gate]: "lookup",
+    [annotationKeys.initialState]: "new",
+    [annotationKeys.initialCluster]: voters.map(({ name }) => `${name}=${peerURL(state, name)}`).join(","),
   };
-  const edits = gated.map((pod) => openGate(pod, annotations, observation.now));
+  const edits = gated.map((pod) => openGate(pod, annotations, state.now));
   return {
     kind: "patch",
     edits,

@@ -1,15 +1,15 @@
-import type { Observation } from "../../model/state.ts";
-import { type Decision, namesOf, stuck, wait } from "../../model/steps.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { type Decision, namesOf, blocked, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";
 import { hibernates, withoutClaims } from "../common/progress.ts";
 
-export function hibernate(observation: Observation): Decision | undefined {
-  const { spec, members } = observation;
+export function hibernate(state: ClusterState): Decision | undefined {
+  const { spec, members } = state;
   if (!spec.hibernated) return undefined;
-  if (!hibernates(observation)) {
-    return stuck(
+  if (!hibernates(state)) {
+    return blocked(
       "HibernationRefused",
-      `${namesOf(withoutClaims(observation))} must have claims before the cluster can hibernate`,
+      `${namesOf(withoutClaims(state))} must have claims before the cluster can hibernate`,
     );
   }
   const left = members.flatMap(({ pod }) => pod ?? []);

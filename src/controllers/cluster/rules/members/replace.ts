@@ -1,68 +1,68 @@
 /** Removes members that will not come back. Growing then fills their places. */
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
-import { markOf } from "../../model/annotations.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import { annotationOf } from "../../model/annotations.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
-import { goalOf, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
+import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";
 import { claimMayArrive } from "./create-pods.ts";
 import { removal } from "./stop-voter.ts";
 
-function dataIsGone(observation: Observation, member: Member): string | undefined {
+function dataIsGone(state: ClusterState, member: Member): string | undefined {
   const { pod, claim, claimed, healthy } = member;
   if (healthy || (claim && pod?.usesClaim !== false)) return undefined;
   if (claimed && (!pod?.running || pod.ending)) return "its claim is gone";
-  return (!pod || pod.ending) && !claimMayArrive(observation, member)
-    ? "its Pod is gone, and its data with it"
-    : undefined;
+  return (!pod || pod.ending) && !claimMayArrive(state, member) ? "its Pod is gone, and its data with it" : undefined;
 }
 
 /** Another member runs well with the very same settings, so the fault lies in this one's data. */
-function dataIsDamaged({ voters, blockers }: Observation, { pod, role, listed }: Member): string | undefined {
+function dataIsDamaged({ voters, blockers }: ClusterState, { pod, role, listed }: Member): string | undefined {
   if (role !== "voter" || !listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed")
     return undefined;
   const alike = (peer: Member) =>
-    (["template", "image"] as const).every((mark) => markOf(peer.pod?.object, mark) === markOf(pod.object, mark));
+    (["template", "image"] as const).every(
+      (mark) => annotationOf(peer.pod?.object, mark) === annotationOf(pod.object, mark),
+    );
   return !blockers.memberChanges && voters.some((peer) => peer.healthy && alike(peer))
     ? pod.trouble.message
     : undefined;
 }
 
-function neverJoined(observation: Observation, { role, listed, pod, needs, healthy }: Member): string | undefined {
+function neverJoined(state: ClusterState, { role, listed, pod, needs, healthy }: Member): string | undefined {
   const unstarted = listed?.name === "" && !healthy;
   if (role !== "learner" && !unstarted) return undefined;
   if (unstarted && (!pod || pod.ending)) return "it never started, and has no Pod";
   if (needs) return "its settings changed before it had joined";
-  const unwanted = role === "learner" && observation.voters.length >= wantedMembers(observation);
+  const unwanted = role === "learner" && state.voters.length >= wantedMembers(state);
   return unwanted ? "it is no longer needed" : undefined;
 }
 
 /** How long until a member that stays down is given up, or undefined if it is not to be. */
-function graceLeft(observation: Observation, member: Member): number | undefined {
+function graceLeft(state: ClusterState, member: Member): number | undefined {
   const { downSince, needs } = member;
-  if (!downSince || observation.blockers.memberChanges || (rolloutFailure(observation) && !needs)) return undefined;
-  const left = Date.parse(downSince) + replaceAfter(observation) - observation.now;
+  if (!downSince || state.blockers.memberChanges || (rolloutFailure(state) && !needs)) return undefined;
+  const left = Date.parse(downSince) + replaceAfter(state) - state.now;
   return isStarting(member) ? Math.max(left, 1) : left;
 }
 
-export function replaceLost(observation: Observation): Decision[] {
-  if (!observation.quorum) return [];
-  const limit = observation.spec.recovery?.replaceAfter ?? defaultReplaceAfter;
-  return observation.members.flatMap((member): Decision | Decision[] => {
+export function replaceLost(state: ClusterState): Decision[] {
+  if (!state.quorum) return [];
+  const limit = state.spec.recovery?.replaceAfter ?? defaultReplaceAfter;
+  return state.members.flatMap((member): Decision | Decision[] => {
     if (member.role === "joiner") return [];
-    const grace = graceLeft(observation, member);
+    const grace = graceLeft(state, member);
     const why =
-      neverJoined(observation, member) ??
-      dataIsGone(observation, member) ??
-      dataIsDamaged(observation, member) ??
+      neverJoined(state, member) ??
+      dataIsGone(state, member) ??
+      dataIsDamaged(state, member) ??
       (grace !== undefined && grace <= 0 ? `it has been down for ${limit}` : undefined);
-    if (why && mayRemove(observation, member)) {
-      if (member.role !== "voter") return removal(observation, member, why) ?? [];
-      const step = removal(observation, member, why, ["Replacing Dead Member"]);
+    if (why && mayRemove(state, member)) {
+      if (member.role !== "voter") return removal(state, member, why) ?? [];
+      const step = removal(state, member, why, ["Replacing Dead Member"]);
       return step ? { ...step, reason: "Replacing" } : [];
     }
     if (grace === undefined) return [];
     const message = `waiting for ${member.name} to catch up; it is replaced after ${limit} (spec.recovery.replaceAfter)`;
-    return wait(goalOf(observation), message, Math.max(grace, 1000));
+    return wait(progressReason(state), message, Math.max(grace, 1000));
   });
 }

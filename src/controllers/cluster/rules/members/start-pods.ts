@@ -1,51 +1,56 @@
 /** Lets Pods past `check-dns`, which waits for an annotation. */
 import { timestamp } from "../../../../api/kind.ts";
 import { nameOfListed } from "../../model/addresses.ts";
-import { markOf, marks } from "../../model/annotations.ts";
-import { isSealed } from "../../model/members.ts";
+import { annotationOf, annotationKeys } from "../../model/annotations.ts";
+import { canOnlyResume } from "../../model/members.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
 import { annotate } from "../common/edits.ts";
-import { goalOf } from "../common/progress.ts";
+import { progressReason } from "../common/progress.ts";
 
 export const openGate = (pod: MemberPod, annotations: Record<string, string>, now: number) =>
-  annotate(pod, { ...annotations, [marks.opened]: timestamp(now) });
+  annotate(pod, { ...annotations, [annotationKeys.opened]: timestamp(now) });
 
-function gateMarks({ survey: { list } }: Observation, { pod, listed }: Member): Record<string, string> | undefined {
-  if (!pod?.published || isSealed(pod)) return undefined;
-  if (pod.start === "resume") return { [marks.gate]: "resume" };
+function gateAnnotations(
+  { etcdReport: { list } }: ClusterState,
+  { pod, listed }: Member,
+): Record<string, string> | undefined {
+  if (!pod?.published || canOnlyResume(pod)) return undefined;
+  if (pod.start === "resume") return { [annotationKeys.gate]: "resume" };
   // A first member that missed the founding joins like any other, though etcd has always known its name.
-  const latecomer = pod.start === "found" && markOf(pod.object, "initialState") !== "new";
+  const latecomer = pod.start === "found" && annotationOf(pod.object, "initialState") !== "new";
   if (!list || !(listed?.name === "" || (listed && latecomer))) return undefined;
   // etcd refuses to join on an outdated list, so it is kept current until the member has started.
   const peers = list.members.map((peer) => `${nameOfListed(peer)}=${peer.peerURL}`);
   const everyone = peers.sort().join(",");
-  const current = !pod.gated && (!list.confirmed || markOf(pod.object, "initialCluster") === everyone);
-  return current ? undefined : { [marks.gate]: "lookup", [marks.initialCluster]: everyone };
+  const current = !pod.gated && (!list.confirmed || annotationOf(pod.object, "initialCluster") === everyone);
+  return current ? undefined : { [annotationKeys.gate]: "lookup", [annotationKeys.initialCluster]: everyone };
 }
 
 /** Lets a published Pod start: on its data, or to join a cluster that lists it and has never heard from it. */
-export function openGates(observation: Observation): Step | undefined {
-  if (observation.record.founding) return undefined;
-  const edits = observation.members.flatMap((member) => {
-    const annotations = gateMarks(observation, member);
-    return member.pod && annotations ? openGate(member.pod, annotations, observation.now) : [];
+export function openGates(state: ClusterState): Step | undefined {
+  if (state.record.founding) return undefined;
+  const edits = state.members.flatMap((member) => {
+    const annotations = gateAnnotations(state, member);
+    return member.pod && annotations ? openGate(member.pod, annotations, state.now) : [];
   });
   if (edits.length === 0) return undefined;
   const message = `let ${namesOf(edits.map(({ object }) => object.metadata))} start`;
-  return { kind: "patch", edits, reason: goalOf(observation), message };
+  return { kind: "patch", edits, reason: progressReason(state), message };
 }
 
 const remindAfter = [4000, 8000, 16_000, 32_000];
 
 /** A busy kubelet can miss that a gate has opened, and then looks again only after 60 to 90 s or another change. */
-export function remindKubelets({ members, now }: Observation): Step | undefined {
+export function remindKubelets({ members, now }: ClusterState): Step | undefined {
   const edits = members.flatMap(({ pod }) => {
     if (!pod?.atGate || pod.ending) return [];
-    const waited = now - Date.parse(markOf(pod.object, "opened") ?? "");
+    const waited = now - Date.parse(annotationOf(pod.object, "opened") ?? "");
     const due = remindAfter.filter((delay) => waited >= delay).length;
-    return due > Number(markOf(pod.object, "reminded") ?? 0) ? annotate(pod, { [marks.reminded]: String(due) }) : [];
+    return due > Number(annotationOf(pod.object, "reminded") ?? 0)
+      ? annotate(pod, { [annotationKeys.reminded]: String(due) })
+      : [];
   });
   if (edits.length === 0) return undefined;
   const message = `remind the kubelet to start ${namesOf(edits.map(({ object }) => object.metadata))}`;

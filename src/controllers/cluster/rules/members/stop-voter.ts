@@ -2,23 +2,23 @@
 import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
 import { podOf } from "../../manifests/pod.ts";
-import { markOf, marks } from "../../model/annotations.ts";
+import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import { etcdContainer, superseded } from "../../model/pod-status.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
 import { podSubject, setServing } from "../common/edits.ts";
-import { isShunned } from "../common/member-health.ts";
-import { goalOf } from "../common/progress.ts";
-import { departures } from "./voters-to-stop.ts";
+import { isQuarantined } from "../common/member-health.ts";
+import { progressReason } from "../common/progress.ts";
+import { votersToStop } from "./voters-to-stop.ts";
 
 export function removal(
-  observation: Observation,
+  state: ClusterState,
   member: Member,
   why: string,
   events: EventReason[] = [],
 ): Step | undefined {
-  const others = observation.voters.filter((voter) => voter.healthy && voter !== member);
+  const others = state.voters.filter((voter) => voter.healthy && voter !== member);
   const via = others.find(({ leader }) => leader) ?? others[0];
   if (!via || !member.id) return undefined;
   const message = `remove member ${member.name}: ${why}`;
@@ -27,18 +27,22 @@ export function removal(
     via,
     others,
     id: member.id,
-    reason: goalOf(observation),
+    reason: progressReason(state),
     message,
     events: [...events, "Member Removed"],
   };
 }
 
 /** The Pod keeps its address and its volume, so neither DNS nor data is disturbed. */
-function changeImage({ target }: Observation, { object }: MemberPod, answer: Member["answer"]) {
+function changeImage({ target }: ClusterState, { object }: MemberPod, answer: Member["answer"]) {
   const index = object.spec?.containers.findIndex(({ name }) => name === "etcd");
-  const { image, version } = superseded(object) ?? { image: markOf(object, "image"), version: answer?.version };
+  const { image, version } = superseded(object) ?? { image: annotationOf(object, "image"), version: answer?.version };
   const running = [etcdContainer(object)?.containerID, image, version].join(" ");
-  const annotations = { [marks.image]: target.image, [marks.version]: target.version, [marks.restartedFrom]: running };
+  const annotations = {
+    [annotationKeys.image]: target.image,
+    [annotationKeys.version]: target.version,
+    [annotationKeys.restartedFrom]: running,
+  };
   const patch = [
     { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion },
     { op: "replace", path: "/metadata/annotations", value: { ...object.metadata.annotations, ...annotations } },
@@ -47,20 +51,18 @@ function changeImage({ target }: Observation, { object }: MemberPod, answer: Mem
   return { resource: pods, object, patch, type: "json" as const };
 }
 
-export function handOver(observation: Observation, leader: Member, going: Member[]): Step | undefined {
-  const heirs = observation.voters.filter(
-    (voter) => voter.healthy && !going.includes(voter) && !isShunned(observation, voter),
-  );
+export function moveLeadership(state: ClusterState, leader: Member, going: Member[]): Step | undefined {
+  const heirs = state.voters.filter((voter) => voter.healthy && !going.includes(voter) && !isQuarantined(state, voter));
   const heir = heirs.find(({ needs }) => !needs) ?? heirs[0];
   // etcd 3.2 has no such call, but hands over by itself when it is told to stop.
   if (!heir?.id || !supports(leader.version ?? "", "moveLeader")) return undefined;
   const message = `move leadership from ${leader.name} to ${heir.name}`;
-  return { kind: "moveLeader", via: leader, id: heir.id, reason: goalOf(observation), message };
+  return { kind: "moveLeader", via: leader, id: heir.id, reason: progressReason(state), message };
 }
 
-export function withdraw(observation: Observation, going: Member[]): Decision | undefined {
-  const { voters, now } = observation;
-  const reason = goalOf(observation);
+export function removeFromClientService(state: ClusterState, going: Member[]): Decision | undefined {
+  const { voters, now } = state;
+  const reason = progressReason(state);
   const gated = going.flatMap(({ pod, healthy }) => (pod?.start && healthy && voters.length > 1 ? pod : []));
   const serving = gated.filter((pod) => pod.serving);
   if (serving.length > 0) {
@@ -71,21 +73,21 @@ export function withdraw(observation: Observation, going: Member[]): Decision | 
   return next?.inService ? wait(reason, `waiting for ${next.name} to leave the client Service`) : undefined;
 }
 
-export function retire(observation: Observation): Decision | undefined {
-  const chosen = departures(observation);
+export function stopNextVoter(state: ClusterState): Decision | undefined {
+  const chosen = votersToStop(state);
   if (!chosen[0]) return undefined;
   const { member, how } = chosen[0];
-  const going = chosen.map((departure) => departure.member);
+  const going = chosen.map((each) => each.member);
   const leader = going.find((voter) => voter.leader);
-  const preparation = (leader && handOver(observation, leader, going)) ?? withdraw(observation, going);
+  const preparation = (leader && moveLeadership(state, leader, going)) ?? removeFromClientService(state, going);
   if (preparation) return preparation;
 
-  const { target, spec } = observation;
+  const { target, spec } = state;
   const { pod } = member;
-  const isUpgrade = pod && markOf(pod.object, "image") !== target.image && member.needs;
+  const isUpgrade = pod && annotationOf(pod.object, "image") !== target.image && member.needs;
   if (how === "remove") {
     const why = member.leaving ?? (member.needs ? "its settings have changed" : `the size is ${spec.size}`);
-    return removal(observation, member, why);
+    return removal(state, member, why);
   }
   if (!pod) return undefined;
   const why: Pick<Step, "reason" | "events"> = {
@@ -94,9 +96,9 @@ export function retire(observation: Observation): Decision | undefined {
   };
   if (how === "restart") {
     const message = `restart member ${member.name} with ${target.image}`;
-    return { kind: "patch", edits: [changeImage(observation, pod, member.answer)], ...why, message };
+    return { kind: "patch", edits: [changeImage(state, pod, member.answer)], ...why, message };
   }
-  const successor = { resource: pods, object: podOf(observation, member, "resume") };
+  const successor = { resource: pods, object: podOf(state, member, "resume") };
   const message = `give member ${member.name} a new Pod on its claim`;
   return { kind: "delete", subjects: [podSubject(pod)], successor, ...why, message };
 }

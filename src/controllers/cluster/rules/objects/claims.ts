@@ -1,13 +1,13 @@
 import { bytesOf } from "../../../../api/quantity.ts";
 import { type Claim, claims } from "../../../../framework/index.ts";
-import type { Observation } from "../../model/state.ts";
-import { type Decision, namesOf, stuck } from "../../model/steps.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { type Decision, namesOf, blocked } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 
 const requestOf = (spec: Claim["spec"]) => spec?.resources?.requests?.["storage"];
 
 /** Expands the claims to a larger request. Kubernetes cannot shrink a volume. */
-export function resizeClaims({ spec, members }: Observation): Decision | undefined {
+export function resizeClaims({ spec, members }: ClusterState): Decision | undefined {
   const storage = requestOf(spec.pod?.persistentVolumeClaimSpec);
   const bound = members.flatMap(({ claim }) => (claim?.status?.phase === "Bound" ? claim : []));
   const smaller = bound.filter((claim) => bytesOf(requestOf(claim.spec)) < bytesOf(storage));
@@ -19,5 +19,5 @@ export function resizeClaims({ spec, members }: Observation): Decision | undefin
   const larger = bound.find((claim) => bytesOf(requestOf(claim.spec)) > bytesOf(storage));
   if (!larger) return undefined;
   const cure = `set the storage request back to ${requestOf(larger.spec)} or more`;
-  return stuck("StorageShrinkRefused", `claim ${larger.metadata.name} cannot shrink to ${storage}; ${cure}`);
+  return blocked("StorageShrinkRefused", `claim ${larger.metadata.name} cannot shrink to ${storage}; ${cure}`);
 }

@@ -3,17 +3,17 @@ import { ownedMetadata } from "../../manifests/metadata.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { clusterLabels } from "../../model/annotations.ts";
 import { controllerOf } from "../../model/ownership.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { majorityOf } from "../common/quorum.ts";
 
 /** Only voters are ever Ready, so only they count toward it. */
-function limitsOf(observation: Observation) {
-  const { spec, members, voters } = observation;
+function limitsOf(state: ClusterState) {
+  const { spec, members, voters } = state;
   // The budget rises before the voters do.
   const aboutToVote = members.some(({ role, pod, answer }) =>
-    role === "learner" ? answer : role === "joiner" && pod?.published && !joinsAsLearner(observation),
+    role === "learner" ? answer : role === "joiner" && pod?.published && !joinsAsLearner(state),
   );
   const count = voters.length + Number(aboutToVote);
   const returnsOnItsData = spec.size <= 2 && count <= 2 && voters.every(({ claim }) => claim);
@@ -23,11 +23,11 @@ function limitsOf(observation: Observation) {
 }
 
 /** Keeps evictions from costing quorum, or the only copy of the data. */
-export function keepBudget(observation: Observation): Step | undefined {
-  const { name, budget, voters } = observation;
+export function reconcileDisruptionBudget(state: ClusterState): Step | undefined {
+  const { name, budget, voters } = state;
   if (voters.length === 0) return undefined;
-  const spec = { ...limitsOf(observation), selector: { matchLabels: clusterLabels(name) } };
-  const metadata = ownedMetadata(observation, name);
+  const spec = { ...limitsOf(state), selector: { matchLabels: clusterLabels(name) } };
+  const metadata = ownedMetadata(state, name);
   const message = `have PodDisruptionBudget ${name} keep ${spec.minAvailable} available`;
   const why = { reason: "Preparing" as const, message, routine: true };
   if (!budget) {

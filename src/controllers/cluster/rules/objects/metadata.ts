@@ -3,12 +3,18 @@ import { z } from "zod";
 import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
 import { clusters } from "../../../shared/kinds.ts";
 import { repositoryImage } from "../../manifests/images.ts";
-import { identityMarks, ownerOf, sealMarks, userMetadata, withoutUnset } from "../../manifests/metadata.ts";
+import {
+  identityAnnotations,
+  ownerOf,
+  resumeOnlyAnnotations,
+  userMetadata,
+  withoutUnset,
+} from "../../manifests/metadata.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
-import { formedMark, markOf, marks } from "../../model/annotations.ts";
+import { formedValue, annotationOf, annotationKeys } from "../../model/annotations.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import { controllerOf } from "../../model/ownership.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { type Edit, namesOf, type Step } from "../../model/steps.ts";
 import { peerSchemeOf } from "../assess/peer-scheme.ts";
 import { mergeEdit } from "../common/edits.ts";
@@ -21,7 +27,7 @@ interface Wanted {
   owned?: boolean;
 }
 
-function editFor(observation: Observation, resource: Resource, object: KubeObject, wanted: Wanted): Edit[] {
+function editFor(state: ClusterState, resource: Resource, object: KubeObject, wanted: Wanted): Edit[] {
   const differences = (field: "labels" | "annotations") =>
     Object.entries(wanted[field] ?? {}).filter(([key, value]) => (object.metadata[field]?.[key] ?? null) !== value);
   const [labels, annotations] = [differences("labels"), differences("annotations")];
@@ -31,7 +37,7 @@ function editFor(observation: Observation, resource: Resource, object: KubeObjec
   const metadata = {
     labels: Object.fromEntries(labels),
     annotations: Object.fromEntries(annotations),
-    ...(reown && { ownerReferences: wanted.owned ? [...others, ownerOf(observation)] : others }),
+    ...(reown && { ownerReferences: wanted.owned ? [...others, ownerOf(state)] : others }),
   };
   return [mergeEdit(resource, object, { metadata })];
 }
@@ -40,7 +46,7 @@ const appliedKeys = z.object({ labels: z.array(z.string()), annotations: z.array
 
 function dropped(pod: MemberPod, field: "labels" | "annotations"): Changes {
   try {
-    const keys = appliedKeys.parse(JSON.parse(markOf(pod.object, "applied") ?? ""))[field];
+    const keys = appliedKeys.parse(JSON.parse(annotationOf(pod.object, "applied") ?? ""))[field];
     return Object.fromEntries(keys.map((key) => [key, null]));
   } catch {
     return {};
@@ -48,27 +54,27 @@ function dropped(pod: MemberPod, field: "labels" | "annotations"): Changes {
 }
 
 /** The CoreOS operator's Pods count as up to date when they are adopted, so that only a later change restarts them. */
-function adoptionMarks(observation: Observation, pod: MemberPod): Changes {
-  const { spec, blockers, target } = observation;
-  if (markOf(pod.object, "template") || blockers.newPods) return {};
+function adoptionAnnotations(state: ClusterState, pod: MemberPod): Changes {
+  const { spec, blockers, target } = state;
+  if (annotationOf(pod.object, "template") || blockers.newPods) return {};
   return {
-    [marks.template]: templateHash(observation, spec.pod?.persistentVolumeClaimSpec !== undefined),
-    [marks.image]: repositoryImage(spec, markOf(pod.object, "version") ?? target.version),
+    [annotationKeys.template]: templateHash(state, spec.pod?.persistentVolumeClaimSpec !== undefined),
+    [annotationKeys.image]: repositoryImage(spec, annotationOf(pod.object, "version") ?? target.version),
   };
 }
 
-function identityOf(observation: Observation, member: Member): Wanted {
+function identityOf(state: ClusterState, member: Member): Wanted {
   const { pod, answer, listed } = member;
   // A member that has started has data, and must never again start without it.
   // etcd lists a first member by name before it has ever run, so that proves a start only of a joiner.
   const started = answer ?? (pod?.start === "join" && listed?.name);
-  const seal = pod?.start && !pod.gated && started && observation.record.clusterID;
+  const seal = pod?.start && !pod.gated && started && state.record.clusterID;
   return {
     owned: true,
     annotations: {
-      ...identityMarks(observation, member),
-      ...(pod && adoptionMarks(observation, pod)),
-      ...(seal && { ...sealMarks(observation, member.name), [marks.gate]: "resume" }),
+      ...identityAnnotations(state, member),
+      ...(pod && adoptionAnnotations(state, pod)),
+      ...(seal && { ...resumeOnlyAnnotations(state, member.name), [annotationKeys.gate]: "resume" }),
     },
   };
 }
@@ -85,27 +91,30 @@ const stepFor = (edits: Edit[], what: string): Step | undefined =>
     : undefined;
 
 /** Writes on the cluster, its Pods and its claims who they are. */
-export function stampIdentity(observation: Observation): Step | undefined {
-  const { cluster, name, spec, record, members } = observation;
-  const formed = withoutUnset({ [marks.formed]: record.clusterID && formedMark(name, record.clusterID) });
+export function annotateIdentity(state: ClusterState): Step | undefined {
+  const { cluster, name, spec, record, members } = state;
+  const formed = withoutUnset({ [annotationKeys.formed]: record.clusterID && formedValue(name, record.clusterID) });
   const edits = members.flatMap((member) => {
     const { pod, claim, version } = member;
-    const ofData = withoutUnset({ [marks.version]: version, [marks.peerScheme]: peerSchemeOf(member) });
-    const annotations = { ...identityMarks(observation, member), ...ofData };
+    const ofData = withoutUnset({
+      [annotationKeys.version]: version,
+      [annotationKeys.peerScheme]: peerSchemeOf(member),
+    });
+    const annotations = { ...identityAnnotations(state, member), ...ofData };
     return [
-      ...(pod && !pod.ending ? editFor(observation, pods, pod.object, identityOf(observation, member)) : []),
-      ...(claim ? editFor(observation, claims, claim, { annotations, owned: !spec.retainClaims }) : []),
+      ...(pod && !pod.ending ? editFor(state, pods, pod.object, identityOf(state, member)) : []),
+      ...(claim ? editFor(state, claims, claim, { annotations, owned: !spec.retainClaims }) : []),
     ];
   });
-  return stepFor([...editFor(observation, clusters, cluster, { annotations: formed }), ...edits], "annotate");
+  return stepFor([...editFor(state, clusters, cluster, { annotations: formed }), ...edits], "annotate");
 }
 
 /** Apart from the operator's own marks, so that a label which the API server refuses holds up nothing else. */
-export function applyPodMetadata(observation: Observation): Step | undefined {
-  const edits = observation.members.flatMap(({ name, pod }) => {
+export function applyPodMetadata(state: ClusterState): Step | undefined {
+  const edits = state.members.flatMap(({ name, pod }) => {
     if (!pod || pod.ending) return [];
-    const { labels, annotations } = userMetadata(observation, name);
-    return editFor(observation, pods, pod.object, {
+    const { labels, annotations } = userMetadata(state, name);
+    return editFor(state, pods, pod.object, {
       labels: { ...dropped(pod, "labels"), ...labels },
       annotations: { ...dropped(pod, "annotations"), ...annotations },
     });

@@ -5,13 +5,13 @@ import { ownedMetadata } from "../../manifests/metadata.ts";
 import { ports } from "../../model/addresses.ts";
 import { clusterLabels } from "../../model/annotations.ts";
 import { belongsTo, controllerOf } from "../../model/ownership.ts";
-import type { Observation } from "../../model/state.ts";
-import { type Decision, stuck } from "../../model/steps.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { type Decision, blocked } from "../../model/steps.ts";
 
 const tcp = (port: number, endPort?: number) => ({ protocol: "TCP", port, ...(endPort && { endPort }) });
 
 /** A policy closes every port that it does not name. The usual ones are named apart, as some networks ignore ranges. */
-function specFor({ name, spec }: Observation) {
+function specFor({ name, spec }: ClusterState) {
   const members = { matchLabels: clusterLabels(name) };
   const peers = { from: [{ podSelector: members }], ports: [tcp(ports.peer)] };
   const others = [tcp(ports.client), tcp(ports.metrics), tcp(1, ports.peer - 1), tcp(ports.peer + 2, 65_535)];
@@ -22,11 +22,11 @@ function specFor({ name, spec }: Observation) {
   };
 }
 
-export function keepFence(observation: Observation): Decision | undefined {
-  const { cluster, name, spec, stored, fence } = observation;
-  if (!fence) return undefined;
-  if (fence.refusal) return stuck("Refused", `${fence.refusal}; the chart's role allows it`, 10_000);
-  const { policy } = fence;
+export function reconcileNetworkPolicy(state: ClusterState): Decision | undefined {
+  const { cluster, name, spec, stored, networkPolicy } = state;
+  if (!networkPolicy) return undefined;
+  if (networkPolicy.refusal) return blocked("Refused", `${networkPolicy.refusal}; the chart's role allows it`, 10_000);
+  const { policy } = networkPolicy;
   const why = (verb: string) => ({ reason: "Preparing" as const, message: `${verb} NetworkPolicy ${name}` });
   const ours = policy?.metadata.labels?.["etcd_cluster"] === name && belongsTo(cluster, policy);
   if (!spec.networkPolicy?.enabled) {
@@ -34,7 +34,7 @@ export function keepFence(observation: Observation): Decision | undefined {
     return { kind: "record", change: { networkPolicy: undefined }, ...why("forget") };
   }
   if (!stored.networkPolicy) return { kind: "record", change: { networkPolicy: name }, ...why("plan") };
-  const wanted = { metadata: ownedMetadata(observation, name), spec: specFor(observation) };
+  const wanted = { metadata: ownedMetadata(state, name), spec: specFor(state) };
   if (!ours) return { kind: "create", subjects: [{ resource: networkPolicies, object: wanted }], ...why("create") };
   if (isDeepStrictEqual(policy.spec, wanted.spec) && controllerOf(policy)) return undefined;
   const patch = [

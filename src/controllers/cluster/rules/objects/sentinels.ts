@@ -1,27 +1,27 @@
 import { pods } from "../../../../framework/index.ts";
 import { helperSubject } from "../../manifests/helper-pod.ts";
 import { sentinelName, sentinelOf } from "../../manifests/sentinel.ts";
-import { markOf, marks } from "../../model/annotations.ts";
-import type { Observation } from "../../model/state.ts";
+import { annotationOf, annotationKeys } from "../../model/annotations.ts";
+import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { isFragile } from "../assess/assess.ts";
 import { annotate } from "../common/edits.ts";
 
 /** A refused eviction leaves no trace. So where nodes cannot be read, a sentinel's eviction tells of a drain. */
-export function postSentinels(observation: Observation): Step[] {
-  const { spec, voters, sentinels, cordoned } = observation;
+export function reconcileSentinels(state: ClusterState): Step[] {
+  const { spec, voters, sentinels, cordoned } = state;
   return voters.flatMap(({ name, pod }): Step | Step[] => {
     if (!pod?.node || pod.ending) return [];
     const sentinel = sentinels.find(({ metadata }) => metadata.name === sentinelName(name));
-    const watched = markOf(pod.object, "watched") !== undefined;
+    const watched = annotationOf(pod.object, "watched") !== undefined;
     const why = { reason: "Preparing" as const, message: `watch for a drain of ${name}'s node` };
     if (!cordoned && isFragile(spec, pod)) {
       if (watched || !pod.ready) return [];
-      if (sentinel) return { kind: "patch", edits: [annotate(pod, { [marks.watched]: "true" })], ...why };
-      return { kind: "create", subjects: [helperSubject(observation, sentinelOf(observation, pod))], ...why };
+      if (sentinel) return { kind: "patch", edits: [annotate(pod, { [annotationKeys.watched]: "true" })], ...why };
+      return { kind: "create", subjects: [helperSubject(state, sentinelOf(state, pod))], ...why };
     }
     const message = `stop watching for a drain of ${name}'s node`;
-    if (watched) return { kind: "patch", edits: [annotate(pod, { [marks.watched]: null })], ...why, message };
+    if (watched) return { kind: "patch", edits: [annotate(pod, { [annotationKeys.watched]: null })], ...why, message };
     if (!sentinel || sentinel.metadata.deletionTimestamp) return [];
     return { kind: "delete", subjects: [{ resource: pods, object: sentinel }], ...why, message };
   });

@@ -3,7 +3,7 @@ import { type Service, services } from "../../../../framework/index.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { servicesOf } from "../../manifests/services.ts";
 import { controllerOf } from "../../model/ownership.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 
@@ -12,10 +12,10 @@ const routes = (actual: Service, wanted: Service) =>
   Boolean(actual.spec?.publishNotReadyAddresses) === wanted.spec?.publishNotReadyAddresses;
 
 /** Creates a Service that is missing, and mends one that would not route as it must. The rest is the user's. */
-export function keepServices(observation: Observation): Step[] {
-  return servicesOf(observation).flatMap((wanted): Step[] => {
+export function reconcileServices(state: ClusterState): Step[] {
+  return servicesOf(state).flatMap((wanted): Step[] => {
     const { name, annotations, ownerReferences = [] } = wanted.metadata;
-    const actual = observation.services.find(({ metadata }) => metadata.name === name);
+    const actual = state.services.find(({ metadata }) => metadata.name === name);
     const why = { reason: "Preparing" as const, routine: true };
     if (!actual) {
       return [

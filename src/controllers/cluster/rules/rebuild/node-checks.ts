@@ -1,10 +1,10 @@
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
-import { lenderPodsOf } from "../../manifests/database-server.ts";
+import { databaseServerPodsOf } from "../../manifests/database-server.ts";
 import { helperMetadata, helperSubject, smallPodSpec } from "../../manifests/helper-pod.ts";
 import { ownerOf } from "../../manifests/metadata.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
 
 /**
@@ -22,7 +22,7 @@ export type NodeCheck = keyof typeof commands;
 /** A Pod that has failed is kept this long, so that it is not created again in a tight loop. */
 const retryAfter = 10_000;
 
-export const checkPodOf = ({ sentinels }: Observation, check: NodeCheck, { name }: Pick<Member, "name">) =>
+export const checkPodOf = ({ sentinels }: ClusterState, check: NodeCheck, { name }: Pick<Member, "name">) =>
   sentinels.find(({ metadata }) => metadata.name === `${name}-${check}`);
 
 const exitCodeOf = (pod: Pod, check: NodeCheck) =>
@@ -38,8 +38,8 @@ function appliesTo(pod: Pod, check: NodeCheck, member: Member): boolean {
 }
 
 /** It goes by the container, because an injected sidecar keeps the Pod running. */
-export function hasPassed(observation: Observation, check: NodeCheck, member: Member): boolean {
-  const pod = checkPodOf(observation, check, member);
+export function hasPassed(state: ClusterState, check: NodeCheck, member: Member): boolean {
+  const pod = checkPodOf(state, check, member);
   return pod !== undefined && appliesTo(pod, check, member) && exitCodeOf(pod, check) === 0;
 }
 
@@ -52,26 +52,21 @@ const deletion = (all: Pod[], reason: Reason): Step | undefined => {
 };
 
 /** Creates the Pods that are missing, and deletes those that have failed or no longer apply. */
-export function runChecks(
-  observation: Observation,
-  check: NodeCheck,
-  members: Member[],
-  reason: Reason,
-): Step | undefined {
+export function runChecks(state: ClusterState, check: NodeCheck, members: Member[], reason: Reason): Step | undefined {
   const useless = members.flatMap((member) => {
-    const pod = checkPodOf(observation, check, member);
+    const pod = checkPodOf(state, check, member);
     const hasFailed = pod && (pod.status?.phase === "Failed" || Boolean(exitCodeOf(pod, check)));
-    const isDue = observation.now - Date.parse(pod?.metadata.creationTimestamp ?? "") > retryAfter;
+    const isDue = state.now - Date.parse(pod?.metadata.creationTimestamp ?? "") > retryAfter;
     return pod && ((hasFailed && isDue) || !appliesTo(pod, check, member)) ? pod : [];
   });
-  const missing = members.filter((member) => member.node && !checkPodOf(observation, check, member));
+  const missing = members.filter((member) => member.node && !checkPodOf(state, check, member));
   if (missing.length === 0) return deletion(useless, reason);
 
   const subjects = missing.map(({ name, node }) =>
-    helperSubject(observation, {
-      metadata: helperMetadata(observation, `${name}-${check}`, [ownerOf(observation)]),
+    helperSubject(state, {
+      metadata: helperMetadata(state, `${name}-${check}`, [ownerOf(state)]),
       spec: {
-        ...smallPodSpec(observation, node, check, commands[check]),
+        ...smallPodSpec(state, node, check, commands[check]),
         restartPolicy: "Never",
         tolerations: [{ operator: "Exists" }],
       },
@@ -82,18 +77,18 @@ export function runChecks(
 }
 
 /** A witness must go before its member starts again, or it would later be taken for proof about the new Pod. */
-export function deleteOutdatedWitnesses(observation: Observation): Step | undefined {
-  const restarted = observation.members.filter(({ pod }) => pod?.node && !pod.ending);
+export function deleteOutdatedWitnesses(state: ClusterState): Step | undefined {
+  const restarted = state.members.filter(({ pod }) => pod?.node && !pod.ending);
   return deletion(
-    restarted.flatMap((member) => checkPodOf(observation, "witness", member) ?? []),
+    restarted.flatMap((member) => checkPodOf(state, "witness", member) ?? []),
     "Tidying",
   );
 }
 
 /** Deletes what a rebuild or an outage has left behind. */
-export function deleteHelperPods(observation: Observation): Step | undefined {
-  const checks = observation.sentinels.filter(({ metadata }) =>
+export function deleteHelperPods(state: ClusterState): Step | undefined {
+  const checks = state.sentinels.filter(({ metadata }) =>
     Object.keys(commands).some((check) => metadata.name.endsWith(`-${check}`)),
   );
-  return deletion([...(observation.quorum ? checks : []), ...lenderPodsOf(observation)], "Tidying");
+  return deletion([...(state.quorum ? checks : []), ...databaseServerPodsOf(state)], "Tidying");
 }

@@ -1,7 +1,7 @@
 /** Moves a rebuild from one stored phase to the next. */
 import { shortened, timestamp } from "../../../../api/kind.ts";
 import { type PastRebuild, pastRebuild, type Rebuild } from "../../../../api/rebuild.ts";
-import type { Observation } from "../../model/state.ts";
+import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 
 const remembered = 10;
@@ -33,7 +33,7 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
     : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;
 }
 
-export function finish({ stored, now }: Observation, rebuild: Rebuild): Step {
+export function finish({ stored, now }: ClusterState, rebuild: Rebuild): Step {
   const past = pastRebuild.parse({ ...rebuild, time: timestamp(now) });
   const event = rebuild.failure ? "Rebuild Failed" : rebuild.cause === "LostQuorum" ? "Recovered" : "Restored";
   const change = { rebuild: undefined, rebuilds: [past, ...(stored.rebuilds ?? [])].slice(0, remembered) };

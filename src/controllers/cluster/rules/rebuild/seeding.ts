@@ -1,39 +1,40 @@
 /** Builds the seed and verifies it. The old members are not touched. */
-import { timestamp } from "../../../../api/kind.ts";
+import { conditionOf, timestamp } from "../../../../api/kind.ts";
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { canAbandon, type Rebuild } from "../../../../api/rebuild.ts";
+import { staleAfter } from "../../../../api/restore.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
 import { claims, type Pod, pods, secrets } from "../../../../framework/index.ts";
 import { seedClaim, seedKey, seedPod } from "../../manifests/seed.ts";
 import { usesDefaultQuota } from "../../manifests/sizing.ts";
 import { peerURL } from "../../model/addresses.ts";
-import { markOf, restoredMark } from "../../model/annotations.ts";
-import type { SeedAnswer } from "../../model/observation.ts";
-import { hasEnded, isAt, lastWords, troubleOf } from "../../model/pod-status.ts";
-import type { Observation, Target } from "../../model/state.ts";
-import { type Decision, soon, type Step, stuck, type Subject, wait } from "../../model/steps.ts";
+import { annotationOf, restoredAnnotation } from "../../model/annotations.ts";
+import type { SeedResponse } from "../../model/observation.ts";
+import { hasEnded, isAt, causeInOutput, troubleOf } from "../../model/pod-status.ts";
+import type { ClusterState, Target } from "../../model/state.ts";
+import { type Decision, soon, type Step, blocked, type Subject, wait } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
 import { targetOf } from "../common/target-version.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
-import { deliver } from "./send-snapshot.ts";
+import { startTransfer } from "./send-snapshot.ts";
 import { ensureStoppable } from "./stoppable.ts";
 
 /** A snapshot owes nothing to the members that it replaces, so restoring is also the way to go down a version. */
-export function seedTarget({ spec, target, images }: Observation, { snapshot }: Pick<Rebuild, "snapshot">): Target {
+export function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
   return snapshot && target.refusal ? targetOf(spec, {}, [], images) : target;
 }
 
 /** The seed carries nothing of the old history's identity. */
-export const unborn = (observation: Observation, rebuild: Rebuild): Observation => ({
-  ...observation,
+export const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterState => ({
+  ...state,
   record: {
-    adopted: observation.record.adopted,
-    compacts: observation.record.compacts,
-    defaultQuota: observation.record.defaultQuota,
+    adopted: state.record.adopted,
+    compacts: state.record.compacts,
+    defaultQuota: state.record.defaultQuota,
   },
-  target: seedTarget(observation, rebuild),
+  target: seedTarget(state, rebuild),
 });
 
 /** Changes to the spec wait meanwhile, so a seed that gets nowhere must not hold them up for ever. */
@@ -42,16 +43,16 @@ const mostFaults = 6;
 
 const needsRoot = "the snapshot has authentication on, and the operator's certificate is not that of a root user";
 
-export function nameSeed(observation: Observation, rebuild: Rebuild): Decision {
-  const [name = ""] = newNames(observation, 1);
-  const seed = { name, since: timestamp(observation.now) };
+export function nameSeed(state: ClusterState, rebuild: Rebuild): Decision {
+  const [name = ""] = newNames(state, 1);
+  const seed = { name, since: timestamp(state.now) };
   return advance(rebuild, { phase: "Seeding", seed }, `build the seed ${name} from ${rebuild.source}`);
 }
 
-function failureOf(observation: Observation, rebuild: Rebuild): Decision | undefined {
-  const { seed, transfer } = observation;
-  if (rebuild.cause === "LostQuorum" && observation.quorum) return abandon(rebuild, "quorum returned by itself");
-  if (rebuild.cause === "Restore" && observation.record.v2Keys && !rebuild.confirmed && canAbandon(rebuild)) {
+function failureOf(state: ClusterState, rebuild: Rebuild): Decision | undefined {
+  const { seed, transfer } = state;
+  if (rebuild.cause === "LostQuorum" && state.quorum) return abandon(rebuild, "quorum returned by itself");
+  if (rebuild.cause === "Restore" && state.record.v2Keys && !rebuild.confirmed && canAbandon(rebuild)) {
     return abandon(
       rebuild,
       "the cluster has keys in etcd's v2 store, which would be lost; apply the restore again, and confirm it",
@@ -65,10 +66,11 @@ function failureOf(observation: Observation, rebuild: Rebuild): Decision | undef
   for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
     const end = state?.terminated ?? lastState?.terminated;
     if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
-    const words = end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : lastWords(end.message ?? "");
+    const words =
+      end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : causeInOutput(end.message ?? "");
     return abandon(rebuild, `the seed's ${name} step failed: ${words}`);
   }
-  const trouble = troubleOf(pod, observation.now);
+  const trouble = troubleOf(pod, state.now);
   if (trouble && ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"].includes(trouble.reason)) {
     return abandon(rebuild, trouble.message);
   }
@@ -76,20 +78,20 @@ function failureOf(observation: Observation, rebuild: Rebuild): Decision | undef
   return isDenial(seed.silence) ? abandon(rebuild, needsRoot) : undefined;
 }
 
-function missingPart(observation: Observation, rebuild: Rebuild, name: string, image: string): Subject | undefined {
-  const { key, claim, pod } = observation.seed ?? {};
+function missingPart(state: ClusterState, rebuild: Rebuild, name: string, image: string): Subject | undefined {
+  const { key, claim, pod } = state.seed ?? {};
   if (pod && key) return undefined;
-  if (!key) return { resource: secrets, object: seedKey(observation, name) };
-  if (!claim && observation.spec.pod?.persistentVolumeClaimSpec) {
-    return { resource: claims, object: seedClaim(unborn(observation, rebuild), name) };
+  if (!key) return { resource: secrets, object: seedKey(state, name) };
+  if (!claim && state.spec.pod?.persistentVolumeClaimSpec) {
+    return { resource: claims, object: seedClaim(withoutIdentity(state, rebuild), name) };
   }
-  return { resource: pods, object: seedPod(unborn(observation, rebuild), rebuild, { name, claim }, image) };
+  return { resource: pods, object: seedPod(withoutIdentity(state, rebuild), rebuild, { name, claim }, image) };
 }
 
 /** The default quota was chosen for an empty cluster, and must not make restored data read-only. */
-function fitQuota(observation: Observation, rebuild: Rebuild, pod: Pod, { dbSize }: SeedAnswer): Step | undefined {
-  const { defaultQuota } = observation.record;
-  if (!defaultQuota || !usesDefaultQuota(observation.spec)) return undefined;
+function fitQuota(state: ClusterState, rebuild: Rebuild, pod: Pod, { dbSize }: SeedResponse): Step | undefined {
+  const { defaultQuota } = state.record;
+  if (!defaultQuota || !usesDefaultQuota(state.spec)) return undefined;
   const reason = reasonOf(rebuild);
   if (!fits(dbSize, defaultQuota)) {
     const raised = bytesOf(quantityOf(dbSize * 1.25));
@@ -100,7 +102,7 @@ function fitQuota(observation: Observation, rebuild: Rebuild, pod: Pod, { dbSize
       message: `raise the default quota to ${quantityOf(raised)}, so that the data fits`,
     };
   }
-  if (Number(markOf(pod, "defaultQuota")) === defaultQuota) return undefined;
+  if (Number(annotationOf(pod, "defaultQuota")) === defaultQuota) return undefined;
   const subjects = [{ resource: pods, object: pod }];
   return {
     kind: "delete",
@@ -111,15 +113,15 @@ function fitQuota(observation: Observation, rebuild: Rebuild, pod: Pod, { dbSize
   };
 }
 
-function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: SeedAnswer): Decision | undefined {
+function verify(state: ClusterState, rebuild: Rebuild, pod: Pod, answer: SeedResponse): Decision | undefined {
   if (pod.metadata.deletionTimestamp) return undefined;
-  const resized = fitQuota(observation, rebuild, pod, answer);
+  const resized = fitQuota(state, rebuild, pod, answer);
   if (resized) return resized;
   const { name } = pod.metadata;
   const { endpoint: at, alarms, members, id, clusterID, version, revision } = answer;
   const reason = reasonOf(rebuild);
-  if (pod.metadata.annotations?.[restoredMark] !== "true") {
-    const edit = mergeEdit(pods, pod, { metadata: { annotations: { [restoredMark]: "true" } } });
+  if (pod.metadata.annotations?.[restoredAnnotation] !== "true") {
+    const edit = mergeEdit(pods, pod, { metadata: { annotations: { [restoredAnnotation]: "true" } } });
     return { kind: "patch", edits: [edit], reason, message: `keep ${name} from restoring again` };
   }
   const asRoot = { at, ifDenied: abandon(rebuild, needsRoot).change, reason };
@@ -129,12 +131,12 @@ function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: Se
   if (rebuild.replay && revision < rebuild.replay.to.revision) {
     return abandon(rebuild, `the seed is at revision ${revision}, short of ${rebuild.replay.to.revision}`);
   }
-  const url = peerURL(observation, name);
+  const url = peerURL(state, name);
   if (members[0]?.peerURL !== url) {
     return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
   }
   if (!answer.quorate || !rebuild.seed) return undefined;
-  const obstacle = ensureStoppable(observation, rebuild);
+  const obstacle = ensureStoppable(state, rebuild);
   if (obstacle) return obstacle;
   const revisionBumped = pod.spec?.initContainers?.some(({ command }) => command?.includes("--mark-compacted"));
   const verified = {
@@ -147,20 +149,20 @@ function verify(observation: Observation, rebuild: Rebuild, pod: Pod, answer: Se
   return advance(rebuild, verified, `the seed ${name} is verified at revision ${revision}`);
 }
 
-function nextForSeed(observation: Observation, rebuild: Rebuild, image: string): Decision {
-  const { pod, answer } = observation.seed ?? {};
+function nextForSeed(state: ClusterState, rebuild: Rebuild, image: string): Decision {
+  const { pod, answer } = state.seed ?? {};
   const name = rebuild.seed?.name ?? "";
   const reason = reasonOf(rebuild);
-  const trouble = observation.blockers.memberChanges ?? (pod && troubleOf(pod, observation.now));
-  if (trouble) return stuck(trouble.reason, trouble.message, 1000);
-  const part = missingPart(observation, rebuild, name, image);
+  const trouble = state.blockers.memberChanges ?? (pod && troubleOf(pod, state.now));
+  if (trouble) return blocked(trouble.reason, trouble.message, 1000);
+  const part = missingPart(state, rebuild, name, image);
   if (part) return { kind: "create", subjects: [part], reason, message: `create the seed's ${part.resource.kind}` };
-  const next = pod && answer ? verify(observation, rebuild, pod, answer) : deliver(observation, rebuild, image);
+  const next = pod && answer ? verify(state, rebuild, pod, answer) : startTransfer(state, rebuild, image);
   return next ?? wait(reason, `waiting for the seed ${name}`, soon);
 }
 
 /** The Pod's own times tell of progress, so that an operator which has just taken over judges as the last one did. */
-function hasStalled({ now, seed: { pod } = {}, transfer }: Observation, rebuild: Rebuild): boolean {
+function hasStalled({ now, seed: { pod } = {}, transfer }: ClusterState, rebuild: Rebuild): boolean {
   if (transfer?.state === "running" || transfer?.problem || isAt(pod, "restore")) return false;
   const steps = pod?.status?.initContainerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
   const times = [rebuild.seed?.since, pod?.metadata.creationTimestamp, ...steps].flatMap((time) =>
@@ -169,15 +171,23 @@ function hasStalled({ now, seed: { pod } = {}, transfer }: Observation, rebuild:
   return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0) > patience;
 }
 
-export function sow(observation: Observation, rebuild: Rebuild): Decision {
-  const { operatorImage } = observation;
+export function buildSeed(state: ClusterState, rebuild: Rebuild): Decision {
+  const { operatorImage } = state;
   if (!operatorImage) {
     return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
   }
-  const next = failureOf(observation, rebuild) ?? nextForSeed(observation, rebuild, operatorImage);
-  const { reason = "", message: lastFault } =
-    observation.stored.conditions?.find(({ type }) => type === "Degraded") ?? {};
+  const next = failureOf(state, rebuild) ?? nextForSeed(state, rebuild, operatorImage);
+  const { reason = "", message: lastFault } = state.stored.conditions?.find(({ type }) => type === "Degraded") ?? {};
   const refused = next.kind !== "record" && ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"].includes(reason);
-  if ((next.kind !== "wait" && !refused) || !hasStalled(observation, rebuild)) return next;
+  if ((next.kind !== "wait" && !refused) || !hasStalled(state, rebuild)) return next;
   return abandon(rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
+}
+
+/** A restore that stood still for long, because the cluster was paused or no operator ran, may no longer be wanted. */
+export function abandonIfStale(state: ClusterState, rebuild: Rebuild): Step | undefined {
+  const { stored, transfer, now } = state;
+  const idleFor = now - Date.parse(conditionOf(stored, "Progressing")?.lastUpdateTime ?? "");
+  if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !(idleFor > staleAfter)) return undefined;
+  if (!hasStalled({ ...state, transfer: transfer && { ...transfer, problem: undefined } }, rebuild)) return undefined;
+  return abandon(rebuild, "it stood still for over 15 minutes, and may no longer be wanted; apply it again if it is");
 }

@@ -2,27 +2,27 @@
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { pods } from "../../../../framework/index.ts";
 import {
-  lenderContainer,
-  lenderName,
-  lenderPod,
-  lenderPodName,
-  lenderPodsOf,
-  lenderPort,
+  databaseServerContainer,
+  databaseServerName,
+  databaseServerPod,
+  databaseServerPodName,
+  databaseServerPodsOf,
+  databaseServerPort,
 } from "../../manifests/database-server.ts";
 import { keyOfSecret } from "../../manifests/seed.ts";
 import type { Survivor } from "../../model/jobs.ts";
 import { hasEnded, isAt } from "../../model/pod-status.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, soon, wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 import { abandon, reasonOf } from "./phase.ts";
-import { isVouchedFor } from "./stop-proof.ts";
+import { isRecoveryConfirmed } from "./stop-proof.ts";
 
 /** A kubelet that has not reported on a new container for this long is taken to be gone. */
 const kubeletAnswersWithin = 60_000;
 
 interface Search {
-  observation: Observation;
+  state: ClusterState;
   rebuild: Rebuild;
   seed: string;
   operatorImage: string;
@@ -30,7 +30,7 @@ interface Search {
 
 /** Undefined for one that is passed over. */
 function fromMember(
-  { observation, rebuild, seed, operatorImage }: Search,
+  { state, rebuild, seed, operatorImage }: Search,
   { name, answer, pod }: Member,
 ): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
@@ -39,53 +39,50 @@ function fromMember(
   if (!pod.running && !pod.lastCrash) return wait(reason, `waiting for the survivor ${name} to run`, 1000);
 
   const { spec, status } = pod.object;
-  const index = spec?.ephemeralContainers?.findIndex((container) => container.name === lenderName(seed)) ?? -1;
+  const index = spec?.ephemeralContainers?.findIndex((container) => container.name === databaseServerName(seed)) ?? -1;
   if (index < 0) {
-    const edits = [addEphemeralContainer(pod.object, lenderContainer(pod.object, seed, operatorImage))];
+    const edits = [addEphemeralContainer(pod.object, databaseServerContainer(pod.object, seed, operatorImage))];
     return { kind: "patch", edits, reason, message: `read the database of ${name}, which does not answer` };
   }
 
-  const { state } = status?.ephemeralContainerStatuses?.find((container) => container.name === lenderName(seed)) ?? {};
-  if (state?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
-  if (state?.running) return { name, host: status?.podIP ?? "", port: lenderPort(index) };
+  const { state } =
+    status?.ephemeralContainerStatuses?.find((container) => container.name === databaseServerName(seed)) ?? {};
+  if (server?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
+  if (server?.running) return { name, host: status?.podIP ?? "", port: databaseServerPort(index) };
   // A Pod on a node that has failed still looks as if it runs. A person has said to go on without such members.
-  const receiving = observation.seed?.pod?.status?.initContainerStatuses?.find(
-    (container) => container.name === "receive",
-  );
-  const waited = observation.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
-  if (!state && isVouchedFor(observation) && waited > kubeletAnswersWithin) return undefined;
+  const receiving = state.seed?.pod?.status?.initContainerStatuses?.find((container) => container.name === "receive");
+  const waited = state.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
+  if (!server && isRecoveryConfirmed(state) && waited > kubeletAnswersWithin) return undefined;
   return wait(reason, `waiting for ${name} to lend its database`, 500);
 }
 
 /** A claim that a rebuild has retired belongs to no member, so it gets a Pod of its own. */
-function fromClaim(
-  { observation, rebuild, seed, operatorImage }: Search,
-  name: string,
-): Survivor | Decision | undefined {
+function fromClaim({ state, rebuild, seed, operatorImage }: Search, name: string): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
-  const claim = observation.allClaims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
+  const claim = state.allClaims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
   if (!claim) return undefined;
-  const pod = lenderPodsOf(observation).find(({ metadata }) => metadata.name === lenderPodName(name, seed));
+  const pod = databaseServerPodsOf(state).find(({ metadata }) => metadata.name === databaseServerPodName(name, seed));
   if (!pod) {
-    const subjects = [{ resource: pods, object: lenderPod(observation, claim, seed, operatorImage) }];
+    const subjects = [{ resource: pods, object: databaseServerPod(state, claim, seed, operatorImage) }];
     return { kind: "create", subjects, reason, message: `read the database on the claim ${name}` };
   }
 
   if (hasEnded(pod)) return abandon(rebuild, `the database on the claim ${name} could not be read`);
-  if (pod.status?.phase === "Running" && pod.status.podIP) return { name, host: pod.status.podIP, port: lenderPort(0) };
+  if (pod.status?.phase === "Running" && pod.status.podIP)
+    return { name, host: pod.status.podIP, port: databaseServerPort(0) };
   const isUnreachable =
-    observation.now - Date.parse(pod.metadata.creationTimestamp ?? "") > kubeletAnswersWithin &&
+    state.now - Date.parse(pod.metadata.creationTimestamp ?? "") > kubeletAnswersWithin &&
     !pod.status?.containerStatuses;
-  return isUnreachable && isVouchedFor(observation)
+  return isUnreachable && isRecoveryConfirmed(state)
     ? undefined
     : wait(reason, `waiting for the Pod ${pod.metadata.name} to run`, 500);
 }
 
 /** Every survivor must be heard, or the most advanced might be passed over. */
 function survivorsOf(search: Search): Survivor[] | Decision {
-  const { observation, rebuild } = search;
+  const { state, rebuild } = search;
   const offers = (rebuild.survivors ?? []).flatMap((name) => {
-    const member = observation.members.find((candidate) => candidate.name === name);
+    const member = state.members.find((candidate) => candidate.name === name);
     return (member ? fromMember(search, member) : fromClaim(search, name)) ?? [];
   });
   if (offers.length === 0) return abandon(rebuild, "none of the survivors is left");
@@ -95,21 +92,21 @@ function survivorsOf(search: Search): Survivor[] | Decision {
   return next ?? offers.filter((offer): offer is Survivor => !("kind" in offer));
 }
 
-export function deliver(observation: Observation, rebuild: Rebuild, image: string): Decision | undefined {
-  const { seed: { pod, key } = {}, transfer } = observation;
+export function startTransfer(state: ClusterState, rebuild: Rebuild, image: string): Decision | undefined {
+  const { seed: { pod, key } = {}, transfer } = state;
   if (!isAt(pod, "receive") || !key || !pod?.status?.podIP) return undefined;
   const seed = pod.metadata.name;
   const reason = reasonOf(rebuild);
   if (transfer?.state === "running") return wait(reason, `sending ${rebuild.source} to the seed ${seed}`, 1000);
   // After a delivery, the kubelet takes a moment to report that the receiver has ended.
   const pause = transfer?.state === "done" ? 10_000 : soon * 3 ** (transfer?.faults ?? 0);
-  if (observation.now < (transfer?.endedAt ?? 0) + pause) {
+  if (state.now < (transfer?.endedAt ?? 0) + pause) {
     const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for the seed ${seed}`;
     return wait(reason, message, soon);
   }
-  const from = rebuild.snapshot ?? survivorsOf({ observation, rebuild, seed, operatorImage: image });
+  const from = rebuild.snapshot ?? survivorsOf({ state, rebuild, seed, operatorImage: image });
   if ("kind" in from) return from;
-  const delivery = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
+  const transferRequest = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
   const message = `send ${rebuild.source} to the seed ${seed}`;
-  return { kind: "deliver", cluster: observation.cluster.metadata, delivery, reason, message };
+  return { kind: "sendSnapshot", cluster: state.cluster.metadata, transferRequest, reason, message };
 }

@@ -2,24 +2,24 @@
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../framework/index.ts";
 import { clusters } from "../../../shared/kinds.ts";
-import { recoverMark } from "../../model/annotations.ts";
+import { recoverAnnotation } from "../../model/annotations.ts";
 import { kubeletReportsStopped } from "../../model/pod-status.ts";
-import type { Member, Observation } from "../../model/state.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { checkPodOf, hasPassed, runChecks } from "./node-checks.ts";
 
-export const vouchValue = ({ record }: Observation) => record.clusterID ?? "unknown";
-export const isVouchedFor = (observation: Observation) =>
-  observation.cluster.metadata.annotations?.[recoverMark] === vouchValue(observation);
-export const howToVouch = (observation: Observation) =>
-  `kubectl annotate --overwrite -n ${observation.namespace} etcdcluster ${observation.name} ${recoverMark}=${vouchValue(observation)}`;
+export const recoverValue = ({ record }: ClusterState) => record.clusterID ?? "unknown";
+export const isRecoveryConfirmed = (state: ClusterState) =>
+  state.cluster.metadata.annotations?.[recoverAnnotation] === recoverValue(state);
+export const confirmRecoveryCommand = (state: ClusterState) =>
+  `kubectl annotate --overwrite -n ${state.namespace} etcdcluster ${state.name} ${recoverAnnotation}=${recoverValue(state)}`;
 
 /** With quorum back, the word is spent. Left in place, it would turn some later, passing outage into a rebuild. */
-export function forgetVouching({ cluster, quorum }: Observation): Step | undefined {
-  if (!quorum || cluster.metadata.annotations?.[recoverMark] === undefined) return undefined;
-  const edits = [mergeEdit(clusters, cluster, { metadata: { annotations: { [recoverMark]: null } } })];
-  return { kind: "patch", edits, reason: "Tidying", message: `remove the annotation ${recoverMark}` };
+export function removeRecoverAnnotation({ cluster, quorum }: ClusterState): Step | undefined {
+  if (!quorum || cluster.metadata.annotations?.[recoverAnnotation] === undefined) return undefined;
+  const edits = [mergeEdit(clusters, cluster, { metadata: { annotations: { [recoverAnnotation]: null } } })];
+  return { kind: "patch", edits, reason: "Tidying", message: `remove the annotation ${recoverAnnotation}` };
 }
 
 /** A finalizer, or a node that is silent, keeps a Pod's object after its grace period has ended. */
@@ -29,18 +29,18 @@ export const isPastGracePeriod = ({ metadata }: Pod, now: number) =>
 /** A Pod that no node has taken says nothing of the one before it. */
 const hasVanished = ({ pod }: Member, now: number) => !pod?.node || isPastGracePeriod(pod.object, now);
 
-export function isProvenStopped(observation: Observation, member: Member): boolean {
+export function isProvenStopped(state: ClusterState, member: Member): boolean {
   const { pod, role, name } = member;
   if (pod?.node && (kubeletReportsStopped(pod.object) || (role === "joiner" && pod.gated && !member.listed)))
     return true;
-  if (!pod?.node && observation.reportedStopped.includes(name)) return true;
-  return hasVanished(member, observation.now) && hasPassed(observation, "witness", member);
+  if (!pod?.node && state.reportedStopped.includes(name)) return true;
+  return hasVanished(member, state.now) && hasPassed(state, "witness", member);
 }
 
 /** A kubelet that runs a witness has also seen the deletion of the member's Pod, and has acted on it. */
-export function callWitnesses(observation: Observation, unproven: Member[], reason: Reason): Step | undefined {
-  const vanished = unproven.filter((member) => hasVanished(member, observation.now));
-  return runChecks(observation, "witness", vanished, reason);
+export function callWitnesses(state: ClusterState, unproven: Member[], reason: Reason): Step | undefined {
+  const vanished = unproven.filter((member) => hasVanished(member, state.now));
+  return runChecks(state, "witness", vanished, reason);
 }
 
 const proofTakes = 20_000;
@@ -48,8 +48,8 @@ const proofTakes = 20_000;
 /** The `recover` annotation overrides a safety check, so the status offers it only once a wait has lasted this long. */
 export const isOverdue = (since: string | undefined, now: number) => now - Date.parse(since ?? "") > proofTakes;
 
-export function isProofOverdue(observation: Observation, member: Member): boolean {
-  const witness = checkPodOf(observation, "witness", member);
+export function isProofOverdue(state: ClusterState, member: Member): boolean {
+  const witness = checkPodOf(state, "witness", member);
   // With no node to ask, no proof will ever come.
-  return !member.node || isOverdue(witness?.metadata.creationTimestamp, observation.now);
+  return !member.node || isOverdue(witness?.metadata.creationTimestamp, state.now);
 }

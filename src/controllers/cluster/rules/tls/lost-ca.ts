@@ -4,29 +4,29 @@
  */
 import { authorityFile, mountOf } from "../../manifests/certificates.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
-import { markOf, marks } from "../../model/annotations.ts";
-import { type Authority, type Generation, idOf } from "../../model/certificate-authorities.ts";
+import { annotationOf, annotationKeys } from "../../model/annotations.ts";
+import { type CertificateAuthority, type Generation, idOf } from "../../model/certificate-authorities.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import { etcdContainer } from "../../model/pod-status.ts";
-import type { Member, Observation } from "../../model/state.ts";
-import { type Decision, namesOf, stuck, type Wait } from "../../model/steps.ts";
+import type { Member, ClusterState } from "../../model/state.ts";
+import { type Decision, namesOf, blocked, type Wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 import { unawareOf } from "./ca-rotation.ts";
 
 /** Naming the lost CA keeps an annotation that is left in place from agreeing to the next loss as well. */
-const lostBy = ({ pod }: Member) => markOf(pod?.object, "trusts")?.split(",")[0] ?? "all";
+const lostBy = ({ pod }: Member) => annotationOf(pod?.object, "trusts")?.split(",")[0] ?? "all";
 
-const isAgreed = ({ cluster }: Observation, members: Member[]) =>
-  members.some((member) => lostBy(member) === markOf(cluster, "resetCa"));
+const isAgreed = ({ cluster }: ClusterState, members: Member[]) =>
+  members.some((member) => lostBy(member) === annotationOf(cluster, "resetCa"));
 
 /** Holds back certificates that these members, if they run, would refuse. */
-export function awaitConsent(observation: Observation, unaware: Member[]): Wait | undefined {
-  const { name, namespace } = observation;
+export function awaitCaReset(state: ClusterState, unaware: Member[]): Wait | undefined {
+  const { name, namespace } = state;
   const running = unaware.filter(({ pod }) => pod?.running);
-  if (!running[0] || isAgreed(observation, running)) return undefined;
-  const command = `kubectl annotate etcd ${name} -n ${namespace} --overwrite ${marks.resetCa}=${lostBy(running[0])}`;
+  if (!running[0] || isAgreed(state, running)) return undefined;
+  const command = `kubectl annotate etcd ${name} -n ${namespace} --overwrite ${annotationKeys.resetCa}=${lostBy(running[0])}`;
   const cure = `bring back Secret ${name}-ca, or have them all restart at once on their data with a new CA: ${command}`;
-  return stuck("AuthorityLost", `the CA that ${namesOf(running)} trust is lost; ${cure}`, 3000);
+  return blocked("AuthorityLost", `the CA that ${namesOf(running)} trust is lost; ${cure}`, 3000);
 }
 
 const script = `
@@ -37,13 +37,13 @@ kill 1
 `;
 
 /** A full line of the certificate's signature. */
-const lineOf = ({ certificate }: Authority) => certificate.toString().trim().split("\n").at(-3);
+const lineOf = ({ certificate }: CertificateAuthority) => certificate.toString().trim().split("\n").at(-3);
 
-function restarter(observation: Observation, { object: { spec } }: MemberPod, name: string, current: Generation) {
+function restarter(state: ClusterState, { object: { spec } }: MemberPod, name: string, current: Generation) {
   const own = spec?.containers.find((container) => container.name === "etcd")?.securityContext;
   return {
     name,
-    image: busyboxImage(observation),
+    image: busyboxImage(state),
     targetContainerName: "etcd",
     command: ["/bin/sh", "-c", script],
     env: [
@@ -55,20 +55,20 @@ function restarter(observation: Observation, { object: { spec } }: MemberPod, na
   };
 }
 
-export function restartStranded(observation: Observation, current: Generation): Decision | undefined {
+export function restartWithNewCa(state: ClusterState, current: Generation): Decision | undefined {
   const name = `trust-${idOf(current.client.certificate)}`;
-  const stranded = unawareOf(observation, current).filter(
+  const stranded = unawareOf(state, current).filter(
     ({ pod, answer }) =>
       pod?.running && !answer && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
   );
-  if (stranded.length === 0 || observation.quorum) return undefined;
-  if (!isAgreed(observation, stranded)) {
+  if (stranded.length === 0 || state.quorum) return undefined;
+  if (!isAgreed(state, stranded)) {
     // One that is not ready may be a restored Pod that is only starting, on the new files.
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
-    return awaitConsent(observation, working);
+    return awaitCaReset(state, working);
   }
   const edits = stranded.flatMap(({ pod }) =>
-    pod ? addEphemeralContainer(pod.object, restarter(observation, pod, name, current)) : [],
+    pod ? addEphemeralContainer(pod.object, restarter(state, pod, name, current)) : [],
   );
   const message = `restart ${namesOf(stranded)} in place, to trust the new CA`;
   return { kind: "patch", edits, reason: "Certifying", message, events: ["Member Restarted"] };
