@@ -4,7 +4,7 @@ WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
-RUN node scripts/image/main.ts --unpacked /image && chmod -R a+rX /image
+RUN node scripts/image/main.ts --unpacked /image --require-licences && chmod -R a+rX /image
 
 FROM scratch
 COPY --from=build /image /

@@ -24,9 +24,13 @@ export function copyInto(root: string, source: string, target: string): void {
 /** Copies a program and the shared libraries that it loads. */
 export function addProgram(root: string, program: string, target: string): void {
   copyInto(root, program, target);
-  // ldd fails on a static program, which needs nothing more.
+  for (const library of librariesOf(program)) copyInto(root, library, library);
+}
+
+export function librariesOf(program: string): string[] {
+  // ldd fails on a static program, which loads no libraries.
   const { stdout } = spawnSync("ldd", [program], { encoding: "utf8" });
-  for (const library of stdout.match(/\/\S+(?= \(0x)/g) ?? []) copyInto(root, library, library);
+  return stdout.match(/\/\S+(?= \(0x)/g) ?? [];
 }
 
 /** Packs the folder `root` as `<root>.tar`. */

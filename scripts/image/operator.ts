@@ -1,11 +1,13 @@
-// The operator's image: this Node.js with its libraries, then the product. It has no shell and no package manager.
+// The operator's image: one layer with this Node.js and its libraries, and one with the operator.
+// It has no shell and no package manager.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import lock from "../../package-lock.json" with { type: "json" };
-import { bundle, unbundled } from "../bundle.ts";
+import { bundle, unbundledFolders } from "../bundle.ts";
+import { packageNotices, writeNotices } from "../notices.ts";
 import { imageRepository, inProject, manifest } from "../project.ts";
 import { addProgram, copyInto, packLayer, writeArchive, type Layer } from "./archive.ts";
+import { runtimeNotices } from "./notices.ts";
 
 const home = "/opt/etcd-operator";
 const user = 65532;
@@ -19,10 +21,12 @@ export function fillRuntime(root: string): void {
   fs.chmodSync(`${root}/tmp`, 0o1777);
 }
 
-export async function fillProduct(root: string): Promise<void> {
-  await bundle(path.join(root, home, "dist"));
+/** Adds the operator and the notices. Resolves to the parts of the runtime whose licence text was not found. */
+export async function fillProduct(root: string): Promise<{ withoutText: string[] }> {
+  const bundled = await bundle(path.join(root, home, "dist"));
+  const unbundled = unbundledFolders();
   const files = ["package.json", "bin", "crds"].filter((file) => fs.existsSync(inProject(file)));
-  for (const file of [...files, ...withDependencies(unbundled)]) copyInto(root, inProject(file), `${home}/${file}`);
+  for (const file of [...files, ...unbundled]) copyInto(root, inProject(file), `${home}/${file}`);
 
   fs.mkdirSync(`${root}/usr/local/bin`, { recursive: true });
   for (const [command, file] of Object.entries(manifest.bin)) {
@@ -32,21 +36,10 @@ export async function fillProduct(root: string): Promise<void> {
     fs.chmodSync(launcher, 0o755);
     fs.symlinkSync(path.join(home, file), `${root}/usr/local/bin/${command}`);
   }
-}
 
-/** The folders of these packages and of all that they load, by the lockfile. */
-export function withDependencies(names: string[]): Set<string> {
-  const packages: Record<string, { dependencies?: object; version?: string }> = lock.packages;
-  const found = new Set<string>();
-  const visit = (name: string, from: string): void => {
-    const folder = path.join(from, "node_modules", name);
-    if (!(folder in packages)) return from === "." ? undefined : visit(name, path.dirname(from));
-    if (found.has(folder) || name.startsWith("@types/")) return;
-    found.add(folder);
-    for (const dependency of Object.keys(packages[folder]?.dependencies ?? {})) visit(dependency, folder);
-  };
-  for (const name of names) visit(name, ".");
-  return found;
+  const { notices, withoutText } = runtimeNotices();
+  writeNotices(path.join(root, home), [...packageNotices([...bundled, ...unbundled]), ...notices]);
+  return { withoutText };
 }
 
 /** Writes the archive, and resolves to its tag: the one given, or else one made from its contents. */
@@ -69,7 +62,7 @@ export async function buildImage(archive: string, tag?: string): Promise<string>
   }
 }
 
-/** Kept until Node.js, the machine's libraries or the recipe change. */
+/** The layer is cached until Node.js, the machine's libraries or `fillRuntime` change. */
 async function runtimeLayer(cache: string, work: string): Promise<Layer> {
   const libraries = fs.statSync("/etc/ld.so.cache", { throwIfNoEntry: false })?.mtimeMs;
   const folder = `${cache}/runtime-${digest([process.version, libraries, fillRuntime.toString()].join())}`;
@@ -78,7 +71,7 @@ async function runtimeLayer(cache: string, work: string): Promise<Layer> {
     const { file, sha256 } = packLayer(`${work}/runtime`);
     fs.mkdirSync(`${work}/kept`);
     fs.renameSync(file, `${work}/kept/${sha256}`);
-    // Of two builds at once the first wins: a folder, unlike a file, cannot be replaced under its reader.
+    // If two builds run at once, the second rename fails, so the layer is never replaced while the first build reads it.
     await fs.promises.rename(`${work}/kept`, folder).catch((error: unknown) => {
       if (!fs.existsSync(folder)) throw error;
     });
