@@ -1,17 +1,19 @@
-// Runs vitest, with the arguments given, against the lab or E2E_CONTEXT.
+// Runs vitest, with the arguments given, against the lab or E2E_CONTEXT. Where neither is available it runs the unit
+// tests and says what it left out, unless E2E_REQUIRED is set.
 import { inProject } from "../scripts/project.ts";
 import { labNamed } from "./lab/layout.ts";
 import { isUp } from "./lab/lifetime.ts";
 import { type Command, runInForeground } from "./lab/programs.ts";
-import { ensureTools } from "./lab/tools.ts";
+import { chooseTests, explainMissing, missingRequirements } from "./lab/requirements.ts";
+import { ensureTools, inspectMachine } from "./lab/tools.ts";
 import { runOnStage } from "./support/stage.ts";
 
 const vitest: Command = [process.execPath, inProject("node_modules/.bin/vitest"), "run"];
 const onOwnLab = (...args: string[]): Command => [process.execPath, import.meta.filename, ...args];
 
 /**
- * Scenarios that disturb a whole lab take turns and mostly wait, so two labs and the unit tests run side by side.
- * The rest fill two cores by themselves, and would only slow down beside more.
+ * Scenarios that disturb a whole lab run one at a time and mostly wait, so two labs of them and the unit tests run in
+ * parallel. The other scenarios use two cores fully, so they run afterwards, with nothing beside them.
  */
 const stages: Record<string, Command>[] = [
   {
@@ -22,8 +24,29 @@ const stages: Record<string, Command>[] = [
   { scenarios: onOwnLab("--project=scenarios") },
 ];
 
-const { E2E_CONTEXT, E2E_LONG, LAB_NAME } = process.env;
+const { E2E_CONTEXT, E2E_LONG, E2E_REQUIRED, LAB_NAME } = process.env;
 const asked = process.argv.slice(2);
+
+const missing = missingRequirements(inspectMachine());
+const choice = chooseTests(missing, {
+  args: asked,
+  hasOwnCluster: Boolean(E2E_CONTEXT),
+  scenariosRequired: Boolean(E2E_REQUIRED),
+});
+if (choice === "fail") {
+  console.error(`The end-to-end scenarios cannot run.\n${explainMissing(missing)}`);
+  console.error("`npm run test:unit` needs only Node.js.");
+  process.exit(1);
+}
+if (choice === "unit-only") {
+  console.error("Running only the unit tests, because this machine cannot run the end-to-end scenarios.");
+  process.on("SIGTERM", () => process.exit(130));
+  const status = await runInForeground([...vitest, "--project=unit", ...asked]);
+  // Printed last, so that the reader does not take vitest's summary for the result of the whole suite.
+  console.error(`The unit tests ${status === 0 ? "passed" : "failed"}. The end-to-end scenarios in e2e/ were NOT run.`);
+  console.error(explainMissing(missing));
+  process.exit(status);
+}
 
 if (asked.length === 0 && !E2E_CONTEXT && !LAB_NAME && !isUp(labNamed())) {
   await ensureTools().catch((error: Error) => {

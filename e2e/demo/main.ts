@@ -1,5 +1,6 @@
 // npm run demo [-- --keep]
 import { program } from "commander";
+import { cache } from "../lab/layout.ts";
 import { runOnStage } from "../support/stage.ts";
 
 const { keep } = program
@@ -9,4 +10,10 @@ const { keep } = program
   .parse()
   .opts<{ keep: boolean }>();
 
+console.error(
+  process.env.E2E_CONTEXT
+    ? "The demo needs kubectl and helm. It applies this checkout's CRDs to your cluster and creates one namespace there.\n"
+    : "The demo starts a three-node Kubernetes on this machine. It needs root on Debian, and micromamba on PATH.\n" +
+        `The first run installs containerd and network tools with apt-get, and downloads Kubernetes and etcd to ${cache}.\n`,
+);
 await runOnStage([process.execPath, `${import.meta.dirname}/story.ts`, ...(keep ? ["--keep"] : [])], { keep });

@@ -1,7 +1,8 @@
-// Says what a lab needs, and has whatever is missing installed.
+// Checks that this machine can run a lab, and installs the tools that are missing.
 import fs from "node:fs";
 import { cache } from "./layout.ts";
 import { locate, run, runInForeground, script } from "./programs.ts";
+import { explainMissing, type Machine, missingRequirements, ownClusterAdvice } from "./requirements.ts";
 
 const debianPackages = [
   "busybox-static",
@@ -24,24 +25,37 @@ export const completeMarker = `${cache}/complete.1`;
 /** Holds Debian's `prometheus` and `promtool`. */
 export const prometheusFolder = `${cache}/prometheus`;
 
-const otherWay =
-  "Or use a cluster that you already have, such as kind's: set E2E_CONTEXT to its kubectl context " +
-  "(see docs/development.md). `npm run test:unit` needs only Node.js.";
+export function inspectMachine(): Machine {
+  return {
+    platform: process.platform,
+    isRoot: process.getuid?.() === 0,
+    isPrivileged: process.platform === "linux" && isPrivileged(),
+    hasApt: locate("apt-get") !== undefined,
+    hasMicromamba: locate("micromamba") !== undefined,
+    hasTools: fs.existsSync(completeMarker),
+  };
+}
+
+function isPrivileged(): boolean {
+  const [netAdmin, sysAdmin] = [1n << 12n, 1n << 21n];
+  const effective = /^CapEff:\s*(\w+)/m.exec(fs.readFileSync("/proc/self/status", "utf8"))?.[1] ?? "0";
+  return [netAdmin, sysAdmin].every((capability) => (BigInt(`0x${effective}`) & capability) !== 0n);
+}
+
+export function checkRequirements(): void {
+  const missing = missingRequirements(inspectMachine());
+  if (missing.length > 0) throw new Error(explainMissing(missing));
+}
 
 export async function ensureTools(): Promise<void> {
+  checkRequirements();
   const cached = fs.existsSync(completeMarker);
-  const lacking = [
-    process.platform !== "linux" && "Linux",
-    process.getuid?.() !== 0 && "root (run it with sudo)",
-    !locate("apt-get") && "Debian's apt-get",
-    !cached && !locate("micromamba") && "micromamba on PATH, to install Kubernetes from conda-forge",
-  ].filter(Boolean);
-  if (lacking.length > 0) throw new Error(`the lab needs ${lacking.join(" and ")}.\n${otherWay}`);
   if (cached && fs.existsSync(prometheusFolder) && (await missingPackages()).length === 0) return;
 
   fs.mkdirSync(cache, { recursive: true });
   const status = await runInForeground(["flock", `${cache}/lock`, ...script("install.ts")]);
-  if (status !== 0) throw new Error(`the lab could not install its tools; the cause is printed above.\n${otherWay}`);
+  if (status !== 0)
+    throw new Error(`The lab could not install its tools; the cause is printed above.\n${ownClusterAdvice}`);
 }
 
 export async function missingPackages(): Promise<string[]> {

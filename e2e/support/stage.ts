@@ -12,6 +12,7 @@ import { down, isUp, up } from "../lab/lifetime.ts";
 import { insideLab } from "../lab/network.ts";
 import { loadImage } from "../lab/nodes.ts";
 import { environment, locate, run, runInForeground, type Command } from "../lab/programs.ts";
+import { checkRequirements } from "../lab/tools.ts";
 
 const runId = randomBytes(3).toString("hex");
 
@@ -33,6 +34,7 @@ export async function runOnStage(command: Command, { keep = false, nodes = 3 } =
 async function onLab(command: Command, scratch: string, keep: boolean, nodes: number): Promise<number> {
   const lab = chooseLab(keep);
   const attached = isUp(lab);
+  if (!attached) checkRequirements();
   console.error(attached ? `Using the running lab "${lab.name}".` : `Starting the lab "${lab.name}".`);
   const started = attached ? undefined : await up(lab, nodes);
   const env = { LAB_NAME: lab.name, KUBECONFIG: lab.file("kubeconfig"), KUBECACHEDIR: lab.file("kubectl-cache") };
