@@ -7,7 +7,7 @@ export interface Bar {
 
 const [width, left, right, row] = [720, 170, 70, 24];
 
-/** An SVG of one bar an operation, with a tick at its goal. */
+/** Draws an SVG with one bar for each operation, and a tick at its goal. */
 export function chart(bars: Bar[]): string {
   const longest = Math.max(...bars.flatMap(({ seconds, goal = 0 }) => [seconds, goal]));
   const x = (seconds: number) => Math.round(left + (seconds / longest) * (width - left - right));

@@ -1,7 +1,7 @@
 import type { Namespace } from "../support/namespace.ts";
 
 export interface Round {
-  /** Fresh for this one operation, with the chart installed. */
+  /** A new namespace for this operation, with the chart installed. */
   ns: Namespace;
   /** Times the operation itself. What comes before and after is set-up and checking. */
   time<T>(this: void, work: () => Promise<T>): Promise<T>;
@@ -21,5 +21,5 @@ export interface Operation {
   run(round: Round): Promise<void>;
 }
 
-/** Polling for the end of an operation, often enough not to blur its time. */
+/** A polling interval that is short enough not to distort the measured time. */
 export const closely = { interval: 100 };

@@ -1,4 +1,5 @@
-// Runs each operation once a round, with the floor among them, so that a slow spell slows both alike.
+// Each round runs the baseline ("floor") and every operation once, so that a busy period on the machine slows them
+// equally.
 import fs from "node:fs";
 import os from "node:os";
 import { Argument, program } from "commander";

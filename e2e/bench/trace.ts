@@ -1,4 +1,4 @@
-// Shows where an operation's time goes: the operator's steps, between what the kubelets report.
+// Shows where an operation's time goes, by merging the operator's log with the changes in Pod status.
 import { follow, type Json } from "../lab/api.ts";
 import type { Namespace } from "../support/namespace.ts";
 import { isReady } from "../support/objects.ts";
@@ -16,7 +16,7 @@ function stageOf(pod: Json, type: string): string {
   return spec.nodeName ? "is scheduled" : "exists";
 }
 
-/** Resolves to a function that gives the lines for a stretch of time. */
+/** Resolves to a function that returns the trace between two times. */
 export async function startTrace(ns: Namespace): Promise<(from: number, to: number) => Promise<string>> {
   const moments: [time: number, text: string][] = [];
   const stages = new Map<string, string>();

@@ -1,4 +1,4 @@
-// What a process costs, by the kernel's own accounts.
+// Reads a process's resource usage from /proc.
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 

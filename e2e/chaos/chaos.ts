@@ -1,4 +1,5 @@
-// Two clusters, one on claims and one without, are resized, upgraded and backed up under clients while faults strike.
+// Resizes and upgrades two clusters, one with PVCs and one without, while clients write, backups run and faults are
+// injected.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { s3Bucket } from "../backup/buckets.ts";
@@ -36,7 +37,7 @@ async function chooseVictims({ stored, bare }: Clusters, { random }: Round) {
   return { stored, storedMembers, member, operator, node: random.pick(nodeNames()) };
 }
 
-/** Resolves to the faults that struck. One whose victim an earlier fault has taken does not count. */
+/** Resolves to the faults that were injected. A fault whose target an earlier fault removed does not count. */
 async function play(clusters: Clusters, round: Round, tell: (line: string) => void): Promise<string[]> {
   const victims = await chooseVictims(clusters, round);
   tell(`edit ${await edit(clusters[round.edit.cluster], round.edit)}`);
@@ -52,14 +53,14 @@ async function play(clusters: Clusters, round: Round, tell: (line: string) => vo
   return (await Promise.all(struck)).flat();
 }
 
-/** Runs rounds until that many faults have struck, and resolves to what was seen. */
+/** Runs rounds until `count` faults have been injected, and resolves to a summary. */
 export async function chaos(ns: Namespace, { seed, count }: { seed: number; count: number }, tell = console.log) {
   const common = { version: etcdVersion("3.4"), recovery: { replaceAfter: "20s" } };
   const [stored, bare] = await Promise.all([
     ns.createCluster("stored", { ...common, pod: { persistentVolumeClaimSpec: claimSpec("1Gi", "small") } }),
     ns.createCluster("bare", common),
   ]);
-  // Enough for an upload to take several parts.
+  // Writes enough data that a backup needs a multipart upload.
   for (let i = 0; i < 20; i++) await stored.write(`bulk/${i}`, "x".repeat(1_000_000));
   const bucket = await s3Bucket(ns);
   const backup = await applyBackup(ns, "often", {

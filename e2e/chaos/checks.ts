@@ -8,7 +8,7 @@ import type { Json } from "../lab/api.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { conditionOf, eventually } from "../support/index.ts";
 
-/** The members are as the spec asks, the operator says so, and it is still the cluster that it was. */
+/** Waits until the members match the spec and the status says so, and checks that the cluster ID has not changed. */
 export async function converged(cluster: Cluster, clusterID: string): Promise<void> {
   await eventually(
     async () => {
@@ -25,7 +25,7 @@ export async function converged(cluster: Cluster, clusterID: string): Promise<vo
 export async function hashesAgree(cluster: Cluster): Promise<void> {
   using etcd = new EtcdSession(new AbortController().signal);
   const hashOf = async ({ status }: Json) => JSON.stringify(await etcd.hash({ address: `${status.podIP}:2379` }));
-  // A member may be a moment behind, or a compaction fall between two answers.
+  // Retries, because a member may lag briefly or a compaction may happen between two requests.
   await eventually(
     async () => {
       const hashes = await Promise.all((await cluster.pods()).map(hashOf));
@@ -46,7 +46,7 @@ export const nothingLeftOver = (stored: Cluster, bare: Cluster) =>
     assert.deepEqual(namesOf(await namespace.list("persistentvolumeclaims")), withClaims);
   });
 
-/** Resolves to their number. */
+/** Restores every backup with etcdutl, and resolves to how many there were. */
 export async function backupsRestore(bucket: Bucket): Promise<number> {
   const keys = await bucket.keys();
   assert.ok(keys.length > 0, "there is no backup");

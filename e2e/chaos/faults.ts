@@ -1,4 +1,4 @@
-// What can go wrong, on real parts. Each fault is staged, lasts for `hold()`, and is undone when its scope ends.
+// The faults of a chaos run. Each is injected, lasts until `hold()` resolves, and is undone when its scope ends.
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../lab/api.ts";
@@ -10,20 +10,22 @@ import { defer, eventually, isolatePod, killNode, killProcess, nodeNames } from 
 import { partitionNode, stopApiServer } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
 
-/** The victims are chosen before a round begins, while the API server is sure to answer. */
+/** The targets are chosen before a round begins, because a fault may then stop the API server. */
 export interface Scene {
   stored: Cluster;
   /** A member of either cluster. */
   member: Json;
   storedMembers: Json[];
-  /** The operator's Pod that leads. */
+  /** The operator Pod that holds the leader Lease. */
   operator: Json;
   node: string;
   hold(this: void): Promise<void>;
 }
 
 export interface Fault {
-  /** Faults of one group would undo each other, or together cost a majority's data, so a round has one of each. */
+  /**
+   * A round has at most one fault of each group, because two could undo each other or destroy the data of a majority.
+   */
   group: "data" | "process" | "operator" | "network" | "api" | "store" | "disk";
   stage(scene: Scene): Promise<unknown>;
 }
@@ -33,12 +35,12 @@ const remove = ({ stored: { namespace } }: Scene, plural: string, { metadata }: 
 
 async function freeze(pod: Json, hold: Scene["hold"]) {
   await killProcess(pod, "SIGSTOP");
-  // The kubelet or the operator may have ended it by then.
+  // Failure is ignored, because the kubelet or the operator may have killed the process already.
   defer(() => killProcess(pod, "SIGCONT").catch(() => undefined));
   await hold();
 }
 
-/** MinIO's own record of them, whatever their keys. */
+/** Lists unfinished multipart uploads from MinIO's data folder, which finds them under any bucket and key. */
 export const unfinishedUploads = () => fs.globSync(theLab().file("stores/minio/.minio.sys/multipart/*/*/xl.meta"));
 
 async function stopStoreMidUpload({ hold }: Scene) {
@@ -89,7 +91,7 @@ export const faults: Record<string, Fault> = {
     group: "disk",
     async stage({ stored, storedMembers, hold }) {
       defer(await fillDisk(theLab(), storedMembers[0].spec.nodeName));
-      // etcd allocates its log ahead, so only a growing database meets the end of the disk at once.
+      // etcd preallocates its WAL, so it notices a full disk at once only if its database has to grow.
       await Promise.race([
         stored.etcd((client) => client.put("bulk/more").value("x".repeat(1_000_000)).exec()).catch(() => undefined),
         sleep(5000),

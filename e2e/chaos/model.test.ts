@@ -1,4 +1,4 @@
-// The simulation is only as good as its model of etcd.
+// Checks that the simulation's model of etcd behaves like real etcd, since the simulation's results depend on it.
 import { expect, test } from "vitest";
 import { etcdVersion, eventually } from "../support/index.ts";
 import { sideBySide } from "./side-by-side.ts";
@@ -26,7 +26,7 @@ test("the model grows, refuses and loses quorum as etcd 3.5 does", { tags: ["lab
   await both.knowsLeader(false);
   await both.lists("a", "b", "c");
 
-  // With data, the first start's flags no longer matter.
+  // Once a member has data, etcd ignores its --initial-cluster flags.
   await both.start("b", "existing", ["b"]);
   await both.hasQuorum(true);
   await both.add("d", "unhealthy cluster");

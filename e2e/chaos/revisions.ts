@@ -1,4 +1,4 @@
-// A client that asks one member after another, and notices a revision below one that it was told before.
+// Reads from each member in turn, and records any revision that is lower than one already seen.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../lab/api.ts";
 import type { Cluster } from "../support/cluster.ts";
@@ -12,7 +12,7 @@ export function watchRevisions(cluster: Cluster, clusterID: string) {
   async function read(pod: Json) {
     using connection = await connect(pod, undefined, 500);
     const { header } = await connection.client.kv.range({ key: Buffer.from("revision"), count_only: true });
-    // A Pod's address may have passed to a member of the other cluster.
+    // The Pod's IP may have been reused by a member of the other cluster.
     if (BigInt(header.cluster_id).toString(16) !== clusterID) return;
     const revision = Number(header.revision);
     if (revision < seen.highest) seen.wentBack.push(`${pod.metadata.name} said ${revision} after ${seen.highest}`);

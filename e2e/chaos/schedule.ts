@@ -1,10 +1,10 @@
-// Draws rounds from a seed. The same seed gives the same faults, edits, delays and victims' places.
+// Generates rounds from a random seed. The same seed gives the same faults, edits, delays and choice of targets.
 import { type Random, randomFrom } from "../../test/simulation/random.ts";
 import { faults } from "./faults.ts";
 
 export interface Blow {
   fault: string;
-  /** Seconds into the round at which it strikes, and for which it lasts. */
+  /** The fault is injected `at` seconds into the round, and lasts for `seconds`. */
   at: number;
   seconds: number;
 }
@@ -12,7 +12,7 @@ export interface Blow {
 export interface Round {
   edit: { cluster: "stored" | "bare" } & ({ size: number } | { upgrade: true });
   blows: Blow[];
-  /** Picks the victims. */
+  /** Picks the targets. */
   random: Random;
 }
 

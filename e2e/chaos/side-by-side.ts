@@ -1,4 +1,4 @@
-// Tells one story to both the simulation's model of etcd and real processes.
+// Applies the same steps to the simulation's model of etcd and to real etcd processes, and compares their answers.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -64,7 +64,7 @@ function real(version) {
   };
 }
 
-/** Stands before a peer port. The first post while the peer is down hangs, as it would at an outdated address. */
+/** A proxy for a peer port. While the peer is down, the first POST hangs, as it would if sent to an outdated IP. */
 async function slowToFail(ip, port) {
   const hanging = [];
   const server = net.createServer((socket) =>
@@ -85,7 +85,7 @@ async function slowToFail(ip, port) {
 
 let stories = 0;
 
-/** Each verb takes a step in both, and waits until etcd gives the model's answer. */
+/** Each method takes a step in both the model and real etcd, and waits until etcd gives the model's answer. */
 export function sideBySide(version) {
   const [model, etcd] = [modelled(version), real(version)];
   const story = ++stories;
@@ -117,7 +117,9 @@ export function sideBySide(version) {
       if (expected !== "runs") expect(await ended).toBe(expected);
     },
     stop: (name) => (model.stop(name), etcd.stop(name)),
-    /** Resolves to the messages that hang on their way to this member, which has yet to start. */
+    /**
+     * Puts the proxy in front of a member that has not started yet, and resolves to the list of hanging connections.
+     */
     delay(name) {
       moved[name] = { "listen-peer-urls": `http://${ip(name)}:2390` };
       return slowToFail(ip(name), 2390);

@@ -1,4 +1,5 @@
-// Clusters come, change and go without end, and what the operator holds is sampled whenever none is left.
+// Looks for leaks: creates, changes and deletes clusters repeatedly, and samples the operator's memory and sockets
+// while none exists.
 import { setTimeout as sleep } from "node:timers/promises";
 import { openSockets, resident } from "../bench/usage.ts";
 import { eventually } from "../support/index.ts";

@@ -27,7 +27,9 @@ async function growTo(size: number): Promise<void> {
   await Promise.all(Array.from({ length: 20 }, creator));
 }
 
-/** From sending an edit until a watch shows that status has taken it up, which follows the first step. */
+/**
+ * Times from sending an edit until a watch shows it in `status.observedGeneration`, which is set after the first step.
+ */
 async function responseTime(names: string[]): Promise<number> {
   const times: number[] = [];
   for (let edit = 0; edit < 200; edit++) {

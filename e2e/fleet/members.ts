@@ -1,4 +1,4 @@
-// Stand-in members: the simulation's model of etcd, behind etcd's own gRPC protocol.
+// Fake etcd members: the simulation's model of etcd, served over etcd's gRPC protocol.
 import http2 from "node:http2";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
@@ -43,7 +43,9 @@ async function answer(admin: Json, address: string, path: string, message: Buffe
   return Buffer.concat([length, reply]);
 }
 
-/** `adminAt` gives nothing for a member that is to stay silent. The result listens at one more address. */
+/**
+ * `adminAt` returns nothing for a member that must not answer. The returned function starts listening on one more IP.
+ */
 export function serveMembers(adminAt: (ip: string) => Json): (ip: string) => net.Server {
   const server = http2.createServer().on("stream", (stream, headers) => {
     const address = headers[":authority"] ?? "";

@@ -1,4 +1,4 @@
-// Loaded into the operator that is measured. On SIGUSR2 it collects its garbage and prints what it still holds.
+// Preloaded into the operator under measurement. On SIGUSR2 it runs garbage collection and prints what is still in use.
 process.on("SIGUSR2", () => {
   gc!();
   const timers = process.getActiveResourcesInfo().filter((kind) => kind === "Timeout").length;

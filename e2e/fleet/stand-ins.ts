@@ -1,4 +1,4 @@
-// Stand-in nodes: the simulation's kubelets, acting on the real API server. Scheduler and controllers are real.
+// Fake nodes: the simulation's kubelets, connected to the real API server. The scheduler and controllers are real.
 import type { Server } from "node:net";
 import { Etcd } from "../../test/simulation/etcd.ts";
 import { addresses, Nodes } from "../../test/simulation/nodes.ts";
@@ -28,7 +28,7 @@ async function registerNode(name: string): Promise<void> {
 
 const pathOf = ({ metadata }: Json) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
-/** One cluster's Pods and members, shaped as the simulation's kubelets expect their world. */
+/** One cluster's Pods and members, with the interface that the simulation's kubelets expect. */
 class Host {
   readonly pods = new Map<string, Json>();
   readonly etcd = new Etcd();
@@ -46,7 +46,7 @@ class Host {
       });
       if (this.reported.get(pod.metadata.uid) === status) return;
       this.reported.set(pod.metadata.uid, status);
-      // After a conflict, the newer Pod is on its way.
+      // After a conflict, the watch delivers the newer Pod. If it has arrived already, retry now.
       api.request("PUT", `${pathOf(pod)}/status`, pod).catch(() => {
         this.reported.delete(pod.metadata.uid);
         if (this.pods.get(pod.metadata.name)?.metadata.resourceVersion !== pod.metadata.resourceVersion) this.advance();
@@ -75,7 +75,7 @@ class Host {
     this.advancePods();
   }
 
-  /** A removed member exits at every start. With no back-off, each report of that would cause two more. */
+  /** A removed member exits at every start. Without a restart back-off, each status update would trigger two more. */
   private advancePods(): void {
     for (const pod of this.pods.values()) {
       const { exitCode, finishedAt } = this.nodes.sandboxes.get(pod.metadata.uid)?.lastExit ?? {};
@@ -85,7 +85,7 @@ class Host {
   }
 }
 
-/** The members of clusters that are put into `silent` accept connections and never answer. */
+/** Add a cluster's name to `silent` to make its members accept connections and never answer. */
 export async function startStandIns(namespace: string): Promise<{ silent: Set<string> }> {
   await run(["ip", "route", "replace", "local", "10.245.0.0/16", "dev", "lo"]);
   await Promise.all(nodeNames.map(registerNode));

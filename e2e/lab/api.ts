@@ -1,4 +1,4 @@
-// A bare client of the Kubernetes API. It shares no code with the operator, so that it can judge it.
+// A minimal client of the Kubernetes API. It shares no code with the operator, so a bug there cannot hide itself here.
 import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
@@ -19,7 +19,7 @@ export class ApiFailure extends Error {
 }
 
 export interface Api {
-  /** Resolves to the parsed reply, or to its text where it is not JSON. A PATCH is a merge patch unless told. */
+  /** Resolves to the parsed reply, or to its text if it is not JSON. A PATCH is a merge patch by default. */
   request(method: string, path: string, body?: unknown, headers?: http.OutgoingHttpHeaders): Promise<Json>;
   stream(path: string): Promise<http.IncomingMessage>;
 }
@@ -72,7 +72,7 @@ export function tolerate(...codes: number[]): (error: unknown) => undefined {
   };
 }
 
-/** A new watch begins with every existing object, so starting over is also the retry. */
+/** Watches forever. A new watch begins with every existing object, so restarting it also retries a failed `handle`. */
 export async function follow(api: Api, path: string, handle: (object: Json, type: string) => unknown): Promise<never> {
   for (;;) {
     try {

@@ -1,4 +1,4 @@
-// A node from the inside. Runs in the node's own namespaces, where nothing that it mounts shows on the machine.
+// Boots a node. This runs in the node's own Linux namespaces, so what it mounts is not visible on the host.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
@@ -13,7 +13,9 @@ const lab = labNamed();
 const node = nodeNamed(lab, name);
 const disk = (...parts: string[]) => lab.file("nodes", name, ...parts);
 
-/** The kubelet would set these for the whole machine. It is shown private files that have its values already. */
+/**
+ * The kubelet would change these sysctls for the whole host, so files with the values it wants are mounted over them.
+ */
 const kernelSettings = {
   "vm/overcommit_memory": 1,
   "vm/panic_on_oom": 0,
@@ -51,7 +53,7 @@ const kubeletConfig = {
   kubeAPIBurst: 1000,
   nodeLeaseDurationSeconds: 12,
   crashLoopBackOff: { maxContainerRestartPeriod: "10s" },
-  // The disk is the machine's, and a collected image could not be pulled again.
+  // Nodes share the host's disk, and a deleted image cannot be pulled again, so image GC and disk eviction are off.
   imageGCHighThresholdPercent: 100,
   evictionHard: { "nodefs.available": "0%", "imagefs.available": "0%" },
 };
@@ -82,7 +84,7 @@ async function mountFilesystems(): Promise<void> {
   await run(["mount", "--make-rshared", "/"]);
 }
 
-/** The node goes down with any of its daemons, rather than run on half alive. */
+/** If any daemon exits, the whole node stops, so that tests never run on a partly working node. */
 function daemon([program, ...args]: Command): void {
   const log = fs.openSync(lab.file("log", `${name}-${program}`), "a");
   spawn(program, args, { stdio: ["ignore", log, log] }).on("exit", (code) => {
@@ -125,7 +127,7 @@ async function boot(): Promise<void> {
 if (stage === "in-cgroup") {
   await boot();
 } else {
-  // A cgroup namespace is rooted where its creator stands, so join first.
+  // A new cgroup namespace has its creator's cgroup as its root, so join the node's cgroup before creating it.
   joinCgroups(readPlan(lab).cgroups, name);
   process.execve?.(
     locate("unshare") ?? "unshare",

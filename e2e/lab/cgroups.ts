@@ -1,4 +1,4 @@
-// Gives each node a cgroup tree of its own, so that kubelets do not take each other's Pods for strays.
+// Gives each node its own cgroup tree. Otherwise each kubelet would kill the other nodes' Pods as orphans.
 // The cgroup v2 branches are untested: they have not yet run on a machine that has only v2.
 import fs from "node:fs";
 import path from "node:path";
@@ -31,7 +31,10 @@ function hierarchies(): Hierarchy[] {
   });
 }
 
-/** Version 1 nests under the caller, whose limits then hold. Version 2 allows no children beside processes. */
+/**
+ * With cgroup v1 the lab goes under the caller's cgroup, so the caller's limits apply. With v2 it goes under the root,
+ * because any other cgroup that has processes cannot enable controllers for its children.
+ */
 export function chooseCgroups(lab: Lab): string[] {
   if (isVersion2()) return [path.join(root, lab.network)];
   return hierarchies().map(({ mountPoint, own }) => path.join(mountPoint, own, lab.network));
@@ -40,7 +43,8 @@ export function chooseCgroups(lab: Lab): string[] {
 export function joinCgroups(parents: string[], node: string): void {
   for (const parent of parents) {
     createCgroup(parent);
-    // By default all nodes together would weigh as much as one thread of a test, and starved members hold elections.
+    // With the default weight, all nodes together get as much CPU as one test thread, and starved etcd members start
+    // elections.
     for (const [file, weight] of Object.entries({ "cpu.shares": "4096", "cpu.weight": "400" })) {
       if (fs.existsSync(path.join(parent, file))) fs.writeFileSync(path.join(parent, file), weight);
     }
@@ -52,7 +56,7 @@ export function joinCgroups(parents: string[], node: string): void {
 function createCgroup(folder: string): void {
   fs.mkdirSync(folder, { recursive: true });
   if (isVersion2()) return delegate(path.dirname(folder));
-  // A new cpuset is empty, and takes no process until it is filled.
+  // A new cpuset has no CPUs or memory nodes and accepts no process until it does, so copy its parent's.
   for (const file of ["cpuset.cpus", "cpuset.mems"].filter((name) => fs.existsSync(path.join(folder, name)))) {
     fs.writeFileSync(path.join(folder, file), fs.readFileSync(path.join(folder, "..", file)));
   }
@@ -63,7 +67,7 @@ function delegate(folder: string): void {
   fs.writeFileSync(`${folder}/cgroup.subtree_control`, controllers.map((name) => `+${name}`).join(" "));
 }
 
-/** In a new cgroup and mount namespace: shows the node's own network in /sys, and its own cgroup as the root. */
+/** Remounts /sys so that it shows the node's own network and cgroup. Call it in the new cgroup and mount namespaces. */
 export async function remountSys(): Promise<void> {
   const [version2, found] = [isVersion2(), hierarchies()];
   await run(["umount", "--lazy", "/sys"]);

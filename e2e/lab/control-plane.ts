@@ -92,7 +92,9 @@ export function stopApiServer(lab: Lab): Promise<void> {
   return stopUnit(lab, "api-server");
 }
 
-/** Caches answers, and the lack of one, for 30 s: the default of most clusters, and what makes etcd slow to form. */
+/**
+ * CoreDNS caches answers, including NXDOMAIN, for 30 s. Most clusters do the same, and it delays the bootstrap of etcd.
+ */
 function corefile(lab: Lab): string {
   return `cluster.local in-addr.arpa ip6.arpa {
   bind ${controlAddress}

@@ -1,4 +1,4 @@
-// Each node has one small disk, in memory, for volumes that a test wants to fill. It outlasts the node's power cuts.
+// Each node has one small disk, in memory, for volumes that a test wants to fill. Its data survives `killNode`.
 import fs from "node:fs";
 import { readPlan, type Lab } from "./layout.ts";
 import { run } from "./programs.ts";

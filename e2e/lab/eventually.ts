@@ -3,16 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 export interface Patience {
   /** Milliseconds. */
   timeout?: number;
-  /** By default it grows, since polling takes the CPU that is being waited for. */
+  /** Milliseconds between attempts. By default it grows, because polling takes CPU from the work being waited for. */
   interval?: number;
 }
 
-/** Repeats `check` until it neither throws nor gives `false`, and resolves to what it gave. */
+/** Repeats `check` until it neither throws nor returns `false`, and resolves to its result. */
 export async function eventually<T>(
   check: () => T | false | Promise<T | false>,
   { timeout = 120_000, interval }: Patience = {},
 ): Promise<T> {
-  // Made here so that its stack names the caller.
+  // The error is created before the first await, so that its stack trace includes the caller.
   const failure = new Error();
   const deadline = Date.now() + timeout;
   for (let tries = 1; ; tries++) {

@@ -25,7 +25,9 @@ async function addBusybox(root: string): Promise<void> {
   for (const applet of applets.filter((name) => name !== "busybox")) fs.symlinkSync("busybox", `${root}/bin/${applet}`);
 }
 
-/** In busybox 1.28, nslookup asks the C library and so follows search domains. Today's does neither. */
+/**
+ * In busybox 1.28, nslookup uses the C library and so follows search domains. Newer releases do not, so it is emulated.
+ */
 async function addOldBusybox(root: string): Promise<void> {
   await addBusybox(root);
   // Busybox's own shell would run its built-in nslookup whatever PATH holds.
@@ -90,7 +92,10 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
   }
 }
 
-/** Gives a node its own store. Layers never change, so nodes share them as hard links; the databases do change. */
+/**
+ * Gives a node its own containerd store. Layers never change, so they are hard links. The databases change, so they are
+ * copies.
+ */
 export async function copyImageStore(target: string): Promise<void> {
   fs.mkdirSync(target, { recursive: true });
   const sameDisk = fs.statSync(store).dev === fs.statSync(target).dev;

@@ -1,4 +1,4 @@
-// Fills the cache. Runs under a lock, and picks up where an interrupted run stopped.
+// Installs the lab's tools into its cache. It runs under a lock, and resumes where an interrupted run stopped.
 import fs from "node:fs";
 import path from "node:path";
 import { buildImageStore } from "./images.ts";
@@ -22,7 +22,10 @@ async function fromCondaForge(folder: string, packages: string[]): Promise<void>
   await run(["micromamba", "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", ...packages]);
 }
 
-/** Unpacks the etcd of another Debian release, whichever version that is today, through a private apt state. */
+/**
+ * Unpacks the current etcd of another Debian release. It uses separate apt lists, so the host's sources are not
+ * changed.
+ */
 async function etcdFromDebian(suite: string): Promise<void> {
   const work = path.join(cache, "apt");
   fs.rmSync(work, { recursive: true, force: true });
@@ -49,7 +52,7 @@ async function etcdFromDebian(suite: string): Promise<void> {
   fs.rmSync(work, { recursive: true });
 }
 
-/** Unpacked, because installing the package would start a server. */
+/** The package is only unpacked, because installing it would start a Prometheus server. */
 async function prometheusFromDebian(): Promise<void> {
   const work = path.join(cache, "apt");
   fs.rmSync(work, { recursive: true, force: true });

@@ -1,4 +1,5 @@
-// Where a lab keeps its files, and which addresses it uses. Addresses repeat between labs, which share no network.
+// Where a lab keeps its files, and which addresses it uses. Every lab has its own network, so all use the same
+// addresses.
 import fs from "node:fs";
 import path from "node:path";
 
@@ -24,7 +25,7 @@ export interface LabNode {
   podRange: string;
 }
 
-/** What `up` decided, for the processes that come after it. */
+/** The settings of a running lab. `up` saves them to a file for the other processes that use the lab. */
 export interface Plan {
   id: string;
   nodes: string[];

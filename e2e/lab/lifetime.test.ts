@@ -43,7 +43,7 @@ test("a lab leaves nothing behind when its owner is killed", { tags: ["lab", "lo
 });
 
 test("the demo runs on the cluster that E2E_CONTEXT names, and cleans up", { tags: ["lab"] }, async () => {
-  // With no lab of that name, only the context can lead anywhere.
+  // No lab has this name, so the demo can only succeed by using the context.
   const env = { E2E_CONTEXT: "lab", LAB_NAME: "absent" };
 
   const output = await run([process.execPath, inProject("e2e/demo/main.ts")], { env });

@@ -1,4 +1,4 @@
-// Brings a lab up and takes it down. A lab never outlives the process that started it, unless that asks to keep it.
+// Starts and removes a lab. A lab is removed when the process that started it ends, unless that process calls `keep`.
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -26,7 +26,7 @@ export async function up(lab: Lab, nodeCount = 3): Promise<{ keep(): Promise<voi
   }
   await ensureTools();
   if (isUp(lab)) throw new Error(`lab "${lab.name}" is up already; set another LAB_NAME, or run: npm run lab -- down`);
-  await down(lab); // What a reboot left behind.
+  await down(lab); // Removes any files that an earlier lab left when the host rebooted.
 
   const nodes = Array.from({ length: nodeCount }, (_, index) => `n${index + 1}`);
   const plan: Plan = { id: randomUUID(), nodes, token: randomUUID(), cgroups: chooseCgroups(lab) };
@@ -55,7 +55,9 @@ export async function down(lab: Lab): Promise<void> {
   fs.rmSync(lab.file(), { recursive: true, force: true });
 }
 
-/** The kernel closes the reaper's input however this process ends, SIGKILL included. */
+/**
+ * The reaper removes the lab when its stdin closes. The kernel closes it however this process ends, even on SIGKILL.
+ */
 function startReaper(lab: Lab, id: string): () => Promise<void> {
   const [program, ...args] = script("reaper.ts", lab.name, id);
   const reaper = spawn(program, args, { env: environment(), detached: true, stdio: ["pipe", "ignore", "ignore"] });
@@ -64,7 +66,7 @@ function startReaper(lab: Lab, id: string): () => Promise<void> {
   return () => new Promise((resolve) => reaper.stdin.write("keep", () => resolve(void reaper.stdin.end())));
 }
 
-/** The logs go with the lab, so a failed start shows their ends. */
+/** The logs are deleted with the lab, so the error for a failed start includes their last lines. */
 function lastWords(lab: Lab): string {
   const tail = (name: string) => fs.readFileSync(lab.file("log", name), "utf8").trim().split("\n").slice(-4).join("\n");
   return fs

@@ -19,7 +19,8 @@ export async function createNetwork(lab: Lab): Promise<void> {
     await ip(network, ["link set lo up"]);
     await run(inNetwork(network, ["tee", "/proc/sys/net/ipv4/ip_forward"]), { input: "1" });
   }
-  // A bridge with no address of its own takes one from its ports, and so would change it as they come and go.
+  // A bridge with no MAC address of its own takes one from its ports, so its address would change as nodes start and
+  // stop.
   await ip(lab.network, [
     "link add lab0 address 02:00:00:00:77:01 up type bridge",
     `address add ${controlAddress}/24 dev lab0`,
@@ -61,7 +62,9 @@ export function insideLab(lab: Lab, command: Command): Command {
   ]);
 }
 
-/** The control plane runs no kube-proxy. It borrows that of a node which is up and reachable. */
+/**
+ * The control plane runs no kube-proxy, so its traffic to Services is routed through a node that is up and reachable.
+ */
 export async function routeServices(lab: Lab): Promise<void> {
   const node = nodesOf(lab).find(({ name }) => isRunning(lab, name) && !fs.existsSync(partitionFile(lab, name)));
   if (node) await ip(lab.network, [`route replace ${serviceRange} via ${node.address}`]);

@@ -1,4 +1,4 @@
-// Nodes as seen from outside: power on, power off, and run a command there.
+// Controls nodes from the host: starts them, kills them, and runs commands on them.
 import path from "node:path";
 import { removeCgroups } from "./cgroups.ts";
 import { labKubectl } from "./control-plane.ts";
@@ -39,7 +39,7 @@ export function onNode(lab: Lab, name: string, command: Command, options?: RunOp
   return run(insideUnit(lab, name, command), options);
 }
 
-/** Imports a docker-archive on every running node. Given its tag, skips the nodes that have that. */
+/** Imports a docker-archive on every running node. If `tag` is given, nodes that already have it are skipped. */
 export async function loadImage(lab: Lab, archive: string, tag?: string): Promise<void> {
   const load = async (node: string) => {
     const images: Command = ["ctr", "--namespace=k8s.io", "images"];

@@ -15,14 +15,14 @@ export function environment(extra?: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...process.env, PATH: toolPath, ...extra };
 }
 
-/** Resolves to the program's output, or rejects with what it complained of. */
+/** Resolves to the program's stdout, or rejects with its error output. */
 export function run([program, ...args]: Command, { input, cwd, env }: RunOptions = {}): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd, env: environment(env) });
     const output = { stdout: "", stderr: "" };
     child.stdout.setEncoding("utf8").on("data", (text: string) => (output.stdout += text));
     child.stderr.setEncoding("utf8").on("data", (text: string) => (output.stderr += text));
-    // A program that exits without reading its input is judged by its exit status.
+    // Writing fails if the program exits without reading its input. That is ignored, and its exit status decides.
     child.stdin.on("error", () => undefined).end(input);
     child.on("error", reject).on("close", (code, signal) => {
       if (code === 0) return resolve(output.stdout);

@@ -1,4 +1,4 @@
-// A dynamic volume provisioner over folders: it creates, expands and deletes them as claims ask.
+// A dynamic provisioner whose volumes are folders. It creates, expands and deletes them for PersistentVolumeClaims.
 import fs from "node:fs";
 import { follow, labApi, tolerate, type Json } from "./api.ts";
 import { smallDisk } from "./disks.ts";
@@ -34,7 +34,8 @@ async function provision({ metadata, spec }: Json): Promise<void> {
   const name = `pvc-${metadata.uid}`;
   const path = `${spec.storageClassName === "small" ? smallDisk(lab, node) : lab.file("volumes")}/${name}`;
   fs.mkdirSync(path, { recursive: true, mode: 0o755 });
-  // The kubelet hands a local volume to the Pod's fsGroup, and leaves a hostPath to root, as it does NFS.
+  // The kubelet applies a Pod's fsGroup to a local volume. It leaves a hostPath owned by root, as it does an NFS
+  // volume.
   const honoursFsGroup = classes[spec.storageClassName as keyof typeof classes].honoursFsGroup;
   const onNode = { key: "kubernetes.io/hostname", operator: "In", values: [node] };
   const volume = {

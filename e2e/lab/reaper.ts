@@ -1,4 +1,4 @@
-// Waits for a lab's owner to end, and takes the lab down unless the owner said to keep it.
+// Waits for the process that started a lab to end, and removes the lab unless that process wrote "keep" to stdin.
 import { text } from "node:stream/consumers";
 import { hasPlan, labNamed, readPlan } from "./layout.ts";
 import { down } from "./lifetime.ts";

@@ -27,7 +27,7 @@ export const stores = {
   azurite: {
     port: 10000,
     readyPath: undefined,
-    // The SDK speaks a newer API version than Azurite admits to knowing.
+    // The Azure SDK sends a newer API version than Azurite accepts by default.
     args: (folder: string) => [
       ...flags({ blobHost: "0.0.0.0", location: folder }),
       "--skipApiVersionCheck",
@@ -41,7 +41,7 @@ export const stores = {
 
 export type StoreName = keyof typeof stores;
 
-/** Does nothing to a store that runs. One that was killed comes back with its data. */
+/** Does nothing if the store is running. A store that was killed restarts with its data. */
 export function launchStore(lab: Lab, name: StoreName): void {
   const { args, env } = stores[name];
   const program: Command = name === "minio" ? ["minio"] : [process.execPath, azuriteProgram];

@@ -1,4 +1,5 @@
-// A unit is one long-running part of a lab. It has a PID namespace of its own, so that ending it ends all it started.
+// A unit, as in systemd, is one long-running part of a lab. It has its own PID namespace, so stopping it stops all its
+// children.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { eventually } from "./eventually.ts";
@@ -7,7 +8,7 @@ import { environment, type Command } from "./programs.ts";
 
 interface ProcessRecord {
   pid: number;
-  /** Tells the process from a later one that was given the same number. */
+  /** The process's start time, which distinguishes it from a later process that reuses its PID. */
   started: string | undefined;
 }
 
@@ -22,7 +23,8 @@ export function startUnit(
   const isolated = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--uts", "catatonit", "--"];
   const child = spawn("nsenter", [`--net=/run/netns/${network}`, ...isolated, ...command], {
     cwd: lab.file(),
-    // Go's collector would take a fifth of the lab's CPU to save memory that is not short.
+    // With the default GOGC, Go's garbage collector takes a fifth of the lab's CPU. The lab is short of CPU, not
+    // memory.
     env: environment({ LAB_NAME: lab.name, GOGC: "400", ...env }),
     detached: true,
     stdio: ["ignore", log, log],
@@ -39,7 +41,7 @@ export async function stopUnit(lab: Lab, name: string): Promise<void> {
   if (pid !== undefined) {
     const init = firstChild(pid);
     process.kill(pid, "SIGKILL");
-    // The kernel lets a namespace's first process end only after all the others have.
+    // A PID namespace's init process ends only after all the others have, so waiting for it waits for them all.
     if (init !== undefined) await eventually(() => startTime(init) === undefined, { interval: 20 });
   }
   fs.rmSync(lab.file("units", name), { force: true });

@@ -1,4 +1,4 @@
-// Scenarios pass only as long as these checks stay silent, so each must be seen to fail.
+// Scenarios rely on these checks to detect failures, so each check is shown to fail when it should.
 import { expect, test } from "vitest";
 import {
   etcdVersion,

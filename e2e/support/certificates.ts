@@ -10,7 +10,7 @@ const validity = () => ({ notBefore: new Date(Date.now() - 2 * day), notAfter: n
 
 export type Authority = Awaited<ReturnType<typeof newAuthority>>;
 
-/** With `parent`, the name of a root that signs it and is then thrown away, it is an intermediate. */
+/** Creates a CA. With `parent`, it is an intermediate CA, signed by a root of that name whose key is discarded. */
 export async function newAuthority(name = "test authority", parent?: string) {
   const keys = await newKeys();
   const root = await x509.X509CertificateGenerator.create({

@@ -93,13 +93,16 @@ export class Cluster {
     return pods;
   }
 
-  /** Lends a client of `<name>-client`, or of the given Pod. */
+  /**
+   * Calls the function with an etcd client of the Service `<name>-client`, or of the given Pod, and closes it
+   * afterwards.
+   */
   async etcd<T>(use: (client: Etcd3) => PromiseLike<T>, pod?: Json): Promise<T> {
     using connection = await this.connect(pod);
     return await use(connection.client);
   }
 
-  /** Retries, as a Service lags behind its Pods. So do `read`, `members` and `leader`. */
+  /** Retries, because a Service's endpoints lag behind its Pods. `read`, `members` and `leader` retry too. */
   async write(key: string, value: string): Promise<void> {
     await this.patiently((client) => client.put(key).value(value).exec());
   }
@@ -126,7 +129,7 @@ export class Cluster {
     return Writer.start((timeout) => this.connect(undefined, timeout, secret));
   }
 
-  /** Under TLS it shows the certificate in `secret`, by default the operator's. */
+  /** With TLS, the client presents the certificate in `secret`, which by default is the operator's. */
   async connect(pod?: Json, timeout?: number, secret?: string): Promise<Connection> {
     const service = `${this.name}-client`;
     const target = pod ?? (await this.namespace.get("services", service)) ?? assert.fail(`no Service ${service}`);

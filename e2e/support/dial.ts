@@ -15,7 +15,7 @@ export function closeAllRoutes(): void {
   for (const forward of forwards) forward.kill();
 }
 
-/** A way to a Pod or Service: its own address in the lab, and a forwarded port anywhere else. */
+/** Gives an address for a Pod or Service: its own in the lab, and a forwarded port on any other cluster. */
 export async function dial(target: Json, port: number): Promise<Route> {
   const { name, namespace } = target.metadata;
   const isService = Boolean(target.spec.clusterIP);

@@ -1,4 +1,4 @@
-// What a person would look at first when a scenario fails.
+// Describes a namespace after a failure: its statuses, Pods, Events and operator log.
 import type { Json } from "../lab/api.ts";
 import type { Namespace } from "./namespace.ts";
 import { isReady } from "./objects.ts";
@@ -36,7 +36,7 @@ async function events(namespace: Namespace): Promise<string> {
 }
 
 export async function dump(namespace: Namespace): Promise<string> {
-  // The most telling comes last, since a long log is often cut to its end.
+  // The most useful part is printed last, because CI often shows only the end of a long log.
   const sections = {
     "operator log": async () => lastLines(await namespace.operatorLog(), 60),
     Events: () => events(namespace),

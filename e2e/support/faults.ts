@@ -1,4 +1,4 @@
-// Faults that only the lab can stage. Each is undone when its test ends, if the test has not done so.
+// Faults that can be injected only in the lab. Each is undone when its test ends, unless the test has undone it.
 import type { Json } from "../lab/api.ts";
 import * as controlPlane from "../lab/control-plane.ts";
 import { eventually } from "../lab/eventually.ts";
@@ -26,7 +26,7 @@ export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}
   const [lab, node] = [theLab(), pod.spec.nodeName];
   const pidFile = `/run/containerd/io.containerd.runtime.v2.task/k8s.io/${container(pod)}/init.pid`;
   const pid = await nodes.onNode(lab, node, ["cat", pidFile]);
-  // Named by the sandbox's own mount, the network outlasts a restart of the container.
+  // Uses the Pod sandbox's network namespace, whose path stays valid when the container restarts and its PID changes.
   const sandbox = `/run/netns/${(await nodes.onNode(lab, node, ["ip", "netns", "identify", pid])).trim()}`;
   const nft = (input: string) => nodes.onNode(lab, node, ["nsenter", `--net=${sandbox}`, "nft", "-f", "-"], { input });
   const drop = ports ? `tcp dport { ${ports.join()} } drop; tcp sport { ${ports.join()} } drop;` : "drop;";
@@ -34,7 +34,7 @@ export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}
     chain arriving { type filter hook input priority 0; iifname "lo" accept; ${drop} }
     chain leaving { type filter hook output priority 0; oifname "lo" accept; ${drop} }
   }\n`);
-  // The Pod may be gone by then, and its rules with it.
+  // Failure is ignored, because the Pod and its rules may have been deleted already.
   const end = () =>
     nft("delete table inet isolation\n").then(
       () => undefined,
@@ -44,13 +44,13 @@ export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}
   return end;
 }
 
-/** The folder behind a bound claim. A member's data is in `data` under it. */
+/** The host folder of a bound PVC. A member's data is in its subfolder `data`. */
 export function claimFolder(claim: Json): string {
   if (!claim.spec.volumeName) throw new Error(`claim ${claim.metadata.name} is not bound`);
   return theLab().file("volumes", claim.spec.volumeName);
 }
 
-// The rest disturb every namespace, so they belong in *.alone.test.ts files.
+// The faults below disturb every namespace, so use them only in *.alone.test.ts files.
 
 export function nodeNames(): string[] {
   return readPlan(theLab()).nodes;
@@ -76,7 +76,7 @@ export async function rejoinNode(name: string): Promise<void> {
   await nodeIs(name, "Ready");
 }
 
-/** A silent node turns NotReady after about 20 s. */
+/** The node becomes NotReady after about 20 s. */
 export async function nodeIs(name: string, state: "Ready" | "NotReady"): Promise<void> {
   await eventually(async () => {
     const node = await new Objects("default").get("nodes", name);

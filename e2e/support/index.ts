@@ -1,4 +1,4 @@
-// The verbs that scenarios are written in.
+// The helpers that scenarios use.
 export { eventually } from "../lab/eventually.ts";
 export { run } from "../lab/programs.ts";
 export { newAuthority, staticTls } from "./certificates.ts";

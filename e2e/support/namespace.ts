@@ -24,7 +24,7 @@ export class Namespace extends Objects {
   }
 
   async remove(): Promise<void> {
-    // A release may hold cluster-scoped RBAC, which does not go with the namespace.
+    // A Helm release may own cluster-scoped RBAC objects, which deleting the namespace would leave behind.
     if (this.hasRelease) await this.uninstallOperator();
     await this.delete("namespaces", this.name);
   }
@@ -60,7 +60,7 @@ export class Namespace extends Objects {
     return this.list("pods", "app.kubernetes.io/name=etcd-operator,app.kubernetes.io/component=operator");
   }
 
-  /** The logs of all its present Pods. */
+  /** The logs of all the operator's current Pods. */
   async operatorLog(): Promise<string> {
     const logs = (await this.operatorPods()).map(({ metadata }) => this.logs(metadata.name).catch(String));
     return (await Promise.all(logs)).join("");

@@ -35,7 +35,9 @@ function resourcesOf(group: Json): Served[] {
   );
 }
 
-/** These take CPU for as long as they exist, so they go with the test that applied them. */
+/**
+ * Objects of these kinds use CPU for as long as they exist, so they are deleted when the test that applied them ends.
+ */
 const busyKinds = new Set(["Pod", "EtcdCluster", "EtcdBackup", "EtcdRestore"]);
 
 /** Kinds are named by their plural. A name may carry a subresource: `patch("etcdclusters", "a/status", ...)`. */
@@ -88,7 +90,7 @@ export class Objects {
     });
   }
 
-  /** Of one object, or of all. */
+  /** The Events of one object, or of the whole namespace. */
   async events(name?: string): Promise<Json[]> {
     return (await this.list("events")).filter(({ involvedObject }) => !name || involvedObject.name === name);
   }

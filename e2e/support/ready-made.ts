@@ -1,11 +1,12 @@
-// An etcd cluster with no operator: the floor of the benchmarks, and a source for backups of a foreign etcd.
+// An etcd cluster that no operator manages. It is the benchmarks' baseline, and the source for backups of an external
+// etcd.
 import type { Json } from "../lab/api.ts";
 import { eventually, type Patience } from "../lab/eventually.ts";
 import { Cluster } from "./cluster.ts";
 import type { Objects } from "./objects.ts";
 import { etcdVersion } from "./target.ts";
 
-/** Members find each other at Service addresses made beforehand, so that DNS costs them nothing. */
+/** Members reach each other at the IPs of Services that are created first, so they never wait for DNS. */
 export async function prepareReadyMade(namespace: Objects, name: string, { size = 3, version = etcdVersion() } = {}) {
   const labels = { app: "etcd", etcd_cluster: name };
   const service = (serviceName: string, port: number, spec: object) =>

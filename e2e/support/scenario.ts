@@ -14,7 +14,10 @@ async function open(namespace: Namespace, { operator = {}, labels }: Options): P
   if (operator) await namespace.installOperator(operator);
 }
 
-/** At the top of a file: a namespace for all its tests, with the chart installed. It is described when one fails. */
+/**
+ * Call it at the top of a file, for a namespace with the chart installed that all its tests share. A failed test prints
+ * its state.
+ */
 export function sharedNamespace(prefix: string, options: Options = {}): Namespace {
   const namespace = Namespace.fresh(prefix);
   beforeAll(() => open(namespace, options));
@@ -23,7 +26,7 @@ export function sharedNamespace(prefix: string, options: Options = {}): Namespac
   return namespace;
 }
 
-/** Inside a test: the same, for that test alone. */
+/** Like `sharedNamespace`, but called inside a test, for that test alone. */
 export async function ownNamespace(prefix: string, options: Options = {}): Promise<Namespace> {
   const namespace = Namespace.fresh(prefix);
   reportOnFailure(() => dump(namespace));

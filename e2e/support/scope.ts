@@ -1,4 +1,4 @@
-// What a test starts is stopped when it ends, also while other tests run beside it.
+// Tracks cleanups for each test separately, so that they run when that test ends even while others run concurrently.
 import { AsyncLocalStorage } from "node:async_hooks";
 
 interface Scope {
@@ -13,14 +13,17 @@ export async function withScope<T>(work: () => Promise<T>): Promise<T> {
   return await scopes.run({ cleanups, reports: [] }, work);
 }
 
-/** Runs when the current test ends, last registered first. Outside a test, the namespace's removal does the job. */
+/**
+ * Registers a cleanup for the end of the current test. Cleanups run in reverse order. Outside a test it does nothing,
+ * because deleting the namespace cleans up.
+ */
 export function defer(cleanup: () => unknown): void {
   scopes.getStore()?.cleanups.defer(async () => {
     await cleanup();
   });
 }
 
-/** For what several tests share. */
+/** Runs `work` without registering its cleanups, for resources that several tests share. */
 export function withoutScope<T>(work: () => T): T {
   return scopes.exit(work);
 }

@@ -1,4 +1,5 @@
-// Sets the stage for scenarios, the demo and benchmarks: a Kubernetes that has this checkout's image and CRDs.
+// Prepares a Kubernetes with this checkout's image and CRDs, and runs the scenarios, the demo or a benchmark against
+// it.
 import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
@@ -16,7 +17,9 @@ import { checkRequirements } from "../lab/tools.ts";
 
 const runId = randomBytes(3).toString("hex");
 
-/** Runs the command there, and exits as it did. With `keep`, its namespaces and a lab started for it stay. */
+/**
+ * Runs the command and exits with its status. With `keep`, its namespaces and any lab started for it are not removed.
+ */
 export async function runOnStage(command: Command, { keep = false, nodes = 3 } = {}): Promise<never> {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "etcd-operator-e2e-"));
   process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
@@ -51,7 +54,7 @@ async function onLab(command: Command, scratch: string, keep: boolean, nodes: nu
   return status;
 }
 
-/** Unnamed runs get a lab each, so that one does not take down another's. */
+/** Each run without LAB_NAME starts its own lab, so that it cannot remove another run's. */
 function chooseLab(keep: boolean): Lab {
   const named = labNamed();
   return process.env.LAB_NAME || keep || isUp(named) ? named : labNamed(`run-${process.pid}`);
@@ -61,7 +64,7 @@ async function onContext(context: string, command: Command, scratch: string, kee
   const missing = ["kubectl", "helm"].filter((program) => !locate(program));
   if (missing.length > 0) throw new Error(`E2E_CONTEXT needs ${missing.join(" and ")} on PATH`);
   console.error(`Using the cluster of context "${context}".`);
-  // A kubeconfig with no other context, so that nothing can land on a wrong cluster.
+  // The copied kubeconfig has only this context, so that no command can reach another cluster.
   const env = { KUBECONFIG: `${scratch}/kubeconfig`, E2E_API_SOCKET: `${scratch}/api` };
   fs.writeFileSync(
     env.KUBECONFIG,
@@ -77,7 +80,7 @@ async function onContext(context: string, command: Command, scratch: string, kee
   );
   await applyCrds((args) => run(["kubectl", ...args], { env }));
 
-  // kubectl knows every way to log in, so plain HTTP through it works for any cluster.
+  // kubectl supports every authentication method, so tests send plain HTTP through its proxy.
   const proxy = spawn("kubectl", ["proxy", `--unix-socket=${env.E2E_API_SOCKET}`], {
     env: environment(env),
     stdio: "ignore",
@@ -88,7 +91,9 @@ async function onContext(context: string, command: Command, scratch: string, kee
   return runInForeground(command, { ...env, E2E_IMAGE: image });
 }
 
-/** Removes the namespaces that an interrupted run would leave on a cluster that is not its own. */
+/**
+ * Deletes this run's namespaces on exit. An interrupted run would otherwise leave them on a cluster that outlives it.
+ */
 function sweepOnExit([program, ...args]: Command, env: NodeJS.ProcessEnv): void {
   const sweep = [
     "delete",

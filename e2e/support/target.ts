@@ -1,4 +1,4 @@
-// The Kubernetes under test, as stage.ts described it in the environment.
+// The Kubernetes under test, from the environment variables that stage.ts sets.
 import http from "node:http";
 import { connectApi, labApi } from "../lab/api.ts";
 import { labNamed, type Lab } from "../lab/layout.ts";
@@ -32,7 +32,7 @@ export function etcdVersion(minor = "3.5"): string {
   return version;
 }
 
-/** Wraps a command to run where the tests were started: the lab has no route to a package registry. */
+/** Wraps a command so that it runs outside the lab, which has no route to a package registry. */
 export function outsideLab(command: Command, cwd = process.cwd()): Command {
   if (!hasLab) return ["sh", "-c", 'cd "$0" && exec "$@"', cwd, ...command];
   return ["nsenter", `--target=${E2E_OUTSIDE_PID}`, "--net", "--mount", `--wdns=${cwd}`, ...command];

@@ -4,7 +4,7 @@ import { eventually } from "../lab/eventually.ts";
 import type { Connection } from "./etcd.ts";
 import { defer } from "./scope.ts";
 
-// Benchmarks want a finer clock than scenarios can afford side by side.
+// Benchmarks write more often, to measure pauses precisely. Scenarios run in parallel and cannot spare that CPU.
 const period = process.env.VITEST ? 200 : 50;
 const patience = 2000;
 
@@ -78,7 +78,7 @@ export class Writer {
       await (await connection).client.put(key).value(key);
     } catch (error) {
       this.failures.push(String(error));
-      // As a real client would: connect again, and let the Service pick a member.
+      // Reconnect as a real client would, so that the Service can pick another member.
       return this.retire(connection, patience);
     }
     const now = performance.now();

@@ -2,7 +2,10 @@ import type { Objects } from "./objects.ts";
 
 const kinds = ["etcdclusters", "pods", "services", "poddisruptionbudgets", "persistentvolumeclaims", "secrets"];
 
-/** Resolves to a function that names each object written since, of the kinds that the operator writes bar Leases. */
+/**
+ * Resolves to a function that lists the objects changed since this call. Leases are left out, because they are renewed
+ * constantly.
+ */
 export async function watchWrites(namespace: Objects): Promise<() => Promise<string[]>> {
   async function versions(): Promise<Set<string>> {
     const all = new Set<string>();

@@ -27,7 +27,7 @@ async function etcdOfSize(ns: Namespace, megabytes: number): Promise<Cluster> {
   return cluster;
 }
 
-/** The kernel's high-water mark, which no sampling can miss. */
+/** Reads the peak memory that the kernel records, because sampling could miss a short peak. */
 export async function peakMemory(ns: Namespace): Promise<number> {
   const [pod] = await ns.operatorPods();
   const status = await ns.kubectl([
@@ -41,7 +41,7 @@ export async function peakMemory(ns: Namespace): Promise<number> {
   return Number(/VmHWM:\s+(\d+)/.exec(status)?.[1]) / 1024;
 }
 
-/** The seconds that it takes by hand. The upload is one unsigned request, which is the cheapest there is. */
+/** Times a manual backup with etcdctl, in seconds. The upload is one unsigned request, which is the fastest kind. */
 async function saveAndUpload(address: string, Bucket: string): Promise<{ save: number; both: number }> {
   using folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/bench-`);
   const file = `${folder.path}/snapshot`;
@@ -63,7 +63,7 @@ async function saveAndUpload(address: string, Bucket: string): Promise<{ save: n
   return { save, both: (performance.now() - began) / 1000 };
 }
 
-/** From applying an EtcdBackup until its status says that it succeeded. */
+/** Times from applying an EtcdBackup until its status says that it succeeded. */
 async function backUp(
   { ns, time, record }: Round,
   megabytes: number,

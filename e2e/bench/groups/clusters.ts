@@ -8,11 +8,11 @@ async function create({ ns, time }: Round, spec: object): Promise<void> {
   await time(async () => (await ns.applyCluster("bench", spec)).settled(closely));
 }
 
-/** Times a change to a cluster at rest, under a writing client. A lost write fails the run. */
+/** Times a change to a settled cluster while a client writes to it. A lost write fails the run. */
 async function change({ ns, time, record }: Round, spec: object, make: (cluster: Cluster) => Promise<unknown>) {
   const cluster = await ns.createCluster("bench", spec);
   const writer = await cluster.startWriter();
-  // etcd takes no new member until the others have been connected for 5 s.
+  // etcd refuses to add a member until the others have been connected for 5 s.
   await sleep(5000);
   writer.longestPause = 0;
   await time(async () => {

@@ -15,7 +15,7 @@ type Mark = { revision: number; time: number };
 
 const [rate, seconds, writers] = [1000, 60, 64];
 
-/** Values of 256 bytes over 10,000 keys, on a timetable that a slow machine falls behind. */
+/** Writes 256-byte values to 10,000 keys at a fixed rate. A slow machine writes fewer of them in the same time. */
 export async function writeSteadily(client: Etcd3): Promise<Mark[]> {
   const began = performance.now();
   const marks: Mark[] = [];
@@ -32,7 +32,7 @@ export async function writeSteadily(client: Etcd3): Promise<Mark[]> {
   return marks;
 }
 
-/** Asks the store itself, every 100 ms, so each time is up to that much too late. */
+/** Polls the object store every 100 ms, so each recorded time is up to 100 ms late. */
 async function watchStore(bucket: Bucket, folder: string, wanted: () => number): Promise<Mark[]> {
   const marks: Mark[] = [];
   for (const deadline = Date.now() + 300_000; Date.now() < deadline; await sleep(100)) {
@@ -75,7 +75,7 @@ async function encrypted(round: Round) {
   await underLoad(round, s3Bucket, { compression: "zstd", encryption: { secret: "key" } });
 }
 
-/** From 300 MB written while the backup is suspended, until the store has it all. */
+/** Writes 300 MB while the backup is suspended, and times how long the store then takes to receive it all. */
 async function catchUp(round: Round) {
   const { cluster, pod, bucket, folder } = await streaming(round, s3Bucket);
   const suspend = (on: boolean) => round.ns.patch("etcdbackups", "bench", { spec: { backupPolicy: { suspend: on } } });

@@ -7,7 +7,7 @@ import { watchWrites } from "../../support/written.ts";
 import type { Operation } from "../operation.ts";
 import { cpuOver, peakResident, resident } from "../usage.ts";
 
-/** The process of a Pod's container, as this machine numbers it. */
+/** The host PID of a Pod's container. */
 function processOf({ status }: Json): number {
   const id = status.containerStatuses[0].containerID.replace("containerd://", "");
   const inside = (file: string) => fs.existsSync(file) && fs.readFileSync(file, "utf8").includes(id);

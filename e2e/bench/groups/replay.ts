@@ -22,7 +22,9 @@ async function write300Megabytes(client: Etcd3) {
   return written;
 }
 
-/** Times the whole restore. The replay is the seed's first step, which the kubelet times in whole seconds. */
+/**
+ * Times the whole restore. The replay runs in the seed Pod's first init container, whose times are in whole seconds.
+ */
 async function replay({ ns, time, record }: Round, { newBucket, write = writeSteadily, encrypted }: Load) {
   const [cluster, bucket] = await Promise.all([ns.createCluster("bench", { size: 1 }), newBucket(ns)]);
   const backup = await follow(cluster, bucket, encrypted ? await sealedWith(ns, "key") : {});

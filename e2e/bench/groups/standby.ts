@@ -4,7 +4,7 @@ import { killProcess } from "../../support/faults.ts";
 import { defer } from "../../support/scope.ts";
 import { closely, type Operation, type Round } from "../operation.ts";
 
-/** From the end of the leader until another replica holds the cluster controller's Lease. */
+/** Times from stopping the leader until another replica holds the cluster controller's Lease. */
 async function takeOver({ ns, time }: Round, end: (leader: Json) => Promise<void>): Promise<void> {
   const holder = async () => {
     const [lease, pods] = await Promise.all([ns.get("leases", "etcd-operator"), ns.operatorPods()]);
@@ -29,7 +29,8 @@ export const operations: Operation[] = [
     goal: { seconds: 20 },
     operator: { replicas: 2 },
     needsLab: true,
-    // Frozen, it is as silent as if killed, and the kubelet cannot restart it to take its own Lease back.
+    // SIGSTOP simulates a crash. After SIGKILL, the kubelet would restart the container and it would resume its own
+    // Lease.
     run: (round) =>
       takeOver(round, async (leader) => {
         await killProcess(leader, "SIGSTOP");
