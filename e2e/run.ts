@@ -15,7 +15,7 @@ const onOwnLab = (...args: string[]): Command => [process.execPath, import.meta.
  * Scenarios that disturb a whole lab run one at a time and mostly wait, so two labs of them and the unit tests run in
  * parallel. The other scenarios use two cores fully, so they run afterwards, with nothing beside them.
  */
-const stages: Record<string, Command>[] = [
+const phases: Record<string, Command>[] = [
   {
     nodes: onOwnLab("--project=alone", "e2e/cluster/", "e2e/chaos/"),
     alone: onOwnLab("--project=alone", "--exclude=e2e/{cluster,chaos}/**"),
@@ -55,9 +55,9 @@ if (asked.length === 0 && !E2E_CONTEXT && !LAB_NAME && !isUp(labNamed())) {
   });
   process.on("SIGTERM", () => process.exit(130));
   const failed: string[] = [];
-  for (const stage of stages) {
+  for (const phase of phases) {
     await Promise.all(
-      Object.entries(stage).map(async ([name, command]) => (await runInForeground(command)) === 0 || failed.push(name)),
+      Object.entries(phase).map(async ([name, command]) => (await runInForeground(command)) === 0 || failed.push(name)),
     );
   }
   console.log(failed.length > 0 ? `These parts failed: ${failed.join(", ")}` : "Every part passed.");

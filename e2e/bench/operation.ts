@@ -22,4 +22,4 @@ export interface Operation {
 }
 
 /** A polling interval that is short enough not to distort the measured time. */
-export const closely = { interval: 100 };
+export const fastPolling = { interval: 100 };

@@ -48,8 +48,8 @@ export function report(samples: Sample[]): string {
     const values = group.map(({ value }) => value);
     const middle = median(values);
     const range = `${digits(Math.min(...values))} to ${digits(Math.max(...values))}`;
-    const judged = figure ? ["", ""] : [digits(middle / floor), verdict(operation, middle, floor)];
-    return [label, `${digits(middle)} ${unit}`, range, ...judged];
+    const comparison = figure ? ["", ""] : [digits(middle / floor), verdict(operation, middle, floor)];
+    return [label, `${digits(middle)} ${unit}`, range, ...comparison];
   });
   const head = ["Operation", "Median", "Range", "x floor", "Goal"];
   const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column]?.length ?? 0)));

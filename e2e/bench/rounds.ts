@@ -12,7 +12,7 @@ import { withScope } from "../support/scope.ts";
 import { hasLab } from "../support/target.ts";
 import { chart } from "./chart.ts";
 import { count } from "./count.ts";
-import { closely, type Operation } from "./operation.ts";
+import { fastPolling, type Operation } from "./operation.ts";
 import { bars, labelOf, report, type Sample } from "./report.ts";
 import { startTrace } from "./trace.ts";
 
@@ -21,7 +21,7 @@ const floor: Operation = {
   operator: false,
   async run({ ns, time }) {
     const members = await prepareReadyMade(ns, "floor");
-    await time(() => members.start(closely));
+    await time(() => members.start(fastPolling));
   },
 };
 

@@ -4,7 +4,7 @@ import type { Namespace } from "../support/namespace.ts";
 import { isReady } from "../support/objects.ts";
 import { api } from "../support/target.ts";
 
-function stageOf(pod: Json, type: string): string {
+function describeProgress(pod: Json, type: string): string {
   const { metadata, spec, status } = pod;
   if (type === "DELETED") return "is gone";
   if (metadata.deletionTimestamp) return "is being deleted";
@@ -18,19 +18,20 @@ function stageOf(pod: Json, type: string): string {
 
 /** Resolves to a function that returns the trace between two times. */
 export async function startTrace(ns: Namespace): Promise<(from: number, to: number) => Promise<string>> {
-  const moments: [time: number, text: string][] = [];
-  const stages = new Map<string, string>();
+  const podChanges: [time: number, text: string][] = [];
+  const lastProgress = new Map<string, string>();
   void follow(api, await ns.path("pods"), (pod, type) => {
-    const stage = stageOf(pod, type);
-    if (stages.get(pod.metadata.uid) !== stage) moments.push([Date.now(), `Pod       ${pod.metadata.name} ${stage}`]);
-    stages.set(pod.metadata.uid, stage);
+    const progress = describeProgress(pod, type);
+    if (lastProgress.get(pod.metadata.uid) !== progress)
+      podChanges.push([Date.now(), `Pod       ${pod.metadata.name} ${progress}`]);
+    lastProgress.set(pod.metadata.uid, progress);
   });
   return async (from, to) => {
     const entries = (await ns.operatorLog())
       .split("\n")
       .flatMap((line) => (line.startsWith("{") ? JSON.parse(line) : []));
-    const steps = entries.map(({ time, msg }): (typeof moments)[number] => [Date.parse(time), `operator  ${msg}`]);
-    return [...moments, ...steps]
+    const steps = entries.map(({ time, msg }): (typeof podChanges)[number] => [Date.parse(time), `operator  ${msg}`]);
+    return [...podChanges, ...steps]
       .filter(([time]) => time >= from && time <= to)
       .toSorted(([a], [b]) => a - b)
       .map(([time, text]) => `${((time - from) / 1000).toFixed(2).padStart(6)}  ${text}`)

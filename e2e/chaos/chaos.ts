@@ -24,37 +24,37 @@ async function edit(cluster: Cluster, change: Round["edit"]): Promise<string> {
   return `${cluster.name} ${JSON.stringify(spec)}`;
 }
 
-async function chooseVictims({ stored, bare }: Clusters, { random }: Round) {
+async function chooseTargets({ stored, bare }: Clusters, { random }: Round) {
   const { namespace } = stored;
   const operator = await eventually(async () => {
     const holder = await holderOf(namespace);
     return (await namespace.operatorPods()).find((pod) => isReady(pod) && pod.metadata.name === holder) ?? false;
   });
-  const [withClaims, without] = await Promise.all([stored.pods(), bare.pods()]);
-  const first = random.pick(withClaims);
-  const storedMembers = [first, ...withClaims.filter((pod) => pod !== first)];
-  const member = random.pick([...withClaims, ...without]);
+  const [withPvcs, without] = await Promise.all([stored.pods(), bare.pods()]);
+  const first = random.pick(withPvcs);
+  const storedMembers = [first, ...withPvcs.filter((pod) => pod !== first)];
+  const member = random.pick([...withPvcs, ...without]);
   return { stored, storedMembers, member, operator, node: random.pick(nodeNames()) };
 }
 
 /** Resolves to the faults that were injected. A fault whose target an earlier fault removed does not count. */
-async function play(clusters: Clusters, round: Round, tell: (line: string) => void): Promise<string[]> {
-  const victims = await chooseVictims(clusters, round);
-  tell(`edit ${await edit(clusters[round.edit.cluster], round.edit)}`);
-  const struck = round.blows.map(({ fault, at, seconds }) =>
+async function runRound(clusters: Clusters, round: Round, log: (line: string) => void): Promise<string[]> {
+  const targets = await chooseTargets(clusters, round);
+  log(`edit ${await edit(clusters[round.edit.cluster], round.edit)}`);
+  const injected = round.faults.map(({ fault, at, seconds }) =>
     withScope(async () => {
       await sleep(at * 1000);
       const hold = () => sleep(seconds * 1000);
-      const missed = await faults[fault]!.stage({ ...victims, hold }).then(() => undefined, String);
-      tell(`  at ${at} s, for ${seconds} s: ${fault}${missed ? ` (missed: ${missed.slice(-80)})` : ""}`);
+      const missed = await faults[fault]!.inject({ ...targets, hold }).then(() => undefined, String);
+      log(`  at ${at} s, for ${seconds} s: ${fault}${missed ? ` (missed: ${missed.slice(-80)})` : ""}`);
       return missed ? [] : [fault];
     }),
   );
-  return (await Promise.all(struck)).flat();
+  return (await Promise.all(injected)).flat();
 }
 
 /** Runs rounds until `count` faults have been injected, and resolves to a summary. */
-export async function chaos(ns: Namespace, { seed, count }: { seed: number; count: number }, tell = console.log) {
+export async function chaos(ns: Namespace, { seed, count }: { seed: number; count: number }, log = console.log) {
   const common = { version: etcdVersion("3.4"), recovery: { replaceAfter: "20s" } };
   const [stored, bare] = await Promise.all([
     ns.createCluster("stored", { ...common, pod: { persistentVolumeClaimSpec: claimSpec("1Gi", "small") } }),
@@ -76,14 +76,14 @@ export async function chaos(ns: Namespace, { seed, count }: { seed: number; coun
     }),
   );
 
-  const struck: string[] = [];
+  const injected: string[] = [];
   for (const round of schedule(seed)) {
-    struck.push(...(await play({ stored, bare }, round, tell)));
+    injected.push(...(await runRound({ stored, bare }, round, log)));
     const began = Date.now();
     await Promise.all(clients.map(({ cluster, clusterID }) => converged(cluster, clusterID)));
-    tell(`${struck.length} of ${count} faults; converged ${Math.round((Date.now() - began) / 1000)} s after the last`);
+    log(`${injected.length} of ${count} faults; converged ${Math.round((Date.now() - began) / 1000)} s after the last`);
     for (const { revisions } of clients) assert.deepEqual(revisions.wentBack, [], "a revision went back");
-    if (struck.length >= count) break;
+    if (injected.length >= count) break;
   }
 
   for (const { cluster, writer, revisions } of clients) {
@@ -97,7 +97,7 @@ export async function chaos(ns: Namespace, { seed, count }: { seed: number; coun
   assert.deepEqual(unfinishedUploads(), [], "a multipart upload is left over");
   return {
     faults: Object.fromEntries(
-      Map.groupBy(struck, String)
+      Map.groupBy(injected, String)
         .entries()
         .map(([name, all]) => [name, all.length]),
     ),

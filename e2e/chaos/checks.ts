@@ -38,12 +38,12 @@ export async function hashesAgree(cluster: Cluster): Promise<void> {
 export const nothingLeftOver = (stored: Cluster, bare: Cluster) =>
   eventually(async () => {
     const { namespace } = stored;
-    const [withClaims = [], without = []] = await Promise.all(
+    const [withPvcs = [], without = []] = await Promise.all(
       [stored, bare].map(async (cluster) => (await cluster.members()).map(({ name }) => name).sort()),
     );
-    const expected = [...withClaims, ...without, ...namesOf(await namespace.operatorPods())].sort();
+    const expected = [...withPvcs, ...without, ...namesOf(await namespace.operatorPods())].sort();
     assert.deepEqual(namesOf(await namespace.list("pods")), expected);
-    assert.deepEqual(namesOf(await namespace.list("persistentvolumeclaims")), withClaims);
+    assert.deepEqual(namesOf(await namespace.list("persistentvolumeclaims")), withPvcs);
   });
 
 /** Restores every backup with etcdutl, and resolves to how many there were. */

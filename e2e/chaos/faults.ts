@@ -11,7 +11,7 @@ import { partitionNode, stopApiServer } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
 
 /** The targets are chosen before a round begins, because a fault may then stop the API server. */
-export interface Scene {
+export interface Targets {
   stored: Cluster;
   /** A member of either cluster. */
   member: Json;
@@ -27,13 +27,13 @@ export interface Fault {
    * A round has at most one fault of each group, because two could undo each other or destroy the data of a majority.
    */
   group: "data" | "process" | "operator" | "network" | "api" | "store" | "disk";
-  stage(scene: Scene): Promise<unknown>;
+  inject(targets: Targets): Promise<unknown>;
 }
 
-const remove = ({ stored: { namespace } }: Scene, plural: string, { metadata }: Json) =>
+const remove = ({ stored: { namespace } }: Targets, plural: string, { metadata }: Json) =>
   eventually(() => namespace.delete(plural, metadata.name));
 
-async function freeze(pod: Json, hold: Scene["hold"]) {
+async function freeze(pod: Json, hold: Targets["hold"]) {
   await killProcess(pod, "SIGSTOP");
   // Failure is ignored, because the kubelet or the operator may have killed the process already.
   defer(() => killProcess(pod, "SIGCONT").catch(() => undefined));
@@ -43,7 +43,7 @@ async function freeze(pod: Json, hold: Scene["hold"]) {
 /** Lists unfinished multipart uploads from MinIO's data folder, which finds them under any bucket and key. */
 export const unfinishedUploads = () => fs.globSync(theLab().file("stores/minio/.minio.sys/multipart/*/*/xl.meta"));
 
-async function stopStoreMidUpload({ hold }: Scene) {
+async function stopStoreMidUpload({ hold }: Targets) {
   const before = unfinishedUploads();
   await eventually(() => unfinishedUploads().some((upload) => !before.includes(upload)), {
     interval: 10,
@@ -55,41 +55,41 @@ async function stopStoreMidUpload({ hold }: Scene) {
 }
 
 export const faults: Record<string, Fault> = {
-  "kill etcd": { group: "process", stage: ({ member }) => killProcess(member) },
+  "kill etcd": { group: "process", inject: ({ member }) => killProcess(member) },
   "kill every etcd": {
     group: "process",
-    stage: ({ storedMembers }) => Promise.all(storedMembers.map((pod) => killProcess(pod))),
+    inject: ({ storedMembers }) => Promise.all(storedMembers.map((pod) => killProcess(pod))),
   },
-  "freeze etcd": { group: "process", stage: ({ member, hold }) => freeze(member, hold) },
-  "delete a Pod": { group: "data", stage: (scene) => remove(scene, "pods", scene.member) },
+  "freeze etcd": { group: "process", inject: ({ member, hold }) => freeze(member, hold) },
+  "delete a Pod": { group: "data", inject: (targets) => remove(targets, "pods", targets.member) },
   "delete every Pod with a claim": {
     group: "data",
-    stage: (scene) => Promise.all(scene.storedMembers.map((pod) => remove(scene, "pods", pod))),
+    inject: (targets) => Promise.all(targets.storedMembers.map((pod) => remove(targets, "pods", pod))),
   },
   "delete a claim and its Pod": {
     group: "data",
-    async stage(scene) {
-      for (const plural of ["persistentvolumeclaims", "pods"]) await remove(scene, plural, scene.storedMembers[0]);
+    async inject(targets) {
+      for (const plural of ["persistentvolumeclaims", "pods"]) await remove(targets, plural, targets.storedMembers[0]);
     },
   },
-  "kill the operator": { group: "operator", stage: ({ operator }) => killProcess(operator) },
-  "freeze the operator": { group: "operator", stage: ({ operator, hold }) => freeze(operator, hold) },
-  "cut a node's power": { group: "network", stage: ({ node, hold }) => killNode(node).then(hold) },
+  "kill the operator": { group: "operator", inject: ({ operator }) => killProcess(operator) },
+  "freeze the operator": { group: "operator", inject: ({ operator, hold }) => freeze(operator, hold) },
+  "cut a node's power": { group: "network", inject: ({ node, hold }) => killNode(node).then(hold) },
   "cut every node's power": {
     group: "network",
-    stage: ({ hold }) => Promise.all(nodeNames().map(killNode)).then(hold),
+    inject: ({ hold }) => Promise.all(nodeNames().map(killNode)).then(hold),
   },
-  "partition a node": { group: "network", stage: ({ node, hold }) => partitionNode(node).then(hold) },
-  "partition a member": { group: "network", stage: ({ member, hold }) => isolatePod(member).then(hold) },
+  "partition a node": { group: "network", inject: ({ node, hold }) => partitionNode(node).then(hold) },
+  "partition a member": { group: "network", inject: ({ member, hold }) => isolatePod(member).then(hold) },
   "partition a member from its peers": {
     group: "network",
-    stage: ({ member, hold }) => isolatePod(member, { ports: [2380] }).then(hold),
+    inject: ({ member, hold }) => isolatePod(member, { ports: [2380] }).then(hold),
   },
-  "restart the API server": { group: "api", stage: ({ hold }) => stopApiServer().then(hold) },
-  "stop the store mid-upload": { group: "store", stage: stopStoreMidUpload },
+  "restart the API server": { group: "api", inject: ({ hold }) => stopApiServer().then(hold) },
+  "stop the store mid-upload": { group: "store", inject: stopStoreMidUpload },
   "fill a disk": {
     group: "disk",
-    async stage({ stored, storedMembers, hold }) {
+    async inject({ stored, storedMembers, hold }) {
       defer(await fillDisk(theLab(), storedMembers[0].spec.nodeName));
       // etcd preallocates its WAL, so it notices a full disk at once only if its database has to grow.
       await Promise.race([

@@ -8,7 +8,7 @@ import { chaos } from "./chaos.ts";
 const { seed, faults } = program
   .name("npm run chaos --")
   .option("--seed <number>", "chooses the schedule", count, 1)
-  .option("--faults <count>", "how many to stage", count, 200)
+  .option("--faults <count>", "how many to inject", count, 200)
   .parse()
   .opts<{ seed: number; faults: number }>();
 

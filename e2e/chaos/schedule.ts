@@ -2,7 +2,7 @@
 import { type Random, randomFrom } from "../../test/simulation/random.ts";
 import { faults } from "./faults.ts";
 
-export interface Blow {
+export interface ScheduledFault {
   fault: string;
   /** The fault is injected `at` seconds into the round, and lasts for `seconds`. */
   at: number;
@@ -11,13 +11,13 @@ export interface Blow {
 
 export interface Round {
   edit: { cluster: "stored" | "bare" } & ({ size: number } | { upgrade: true });
-  blows: Blow[];
+  faults: ScheduledFault[];
   /** Picks the targets. */
   random: Random;
 }
 
-function drawBlows(random: Random): Blow[] {
-  const byGroup = new Map<string, Blow>();
+function chooseFaults(random: Random): ScheduledFault[] {
+  const byGroup = new Map<string, ScheduledFault>();
   const wanted = random.pick([2, 3, 4, 4, 5]);
   while (byGroup.size < wanted) {
     const [fault, { group }] = random.pick(Object.entries(faults));
@@ -32,6 +32,6 @@ export function* schedule(seed: number): Generator<Round, never> {
   for (let round = 1; ; round++) {
     const cluster = random.pick(["stored", "bare"] as const);
     const change = random.pick([{ size: 3 }, { size: random.pick([4, 5]) }, { upgrade: true as const }]);
-    yield { edit: { cluster, ...change }, blows: drawBlows(random), random: randomFrom(seed * 1000 + round) };
+    yield { edit: { cluster, ...change }, faults: chooseFaults(random), random: randomFrom(seed * 1000 + round) };
   }
 }

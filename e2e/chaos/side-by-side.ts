@@ -65,7 +65,7 @@ function real(version) {
 }
 
 /** A proxy for a peer port. While the peer is down, the first POST hangs, as it would if sent to an outdated IP. */
-async function slowToFail(ip, port) {
+async function startHangingProxy(ip, port) {
   const hanging = [];
   const server = net.createServer((socket) =>
     socket
@@ -83,13 +83,13 @@ async function slowToFail(ip, port) {
   return hanging;
 }
 
-let stories = 0;
+let sequences = 0;
 
 /** Each method takes a step in both the model and real etcd, and waits until etcd gives the model's answer. */
 export function sideBySide(version) {
   const [model, etcd] = [modelled(version), real(version)];
-  const story = ++stories;
-  const ip = (name) => `127.77.${story}.${name.charCodeAt(0)}`;
+  const sequence = ++sequences;
+  const ip = (name) => `127.77.${sequence}.${name.charCodeAt(0)}`;
   const moved = {};
   const at = (name) => ({ address: `${ip(name)}:2379` });
   const peer = (name) => `http://${ip(name)}:2380`;
@@ -122,7 +122,7 @@ export function sideBySide(version) {
      */
     delay(name) {
       moved[name] = { "listen-peer-urls": `http://${ip(name)}:2390` };
-      return slowToFail(ip(name), 2390);
+      return startHangingProxy(ip(name), 2390);
     },
     mislead(name, hanging) {
       model.mislead(name);

@@ -16,4 +16,4 @@ console.error(
     : "The demo starts a three-node Kubernetes on this machine. It needs root on Debian, and micromamba on PATH.\n" +
         `The first run installs containerd and network tools with apt-get, and downloads Kubernetes and etcd to ${cache}.\n`,
 );
-await runOnStage([process.execPath, `${import.meta.dirname}/story.ts`, ...(keep ? ["--keep"] : [])], { keep });
+await runOnStage([process.execPath, `${import.meta.dirname}/steps.ts`, ...(keep ? ["--keep"] : [])], { keep });

@@ -5,7 +5,7 @@ import { openSockets, resident } from "../bench/usage.ts";
 import { eventually } from "../support/index.ts";
 import { clusters, create, isSettled, ns, type RunningOperator } from "./fleet.ts";
 
-async function live(name: string): Promise<void> {
+async function runLifecycle(name: string): Promise<void> {
   await create(name);
   const cluster = ns.cluster(name);
   for (const edit of [{ size: 5 }, { size: 3 }, { pod: { resources: { requests: { cpu: "1m" } } } }]) {
@@ -24,12 +24,14 @@ async function live(name: string): Promise<void> {
 
 export async function churn(operator: RunningOperator, minutes: number): Promise<void> {
   const began = Date.now();
-  let lives = 0;
+  let completed = 0;
   for (let sample = 1; sample <= 12; sample++) {
-    while (Date.now() < began + (minutes * 60_000 * sample) / 12) await live(`churn-${lives++}`);
+    while (Date.now() < began + (minutes * 60_000 * sample) / 12) await runLifecycle(`churn-${completed++}`);
     await sleep(3000);
     const held = { ...(await operator.probe()), sockets: openSockets(operator.pid) };
     const minute = Math.round((Date.now() - began) / 60_000);
-    console.log(JSON.stringify({ minute, clusters: lives, residentMiB: Math.round(resident(operator.pid)), ...held }));
+    console.log(
+      JSON.stringify({ minute, clusters: completed, residentMiB: Math.round(resident(operator.pid)), ...held }),
+    );
   }
 }

@@ -6,11 +6,11 @@ import { follow, type Json } from "../lab/api.ts";
 import { conditionOf, eventually } from "../support/index.ts";
 import { Namespace } from "../support/namespace.ts";
 import { api } from "../support/target.ts";
-import { standInLabel, startStandIns } from "./stand-ins.ts";
+import { fakeNodeLabel, startFakeNodes } from "./fake-nodes.ts";
 
 export const ns = Namespace.fresh("fleet");
 await ns.create();
-export const { silent } = await startStandIns(ns.name);
+export const { silent } = await startFakeNodes(ns.name);
 
 /** The clusters, as last seen on a watch. */
 export const clusters = new Map<string, Json>();
@@ -23,7 +23,7 @@ export const isSettled = (cluster: Json, generation = cluster?.metadata.generati
   cluster?.status?.observedGeneration >= generation && conditionOf(cluster, "Progressing").reason === "Settled";
 
 export async function create(name: string): Promise<void> {
-  await ns.applyCluster(name, { pod: { nodeSelector: standInLabel } });
+  await ns.applyCluster(name, { pod: { nodeSelector: fakeNodeLabel } });
   await eventually(() => isSettled(clusters.get(name)), { timeout: 300_000, interval: 100 });
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-export interface Patience {
+export interface PollOptions {
   /** Milliseconds. */
   timeout?: number;
   /** Milliseconds between attempts. By default it grows, because polling takes CPU from the work being waited for. */
@@ -10,7 +10,7 @@ export interface Patience {
 /** Repeats `check` until it neither throws nor returns `false`, and resolves to its result. */
 export async function eventually<T>(
   check: () => T | false | Promise<T | false>,
-  { timeout = 120_000, interval }: Patience = {},
+  { timeout = 120_000, interval }: PollOptions = {},
 ): Promise<T> {
   // The error is created before the first await, so that its stack trace includes the caller.
   const failure = new Error();

@@ -26,7 +26,7 @@ export interface LabNode {
 }
 
 /** The settings of a running lab. `up` saves them to a file for the other processes that use the lab. */
-export interface Plan {
+export interface LabSettings {
   id: string;
   nodes: string[];
   token: string;
@@ -45,9 +45,9 @@ export function labNamed(name = process.env.LAB_NAME || "default"): Lab {
   };
 }
 
-export function readPlan(lab: Lab): Plan {
+export function readPlan(lab: Lab): LabSettings {
   if (!hasPlan(lab)) throw new Error(`lab "${lab.name}" is not up; start it with: npm run lab -- up`);
-  return JSON.parse(fs.readFileSync(lab.file("plan.json"), "utf8")) as Plan;
+  return JSON.parse(fs.readFileSync(lab.file("plan.json"), "utf8")) as LabSettings;
 }
 
 export function hasPlan(lab: Lab): boolean {

@@ -7,7 +7,7 @@ import { chooseCgroups, removeCgroups } from "./cgroups.ts";
 import { labKubectl, startControlPlane, writeCredentials } from "./control-plane.ts";
 import { createDisks, removeDisks } from "./disks.ts";
 import { eventually } from "./eventually.ts";
-import { hasPlan, readPlan, type Lab, type Plan } from "./layout.ts";
+import { hasPlan, readPlan, type Lab, type LabSettings } from "./layout.ts";
 import { createNetwork, removeNetwork } from "./network.ts";
 import { startNode } from "./nodes.ts";
 import { environment, script } from "./programs.ts";
@@ -29,7 +29,7 @@ export async function up(lab: Lab, nodeCount = 3): Promise<{ keep(): Promise<voi
   await down(lab); // Removes any files that an earlier lab left when the host rebooted.
 
   const nodes = Array.from({ length: nodeCount }, (_, index) => `n${index + 1}`);
-  const plan: Plan = { id: randomUUID(), nodes, token: randomUUID(), cgroups: chooseCgroups(lab) };
+  const plan: LabSettings = { id: randomUUID(), nodes, token: randomUUID(), cgroups: chooseCgroups(lab) };
   const keep = startReaper(lab, plan.id);
   fs.mkdirSync(lab.file(), { recursive: true, mode: 0o700 });
   fs.writeFileSync(lab.file("plan.json"), JSON.stringify(plan));
@@ -40,7 +40,7 @@ export async function up(lab: Lab, nodeCount = 3): Promise<{ keep(): Promise<voi
     await Promise.all(nodes.map((node) => startNode(lab, node)));
     await eventually(() => labKubectl(lab, "get", "serviceaccount/default", "storageclass/standard"));
   } catch (error) {
-    throw new Error(`${lastWords(lab)}\nlab "${lab.name}" did not come up: ${String(error)}`, { cause: error });
+    throw new Error(`${logTails(lab)}\nlab "${lab.name}" did not come up: ${String(error)}`, { cause: error });
   }
   return { keep };
 }
@@ -67,7 +67,7 @@ function startReaper(lab: Lab, id: string): () => Promise<void> {
 }
 
 /** The logs are deleted with the lab, so the error for a failed start includes their last lines. */
-function lastWords(lab: Lab): string {
+function logTails(lab: Lab): string {
   const tail = (name: string) => fs.readFileSync(lab.file("log", name), "utf8").trim().split("\n").slice(-4).join("\n");
   return fs
     .readdirSync(lab.file("log"))

@@ -26,8 +26,8 @@ export function run([program, ...args]: Command, { input, cwd, env }: RunOptions
     child.stdin.on("error", () => undefined).end(input);
     child.on("error", reject).on("close", (code, signal) => {
       if (code === 0) return resolve(output.stdout);
-      const complaint = (output.stderr || output.stdout).trim();
-      reject(new Error(`${program} ${args.join(" ")} ended with ${code ?? signal}: ${complaint}`));
+      const errorOutput = (output.stderr || output.stdout).trim();
+      reject(new Error(`${program} ${args.join(" ")} ended with ${code ?? signal}: ${errorOutput}`));
     });
   });
 }

@@ -5,5 +5,5 @@ import { down } from "./lifetime.ts";
 
 const [name, id] = process.argv.slice(2);
 const lab = labNamed(name);
-const wish = await text(process.stdin);
-if (wish !== "keep" && hasPlan(lab) && readPlan(lab).id === id) await down(lab);
+const instruction = await text(process.stdin);
+if (instruction !== "keep" && hasPlan(lab) && readPlan(lab).id === id) await down(lab);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import type { Etcd3, IMember } from "etcd3";
 import type { Json } from "../lab/api.ts";
-import { eventually, type Patience } from "../lab/eventually.ts";
+import { eventually, type PollOptions } from "../lab/eventually.ts";
 import { connect, type ClientTls, type Connection } from "./etcd.ts";
 import { conditionOf, isReady, type Objects } from "./objects.ts";
 import { Writer } from "./writer.ts";
@@ -46,19 +46,19 @@ export class Cluster {
   }
 
   /** Waits for a condition to have this status, and a "reason: message" that matches. */
-  condition(type: string, status: "True" | "False", text = /(?:)/, patience?: Patience): Promise<Json> {
+  condition(type: string, status: "True" | "False", text = /(?:)/, pollOptions?: PollOptions): Promise<Json> {
     return eventually(async () => {
       const found = conditionOf(await this.object(), type);
       if (found?.status === status && text.test(`${found.reason}: ${found.message}`)) return found;
       throw new Error(`${this.name}: wanted ${type}=${status} matching ${text}, found ${JSON.stringify(found)}`);
-    }, patience);
+    }, pollOptions);
   }
 
   /**
    * Waits until exactly the wanted number of Pods exist and are Ready, they are etcd's voters, and each runs the
    * wanted version, passes `each` and serves a linearizable read. Resolves to those Pods.
    */
-  settled({ each, ...patience }: Patience & { each?: (pod: Json) => unknown } = {}): Promise<Json[]> {
+  settled({ each, ...pollOptions }: PollOptions & { each?: (pod: Json) => unknown } = {}): Promise<Json[]> {
     return eventually(
       async () => {
         const object = await this.object();
@@ -69,7 +69,7 @@ export class Cluster {
           throw new Error(`${cause.message}. Its status says: ${reason} ${message}`, { cause });
         });
       },
-      { timeout: 180_000, ...patience },
+      { timeout: 180_000, ...pollOptions },
     );
   }
 

@@ -1,7 +1,7 @@
 // An etcd cluster that no operator manages. It is the benchmarks' baseline, and the source for backups of an external
 // etcd.
 import type { Json } from "../lab/api.ts";
-import { eventually, type Patience } from "../lab/eventually.ts";
+import { eventually, type PollOptions } from "../lab/eventually.ts";
 import { Cluster } from "./cluster.ts";
 import type { Objects } from "./objects.ts";
 import { etcdVersion } from "./target.ts";
@@ -57,10 +57,10 @@ export async function prepareReadyMade(namespace: Objects, name: string, { size 
 
   return {
     /** Creates the Pods, and waits until they have settled. */
-    async start(patience?: Patience): Promise<Cluster> {
+    async start(pollOptions?: PollOptions): Promise<Cluster> {
       await Promise.all(pods.map((pod) => namespace.apply(pod)));
       const cluster = new Cluster(namespace, name);
-      await eventually(() => cluster.checkSettled({ size }), patience);
+      await eventually(() => cluster.checkSettled({ size }), pollOptions);
       return cluster;
     },
   };

@@ -45,7 +45,7 @@ async function onLab(command: Command, scratch: string, keep: boolean, nodes: nu
   await applyCrds((args) => run(insideLab(lab, ["kubectl", ...args]), { env }));
 
   const extra = { E2E_IMAGE: image, E2E_OUTSIDE_PID: String(process.pid) };
-  if (attached && !keep) sweepOnExit(insideLab(lab, ["kubectl"]), env);
+  if (attached && !keep) deleteNamespacesOnExit(insideLab(lab, ["kubectl"]), env);
   const status = await runInForeground(insideLab(lab, ["setpriv", "--pdeathsig=TERM", ...command]), {
     ...env,
     ...extra,
@@ -87,22 +87,22 @@ async function onContext(context: string, command: Command, scratch: string, kee
   });
   process.on("exit", () => proxy.kill());
   await eventually(() => fs.existsSync(env.E2E_API_SOCKET), { interval: 50 });
-  if (!keep) sweepOnExit(["kubectl"], env);
+  if (!keep) deleteNamespacesOnExit(["kubectl"], env);
   return runInForeground(command, { ...env, E2E_IMAGE: image });
 }
 
 /**
  * Deletes this run's namespaces on exit. An interrupted run would otherwise leave them on a cluster that outlives it.
  */
-function sweepOnExit([program, ...args]: Command, env: NodeJS.ProcessEnv): void {
-  const sweep = [
+function deleteNamespacesOnExit([program, ...args]: Command, env: NodeJS.ProcessEnv): void {
+  const deletion = [
     "delete",
     "namespaces",
     `--selector=etcd-operator-e2e=${runId}`,
     "--wait=false",
     "--request-timeout=10s",
   ];
-  process.prependListener("exit", () => spawnSync(program, [...args, ...sweep], { env: environment(env) }));
+  process.prependListener("exit", () => spawnSync(program, [...args, ...deletion], { env: environment(env) }));
 }
 
 async function provideImage(

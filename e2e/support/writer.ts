@@ -6,7 +6,7 @@ import { defer } from "./scope.ts";
 
 // Benchmarks write more often, to measure pauses precisely. Scenarios run in parallel and cannot spare that CPU.
 const period = process.env.VITEST ? 200 : 50;
-const patience = 2000;
+const requestTimeout = 2000;
 
 /** Writes one new key after another, without waiting for earlier ones, and records which were acknowledged. */
 export class Writer {
@@ -73,13 +73,13 @@ export class Writer {
   }
 
   private async put(key: string): Promise<void> {
-    const connection = (this.connection ??= this.connect(patience));
+    const connection = (this.connection ??= this.connect(requestTimeout));
     try {
       await (await connection).client.put(key).value(key);
     } catch (error) {
       this.failures.push(String(error));
       // Reconnect as a real client would, so that the Service can pick another member.
-      return this.retire(connection, patience);
+      return this.retire(connection, requestTimeout);
     }
     const now = performance.now();
     this.longestPause = Math.max(this.longestPause, now - (this.lastAcknowledged ?? now));

@@ -13,7 +13,7 @@ import { prepareReadyMade } from "../../support/ready-made.ts";
 import { defer } from "../../support/scope.ts";
 import { minio } from "../../support/stores.ts";
 import { etcdVersion } from "../../support/target.ts";
-import { closely, type Operation, type Round } from "../operation.ts";
+import { fastPolling, type Operation, type Round } from "../operation.ts";
 
 async function etcdOfSize(ns: Namespace, megabytes: number): Promise<Cluster> {
   const cluster = await (await prepareReadyMade(ns, "bench", { size: 1 })).start();
@@ -85,7 +85,7 @@ async function backUp(
   await time(async () => {
     await ns.apply({ apiVersion, kind: "EtcdBackup", metadata: { name: "bench" }, spec });
     await eventually(async () => (await ns.get("etcdbackups", "bench")).status?.succeeded === true, {
-      ...closely,
+      ...fastPolling,
       timeout: 600_000,
     });
   });

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { staticTls } from "../../support/certificates.ts";
 import type { Cluster } from "../../support/cluster.ts";
 import { etcdVersion } from "../../support/target.ts";
-import { closely, type Operation, type Round } from "../operation.ts";
+import { fastPolling, type Operation, type Round } from "../operation.ts";
 
 async function create({ ns, time }: Round, spec: object): Promise<void> {
-  await time(async () => (await ns.applyCluster("bench", spec)).settled(closely));
+  await time(async () => (await ns.applyCluster("bench", spec)).settled(fastPolling));
 }
 
 /** Times a change to a settled cluster while a client writes to it. A lost write fails the run. */
@@ -17,7 +17,7 @@ async function change({ ns, time, record }: Round, spec: object, make: (cluster:
   writer.longestPause = 0;
   await time(async () => {
     await make(cluster);
-    await cluster.settled(closely);
+    await cluster.settled(fastPolling);
   });
   await writer.verify();
   record("longest write pause", writer.longestPause / 1000, "s");

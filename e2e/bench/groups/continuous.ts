@@ -11,34 +11,34 @@ import { peakMemory } from "./backup.ts";
 
 type NewBucket = (ns: Namespace) => Promise<Bucket>;
 /** When a revision was acknowledged, or was seen in the store. */
-type Mark = { revision: number; time: number };
+type RevisionTime = { revision: number; time: number };
 
 const [rate, seconds, writers] = [1000, 60, 64];
 
 /** Writes 256-byte values to 10,000 keys at a fixed rate. A slow machine writes fewer of them in the same time. */
-export async function writeSteadily(client: Etcd3): Promise<Mark[]> {
+export async function writeSteadily(client: Etcd3): Promise<RevisionTime[]> {
   const began = performance.now();
-  const marks: Mark[] = [];
+  const revisions: RevisionTime[] = [];
   let next = 0;
   async function writer() {
     for (let index; (index = next++) < rate * seconds && performance.now() - began < seconds * 1000;) {
       const early = began + (index * 1000) / rate - performance.now();
       if (early > 0) await sleep(early);
       const { header } = await client.put(`key/${index % 10_000}`).value(randomBytes(256));
-      marks.push({ revision: Number(header.revision), time: performance.now() });
+      revisions.push({ revision: Number(header.revision), time: performance.now() });
     }
   }
   await Promise.all(Array.from({ length: writers }, writer));
-  return marks;
+  return revisions;
 }
 
 /** Polls the object store every 100 ms, so each recorded time is up to 100 ms late. */
-async function watchStore(bucket: Bucket, folder: string, wanted: () => number): Promise<Mark[]> {
-  const marks: Mark[] = [];
+async function watchStore(bucket: Bucket, folder: string, wanted: () => number): Promise<RevisionTime[]> {
+  const revisions: RevisionTime[] = [];
   for (const deadline = Date.now() + 300_000; Date.now() < deadline; await sleep(100)) {
     const revision = Number(/_\d+-(\d+)_/.exec((await bucket.firstKey(folder))?.slice(folder.length) ?? "")?.[1] ?? 0);
-    marks.push({ revision, time: performance.now() });
-    if (revision >= wanted()) return marks;
+    revisions.push({ revision, time: performance.now() });
+    if (revision >= wanted()) return revisions;
   }
   throw new Error("the last write never reached the store");
 }
@@ -58,11 +58,11 @@ async function underLoad(round: Round, newBucket: NewBucket, options?: object) {
   const { cluster, pod, bucket, folder } = await streaming(round, newBucket, options);
   let last = Infinity;
   const [written, stored] = await Promise.all([
-    cluster.etcd(writeSteadily, pod).then((marks) => ((last = marks.length + 1), marks)),
+    cluster.etcd(writeSteadily, pod).then((revisions) => ((last = revisions.length + 1), revisions)),
     watchStore(bucket, folder, () => last),
   ]);
   const delays = written
-    .map(({ revision, time }) => (stored.find((mark) => mark.revision >= revision)!.time - time) / 1000)
+    .map(({ revision, time }) => (stored.find((entry) => entry.revision >= revision)!.time - time) / 1000)
     .sort((a, b) => a - b);
   round.record("writes a second (goal: 1000)", written.length / seconds, "/s");
   round.record("write to store, median", delays[delays.length >> 1]!, "s");

@@ -1,5 +1,5 @@
 import { followers } from "../../cluster/verbs.ts";
-import { closely, type Operation } from "../operation.ts";
+import { fastPolling, type Operation } from "../operation.ts";
 
 export const operations: Operation[] = [
   {
@@ -11,7 +11,7 @@ export const operations: Operation[] = [
       const [lost, { clusterID }] = [await followers(cluster), await cluster.status()];
       await time(async () => {
         await Promise.all(lost.map(({ metadata }) => ns.delete("pods", metadata.name)));
-        await cluster.settled({ ...closely, each: async () => (await cluster.status()).clusterID !== clusterID });
+        await cluster.settled({ ...fastPolling, each: async () => (await cluster.status()).clusterID !== clusterID });
       });
       await writer.verify();
     },

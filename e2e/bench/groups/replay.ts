@@ -6,7 +6,7 @@ import { eventually } from "../../lab/eventually.ts";
 import { follow, sealedWith } from "../../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../../restore/verbs.ts";
 import type { Namespace } from "../../support/namespace.ts";
-import { closely, type Operation, type Round } from "../operation.ts";
+import { fastPolling, type Operation, type Round } from "../operation.ts";
 import { peakMemory } from "./backup.ts";
 import { writeSteadily } from "./continuous.ts";
 
@@ -38,7 +38,7 @@ async function replay({ ns, time, record }: Round, { newBucket, write = writeSte
   const { restoredTo } = await time(async () => {
     const { status } = await applyRestore(ns, "bench", "bench", backup.source);
     const ended = async () => ["Succeeded", "Failed"].includes((await status())?.phase);
-    await eventually(ended, { ...closely, timeout: 600_000 });
+    await eventually(ended, { ...fastPolling, timeout: 600_000 });
     return status();
   });
   assert.equal(restoredTo?.revision, revision);

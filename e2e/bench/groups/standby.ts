@@ -2,7 +2,7 @@ import type { Json } from "../../lab/api.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { killProcess } from "../../support/faults.ts";
 import { defer } from "../../support/scope.ts";
-import { closely, type Operation, type Round } from "../operation.ts";
+import { fastPolling, type Operation, type Round } from "../operation.ts";
 
 /** Times from stopping the leader until another replica holds the cluster controller's Lease. */
 async function takeOver({ ns, time }: Round, end: (leader: Json) => Promise<void>): Promise<void> {
@@ -13,7 +13,10 @@ async function takeOver({ ns, time }: Round, end: (leader: Json) => Promise<void
   const leader = await eventually(async () => (await holder()) ?? false);
   await time(async () => {
     await end(leader);
-    await eventually(async () => ![undefined, leader.metadata.name].includes((await holder())?.metadata.name), closely);
+    await eventually(
+      async () => ![undefined, leader.metadata.name].includes((await holder())?.metadata.name),
+      fastPolling,
+    );
   });
 }
 

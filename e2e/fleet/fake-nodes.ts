@@ -6,14 +6,14 @@ import { follow, type Json, tolerate } from "../lab/api.ts";
 import { run } from "../lab/programs.ts";
 import { Objects } from "../support/objects.ts";
 import { api } from "../support/target.ts";
-import { serveMembers } from "./members.ts";
+import { serveMembers } from "./fake-members.ts";
 
-export const standInLabel = { "stand-in": "true" };
+export const fakeNodeLabel = { "stand-in": "true" };
 const nodeNames = ["s1", "s2", "s3", "s4", "s5", "s6"];
 
 async function registerNode(name: string): Promise<void> {
   const capacity = { cpu: "1000", memory: "1000Gi", pods: "1000" };
-  const labels = { ...standInLabel, "kubernetes.io/hostname": name, "topology.kubernetes.io/zone": name };
+  const labels = { ...fakeNodeLabel, "kubernetes.io/hostname": name, "topology.kubernetes.io/zone": name };
   const status = { capacity, allocatable: capacity, conditions: [{ type: "Ready", status: "True" }] };
   await api.request("POST", "/api/v1/nodes", { metadata: { name, labels }, status }).catch(tolerate(409));
   const renew = () =>
@@ -29,7 +29,7 @@ async function registerNode(name: string): Promise<void> {
 const pathOf = ({ metadata }: Json) => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
 /** One cluster's Pods and members, with the interface that the simulation's kubelets expect. */
-class Host {
+class FakeCluster {
   readonly pods = new Map<string, Json>();
   readonly etcd = new Etcd();
   readonly reportedStopped = new Set();
@@ -86,11 +86,11 @@ class Host {
 }
 
 /** Add a cluster's name to `silent` to make its members accept connections and never answer. */
-export async function startStandIns(namespace: string): Promise<{ silent: Set<string> }> {
+export async function startFakeNodes(namespace: string): Promise<{ silent: Set<string> }> {
   await run(["ip", "route", "replace", "local", "10.245.0.0/16", "dev", "lo"]);
   await Promise.all(nodeNames.map(registerNode));
   const silent = new Set<string>();
-  const hosts = new Map<string, Host>();
+  const hosts = new Map<string, FakeCluster>();
   const members = new Map<string, { cluster: string; server: Server }>();
   const listenAt = serveMembers((ip) => {
     const cluster = members.get(ip)?.cluster ?? "";
@@ -105,7 +105,7 @@ export async function startStandIns(namespace: string): Promise<{ silent: Set<st
 
   void follow(api, `/api/v1/namespaces/${namespace}/pods`, (pod, type) => {
     const { name, labels } = pod.metadata;
-    const host = hosts.get(labels.etcd_cluster) ?? new Host(addressFor(labels.etcd_cluster));
+    const host = hosts.get(labels.etcd_cluster) ?? new FakeCluster(addressFor(labels.etcd_cluster));
     hosts.set(labels.etcd_cluster, host);
     host.pods.set(name, pod);
     if (type === "DELETED") {

@@ -7,12 +7,12 @@ import { hasLab, theLab } from "../support/target.ts";
 
 const keep = process.argv.includes("--keep");
 const ns = Namespace.fresh("demo");
-const told = new Set<string>();
+const printed = new Set<string>();
 
-async function tellEvents(): Promise<void> {
+async function printNewEvents(): Promise<void> {
   const events = (await ns.events("example")).sort((a, b) => a.metadata.resourceVersion - b.metadata.resourceVersion);
-  for (const { metadata, reason, message } of events.filter((event) => !told.has(event.metadata.uid))) {
-    told.add(metadata.uid);
+  for (const { metadata, reason, message } of events.filter((event) => !printed.has(event.metadata.uid))) {
+    printed.add(metadata.uid);
     console.log(`  ${reason}: ${message}`);
   }
 }
@@ -20,9 +20,9 @@ async function tellEvents(): Promise<void> {
 async function step<T>(title: string, work: () => Promise<T>): Promise<T> {
   console.log(styleText("bold", `\n${title}`));
   const began = performance.now();
-  const telling = setInterval(() => void tellEvents().catch(console.error), 500);
-  const result = await work().finally(() => clearInterval(telling));
-  await tellEvents();
+  const timer = setInterval(() => void printNewEvents().catch(console.error), 500);
+  const result = await work().finally(() => clearInterval(timer));
+  await printNewEvents();
   console.log(`  done in ${((performance.now() - began) / 1000).toFixed(1)} s`);
   return result;
 }
@@ -31,7 +31,7 @@ async function show(...args: string[]): Promise<void> {
   console.log(`\n$ kubectl ${args.join(" ")}\n${(await ns.kubectl(args)).trimEnd()}`);
 }
 
-async function story(): Promise<void> {
+async function runDemo(): Promise<void> {
   await step(`Installing the chart in the namespace ${ns.name}`, async () => {
     await ns.create();
     await ns.installOperator({ crds: { install: true } });
@@ -58,7 +58,7 @@ async function story(): Promise<void> {
   await show("get", "etcdclusters");
 }
 
-function howToGoOn(): string {
+function nextCommands(): string {
   if (!hasLab) {
     const kubectl = `kubectl --context ${process.env.E2E_CONTEXT}`;
     return `  ${kubectl} --namespace ${ns.name} get etcdclusters,pods\n  ${kubectl} delete namespace ${ns.name}`;
@@ -69,8 +69,8 @@ function howToGoOn(): string {
 }
 
 try {
-  await story();
-  if (keep) console.log(`\nIt is all still running. To look around, and then to remove it:\n${howToGoOn()}`);
+  await runDemo();
+  if (keep) console.log(`\nIt is all still running. To look around, and then to remove it:\n${nextCommands()}`);
 } catch (error) {
   console.error(await dump(ns), "\n", error);
   process.exitCode = 1;
