@@ -1,4 +1,5 @@
-# A snapshot every night, of which the last 14 are kept. The Secret "aws" holds the files credentials and config.
+# Takes a snapshot every night, and keeps the last 14. Every EtcdBackup needs a path of its own.
+# The Secret "aws" holds the AWS files "credentials" and "config".
 apiVersion: etcd.database.coreos.com/v1beta2
 kind: EtcdBackup
 metadata:
@@ -8,7 +9,7 @@ spec:
     name: example
   storageType: S3
   s3:
-    path: my-bucket/example.backup
+    path: my-bucket/examples/nightly
     awsSecret: aws
   backupPolicy:
     schedule: "0 3 * * *"

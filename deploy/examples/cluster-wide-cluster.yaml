@@ -1,4 +1,4 @@
-# For an operator installed with clusterWide=true.
+# This cluster can be in any namespace. It needs an operator that was installed with clusterWide=true.
 apiVersion: etcd.database.coreos.com/v1beta2
 kind: EtcdCluster
 metadata:

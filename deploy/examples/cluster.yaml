@@ -1,4 +1,5 @@
-# Three members whose data lasts as long as their Pods. Clients use http://example-client:2379.
+# Three members without PersistentVolumeClaims, so the data lasts only as long as their Pods.
+# Clients connect to http://example-client:2379. For data that matters, see durable-cluster.yaml.
 apiVersion: etcd.database.coreos.com/v1beta2
 kind: EtcdCluster
 metadata:

@@ -1,4 +1,5 @@
-# Each member has a claim and a node of its own, so the data outlasts the loss of every Pod.
+# Each member has its own PersistentVolumeClaim (PVC) and node, so the data survives the loss of every Pod.
+# With retainClaims, the PVCs also stay if the EtcdCluster is deleted.
 apiVersion: etcd.database.coreos.com/v1beta2
 kind: EtcdCluster
 metadata:

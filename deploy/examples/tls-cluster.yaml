@@ -1,4 +1,5 @@
-# TLS between members and for clients, from three Secrets that you provide.
+# Uses TLS between members and for clients, with certificates from three Secrets that you provide.
+# docs/tls.md says what each must hold. To have the operator issue them instead, use "auto: {}" in place of "static".
 apiVersion: etcd.database.coreos.com/v1beta2
 kind: EtcdCluster
 metadata:
