@@ -5,7 +5,7 @@ import { bundle, unbundledFolders } from "./bundle.ts";
 import { packageNotices, writeNotices } from "./notices.ts";
 import { inProject } from "./project.ts";
 
-for (const folder of ["dist/cli", "dist/framework", "dist/chunks"])
+for (const folder of ["dist/cli", "dist/framework", "dist/runtime", "dist/chunks"])
   fs.rmSync(inProject(folder), { recursive: true, force: true });
 const bundled = await bundle(inProject("dist"));
 writeNotices(inProject("dist"), packageNotices([...bundled, ...unbundledFolders()]));

@@ -13,7 +13,11 @@ const unanswered = { etcdReport: { answers: new Map(), failures: new Map([["db-a
 test.for([
   ["a new cluster", {}, "False Creating | True Creating | False Healthy"],
   ["a settled one", { members: three }, "True Cluster available | False Settled | False Healthy"],
-  ["a member down", { members: { ...three, c: silent } }, "True Cluster available | True Recovering | True MemberDown"],
+  [
+    "a member down",
+    { members: { ...three, c: silent } },
+    "True Cluster available | True WaitingForMember | True MemberDown",
+  ],
   ["two down", { members: { a: {}, b: silent, c: silent } }, "False NoQuorum | True Recovering | True NoQuorum"],
   [
     "an operator cut off",

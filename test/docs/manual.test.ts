@@ -31,7 +31,7 @@ const documentsIn = (yaml: string) =>
 const typeOf = (value: unknown) => (Array.isArray(value) ? "array" : value === null ? "null" : typeof value);
 
 /** Unknown fields, which zod would drop silently, and values of the wrong type. */
-function schemaProblems(schema: Schema, value: any, at: string): string[] {
+function schemaProblems(schema: Schema, value, at: string): string[] {
   const type = Number.isInteger(value) && schema.type === "integer" ? "integer" : typeOf(value);
   if (schema.type && schema.type !== type) return [`${at} must be of type ${schema.type}`];
   if (schema.enum && !schema.enum.includes(value)) return [`${at} must be one of ${schema.enum.join(", ")}`];
@@ -44,7 +44,7 @@ function schemaProblems(schema: Schema, value: any, at: string): string[] {
 }
 
 /** A fragment may leave out required fields of the spec, and so is not held to the rules that span several fields. */
-function problemsAs(kind: Kind, shown: any): string[] {
+function problemsAs(kind: Kind, shown): string[] {
   // The API server has its own schema for metadata.
   const { metadata: _metadata, ...rest } = shown;
   const problems = schemaProblems(schemaOf(kind), rest, kind.kind);
@@ -62,13 +62,13 @@ function problemsAs(kind: Kind, shown: any): string[] {
 }
 
 /** A fragment does not say which kind it belongs to, so it must fit one of them. */
-function problemsOf(shown: any): string[] {
+function problemsOf(shown): string[] {
   const candidates = kinds.filter(({ kind }) => !shown.kind || shown.kind === kind);
   if (candidates.length === 0) return [`${shown.kind} is not a kind of ${group}`];
   return candidates.map((kind) => problemsAs(kind, shown)).sort((a, b) => a.length - b.length)[0];
 }
 
-const isOurs = (shown: any) =>
+const isOurs = (shown) =>
   shown?.kind
     ? shown.apiVersion?.startsWith(group) || kinds.some(({ kind }) => kind === shown.kind)
     : Boolean(shown?.spec ?? shown?.status);

@@ -154,5 +154,8 @@ test("importing the framework loads only its log and its metrics", async () => {
     for (const { path, kind } of metafile.inputs[file]?.imports ?? [])
       if (kind === "import-statement") loaded.add(path);
   }
-  expect([...loaded].filter((path) => !/^(node:|src\/framework\/)/.test(path))).toEqual(["pino", "prom-client"]);
+  expect([...loaded].filter((path) => !/^(node:|src\/(framework|runtime)\/)/.test(path))).toEqual([
+    "pino",
+    "prom-client",
+  ]);
 });

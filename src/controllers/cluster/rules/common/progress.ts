@@ -71,8 +71,10 @@ export function progressReason(state: ClusterState): Reason {
     (reason) => reason === before,
   );
   const sinceDefragmentation = now - Date.parse(stored.maintenance?.defragmented?.at(-1)?.time ?? "");
-  if (!voters.every(({ healthy }) => healthy))
-    return finishing && voters.some(isStarting) ? finishing : "WaitingForMember";
+  if (!voters.every(({ healthy }) => healthy)) {
+    if (finishing && voters.some(isStarting)) return finishing;
+    return state.quorum ? "WaitingForMember" : "Recovering";
+  }
   return sinceDefragmentation < 10_000 ? "Defragmenting" : (finishing ?? "WaitingForMember");
 }
 

@@ -45,7 +45,7 @@ function fromMember(
     return { kind: "patch", edits, reason, message: `read the database of ${name}, which does not answer` };
   }
 
-  const { state } =
+  const { state: server } =
     status?.ephemeralContainerStatuses?.find((container) => container.name === databaseServerName(seed)) ?? {};
   if (server?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
   if (server?.running) return { name, host: status?.podIP ?? "", port: databaseServerPort(index) };
