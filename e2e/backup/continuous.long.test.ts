@@ -50,42 +50,51 @@ test("a member that is cut off is left for another, and a restore starts a timel
   await Promise.all([backup.delete(), cluster.delete()]);
 });
 
-test.for(["3.2.21", "3.4.16", etcdVersion()])(
-  "etcd %s: 100,000 deletes in one revision, and many megabytes behind a store that hangs",
-  lab,
-  async (version) => {
-    const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(version), s3Bucket(namespace)]);
-    const [name, store] = [`large-${version.replaceAll(".", "")}`, await storeRelay(bucket.endpoint)];
-    const storage = bucket.storage("etcd", { endpoint: store.endpoint });
-    const backup = await applyBackup(namespace, name, { ...relay.source, ...storage, continuous: {} });
-    await backup.reached(1);
+const releases = ["3.2.21", "3.4.16", etcdVersion()];
 
-    const put = (index) => ({ request_put: { key: Buffer.from(`many/${index}`.padEnd(60)), value: Buffer.of(1) } });
-    for (let from = 0; from < 100_000; from += 125) {
-      await etcd.client.kv.txn({ success: Array.from({ length: 125 }, (_, index) => put(from + index)) });
-    }
-    await backup.reached(801);
-    await etcd.client.delete().prefix("many/");
-    await backup.reached(802);
+test.for(releases)("etcd %s: 100,000 deletes in one revision leave no gap", lab, async (version) => {
+  const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(version), s3Bucket(namespace)]);
+  const spec = { ...relay.source, ...bucket.storage("etcd"), continuous: {} };
+  const backup = await applyBackup(namespace, `deletes-${version.replaceAll(".", "")}`, spec);
+  await backup.reached(1);
 
-    store.fate = () => "hold";
-    await writeSome(etcd.client, "first", 1);
-    await eventually(() => store.interfered > 0);
-    // etcd 3.2 does not report the size of puts, so fewer of them are known to be safe to read again.
-    const count = version.startsWith("3.2") ? 20 : 30;
-    for (let index = 0; index < count; index++) await etcd.client.put("large").value(randomBytes(1_000_000));
-    await backup.failed("StoreUnreachable");
-    // The catch-up is then one large response.
-    await backup.suspend();
-    store.fate = () => "pass";
-    await backup.patch({ backupPolicy: { suspend: false } });
+  const put = (index) => ({ request_put: { key: Buffer.from(`many/${index}`.padEnd(60)), value: Buffer.of(1) } });
+  for (let from = 0; from < 100_000; from += 125) {
+    await etcd.client.kv.txn({ success: Array.from({ length: 125 }, (_, index) => put(from + index)) });
+  }
+  await backup.reached(801);
+  await etcd.client.delete().prefix("many/");
 
-    const status = await backup.reached(803 + count);
-    expect(status.snapshotCount).toBe(1);
-    await expectToHold(await (await download(bucket)).replay(keyOf(status)), await etcd.contents(), version);
-    await backup.delete();
-  },
-);
+  const status = await backup.reached(802);
+  expect(status.snapshotCount).toBe(1);
+  await expectToHold(await (await download(bucket)).replay(keyOf(status)), await etcd.contents(), version);
+  await backup.delete();
+});
+
+test.for(releases)("etcd %s: many megabytes behind a store that hangs leave no gap", lab, async (version) => {
+  const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(version), s3Bucket(namespace)]);
+  const [name, store] = [`large-${version.replaceAll(".", "")}`, await storeRelay(bucket.endpoint)];
+  const storage = bucket.storage("etcd", { endpoint: store.endpoint });
+  const backup = await applyBackup(namespace, name, { ...relay.source, ...storage, continuous: {} });
+  await backup.reached(1);
+
+  store.fate = () => "hold";
+  await writeSome(etcd.client, "first", 1);
+  await eventually(() => store.interfered > 0);
+  // etcd 3.2 does not report the size of puts, so fewer of them are known to be safe to read again.
+  const count = version.startsWith("3.2") ? 20 : 30;
+  for (let index = 0; index < count; index++) await etcd.client.put("large").value(randomBytes(1_000_000));
+  await backup.failed("StoreUnreachable");
+  // The catch-up is then one large response.
+  await backup.suspend();
+  store.fate = () => "pass";
+  await backup.patch({ backupPolicy: { suspend: false } });
+
+  const status = await backup.reached(2 + count);
+  expect(status.snapshotCount).toBe(1);
+  await expectToHold(await (await download(bucket)).replay(keyOf(status)), await etcd.contents(), version);
+  await backup.delete();
+});
 
 test("an etcd that is rewound and written past its old revision starts a timeline", lab, async () => {
   const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);

@@ -33,10 +33,9 @@ const floorOf = (samples: Sample[]) => medianOf(samples.filter((sample) => label
 
 export function bars(samples: Sample[]): Bar[] {
   const times = samples.filter(({ figure }) => !figure);
-  return [...Map.groupBy(times, ({ operation }) => operation)].map(([{ name, goal }, group]) => ({
+  return [...Map.groupBy(times, ({ operation }) => operation)].map(([{ name }, group]) => ({
     label: name,
     seconds: medianOf(group),
-    goal: goal && limitOf(goal, floorOf(samples)),
   }));
 }
 

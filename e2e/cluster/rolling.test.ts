@@ -6,7 +6,7 @@ import { atRest, durable, memberIDs, nameOf, namesOf, noneOf, stepsTaken, uidsOf
 const ns = sharedNamespace("rolling");
 
 const fatal = [{ name: "ETCD_HEARTBEAT_INTERVAL", value: "often" }];
-const harmless = [{ name: "ETCD_SNAPSHOT_COUNT", value: "5000" }];
+const harmless = [{ name: "ETCD_MAX_TXN_OPS", value: "256" }];
 const hasVariable = ({ spec }) => spec.containers[0].env.some(({ name }) => name === harmless[0].name);
 
 /** Makes a change, and checks that each member stopped only once the one before served again, the leader last. */

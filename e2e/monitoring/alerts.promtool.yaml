@@ -85,3 +85,15 @@ tests:
       - expr: *firing
         eval_time: 6m
         exp_samples: [{ labels: '{alertname="EtcdOperatorAbsent"}', value: 1 }]
+
+  - name: a volume that is too small for its quota warns after a quarter of an hour
+    interval: 1m
+    input_series:
+      - { series: 'etcd_operator_cluster_volume_too_small{namespace="a",name="small"}', values: 1x20 }
+      - { series: 'etcd_operator_cluster_volume_too_small{namespace="a",name="large"}', values: 0x20 }
+      - { series: 'etcd_operator_leader{namespace="ops"}', values: 1x20 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 16m
+        exp_samples: [{ labels: '{alertname="EtcdClusterVolumeTooSmall",name="small"}', value: 1 }]

@@ -6,6 +6,7 @@ import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup, endpointsOf, foreignEtcd } from "../backup/verbs.ts";
 import { durable, followers, nameOf } from "../cluster/verbs.ts";
 import { databaseOf } from "../maintenance/verbs.ts";
+import { accountWith, runCommand } from "../operator/command.ts";
 import {
   api,
   apiVersion,
@@ -142,4 +143,21 @@ test("a status that is too large to store is reported by an Event", async () => 
   for (let length = 1.5 * 2 ** 20; !(await api.request("POST", path, sized(length)).catch(() => false));) length -= 200;
 
   await eventually(async () => (await ns.events("huger")).some(({ reason }) => reason === "ObjectTooLarge"));
+});
+
+test("--dry-run foretells a recovery and a restore, and starts neither", async () => {
+  const idle = await ownNamespace("dry");
+  const [broken, sound] = await Promise.all([idle.createCluster("broken"), idle.createCluster("sound", { size: 1 })]);
+  const source = await backUp(sound, await s3Bucket(idle), "sound");
+  const lost = await followers(broken);
+  await idle.uninstallOperator();
+  await destroy(broken, lost);
+  await applyRestore(idle, "sound", "sound", source);
+  const account = await accountWith(idle, "admin", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }]);
+
+  const { output } = await runCommand(idle, "dry", account, ["etcd-operator", "--dry-run"]);
+
+  expect(output).toMatch(/EtcdCluster \S+\/broken\n( {2}.*\n)*? {2}would .*(rebuild|stopped)/);
+  expect(output).toMatch(/would replace the data of sound/);
+  expect([(await broken.status()).rebuild, (await sound.status()).rebuild]).toEqual([undefined, undefined]);
 });

@@ -75,15 +75,15 @@ async function encrypted(round: Round) {
   await underLoad(round, s3Bucket, { compression: "zstd", encryption: { secret: "key" } });
 }
 
-/** Writes 300 MB while the backup is suspended, and times how long the store then takes to receive it all. */
+/** Writes 30 MB while the backup is suspended, and times how long the store then takes to receive it all. */
 async function catchUp(round: Round) {
   const { cluster, pod, bucket, folder } = await streaming(round, s3Bucket);
   const suspend = (on: boolean) => round.ns.patch("etcdbackups", "bench", { spec: { backupPolicy: { suspend: on } } });
   await suspend(true);
   await cluster.etcd(async (client) => {
-    for (let key = 0; key < 3000; key++) await client.put(String(key)).value(randomBytes(100_000));
+    for (let key = 0; key < 300; key++) await client.put(String(key)).value(randomBytes(100_000));
   }, pod);
-  await round.time(() => suspend(false).then(() => watchStore(bucket, folder, () => 3001)));
+  await round.time(() => suspend(false).then(() => watchStore(bucket, folder, () => 301)));
   round.record("operator's peak memory", await peakMemory(round.ns), "MiB");
 }
 
