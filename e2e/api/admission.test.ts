@@ -83,17 +83,18 @@ test("kubectl names a field that never existed, and accepts it when told only to
 test("kubectl explains fields, prints columns and scales within the limits", async () => {
   expect(await kubectl(["explain", "etcd.spec.pod.DNSTimeoutInSecond"])).toContain("How many seconds");
   const cluster = await namespace.applyCluster("shown");
+  expect(await namespace.kubectl(["get", "etcd", "shown"])).toMatch(/ Unmanaged /);
   const conditions = [
     { type: "Available", status: "True" },
     { type: "Progressing", status: "False", reason: "Settled" },
   ];
-  const status = { size: 3, readyMembers: 2, currentVersion: "3.5.16", conditions };
+  const status = { size: 3, readyMembers: 2, currentVersion: "3.5.16", state: "Settled", conditions };
   await namespace.patch("etcdclusters", "shown/status", { status });
   expect(await namespace.kubectl(["get", "etcd", "shown"])).toMatch(
     /^NAME +SIZE +READY +VERSION +AVAILABLE +STATE +AGE\nshown +3 +2 +3.5.16 +True +Settled /,
   );
   await namespace.kubectl(["scale", "etcd/shown", "--replicas=5"]);
-  await expect(namespace.kubectl(["scale", "etcd/shown", "--replicas=0"])).rejects.toThrow("must be from 1 to 9");
+  await expect(namespace.kubectl(["scale", "etcd/shown", "--replicas=0"])).rejects.toThrow(/from 1 to 9.*hibernated/);
   expect((await cluster.object()).spec.size).toBe(5);
 });
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import os from "node:os";
 import type { Json } from "../lab/api.ts";
-import { cache } from "../lab/layout.ts";
+import { etcdProgram } from "../lab/etcd-releases.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { apiVersion, conditionOf, etcdVersion, eventually, prepareReadyMade, run } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
@@ -58,7 +58,7 @@ export const keyOf = (status: Json): string => status.lastBackup.path.replace(/^
 /** Restores with etcd's own tool, and resolves to the revision and the database that it made. */
 export async function restoreWithEtcdutl(snapshot: Buffer) {
   using folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/restored-`);
-  const etcdutl = `${cache}/etcd/${etcdVersion()}/bin/etcdutl`;
+  const etcdutl = etcdProgram(etcdVersion(), "etcdutl");
   const database = `${folder.path}/data/member/snap/db`;
   fs.writeFileSync(`${folder.path}/snapshot`, snapshot);
   await run([etcdutl, "snapshot", "restore", `${folder.path}/snapshot`, `--data-dir=${folder.path}/data`]);

@@ -8,7 +8,7 @@ import { expect } from "vitest";
 import { EtcdSession } from "../../src/etcd/admin.ts";
 import { scrape } from "../../src/etcd/metrics.ts";
 import { Etcd } from "../../test/simulation/etcd.ts";
-import { cache } from "../lab/layout.ts";
+import { etcdProgram } from "../lab/etcd-releases.ts";
 import { defer, eventually } from "../support/index.ts";
 
 const refusals =
@@ -50,7 +50,7 @@ function real(version) {
       };
       const all = Object.entries({ name, "data-dir": `${folder.path}/${name}`, ...urls, ...flags });
       const child = spawn(
-        `${cache}/etcd/${version}/bin/etcd`,
+        etcdProgram(version, "etcd"),
         all.map(([flag, value]) => `--${flag}=${String(value)}`),
       );
       let log = "";

@@ -5,7 +5,7 @@ import path from "node:path";
 import { joinCgroups, remountSys } from "./cgroups.ts";
 import { eventually } from "./eventually.ts";
 import { copyImageStore, sandboxImage } from "./images.ts";
-import { controlAddress, labNamed, nodeNamed, podRange, readPlan } from "./layout.ts";
+import { controlAddress, labNamed, families, nodeNamed, readPlan } from "./layout.ts";
 import { flags, locate, run, script, type Command } from "./programs.ts";
 
 const [name = "", stage] = process.argv.slice(2);
@@ -36,10 +36,13 @@ disable_apparmor = true
 cni = { bin_dir = "/usr/lib/cni", conf_dir = "/run/cni-config" }
 `;
 
+/** Before 1.32, the kubelet cannot be told to restart a crashing container sooner. */
+const limitsBackOff = !/v1\.3[01]\./.test(await run(["kubelet", "--version"]));
+
 const kubeletConfig = {
   apiVersion: "kubelet.config.k8s.io/v1beta1",
   kind: "KubeletConfiguration",
-  featureGates: { KubeletInUserNamespace: true, KubeletCrashLoopBackOffMax: true },
+  featureGates: { KubeletInUserNamespace: true, ...(limitsBackOff && { KubeletCrashLoopBackOffMax: true }) },
   oomScoreAdj: 0,
   failSwapOn: false,
   authentication: { anonymous: { enabled: true }, webhook: { enabled: false } },
@@ -52,14 +55,15 @@ const kubeletConfig = {
   kubeAPIQPS: 500,
   kubeAPIBurst: 1000,
   nodeLeaseDurationSeconds: 12,
-  crashLoopBackOff: { maxContainerRestartPeriod: "10s" },
+  ...(limitsBackOff && { crashLoopBackOff: { maxContainerRestartPeriod: "10s" } }),
   // Nodes share the host's disk, and a deleted image cannot be pulled again, so image GC and disk eviction are off.
   imageGCHighThresholdPercent: 100,
   evictionHard: { "nodefs.available": "0%", "imagefs.available": "0%" },
 };
 
 const bridge = { type: "bridge", bridge: "pods0", isDefaultGateway: true, hairpinMode: true };
-const ipam = { type: "host-local", subnet: node.podRange, dataDir: disk("addresses") };
+const ranges = node.ranges.map(({ podRange }) => [{ subnet: podRange }]);
+const ipam = { type: "host-local", ranges, dataDir: disk("addresses") };
 const cniConfig = { cniVersion: "1.0.0", name: "lab", plugins: [{ ...bridge, ipam }] };
 
 function write(file: string, content: string | object): string {
@@ -106,7 +110,7 @@ async function boot(): Promise<void> {
     ...flags({
       kubeconfig,
       config: write("/run/kubelet.json", kubeletConfig),
-      "node-ip": node.address,
+      "node-ip": node.ranges.map(({ address }) => address).join(),
       "node-labels": `topology.kubernetes.io/zone=zone-${name}`,
       "housekeeping-interval": "60s",
     }),
@@ -115,7 +119,7 @@ async function boot(): Promise<void> {
     "kube-proxy",
     ...flags({
       kubeconfig,
-      "cluster-cidr": podRange,
+      "cluster-cidr": families.map(({ podRange }) => podRange).join(),
       "oom-score-adj": 0,
       "conntrack-max-per-core": 0,
       "conntrack-tcp-timeout-established": 0,

@@ -1,8 +1,9 @@
 import fs from "node:fs";
+import { etcdProgram, installedEtcdVersions } from "./etcd-releases.ts";
 import { eventually } from "./eventually.ts";
-import { apiPort, cache, controlAddress, readPlan, serviceRange, type Lab } from "./layout.ts";
+import { apiPort, controlAddress, controlHost, families, type Lab, readPlan } from "./layout.ts";
 import { flags, run, script } from "./programs.ts";
-import { installedEtcdVersions } from "./tools.ts";
+
 import { startUnit, stopUnit } from "./units.ts";
 
 /** Runs kubectl against the lab, from inside its network or outside. */
@@ -13,13 +14,13 @@ export function labKubectl(lab: Lab, ...args: string[]): Promise<string> {
 
 export async function writeCredentials(lab: Lab): Promise<void> {
   const { token } = readPlan(lab);
-  const names = `subjectAltName=IP:${controlAddress},IP:10.96.0.1,DNS:kubernetes.default.svc`;
+  const names = `subjectAltName=IP:${controlAddress},IP:${families[0].apiService},DNS:kubernetes.default.svc`;
   const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", lab.file("api.key")];
   const certificate = ["-subj", "/CN=lab", "-addext", names, "-days", "365", "-out", lab.file("api.crt")];
   await run(["openssl", "req", "-x509", ...key, ...certificate]);
   fs.writeFileSync(lab.file("tokens.csv"), `${token},admin,admin,system:masters\n`);
   const cluster = {
-    server: `https://${controlAddress}:${apiPort}`,
+    server: `https://${controlHost}:${apiPort}`,
     "certificate-authority-data": fs.readFileSync(lab.file("api.crt"), "base64"),
   };
   const kubeconfig = {
@@ -35,7 +36,7 @@ export async function writeCredentials(lab: Lab): Promise<void> {
 
 export async function startControlPlane(lab: Lab): Promise<void> {
   const version = installedEtcdVersions().find((candidate) => candidate.startsWith("3.5."));
-  startUnit(lab, "store", [`${cache}/etcd/${version}/bin/etcd`, "--data-dir=store", "--unsafe-no-fsync"]);
+  startUnit(lab, "store", [etcdProgram(version ?? "", "etcd"), "--data-dir=store", "--unsafe-no-fsync"]);
   await startApiServer(lab);
 
   // The default rate limits would make side-by-side scenarios queue behind each other.
@@ -78,7 +79,7 @@ export async function startApiServer(lab: Lab): Promise<void> {
       "authorization-mode": "RBAC",
       "enable-priority-and-fairness": false,
       "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",
-      "service-cluster-ip-range": serviceRange,
+      "service-cluster-ip-range": families.map(({ serviceRange }) => serviceRange).join(),
       "service-account-issuer": "https://kubernetes.default.svc",
       "service-account-key-file": "api.crt",
       "service-account-signing-key-file": "api.key",

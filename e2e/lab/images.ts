@@ -5,10 +5,10 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { addProgram, packLayer, writeArchive, type ImageConfig } from "../../scripts/image/archive.ts";
+import { addedReleases, packagedReleases } from "./etcd-releases.ts";
 import { eventually } from "./eventually.ts";
 import { cache } from "./layout.ts";
 import { run } from "./programs.ts";
-import { installedEtcdVersions } from "./tools.ts";
 
 export const sandboxImage = "lab.invalid/pause:1";
 const store = `${cache}/image-store`;
@@ -37,13 +37,20 @@ async function addOldBusybox(root: string): Promise<void> {
   fs.writeFileSync(`${root}/bin/nslookup`, '#!/bin/sh\nexec getent ahosts "$1"\n', { mode: 0o755 });
 }
 
-async function addEtcd(root: string, version: string): Promise<void> {
-  for (const program of fs.globSync(`${cache}/etcd/${version}/bin/etcd*`)) {
+async function addEtcd(root: string, version: string, folder: string): Promise<void> {
+  for (const program of fs.globSync(`${folder}/etcd{,ctl,utl}`)) {
     addProgram(root, program, `/usr/local/bin/${path.basename(program)}`);
   }
   const upstreamHasShell = /^3\.[234]\./.test(version);
   if (upstreamHasShell) await addBusybox(root);
 }
+
+const etcdRecipes = (releases: Map<string, string>): Recipe[] =>
+  [...releases].map(([version, folder]) => ({
+    tag: `quay.io/coreos/etcd:v${version}`,
+    config: { Cmd: ["/usr/local/bin/etcd"] },
+    fill: (root) => addEtcd(root, version, folder),
+  }));
 
 function recipes(): Recipe[] {
   return [
@@ -54,12 +61,25 @@ function recipes(): Recipe[] {
     },
     { tag: "docker.io/library/busybox:1.35", fill: addBusybox },
     { tag: "docker.io/library/busybox:1.28.0-glibc", fill: addOldBusybox },
-    ...installedEtcdVersions().map((version) => ({
-      tag: `quay.io/coreos/etcd:v${version}`,
-      config: { Cmd: ["/usr/local/bin/etcd"] },
-      fill: (root: string) => addEtcd(root, version),
-    })),
+    ...etcdRecipes(packagedReleases()),
   ];
+}
+
+async function assemble(recipe: Recipe, root: string, archive: string): Promise<void> {
+  fs.mkdirSync(`${root}/tmp`, { recursive: true });
+  fs.chmodSync(`${root}/tmp`, 0o1777);
+  await recipe.fill(root);
+  writeArchive(archive, { ...recipe, layers: [packLayer(root)] });
+}
+
+/** Assembles the images of the releases in LAB_ETCD_RELEASES, which are not in the store that nodes start from. */
+export async function addedImages(work: string): Promise<string[]> {
+  const archives: string[] = [];
+  for (const [index, recipe] of etcdRecipes(addedReleases()).entries()) {
+    archives.push(`${work}/${index}.tar`);
+    await assemble(recipe, `${work}/${index}`, `${work}/${index}.tar`);
+  }
+  return archives;
 }
 
 export async function buildImageStore(): Promise<void> {
@@ -78,11 +98,7 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
   try {
     await eventually(() => run(["ctr", `--address=${socket}`, "version"]));
     for (const [index, recipe] of recipes().entries()) {
-      const root = `${work}/${index}`;
-      fs.mkdirSync(`${root}/tmp`, { recursive: true });
-      fs.chmodSync(`${root}/tmp`, 0o1777);
-      await recipe.fill(root);
-      writeArchive(`${work}/image.tar`, { ...recipe, layers: [packLayer(root)] });
+      await assemble(recipe, `${work}/${index}`, `${work}/image.tar`);
       await run(["ctr", `--address=${socket}`, "--namespace=k8s.io", "images", "import", `${work}/image.tar`]);
     }
   } finally {

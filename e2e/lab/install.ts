@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { buildImageStore } from "./images.ts";
-import { cache } from "./layout.ts";
+import { cache, otherTools } from "./layout.ts";
 import { run } from "./programs.ts";
 import { completeMarker, missingPackages, prometheusFolder } from "./tools.ts";
 
@@ -75,6 +75,11 @@ if (missing.length > 0) {
   await run(["apt-get", "install", "--yes", "--no-install-recommends", ...missing], { env });
 }
 if (!fs.existsSync(prometheusFolder)) await prometheusFromDebian();
+for (const { folder, packages } of otherTools.filter(({ folder }) => !fs.existsSync(`${folder}/complete`))) {
+  console.error(`lab: installing ${packages.join(", ")}`);
+  await fromCondaForge(folder, packages);
+  fs.writeFileSync(`${folder}/complete`, "");
+}
 if (!fs.existsSync(completeMarker)) {
   await step("kubernetes", () =>
     fromCondaForge(`${cache}/kubernetes`, [...kubernetes, "kubernetes-helm", "coredns", "minio-server"]),

@@ -4,12 +4,59 @@ import fs from "node:fs";
 import path from "node:path";
 
 export const cache = process.env.LAB_CACHE ?? "/var/cache/etcd-operator-lab";
-export const toolPath = [`${cache}/kubernetes/bin`, process.env.PATH, "/usr/sbin", "/sbin"].join(":");
-
-export const controlAddress = "10.77.0.1";
-export const serviceRange = "10.96.0.0/16";
-export const podRange = "10.244.0.0/16";
 export const apiPort = 6443;
+
+/** Each folder holds one release of one tool, where the environment asks for another release than the usual one. */
+export const otherTools = [
+  { name: "kubernetes-server", version: process.env.LAB_KUBERNETES, with: ["kubernetes-node", "kubernetes-client"] },
+  { name: "kubernetes-helm", version: process.env.LAB_HELM, with: [] },
+].flatMap(({ name, version, with: others }) =>
+  version ? { folder: `${cache}/${name}-${version}`, packages: [name, ...others].map((it) => `${it}=${version}`) } : [],
+);
+
+export const toolPath = [
+  ...otherTools.map(({ folder }) => `${folder}/bin`),
+  `${cache}/kubernetes/bin`,
+  process.env.PATH,
+  "/usr/sbin",
+  "/sbin",
+].join(":");
+
+const ipv4 = {
+  controlAddress: "10.77.0.1",
+  prefixLength: 24,
+  serviceRange: "10.96.0.0/16",
+  apiService: "10.96.0.1",
+  podRange: "10.244.0.0/16",
+  nodeAddress: (index: number) => `10.77.0.${11 + index}`,
+  nodePodRange: (index: number) => `10.244.${index + 1}.0/24`,
+};
+
+const ipv6 = {
+  controlAddress: "fd77::1",
+  prefixLength: 64,
+  serviceRange: "fd96::/112",
+  apiService: "fd96::1",
+  podRange: "fd44::/48",
+  nodeAddress: (index: number) => `fd77::${11 + index}`,
+  nodePodRange: (index: number) => `fd44:0:0:${index + 1}::/64`,
+};
+
+function familiesNamed(name: string): [typeof ipv4, ...(typeof ipv4)[]] {
+  if (name === "ipv4") return [ipv4];
+  if (name === "ipv6") return [ipv6];
+  if (name === "dual") return [ipv4, ipv6];
+  throw new Error(`LAB_IP_FAMILY "${name}" must be ipv4, ipv6 or dual`);
+}
+
+export const ipFamily = process.env.LAB_IP_FAMILY || "ipv4";
+/** The lab's address families, the primary one first. */
+export const families = familiesNamed(ipFamily);
+export const { controlAddress } = families[0];
+
+/** An address as it is written in a URL or before a port. */
+export const hostOf = (address: string) => (address.includes(":") ? `[${address}]` : address);
+export const controlHost = hostOf(controlAddress);
 
 export interface Lab {
   name: string;
@@ -21,8 +68,8 @@ export interface Lab {
 export interface LabNode {
   name: string;
   network: string;
-  address: string;
-  podRange: string;
+  /** One entry for each address family. */
+  ranges: { address: string; podRange: string; prefixLength: number; gateway: string; serviceRange: string }[];
 }
 
 /** The settings of a running lab. `up` saves them to a file for the other processes that use the lab. */
@@ -30,6 +77,7 @@ export interface LabSettings {
   id: string;
   nodes: string[];
   token: string;
+  ipFamily: string;
   /** The folder, in each hierarchy, that holds the nodes' cgroups. */
   cgroups: string[];
 }
@@ -58,8 +106,13 @@ export function nodesOf(lab: Lab): LabNode[] {
   return readPlan(lab).nodes.map((name, index) => ({
     name,
     network: `${lab.network}.${name}`,
-    address: `10.77.0.${11 + index}`,
-    podRange: `10.244.${index + 1}.0/24`,
+    ranges: families.map((family) => ({
+      address: family.nodeAddress(index),
+      podRange: family.nodePodRange(index),
+      prefixLength: family.prefixLength,
+      gateway: family.controlAddress,
+      serviceRange: family.serviceRange,
+    })),
   }));
 }
 

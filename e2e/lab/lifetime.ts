@@ -7,9 +7,10 @@ import { chooseCgroups, removeCgroups } from "./cgroups.ts";
 import { labKubectl, startControlPlane, writeCredentials } from "./control-plane.ts";
 import { createDisks, removeDisks } from "./disks.ts";
 import { eventually } from "./eventually.ts";
-import { hasPlan, readPlan, type Lab, type LabSettings } from "./layout.ts";
+import { addedImages } from "./images.ts";
+import { hasPlan, ipFamily, readPlan, type Lab, type LabSettings } from "./layout.ts";
 import { createNetwork, removeNetwork } from "./network.ts";
-import { startNode } from "./nodes.ts";
+import { loadImage, startNode } from "./nodes.ts";
 import { environment, script } from "./programs.ts";
 import { ensureTools } from "./tools.ts";
 import { isRunning, stopUnit, unitsOf } from "./units.ts";
@@ -29,7 +30,7 @@ export async function up(lab: Lab, nodeCount = 3): Promise<{ keep(): Promise<voi
   await down(lab); // Removes any files that an earlier lab left when the host rebooted.
 
   const nodes = Array.from({ length: nodeCount }, (_, index) => `n${index + 1}`);
-  const plan: LabSettings = { id: randomUUID(), nodes, token: randomUUID(), cgroups: chooseCgroups(lab) };
+  const plan: LabSettings = { id: randomUUID(), nodes, token: randomUUID(), ipFamily, cgroups: chooseCgroups(lab) };
   const keep = startReaper(lab, plan.id);
   fs.mkdirSync(lab.file(), { recursive: true, mode: 0o700 });
   fs.writeFileSync(lab.file("plan.json"), JSON.stringify(plan));
@@ -38,6 +39,8 @@ export async function up(lab: Lab, nodeCount = 3): Promise<{ keep(): Promise<voi
     await Promise.all([writeCredentials(lab), createNetwork(lab), createDisks(lab)]);
     await startControlPlane(lab);
     await Promise.all(nodes.map((node) => startNode(lab, node)));
+    for (const archive of await addedImages(lab.file("images"))) await loadImage(lab, archive);
+    fs.rmSync(lab.file("images"), { recursive: true, force: true });
     await eventually(() => labKubectl(lab, "get", "serviceaccount/default", "storageclass/standard"));
   } catch (error) {
     throw new Error(`${logTails(lab)}\nlab "${lab.name}" did not come up: ${String(error)}`, { cause: error });

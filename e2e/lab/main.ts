@@ -1,13 +1,14 @@
 // npm run lab -- COMMAND
 import { Argument, program } from "commander";
 import { startApiServer, stopApiServer } from "./control-plane.ts";
+import { installedEtcdVersions } from "./etcd-releases.ts";
 import { labNamed, readPlan } from "./layout.ts";
 import { down, up } from "./lifetime.ts";
 import { insideLab, partitionNode, rejoinNode } from "./network.ts";
 import { killNode, loadImage, startNode } from "./nodes.ts";
 import { runInForeground, type Command } from "./programs.ts";
 import { startStore, stores, type StoreName } from "./stores.ts";
-import { ensureTools, installedEtcdVersions } from "./tools.ts";
+import { ensureTools } from "./tools.ts";
 
 function command(usage: string, description: string) {
   return program.command(usage).description(description);

@@ -1,6 +1,6 @@
 // One bridge in the control plane's namespace, with a veth to each node. No namespace has a route to the outside.
 import fs from "node:fs";
-import { controlAddress, nodeNamed, nodesOf, serviceRange, type Lab } from "./layout.ts";
+import { controlAddress, families, ipFamily, type Lab, type LabNode, nodeNamed, nodesOf } from "./layout.ts";
 import { run, type Command } from "./programs.ts";
 import { isRunning } from "./units.ts";
 
@@ -12,30 +12,37 @@ function inNetwork(network: string, command: Command): Command {
   return ["nsenter", `--net=/run/netns/${network}`, ...command];
 }
 
+const routesTo = (node: LabNode) => node.ranges.map(({ address, podRange }) => `route add ${podRange} via ${address}`);
+
 export async function createNetwork(lab: Lab): Promise<void> {
   const nodes = nodesOf(lab);
   for (const { network } of [lab, ...nodes]) {
     await run(["ip", "netns", "add", network]);
     await ip(network, ["link set lo up"]);
-    await run(inNetwork(network, ["tee", "/proc/sys/net/ipv4/ip_forward"]), { input: "1" });
+    const set = (value: string, ...files: string[]) => run(inNetwork(network, ["tee", ...files]), { input: value });
+    await set("1", "/proc/sys/net/ipv4/ip_forward");
+    if (ipFamily === "ipv4") continue;
+    await set("1", "/proc/sys/net/ipv6/conf/all/forwarding");
+    // Duplicate address detection would keep every new address unusable for a second or two.
+    await set("0", "/proc/sys/net/ipv6/conf/default/accept_dad");
   }
   // A bridge with no MAC address of its own takes one from its ports, so its address would change as nodes start and
   // stop.
   await ip(lab.network, [
     "link add lab0 address 02:00:00:00:77:01 up type bridge",
-    `address add ${controlAddress}/24 dev lab0`,
+    ...families.map((family) => `address add ${family.controlAddress}/${family.prefixLength} dev lab0`),
   ]);
   for (const node of nodes) {
     await ip(lab.network, [
       `link add ${node.name} type veth peer name eth0 netns ${node.network}`,
       `link set ${node.name} master lab0 up`,
-      `route add ${node.podRange} via ${node.address}`,
+      ...routesTo(node),
     ]);
     await ip(node.network, [
-      `address add ${node.address}/24 dev eth0`,
+      ...node.ranges.map(({ address, prefixLength }) => `address add ${address}/${prefixLength} dev eth0`),
       "link set eth0 up",
-      `route add default via ${controlAddress}`,
-      ...nodes.filter((other) => other !== node).map((other) => `route add ${other.podRange} via ${other.address}`),
+      ...node.ranges.map(({ gateway }) => `route add default via ${gateway}`),
+      ...nodes.filter((other) => other !== node).flatMap(routesTo),
     ]);
   }
   const search = "search default.svc.cluster.local svc.cluster.local cluster.local";
@@ -67,7 +74,11 @@ export function insideLab(lab: Lab, command: Command): Command {
  */
 export async function routeServices(lab: Lab): Promise<void> {
   const node = nodesOf(lab).find(({ name }) => isRunning(lab, name) && !fs.existsSync(partitionFile(lab, name)));
-  if (node) await ip(lab.network, [`route replace ${serviceRange} via ${node.address}`]);
+  if (!node) return;
+  await ip(
+    lab.network,
+    node.ranges.map(({ address, serviceRange }) => `route replace ${serviceRange} via ${address}`),
+  );
 }
 
 const partitionFile = (lab: Lab, name: string) => lab.file("nodes", name, "partition.nft");

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { eventually } from "./eventually.ts";
-import { controlAddress, type Lab } from "./layout.ts";
+import { controlAddress, controlHost, ipFamily, type Lab } from "./layout.ts";
 import { flags, run, type Command } from "./programs.ts";
 import { startUnit } from "./units.ts";
 
@@ -29,7 +29,7 @@ export const stores = {
     readyPath: undefined,
     // The Azure SDK sends a newer API version than Azurite accepts by default.
     args: (folder: string) => [
-      ...flags({ blobHost: "0.0.0.0", location: folder }),
+      ...flags({ blobHost: ipFamily === "ipv6" ? "::" : "0.0.0.0", location: folder }),
       "--skipApiVersionCheck",
       "--disableProductStyleUrl",
       "--disableTelemetry",
@@ -54,7 +54,7 @@ export async function startStore(lab: Lab, name: StoreName): Promise<string> {
   if (isFirst) launchStore(lab, name);
 
   const { port, readyPath } = stores[name];
-  const url = `http://${controlAddress}:${port}`;
+  const url = `http://${controlHost}:${port}`;
   const probe = readyPath ? ["wget", "-qO-", url + readyPath] : ["nc", controlAddress, String(port)];
   await eventually(() => run(["nsenter", `--net=/run/netns/${lab.network}`, "busybox", ...probe]));
   return url;

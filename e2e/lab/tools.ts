@@ -1,6 +1,6 @@
 // Checks that this machine can run a lab, and installs the tools that are missing.
 import fs from "node:fs";
-import { cache } from "./layout.ts";
+import { cache, otherTools } from "./layout.ts";
 import { locate, run, runInForeground, script } from "./programs.ts";
 import { explainMissing, type Machine, missingRequirements, ownClusterAdvice } from "./requirements.ts";
 
@@ -50,7 +50,8 @@ export function checkRequirements(): void {
 export async function ensureTools(): Promise<void> {
   checkRequirements();
   const cached = fs.existsSync(completeMarker);
-  if (cached && fs.existsSync(prometheusFolder) && (await missingPackages()).length === 0) return;
+  const folders = [prometheusFolder, ...otherTools.map(({ folder }) => `${folder}/complete`)];
+  if (cached && folders.every(fs.existsSync) && (await missingPackages()).length === 0) return;
 
   fs.mkdirSync(cache, { recursive: true });
   const status = await runInForeground(["flock", `${cache}/lock`, ...script("install.ts")]);
@@ -62,9 +63,4 @@ export async function missingPackages(): Promise<string[]> {
   const known = await run(["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"]);
   const lines = new Set(known.split("\n"));
   return debianPackages.filter((name) => !lines.has(`${name} installed`));
-}
-
-/** The etcd releases that the lab has images of, oldest first. */
-export function installedEtcdVersions(): string[] {
-  return fs.readdirSync(`${cache}/etcd`).sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 }

@@ -2,12 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import path from "node:path";
 import os from "node:os";
 import { pipeline } from "node:stream/promises";
 import { Etcd3 } from "etcd3";
 import { streamSnapshot } from "../../src/etcd/snapshot.ts";
+import { etcdProgram } from "../lab/etcd-releases.ts";
 import { eventually } from "../lab/eventually.ts";
-import { cache } from "../lab/layout.ts";
 import { flags, run } from "../lab/programs.ts";
 
 export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
@@ -21,7 +22,7 @@ const freshHost = () => `127.${(process.pid % 250) + 1}.${(process.pid >> 8) % 2
 
 /** Empty, or on what etcd's own tool makes of `snapshot`. */
 export async function startEtcd(version, { snapshot = "", bump = 0, more = {}, host = freshHost() } = {}) {
-  const [folder, bin] = [scratch(), `${cache}/etcd/${version}/bin`];
+  const [folder, bin] = [scratch(), path.dirname(etcdProgram(version, "etcd"))];
   const [address, peer] = [`${host}:23790`, `http://${host}:23800`];
   const member = flags({
     name: "a",

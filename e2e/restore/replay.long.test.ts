@@ -3,8 +3,9 @@ import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { contentsAt } from "../../src/etcd/inspect.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
+import { installedEtcdVersions } from "../lab/etcd-releases.ts";
 import { eventually } from "../lab/eventually.ts";
-import { installedEtcdVersions } from "../lab/tools.ts";
+
 import { record, replayMatchesEtcd } from "./histories.ts";
 import { everyKey, scratch, startEtcd } from "./loopback.ts";
 

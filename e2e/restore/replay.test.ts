@@ -1,5 +1,6 @@
 import { test } from "vitest";
-import { installedEtcdVersions } from "../lab/tools.ts";
+
+import { installedEtcdVersions } from "../lab/etcd-releases.ts";
 import { replayMatchesEtcd } from "./histories.ts";
 
 test("a replay to a random revision holds what etcd held then", { tags: ["lab"] }, async () => {

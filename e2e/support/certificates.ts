@@ -1,5 +1,6 @@
 import "reflect-metadata";
 import { KeyObject } from "node:crypto";
+import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
 import type { Objects } from "./objects.ts";
 
@@ -28,7 +29,7 @@ export async function newAuthority(name = "test authority", parent?: string) {
 
   async function issue(commonName: string, names: string[] = [], dates: { notAfter?: Date } = {}) {
     const leaf = await newKeys();
-    const alternatives = names.map((value) => ({ type: /^[\d.]+$/.test(value) ? x509.IP : x509.DNS, value }) as const);
+    const alternatives = names.map((value) => ({ type: isIP(value) ? x509.IP : x509.DNS, value }) as const);
     const certificate = await x509.X509CertificateGenerator.create({
       ...validity(),
       ...dates,

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Json } from "../lab/api.ts";
+import { hostOf } from "../lab/layout.ts";
 import { environment } from "../lab/programs.ts";
 import { hasLab } from "./target.ts";
 
@@ -21,7 +22,7 @@ export async function dial(target: Json, port: number): Promise<Route> {
   const isService = Boolean(target.spec.clusterIP);
   const ip = isService ? target.spec.clusterIP : target.status.podIP;
   if (!ip) throw new Error(`${name} has no address yet`);
-  if (hasLab) return { address: `${ip}:${port}`, close: () => undefined };
+  if (hasLab) return { address: `${hostOf(ip)}:${port}`, close: () => undefined };
 
   const args = ["port-forward", `--namespace=${namespace}`, `${isService ? "service" : "pod"}/${name}`, `:${port}`];
   const forward = spawn("kubectl", args, { env: environment(), stdio: ["ignore", "pipe", "ignore"] });

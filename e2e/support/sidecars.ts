@@ -4,7 +4,7 @@ import https from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { Json } from "../lab/api.ts";
-import { controlAddress } from "../lab/layout.ts";
+import { controlAddress, controlHost } from "../lab/layout.ts";
 import { newAuthority } from "./certificates.ts";
 import { Objects } from "./objects.ts";
 import { defer } from "./scope.ts";
@@ -28,7 +28,7 @@ export async function injectSidecars(namespace: Objects): Promise<void> {
   await once(server.listen(0, controlAddress), "listening");
   defer(() => server.close().closeAllConnections());
 
-  const url = `https://${controlAddress}:${(server.address() as AddressInfo).port}`;
+  const url = `https://${controlHost}:${(server.address() as AddressInfo).port}`;
   const webhook = {
     name: "sidecars.example.com",
     clientConfig: { url, caBundle: btoa(authority.cert) },

@@ -8,7 +8,7 @@ import path from "node:path";
 import { buildImage } from "../../scripts/image/operator.ts";
 import { inProject } from "../../scripts/project.ts";
 import { eventually } from "../lab/eventually.ts";
-import { labNamed, type Lab } from "../lab/layout.ts";
+import { ipFamily, type Lab, labNamed, readPlan } from "../lab/layout.ts";
 import { down, isUp, up } from "../lab/lifetime.ts";
 import { insideLab } from "../lab/network.ts";
 import { loadImage } from "../lab/nodes.ts";
@@ -38,6 +38,8 @@ async function onLab(command: Command, scratch: string, keep: boolean, nodes: nu
   const lab = chooseLab(keep);
   const attached = isUp(lab);
   if (!attached) checkRequirements();
+  else if (readPlan(lab).ipFamily !== ipFamily)
+    throw new Error(`lab "${lab.name}" was started with LAB_IP_FAMILY=${readPlan(lab).ipFamily}; set the same here`);
   console.error(attached ? `Using the running lab "${lab.name}".` : `Starting the lab "${lab.name}".`);
   const started = attached ? undefined : await up(lab, nodes);
   const env = { LAB_NAME: lab.name, KUBECONFIG: lab.file("kubeconfig"), KUBECACHEDIR: lab.file("kubectl-cache") };

@@ -1,9 +1,9 @@
 // The Kubernetes under test, from the environment variables that stage.ts sets.
 import http from "node:http";
 import { connectApi, labApi } from "../lab/api.ts";
+import { installedEtcdVersions } from "../lab/etcd-releases.ts";
 import { labNamed, type Lab } from "../lab/layout.ts";
 import { run, type Command, type RunOptions } from "../lab/programs.ts";
-import { installedEtcdVersions } from "../lab/tools.ts";
 
 const { E2E_API_SOCKET, E2E_IMAGE, E2E_OUTSIDE_PID } = process.env;
 if (!E2E_IMAGE) throw new Error("scenarios need a cluster: run them with `npm run test:e2e -- FILE`");

@@ -10,7 +10,7 @@ import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts"
 import { connect } from "../../src/etcd/connection.ts";
 import type { Scene } from "../../test/cluster/given.ts";
 import { Secrets } from "../../test/tls/operator.ts";
-import { cache } from "../lab/layout.ts";
+import { etcdProgram } from "../lab/etcd-releases.ts";
 import { defer, etcdVersions, eventually, newAuthority } from "../support/index.ts";
 import { logIn, rightsOf } from "./verbs.ts";
 
@@ -29,7 +29,7 @@ async function startEtcd(version: string, files: Record<string, string>) {
   const flags = `--listen-client-urls=https://${address} --advertise-client-urls=https://${address}
     --listen-peer-urls=${peer} --initial-advertise-peer-urls=${peer} --initial-cluster=default=${peer}
     --client-cert-auth --trusted-ca-file=ca.crt --cert-file=tls.crt --key-file=tls.key`;
-  const etcd = spawn(`${cache}/etcd/${version}/bin/etcd`, flags.split(/\s+/), { cwd, stdio: "ignore" });
+  const etcd = spawn(etcdProgram(version, "etcd"), flags.split(/\s+/), { cwd, stdio: "ignore" });
   const ended = once(etcd, "exit");
   defer(async () => {
     etcd.kill("SIGKILL");

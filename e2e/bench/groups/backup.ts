@@ -4,8 +4,8 @@ import os from "node:os";
 import { S3 } from "@aws-sdk/client-s3";
 import { generateIdentity } from "age-encryption";
 import { azureBucket, s3Bucket } from "../../backup/buckets.ts";
+import { etcdProgram } from "../../lab/etcd-releases.ts";
 import { eventually } from "../../lab/eventually.ts";
-import { cache } from "../../lab/layout.ts";
 import { run } from "../../lab/programs.ts";
 import type { Cluster } from "../../support/cluster.ts";
 import { apiVersion, type Namespace } from "../../support/namespace.ts";
@@ -56,7 +56,7 @@ async function saveAndUpload(address: string, Bucket: string): Promise<{ save: n
   });
   defer(() => client.deleteObject({ Bucket, Key: "by-hand" }));
   const began = performance.now();
-  await run([`${cache}/etcd/${etcdVersion()}/bin/etcdctl`, `--endpoints=${address}`, "snapshot", "save", file]);
+  await run([etcdProgram(etcdVersion(), "etcdctl"), `--endpoints=${address}`, "snapshot", "save", file]);
   const save = (performance.now() - began) / 1000;
   const Body = fs.createReadStream(file, { highWaterMark: 1024 * 1024 });
   await client.putObject({ Bucket, Key: "by-hand", Body, ContentLength: fs.statSync(file).size });
