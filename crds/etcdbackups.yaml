@@ -84,7 +84,7 @@ spec:
                   optionalOldSelf: true
               properties:
                 etcdCluster:
-                  description: The cluster to back up. Its members and TLS credentials are found from it.
+                  description: The cluster to back up. The operator finds its members and TLS credentials by itself.
                   type: object
                   required:
                     - name
@@ -119,7 +119,7 @@ spec:
                       type: string
                       description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                     awsSecret:
-                      description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own identity, where its installer allows that.
+                      description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                       type: string
                     endpoint:
                       description: "The URL of an S3-compatible store. Default: AWS."
@@ -131,10 +131,10 @@ spec:
                       description: Another spelling of `forcePathStyle`.
                       type: boolean
                     caSecret:
-                      description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                     kmsKeyID:
-                      description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                      description: Makes the store encrypt each object with this KMS key (SSE-KMS).
                       type: string
                       maxLength: 2048
                     storageClass:
@@ -155,13 +155,13 @@ spec:
                       type: string
                       description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                     absSecret:
-                      description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                      description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                       type: string
                     endpoint:
                       description: "The URL of the account's Blob service. Default: the one in its cloud."
                       type: string
                     caSecret:
-                      description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                     accessTier:
                       description: "The access tier of snapshots. Default: the account's."
@@ -202,11 +202,11 @@ spec:
                       optionalOldSelf: true
                   properties:
                     timeoutInSecond:
-                      description: "How long one backup may take. Default, and unless positive: 60."
+                      description: "How many seconds one backup may take. Default: 60, which also applies to 0 or less."
                       type: integer
                       format: int64
                     backupIntervalInSecond:
-                      description: Seconds from the start of one backup to the next. With neither this nor `schedule`, one is taken.
+                      description: Seconds from the start of one backup to the start of the next. Without this or `schedule`, a single backup is taken.
                       type: integer
                       minimum: 0
                       format: int64
@@ -221,7 +221,7 @@ spec:
                       description: Takes no backups while true, and stops one that is running.
                       type: boolean
                     maxBackups:
-                      description: "How many periodic backups to keep. Default, and unless positive: all."
+                      description: How many periodic backups to keep. If it is unset, 0 or less, all are kept.
                       type: integer
                       format: int64
                     maxBackup:
@@ -229,7 +229,7 @@ spec:
                       type: integer
                       format: int64
                     maxAge:
-                      description: Deletes periodic backups older than this, such as `30d`. The newest stays.
+                      description: Deletes periodic backups older than this, such as `30d`. The newest is always kept.
                       type: string
                       maxLength: 64
                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
@@ -264,18 +264,18 @@ spec:
                     secret:
                       type: string
                       minLength: 1
-                      description: A Secret with keys from `age-keygen`. The first in its entry `key` encrypts, and all decrypt.
+                      description: A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.
                 verify:
                   type: object
                   required:
                     - schedule
-                  description: Restores the newest backup on a schedule, into a throwaway member that no client can reach.
+                  description: Restores the newest backup on a schedule, into a temporary member that no client can reach.
                   properties:
                     schedule:
                       type: string
                       minLength: 1
                       maxLength: 256
-                      description: When to rehearse, as `backupPolicy.schedule` and in its time zone. The first rehearsal runs at once.
+                      description: When to rehearse, in the same format and time zone as `backupPolicy.schedule`. The first rehearsal runs at once.
                     timeout:
                       description: "How long one rehearsal may take. Default: 30m."
                       type: string
@@ -295,17 +295,17 @@ spec:
                   description: Why the latest run failed, or why none can start.
                   type: string
                 etcdVersion:
-                  description: The version of etcd that gave the last good snapshot.
+                  description: The version of etcd that the last successful snapshot was taken from.
                   type: string
                 etcdRevision:
-                  description: The last good snapshot holds every write up to this revision.
+                  description: The last successful snapshot holds every write up to this revision.
                   type: integer
                   format: int64
                 lastSuccessDate:
-                  description: When the last good backup started.
+                  description: When the last successful backup started.
                   type: string
                 lastBackup:
-                  description: The last good object.
+                  description: The object that the last successful backup stored.
                   type: object
                   required:
                     - path
@@ -316,7 +316,7 @@ spec:
                   properties:
                     path:
                       type: string
-                      description: Its bucket or container and its name, as a restore takes them.
+                      description: The bucket or container and the object's name, in the form that a restore accepts.
                     size:
                       type: integer
                       description: Its size in bytes.
@@ -329,12 +329,12 @@ spec:
                       description: How long it took to store.
                     lineage:
                       type: string
-                      description: Whose data it holds.
+                      description: The lineage of the data, which identifies the cluster that first held it.
                     window:
                       description: The window of a continuous backup that it belongs to.
                       type: string
                 snapshots:
-                  description: The newest 20 snapshots that the path held after the last good backup, newest first.
+                  description: The newest 20 snapshots that the path held after the last successful backup, newest first.
                   type: array
                   items:
                     type: object
@@ -346,7 +346,7 @@ spec:
                     properties:
                       path:
                         type: string
-                        description: Its bucket or container and its name, as a restore takes them.
+                        description: The bucket or container and the object's name, in the form that a restore accepts.
                       revision:
                         type: integer
                         description: It holds every write up to this revision.
@@ -359,15 +359,15 @@ spec:
                         description: Its size in bytes.
                         format: int64
                 snapshotCount:
-                  description: How many snapshots the path held then.
+                  description: How many snapshots the path held after the last successful backup.
                   type: integer
                   format: int64
                 continuous:
                   type: object
-                  description: What `continuous` can restore. Under load it is up to 10 seconds old.
+                  description: What can be restored from the continuous backup. Under load, this report can be up to 10 seconds old.
                   properties:
                     windows:
-                      description: The newest 10 unbroken stretches of history, newest first.
+                      description: The newest 10 windows, newest first. Every revision in a window can be restored.
                       type: array
                       items:
                         type: object
@@ -382,7 +382,7 @@ spec:
                             description: The name of its folder in the store.
                           timeline:
                             type: string
-                            description: The history that it is part of. A restore or a rebuild starts another.
+                            description: The timeline that it belongs to. Each restore or rebuild of the cluster starts a new timeline.
                           from:
                             type: object
                             required:
@@ -402,7 +402,7 @@ spec:
                             required:
                               - revision
                               - date
-                            description: The latest.
+                            description: The latest point that can be restored.
                             properties:
                               revision:
                                 type: integer
@@ -412,7 +412,7 @@ spec:
                                 type: string
                                 description: When the operator saw it.
                     gaps:
-                      description: What cannot be restored between those windows, within one timeline.
+                      description: The ranges between windows of the same timeline, which cannot be restored.
                       type: array
                       items:
                         type: object
@@ -423,13 +423,13 @@ spec:
                         properties:
                           timeline:
                             type: string
-                            description: The history that it is part of. A restore or a rebuild starts another.
+                            description: The timeline that it belongs to. Each restore or rebuild of the cluster starts a new timeline.
                           from:
                             type: object
                             required:
                               - revision
                               - date
-                            description: The last point before it.
+                            description: The last point before the gap.
                             properties:
                               revision:
                                 type: integer
@@ -443,7 +443,7 @@ spec:
                             required:
                               - revision
                               - date
-                            description: The first after it.
+                            description: The first point after the gap.
                             properties:
                               revision:
                                 type: integer
@@ -453,12 +453,12 @@ spec:
                                 type: string
                                 description: When the operator saw it.
                     lagSeconds:
-                      description: How far back the store may be missing writes. At 0 it has them all.
+                      description: How many seconds of recent writes may be missing from the store. At 0, none are missing.
                       type: integer
                       format: int64
                 verification:
                   type: object
-                  description: How the rehearsals of `verify` went.
+                  description: The results of the rehearsals that `verify` schedules.
                   properties:
                     last:
                       type: object
@@ -497,13 +497,13 @@ spec:
                           description: The generation of the spec that it ran under.
                           format: int64
                     lastSuccessDate:
-                      description: When the last good rehearsal started.
+                      description: When the last successful rehearsal started.
                       type: string
                     runningSince:
                       description: Set from the start of a rehearsal until its Pod is deleted.
                       type: string
                     nextRunDate:
-                      description: When the next rehearsal is due, or the running one was.
+                      description: When the next rehearsal is due. While one runs, this is the time at which it was due.
                       type: string
                 nextRunDate:
                   description: When the next backup or retry is due.
@@ -533,17 +533,17 @@ spec:
                   properties:
                     count:
                       type: integer
-                      description: How many.
+                      description: How many runs have failed.
                       format: int64
                     lastDate:
                       type: string
-                      description: When the last one ended.
+                      description: When the last failed run ended.
                     reason:
                       type: string
-                      description: The cause of the last one, in a word.
+                      description: The cause of the last failed run, as a reason code.
                     message:
                       type: string
-                      description: The cause of the last one, and what to change.
+                      description: The cause of the last failed run, and what to change.
                     generation:
                       type: integer
                       description: The generation of the spec that they ran under.
@@ -553,7 +553,7 @@ spec:
                   type: integer
                   format: int64
                 conditions:
-                  description: Ready and Running; Pruned with a retention limit; Streaming with `continuous`.
+                  description: The conditions Ready and Running, as well as Pruned if there is a retention limit and Streaming if `continuous` is set.
                   type: array
                   items:
                     type: object
@@ -568,7 +568,7 @@ spec:
                         type: string
                         description: True, False or Unknown.
                       reason:
-                        description: The cause, in a word.
+                        description: The cause, as a reason code.
                         type: string
                       message:
                         description: The cause and what to change, for a person.

@@ -66,7 +66,7 @@ spec:
               type: object
               required:
                 - size
-              description: The cluster that is wanted.
+              description: The desired state of the cluster.
               x-kubernetes-validations:
                 - rule: (!has(self.auth) || !self.auth.?enabled.orValue(true) || self.?TLS.?auto.hasValue() || self.?TLS.?static.?operatorSecret.orValue('') != '') || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: auth needs client TLS; set TLS.auto, or TLS.static with member.serverSecret and operatorSecret
@@ -75,7 +75,7 @@ spec:
                   message: "auth needs etcd 3.3 or later: before that, a client's certificate overrides its login"
                   optionalOldSelf: true
                 - rule: (!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                  message: "hibernated needs pod.persistentVolumeClaimSpec: without claims the data would be lost"
+                  message: "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost"
                   optionalOldSelf: true
               properties:
                 size:
@@ -97,23 +97,23 @@ spec:
                       optionalOldSelf: true
                   type: string
                 image:
-                  description: The whole name of etcd's image, in place of `<repository>:v<version>`. Set `version` to what it holds.
+                  description: The full name of etcd's image, in place of `<repository>:v<version>`. Set `version` to the release in that image.
                   type: string
                 paused:
                   description: Stops the operator from changing anything. Status stays current.
                   type: boolean
                 hibernated:
-                  description: Stops all members and keeps their claims.
+                  description: Stops all members and keeps their PVCs.
                   type: boolean
                 retainClaims:
-                  description: Keeps the claims when the cluster is deleted. A new cluster of the same name resumes from them.
+                  description: Keeps the PVCs when the cluster is deleted. A new cluster of the same name resumes from them.
                   type: boolean
                 deletionProtection:
-                  description: Has the API server refuse to delete the cluster or its namespace. It takes the chart's admission policy.
+                  description: Makes the API server refuse to delete the cluster or its namespace. This needs the chart's admission policy.
                   type: boolean
                 bootstrap:
                   type: object
-                  description: A snapshot that a new cluster starts from, so that it never serves empty. Ignored once it has data.
+                  description: A snapshot that a new cluster starts from, so that clients never see it empty. It is ignored once the cluster has data.
                   x-kubernetes-validations:
                     - rule: (has(self.backupStorageType) != has(self.etcdBackup)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                       message: set either backupStorageType with its block, or etcdBackup.name
@@ -149,7 +149,7 @@ spec:
                           type: string
                           description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                         awsSecret:
-                          description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own identity, where its installer allows that.
+                          description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                           type: string
                         endpoint:
                           description: "The URL of an S3-compatible store. Default: AWS."
@@ -161,10 +161,10 @@ spec:
                           description: Another spelling of `forcePathStyle`.
                           type: boolean
                         caSecret:
-                          description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                          description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                           type: string
                         kmsKeyID:
-                          description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                          description: Makes the store encrypt each object with this KMS key (SSE-KMS).
                           type: string
                           maxLength: 2048
                         storageClass:
@@ -185,13 +185,13 @@ spec:
                           type: string
                           description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                         absSecret:
-                          description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                          description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                           type: string
                         endpoint:
                           description: "The URL of the account's Blob service. Default: the one in its cloud."
                           type: string
                         caSecret:
-                          description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                          description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                           type: string
                         accessTier:
                           description: "The access tier of snapshots. Default: the account's."
@@ -234,14 +234,14 @@ spec:
                           minLength: 1
                           description: An EtcdBackup in this namespace.
                         lineage:
-                          description: Whose data to take, where its path holds that of several clusters.
+                          description: The lineage to restore, if the path holds backups of several unrelated clusters.
                           type: string
                         clusterID:
-                          description: The etcd cluster whose data to take, where several that share a lineage have written to the path.
+                          description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
                           type: string
                     target:
                       type: object
-                      description: "The moment of a continuous backup to restore. Default: the latest write of its newest timeline."
+                      description: "The point in a continuous backup to restore. Default: the latest write of its newest timeline."
                       x-kubernetes-validations:
                         - rule: (!has(self.revision) || !has(self.time)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                           message: set either target.revision or target.time, not both
@@ -267,7 +267,7 @@ spec:
                           minLength: 1
                           description: A Secret with the keys, as an EtcdBackup takes it.
                 quota:
-                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the claim or the memory limit that the cluster was created with. A change restarts the members in turn."
+                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time."
                   x-kubernetes-int-or-string: true
                   maxLength: 32
                   x-kubernetes-validations:
@@ -288,7 +288,7 @@ spec:
                       maxLength: 64
                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                     policy:
-                      description: What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most advanced member left. FromBackup also restores a backup if none is left. Manual, the default for adopted clusters, waits for a person.
+                      description: What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left. FromBackup also restores a backup if none is left. Manual, the default for adopted clusters, waits for a person.
                       type: string
                       enum:
                         - FromSurvivor
@@ -302,11 +302,11 @@ spec:
                   description: Compaction, defragmentation and checks of the data.
                   properties:
                     compaction:
-                      description: etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members in turn.
+                      description: etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members one at a time.
                       type: object
                       properties:
                         enabled:
-                          description: "Default: true, but false in a cluster that began without it and sets no `retention`."
+                          description: "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets no `retention`."
                           type: boolean
                         retention:
                           description: "How much history to keep. etcd 3.2 takes whole hours. Default: 1h."
@@ -318,24 +318,24 @@ spec:
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                     defragmentation:
-                      description: Gives wasted space back, one member at a time.
+                      description: Frees the unused space in the database files, one member at a time.
                       type: object
                       properties:
                         enabled:
-                          description: "Default: true, but false with Pods of the CoreOS operator, and at sizes 1 and 2 without a window."
+                          description: "Whether members are defragmented. Default: true, except while there are Pods that the CoreOS operator created, and in clusters of size 1 or 2 that set no `window`."
                           type: boolean
                         thresholdPercent:
-                          description: "The share of a member's file that must be waste. Default: 50."
+                          description: "The percentage of a member's database file that must be unused before it is defragmented. Default: 50."
                           type: integer
                           minimum: 1
                           maximum: 99
                           format: int64
                         minWaste:
-                          description: "The least waste that is worth it. Default: 100Mi."
+                          description: "How much of the file must be unused before it is defragmented. Default: 100Mi."
                           type: string
                           pattern: ^[0-9]{1,12}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$
                         minInterval:
-                          description: "The least time between two on one member. Default: 1h."
+                          description: "The minimum time between two defragmentations of one member. Default: 1h."
                           x-kubernetes-validations:
                             - rule: (self.contains('d') || duration(self) >= duration('1s') && duration(self) <= duration('8760h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                               message: must be from 1s to 8760h
@@ -344,7 +344,7 @@ spec:
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                         window:
-                          description: "When one may begin. Default: at any time."
+                          description: "When a defragmentation may begin. Default: at any time."
                           type: object
                           required:
                             - start
@@ -357,7 +357,7 @@ spec:
                             end:
                               type: string
                               pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
-                              description: "When it closes: on the next day, unless that is later than `start`."
+                              description: When the window closes. If this is not later than `start`, it closes on the next day.
                             days:
                               description: "The days on which it opens. Default: all."
                               minItems: 1
@@ -382,18 +382,18 @@ spec:
                               type: string
                               maxLength: 64
                     noSpaceRecovery:
-                      description: On a NOSPACE alarm, compacts if compaction is on, defragments and disarms. It ignores the window.
+                      description: On a NOSPACE alarm, the operator compacts if compaction is on, defragments the members and disarms the alarm. It does not wait for the defragmentation window.
                       type: object
                       properties:
                         enabled:
-                          description: "Default: true, but large Pods of the CoreOS operator without claims wait for it."
+                          description: "Whether the operator recovers from the alarm. Default: true, except with large members that the CoreOS operator created without PVCs, for which it must be set explicitly."
                           type: boolean
                     hashCheck:
-                      description: Compares the members' data, from etcd 3.3.
+                      description: Compares hashes of the members' data to detect corruption. This needs etcd 3.3 or later.
                       type: object
                       properties:
                         enabled:
-                          description: "Default: true."
+                          description: "Whether the hashes are compared. Default: true."
                           type: boolean
                         interval:
                           description: "The time between checks. Default: 1h."
@@ -438,7 +438,7 @@ spec:
                       description: Certificates that the operator issues and renews. Clients mount the Secret `<name>-client-tls`.
                       properties:
                         duration:
-                          description: "How long a certificate lasts. It is renewed after two thirds. Default: 2160h."
+                          description: "How long a certificate lasts. It is renewed after two thirds of that time. Default: 2160h."
                           x-kubernetes-validations:
                             - rule: (self.contains('d') || duration(self) >= duration('1m') && duration(self) <= duration('87600h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                               message: must be from 1m to 87600h
@@ -466,7 +466,7 @@ spec:
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                         caOverlap:
-                          description: "How long clients get to pick up each of a CA rotation's two changes. Default: a third of `duration`, and at least 2m."
+                          description: "How long clients have to load the new certificates after each of the two steps of a CA rotation. Default: a third of `duration`, and at least 2m."
                           x-kubernetes-validations:
                             - rule: (self.contains('d') || duration(self) >= duration('1s') && duration(self) <= duration('87600h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                               message: must be from 1s to 87600h
@@ -476,7 +476,7 @@ spec:
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                 auth:
                   type: object
-                  description: Turns on etcd's authentication, and off again when it is removed. It needs client TLS.
+                  description: Turns on etcd's authentication, which needs client TLS. Removing this field turns it off again.
                   properties:
                     enabled:
                       description: "False keeps authentication off, also after a restore. Default: true."
@@ -487,7 +487,7 @@ spec:
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     users:
-                      description: Users to keep as declared. One that is taken off the list is deleted.
+                      description: The etcd users that the operator manages. A user that is removed from the list is deleted.
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                         - name
@@ -521,7 +521,7 @@ spec:
                               maxLength: 128
                               pattern: ^[A-Za-z0-9][-A-Za-z0-9_.@/]*$
                     roles:
-                      description: Roles to keep as declared. One that is taken off the list is deleted.
+                      description: The etcd roles that the operator manages. A role that is removed from the list is deleted.
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                         - name
@@ -541,7 +541,7 @@ spec:
                               - rule: self != 'root'
                                 message: root is the operator's; choose another name
                           permissions:
-                            description: All that it allows. Others are revoked.
+                            description: All of the role's permissions. Any others are revoked.
                             maxItems: 100
                             type: array
                             items:
@@ -553,12 +553,12 @@ spec:
                                   message: set either key or prefix
                               properties:
                                 key:
-                                  description: One key.
+                                  description: A single key that the permission applies to.
                                   type: string
                                   minLength: 1
                                   maxLength: 1024
                                 prefix:
-                                  description: Every key that starts with this. An empty one means all keys.
+                                  description: Applies the permission to every key with this prefix. An empty prefix means all keys.
                                   type: string
                                   maxLength: 1024
                                 access:
@@ -567,18 +567,18 @@ spec:
                                     - read
                                     - write
                                     - readwrite
-                                  description: What the role may do there.
+                                  description: What the role may do with those keys.
                 networkPolicy:
                   type: object
                   required:
                     - enabled
-                  description: Lets only members reach the peer port.
+                  description: A NetworkPolicy that allows only members to reach the peer port.
                   properties:
                     enabled:
                       type: boolean
-                      description: Whether to keep a NetworkPolicy of the cluster's name.
+                      description: Whether the operator maintains a NetworkPolicy, which has the same name as the cluster.
                     openOtherPorts:
-                      description: "Opens the other ports to all, whatever other policies say. False leaves them to yours. Default: true."
+                      description: "Allows all traffic to the other ports, whatever other policies say. Set it to false to control those ports with your own policies. Default: true."
                       type: boolean
                 pod:
                   type: object
@@ -608,7 +608,7 @@ spec:
                       description: The Pods' affinity. Without `podAntiAffinity`, members prefer different nodes and zones.
                       x-kubernetes-preserve-unknown-fields: true
                     antiAffinity:
-                      description: Deprecated. Without `affinity`, requires a node for each member.
+                      description: Deprecated. Without `affinity`, requires a separate node for each member.
                       type: boolean
                     tolerations:
                       description: The Pods' tolerations.
@@ -643,11 +643,11 @@ spec:
                             description: A Secret in this namespace.
                     securityContext:
                       type: object
-                      description: "The Pods' security context, laid over defaults that meet the restricted Pod Security level. With `runAsUser: 0` or `runAsNonRoot: false`, and on adopted clusters, there are no defaults."
+                      description: "The Pods' security context, merged over defaults that meet the restricted Pod Security level. With `runAsUser: 0` or `runAsNonRoot: false`, and on adopted clusters, there are no defaults."
                       x-kubernetes-preserve-unknown-fields: true
                     containerSecurityContext:
                       type: object
-                      description: Each container's security context, laid over the same defaults.
+                      description: Each container's security context, merged over the same defaults.
                       x-kubernetes-preserve-unknown-fields: true
                     resources:
                       type: object
@@ -673,7 +673,7 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                     persistentVolumeClaimSpec:
                       type: object
-                      description: Gives each member a claim. Without it, a member's data lasts only as long as its Pod.
+                      description: Gives each member a PersistentVolumeClaim (PVC). Without it, a member's data lasts only as long as its Pod.
                       x-kubernetes-preserve-unknown-fields: true
                     busyboxImage:
                       description: "The image of `check-dns`. Default: busybox:1.28.0-glibc."
@@ -683,7 +683,7 @@ spec:
                       type: integer
                       format: int64
                     ClusterDomain:
-                      description: Follows `.svc` in members' names, with its leading dot.
+                      description: The Kubernetes cluster's DNS domain, with its leading dot. It follows `.svc` in the members' DNS names.
                       x-kubernetes-validations:
                         - rule: (self.matches('^([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                           message: ClusterDomain must be a domain with its leading dot, such as .cluster.local
@@ -691,7 +691,7 @@ spec:
                       type: string
             status:
               type: object
-              description: The cluster as it is.
+              description: The observed state of the cluster.
               default: {}
               properties:
                 phase:
@@ -720,7 +720,7 @@ spec:
                   type: integer
                   format: int64
                 selector:
-                  description: Selects the members' Pods.
+                  description: The label selector for the members' Pods.
                   type: string
                 serviceName:
                   description: The Service for clients.
@@ -729,7 +729,7 @@ spec:
                   description: The NetworkPolicy that guards the peer port.
                   type: string
                 clientPort:
-                  description: Its port.
+                  description: The port of the client Service.
                   type: integer
                   format: int64
                 members:
@@ -742,12 +742,12 @@ spec:
                       items:
                         type: string
                     unready:
-                      description: The others.
+                      description: Members that do not serve clients.
                       type: array
                       items:
                         type: string
                 leader:
-                  description: The member that leads.
+                  description: The member that is the Raft leader.
                   type: string
                 currentVersion:
                   description: The oldest etcd release among the voters.
@@ -771,7 +771,7 @@ spec:
                         type: string
                         description: True, False or Unknown.
                       reason:
-                        description: The cause, in a word.
+                        description: The cause, as a reason code.
                         type: string
                       message:
                         description: The cause and what to change, for a person.
@@ -790,13 +790,13 @@ spec:
                   description: etcd's cluster ID, in hexadecimal. A cluster that has one is never bootstrapped again.
                   type: string
                 lineage:
-                  description: Names the history of the data. Backups record it, and a restore inherits it.
+                  description: Identifies the data across rebuilds. Backups record it, and a restored cluster inherits it.
                   type: string
                 adopted:
                   description: Whether the CoreOS operator created the cluster.
                   type: boolean
                 compacts:
-                  description: Whether the cluster began with compaction on by default.
+                  description: Whether compaction was on by default when the cluster was created.
                   type: boolean
                 defaultQuota:
                   description: The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created.
@@ -806,7 +806,7 @@ spec:
                   description: Whether etcd's v2 store holds keys, which no snapshot includes.
                   type: boolean
                 founding:
-                  description: Present until the first members have formed a cluster.
+                  description: The state of the cluster's creation. It is present until the initial members have formed a cluster.
                   type: object
                   required:
                     - token
@@ -817,9 +817,9 @@ spec:
                       description: etcd's initial cluster token.
                     version:
                       type: string
-                      description: The release that the first members run, unless the spec names one.
+                      description: The release that the initial members run, unless the spec names one.
                     started:
-                      description: Whether any first member has been allowed to start.
+                      description: Whether any initial member has been allowed to start.
                       type: boolean
                 roster:
                   description: The members, as etcd last listed them, and those about to join.
@@ -832,14 +832,14 @@ spec:
                     properties:
                       name:
                         type: string
-                        description: The name of the member, its Pod and its claim.
+                        description: The name of the member, its Pod and its PVC.
                       role:
                         type: string
                         enum:
                           - voter
                           - learner
                           - joiner
-                        description: A joiner is planned, but not yet known to etcd.
+                        description: The member's role. A joiner is a planned member that has not been added to etcd yet.
                       id:
                         description: etcd's member ID, in hexadecimal.
                         type: string
@@ -850,20 +850,20 @@ spec:
                         description: The node that it last ran on.
                         type: string
                       claimed:
-                        description: Whether its claim has been seen.
+                        description: Whether its PVC has been seen.
                         type: boolean
                       downSince:
-                        description: Since when it has been down while the rest had quorum.
+                        description: Since when the member has been down while the other members had quorum.
                         type: string
                 rosterConfirmed:
-                  description: Whether the roster comes from etcd, and not from Pods and claims.
+                  description: Whether the roster comes from etcd, and not from Pods and PVCs.
                   type: boolean
                 maintenance:
                   type: object
-                  description: Defragmentation, under way and past.
+                  description: Current and past defragmentations.
                   properties:
                     defragmenting:
-                      description: The member whose turn it is. No other change to the members is made meanwhile.
+                      description: The defragmentation in progress. No other change is made to the members until it ends.
                       type: object
                       required:
                         - member
@@ -874,7 +874,7 @@ spec:
                           description: The member's name.
                         since:
                           type: string
-                          description: When its turn began.
+                          description: When the member was chosen for defragmentation.
                         compactTo:
                           description: The revision to compact to first.
                           type: integer
@@ -901,12 +901,12 @@ spec:
                               - Done
                               - Futile
                               - Failed
-                            description: Futile if the waste was still past the threshold.
+                            description: How it ended. Futile means that the unused space was still above the threshold afterwards.
                           message:
                             description: Why it failed.
                             type: string
                     reclaiming:
-                      description: The cure of the present NOSPACE alarm.
+                      description: The progress of the recovery from the current NOSPACE alarm.
                       type: object
                       required:
                         - round
@@ -914,7 +914,7 @@ spec:
                       properties:
                         round:
                           type: integer
-                          description: How many rounds this alarm has had.
+                          description: How many rounds of defragmentation have been started for this alarm.
                           format: int64
                         pending:
                           type: array
@@ -951,10 +951,10 @@ spec:
                       type: string
                       description: The snapshot's path, or the members that survived.
                     origin:
-                      description: Whose data the snapshot holds, and when it was taken.
+                      description: Which cluster the snapshot came from, and when it was taken.
                       type: string
                     survivors:
-                      description: The members or claims of which the most advanced gives the data.
+                      description: The surviving members or PVCs. The data comes from the most up-to-date one.
                       type: array
                       items:
                         type: string
@@ -963,7 +963,7 @@ spec:
                       required:
                         - revision
                         - time
-                      description: The moment of a continuous backup that is restored.
+                      description: The point in a continuous backup that is restored.
                       properties:
                         revision:
                           type: integer
@@ -977,16 +977,16 @@ spec:
                       type: integer
                       format: int64
                     revisionBumped:
-                      description: Whether that is past every revision that clients have seen.
+                      description: Whether `revision` is higher than every revision that clients have seen.
                       type: boolean
                     failure:
-                      description: Why it was given up.
+                      description: Why the rebuild was abandoned.
                       type: string
                     badSnapshot:
-                      description: Whether the fault lay in the snapshot.
+                      description: Whether the failure was caused by the snapshot.
                       type: boolean
                     soundUpTo:
-                      description: The last revision that can be restored, where the fault lay in later changes.
+                      description: The last revision that can be restored, if the failure was caused by later changes.
                       type: integer
                       format: int64
                     phase:
@@ -1020,7 +1020,7 @@ spec:
                               type: string
                               description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                             awsSecret:
-                              description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own identity, where its installer allows that.
+                              description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                               type: string
                             endpoint:
                               description: "The URL of an S3-compatible store. Default: AWS."
@@ -1032,10 +1032,10 @@ spec:
                               description: Another spelling of `forcePathStyle`.
                               type: boolean
                             caSecret:
-                              description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                               type: string
                             kmsKeyID:
-                              description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                              description: Makes the store encrypt each object with this KMS key (SSE-KMS).
                               type: string
                               maxLength: 2048
                             storageClass:
@@ -1056,13 +1056,13 @@ spec:
                               type: string
                               description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                             absSecret:
-                              description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                              description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                               type: string
                             endpoint:
                               description: "The URL of the account's Blob service. Default: the one in its cloud."
                               type: string
                             caSecret:
-                              description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                               type: string
                             accessTier:
                               description: "The access tier of snapshots. Default: the account's."
@@ -1092,16 +1092,16 @@ spec:
                       properties:
                         base:
                           type: string
-                          description: The backup's own name in its bucket, under which its changes are kept.
+                          description: The object name in the backup's path. The changes are stored under it.
                         window:
                           type: string
-                          description: The unbroken stretch of changes that the snapshot belongs to.
+                          description: The window of the continuous backup that the snapshot belongs to.
                         from:
                           type: object
                           required:
                             - revision
                             - time
-                          description: Where the snapshot stands.
+                          description: The revision and time of the snapshot.
                           properties:
                             revision:
                               type: integer
@@ -1127,17 +1127,17 @@ spec:
                               description: Its time, in milliseconds since 1970.
                               format: int64
                         orLater:
-                          description: Keeps the writes that the snapshot itself holds past that change.
+                          description: Whether to keep any writes later than `to` that the snapshot already holds.
                           type: boolean
                     snapshotRevision:
                       description: The snapshot's revision after any replay, where that was recorded.
                       type: integer
                       format: int64
                     committed:
-                      description: Set once the old members may have been stopped. It can no longer be called off.
+                      description: Set once the old members may have been stopped. The rebuild can then no longer be cancelled.
                       type: boolean
                     confirmed:
-                      description: Whether a person has confirmed the restore, and so the loss of any v2 keys.
+                      description: Whether a person has confirmed the restore, and so accepted the loss of any v2 keys.
                       type: boolean
                     lineage:
                       description: The lineage that the new history inherits.
@@ -1154,7 +1154,7 @@ spec:
                           description: Its name.
                         since:
                           type: string
-                          description: When it was named.
+                          description: When its name was chosen.
                         id:
                           description: Its member ID, once it is verified.
                           type: string
@@ -1192,10 +1192,10 @@ spec:
                         type: string
                         description: The snapshot's path, or the members that survived.
                       origin:
-                        description: Whose data the snapshot holds, and when it was taken.
+                        description: Which cluster the snapshot came from, and when it was taken.
                         type: string
                       survivors:
-                        description: The members or claims of which the most advanced gives the data.
+                        description: The surviving members or PVCs. The data comes from the most up-to-date one.
                         type: array
                         items:
                           type: string
@@ -1204,7 +1204,7 @@ spec:
                         required:
                           - revision
                           - time
-                        description: The moment of a continuous backup that is restored.
+                        description: The point in a continuous backup that is restored.
                         properties:
                           revision:
                             type: integer
@@ -1218,16 +1218,16 @@ spec:
                         type: integer
                         format: int64
                       revisionBumped:
-                        description: Whether that is past every revision that clients have seen.
+                        description: Whether `revision` is higher than every revision that clients have seen.
                         type: boolean
                       failure:
-                        description: Why it was given up.
+                        description: Why the rebuild was abandoned.
                         type: string
                       badSnapshot:
-                        description: Whether the fault lay in the snapshot.
+                        description: Whether the failure was caused by the snapshot.
                         type: boolean
                       soundUpTo:
-                        description: The last revision that can be restored, where the fault lay in later changes.
+                        description: The last revision that can be restored, if the failure was caused by later changes.
                         type: integer
                         format: int64
                       time:

@@ -86,7 +86,7 @@ spec:
                       type: string
                       description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                     awsSecret:
-                      description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own identity, where its installer allows that.
+                      description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                       type: string
                     endpoint:
                       description: "The URL of an S3-compatible store. Default: AWS."
@@ -98,10 +98,10 @@ spec:
                       description: Another spelling of `forcePathStyle`.
                       type: boolean
                     caSecret:
-                      description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                     kmsKeyID:
-                      description: Has the store encrypt each object with this KMS key (SSE-KMS).
+                      description: Makes the store encrypt each object with this KMS key (SSE-KMS).
                       type: string
                       maxLength: 2048
                     storageClass:
@@ -122,13 +122,13 @@ spec:
                       type: string
                       description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
                     absSecret:
-                      description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own identity, where its installer allows that.
+                      description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
                       type: string
                     endpoint:
                       description: "The URL of the account's Blob service. Default: the one in its cloud."
                       type: string
                     caSecret:
-                      description: A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                     accessTier:
                       description: "The access tier of snapshots. Default: the account's."
@@ -171,14 +171,14 @@ spec:
                       minLength: 1
                       description: An EtcdBackup in this namespace.
                     lineage:
-                      description: Whose data to take, where its path holds that of several clusters.
+                      description: The lineage to restore, if the path holds backups of several unrelated clusters.
                       type: string
                     clusterID:
-                      description: The etcd cluster whose data to take, where several that share a lineage have written to the path.
+                      description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
                       type: string
                 target:
                   type: object
-                  description: "The moment of a continuous backup to restore. Default: the latest write of its newest timeline."
+                  description: "The point in a continuous backup to restore. Default: the latest write of its newest timeline."
                   x-kubernetes-validations:
                     - rule: (!has(self.revision) || !has(self.time)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                       message: set either target.revision or target.time, not both
@@ -215,7 +215,7 @@ spec:
                       description: An EtcdCluster in this namespace.
             status:
               type: object
-              description: How the restore went.
+              description: The progress and result of the restore.
               properties:
                 succeeded:
                   description: True once the client Service serves the restored data.
@@ -237,7 +237,7 @@ spec:
                   required:
                     - revision
                     - time
-                  description: The moment of a continuous backup that is restored.
+                  description: The point in a continuous backup that is restored.
                   properties:
                     revision:
                       type: integer
@@ -262,7 +262,7 @@ spec:
                         type: string
                         description: True, False or Unknown.
                       reason:
-                        description: The cause, in a word.
+                        description: The cause, as a reason code.
                         type: string
                       message:
                         description: The cause and what to change, for a person.

@@ -9,7 +9,7 @@ const name = z
   .regex(/^[A-Za-z0-9][-A-Za-z0-9_.@/]*$/, "must be letters, digits and -_.@/, starting with a letter or digit");
 
 const rootAdvice = "root is the operator's; choose another name";
-const ownName = (description: string) =>
+const nonRootName = (description: string) =>
   name
     .refine((text) => text !== "root", rootAdvice)
     .meta({ description, ...rules({ rule: "self != 'root'", message: rootAdvice }) });
@@ -23,21 +23,29 @@ const rangeAdvice = "set either key or prefix";
 
 const permission = z
   .object({
-    key: z.string().min(1).max(1024).optional().describe("One key."),
-    prefix: z.string().max(1024).optional().describe("Every key that starts with this. An empty one means all keys."),
-    access: z.enum(["read", "write", "readwrite"]).describe("What the role may do there."),
+    key: z.string().min(1).max(1024).optional().describe("A single key that the permission applies to."),
+    prefix: z
+      .string()
+      .max(1024)
+      .optional()
+      .describe("Applies the permission to every key with this prefix. An empty prefix means all keys."),
+    access: z.enum(["read", "write", "readwrite"]).describe("What the role may do with those keys."),
   })
   .refine(({ key, prefix }) => (key === undefined) !== (prefix === undefined), rangeAdvice)
   .meta(rules({ rule: "has(self.key) != has(self.prefix)", message: rangeAdvice }));
 
 const role = z.object({
-  name: ownName("The role's name in etcd."),
-  permissions: z.array(permission).max(100).optional().describe("All that it allows. Others are revoked."),
+  name: nonRootName("The role's name in etcd."),
+  permissions: z
+    .array(permission)
+    .max(100)
+    .optional()
+    .describe("All of the role's permissions. Any others are revoked."),
 });
 export type DeclaredRole = z.infer<typeof role>;
 
 const user = z.object({
-  name: ownName("The user's name in etcd."),
+  name: nonRootName("The user's name in etcd."),
   passwordSecret: secretName.describe("A Secret with the user's password under the key `password`."),
   roles: z.array(name).max(100).optional().describe("All of the user's roles. Others are revoked."),
 });
@@ -56,10 +64,16 @@ export const authPolicy = z
     rootPasswordSecret: secretName
       .optional()
       .describe("A Secret with root's password under the key `password`. Default: `<name>-root`, which is generated."),
-    users: listByName(user, "Users to keep as declared. One that is taken off the list is deleted."),
-    roles: listByName(role, "Roles to keep as declared. One that is taken off the list is deleted."),
+    users: listByName(
+      user,
+      "The etcd users that the operator manages. A user that is removed from the list is deleted.",
+    ),
+    roles: listByName(
+      role,
+      "The etcd roles that the operator manages. A role that is removed from the list is deleted.",
+    ),
   })
-  .describe("Turns on etcd's authentication, and off again when it is removed. It needs client TLS.");
+  .describe("Turns on etcd's authentication, which needs client TLS. Removing this field turns it off again.");
 export type AuthPolicy = z.infer<typeof authPolicy>;
 
 export const wantsAuth = ({ auth }: { auth?: AuthPolicy }) => auth !== undefined && auth.enabled !== false;
@@ -81,12 +95,14 @@ export const authVersionRule: Rule = {
 
 export const networkPolicy = z
   .object({
-    enabled: z.boolean().describe("Whether to keep a NetworkPolicy of the cluster's name."),
+    enabled: z
+      .boolean()
+      .describe("Whether the operator maintains a NetworkPolicy, which has the same name as the cluster."),
     openOtherPorts: z
       .boolean()
       .optional()
       .describe(
-        "Opens the other ports to all, whatever other policies say. False leaves them to yours. Default: true.",
+        "Allows all traffic to the other ports, whatever other policies say. Set it to false to control those ports with your own policies. Default: true.",
       ),
   })
-  .describe("Lets only members reach the peer port.");
+  .describe("A NetworkPolicy that allows only members to reach the peer port.");

@@ -11,18 +11,28 @@ const oneSource = "set either etcdEndpoints or etcdCluster.name";
 
 const backupPolicy = z
   .object({
-    timeoutInSecond: z.int().optional().describe("How long one backup may take. Default, and unless positive: 60."),
+    timeoutInSecond: z
+      .int()
+      .optional()
+      .describe("How many seconds one backup may take. Default: 60, which also applies to 0 or less."),
     backupIntervalInSecond: z
       .int()
       .min(0)
       .optional()
-      .describe("Seconds from the start of one backup to the next. With neither this nor `schedule`, one is taken."),
+      .describe(
+        "Seconds from the start of one backup to the start of the next. Without this or `schedule`, a single backup is taken.",
+      ),
     schedule: z.string().max(256).optional().describe("When to back up, in cron's five fields or as `@daily`."),
     timeZone: z.string().optional().describe("The IANA time zone of `schedule`, such as `Europe/Paris`. Default: UTC."),
     suspend: z.boolean().optional().describe("Takes no backups while true, and stops one that is running."),
-    maxBackups: z.int().optional().describe("How many periodic backups to keep. Default, and unless positive: all."),
+    maxBackups: z
+      .int()
+      .optional()
+      .describe("How many periodic backups to keep. If it is unset, 0 or less, all are kept."),
     maxBackup: z.int().optional().describe("Another spelling of `maxBackups`."),
-    maxAge: duration.optional().describe("Deletes periodic backups older than this, such as `30d`. The newest stays."),
+    maxAge: duration
+      .optional()
+      .describe("Deletes periodic backups older than this, such as `30d`. The newest is always kept."),
     overwrite: z.boolean().optional().describe("Lets a one-shot backup replace an object that is already at its path."),
   })
   .refine((policy) => !(policy.schedule && policy.backupIntervalInSecond), oneSchedule)
@@ -40,7 +50,7 @@ export const backupSpec = z
     etcdCluster: z
       .object({ name: z.string().min(1).describe("An EtcdCluster in this namespace.") })
       .optional()
-      .describe("The cluster to back up. Its members and TLS credentials are found from it."),
+      .describe("The cluster to back up. The operator finds its members and TLS credentials by itself."),
     etcdEndpoints: z
       .array(z.string())
       .optional()
@@ -59,7 +69,9 @@ export const backupSpec = z
         secret: z
           .string()
           .min(1)
-          .describe("A Secret with keys from `age-keygen`. The first in its entry `key` encrypts, and all decrypt."),
+          .describe(
+            "A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.",
+          ),
       })
       .optional()
       .describe("Encrypts what is stored, in the age format, before it leaves the operator."),
@@ -82,32 +94,37 @@ export const backupStatus = z
   .object({
     succeeded: z.boolean().optional().describe("Whether the latest run stored a verified snapshot."),
     Reason: z.string().optional().describe("Why the latest run failed, or why none can start."),
-    etcdVersion: z.string().optional().describe("The version of etcd that gave the last good snapshot."),
-    etcdRevision: z.int().optional().describe("The last good snapshot holds every write up to this revision."),
-    lastSuccessDate: z.string().optional().describe("When the last good backup started."),
+    etcdVersion: z
+      .string()
+      .optional()
+      .describe("The version of etcd that the last successful snapshot was taken from."),
+    etcdRevision: z.int().optional().describe("The last successful snapshot holds every write up to this revision."),
+    lastSuccessDate: z.string().optional().describe("When the last successful backup started."),
     lastBackup: z
       .object({
-        path: z.string().describe("Its bucket or container and its name, as a restore takes them."),
+        path: z.string().describe("The bucket or container and the object's name, in the form that a restore accepts."),
         size: z.int().describe("Its size in bytes."),
         sha256: z.string().describe("The SHA-256 of the whole object, as `sha256sum` prints it."),
         duration: z.string().describe("How long it took to store."),
-        lineage: z.string().describe("Whose data it holds."),
+        lineage: z.string().describe("The lineage of the data, which identifies the cluster that first held it."),
         window: z.string().optional().describe("The window of a continuous backup that it belongs to."),
       })
       .optional()
-      .describe("The last good object."),
+      .describe("The object that the last successful backup stored."),
     snapshots: z
       .array(
         z.object({
-          path: z.string().describe("Its bucket or container and its name, as a restore takes them."),
+          path: z
+            .string()
+            .describe("The bucket or container and the object's name, in the form that a restore accepts."),
           revision: z.int().describe("It holds every write up to this revision."),
           date: z.string().describe("When it was started."),
           size: z.int().describe("Its size in bytes."),
         }),
       )
       .optional()
-      .describe("The newest 20 snapshots that the path held after the last good backup, newest first."),
-    snapshotCount: z.int().optional().describe("How many snapshots the path held then."),
+      .describe("The newest 20 snapshots that the path held after the last successful backup, newest first."),
+    snapshotCount: z.int().optional().describe("How many snapshots the path held after the last successful backup."),
     continuous: continuousStatus.optional(),
     verification: verification.optional(),
     nextRunDate: z.string().optional().describe("When the next backup or retry is due."),
@@ -120,10 +137,10 @@ export const backupStatus = z
       .describe("An upload that has begun and is not known to have succeeded."),
     failures: z
       .object({
-        count: z.int().describe("How many."),
-        lastDate: z.string().describe("When the last one ended."),
-        reason: z.string().describe("The cause of the last one, in a word."),
-        message: z.string().describe("The cause of the last one, and what to change."),
+        count: z.int().describe("How many runs have failed."),
+        lastDate: z.string().describe("When the last failed run ended."),
+        reason: z.string().describe("The cause of the last failed run, as a reason code."),
+        message: z.string().describe("The cause of the last failed run, and what to change."),
         generation: z.int().describe("The generation of the spec that they ran under."),
       })
       .optional()
@@ -132,7 +149,9 @@ export const backupStatus = z
     conditions: z
       .array(condition)
       .optional()
-      .describe("Ready and Running; Pruned with a retention limit; Streaming with `continuous`."),
+      .describe(
+        "The conditions Ready and Running, as well as Pruned if there is a retention limit and Streaming if `continuous` is set.",
+      ),
   })
   .describe("What has been stored, and what comes next.");
 export type BackupStatus = z.infer<typeof backupStatus>;

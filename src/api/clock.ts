@@ -5,7 +5,7 @@ const tolerance = 5 * 60_000;
 
 export const isInFuture = (time: number, now: number) => time > now + tolerance;
 
-/** The time of a stored date. One that is missing or in the future counts as long ago, so that nothing waits for it. */
+/** Parses a stored date. A missing or future date counts as long ago, so that nothing waits for it. */
 export function pastTime(date: string | undefined, now: number): number {
   const time = Date.parse(date ?? "") || 0;
   return isInFuture(time, now) ? 0 : time;

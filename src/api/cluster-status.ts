@@ -1,4 +1,4 @@
-/** An EtcdCluster's status: a report for people, and the record that the operator resumes from. */
+/** An EtcdCluster's status. It reports to people, and also stores what the operator needs to resume after a restart. */
 import { z } from "zod";
 import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";
@@ -8,21 +8,23 @@ const text = (description: string) => z.string().optional().describe(description
 const names = (description: string) => z.array(z.string()).optional().describe(description);
 
 const rosterEntry = z.object({
-  name: z.string().describe("The name of the member, its Pod and its claim."),
-  role: z.enum(["voter", "learner", "joiner"]).describe("A joiner is planned, but not yet known to etcd."),
+  name: z.string().describe("The name of the member, its Pod and its PVC."),
+  role: z
+    .enum(["voter", "learner", "joiner"])
+    .describe("The member's role. A joiner is a planned member that has not been added to etcd yet."),
   id: text("etcd's member ID, in hexadecimal."),
   version: text("The etcd release that it last reported."),
   node: text("The node that it last ran on."),
-  claimed: z.boolean().optional().describe("Whether its claim has been seen."),
-  downSince: text("Since when it has been down while the rest had quorum."),
+  claimed: z.boolean().optional().describe("Whether its PVC has been seen."),
+  downSince: text("Since when the member has been down while the other members had quorum."),
 });
 export type RosterEntry = z.infer<typeof rosterEntry>;
 
 const record = {
   clusterID: text("etcd's cluster ID, in hexadecimal. A cluster that has one is never bootstrapped again."),
-  lineage: text("Names the history of the data. Backups record it, and a restore inherits it."),
+  lineage: text("Identifies the data across rebuilds. Backups record it, and a restored cluster inherits it."),
   adopted: z.boolean().optional().describe("Whether the CoreOS operator created the cluster."),
-  compacts: z.boolean().optional().describe("Whether the cluster began with compaction on by default."),
+  compacts: z.boolean().optional().describe("Whether compaction was on by default when the cluster was created."),
   defaultQuota: z
     .int()
     .optional()
@@ -31,13 +33,13 @@ const record = {
   founding: z
     .object({
       token: z.string().describe("etcd's initial cluster token."),
-      version: z.string().describe("The release that the first members run, unless the spec names one."),
-      started: z.boolean().optional().describe("Whether any first member has been allowed to start."),
+      version: z.string().describe("The release that the initial members run, unless the spec names one."),
+      started: z.boolean().optional().describe("Whether any initial member has been allowed to start."),
     })
     .optional()
-    .describe("Present until the first members have formed a cluster."),
+    .describe("The state of the cluster's creation. It is present until the initial members have formed a cluster."),
   roster: z.array(rosterEntry).optional().describe("The members, as etcd last listed them, and those about to join."),
-  rosterConfirmed: z.boolean().optional().describe("Whether the roster comes from etcd, and not from Pods and claims."),
+  rosterConfirmed: z.boolean().optional().describe("Whether the roster comes from etcd, and not from Pods and PVCs."),
 };
 export const recordFields = Object.keys(record) as (keyof typeof record)[];
 
@@ -53,15 +55,15 @@ export const clusterStatus = z
     controlPaused: z.boolean().optional().describe("Whether the operator is paused."),
     size: z.int().optional().describe("The number of voters."),
     readyMembers: z.int().optional().describe("The number of members that serve clients."),
-    selector: text("Selects the members' Pods."),
+    selector: text("The label selector for the members' Pods."),
     serviceName: text("The Service for clients."),
     networkPolicy: text("The NetworkPolicy that guards the peer port."),
-    clientPort: z.int().optional().describe("Its port."),
+    clientPort: z.int().optional().describe("The port of the client Service."),
     members: z
-      .object({ ready: names("Members that serve clients."), unready: names("The others.") })
+      .object({ ready: names("Members that serve clients."), unready: names("Members that do not serve clients.") })
       .optional()
       .describe("The members by readiness."),
-    leader: text("The member that leads."),
+    leader: text("The member that is the Raft leader."),
     currentVersion: text("The oldest etcd release among the voters."),
     targetVersion: text("The release that an upgrade is moving to."),
     conditions: z.array(condition).optional().describe("Available, Progressing and Degraded, and others that apply."),
@@ -70,11 +72,11 @@ export const clusterStatus = z
     rebuild: rebuild.optional(),
     rebuilds: z.array(pastRebuild).optional().describe("The last rebuilds, newest first."),
   })
-  .meta({ description: "The cluster as it is.", default: {} });
+  .meta({ description: "The observed state of the cluster.", default: {} });
 export type ClusterStatus = z.infer<typeof clusterStatus>;
 export type ClusterRecord = Pick<ClusterStatus, keyof typeof record>;
 
-/** Keeps each stored field that can be read. Pods and claims carry enough to work out the rest. */
+/** Keeps the stored fields that are valid and drops the others, which can be worked out again from Pods and PVCs. */
 export function readClusterStatus(stored: unknown): ClusterStatus {
   const fields: Record<string, z.ZodType | undefined> = clusterStatus.shape;
   const readable = Object.entries(withoutNulls(stored ?? {}) as object).flatMap(([name, value]) => {

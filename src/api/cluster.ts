@@ -8,7 +8,7 @@ import { podPolicy } from "./pod-policy.ts";
 import { bytesOf } from "./quantity.ts";
 import { recoveryPolicy } from "./rebuild.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
-import { tlsPolicy, tlsStaysRules } from "./tls-policy.ts";
+import { tlsPolicy, tlsImmutableRules } from "./tls-policy.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
 export const defaultVersion = "3.5.30";
@@ -17,9 +17,9 @@ export { defaultReplaceAfter } from "./rebuild.ts";
 const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true";
 const versionPattern = "^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$";
 const versionAdvice = "must be an etcd 3 release such as 3.5.30";
-const hibernationAdvice = "hibernated needs pod.persistentVolumeClaimSpec: without claims the data would be lost";
+const hibernationAdvice = "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost";
 
-// A member's name is the cluster's and 11 more characters, and must fit a host name's 63.
+// A member's name adds 11 characters to the cluster's name, and a host name may have at most 63.
 const namePattern = "^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$";
 const nameAdvice =
   "metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter";
@@ -32,8 +32,8 @@ const quota = (z.unknown() as z.ZodType<string | number, string | number>)
   .refine((size) => bytesOf(size) >= bytesOf("1Mi") && bytesOf(size) <= bytesOf("1Ti"), quotaAdvice)
   .meta({
     description:
-      "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the claim " +
-      "or the memory limit that the cluster was created with. A change restarts the members in turn.",
+      "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC " +
+      "or the memory limit that the cluster was created with. A change restarts the members one at a time.",
     "x-kubernetes-int-or-string": true,
     maxLength: 32,
     ...rules({
@@ -67,24 +67,24 @@ export const clusterSpec = z
       .string()
       .optional()
       .describe(
-        "The whole name of etcd's image, in place of `<repository>:v<version>`. Set `version` to what it holds.",
+        "The full name of etcd's image, in place of `<repository>:v<version>`. Set `version` to the release in that image.",
       ),
     paused: z.boolean().optional().describe("Stops the operator from changing anything. Status stays current."),
-    hibernated: z.boolean().optional().describe("Stops all members and keeps their claims."),
+    hibernated: z.boolean().optional().describe("Stops all members and keeps their PVCs."),
     retainClaims: z
       .boolean()
       .optional()
-      .describe("Keeps the claims when the cluster is deleted. A new cluster of the same name resumes from them."),
+      .describe("Keeps the PVCs when the cluster is deleted. A new cluster of the same name resumes from them."),
     deletionProtection: z
       .boolean()
       .optional()
       .describe(
-        "Has the API server refuse to delete the cluster or its namespace. It takes the chart's admission policy.",
+        "Makes the API server refuse to delete the cluster or its namespace. This needs the chart's admission policy.",
       ),
     bootstrap: snapshotSource
       .meta({
         description:
-          "A snapshot that a new cluster starts from, so that it never serves empty. Ignored once it has data.",
+          "A snapshot that a new cluster starts from, so that clients never see it empty. It is ignored once the cluster has data.",
         ...rules(...sourceRules),
       })
       .optional(),
@@ -99,7 +99,7 @@ export const clusterSpec = z
   .refine((spec) => !spec.hibernated || spec.pod?.persistentVolumeClaimSpec, hibernationAdvice)
   .refine(authHasTls, authTlsRule.message)
   .meta({
-    description: "The cluster that is wanted.",
+    description: "The desired state of the cluster.",
     ...rules(authTlsRule, authVersionRule, {
       rule: "!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)",
       message: hibernationAdvice,
@@ -125,7 +125,7 @@ export const clusterKind: Kind = {
       message: nameAdvice,
       optionalOldSelf: true,
     },
-    ...tlsStaysRules,
+    ...tlsImmutableRules,
   ],
   scale: { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size", labelSelectorPath: ".status.selector" },
   columns: [

@@ -30,23 +30,37 @@ const moment = (description: string) =>
     })
     .describe(description);
 
-const timeline = z.string().describe("The history that it is part of. A restore or a rebuild starts another.");
+const timeline = z
+  .string()
+  .describe("The timeline that it belongs to. Each restore or rebuild of the cluster starts a new timeline.");
 
 const window = z.object({
   id: z.string().describe("The name of its folder in the store."),
   timeline,
   from: moment("The earliest point that can be restored."),
-  to: moment("The latest."),
+  to: moment("The latest point that can be restored."),
 });
 export type WindowStatus = z.infer<typeof window>;
 
 export const continuousStatus = z
   .object({
-    windows: z.array(window).optional().describe("The newest 10 unbroken stretches of history, newest first."),
-    gaps: z
-      .array(z.object({ timeline, from: moment("The last point before it."), to: moment("The first after it.") }))
+    windows: z
+      .array(window)
       .optional()
-      .describe("What cannot be restored between those windows, within one timeline."),
-    lagSeconds: z.int().optional().describe("How far back the store may be missing writes. At 0 it has them all."),
+      .describe("The newest 10 windows, newest first. Every revision in a window can be restored."),
+    gaps: z
+      .array(
+        z.object({
+          timeline,
+          from: moment("The last point before the gap."),
+          to: moment("The first point after the gap."),
+        }),
+      )
+      .optional()
+      .describe("The ranges between windows of the same timeline, which cannot be restored."),
+    lagSeconds: z
+      .int()
+      .optional()
+      .describe("How many seconds of recent writes may be missing from the store. At 0, none are missing."),
   })
-  .describe("What `continuous` can restore. Under load it is up to 10 seconds old.");
+  .describe("What can be restored from the continuous backup. Under load, this report can be up to 10 seconds old.");

@@ -22,22 +22,26 @@ export interface Schema {
   "x-kubernetes-validations"?: Rule[];
 }
 
-// A stored value of the wrong type cannot be compared, and `in` is the one operator that says so without failing.
-const asStored = "oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))";
+// Matches a value that is unchanged, or whose stored version has the wrong type. Comparing such a version is an error
+// in CEL, and `in` is the only operator that detects it without failing.
+const isStoredValue = "oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))";
 
-/** Kubernetes 1.30 holds status writes to the spec's rules, so an invalid object could never be told that it is. */
-const sparingStored = (rule: Rule): Rule =>
-  rule.rule.includes("oldSelf") ? rule : { ...rule, rule: `(${rule.rule}) || ${asStored}`, optionalOldSelf: true };
+/**
+ * Makes a rule accept a value that is already stored. Kubernetes 1.30 applies the spec's rules to status writes too, so
+ * the operator could otherwise never report in the status that an object is invalid.
+ */
+const exceptStoredValues = (rule: Rule): Rule =>
+  rule.rule.includes("oldSelf") ? rule : { ...rule, rule: `(${rule.rule}) || ${isStoredValue}`, optionalOldSelf: true };
 
-/** Kubernetes takes a stricter dialect than zod writes. */
+/** Converts zod's JSON Schema to the structural schema that Kubernetes requires. */
 function structural(schema: Schema, inList = false): Schema {
   const { properties, items, additionalProperties: values, ...result }: Schema = schema;
   if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
   if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
   if (result.type === "integer") result.format = "int64";
-  // Items of a list have no earlier self to compare with.
+  // `oldSelf` is not available for the items of a list.
   const checks = result["x-kubernetes-validations"];
-  if (checks && !inList) result["x-kubernetes-validations"] = checks.map(sparingStored);
+  if (checks && !inList) result["x-kubernetes-validations"] = checks.map(exceptStoredValues);
   if (items) return { ...result, items: structural(items, true) };
   if (typeof values === "object") {
     return Object.keys(values).length > 0
@@ -52,7 +56,10 @@ function structural(schema: Schema, inList = false): Schema {
 const convert = (schema: z.ZodType) =>
   structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as Schema);
 
-/** `required` would refuse every update of a stored object that has none, and so its deletion in the foreground. */
+/**
+ * This is a CEL rule because `required` would refuse every update to a stored object that has no spec, and that would
+ * block its foreground deletion.
+ */
 const specRequired: Rule = {
   rule: "has(self.spec) || oldSelf.hasValue() && !has(oldSelf.value().spec)",
   message: "spec is required",
@@ -104,7 +111,7 @@ export function definitionOf(kind: Kind) {
   };
 }
 
-/** The paths that `wanted` has and `served` lacks, which the API server would drop without a word. */
+/** The paths that `wanted` has and `served` lacks, which the API server would silently drop. */
 export function missingFields(wanted: Schema, served: Schema | undefined, path = ""): string[] {
   if (!served) return [path];
   if (wanted.items) return missingFields(wanted.items, served.items, path);

@@ -1,4 +1,4 @@
-/** What a custom kind declares, so that its types, its CRD and its reference all come from one schema. */
+/** The parts that the three custom resources share. Each kind's types, CRD and reference page come from one schema. */
 import { z } from "zod";
 
 export const group = "etcd.database.coreos.com";
@@ -36,20 +36,25 @@ export interface Kind {
   scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath: string };
 }
 
-/** CEL rules for `.meta()`. The API server applies them; a `refine` beside them covers objects stored earlier. */
+/**
+ * CEL rules to pass to `.meta()`, which the API server enforces. Pair each with a `refine`, which covers objects that
+ * were stored before the rule existed.
+ */
 export const rules = (...list: Rule[]) => ({ "x-kubernetes-validations": list });
 
 /** client-node declares its models as classes, but these values are JSON. */
 type Plain<T> = { [Key in keyof T]: T[Key] };
 
-/** A Kubernetes type that is copied as it is, and checked by the API server where it lands. */
-export const passedOn = <T extends object>(description: string) =>
+/**
+ * A Kubernetes type that the operator copies unchanged. The API server validates it in the object that it is copied to.
+ */
+export const passthrough = <T extends object>(description: string) =>
   z.looseObject({}).describe(description) as unknown as z.ZodType<Plain<T>, Plain<T>>;
 
 export const condition = z.object({
   type: z.string().describe("What the condition is about."),
   status: z.string().describe("True, False or Unknown."),
-  reason: z.string().optional().describe("The cause, in a word."),
+  reason: z.string().optional().describe("The cause, as a reason code."),
   message: z.string().optional().describe("The cause and what to change, for a person."),
   observedGeneration: z.int().optional().describe("The generation that the condition was worked out for."),
   lastUpdateTime: z.string().optional().describe("When the status, reason or message last changed."),
@@ -67,7 +72,7 @@ export function shortened(message: string): string {
     : `${message.slice(0, half - 5)} ... ${message.slice(-half)}`.toWellFormed();
 }
 
-/** Dates `next` against `stored`, so that a condition which has not changed causes no write. */
+/** Sets the times of `next`, and keeps those in `stored` for an unchanged condition so that it causes no write. */
 export function datedConditions(stored: Condition[] | undefined, next: Condition[], now: number): Condition[] {
   const time = timestamp(now);
   return next.map((given) => {

@@ -1,6 +1,6 @@
-/** What keeps a cluster's database small and sound, and the record that this work resumes from. */
+/** An EtcdCluster's `spec.maintenance` and `status.maintenance`: compaction, defragmentation and hash checks. */
 import { z } from "zod";
-import { duration, milliseconds } from "./duration.ts";
+import { durationBetween } from "./duration.ts";
 import { rules } from "./kind.ts";
 
 export const maintenanceDefaults = {
@@ -15,16 +15,7 @@ export const weekdays = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as con
 
 const enabled = (description: string) => z.boolean().optional().describe(description);
 
-/** CEL knows no days, so a length in days is checked only by the operator. */
-function period(description: string) {
-  const advice = "must be from 1s to 8760h";
-  const fits = (length: number) => length >= 1000 && length <= milliseconds("8760h");
-  const rule = "self.contains('d') || duration(self) >= duration('1s') && duration(self) <= duration('8760h')";
-  return duration
-    .refine((text) => !duration.safeParse(text).success || fits(milliseconds(text)), advice)
-    .optional()
-    .meta({ description, ...rules({ rule, message: advice }) });
-}
+const period = (description: string) => durationBetween("1s", "8760h", description);
 
 function isZone(timeZone: string): boolean {
   try {
@@ -39,7 +30,7 @@ const timeOfDay = z.string().regex(/^([01][0-9]|2[0-3]):[0-5][0-9]$/, "must be a
 
 const window = z.object({
   start: timeOfDay.describe("When the window opens, as `HH:MM`."),
-  end: timeOfDay.describe("When it closes: on the next day, unless that is later than `start`."),
+  end: timeOfDay.describe("When the window closes. If this is not later than `start`, it closes on the next day."),
   days: z.array(z.enum(weekdays)).min(1).max(7).optional().describe("The days on which it opens. Default: all."),
   timeZone: z
     .string()
@@ -57,44 +48,64 @@ const window = z.object({
 export type Window = z.infer<typeof window>;
 
 const compaction = z.object({
-  enabled: enabled("Default: true, but false in a cluster that began without it and sets no `retention`."),
+  enabled: enabled(
+    "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets no `retention`.",
+  ),
   retention: period(`How much history to keep. etcd 3.2 takes whole hours. Default: ${maintenanceDefaults.retention}.`),
 });
 
 const defragmentation = z.object({
-  enabled: enabled("Default: true, but false with Pods of the CoreOS operator, and at sizes 1 and 2 without a window."),
+  enabled: enabled(
+    "Whether members are defragmented. Default: true, except while there are Pods that the CoreOS operator created, and in clusters of size 1 or 2 that set no `window`.",
+  ),
   thresholdPercent: z
     .int()
     .min(1)
     .max(99)
     .optional()
-    .describe(`The share of a member's file that must be waste. Default: ${maintenanceDefaults.thresholdPercent}.`),
+    .describe(
+      `The percentage of a member's database file that must be unused before it is defragmented. Default: ${maintenanceDefaults.thresholdPercent}.`,
+    ),
   minWaste: z
     .string()
     .regex(/^[0-9]{1,12}([.][0-9]{1,3})?([kMGT]|[KMGT]i)?$/, "must be a size such as 100Mi")
     .optional()
-    .describe(`The least waste that is worth it. Default: ${maintenanceDefaults.minWaste}.`),
-  minInterval: period(`The least time between two on one member. Default: ${maintenanceDefaults.minInterval}.`),
-  window: window.optional().describe("When one may begin. Default: at any time."),
+    .describe(
+      `How much of the file must be unused before it is defragmented. Default: ${maintenanceDefaults.minWaste}.`,
+    ),
+  minInterval: period(
+    `The minimum time between two defragmentations of one member. Default: ${maintenanceDefaults.minInterval}.`,
+  ),
+  window: window.optional().describe("When a defragmentation may begin. Default: at any time."),
 });
 
 export const maintenancePolicy = z
   .object({
     compaction: compaction
       .optional()
-      .describe("etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members in turn."),
-    defragmentation: defragmentation.optional().describe("Gives wasted space back, one member at a time."),
-    noSpaceRecovery: z
-      .object({ enabled: enabled("Default: true, but large Pods of the CoreOS operator without claims wait for it.") })
+      .describe(
+        "etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members one at a time.",
+      ),
+    defragmentation: defragmentation
       .optional()
-      .describe("On a NOSPACE alarm, compacts if compaction is on, defragments and disarms. It ignores the window."),
+      .describe("Frees the unused space in the database files, one member at a time."),
+    noSpaceRecovery: z
+      .object({
+        enabled: enabled(
+          "Whether the operator recovers from the alarm. Default: true, except with large members that the CoreOS operator created without PVCs, for which it must be set explicitly.",
+        ),
+      })
+      .optional()
+      .describe(
+        "On a NOSPACE alarm, the operator compacts if compaction is on, defragments the members and disarms the alarm. It does not wait for the defragmentation window.",
+      ),
     hashCheck: z
       .object({
-        enabled: enabled("Default: true."),
+        enabled: enabled("Whether the hashes are compared. Default: true."),
         interval: period(`The time between checks. Default: ${maintenanceDefaults.hashInterval}.`),
       })
       .optional()
-      .describe("Compares the members' data, from etcd 3.3."),
+      .describe("Compares hashes of the members' data to detect corruption. This needs etcd 3.3 or later."),
   })
   .describe("Compaction, defragmentation and checks of the data.");
 
@@ -104,7 +115,9 @@ const compactTo = z.int().optional().describe("The revision to compact to first.
 const defragmented = z.object({
   member,
   time: z.string().describe("When it ended."),
-  outcome: z.enum(["Done", "Futile", "Failed"]).describe("Futile if the waste was still past the threshold."),
+  outcome: z
+    .enum(["Done", "Futile", "Failed"])
+    .describe("How it ended. Futile means that the unused space was still above the threshold afterwards."),
   message: z.string().optional().describe("Why it failed."),
 });
 export type Defragmented = z.infer<typeof defragmented>;
@@ -112,18 +125,18 @@ export type Defragmented = z.infer<typeof defragmented>;
 export const maintenanceRecord = z
   .object({
     defragmenting: z
-      .object({ member, since: z.string().describe("When its turn began."), compactTo })
+      .object({ member, since: z.string().describe("When the member was chosen for defragmentation."), compactTo })
       .optional()
-      .describe("The member whose turn it is. No other change to the members is made meanwhile."),
+      .describe("The defragmentation in progress. No other change is made to the members until it ends."),
     defragmented: z.array(defragmented).optional().describe("Each member's last defragmentation."),
     reclaiming: z
       .object({
-        round: z.int().describe("How many rounds this alarm has had."),
+        round: z.int().describe("How many rounds of defragmentation have been started for this alarm."),
         pending: z.array(z.string()).describe("The members that this round has still to defragment."),
         compactTo,
       })
       .optional()
-      .describe("The cure of the present NOSPACE alarm."),
+      .describe("The progress of the recovery from the current NOSPACE alarm."),
   })
-  .describe("Defragmentation, under way and past.");
+  .describe("Current and past defragmentations.");
 export type MaintenanceRecord = z.infer<typeof maintenanceRecord>;

@@ -1,7 +1,7 @@
 /** An EtcdCluster's `spec.pod`. */
 import type * as k8s from "@kubernetes/client-node";
 import { z } from "zod";
-import { passedOn, rules } from "./kind.ts";
+import { passthrough, rules } from "./kind.ts";
 
 export const defaultBusyboxImage = "busybox:1.28.0-glibc";
 
@@ -14,7 +14,7 @@ const strings = z.record(z.string(), z.string());
 const variable = z.object({
   name: z.string().describe("The variable's name."),
   value: z.string().optional().describe("Its value."),
-  valueFrom: passedOn<k8s.V1EnvVarSource>("Where its value comes from.").optional(),
+  valueFrom: passthrough<k8s.V1EnvVarSource>("Where its value comes from.").optional(),
 });
 
 export const podPolicy = z
@@ -28,13 +28,16 @@ export const podPolicy = z
       }),
     annotations: strings.optional().describe("Annotations for the Pods, changed in place."),
     nodeSelector: strings.optional().describe("The labels that a member's node must have."),
-    affinity: passedOn<k8s.V1Affinity>(
+    affinity: passthrough<k8s.V1Affinity>(
       "The Pods' affinity. Without `podAntiAffinity`, members prefer different nodes and zones.",
     ).optional(),
-    antiAffinity: z.boolean().optional().describe("Deprecated. Without `affinity`, requires a node for each member."),
-    tolerations: z.array(passedOn<k8s.V1Toleration>("A toleration.")).optional().describe("The Pods' tolerations."),
+    antiAffinity: z
+      .boolean()
+      .optional()
+      .describe("Deprecated. Without `affinity`, requires a separate node for each member."),
+    tolerations: z.array(passthrough<k8s.V1Toleration>("A toleration.")).optional().describe("The Pods' tolerations."),
     topologySpreadConstraints: z
-      .array(passedOn<k8s.V1TopologySpreadConstraint>("A constraint."))
+      .array(passthrough<k8s.V1TopologySpreadConstraint>("A constraint."))
       .optional()
       .describe("How the Pods are spread."),
     priorityClassName: z.string().optional().describe("The Pods' priority class."),
@@ -43,20 +46,20 @@ export const podPolicy = z
       .array(z.object({ name: z.string().describe("A Secret in this namespace.") }))
       .optional()
       .describe("Secrets for pulling the images."),
-    securityContext: passedOn<k8s.V1PodSecurityContext>(
-      "The Pods' security context, laid over defaults that meet the restricted Pod Security level. " +
+    securityContext: passthrough<k8s.V1PodSecurityContext>(
+      "The Pods' security context, merged over defaults that meet the restricted Pod Security level. " +
         "With `runAsUser: 0` or `runAsNonRoot: false`, and on adopted clusters, there are no defaults.",
     ).optional(),
-    containerSecurityContext: passedOn<k8s.V1SecurityContext>(
-      "Each container's security context, laid over the same defaults.",
+    containerSecurityContext: passthrough<k8s.V1SecurityContext>(
+      "Each container's security context, merged over the same defaults.",
     ).optional(),
-    resources: passedOn<k8s.V1ResourceRequirements>("Resources for etcd and its init containers.").optional(),
+    resources: passthrough<k8s.V1ResourceRequirements>("Resources for etcd and its init containers.").optional(),
     etcdEnv: z
       .array(variable)
       .optional()
       .describe("etcd's environment. Variables that set a member's identity or addresses are ignored."),
-    persistentVolumeClaimSpec: passedOn<k8s.V1PersistentVolumeClaimSpec>(
-      "Gives each member a claim. Without it, a member's data lasts only as long as its Pod.",
+    persistentVolumeClaimSpec: passthrough<k8s.V1PersistentVolumeClaimSpec>(
+      "Gives each member a PersistentVolumeClaim (PVC). Without it, a member's data lasts only as long as its Pod.",
     ).optional(),
     busyboxImage: z.string().optional().describe(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
     DNSTimeoutInSecond: z
@@ -68,14 +71,15 @@ export const podPolicy = z
       .refine((domain) => new RegExp(domainPattern).test(domain), domainAdvice)
       .optional()
       .meta({
-        description: "Follows `.svc` in members' names, with its leading dot.",
+        description:
+          "The Kubernetes cluster's DNS domain, with its leading dot. It follows `.svc` in the members' DNS names.",
         ...rules({ rule: `self.matches('${domainPattern}')`, message: `ClusterDomain ${domainAdvice}` }),
       }),
   })
   .describe("The members' Pods. A change reaches one member at a time.");
 
 export interface ImageDefaults {
-  /** A host, with a path or without, that takes the place of the default images' own hosts. */
+  /** A registry host, with an optional path, that replaces the registry of each default image. */
   registry?: string;
   /** Secrets that each cluster's namespace is expected to hold. */
   pullSecrets?: string[];

@@ -17,7 +17,7 @@ const clusterProgress = {
   Updating: ["A change to the spec is reaching the members, one at a time."],
   "Cluster upgrading": ["The members are moving to another etcd release."],
   Restarting: ["The members were stopped on purpose, and are starting again."],
-  Moving: ["A member that still runs is making way for a new one."],
+  Moving: ["A running member is being replaced by a new one."],
   Replacing: ["A member that will not return is being replaced."],
   WaitingForMember: ["A member is starting or catching up."],
   NotServing: ["There is quorum, but no member is in the client Service yet."],
@@ -47,7 +47,7 @@ const members = {
     "wait, or see its Pod's events; it is replaced after spec.recovery.replaceAfter",
   ],
   Unschedulable: ["No node fits a member's Pod.", "add a node, or change the resources or placement in spec.pod"],
-  NoRoomToMove: ["A member must move, and no node fits its successor.", "add a node, or uncordon one"],
+  NoRoomToMove: ["A member must move, and no node fits its replacement.", "add a node, or uncordon one"],
   PodRejected: ["A kubelet refused to run a member's Pod.", "change the setting in spec.pod that the message names"],
   ImagePullFailed: [
     "A node cannot pull an image.",
@@ -106,7 +106,7 @@ const data = {
     "bring the missing members' nodes or volumes back; if they are gone for good, run kubectl etcd recover",
   ],
   QuorumInDoubt: [
-    "A majority is missing, but some of those members may still run on silent nodes.",
+    "A majority is missing, but some of those members may still be running on nodes that do not respond.",
     "bring those nodes back, or make sure that they are off and run kubectl etcd recover",
   ],
   QuorumLost: [
@@ -120,9 +120,9 @@ const data = {
   ],
   RecoveryFailed: [
     "A rebuild after lost quorum failed.",
-    "mend the cause that the message names, or restore a backup; the operator keeps trying",
+    "fix the cause that the message names, or restore a backup; the operator keeps trying",
   ],
-  RebuildFailed: ["The last rebuild was given up.", "mend the cause that the message names, and restore again"],
+  RebuildFailed: ["The last rebuild was abandoned.", "fix the cause that the message names, and restore again"],
   WaitingForClaims: [
     "The cluster has held data, and its PVCs are missing.",
     "bring the PVCs back, or restore a backup",
@@ -136,7 +136,7 @@ const data = {
     "delete the copies, and restore a backup instead",
   ],
   NotBackedUp: ["etcd's v2 store holds keys, which no snapshot includes.", "move them to the v3 API"],
-  Corrupt: ["A member's data is in doubt, and it is being kept from clients."],
+  Corrupt: ["A member's data may be corrupt, so clients are not sent to it."],
   CorruptAlarm: [
     "etcd has raised its CORRUPT alarm, and refuses writes.",
     "replace the member that differs with kubectl etcd replace, then run etcdctl alarm disarm",
@@ -154,7 +154,7 @@ const space = {
     "delete keys, turn compaction on, or raise spec.quota",
   ],
   RecoveryOff: [
-    "etcd has raised its NOSPACE alarm, and the operator may not cure it.",
+    "etcd has raised its NOSPACE alarm, and the operator is not allowed to recover from it.",
     "set spec.maintenance.noSpaceRecovery.enabled",
   ],
   DefragmentationFailed: [
@@ -210,7 +210,7 @@ const security = {
   ],
   RenewalDelayed: [
     "The CA's keys are lost, so nothing is renewed until the members have restarted.",
-    "mend whatever keeps the members from restarting",
+    "fix whatever keeps the members from restarting",
   ],
   NotInSpec: [
     "A snapshot turned etcd's authentication on, and the spec does not mention it.",
@@ -220,7 +220,7 @@ const security = {
   UserReserved: ["A declared user has the name of the operator's certificate.", "choose another name"],
   VersionTooOld: ["Authentication needs etcd 3.3 or later.", "upgrade etcd first"],
   AccessDenied: [
-    "etcd or the object store refuses the operator's credentials this request.",
+    "etcd or the object store does not allow this request with the operator's credentials.",
     "grant the role or permission that the message names",
   ],
 } as const satisfies Entries;
@@ -242,7 +242,7 @@ const kubernetes = {
     "change the setting or policy that the message names, or run the command that it gives",
   ],
   StepFailed: ["A request of the operator failed.", "read the operator's log; it keeps trying"],
-  ReconcileFailed: ["A pass over the object ended in an error.", "read the operator's log; it keeps trying"],
+  ReconcileFailed: ["Reconciling the object ended in an error.", "read the operator's log; it keeps trying"],
   ObjectTooLarge: ["The object is too large for its status to be stored.", "shorten its spec or annotations"],
 } as const satisfies Entries;
 
@@ -253,18 +253,18 @@ const backups = {
   Queued: ["The run waits for memory that other transfers hold."],
   Pending: ["The backup or restore has not begun."],
   Suspended: ["backupPolicy.suspend is set."],
-  Following: ["Changes are being stored as they are made."],
-  WithinLimits: ["Retention has deleted what it should."],
+  Following: ["The continuous backup is storing changes as they are made."],
+  WithinLimits: ["The stored backups are within the retention limits."],
   NewTimeline: ["The cluster was restored or rebuilt, so a new timeline starts."],
   AwaitingSnapshot: ["The stored changes cannot be continued, so a new snapshot is about to be taken."],
   Gap: [
-    "Some changes could not be stored, so no moment among them can be restored.",
+    "Some changes could not be stored, so no point among them can be restored.",
     "if it recurs, keep the operator and the store available, and have etcd keep more history",
   ],
   Lagging: ["Changes reach the store late.", "give the operator more CPU, or use a nearer store"],
   ClusterNotReady: [
     "The EtcdCluster does not exist, or has no running member.",
-    "correct etcdCluster.name, or mend the cluster",
+    "correct etcdCluster.name, or fix the cluster",
   ],
   EtcdUnreachable: ["No etcd endpoint answers.", "check the endpoints, the client certificate and any NetworkPolicy"],
   EtcdAccessDenied: [
@@ -286,10 +286,10 @@ const backups = {
     "choose another path, or set backupPolicy.overwrite",
   ],
   FailedEarlier: ["The CoreOS operator failed to take this backup.", "edit the spec to try again"],
-  Failed: ["A backup or restore failed.", "mend the cause that the message names"],
+  Failed: ["A backup or restore failed.", "fix the cause that the message names"],
   RehearsalFailed: [
     "The newest backup did not restore in a rehearsal.",
-    "mend the cause that the message names, and take a new backup",
+    "fix the cause that the message names, and take a new backup",
   ],
 } as const satisfies Entries;
 
@@ -332,7 +332,7 @@ const stores = {
   OutsideWindow: ["The backup does not cover the target.", "restore the nearest point that the message gives"],
 } as const satisfies Entries;
 
-/** By the headings of the troubleshooting page. */
+/** The keys are the headings of the troubleshooting page. */
 export const reasonGroups: Record<string, Entries> = {
   Members: members,
   "Quorum and data": data,
@@ -363,11 +363,11 @@ export interface Explanation {
   message: string;
 }
 
-/** It takes any text, since a status may have been written by another release. */
+/** Accepts any string, because the status may have been written by another release of the operator. */
 export const cureOf = (reason: string | undefined) =>
   Object.entries<Entries[string]>(reasons).find(([name]) => name === reason)?.[1][1];
 
-/** For a fault whose cure is always the same. */
+/** Appends the reason's standard cure to a description of the problem. */
 export const explained = (reason: Reason, problem: string): Explanation => ({
   reason,
   message: `${problem}; ${cureOf(reason)}`,

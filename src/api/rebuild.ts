@@ -19,7 +19,7 @@ export const recoveryPolicy = z
       .enum(["FromSurvivor", "FromBackup", "Manual"])
       .optional()
       .describe(
-        "What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most advanced member left. " +
+        "What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left. " +
           "FromBackup also restores a backup if none is left. Manual, the default for adopted clusters, waits for a person.",
       ),
     backupName: z.string().optional().describe("The EtcdBackup to restore from when no member survives."),
@@ -38,20 +38,23 @@ const request = {
   cause: z.enum(["Restore", "Bootstrap", "LostQuorum"]).describe("Why the data is replaced."),
   restore: z.string().optional().describe("The EtcdRestore that asked for it."),
   source: z.string().describe("The snapshot's path, or the members that survived."),
-  origin: z.string().optional().describe("Whose data the snapshot holds, and when it was taken."),
+  origin: z.string().optional().describe("Which cluster the snapshot came from, and when it was taken."),
   survivors: z
     .array(z.string())
     .optional()
-    .describe("The members or claims of which the most advanced gives the data."),
+    .describe("The surviving members or PVCs. The data comes from the most up-to-date one."),
   restoredTo: restorePoint.optional(),
   revision: z.int().optional().describe("The revision at which the new history starts."),
-  revisionBumped: z.boolean().optional().describe("Whether that is past every revision that clients have seen."),
-  failure: z.string().optional().describe("Why it was given up."),
-  badSnapshot: z.boolean().optional().describe("Whether the fault lay in the snapshot."),
+  revisionBumped: z
+    .boolean()
+    .optional()
+    .describe("Whether `revision` is higher than every revision that clients have seen."),
+  failure: z.string().optional().describe("Why the rebuild was abandoned."),
+  badSnapshot: z.boolean().optional().describe("Whether the failure was caused by the snapshot."),
   soundUpTo: z
     .int()
     .optional()
-    .describe("The last revision that can be restored, where the fault lay in later changes."),
+    .describe("The last revision that can be restored, if the failure was caused by later changes."),
 };
 
 export const rebuild = z
@@ -66,16 +69,16 @@ export const rebuild = z
     committed: z
       .boolean()
       .optional()
-      .describe("Set once the old members may have been stopped. It can no longer be called off."),
+      .describe("Set once the old members may have been stopped. The rebuild can then no longer be cancelled."),
     confirmed: z
       .boolean()
       .optional()
-      .describe("Whether a person has confirmed the restore, and so the loss of any v2 keys."),
+      .describe("Whether a person has confirmed the restore, and so accepted the loss of any v2 keys."),
     lineage: z.string().optional().describe("The lineage that the new history inherits."),
     seed: z
       .object({
         name: z.string().describe("Its name."),
-        since: z.string().describe("When it was named."),
+        since: z.string().describe("When its name was chosen."),
         id: z.string().optional().describe("Its member ID, once it is verified."),
         clusterID: z.string().optional().describe("The new cluster ID, once it is verified."),
         version: z.string().optional().describe("The release that it runs, once it is verified."),
@@ -89,6 +92,6 @@ export type Rebuild = z.infer<typeof rebuild>;
 export const pastRebuild = z.object({ ...request, time: z.string().describe("When it ended.") });
 export type PastRebuild = z.infer<typeof pastRebuild>;
 
-/** Until the old members are told to stop, giving up costs nothing. */
+/** A rebuild can be abandoned without harm until the old members are told to stop. */
 export const canAbandon = ({ phase, committed }: Rebuild) =>
   !committed && (phase === "Requested" || phase === "Seeding");

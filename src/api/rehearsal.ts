@@ -10,7 +10,9 @@ export const verifyPolicy = z
       .string()
       .min(1)
       .max(256)
-      .describe("When to rehearse, as `backupPolicy.schedule` and in its time zone. The first rehearsal runs at once."),
+      .describe(
+        "When to rehearse, in the same format and time zone as `backupPolicy.schedule`. The first rehearsal runs at once.",
+      ),
     timeout: duration.optional().describe(`How long one rehearsal may take. Default: ${defaultRehearsalTimeout}.`),
     image: z
       .string()
@@ -19,7 +21,7 @@ export const verifyPolicy = z
         "The etcd image to restore into, with its release as the tag. Default: that of `etcdCluster`, or else the release that was backed up.",
       ),
   })
-  .describe("Restores the newest backup on a schedule, into a throwaway member that no client can reach.");
+  .describe("Restores the newest backup on a schedule, into a temporary member that no client can reach.");
 
 const result = z
   .object({
@@ -38,9 +40,12 @@ export type RehearsalResult = z.infer<typeof result>;
 export const verification = z
   .object({
     last: result.optional(),
-    lastSuccessDate: z.string().optional().describe("When the last good rehearsal started."),
+    lastSuccessDate: z.string().optional().describe("When the last successful rehearsal started."),
     runningSince: z.string().optional().describe("Set from the start of a rehearsal until its Pod is deleted."),
-    nextRunDate: z.string().optional().describe("When the next rehearsal is due, or the running one was."),
+    nextRunDate: z
+      .string()
+      .optional()
+      .describe("When the next rehearsal is due. While one runs, this is the time at which it was due."),
   })
-  .describe("How the rehearsals of `verify` went.");
+  .describe("The results of the rehearsals that `verify` schedules.");
 export type Verification = z.infer<typeof verification>;

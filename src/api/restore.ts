@@ -22,7 +22,7 @@ export const restoreStatus = z
     restoredTo: restorePoint.optional(),
     conditions: z.array(condition).optional().describe("What the restore has done, or waits for."),
   })
-  .describe("How the restore went.");
+  .describe("The progress and result of the restore.");
 export type RestoreStatus = z.infer<typeof restoreStatus>;
 
 export const restoreKind: Kind = {
@@ -43,5 +43,8 @@ export const restoreKind: Kind = {
   ],
 };
 
-/** A restore that is held up for this long does not go on unasked, because it would discard all writes since. */
+/**
+ * A restore that has been delayed for this many milliseconds needs confirmation, because it would discard every write
+ * that was made in the meantime.
+ */
 export const staleAfter = 900_000;

@@ -2,15 +2,17 @@
 import { z } from "zod";
 import { type Rule, rules } from "./kind.ts";
 
-const path = (holder: string) =>
+const path = (container: string) =>
   z
     .string()
-    .describe(`The ${holder}, a slash and the object's name, as in \`backups/etcd.db\`. The ${holder} must exist.`);
+    .describe(
+      `The ${container}, a slash and the object's name, as in \`backups/etcd.db\`. The ${container} must exist.`,
+    );
 
 const caSecret = z
   .string()
   .optional()
-  .describe("A Secret whose `ca.crt` holds the authorities to trust, for a store with a private certificate.");
+  .describe("A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.");
 
 const archiveClasses = ["GLACIER", "DEEP_ARCHIVE"];
 const archiveAdvice =
@@ -24,7 +26,7 @@ const s3 = z
       .optional()
       .describe(
         "A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. " +
-          "Without it the operator uses its own identity, where its installer allows that.",
+          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
       ),
     endpoint: z.string().optional().describe("The URL of an S3-compatible store. Default: AWS."),
     forcePathStyle: z
@@ -37,7 +39,7 @@ const s3 = z
       .string()
       .max(2048)
       .optional()
-      .describe("Has the store encrypt each object with this KMS key (SSE-KMS)."),
+      .describe("Makes the store encrypt each object with this KMS key (SSE-KMS)."),
     storageClass: z
       .string()
       .max(64)
@@ -59,7 +61,7 @@ const abs = z
       .optional()
       .describe(
         "A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. " +
-          "Without it the operator uses its own identity, where its installer allows that.",
+          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
       ),
     endpoint: z.string().optional().describe("The URL of the account's Blob service. Default: the one in its cloud."),
     caSecret,
@@ -121,11 +123,14 @@ const point = z.object({
 
 export const replay = z
   .object({
-    base: z.string().describe("The backup's own name in its bucket, under which its changes are kept."),
-    window: z.string().describe("The unbroken stretch of changes that the snapshot belongs to."),
-    from: point.describe("Where the snapshot stands."),
+    base: z.string().describe("The object name in the backup's path. The changes are stored under it."),
+    window: z.string().describe("The window of the continuous backup that the snapshot belongs to."),
+    from: point.describe("The revision and time of the snapshot."),
     to: point.describe("The last change to apply."),
-    orLater: z.boolean().optional().describe("Keeps the writes that the snapshot itself holds past that change."),
+    orLater: z
+      .boolean()
+      .optional()
+      .describe("Whether to keep any writes later than `to` that the snapshot already holds."),
   })
   .describe("The changes of a continuous backup that are applied to the snapshot.");
 export type Replay = z.infer<typeof replay>;
@@ -135,7 +140,7 @@ export const restorePoint = z
     revision: z.int().describe("The last revision that is restored, as the backed-up cluster numbered it."),
     time: z.string().describe("When the backup saw that revision."),
   })
-  .describe("The moment of a continuous backup that is restored.");
+  .describe("The point in a continuous backup that is restored.");
 
 const oneTarget = "set either target.revision or target.time, not both";
 const timeAdvice = "must be an RFC 3339 time with its zone, such as 2026-03-01T14:30:00Z";
@@ -154,7 +159,7 @@ const target = z
   })
   .refine(({ revision, time }) => revision === undefined || time === undefined, oneTarget)
   .meta({
-    description: "The moment of a continuous backup to restore. Default: the latest write of its newest timeline.",
+    description: "The point in a continuous backup to restore. Default: the latest write of its newest timeline.",
     ...rules({ rule: "!has(self.revision) || !has(self.time)", message: oneTarget }),
   });
 
@@ -172,12 +177,15 @@ export const snapshotSource = z
     etcdBackup: z
       .object({
         name: z.string().min(1).describe("An EtcdBackup in this namespace."),
-        lineage: z.string().optional().describe("Whose data to take, where its path holds that of several clusters."),
+        lineage: z
+          .string()
+          .optional()
+          .describe("The lineage to restore, if the path holds backups of several unrelated clusters."),
         clusterID: z
           .string()
           .optional()
           .describe(
-            "The etcd cluster whose data to take, where several that share a lineage have written to the path.",
+            "The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.",
           ),
       })
       .optional()

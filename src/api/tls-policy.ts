@@ -1,7 +1,7 @@
 /** An EtcdCluster's `spec.TLS`. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { duration, milliseconds } from "./duration.ts";
+import { durationBetween } from "./duration.ts";
 import { type Rule, rules } from "./kind.ts";
 
 const secret = (purpose: string, stem: string) =>
@@ -37,17 +37,7 @@ const staticTls = z
 export const defaultDuration = "2160h";
 export const defaultCaDuration = "43800h";
 
-/** CEL knows no days, so a length in days is checked only by the operator. */
-function span(least: string, description: string) {
-  const most = "87600h";
-  const advice = `must be from ${least} to ${most}`;
-  const fits = (text: string) => milliseconds(text) >= milliseconds(least) && milliseconds(text) <= milliseconds(most);
-  const rule = `self.contains('d') || duration(self) >= duration('${least}') && duration(self) <= duration('${most}')`;
-  return duration
-    .refine((text) => !duration.safeParse(text).success || fits(text), advice)
-    .optional()
-    .meta({ description, ...rules({ rule, message: advice }) });
-}
+const lifetime = (least: string, description: string) => durationBetween(least, "87600h", description);
 
 const hostPattern = "^([*][.])?[A-Za-z0-9_][-A-Za-z0-9_]*([.][A-Za-z0-9_][-A-Za-z0-9_]*)*$";
 // CEL has `isIP` only from Kubernetes 1.31.
@@ -62,16 +52,19 @@ const alternativeName = z
 
 const autoTls = z
   .object({
-    duration: span("1m", `How long a certificate lasts. It is renewed after two thirds. Default: ${defaultDuration}.`),
+    duration: lifetime(
+      "1m",
+      `How long a certificate lasts. It is renewed after two thirds of that time. Default: ${defaultDuration}.`,
+    ),
     extraSANs: z
       .array(alternativeName)
       .max(100)
       .optional()
       .describe("More DNS names and IP addresses under which clients reach the members."),
-    caDuration: span("5m", `How long a CA is used before it is rotated. Default: ${defaultCaDuration}.`),
-    caOverlap: span(
+    caDuration: lifetime("5m", `How long a CA is used before it is rotated. Default: ${defaultCaDuration}.`),
+    caOverlap: lifetime(
       "1s",
-      "How long clients get to pick up each of a CA rotation's two changes. Default: a third of `duration`, and at least 2m.",
+      "How long clients have to load the new certificates after each of the two steps of a CA rotation. Default: a third of `duration`, and at least 2m.",
     ),
   })
   .describe("Certificates that the operator issues and renews. Clients mount the Secret `<name>-client-tls`.");
@@ -88,20 +81,22 @@ export const tlsPolicy = z
   });
 export type TlsPolicy = z.infer<typeof tlsPolicy>;
 
-/** How `status.reason` starts where TLS was switched by re-creating the object. The way back must be open. */
-
+/**
+ * TLS may change until the cluster has formed. It may also change while the status reports TLSMismatch, so that a user
+ * who switched TLS by creating the object again can switch it back.
+ */
 const mayChange = `!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch')`;
 
-const staysRule = (what: string, test: (object: string) => string): Rule => ({
+const immutableRule = (what: string, test: (object: string) => string): Rule => ({
   rule: `${mayChange} || ${test("self")} == ${test("oldSelf")}`,
   message: `TLS (${what}) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead`,
 });
 
-export const tlsStaysRules: Rule[] = [
+export const tlsImmutableRules: Rule[] = [
   ...["peerSecret", "serverSecret"].map((field) =>
-    staysRule(field, (object) => `(${object}.?spec.?TLS.?static.?member.?${field}.orValue('') == '')`),
+    immutableRule(field, (object) => `(${object}.?spec.?TLS.?static.?member.?${field}.orValue('') == '')`),
   ),
-  staysRule("auto", (object) => `${object}.?spec.?TLS.?auto.hasValue()`),
+  immutableRule("auto", (object) => `${object}.?spec.?TLS.?auto.hasValue()`),
 ];
 
 /** The Secrets that `TLS.auto` makes. All but `ca` have `tls.crt`, `tls.key` and `ca.crt`. */
