@@ -36,7 +36,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # To read a survivor's database when it has restarted without quorum.
+  # Needed to read the database of a surviving member that has restarted without quorum.
   - apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [patch]
@@ -46,11 +46,11 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
-  # A rebuild's key is a Secret, and a restore's receipt a ConfigMap.
+  # A rebuild keeps its transfer key in a Secret, and a completed restore is recorded in a ConfigMap.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, create, delete]
-  # To renew the certificates of TLS.auto, and keep the ledger of spec.auth.
+  # Needed to renew the certificates of TLS.auto, and to record which users and roles of spec.auth have been applied.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [patch]
@@ -60,7 +60,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
-  # The CoreOS operator's locks, to stay idle while it runs.
+  # Needed to read the CoreOS operator's leader locks, so that this operator stays idle while that one runs.
   - apiGroups: [""]
     resources: [endpoints]
     verbs: [get]
@@ -94,7 +94,7 @@ rules:
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
     verbs: [get, list, watch]
-  # Not status: a restore is filed there.
+  # The status is left out, because writing it could start a restore.
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups]
     verbs: [create, update, patch, delete, deletecollection]
@@ -262,7 +262,7 @@ spec:
         operations: [DELETE]
         scope: Namespaced
   validations:
-    # A namespace that is going takes the Pods and claims anyway. Holding the object back would only hang it.
+    # A terminating namespace deletes the Pods and PVCs anyway, so keeping the EtcdCluster would only make it hang.
     - expression: "!oldObject.?spec.?deletionProtection.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: spec.deletionProtection is set; set it to false first
       reason: Forbidden
@@ -328,7 +328,7 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: namespaces.etcd-operator.etcd-operator
-  # Each EtcdCluster in the namespace that is to be deleted.
+  # The policy is evaluated for each EtcdCluster in the namespace that is being deleted.
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow

@@ -26,7 +26,7 @@ rules:
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
     verbs: [get, list, watch]
-  # Not status: a restore is filed there.
+  # The status is left out, because writing it could start a restore.
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups]
     verbs: [create, update, patch, delete, deletecollection]
@@ -69,7 +69,7 @@ spec:
         operations: [DELETE]
         scope: Namespaced
   validations:
-    # A namespace that is going takes the Pods and claims anyway. Holding the object back would only hang it.
+    # A terminating namespace deletes the Pods and PVCs anyway, so keeping the EtcdCluster would only make it hang.
     - expression: "!oldObject.?spec.?deletionProtection.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: spec.deletionProtection is set; set it to false first
       reason: Forbidden
@@ -135,7 +135,7 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: namespaces.etcd-operator.etcd-operator
-  # Each EtcdCluster in the namespace that is to be deleted.
+  # The policy is evaluated for each EtcdCluster in the namespace that is being deleted.
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow

@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# For the Pods that the operator makes. A change restarts no running member.
+# Defaults for the Pods that the operator creates. Changing them does not restart running members.
 defaults:
   imageRegistry: "" # Such as registry.example.com/mirror. `etcd-operator images` lists what it must hold.
   imagePullSecrets: [] # Each cluster's namespace must hold them.
@@ -17,7 +17,7 @@ replicas: 1
 # Manage, in every namespace, the objects annotated etcd.database.coreos.com/scope: clusterwide.
 clusterWide: false
 
-# A label selector, by which several releases share a fleet.
+# A label selector. Manage only the objects that match it, so that several releases can divide the clusters.
 selector: ""
 
 crds:
@@ -26,12 +26,12 @@ crds:
 
 rbac:
   create: true
-  # Read Nodes, to see a drain coming, which takes a ClusterRole. Unset, it follows clusterWide.
+  # Let the operator read Nodes, so that it notices a drain. This needs a ClusterRole. If unset, it follows clusterWide.
   readNodes: null
 
-# Both are cluster-scoped. Unset, they are created unless this release installs with only a Role.
+# These two are cluster-scoped. If unset, they are created unless this release installs with only a Role.
 userRoles:
-  create: null # View and edit, which join Kubernetes' own, and restore.
+  create: null # ClusterRoles to view, edit and restore. The first two aggregate into Kubernetes' own roles.
 admissionPolicy:
   create: null # Enforces spec.deletionProtection.
 
@@ -51,7 +51,7 @@ dryRun: false
 # Under clusterWide, let a backup name etcdEndpoints outside its own namespace.
 allowForeignEndpoints: false
 
-# Where a backup or restore with no Secret may use the operator's own cloud identity.
+# The namespaces and paths for which a backup or restore with no Secret may use the operator's own cloud identity.
 allowIdentity: []
 #  - namespace: payments
 #    pathPrefix: backups/payments/
@@ -59,18 +59,18 @@ allowIdentity: []
 # Pause while an operator of higher priority is present, such as one on a developer's machine.
 peering:
   enabled: false
-  name: "" # Unset, the peering object "default" is used if it exists.
+  name: "" # If unset, the peering object "default" is used if it exists.
   priority: 0
 
 # For the Prometheus Operator and Grafana. docs/monitoring.md explains these.
 monitoring:
-  labels: {} # On the PodMonitors and the PrometheusRule, for Prometheus to select them by.
+  labels: {} # Labels for the PodMonitors and the PrometheusRule, so that Prometheus selects them.
   podMonitors:
     enabled: false
     interval: 30s
   rules:
     enabled: false
-    runbookURL: docs/runbook.md # Where your team reads that page.
+    runbookURL: docs/runbook.md # The URL of your team's copy of the runbook, which alerts link to.
     disabled: [] # Names of alerts to leave out.
   dashboard:
     enabled: false

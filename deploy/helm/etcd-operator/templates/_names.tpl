@@ -2,7 +2,7 @@
 {{- ternary .Release.Name (printf "%s-etcd-operator" .Release.Name) (contains "etcd-operator" .Release.Name) | trunc 58 | trimSuffix "-" -}}
 {{- end }}
 
-{{/* Cluster-scoped objects carry the namespace, so that releases of one name can stand side by side. */}}
+{{/* The names of cluster-scoped objects include the namespace, so that releases of the same name do not collide. */}}
 {{- define "etcd-operator.clusterName" -}}
 {{ include "etcd-operator.name" . }}:{{ .Release.Namespace }}
 {{- end }}
@@ -21,8 +21,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
 {{/*
-Whether to create something cluster-scoped, given (list . VALUE OTHERWISE). With VALUE unset, only a release whose
-installer needs cluster-wide rights anyway does.
+Whether to create something cluster-scoped, given (list . VALUE OTHERWISE). If VALUE is unset, it is created only if
+OTHERWISE is true and installing the release needs cluster-wide permissions anyway.
 */}}
 {{- define "etcd-operator.clusterScoped" -}}
 {{- $values := (index . 0).Values }}

@@ -15,7 +15,7 @@
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
-# To read a survivor's database when it has restarted without quorum.
+# Needed to read the database of a surviving member that has restarted without quorum.
 - apiGroups: [""]
   resources: [pods/ephemeralcontainers]
   verbs: [patch]
@@ -25,11 +25,11 @@
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch]
-# A rebuild's key is a Secret, and a restore's receipt a ConfigMap.
+# A rebuild keeps its transfer key in a Secret, and a completed restore is recorded in a ConfigMap.
 - apiGroups: [""]
   resources: [secrets, configmaps]
   verbs: [get, create, delete]
-# To renew the certificates of TLS.auto, and keep the ledger of spec.auth.
+# Needed to renew the certificates of TLS.auto, and to record which users and roles of spec.auth have been applied.
 - apiGroups: [""]
   resources: [secrets]
   verbs: [patch]
@@ -39,7 +39,7 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# The CoreOS operator's locks, to stay idle while it runs.
+# Needed to read the CoreOS operator's leader locks, so that this operator stays idle while that one runs.
 - apiGroups: [""]
   resources: [endpoints]
   verbs: [get]

@@ -43,7 +43,7 @@ spec:
         operations: [DELETE]
         scope: Namespaced
   validations:
-    # A namespace that is going takes the Pods and claims anyway. Holding the object back would only hang it.
+    # A terminating namespace deletes the Pods and PVCs anyway, so keeping the EtcdCluster would only make it hang.
     - expression: "!oldObject.?spec.?deletionProtection.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: spec.deletionProtection is set; set it to false first
       reason: Forbidden
@@ -90,7 +90,7 @@ metadata:
   {{- include "etcd-operator.keptPolicy" . | nindent 2 }}
 spec:
   policyName: namespaces.{{ $name }}
-  # Each EtcdCluster in the namespace that is to be deleted.
+  # The policy is evaluated for each EtcdCluster in the namespace that is being deleted.
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow

@@ -34,7 +34,7 @@ spec:
     - port: metrics
       interval: {{ .Values.monitoring.podMonitors.interval | quote }}
       relabelings:
-        # etcd 3.2 does not listen there.
+        # etcd 3.2 has no separate metrics port.
         - action: drop
           sourceLabels: [__meta_kubernetes_pod_annotation_etcd_version]
           regex: '3\.2(\..*)?'

@@ -1,4 +1,4 @@
-{{- /* Kubernetes' edit and admin take in whatever aggregates to view. Nothing takes in restoring. */}}
+{{- /* Kubernetes' edit and admin roles include whatever aggregates to view. The restore role aggregates to none. */}}
 {{- if include "etcd-operator.clusterScoped" (list . (.Values.userRoles).create .Values.rbac.create) }}
 {{- $name := include "etcd-operator.name" . }}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,7 +23,7 @@ rules:
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
     verbs: [get, list, watch]
-  # Not status: a restore is filed there.
+  # The status is left out, because writing it could start a restore.
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters, etcdclusters/scale, etcdbackups]
     verbs: [create, update, patch, delete, deletecollection]
