@@ -12,7 +12,7 @@ async function greet({ body, client, log }: ChangeContext<z.infer<typeof Greetin
   const configMap = adopt(body, { data: { message } });
   await client.patch(configMaps, configMap.metadata, configMap, { type: "apply" });
   log.info(`Greeted ${body.spec.name}`);
-  return { message }; // Goes to status.greet.
+  return { message }; // The result is stored in status.greet.
 }
 
 export default (operator: Operator) => {

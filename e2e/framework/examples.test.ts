@@ -65,7 +65,7 @@ test("the policy flags a failed EtcdBackup, and refuses an EtcdCluster without c
 
   let attempt = 0;
   await soon(async () =>
-    expect(await namespace.applyCluster(`bare-${attempt++}`).catch(String)).toMatch(/must keep their data on claims/),
+    expect(await namespace.applyCluster(`bare-${attempt++}`).catch(String)).toMatch(/must keep their data on PVCs/),
   );
   await namespace.applyCluster("durable", { pod: { persistentVolumeClaimSpec: claimSpec() } });
 

@@ -143,7 +143,7 @@ test("an object that does not fit the schema is reported, waits to be mended, an
   });
   await applyWidget("a", { size: "large" });
   await soon(async () =>
-    expect((await namespace.events("a"))[0].message).toMatch(/mended: spec.size: .*expected number/),
+    expect((await namespace.events("a"))[0].message).toMatch(/fixed: spec.size: .*expected number/),
   );
   await applyWidget("a", { other: true });
   await handled("a");

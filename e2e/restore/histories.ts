@@ -1,8 +1,9 @@
 // Random histories, written to a real etcd and recorded as a continuous backup records them.
 import * as fc from "fast-check";
 import { expect } from "vitest";
+import { hexID } from "../../src/etcd/connection.ts";
 import { supports } from "../../src/etcd/versions.ts";
-import { hexID, watchChanges } from "../../src/etcd/watch.ts";
+import { watchChanges } from "../../src/etcd/watch.ts";
 import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { scratch, startEtcd } from "./loopback.ts";

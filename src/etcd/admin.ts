@@ -1,6 +1,6 @@
-/** Asks members about themselves, changes membership and tends their databases. IDs are hexadecimal, as etcdctl prints them. */
+/** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
-import { connect, type Endpoint, within } from "./connection.ts";
+import { connect, type Endpoint, hexID, within } from "./connection.ts";
 import { httpGet, peersMetIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
@@ -17,7 +17,7 @@ export interface MemberStatus {
   /** Absent before etcd 3.4. */
   dbSizeInUse?: number;
   learner: boolean;
-  /** The whole cluster's. Before etcd 3.4 only a leader tells, because asking takes a round of consensus. */
+  /** The alarms of the whole cluster. Before etcd 3.4 only the leader is asked, because the call goes through Raft. */
   alarms?: Alarm[];
 }
 
@@ -34,7 +34,7 @@ export interface Alarm {
   type: "Nospace" | "Corrupt";
 }
 
-/** Two of these compare only if both revisions are equal. */
+/** Two hashes can be compared only if both `revision` and `compactRevision` are equal. */
 export interface Hash {
   hash: number;
   revision: number;
@@ -46,7 +46,7 @@ export interface EtcdAdmin {
   /** Whether a linearizable read succeeds: proof of quorum, and that this member has caught up. */
   hasQuorum(at: Endpoint): Promise<boolean>;
   members(at: Endpoint): Promise<ListedMember[]>;
-  /** The peers that the member has been connected to, or undefined where its release does not tell. */
+  /** The peers that the member has been connected to, or undefined where its release does not report them. */
   peersMet(at: Endpoint): Promise<string[] | undefined>;
   add(at: Endpoint, peerURL: string, role: "learner" | "voter"): Promise<void>;
   promote(at: Endpoint, id: string): Promise<void>;
@@ -59,36 +59,35 @@ export interface EtcdAdmin {
   space(at: Endpoint): Promise<Space>;
   /** Needs no quorum. False where the v2 API is off. */
   hasV2Keys(at: Endpoint): Promise<boolean>;
-  /** Resolves once this member has dropped the history, whoever asked first. */
+  /** Resolves once this member has dropped the history, even if someone else requested the compaction first. */
   compact(at: Endpoint, revision: number): Promise<void>;
-  /** The member serves nothing meanwhile, and goes on though the caller hangs up. */
+  /** The member serves no requests while this runs, and it continues even if the caller disconnects. */
   defragment(at: Endpoint): Promise<void>;
-  /** Of the member's newest revision, unless one is given. */
+  /** Hashes the data at `revision`, or at the member's newest revision by default. */
   hash(at: Endpoint, revision?: number): Promise<Hash>;
 }
 
 type Calls = ConstructorParameters<typeof MaintenanceClient>[0];
 
-const askWithin = 2000;
+const readTimeout = 2000;
 // etcd 3.4 can drop a change that follows another closely, so a long wait would gain nothing.
-const changeWithin = 3000;
-/** For calls that go through the whole database. */
+const changeTimeout = 3000;
+/** The timeout for calls that scan the whole database. */
 export const fullScanTimeout = 600_000;
 
-const hex = (decimal: string) => BigInt(decimal).toString(16);
 const decimal = (id: string) => BigInt(`0x${id}`).toString();
 
-/** Whether etcd's authentication turned a call away. */
+/** Whether etcd's authentication refused a call. */
 export const isDenial = (error: unknown) =>
   /permission denied|user name is empty|user name not found|invalid auth token/.test(String(error));
 
 export const isCompacted = (error: unknown) => /required revision has been compacted/.test(String(error));
 
-/** Status prints each alarm as text, and leaves out a member ID of 0. */
+/** The Status call reports each alarm as text, and omits the member ID if it is 0. */
 const alarmsIn = (errors: string[]): Alarm[] =>
   errors.flatMap((line) => {
     const [, id = "0", type] = /(?:memberID:(\d+)\s+)?alarm:(NOSPACE|CORRUPT)/.exec(line) ?? [];
-    return type ? [{ memberID: hex(id), type: type === "NOSPACE" ? "Nospace" : "Corrupt" }] : [];
+    return type ? [{ memberID: hexID(id), type: type === "NOSPACE" ? "Nospace" : "Corrupt" }] : [];
   });
 
 /** Keeps one connection to each member that it is asked about, until it is disposed of. */
@@ -108,14 +107,14 @@ export class EtcdSession implements EtcdAdmin, Disposable {
   }
 
   async status(at: Endpoint): Promise<MemberStatus> {
-    const status = await this.connection(at).maintenance.status(within(askWithin));
+    const status = await this.connection(at).maintenance.status(within(readTimeout));
     let alarms: Alarm[] | undefined;
     if (supports(status.version, "alarmsInStatus")) alarms = alarmsIn(status.errors);
     else if (status.leader === status.header.member_id) alarms = await this.alarms(at).catch(() => undefined);
     return {
-      id: hex(status.header.member_id),
-      clusterID: hex(status.header.cluster_id),
-      leaderID: status.leader === "0" ? undefined : hex(status.leader),
+      id: hexID(status.header.member_id),
+      clusterID: hexID(status.header.cluster_id),
+      leaderID: status.leader === "0" ? undefined : hexID(status.leader),
       version: status.version,
       revision: Number(status.header.revision),
       raftTerm: Number(status.raftTerm),
@@ -129,7 +128,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async hasQuorum(at: Endpoint): Promise<boolean> {
     try {
-      await this.connection(at).kv.range({ key: Buffer.from("health"), count_only: true }, within(askWithin));
+      await this.connection(at).kv.range({ key: Buffer.from("health"), count_only: true }, within(readTimeout));
       return true;
     } catch (error) {
       // etcd checks permissions only after it has confirmed the read with a quorum.
@@ -138,9 +137,9 @@ export class EtcdSession implements EtcdAdmin, Disposable {
   }
 
   async members(at: Endpoint): Promise<ListedMember[]> {
-    const { members } = await this.connection(at).cluster.memberList({}, within(askWithin));
+    const { members } = await this.connection(at).cluster.memberList({}, within(readTimeout));
     return members.map(({ ID, name, peerURLs, isLearner }) => ({
-      id: hex(ID),
+      id: hexID(ID),
       name,
       peerURL: peerURLs[0] ?? "",
       learner: isLearner,
@@ -148,7 +147,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
   }
 
   #scrape(at: Endpoint): Promise<string> {
-    return scrape(at, AbortSignal.any([this.#signal, AbortSignal.timeout(askWithin)]));
+    return scrape(at, AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
   }
 
   async peersMet(at: Endpoint): Promise<string[] | undefined> {
@@ -160,8 +159,8 @@ export class EtcdSession implements EtcdAdmin, Disposable {
   }
 
   async hasV2Keys(at: Endpoint): Promise<boolean> {
-    const response = await httpGet(at, "/v2/keys", AbortSignal.any([this.#signal, AbortSignal.timeout(askWithin)]));
-    // The root lists its children at once, so the first bytes tell, however many keys there are.
+    const response = await httpGet(at, "/v2/keys", AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
+    // The response starts with the root's children, so its first bytes are enough however many keys there are.
     let start = "";
     for await (const chunk of response) if ((start += String(chunk)).length > 100) break;
     // v2 authentication is turned on only by someone who uses the v2 store.
@@ -173,33 +172,33 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async add(at: Endpoint, peerURL: string, role: "learner" | "voter") {
     const request = { peerURLs: [peerURL], isLearner: role === "learner" };
-    await this.connection(at).cluster.memberAdd(request, within(changeWithin));
+    await this.connection(at).cluster.memberAdd(request, within(changeTimeout));
   }
 
   async promote(at: Endpoint, id: string) {
-    await this.connection(at).cluster.memberPromote({ ID: decimal(id) }, within(changeWithin));
+    await this.connection(at).cluster.memberPromote({ ID: decimal(id) }, within(changeTimeout));
   }
 
   async remove(at: Endpoint, id: string) {
-    await this.connection(at).cluster.memberRemove({ ID: decimal(id) }, within(changeWithin));
+    await this.connection(at).cluster.memberRemove({ ID: decimal(id) }, within(changeTimeout));
   }
 
   async moveLeader(at: Endpoint, id: string) {
-    await this.connection(at).maintenance.moveLeader({ targetID: decimal(id) }, within(changeWithin));
+    await this.connection(at).maintenance.moveLeader({ targetID: decimal(id) }, within(changeTimeout));
   }
 
   async setPeerURL(at: Endpoint, id: string, peerURL: string) {
-    await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerURL] }, within(changeWithin));
+    await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerURL] }, within(changeTimeout));
   }
 
   async alarms(at: Endpoint): Promise<Alarm[]> {
-    const { alarms } = await this.connection(at).maintenance.alarm({ action: "Get" }, within(askWithin));
-    return alarms.map(({ memberID, alarm }) => ({ memberID: hex(memberID), type: alarm as Alarm["type"] }));
+    const { alarms } = await this.connection(at).maintenance.alarm({ action: "Get" }, within(readTimeout));
+    return alarms.map(({ memberID, alarm }) => ({ memberID: hexID(memberID), type: alarm as Alarm["type"] }));
   }
 
   async disarm(at: Endpoint, { memberID, type }: Alarm) {
     const request = { action: "Deactivate", memberID: decimal(memberID), alarm: type } as const;
-    await this.connection(at).maintenance.alarm(request, within(changeWithin));
+    await this.connection(at).maintenance.alarm(request, within(changeTimeout));
   }
 
   async compact(at: Endpoint, revision: number) {

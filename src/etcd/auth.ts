@@ -1,4 +1,4 @@
-/** Reads and changes etcd's users, roles and the switch that enforces them. */
+/** Reads and changes etcd's users and roles, and turns authentication on and off. */
 import { AuthClient, type Etcd3, type ICallable, type IPermission } from "etcd3";
 import { connect, type Endpoint, within } from "./connection.ts";
 
@@ -11,7 +11,7 @@ export interface Permission {
 
 export interface AuthState {
   enabled: boolean;
-  /** Those that exist among the ones asked for, with their roles. */
+  /** The requested users that exist, each with its roles. */
   users: Map<string, string[]>;
   roles: Map<string, Permission[]>;
 }
@@ -24,13 +24,13 @@ export type AuthChange =
   | { do: "deleteUser"; user: string }
   | { do: "grant" | "revoke"; user: string; role: string };
 
-const readWithin = 2000;
+const readTimeout = 2000;
 // Hashing a password is slow on purpose.
-const changeWithin = 5000;
+const changeTimeout = 5000;
 
-/** etcd has a call for this only from 3.5. A login as nobody tells on every release, and writes nothing. */
+/** AuthStatus exists only from etcd 3.5. Logging in with an empty name works on every release, and writes nothing. */
 async function isEnabled({ auth }: Etcd3): Promise<boolean> {
-  const answer = await auth.authenticate({ name: "", password: "" }, within(readWithin)).catch((e: unknown) => e);
+  const answer = await auth.authenticate({ name: "", password: "" }, within(readTimeout)).catch((e: unknown) => e);
   if (/authentication is not enabled/.test(String(answer))) return false;
   if (/authentication failed/.test(String(answer))) return true;
   throw answer;
@@ -44,9 +44,9 @@ async function fetchEach<T>(names: string[], existing: string[], get: (name: str
 export async function readAuth(at: Endpoint, names: { users: string[]; roles: string[] }): Promise<AuthState> {
   const etcd = connect(at);
   const { auth } = etcd;
-  const rolesOf = async (name: string) => (await auth.userGet({ name }, within(readWithin))).roles;
+  const rolesOf = async (name: string) => (await auth.userGet({ name }, within(readTimeout))).roles;
   const permissionsOf = async (role: string) =>
-    (await auth.roleGet({ role }, within(readWithin))).perm.map(({ key, range_end, permType }) => ({
+    (await auth.roleGet({ role }, within(readTimeout))).perm.map(({ key, range_end, permType }) => ({
       key,
       end: range_end,
       access: permType,
@@ -54,8 +54,8 @@ export async function readAuth(at: Endpoint, names: { users: string[]; roles: st
   try {
     const [enabled, { users }, { roles }] = await Promise.all([
       isEnabled(etcd),
-      auth.userList(within(readWithin)),
-      auth.roleList(within(readWithin)),
+      auth.userList(within(readTimeout)),
+      auth.roleList(within(readTimeout)),
     ]);
     return {
       enabled,
@@ -68,7 +68,7 @@ export async function readAuth(at: Endpoint, names: { users: string[]; roles: st
 }
 
 function send(auth: AuthClient, change: AuthChange): Promise<unknown> {
-  const limit = within(changeWithin);
+  const limit = within(changeTimeout);
   switch (change.do) {
     case "enable":
       return auth.authEnable(limit);
@@ -101,9 +101,9 @@ function send(auth: AuthClient, change: AuthChange): Promise<unknown> {
 
 type Method = (...call: [unknown, unknown, unknown, (error: Error | null, reply: unknown) => void]) => void;
 
-/** etcd3's own login ignores the name that the certificate is checked against, so it cannot dial an address. */
+/** Logs in by hand, because etcd3's own login ignores the TLS server name override and so cannot dial an IP address. */
 async function asRoot({ auth }: Etcd3, password: string): Promise<AuthClient> {
-  const { token } = await auth.authenticate({ name: "root", password }, within(changeWithin));
+  const { token } = await auth.authenticate({ name: "root", password }, within(changeTimeout));
   const pool = (auth as unknown as { client: ICallable<unknown> }).client;
   const exec = (_service: string, method: string, request: unknown, options: unknown) =>
     pool.withConnection("Auth", ({ client, metadata }) => {
@@ -116,7 +116,10 @@ async function asRoot({ auth }: Etcd3, password: string): Promise<AuthClient> {
   return new AuthClient({ exec } as ICallable<unknown>);
 }
 
-/** In order, as the certificate's user. With root's password nothing was read first, so a name may exist already. */
+/**
+ * Applies the changes in order, as the client certificate's user or else as root with `rootPassword`. In the second
+ * case the caller could not read the current state, so a user or role that already exists is not an error.
+ */
 export async function changeAuth(at: Endpoint, changes: AuthChange[], rootPassword?: string): Promise<void> {
   const etcd = connect(at);
   try {

@@ -21,9 +21,9 @@ export interface Endpoint {
 }
 
 type Policy = NonNullable<NonNullable<IOptions["faultHandling"]>["global"]>;
-const once = { execute: async (call: () => unknown) => call() } as unknown as Policy;
+const noRetries = { execute: async (call: () => unknown) => call() } as unknown as Policy;
 
-/** etcd3 would give each of its services a socket, and close it after any error. They share this one instead. */
+/** One channel for all of etcd3's services, which would otherwise each open a socket and close it after any error. */
 class SharedChannel extends Channel {
   override close(): void {}
 
@@ -55,7 +55,7 @@ export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 
   const etcd = new Etcd3({
     hosts: `${tls ? "https" : "http"}://${address}`,
     credentials: tls && { rootCertificate: tls.ca, certChain: tls.cert, privateKey: tls.key },
-    faultHandling: { global: once, host: () => once },
+    faultHandling: { global: noRetries, host: () => noRetries },
     grpcOptions,
   });
   const closeServices = etcd.close.bind(etcd);
@@ -66,9 +66,12 @@ export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 
   return etcd;
 }
 
+/** Converts an ID from the decimal that gRPC returns to the hexadecimal that etcdctl prints. */
+export const hexID = (id: string) => BigInt(id).toString(16);
+
 export const within = (milliseconds: number) => ({ deadline: Date.now() + milliseconds });
 
-/** gRPC adds the time to its errors, which would make each status differ from the last. */
+/** An error's message without gRPC's timestamps, which would make every status write differ from the last. */
 export const stableMessage = (error: unknown) =>
   (error instanceof Error ? error.message : String(error))
     .replace(/ ?\(\d{4}-\d\d-\d\dT[^)]*\)|\. Resolution note:.*$/g, "")

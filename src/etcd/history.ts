@@ -1,7 +1,8 @@
-/** Asks a cluster, through one member and with its quorum's word, where its history stands and what it has held. */
+/** Reads a cluster's current revision and past values with linearizable reads, which need quorum. */
 import type { Etcd3 } from "etcd3";
-import { within } from "./connection.ts";
-import { type Change, everyKey, hexID, isCompacted } from "./watch.ts";
+import { isCompacted } from "./admin.ts";
+import { hexID, within } from "./connection.ts";
+import { type Change, everyKey } from "./watch.ts";
 
 /** A place in Raft's log. It only moves forward, until a restore starts it over. */
 export interface LogPosition {
@@ -11,30 +12,30 @@ export interface LogPosition {
 
 export interface HistoryPosition {
   clusterID: string;
-  /** No write that was acknowledged before the question is later. */
+  /** Every write that was acknowledged before the call has this revision or a lower one. */
   revision: number;
   log: LogPosition;
 }
 
-const answerTime = 5000;
+const readTimeout = 5000;
 
 /** A linearizable read, which a member that is cut off or behind cannot answer. */
 export async function currentRevision(etcd: Etcd3): Promise<Omit<HistoryPosition, "log">> {
-  const { header } = await etcd.kv.range({ key: everyKey.key, count_only: true }, within(answerTime));
+  const { header } = await etcd.kv.range({ key: everyKey.key, count_only: true }, within(readTimeout));
   return { clusterID: hexID(header.cluster_id), revision: Number(header.revision) };
 }
 
 export async function historyPositionOf(etcd: Etcd3): Promise<HistoryPosition> {
   const current = await currentRevision(etcd);
-  const { header, leader, raftTerm, raftIndex } = await etcd.maintenance.status(within(answerTime));
+  const { header, leader, raftTerm, raftIndex } = await etcd.maintenance.status(within(readTimeout));
   // Behind a Service, the second answer may be another member's.
   if (leader === "0" || hexID(header.cluster_id) !== current.clusterID) throw new Error("the member has no leader");
   return { ...current, log: { term: Number(raftTerm), index: Number(raftIndex) } };
 }
 
-/** Whether `changes` were in force at `revision`. */
+/** Whether the keys at `revision` are in the state that `changes` left them in. */
 export async function recalls(etcd: Etcd3, revision: number, changes: Change[]): Promise<boolean | "compacted"> {
-  const read = async (key: Buffer) => (await etcd.kv.range({ key, revision }, within(answerTime))).kvs[0];
+  const read = async (key: Buffer) => (await etcd.kv.range({ key, revision }, within(readTimeout))).kvs[0];
   try {
     await read(everyKey.key);
     for (const change of changes) {

@@ -8,9 +8,9 @@ export interface Contents {
   keys?: number;
 }
 
-const countWithin = 60_000;
+const countTimeout = 60_000;
 
-/** With authentication on, the metrics are all that a stranger may read. */
+/** With authentication on, a client without credentials can read only the metrics. */
 async function fromMetrics(etcd: EtcdSession, address: string, signal: AbortSignal): Promise<Contents> {
   const metrics = await scrape({ address }, signal);
   const gauge = (name: string) => valueIn(metrics, `etcd_debugging_mvcc_${name}`);
@@ -20,7 +20,10 @@ async function fromMetrics(etcd: EtcdSession, address: string, signal: AbortSign
   };
 }
 
-/** Undefined until the member serves. It reads at `revision`, since leases begin to expire as soon as it does. */
+/**
+ * Returns undefined until the member serves. It counts the keys at `revision`, because leases start to expire, and so
+ * delete keys, as soon as the member is up.
+ */
 export async function contentsAt(
   address: string,
   revision: number,
@@ -30,7 +33,7 @@ export async function contentsAt(
   if (!(await etcd.hasQuorum({ address }))) return undefined;
   const everything = { key: Buffer.from([0]), range_end: Buffer.from([0]), count_only: true, revision };
   try {
-    const { count } = await etcd.connection({ address }).kv.range(everything, within(countWithin));
+    const { count } = await etcd.connection({ address }).kv.range(everything, within(countTimeout));
     return { revision, keys: Number(count) };
   } catch (error) {
     if (!isDenial(error)) throw new Error(`etcd does not serve revision ${revision}: ${String(error)}`);

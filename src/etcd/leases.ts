@@ -1,17 +1,17 @@
-/** Looks up what leases were granted for, which watch events do not say. */
+/** Looks up the TTLs that leases were granted with, which watch events do not include. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Etcd3, EtcdLeaseInvalidError } from "etcd3";
 import { connect, type Endpoint, within } from "./connection.ts";
 
-const lanes = 16;
-/** Longer than an election. After that, storing the writes matters more than their TTLs. */
-const patience = 10_000;
+const concurrency = 16;
+/** Long enough to outlast a leader election. After that, storing the writes matters more than knowing their TTLs. */
+const giveUpAfter = 10_000;
 
-/** Finds another member when one fails, and has a bounded number of questions open. */
+/** Switches to another member when one fails, and limits the number of requests in flight. */
 export class LeaseReader {
   readonly #find: () => Promise<Endpoint>;
-  readonly #lanes: Promise<unknown>[] = [];
-  #asked = 0;
+  readonly #queues: Promise<unknown>[] = [];
+  #requests = 0;
   #member?: Promise<Etcd3>;
   #failingSince?: number;
   #closed = false;
@@ -21,22 +21,22 @@ export class LeaseReader {
     this.#find = find;
   }
 
-  /** Whether it has stopped asking for good. */
+  /** Whether the reader has given up, after which every TTL is reported as 0. */
   get exhausted(): boolean {
-    return this.#closed || Date.now() - (this.#failingSince ?? Infinity) >= patience;
+    return this.#closed || Date.now() - (this.#failingSince ?? Infinity) >= giveUpAfter;
   }
 
-  /** In seconds. It is 0 if the lease has ended or no member will say. */
+  /** The TTL in seconds, or 0 if the lease has ended or no member answers. */
   grantedTTL(id: bigint): Promise<number> {
-    const lane = this.#asked++ % lanes;
-    const answer = Promise.resolve(this.#lanes[lane]).then(() => this.#ask(id));
-    this.#lanes[lane] = answer;
+    const queue = this.#requests++ % concurrency;
+    const answer = Promise.resolve(this.#queues[queue]).then(() => this.#ask(id));
+    this.#queues[queue] = answer;
     return answer;
   }
 
   close(): void {
     this.#closed = true;
-    this.#leave();
+    this.#disconnect();
   }
 
   async #ask(id: bigint): Promise<number> {
@@ -48,14 +48,14 @@ export class LeaseReader {
         return ttl;
       } catch {
         this.#failingSince ??= Date.now();
-        if (member === this.#member) this.#leave();
+        if (member === this.#member) this.#disconnect();
         await sleep(500);
       }
     }
     return 0;
   }
 
-  #leave() {
+  #disconnect() {
     this.#member?.then((etcd) => etcd.close()).catch(() => {});
     this.#member = undefined;
   }

@@ -1,10 +1,10 @@
-/** Reads what a member tells only through its Prometheus metrics. */
+/** Reads what a member reports only through its Prometheus metrics. */
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import getStream from "get-stream";
 import type { Endpoint } from "./connection.ts";
 
-/** In bytes. Early patches of etcd 3.2 and 3.3 tell neither. */
+/** In bytes. Early patches of etcd 3.2 and 3.3 report neither. */
 export interface Space {
   inUse?: number;
   quota?: number;
@@ -37,8 +37,8 @@ export function valueIn(metrics: string, name: string): number | undefined {
 }
 
 /**
- * The peers that a member has had a connection with since it started. One late time-out leaves a sound peer counted as
- * inactive, so the bytes sent to it count too.
+ * The peers that a member has been connected to since it started. A single late timeout can leave a healthy peer
+ * counted as inactive, so a peer that has been sent any bytes counts too.
  */
 export function peersMetIn(metrics: string): string[] | undefined {
   const active = [...metrics.matchAll(/^etcd_network_active_peers\{.*Remote="(\w+)"\} (\S+)$/gm)];

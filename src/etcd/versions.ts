@@ -16,14 +16,17 @@ export function compareVersions(a: string, b: string): number {
   return left.minor - right.minor || Number(left.patch > right.patch) - Number(left.patch < right.patch);
 }
 
-/** The first release with the feature, in each line that got it later than its start. Newer lines all have it. */
+/**
+ * The first release that has each feature. A backported feature lists one for each minor version, and all later minor
+ * versions have it.
+ */
 const since = {
   moveLeader: ["3.3.0"],
   hashKV: ["3.3.0"],
   metricsPort: ["3.3.0"],
   learners: ["3.4.0"],
   alarmsInStatus: ["3.4.0"],
-  /** `/health?exclude=NOSPACE`. Before, a full member fails its probe. */
+  /** `/health?exclude=NOSPACE`. Without it, a member with a NOSPACE alarm fails its probe. */
   healthyWhenFull: ["3.4.19", "3.5.2"],
   /** A retention that is not whole hours. */
   retentionUnits: ["3.3.0"],
@@ -37,8 +40,11 @@ export function supports(version: string, feature: keyof typeof since): boolean 
   return first !== undefined && compareVersions(version, first) >= 0;
 }
 
-/** Earlier patches can leave removed members in the store, and those come back in the next line. */
-const lastStopBefore: Record<number, string> = { 6: "3.5.26" };
+/**
+ * The release that must run before an upgrade to each minor version. Earlier patches can leave removed members in the
+ * store, and those reappear after the upgrade.
+ */
+const requiredBefore: Record<number, string> = { 6: "3.5.26" };
 
 /** Why members that run `from` cannot move to `to`, with the path to take. */
 export function upgradeProblem(from: string, to: string): string | undefined {
@@ -50,7 +56,7 @@ export function upgradeProblem(from: string, to: string): string | undefined {
     const stops = Array.from({ length: wanted - now }, (_, step) => `3.${now + step + 1}`);
     return `etcd cannot skip from ${from} to ${to}; upgrade to ${stops.join(", then ")}`;
   }
-  const stop = wanted > now ? lastStopBefore[wanted] : undefined;
+  const stop = wanted > now ? requiredBefore[wanted] : undefined;
   if (stop && compareVersions(from, stop) < 0) return `upgrade from ${from} to ${stop} or later before going to ${to}`;
   return undefined;
 }

@@ -1,4 +1,7 @@
-/** The Watch call itself. etcd3's can neither ask for a leader nor be slowed down, and it decodes a response whole. */
+/**
+ * Makes the gRPC Watch call directly, because etcd3's watcher cannot require a leader, has no backpressure, and decodes
+ * each response all at once.
+ */
 import { type Duplex, getDefaultHighWaterMark, setDefaultHighWaterMark } from "node:stream";
 import type { Etcd3, IWatchResponse } from "etcd3";
 
@@ -17,7 +20,7 @@ interface Connection {
   metadata: Map<string, string>;
 }
 
-/** A decoded event takes some thirty times the bytes of a deleted key. */
+/** Responses are decoded in pieces, because a decoded event takes about thirty times the bytes of a deleted key. */
 const fieldsAtOnce = 500;
 
 export const openWatch = (etcd: Etcd3) =>
@@ -37,7 +40,7 @@ function start({ client, metadata }: Connection): WatchCall {
   async function* responses() {
     for await (const message of call as AsyncIterable<Buffer>) {
       let first: IWatchResponse | undefined;
-      for (const { bytes, last } of runsOfFields(message, fieldsAtOnce)) {
+      for (const { bytes, last } of splitMessage(message, fieldsAtOnce)) {
         const part = watch.responseDeserialize(bytes);
         first ??= part;
         yield { ...first, events: part.events, fragment: first.fragment || !last };
@@ -47,8 +50,11 @@ function start({ client, metadata }: Connection): WatchCall {
   return { write: (request) => void call.write(request), cancel: () => call.cancel(), responses: responses() };
 }
 
-/** Any run of a protocol buffer's fields is a message too. A response has only integers and sized fields. */
-function* runsOfFields(message: Buffer, count: number) {
+/**
+ * Splits a protocol buffer message into pieces of `count` fields, each of which is a valid message too. A watch
+ * response has only varint and length-delimited fields.
+ */
+function* splitMessage(message: Buffer, count: number) {
   let at = 0;
   function varint() {
     let value = 0;

@@ -1,6 +1,7 @@
 /** Reads every change after a revision from one member: in order, with none left out, and at the reader's pace. */
 import type { Etcd3, IEvent } from "etcd3";
-import { connect, type Endpoint, within } from "./connection.ts";
+import { isCompacted } from "./admin.ts";
+import { connect, type Endpoint, hexID, within } from "./connection.ts";
 import { openWatch, type WatchCall } from "./watch-call.ts";
 
 export type Change =
@@ -22,7 +23,7 @@ export interface Watch {
   largestMessage: number;
 }
 
-/** The next revision cannot be had, however often one asks. */
+/** etcd no longer has the next revision, so retrying cannot help. */
 export class HistoryLost extends Error {}
 
 export class MessageTooLarge extends Error {}
@@ -30,8 +31,6 @@ export class MessageTooLarge extends Error {}
 const resourceExhausted = 8;
 
 export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
-export const hexID = (id: string) => BigInt(id).toString(16);
-export const isCompacted = (error: unknown) => /revision has been compacted/.test((error as Error).message);
 
 /**
  * Yields a few hundred changes at a time, and whether they reach the member's current revision. It never ends
@@ -56,10 +55,10 @@ export async function* watchChanges({ endpoint, clusterID, after, largestMessage
       if (response.created) catchingUp = Number(header.revision) > after;
       if (events.length === 0) continue;
       // A compaction at exactly the first revision is not reported, and some releases then leave out its deletes.
-      if (catchingUp && !(await remembers(etcd, after))) throw lost();
+      if (catchingUp && !(await hasRevision(etcd, after))) throw lost();
       catchingUp = false;
 
-      const revisions = gather(events, response.fragment);
+      const revisions = groupByRevision(events, response.fragment);
       for (const { revision } of revisions) {
         if (revision > after + 1) throw lost();
         after = revision;
@@ -77,7 +76,7 @@ export async function* watchChanges({ endpoint, clusterID, after, largestMessage
   }
 }
 
-function gather(events: IEvent[], open: boolean): Committed[] {
+function groupByRevision(events: IEvent[], open: boolean): Committed[] {
   const revisions: Committed[] = [];
   for (const { type, kv } of events) {
     const revision = Number(kv.mod_revision);
@@ -93,7 +92,7 @@ function gather(events: IEvent[], open: boolean): Committed[] {
   return revisions.map((committed) => (open && committed === revisions.at(-1) ? { ...committed, open } : committed));
 }
 
-const remembers = (etcd: Etcd3, revision: number) =>
+const hasRevision = (etcd: Etcd3, revision: number) =>
   etcd.kv.range({ key: everyKey.key, revision, serializable: true, count_only: true }, within(10_000)).then(
     () => true,
     (error: unknown) => (isCompacted(error) ? false : Promise.reject(error as Error)),

@@ -1,7 +1,7 @@
+/** Reads how much a member has written since it started. Two readings show the size of the history between them. */
 import { connect, type Endpoint, within } from "./connection.ts";
 import { scrape, valueIn } from "./metrics.ts";
 
-/** Reads how much a member has written since it started. Two readings show the size of the history between them. */
 export interface WriteCounters {
   /** Names the member's process. The counters of different processes cannot be compared. */
   process: string;
@@ -18,7 +18,7 @@ export interface WriteCounters {
 
 const timeout = 2000;
 
-export function writeCountersIn(metrics: string): WriteCounters | undefined {
+function writeCountersIn(metrics: string): WriteCounters | undefined {
   const value = (name: string) => valueIn(metrics, `etcd_(?:debugging_)?mvcc_${name}`);
   const [started, puts] = [valueIn(metrics, "process_start_time_seconds"), value("put_total")];
   if (started === undefined || puts === undefined) return undefined;
@@ -47,11 +47,7 @@ export async function readWriteCounters(at: Endpoint, signal: AbortSignal): Prom
   return { process: header.member_id, puts: revision, deletes: 0, keys: 0, dbSize: size, applied: revision };
 }
 
-/**
- * Estimates what a watch from an earlier revision would cost a member. To serve one, etcd loads every later change
- * into memory at once, and a watch cannot ask for fewer. So the size of that backlog must be known beforehand.
- */
-/** A member's counters, read when the cluster had come no further than `revision`. */
+/** A member's counters, read at a time when the cluster's revision was at most `revision`. */
 export interface Reading extends WriteCounters {
   revision: number;
   /** In milliseconds. */

@@ -40,7 +40,7 @@ export interface OperatorOptions extends HandlerSettings {
   /** By default, what `loadKubeConfig()` finds. */
   kubeConfig?: KubeConfig;
   log?: Logger;
-  /** Names this process in Leases and peering, and must be its alone. A Pod's name serves. */
+  /** Identifies this process in Leases and peering, and must be unique. The Pod's name is a good choice. */
   identity?: string;
   /** Where Leases live and handlers look; by default that of the kubeconfig's context. */
   namespace?: string;
@@ -112,7 +112,7 @@ export class Operator {
     return watch.store;
   }
 
-  /** It works once every cache is filled, while its Lease is held and no peer pauses this process. */
+  /** The controller runs once every cache is filled, while its Lease is held and no peer pauses this process. */
   controller<T extends KubeObject>(options: ControllerOptions<T>): Controller {
     this.#checkNotStarted(`the controller "${options.name}"`);
     const loop = new ReconcileLoop(options, this.log, this.#metrics);
@@ -226,7 +226,7 @@ export class Operator {
           "pass --webhook-service or --webhook-url, or set the operator's admission option",
       );
     }
-    // Only an operator with webhooks pays for the certificate code.
+    // The certificate library is loaded only by an operator that has webhooks.
     const { Admission } = await import("./admission/admission.ts");
     this.#admission = new Admission(host, this.#catalog, this.#options.admission);
     await this.#admission.start(signal);
@@ -234,7 +234,7 @@ export class Operator {
 
   async #stop(): Promise<void> {
     this.#stopping.abort();
-    // Our webhooks go before a successor registers its own under the same name.
+    // Remove our webhooks before releasing the Lease, since the next leader registers its own under the same name.
     await this.#admission?.stop();
     await this.#leadership.resign();
     for (const hook of this.#cleanup) await hook().catch((err) => this.log.error({ err }, "a cleanup hook failed"));

@@ -5,7 +5,7 @@ import { keyOf, type ObjectRef } from "./kube/objects.ts";
  * memory, so whoever starts one must be able to start it again.
  */
 export interface BackgroundJob<Data, Result> {
-  /** Whatever its starter wants to know about it later. */
+  /** Whatever the caller of `start` needs to know about the job later. */
   readonly data: Data;
   /** Set once the work has ended. A job that was stopped, or whose Lease was lost, has neither result nor error. */
   readonly ended?: { time: number; result?: Result; error?: unknown };
@@ -34,11 +34,11 @@ export class BackgroundJobs<Data, Result = void> {
 
   get(ref: ObjectRef): BackgroundJob<Data, Result> | undefined {
     const entry = this.#jobs.get(keyOf(ref));
-    // Once the Lease has been lost, another leader may have moved the object on.
+    // Once the Lease has been lost, another leader may have changed the object, so the result is stale.
     return entry?.ended && entry.lease.aborted ? { data: entry.data, ended: { time: entry.ended.time } } : entry;
   }
 
-  /** Takes the place of the object's earlier job. The work is told to stop when `lease` aborts. */
+  /** Replaces the object's earlier job. The work is told to stop when `lease` aborts. */
   start(
     { namespace, name }: ObjectRef,
     data: Data,

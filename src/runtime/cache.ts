@@ -1,4 +1,7 @@
-/** The objects of one resource, in memory. No object goes back in time, and no listener can harm the cache. */
+/**
+ * An informer-style cache of one resource. An object is never replaced by an older version, and a listener that throws
+ * cannot corrupt the cache.
+ */
 import type { Logger } from "pino";
 import { keyOf, type KubeObject, type ObjectRef } from "./kube/objects.ts";
 
@@ -10,7 +13,7 @@ export interface Cache<T extends KubeObject = KubeObject> {
   list(): T[];
   byIndex(index: string, key: string): T[];
   onChange(listener: Listener<T>): void;
-  /** Takes in the result of our own write, unless the watch has shown something later, a deletion included. */
+  /** Stores the result of our own write, unless the watch has already delivered a later version or a deletion. */
   remember(object: T): void;
 }
 
@@ -80,7 +83,7 @@ export class Store<T extends KubeObject> implements Cache<T> {
     return trimmed;
   }
 
-  /** Takes in a complete list of shrunk objects, which was asked for at `askedAt`. */
+  /** Replaces the contents with a complete list, requested at `askedAt`, whose objects have been through `shrink`. */
   listed(objects: T[], position: string, askedAt: number): void {
     this.position = position;
     for (const [key, rememberedAt] of this.#ahead) {
@@ -100,7 +103,7 @@ export class Store<T extends KubeObject> implements Cache<T> {
     this.#set(key, type === "DELETED" ? undefined : this.shrink(object));
   }
 
-  /** A remembered object that the watch has passed without showing is outside the cache's selection. */
+  /** Drops each remembered object that the watch has passed without delivering, since it cannot match the selectors. */
   bookmarked(position: string): void {
     this.position = position;
     for (const key of this.#ahead.keys()) {
@@ -116,8 +119,8 @@ export class Store<T extends KubeObject> implements Cache<T> {
     if (now) this.#objects.set(key, now);
     else this.#objects.delete(key);
     for (const index of this.#indexes.values()) {
-      if (before) this.#guarded(() => unfile(index, before));
-      if (now) this.#guarded(() => file(index, now));
+      if (before) this.#guarded(() => removeFromIndex(index, before));
+      if (now) this.#guarded(() => addToIndex(index, now));
     }
     for (const listener of this.#listeners) this.#guarded(() => listener(now, before));
   }
@@ -135,11 +138,11 @@ export class Store<T extends KubeObject> implements Cache<T> {
   }
 }
 
-function file<T>({ keysOf, entries }: Index<T>, object: T): void {
+function addToIndex<T>({ keysOf, entries }: Index<T>, object: T): void {
   for (const key of keysOf(object)) entries.set(key, (entries.get(key) ?? new Set<T>()).add(object));
 }
 
-function unfile<T>({ keysOf, entries }: Index<T>, object: T): void {
+function removeFromIndex<T>({ keysOf, entries }: Index<T>, object: T): void {
   for (const key of keysOf(object)) {
     const entry = entries.get(key);
     entry?.delete(object);

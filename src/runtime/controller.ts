@@ -1,4 +1,4 @@
-/** Turns changes in caches into reconciles, and each reconcile's outcome into the next one. */
+/** The reconcile loop. It queues an object when a cache changes, and queues it again as its reconcile requests. */
 import type { Logger } from "pino";
 import type { Cache } from "./cache.ts";
 import { isConflict } from "./kube/errors.ts";
@@ -12,13 +12,17 @@ export interface ControllerOptions<T extends KubeObject = KubeObject> {
   /** The Lease that must be held. Controllers may share one. */
   lease?: string;
   cache: Cache<T>;
-  /** How many objects are reconciled at once; 4 by default. A quarter are kept for changes to objects that are quick. */
+  /**
+   * How many objects are reconciled at once; 4 by default. A quarter of the workers are reserved for changes to objects
+   * that reconcile quickly.
+   */
   workers?: number;
   /** Milliseconds after which an object is reconciled again, though nothing has changed. */
   resync?: number | (() => number);
   /**
-   * Brings one object nearer to its spec, and says in how many milliseconds to look again. It is called after the
-   * object is gone, too. A throw backs off. `signal` aborts when this process may no longer act.
+   * Brings one object nearer to its spec, and returns the milliseconds until it should run again. It is called after
+   * the object is deleted, too. If it throws, it is retried with backoff. `signal` aborts when this process may no
+   * longer act.
    */
   reconcile(ref: ObjectRef, signal: AbortSignal): Promise<{ after: number } | undefined>;
 }
@@ -39,7 +43,9 @@ export class ReconcileLoop<T extends KubeObject> implements Controller {
   readonly #metrics: Metrics;
   readonly #queue: Queue;
   readonly #failures = new Map<string, number>();
-  /** Objects that were reconciled here, and so are owed a last call even if they go between terms. */
+  /**
+   * Objects that this process has reconciled. Each gets a last reconcile even if it is deleted while we do not lead.
+   */
   readonly #known = new Set<string>();
   readonly #slow = new Set<string>();
   readonly #replays: (() => void)[] = [];
@@ -109,8 +115,8 @@ export class ReconcileLoop<T extends KubeObject> implements Controller {
       after = (await this.#options.reconcile(ref, term))?.after;
       this.#failures.delete(key);
       if (!existed) this.#known.delete(key);
-      const rest = typeof resync === "function" ? resync() : resync;
-      if (rest && cache.get(ref)) this.#add(key, jitter(rest), "bulk");
+      const resyncAfter = typeof resync === "function" ? resync() : resync;
+      if (resyncAfter && cache.get(ref)) this.#add(key, jitter(resyncAfter), "bulk");
     } catch (error) {
       result = term.aborted ? "aborted" : isConflict(error) ? "conflict" : "error";
       if (!term.aborted) after = this.#backOff(key, error);
@@ -119,7 +125,7 @@ export class ReconcileLoop<T extends KubeObject> implements Controller {
     if (existed && took > slowReconcile) this.#slow.add(key);
     else this.#slow.delete(key);
     if (after !== undefined) this.#add(key, after);
-    // The deletion has queued a last call, which makes any later look that this one asked for pointless.
+    // The deletion has already queued a last reconcile, so a delayed one is not needed.
     if (existed && !cache.get(ref)) this.#queue.cancelDelay(key);
     this.#metrics.reconciled(name, result, waited, took);
   }

@@ -19,7 +19,7 @@ interface Series {
 }
 
 const longestMessage = 1024;
-/** Events that one object may post at once, and the milliseconds in which it earns another. */
+/** A token bucket for each object: how many Events it may post at once, and the milliseconds to earn one more. */
 const burst = 50;
 const refill = 5000;
 /** How many series, budgets and unsent Events are kept. */
@@ -53,7 +53,7 @@ export class Recorder {
     keepRecent(this.#series, key, series);
     series.event.count++;
     series.event.lastTimestamp = now();
-    if (this.#unsent.has(series) || this.#unsent.size >= capacity || !this.#spend(subject, series.posted)) return;
+    if (this.#unsent.has(series) || this.#unsent.size >= capacity || !this.#takeToken(subject, series.posted)) return;
     this.#unsent.add(series);
     this.#sending ??= this.#send();
   }
@@ -80,8 +80,8 @@ export class Recorder {
     };
   }
 
-  /** Repeats may use only the top of the budget, which leaves the rest for news. */
-  #spend(subject: string, repeat: boolean): boolean {
+  /** Takes a token. Repeats may use only the top fifth of the bucket, so that new Events can still be posted. */
+  #takeToken(subject: string, repeat: boolean): boolean {
     const at = performance.now();
     const last = this.#budgets.get(subject) ?? { tokens: burst, at };
     const tokens = Math.min(burst, last.tokens + (at - last.at) / refill);

@@ -1,4 +1,4 @@
-/** The HTTP endpoints that the kubelet and Prometheus ask. */
+/** Serves the health probes for the kubelet and the metrics for Prometheus. */
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { Registry } from "prom-client";
@@ -50,7 +50,7 @@ async function probe(probes: Health["probes"]): Promise<Answer> {
   return [code, `${body}\n`, "application/json"];
 }
 
-/** Gives the port, which the system chooses when asked for 0. */
+/** Returns the port, which the system chooses when asked for 0. */
 export async function listen(server: Server, { host, port }: Address): Promise<number> {
   try {
     await once(server.listen(port, host), "listening");

@@ -1,6 +1,7 @@
 /**
- * Holds a Lease. The holder gives up 5 s before anyone else may take over, and both sides count on their own
- * monotonic clock, so clocks need not agree. Standbys watch the Lease, and take a released one at once.
+ * Leader election with a Lease. By default the holder gives up 5 s before anyone else may take over, and each side
+ * measures time on its own monotonic clock, so clocks need not agree. Standbys watch the Lease, and take it as soon as
+ * it is released.
  */
 import type { Logger } from "pino";
 import { clientOf, type KubeClient } from "./kube/client.ts";
@@ -10,7 +11,7 @@ import { leases } from "./kube/resources.ts";
 import { InterruptibleSleep, settlesWithin, sleep } from "./time.ts";
 import { type Connection, Watch } from "./watch.ts";
 
-export interface Candidacy {
+export interface ElectionOptions {
   lease: ObjectRef;
   identity: string;
   /** Milliseconds for which a Lease that is not renewed keeps others out. */
@@ -20,21 +21,21 @@ export interface Candidacy {
 }
 
 export class Election {
-  readonly #candidacy: Required<Candidacy>;
+  readonly #options: Required<ElectionOptions>;
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #watch: Watch<Lease>;
-  readonly #alarm = new InterruptibleSleep();
+  readonly #wakeup = new InterruptibleSleep();
   /** The last state of the Lease that was seen, and when. Deleting the Lease does not cut its holder's time short. */
   #seen?: { lease: Lease; at: number };
-  /** Tells our hold from that of another process which was given the same identity. */
+  /** Distinguishes this process from another one that was given the same identity. */
   #acquireTime?: string;
   #expiry?: NodeJS.Timeout;
   #held = false;
 
-  constructor(connection: Connection, { duration = 15_000, ...candidacy }: Candidacy) {
-    const { name, namespace } = candidacy.lease;
-    this.#candidacy = { duration, ...candidacy };
+  constructor(connection: Connection, { duration = 15_000, ...options }: ElectionOptions) {
+    const { name, namespace } = options.lease;
+    this.#options = { duration, ...options };
     this.#client = clientOf(connection.server, { timeout: duration / 3 });
     this.#log = connection.log.child({ lease: name });
     this.#watch = new Watch(connection, leases, { namespace, fieldSelector: `metadata.name=${name}` });
@@ -49,9 +50,9 @@ export class Election {
     return this.#seen?.lease.spec?.holderIdentity || undefined;
   }
 
-  /** Campaigns until `signal` is aborted, whatever becomes of the API server. */
+  /** Campaigns until `signal` is aborted, and keeps trying while the API server fails. */
   async run(signal: AbortSignal): Promise<void> {
-    const { duration } = this.#candidacy;
+    const { duration } = this.#options;
     const client = this.#client.withSignal(signal);
     const watching = this.#watch.run(signal);
     await settlesWithin(Infinity, this.#watch.synced, signal);
@@ -59,11 +60,11 @@ export class Election {
     while (!signal.aborted) {
       const wait = this.#timeUntilFree();
       if (wait > 0) {
-        await this.#alarm.sleep(wait, signal);
+        await this.#wakeup.sleep(wait, signal);
         continue;
       }
       try {
-        if (await this.#claim(client)) await sleep(duration / 5, signal);
+        if (await this.#acquireOrRenew(client)) await sleep(duration / 5, signal);
         else await sleep(duration / 100, signal);
         reported = undefined;
       } catch (error) {
@@ -83,13 +84,13 @@ export class Election {
     if (!this.#acquireTime) return;
     const client = this.#client.withSignal(AbortSignal.timeout(2000));
     // A renewal that was cut off can still land between the read and the write.
-    await this.#vacate(client)
-      .catch((error) => (isConflict(error) ? this.#vacate(client) : Promise.reject(error)))
+    await this.#clearHolder(client)
+      .catch((error) => (isConflict(error) ? this.#clearHolder(client) : Promise.reject(error)))
       .catch((error) => this.#log.warn(`cannot release the Lease, so it will have to expire: ${messageOf(error)}`));
   }
 
-  async #vacate(client: KubeClient): Promise<void> {
-    const lease = await client.get(leases, this.#candidacy.lease);
+  async #clearHolder(client: KubeClient): Promise<void> {
+    const lease = await client.get(leases, this.#options.lease);
     if (!lease || !this.#isOurs(lease)) return;
     await client.replace(leases, { ...lease, spec: { ...lease.spec, holderIdentity: "", leaseDurationSeconds: 1 } });
     this.#log.info("released the Lease");
@@ -100,25 +101,25 @@ export class Election {
     this.#seen = { lease, at: performance.now() };
     if (this.#held && !this.#isOurs(lease)) this.#stepDown(`it now names "${this.holder ?? ""}"`);
     if (this.holder && this.holder !== holder && !this.#isOurs(lease)) this.#log.info(`${this.holder} holds the Lease`);
-    this.#alarm.ring();
-    if (this.holder !== holder) this.#candidacy.onChange();
+    this.#wakeup.wake();
+    if (this.holder !== holder) this.#options.onChange();
   }
 
   /** A restarted container finds its own name in the Lease, and need not wait for itself. */
   #isOurs({ spec }: Lease): boolean {
-    if (spec?.holderIdentity !== this.#candidacy.identity) return false;
+    if (spec?.holderIdentity !== this.#options.identity) return false;
     return this.#acquireTime === undefined || this.#acquireTime === spec.acquireTime;
   }
 
   #timeUntilFree(): number {
     if (!this.#seen || !this.holder || this.#isOurs(this.#seen.lease)) return 0;
     const seconds = this.#seen.lease.spec?.leaseDurationSeconds;
-    return this.#seen.at + (seconds ? seconds * 1000 : this.#candidacy.duration) - performance.now();
+    return this.#seen.at + (seconds ? seconds * 1000 : this.#options.duration) - performance.now();
   }
 
-  /** Takes or renews the Lease by compare-and-swap. Gives false if someone else wrote first. */
-  async #claim(client: KubeClient): Promise<boolean> {
-    const { lease: ref, identity, duration } = this.#candidacy;
+  /** Takes or renews the Lease by compare-and-swap. Returns false if someone else wrote first. */
+  async #acquireOrRenew(client: KubeClient): Promise<boolean> {
+    const { lease: ref, identity, duration } = this.#options;
     const { store } = this.#watch;
     const current = store.get(ref);
     const sentAt = performance.now();
@@ -157,13 +158,13 @@ export class Election {
     if (this.#held) return;
     this.#held = true;
     this.#log.info("acquired the Lease");
-    this.#candidacy.onChange();
+    this.#options.onChange();
   }
 
   #stepDown(why: string): void {
     clearTimeout(this.#expiry);
     this.#held = false;
     this.#log.warn(`lost the Lease, because ${why}; work stops until it is ours again`);
-    this.#candidacy.onChange();
+    this.#options.onChange();
   }
 }

@@ -1,4 +1,7 @@
-/** Jobs that run together while they are allowed to: under one Lease, and not paused. */
+/**
+ * The jobs that share a Lease. They run during a term, which is a period in which the Lease is held and no peer pauses
+ * this process.
+ */
 import { either, sharedAbort } from "./time.ts";
 
 /** Works until `term` is aborted, winds down, and never rejects. */

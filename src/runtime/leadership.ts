@@ -20,7 +20,7 @@ const windDown = 1000;
 export class Leadership {
   readonly #connection: Connection;
   readonly #metrics: Metrics;
-  /** By Lease; work that needs none is under `undefined`. */
+  /** Work that needs no Lease is under the key `undefined`. */
   readonly #tasksByLease = new Map<string | undefined, LeaderTasks>();
   readonly #elections = new Map<string, Election>();
   readonly #campaigns: Promise<void>[] = [];
@@ -34,17 +34,17 @@ export class Leadership {
 
   /** Runs `job` whenever `lease` is ours and no peer pauses us, until `retired` is aborted. */
   assign(lease: string | undefined, job: Job, retired?: AbortSignal): void {
-    const shift = this.#tasksByLease.get(lease) ?? new LeaderTasks(() => this.#review());
-    this.#tasksByLease.set(lease, shift);
-    shift.add(job, retired);
+    const tasks = this.#tasksByLease.get(lease) ?? new LeaderTasks(() => this.#update());
+    this.#tasksByLease.set(lease, tasks);
+    tasks.add(job, retired);
     this.#campaign();
   }
 
   start(candidate: Candidate, signal: AbortSignal): void {
     this.#started = { ...candidate, signal };
-    signal.addEventListener("abort", () => this.#review());
+    signal.addEventListener("abort", () => this.#update());
     if (candidate.peering) {
-      this.#peering = new Peering(this.#connection, candidate, candidate.peering, () => this.#review());
+      this.#peering = new Peering(this.#connection, candidate, candidate.peering, () => this.#update());
       this.#campaigns.push(this.#peering.run(signal));
     }
     this.#campaign();
@@ -52,8 +52,8 @@ export class Leadership {
 
   /** Lets work wind down, then hands over. The signal given to `start` must be aborted first. */
   async resign(): Promise<void> {
-    const tasksByLease = [...this.#tasksByLease.values()].map((shift) => shift.ended());
-    await settlesWithin(windDown, Promise.all([...tasksByLease, ...this.#campaigns]));
+    const endings = [...this.#tasksByLease.values()].map((tasks) => tasks.ended());
+    await settlesWithin(windDown, Promise.all([...endings, ...this.#campaigns]));
     const releases = [...this.#elections.values()].map((election) => election.release());
     await Promise.all([...releases, this.#peering?.withdraw()]);
   }
@@ -63,15 +63,15 @@ export class Leadership {
     const { namespace, identity, leaseDuration: duration, signal } = this.#started;
     for (const name of this.#tasksByLease.keys()) {
       if (name === undefined || this.#elections.has(name)) continue;
-      const onChange = () => this.#review();
+      const onChange = () => this.#update();
       const election = new Election(this.#connection, { lease: { name, namespace }, identity, duration, onChange });
       this.#elections.set(name, election);
       this.#campaigns.push(election.run(signal));
     }
-    this.#review();
+    this.#update();
   }
 
-  #review(): void {
+  #update(): void {
     const peering = this.#peering;
     const elections = [...this.#elections.values()];
     peering?.report({
@@ -81,10 +81,10 @@ export class Leadership {
       busy: [...this.#tasksByLease.values()].some(({ busy }) => busy),
     });
     const free = this.#started?.signal.aborted === false && (peering?.clear ?? true);
-    for (const [lease, shift] of this.#tasksByLease) {
+    for (const [lease, tasks] of this.#tasksByLease) {
       const election = lease === undefined ? undefined : this.#elections.get(lease);
       const ours = lease === undefined || election?.held || peering?.hasYielded(election?.holder);
-      shift.allow(free && Boolean(ours));
+      tasks.allow(free && Boolean(ours));
       if (election) this.#metrics.leader.set({ lease }, Number(election.held));
     }
     this.#metrics.paused.set(Number(peering?.paused ?? false));

@@ -1,4 +1,4 @@
-/** The records in a peering object's status, and what they mean for one operator. */
+/** Reads the records in a Kopf peering object's status, and decides from them whether an operator must pause. */
 
 /** Kopf writes the first three fields, and ignores the rest. */
 export interface PeerRecord {

@@ -1,6 +1,7 @@
 /**
- * Takes turns with other copies of an operator, through Kopf's peering objects. A copy works only while the object
- * shows its own record as working, no rival, and every lesser peer as paused: so no two ever work at once.
+ * Coordinates with other copies of an operator through Kopf's peering objects, so that no two work at once. A copy
+ * works only while the object shows its own record as not paused, no competitor of equal or higher priority, and every
+ * peer of lower priority as paused.
  */
 import type { Logger } from "pino";
 import { clientOf, type KubeClient } from "./kube/client.ts";
@@ -53,11 +54,11 @@ export class Peering {
   /** The kind for this operator's scope, then the cluster-scoped KopfPeering of early Kopf releases. */
   readonly #sources: Source[];
   readonly #onChange: () => void;
-  readonly #alarm = new InterruptibleSleep();
+  readonly #wakeup = new InterruptibleSleep();
   #activity: Activity = { leaseless: false, leading: false, holders: [], busy: false };
   #synced = false;
   #renewedAt = -Infinity;
-  #said?: string;
+  #loggedObstacle?: string;
 
   constructor(
     { server, log }: Connection,
@@ -89,13 +90,13 @@ export class Peering {
       });
       watch.store.onChange(() => {
         onChange();
-        this.#alarm.ring();
+        this.#wakeup.wake();
       });
       return { resource, ref: { name, namespace }, watch };
     };
     this.#sources = [
       clusterWide ? source("ClusterKopfPeering", undefined, log) : source("KopfPeering", self.namespace, log),
-      // A Role never covers the fallback, and that is no cause for a warning.
+      // A Role cannot grant access to the cluster-scoped fallback, so failing to watch it is not worth a warning.
       source("KopfPeering", undefined, log.child({}, { level: "silent" })),
     ];
   }
@@ -122,7 +123,7 @@ export class Peering {
   }
 
   report(activity: Activity): void {
-    if (JSON.stringify(activity) !== JSON.stringify(this.#activity)) this.#alarm.ring();
+    if (JSON.stringify(activity) !== JSON.stringify(this.#activity)) this.#wakeup.wake();
     this.#activity = activity;
   }
 
@@ -134,15 +135,15 @@ export class Peering {
     let reported: string | undefined;
     while (!signal.aborted) {
       this.#onChange();
-      this.#explain();
+      this.#logObstacle();
       try {
         if (await this.#announce(client)) continue;
         const expiries = this.#peers().map(({ expires }) => expires - Date.now());
-        await this.#alarm.sleep(Math.min(this.#lifetime / 12, ...expiries), signal);
+        await this.#wakeup.sleep(Math.min(this.#lifetime / 12, ...expiries), signal);
       } catch (error) {
         const problem = messageOf(error);
-        const news = !signal.aborted && !isConflict(error) && problem !== reported;
-        if (news) this.#log.warn(`cannot write our peering record: ${problem}`);
+        const isNew = !signal.aborted && !isConflict(error) && problem !== reported;
+        if (isNew) this.#log.warn(`cannot write our peering record: ${problem}`);
         reported = problem;
         await sleep(isConflict(error) ? 50 : 1000, signal);
       }
@@ -168,15 +169,15 @@ export class Peering {
     return undefined;
   }
 
-  /** The others that are alive. */
+  /** The other peers whose records have not expired. */
   #peers(): Peer[] {
     const all = readPeers(this.#found()?.object.status);
     return all.filter(({ identity, expires }) => identity !== this.#identity && expires > Date.now());
   }
 
-  #rival() {
+  #competitor() {
     const { leaseless, leading } = this.#activity;
-    const replica = !this.#options.dev && !leaseless && (leading || !this.#takesPart());
+    const replica = !this.#options.dev && !leaseless && (leading || !this.#needsRecord());
     return reasonToPause(this.#peers(), { priority: this.#priority, deployment: replica ? this.#deployment : null });
   }
 
@@ -186,30 +187,30 @@ export class Peering {
       return this.#options.name ? { level: "warn", text } : undefined;
     }
     const working = this.#peers().find(({ priority, paused }) => priority < this.#priority && paused === false);
-    return this.#rival() ?? (working && { level: "info", text: `${working.identity} has not paused yet` });
+    return this.#competitor() ?? (working && { level: "info", text: `${working.identity} has not paused yet` });
   }
 
-  /** A standby stays out of the object, unless it outranks the holder whom it would wait for. */
-  #takesPart(): boolean {
+  /** A standby writes no record, unless it has a higher priority than the holder of a Lease that it is waiting for. */
+  #needsRecord(): boolean {
     const { leaseless, leading, holders } = this.#activity;
     if (this.#options.dev || leaseless || leading) return true;
     return this.#peers().some(({ identity, priority }) => holders.includes(identity) && priority < this.#priority);
   }
 
-  #explain(): void {
+  #logObstacle(): void {
     const obstacle = this.#obstacle();
-    if (obstacle?.text === this.#said) return;
-    this.#said = obstacle?.text;
+    if (obstacle?.text === this.#loggedObstacle) return;
+    this.#loggedObstacle = obstacle?.text;
     this.#log[obstacle?.level ?? "info"](obstacle ? `paused: ${obstacle.text}` : "no longer paused");
   }
 
-  /** Brings our record up to date, and drops expired ones. Gives false if there was nothing to write. */
+  /** Brings our record up to date, and drops expired ones. Returns false if there was nothing to write. */
   async #announce(client: KubeClient): Promise<boolean> {
     const found = this.#found();
     if (!found) return false;
     const { resource, ref, watch, object } = found;
     const stored = object.status?.[this.#identity];
-    const record = this.#takesPart() ? this.#record() : null;
+    const record = this.#needsRecord() ? this.#record() : null;
     const sentAt = performance.now();
     const due = record && sentAt - this.#renewedAt > this.#lifetime / 4;
     const same = stored?.paused === record?.paused && (stored?.deployment ?? null) === (record?.deployment ?? null);
@@ -233,7 +234,7 @@ export class Peering {
       priority: this.#priority,
       lifetime: Math.ceil(this.#lifetime / 1000),
       lastseen: new Date().toISOString(),
-      paused: this.#rival() !== undefined && !busy,
+      paused: this.#competitor() !== undefined && !busy,
       deployment: leading && !leaseless && !this.#options.dev ? this.#deployment : null,
     };
   }

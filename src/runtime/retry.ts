@@ -39,7 +39,7 @@ export interface Attempts {
 export type Verdict = { next: "retry"; delay: number } | { next: "giveUp" | "ignore" };
 
 /** `failures` includes the one that `error` ended. */
-export function judge(error: unknown, options: RetryOptions, { failures, started }: Attempts): Verdict {
+export function decideRetry(error: unknown, options: RetryOptions, { failures, started }: Attempts): Verdict {
   const { errors = "temporary", backoff = 60_000, retries = Infinity, timeout = Infinity } = options;
   const temporary = error instanceof TemporaryError;
   if (error instanceof PermanentError || (!temporary && errors === "permanent")) return { next: "giveUp" };
@@ -63,7 +63,7 @@ export async function runHook(hook: () => unknown, options: RetryOptions, log: L
       await hook();
       return;
     } catch (error) {
-      const verdict = judge(error, policy, { failures, started });
+      const verdict = decideRetry(error, policy, { failures, started });
       if (verdict.next === "giveUp") throw error;
       log.warn(describeFailure("a hook", error, verdict));
       if (verdict.next !== "retry") return;

@@ -1,21 +1,21 @@
-/** Waiting that ends when its signal does. */
+/** Sleeps, timeouts and backoff that end early when an AbortSignal aborts. */
 import { setMaxListeners } from "node:events";
 
-/** Node.js fires a longer timer at once. */
+/** The longest delay that `setTimeout` supports. Node.js fires a longer timer at once. */
 export const longestTimer = 2 ** 31 - 1;
 
 /** Resolves after `ms`, or as soon as `signal` is aborted. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   if (signal?.aborted) return Promise.resolve();
   return new Promise((resolve) => {
-    const wake = () => {
+    const finish = () => {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", wake);
+      signal?.removeEventListener("abort", finish);
       resolve();
     };
-    const next = ms > longestTimer ? () => void sleep(ms - longestTimer, signal).then(wake) : wake;
+    const next = ms > longestTimer ? () => void sleep(ms - longestTimer, signal).then(finish) : finish;
     const timer = setTimeout(next, Math.max(0, Math.min(ms, longestTimer)));
-    signal?.addEventListener("abort", wake);
+    signal?.addEventListener("abort", finish);
   });
 }
 
@@ -32,7 +32,7 @@ export async function settlesWithin(ms: number, work: Promise<unknown>, signal?:
   }
 }
 
-/** Up to a fifth more than `ms`, so that what began together drifts apart. */
+/** Up to a fifth more than `ms`, so that timers that start together do not all fire together. */
 export const jitter = (ms: number) => ms * (1 + Math.random() / 5);
 
 export const backoff = (failures: number, first: number, longest: number) =>
@@ -52,17 +52,17 @@ export function either(a: AbortSignal, b: AbortSignal): AbortSignal {
   return signal;
 }
 
-/** A sleep that others can cut short. A ring while nobody sleeps ends the next sleep, so none is lost. */
+/** A sleep that others can cut short. A `wake` while nobody sleeps ends the next sleep, so that none is lost. */
 export class InterruptibleSleep {
-  #rung = new AbortController();
+  #woken = new AbortController();
 
-  readonly ring = (): void => this.#rung.abort();
+  readonly wake = (): void => this.#woken.abort();
 
   async sleep(ms: number, signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
-    signal.addEventListener("abort", this.ring);
-    await sleep(ms, this.#rung.signal);
-    signal.removeEventListener("abort", this.ring);
-    if (this.#rung.signal.aborted) this.#rung = new AbortController();
+    signal.addEventListener("abort", this.wake);
+    await sleep(ms, this.#woken.signal);
+    signal.removeEventListener("abort", this.wake);
+    if (this.#woken.signal.aborted) this.#woken = new AbortController();
   }
 }

@@ -54,7 +54,7 @@ export class Watch<T extends KubeObject> {
         reported = undefined;
       } catch (error) {
         if (signal.aborted) return;
-        // 504 is how a server that is behind our position, as after a restore, refuses it.
+        // A server answers 504 when our resource version is ahead of its own, as happens after its etcd is restored.
         mustList ||= isGone(error) || isNotFound(error) || (error instanceof ApiError && error.code === 504);
         absent = this.#options.optional === true && (isNotFound(error) || isForbidden(error));
         if (absent) this.#listed([], "", performance.now());
@@ -65,7 +65,7 @@ export class Watch<T extends KubeObject> {
           this.#log[expected ? "debug" : "warn"](`cannot watch, and will keep trying: ${problem}`);
         reported = problem;
       }
-      // Even a watch that ends cleanly must not spin.
+      // Back off after any short watch, even one that ended cleanly, to avoid a busy loop.
       failures = performance.now() - began > 1000 ? 0 : failures + 1;
       if (failures > 0) await sleep(backoff(failures, 50, absent ? 10_000 : 3000), signal);
     }

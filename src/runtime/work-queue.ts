@@ -1,11 +1,11 @@
-/** Keys that wait for work. Duplicates merge, and no key is worked on twice at once. */
+/** A work queue of keys. Duplicates are merged, and no key is worked on twice at once. */
 import { longestTimer } from "./time.ts";
 
 /** Bulk work leaves a quarter of the workers free, so that no amount of it holds up prompt work. */
 export type Lane = "prompt" | "bulk";
 
 export class Queue {
-  /** In order of arrival, with the time of it. */
+  /** The waiting keys in order of arrival, each with its time of arrival. */
   readonly #waiting = { prompt: new Map<string, number>(), bulk: new Map<string, number>() };
   readonly #running = new Map<string, Promise<void>>();
   readonly #delayed = new Map<string, { due: number; timer: NodeJS.Timeout }>();
@@ -29,7 +29,7 @@ export class Queue {
     return this.#running.size;
   }
 
-  /** Of several delays for one key, the earliest holds. Of two lanes, the prompt one does. */
+  /** If a key is added more than once, the earliest delay wins, and the prompt lane wins over the bulk lane. */
   add(key: string, afterMs = 0, lane: Lane = "prompt"): void {
     if (afterMs > 0) return this.#addLater(key, Math.min(afterMs, longestTimer), lane);
     const { prompt, bulk } = this.#waiting;
@@ -44,7 +44,7 @@ export class Queue {
     this.#delayed.delete(key);
   }
 
-  /** Forgets every key that waits, and resolves when the work in hand is done. */
+  /** Forgets every key that waits, and resolves when the work in progress is done. */
   async drain(): Promise<void> {
     for (const lane of Object.values(this.#waiting)) lane.clear();
     for (const key of this.#delayed.keys()) this.cancelDelay(key);
@@ -62,7 +62,7 @@ export class Queue {
     this.#delayed.set(key, { due, timer });
   }
 
-  /** A turn of the event loop lets a burst of changes merge, and keeps a busy key from starving I/O. */
+  /** Waiting for the next event loop iteration merges a burst of changes, and keeps a busy key from starving I/O. */
   #dispatchSoon(): void {
     if (this.#dispatchPending) return;
     this.#dispatchPending = true;

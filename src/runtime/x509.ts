@@ -1,8 +1,8 @@
-/** The one way to the X.509 library. */
+/** Loads the X.509 library. Import it only from here, so that its polyfill is always loaded first. */
 import "reflect-metadata";
 import { KeyObject } from "node:crypto";
 
-// It needs the polyfill first, and a split bundle does not keep static imports in order.
+// The import is dynamic because a split bundle does not keep static imports in order.
 export const x509 = await import("@peculiar/x509");
 
 export const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };

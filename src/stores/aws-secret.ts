@@ -10,7 +10,9 @@ export interface AwsProfile {
   pathStyle: boolean;
 }
 
-/** Ways to get keys that would use the operator's own processes, files or identity. */
+/**
+ * Settings that would obtain keys through the operator's own processes, files or identity, and so are never followed.
+ */
 const delegations = [
   "credential_process",
   "credential_source",

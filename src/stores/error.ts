@@ -24,7 +24,7 @@ const permanence = {
   CorruptSegment: true,
   MissingSegment: true,
   OutsideWindow: true,
-  // Objects that are applied together arrive in any order.
+  // These two are temporary because objects that are applied together can be created in any order.
   SecretMissing: false,
   BackupNotFound: false,
   StoreUnreachable: false,

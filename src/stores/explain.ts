@@ -30,7 +30,7 @@ const missingObject = new Set(["NoSuchKey", "BlobNotFound"]);
 const existingObject = new Set(["PreconditionFailed", "BlobAlreadyExists", "ConditionNotMet"]);
 const lockedObject = new Set(["BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "ObjectLocked"]);
 const archivedObject = new Set(["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"]);
-const passing = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
+const transient = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
 
 export function explain(config: StoreConfig, { verb, key }: Action, failure: Failure): StorageError {
   const { status, code = "" } = failure;
@@ -46,7 +46,7 @@ export function explain(config: StoreConfig, { verb, key }: Action, failure: Fai
   }
   if (status === undefined) {
     if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
-      const cure = "check the endpoint's host name, and name a Secret with its authority in caSecret";
+      const cure = "check the endpoint's host name, and name a Secret with its CA in caSecret";
       return new StorageError("UntrustedCertificate", `the certificate of ${store} is not trusted (${code}); ${cure}`);
     }
     const hint =
@@ -68,7 +68,7 @@ export function explain(config: StoreConfig, { verb, key }: Action, failure: Fai
     const cure = "restore it to a storage class that can be read at once";
     return new StorageError("ObjectArchived", `${path} is archived (${code}); ${cure}`);
   }
-  if (status >= 500 || status === 408 || status === 429 || passing.has(code)) {
+  if (status >= 500 || status === 408 || status === 429 || transient.has(code)) {
     return new StorageError("StoreFailed", `${store} failed to ${verb} ${path} (${answer}: ${detail})`);
   }
   if (status === 401 || status === 403) {

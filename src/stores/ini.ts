@@ -1,4 +1,4 @@
-/** Reads AWS's INI files as editors on any system save them. */
+/** Parses AWS's INI files, in any encoding and with any line endings that an editor may have saved them with. */
 
 export type Section = Map<string, string>;
 
@@ -41,6 +41,6 @@ export function parseIni(bytes: Uint8Array): Map<string, Section> {
   return sections;
 }
 
-/** What is between quotes, or else what comes before a comment, which only a blank can introduce. */
+/** What is between quotes, or else what comes before a comment, which must be preceded by whitespace. */
 const valueOf = (text: string) =>
   /^(["'])(.*?)\1(\s+[#;].*)?$/.exec(text.trim())?.[2] ?? text.replace(/\s[#;].*/, "").trim();

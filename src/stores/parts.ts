@@ -1,6 +1,6 @@
 /** Cuts a stream into parts through a few reused buffers, so that memory does not grow with the object. */
 
-/** S3 takes 10,000 parts, so an object may have 78 GiB. */
+/** S3 allows 10,000 parts, so an object can be up to 78 GiB. */
 export const partSize = 8 * 1024 * 1024;
 const buffers = 3;
 
@@ -22,7 +22,7 @@ export async function sendFullParts(
   async function rotate() {
     const full = part;
     const freed = send(++sent, full).then(() => full);
-    // Its failure is thrown when its turn comes, and must not count as unhandled until then.
+    // A failure is thrown later, when this promise is awaited, and must not count as an unhandled rejection until then.
     freed.catch(() => {});
     sending.push(freed);
     part = (sending.length === buffers && (await sending.shift())) || Buffer.allocUnsafeSlow(size);

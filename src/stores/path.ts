@@ -1,4 +1,4 @@
-/** Reads the paths and endpoints that people write. */
+/** Parses and validates the object paths and store endpoints in a spec. */
 import { StorageError } from "./error.ts";
 
 export interface ObjectPath {
@@ -25,7 +25,7 @@ export const formatPath = ({ bucket, key }: ObjectPath) => `${bucket}/${key}`;
 /** A URL with no trailing slash. One with no scheme is HTTPS. */
 export function parseEndpoint(text: string): string {
   const url = URL.parse(text.includes("://") ? text.trim() : `https://${text.trim()}`);
-  // Not quoted, since what makes it invalid may be a password or a token.
+  // The error does not quote the URL, because it may contain a password or a token.
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
     const expected = "an http or https URL with no password or query, as in https://store.example.com:9000";
     throw new StorageError("InvalidSpec", `endpoint must be ${expected}`);

@@ -1,11 +1,11 @@
-/** Gives every request to a store a deadline, a way out and a clear error, whichever SDK sends it. */
+/** Gives every request to a store a deadline, an abort signal and a clear error, whichever SDK sends it. */
 import type { Readable } from "node:stream";
 import { type Action, explain, type Failure } from "./explain.ts";
 import type { StoreConfig } from "./store.ts";
 
-/** For one request, which carries at most one part, and for a silence during a download. */
-const patience = 120_000;
-const silence = () => Object.assign(new Error(`no answer within ${patience / 1000} s`), { code: "ETIMEDOUT" });
+/** The timeout for one request, which carries at most one part, and for a pause in a download. */
+const timeout = 120_000;
+const timeoutError = () => Object.assign(new Error(`no answer within ${timeout / 1000} s`), { code: "ETIMEDOUT" });
 
 export function requestsTo(config: StoreConfig, describe: (error: unknown) => Failure, signal: AbortSignal) {
   const explained = (action: Action, error: unknown): unknown =>
@@ -14,11 +14,11 @@ export function requestsTo(config: StoreConfig, describe: (error: unknown) => Fa
   async function request<T>(action: Action, send: (abortSignal: AbortSignal) => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), patience);
+    const timer = setTimeout(() => deadline.abort(), timeout);
     try {
       return await send(AbortSignal.any([signal, deadline.signal]));
     } catch (error) {
-      throw explained(action, deadline.signal.aborted ? silence() : error);
+      throw explained(action, deadline.signal.aborted ? timeoutError() : error);
     } finally {
       clearTimeout(timer);
     }
@@ -32,8 +32,8 @@ export function requestsTo(config: StoreConfig, describe: (error: unknown) => Fa
     const action = { verb: "read", key } as const;
     const done = new AbortController();
     const { body, size } = await request(action, (abortSignal) => open(AbortSignal.any([abortSignal, done.signal])));
-    const stop = () => body.destroy(silence());
-    const timer = setTimeout(stop, patience);
+    const stop = () => body.destroy(timeoutError());
+    const timer = setTimeout(stop, timeout);
     signal.addEventListener("abort", stop);
     try {
       let received = 0;

@@ -62,7 +62,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     let upload: Promise<CreateMultipartUploadCommandOutput> | undefined;
 
     async function sendPart(PartNumber: number, Body: Buffer) {
-      // Its answer is worth waiting for when told to stop: without the ID, the upload cannot be aborted.
+      // Keep waiting briefly for this response after an abort, because the upload cannot be cleaned up without its ID.
       upload ??= write(({ abortSignal }) =>
         client.send(new CreateMultipartUploadCommand(object), { abortSignal: delayed(abortSignal, cleanUpTime) }),
       );
@@ -152,7 +152,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       }
     },
 
-    // One at a time: stores disagree about the checksum of a bulk delete, and some have no bulk delete.
+    // Objects are deleted one at a time, because stores disagree about the checksum of a bulk delete, or lack the call.
     async remove(Key) {
       await request({ verb: "delete", key: Key }, (abortSignal) =>
         client.send(new DeleteObjectCommand({ Bucket, Key }), { abortSignal }),
@@ -175,16 +175,16 @@ function delayed(signal: AbortSignal, time: number): AbortSignal {
 
 function clientFor(config: S3Config) {
   const { credentials, endpoint, forcePathStyle } = config;
-  const own = credentials === "identity";
-  const installed = own ? process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION : undefined;
+  const usesOwnIdentity = credentials === "identity";
+  const environmentRegion = usesOwnIdentity ? process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION : undefined;
   return new S3Client({
     endpoint,
     forcePathStyle,
-    credentials: own ? undefined : credentials,
-    region: config.region || installed || "us-east-1",
+    credentials: usesOwnIdentity ? undefined : credentials,
+    region: config.region || environmentRegion || "us-east-1",
     followRegionRedirects: true,
     // The operator's environment is for its own identity, and must not redirect a tenant's key.
-    ignoreConfiguredEndpointUrls: !own,
+    ignoreConfiguredEndpointUrls: !usesOwnIdentity,
     defaultsMode: "standard",
     // Each request is signed with the SHA-256 of its body. The newer checksum headers only trouble other stores.
     requestChecksumCalculation: "WHEN_REQUIRED",

@@ -21,7 +21,7 @@ export interface PutOptions {
   storageClass?: string;
 }
 
-/** Faults of the store are thrown as `StorageError`. Every call stops when the signal it was opened with aborts. */
+/** Failures of the store are thrown as `StorageError`. Every call stops when the signal it was opened with aborts. */
 export interface Store {
   /** Commits the object only once `body` has ended without an error. A Buffer goes in one request. */
   put(key: string, body: AsyncIterable<Buffer> | Buffer, options: PutOptions): Promise<void>;
@@ -40,9 +40,9 @@ export interface Store {
 
 interface Bucket {
   bucket: string;
-  /** Absent for the cloud's own. */
+  /** Absent for the cloud provider's default endpoint. */
   endpoint?: string;
-  /** PEM authorities to trust instead of the public ones. */
+  /** PEM CA certificates to trust instead of the public ones. */
   ca?: string;
   /** Where the credentials came from, for messages: `Secret "aws"`. */
   origin: string;
@@ -59,7 +59,7 @@ export interface S3Config extends Bucket {
   credentials: S3Keys | "identity";
   region?: string;
   forcePathStyle: boolean;
-  /** Has the store encrypt each object with this KMS key. */
+  /** Makes the store encrypt each object with this KMS key. */
   kmsKeyID?: string;
 }
 

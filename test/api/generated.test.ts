@@ -41,7 +41,7 @@ test.for(kinds)("the CRD of $kind replaces a schemaless one, and fits kubectl's 
   expect(JSON.stringify(definitionOf(kind)).length).toBeLessThan(256 * 1024);
 });
 
-test("an older schema is known by the fields that it lacks", () => {
+test("an older schema is recognized by the fields that it lacks", () => {
   const [ours, older] = [schemaOf(clusterKind), schemaOf(clusterKind)];
   delete older.properties?.["spec"]?.properties?.["image"];
   delete older.properties?.["status"]?.properties?.["roster"]?.items?.properties?.["id"];

@@ -5,7 +5,7 @@ import { clusterSpec } from "../../src/api/cluster.ts";
 import { kinds } from "../../src/api/crd.ts";
 import { datedConditions, parseSpec } from "../../src/api/kind.ts";
 
-test("nulls and fields that are long gone are read as absent", () => {
+test("nulls and fields that no longer exist are read as absent", () => {
   const stored = { size: 3, TLS: null, selfHosted: {}, pod: { etcdEnv: null, pv: { volumeSizeInMB: 512 } } };
   expect(parseSpec(clusterSpec, stored)).toEqual({ ok: true, value: { size: 3, pod: {} } });
 });
@@ -36,7 +36,7 @@ test("a stored key that every object inherits is ignored like any other", () => 
   expect(readClusterStatus({ toString: 1, constructor: {}, size: 3 })).toEqual({ size: 3 });
 });
 
-test("a condition's times move only with what they date", () => {
+test("a condition's times change only when its status, reason or message does", () => {
   const [early, late] = ["1970-01-01T00:00:01Z", "1970-01-01T00:00:02Z"];
   const down = { type: "Available", status: "False", reason: "NoQuorum" };
   const stored = datedConditions(undefined, [down], 1000);

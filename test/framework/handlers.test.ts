@@ -43,7 +43,7 @@ test("two functions cannot share an id", () => {
   expect(() => handlers.create(() => 2)).toThrow('have the id "create"');
 });
 
-test("a name means the core resource, or must be unambiguous", () => {
+test("a name selects the core resource if there is one, and must otherwise be unambiguous", () => {
   const served = [
     ["", "Pod"],
     ["metrics.k8s.io", "Pod"],
@@ -96,7 +96,7 @@ test("a stored state fits its budget, and reads back as no change", async () => 
   );
 });
 
-test("a result leaves nothing of the one before", () => {
+test("a handler's result replaces the previous one completely", () => {
   const [old, now] = [{ a: 1, b: { c: 1, d: 1 } }, { b: { c: 2 } }];
   expect(merged(old, replacement(old, now))).toEqual(now);
 });
@@ -110,17 +110,17 @@ test.for<[object, number[]]>([
 ])("a 30 ms timer with %j and an edit at 250 starts at %j", async ([options, expected]) => {
   useFakeTimers();
   const starts = [];
-  const subject = {
+  const target = {
     object: pod("a", 1),
-    surroundings: { host: { client: { withSignal: () => undefined } } },
+    scope: { host: { client: { withSignal: () => undefined } } },
     invoke: () => starts.push(Date.now()) && sleep(30),
   };
   const timer = declare("timer", "pods", undefined, [options, () => undefined]);
-  const tasks = new Tasks(subject, () => undefined);
+  const tasks = new Tasks(target, () => undefined);
   const term = { signal: new AbortController().signal };
   tasks.start([timer], term);
   await vi.advanceTimersByTimeAsync(250);
-  subject.object = pod("a", 2, { labels: { edited: "" } });
+  target.object = pod("a", 2, { labels: { edited: "" } });
   tasks.start([timer], term);
   await vi.advanceTimersByTimeAsync(150);
   expect(starts).toEqual(expected);

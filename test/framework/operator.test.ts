@@ -57,7 +57,7 @@ test("a released Lease is taken without waiting for it to expire", async () => {
   await shows("a starts", "a stops", "b starts");
 });
 
-test("a restarted process takes its Lease back at once, and a twin of the same identity gives way", async () => {
+test("a restarted process takes its Lease back at once, and an older process with the same identity stops", async () => {
   const { candidate, shows } = await leaseServer();
   await candidate("a", { leaseDuration: 3_600_000 });
   await shows("a starts");
@@ -139,7 +139,7 @@ test("peering flags mean what Kopf's do", () => {
   expect(() => peeringFromFlags({ standalone: true, peering: "a" })).toThrow("--standalone turns peering off");
 });
 
-test("importing the framework loads only its log and its metrics", async () => {
+test("importing the framework loads only pino and prom-client", async () => {
   const { metafile } = await build({
     entryPoints: ["src/framework/index.ts"],
     bundle: true,

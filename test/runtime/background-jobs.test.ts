@@ -1,4 +1,4 @@
-import { setImmediate as turn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { BackgroundJobs } from "../../src/runtime/background-jobs.ts";
 
@@ -19,17 +19,17 @@ test("a job's error is kept until the job is forgotten", async () => {
   expect([jobs.get(ref).ended, jobs.running]).toEqual([undefined, 1]);
 
   work.reject("it broke");
-  await turn();
+  await yieldToEventLoop();
 
   expect([jobs.get(ref).ended.error, jobs.running, ended]).toEqual(["it broke", 0, ["a"]]);
   jobs.forget(ref);
   expect(jobs.get(ref)).toBeUndefined();
 });
 
-test("a result from before the Lease was lost is not handed out", async () => {
+test("a result from before the Lease was lost is discarded", async () => {
   const { jobs, work, lease } = setUp();
   work.resolve("result");
-  await turn();
+  await yieldToEventLoop();
   expect(jobs.get(ref).ended.result).toBe("result");
 
   lease.abort();
@@ -45,7 +45,7 @@ test.each([
   const context = setUp();
 
   await end(context);
-  await turn();
+  await yieldToEventLoop();
 
   expect(context.jobs.get(ref).ended).toEqual({ time: expect.any(Number) });
 });

@@ -90,7 +90,7 @@ describe("a store", () => {
     expect(contents(store)).toEqual([]);
   });
 
-  test("drops a remembered object that the watch passes by", () => {
+  test("drops a remembered object that the watch passes without delivering", () => {
     const store = storeAt(1);
     store.remember(pod("unselected", 5));
     store.bookmarked("4");
@@ -99,7 +99,7 @@ describe("a store", () => {
     expect(contents(store)).toEqual([]);
   });
 
-  test("believes a later list whose versions went back", () => {
+  test("accepts a later list whose versions went back", () => {
     const store = storeAt(100);
     store.remember(pod("a", 101));
     store.listed([pod("a", 7)], "9", performance.now() + 1);

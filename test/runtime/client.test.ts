@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { issue, sharedAuthority } from "../../src/framework/admission/certificates.ts";
+import { issue, loadOrCreateCA } from "../../src/framework/admission/certificates.ts";
 import {
   adopt,
   createClient,
@@ -83,7 +83,7 @@ test("a signal aborts calls in flight and refuses new ones", async () => {
   expect(server.calls).toHaveLength(1);
 });
 
-test("a name addresses one object or nothing", async () => {
+test("a name cannot address another path or a whole collection", async () => {
   const server = await mockServer(({ json }) => json(404, { message: "not found" }));
   const { client } = server.operator();
   for (const name of ["", "..", "../../other/secrets/a"]) {
@@ -95,9 +95,9 @@ test("a name addresses one object or nothing", async () => {
 });
 
 test("rotated tokens and certificates are picked up", async () => {
-  const newAuthority = () => sharedAuthority({ get: async () => undefined, create: async () => undefined }, ref);
-  const authority = await newAuthority();
-  const tls = { ...(await issue(authority, "127.0.0.1")), requestCert: true, rejectUnauthorized: false };
+  const newCA = () => loadOrCreateCA({ get: async () => undefined, create: async () => undefined }, ref);
+  const ca = await newCA();
+  const tls = { ...(await issue(ca, "127.0.0.1")), requestCert: true, rejectUnauthorized: false };
   const server = await mockServer(
     ({ json, request }) =>
       json(200, [request.headers.authorization, request.socket.getPeerCertificate().subjectaltname]),
@@ -105,13 +105,13 @@ test("rotated tokens and certificates are picked up", async () => {
   );
   const file = folder();
   const rotate = async (name) => {
-    const { cert, key } = await issue(authority, name);
+    const { cert, key } = await issue(ca, name);
     for (const [part, text] of Object.entries({ cert, key, token: name })) file(part, text);
   };
   const config = {
     "current-context": "c",
     contexts: [{ name: "c", context: { cluster: "c", user: "u" } }],
-    clusters: [{ name: "c", cluster: { server: server.url, "certificate-authority": file("ca", authority.cert) } }],
+    clusters: [{ name: "c", cluster: { server: server.url, "certificate-authority": file("ca", ca.cert) } }],
     users: [
       {
         name: "u",

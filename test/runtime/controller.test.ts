@@ -10,7 +10,7 @@ import { pod, silent } from "../framework/mock-server.ts";
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
 
-const pass = (ms = 1) => vi.advanceTimersByTimeAsync(ms);
+const advance = (ms = 1) => vi.advanceTimersByTimeAsync(ms);
 const a = { namespace: "ns", name: "a" };
 
 function controller(reconcile: (ref) => unknown = () => undefined, options = {}) {
@@ -42,24 +42,24 @@ test("duplicates merge, an object is reconciled once at a time, and workers boun
   const { loop, lead, names } = controller(() => sleep(100), { workers: 2 });
   lead();
   for (const name of "aabc") loop.enqueue({ name });
-  await pass(10);
+  await advance(10);
   for (const name of "aaa") loop.enqueue({ name });
-  await pass(10);
+  await advance(10);
   expect(names()).toEqual(["a", "b"]);
-  await pass(1000);
+  await advance(1000);
   expect(names()).toEqual(["a", "b", "c", "a"]);
 });
 
-test("a hundred objects that hang do not hold up one that is quick, and all of them get their turns", async () => {
+test("a hundred objects that hang do not hold up one that is quick, and all of them are still reconciled", async () => {
   const hang = async ({ name }) => (name === "a" ? undefined : sleep(2000).then(() => ({ after: 200 })));
   const { cache, loop, lead, names, times } = controller(hang, { workers: 8 });
   for (let i = 0; i < 100; i++) cache.watched("ADDED", pod(`hung-${i}`, i + 1));
   lead();
 
   for (const moment of [500, 100_500]) {
-    await pass(moment - Date.now());
+    await advance(moment - Date.now());
     loop.enqueue(a);
-    await pass(5);
+    await advance(5);
     expect(times()[names().lastIndexOf("a")]).toBeCloseTo(moment, -1);
   }
   expect(names().filter((name) => name === "hung-99").length).toBeGreaterThan(1);
@@ -70,7 +70,7 @@ test("the earliest of several delays holds, and a very long one is not cut short
   lead();
   for (const delay of [500, 100, 300]) loop.enqueue(a, delay);
   loop.enqueue({ name: "next year" }, 365 * 86_400_000);
-  await pass(86_400_000);
+  await advance(86_400_000);
   expect(names()).toEqual(["a"]);
   expect(times()[0]).toBeCloseTo(100, -1);
 });
@@ -79,14 +79,14 @@ test("a throw backs off up to a bound, and harms no other object", async () => {
   const { loop, lead, names, times, registry } = controller(({ name }) => name === "a" && JSON.parse("{"));
   lead();
   loop.enqueue(a);
-  await pass(600_000);
+  await advance(600_000);
   const gaps = times()
     .slice(1)
     .map((time, index) => time - times()[index]);
   expect(gaps.slice(0, 9)).toEqual(gaps.slice(0, 9).toSorted((x, y) => x - y));
   expect([gaps[0] < 200, gaps.at(-1) >= 30_000, gaps.at(-1) < 37_000]).toEqual([true, true, true]);
   loop.enqueue({ name: "b" });
-  await pass();
+  await advance();
   expect(names()).toContain("b");
   expect(await registry.metrics()).toContain('t_reconciles_total{controller="c",result="success"} 1');
 });
@@ -95,21 +95,21 @@ test("an object is resynced while it exists, and reconciled once after it has go
   const { cache, lead, names } = controller(undefined, { resync: 1000 });
   cache.watched("ADDED", pod("a", 1));
   lead();
-  await pass(2500);
+  await advance(2500);
   expect(names()).toHaveLength(3);
   cache.watched("DELETED", pod("a", 2));
-  await pass(60_000);
+  await advance(60_000);
   expect(names()).toHaveLength(4);
 });
 
-test("an object that goes during its reconcile leaves no timer behind", async () => {
+test("an object that is deleted during its reconcile leaves no timer behind", async () => {
   const slowly = async (ref) => cache.get(ref) && sleep(100).then(() => ({ after: 3_600_000 }));
   const { cache, lead, names } = controller(slowly);
   lead();
   cache.watched("ADDED", pod("a", 1));
-  await pass(50);
+  await advance(50);
   cache.watched("DELETED", pod("a", 2));
-  await pass(1000);
+  await advance(1000);
   expect([names(), vi.getTimerCount()]).toEqual([["a", "a"], 0]);
 });
 
@@ -119,15 +119,15 @@ test("nothing runs between terms, and the next one catches up on deletions and f
   loop.follow(children, ({ metadata }) => [{ name: metadata.labels.owner }]);
   cache.watched("ADDED", pod("a", 1));
   const first = lead();
-  await pass();
+  await advance();
   first.abort();
   cache.watched("DELETED", pod("a", 2));
   children.watched("ADDED", pod("unlabelled", 3));
   children.watched("ADDED", pod("child", 4, { labels: { owner: "b" } }));
-  await pass();
+  await advance();
   expect([names(), loop.leading]).toEqual([["a"], false]);
   lead();
-  await pass();
+  await advance();
   expect(names()).toEqual(["a", "b", "a"]);
 });
 
@@ -135,27 +135,27 @@ test("a term that begins as another ends loses no work, and does not double a re
   const { cache, lead, times } = controller(() => sleep(100));
   cache.watched("ADDED", pod("a", 1));
   const first = lead();
-  await pass();
+  await advance();
   first.abort();
   lead();
-  await pass(1000);
+  await advance(1000);
   expect(times()).toHaveLength(2);
   expect(times()[1]).toBeGreaterThanOrEqual(100);
 });
 
-test("a flood of Events is cut off, leaves room for news, and spares other objects", async () => {
+test("a flood of Events is cut off without blocking new messages or other objects", async () => {
   const posted = [];
   const client = { create: async (_, event) => posted.push(event.message), patch: async () => posted.push("repeat") };
   const recorder = new Recorder(client, silent, { component: "t", host: "h" });
   const record = (name, message) => recorder.record(pod(name, 1), { type: "Normal", reason: "R", message });
   for (let i = 0; i < 100; i++) {
     record("a", "again");
-    await pass(20);
+    await advance(20);
   }
   expect(posted.length).toBeLessThan(15);
   for (let i = 0; i < 1000; i++) record("a", `news ${i}`);
   record("b", `start${"x".repeat(5000)}end`);
-  await pass(2000);
+  await advance(2000);
   expect(posted).toContain("news 30");
   expect(posted).toHaveLength(51);
   expect(posted.at(-1)).toMatch(/^startx{505}\.\.\. x{507}end$/);

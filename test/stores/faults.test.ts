@@ -32,7 +32,7 @@ const refuse = (response, status, code) =>
 const put = (store) => store.put("key", Readable.from([Buffer.from("data")]), { metadata: {}, overwrite: false });
 
 describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
-  test("a download that breaks off is a passing fault, not a short object", async () => {
+  test("a download that breaks off is a temporary failure, not a short object", async () => {
     const store = await storeThat(type, (_, response) => {
       response.writeHead(200, { "content-length": 100, etag: "1" }).write("part", () => response.destroy());
     });
@@ -49,7 +49,7 @@ describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
     await expect(next).rejects.toThrow("enough");
   });
 
-  test("one 503 is ridden out", async () => {
+  test("a single 503 is retried", async () => {
     let requests = 0;
     const store = await storeThat(type, (_, response) =>
       requests++ === 0
@@ -60,7 +60,7 @@ describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
     expect(requests).toBe(type === "S3" ? 2 : 3);
   });
 
-  test("a store that keeps failing is a passing fault, whose message holds no secret", async () => {
+  test("a store that keeps failing is a temporary failure, whose message holds no secret", async () => {
     const error = await put(await storeThat(type, (_, response) => refuse(response, 500, "InternalError"))).catch(
       (e) => e,
     );
@@ -68,7 +68,7 @@ describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
     expect(error.message).toMatch(/failed to write "bucket\/key" \(InternalError(?!.*hunter2)/);
   });
 
-  test("a web server that is no store is blamed on the endpoint", async () => {
+  test("a web server that is not a store gives an error about the endpoint", async () => {
     const store = await storeThat(type, (_, response) =>
       response.writeHead(404, { "content-type": "text/html" }).end("<html>"),
     );
@@ -76,7 +76,7 @@ describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
   });
 });
 
-test("an S3 store that knows no conditional write is still written to", async () => {
+test("an S3 store without conditional writes is still written to", async () => {
   const conditions = [];
   const store = await storeThat("S3", ({ headers }, response) => {
     conditions.push(headers["if-none-match"]);

@@ -1,22 +1,22 @@
 import { Readable } from "node:stream";
-import { setImmediate as turn } from "node:timers/promises";
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { sendFullParts } from "../../src/stores/parts.ts";
 
-test("the parts and the rest are the stream, through at most three buffers, in whatever order sends end", async () => {
-  const turns = fc.array(fc.nat(4), { minLength: 1 });
+test("the parts and the remainder add up to the stream and use at most three buffers, whatever order sends finish in", async () => {
+  const sendDelays = fc.array(fc.nat(4), { minLength: 1 });
   await fc.assert(
     fc.asyncProperty(
       fc.array(fc.uint8Array({ maxLength: 40 })),
       fc.integer({ min: 1, max: 16 }),
-      turns,
+      sendDelays,
       async (arrays, size, delays) => {
         const chunks = arrays.map((array) => Buffer.from(array));
         const parts = [];
         const buffers = new Set();
         const send = async (number, bytes) => {
-          for (let i = 0; i < delays[number % delays.length]; i++) await turn();
+          for (let i = 0; i < delays[number % delays.length]; i++) await yieldToEventLoop();
           buffers.add(bytes);
           parts[number - 1] = Buffer.from(bytes);
         };
@@ -42,7 +42,7 @@ test("a failed send stops the reading, and is thrown only once the other sends h
   async function send(number) {
     if (number === 2) throw new Error("refused");
     running++;
-    await turn();
+    await yieldToEventLoop();
     running--;
   }
   await expect(sendFullParts(endless(), send, 4)).rejects.toThrow("refused");

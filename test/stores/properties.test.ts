@@ -12,7 +12,7 @@ const settings = fc.uniqueArray(fc.tuple(word, fc.stringMatching(/^\w[\w+/=:#;.-
 const profiles = fc.uniqueArray(fc.tuple(word, settings), { selector: ([name]) => name });
 
 const utf16 = (text) => Buffer.from(`\uFEFF${text}`, "utf16le");
-const habits = fc.record({
+const styles = fc.record({
   lineEnd: fc.constantFrom("\n", "\r\n", "\r", " \n\n", "\n; a = comment\n", " # remark\r\n"),
   equals: fc.constantFrom("=", " = ", "\t=\t", ": "),
   indent: fc.constantFrom("", "  ", "\t"),
@@ -26,9 +26,9 @@ const habits = fc.record({
   ),
 });
 
-test("an INI file reads the same under any mix of habits", async () => {
+test("an INI file reads the same in any encoding and formatting style", async () => {
   await fc.assert(
-    fc.property(profiles, habits, (sections, { lineEnd, equals, indent, quote, heading, save }) => {
+    fc.property(profiles, styles, (sections, { lineEnd, equals, indent, quote, heading, save }) => {
       const lines = sections.flatMap(([name, entries]) => [
         `[${heading}${name}]`,
         ...entries.map(([key, value]) => `${indent}${key}${equals}${quote}${value}${quote}`),
@@ -39,7 +39,7 @@ test("an INI file reads the same under any mix of habits", async () => {
   );
 });
 
-test("a path is refused by name, or stays inside its bucket once it is a URL", async () => {
+test("a path is refused with a StorageError, or stays inside its bucket once it is a URL", async () => {
   const piece = fc.oneof(fc.constantFrom("/", "\\", ".", "..", "%2e", "?", "#", "\t"), fc.string({ unit: "grapheme" }));
   await fc.assert(
     fc.property(fc.array(piece), (pieces) => {

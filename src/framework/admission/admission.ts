@@ -10,7 +10,7 @@ import type { Catalog } from "../handlers/catalog.ts";
 import { isWebhook } from "../handlers/declaration.ts";
 import { domainOf } from "../handlers/essence.ts";
 import type { Host } from "../handlers/host.ts";
-import { issue, sharedAuthority } from "./certificates.ts";
+import { issue, loadOrCreateCA } from "./certificates.ts";
 import { type AdmissionRequest, review } from "./review.ts";
 import {
   type AdmissionOptions,
@@ -21,7 +21,7 @@ import {
   webhooksOf,
 } from "./webhooks.ts";
 
-const recheck = 30_000;
+const recheckInterval = 30_000;
 /** A review holds the old and the new object, of up to 3 MiB each. */
 const largestReview = 8 * 1024 * 1024;
 
@@ -33,7 +33,9 @@ export class Admission {
   readonly #server: Server;
   readonly #changed = new InterruptibleSleep();
   #ca = "";
-  /** Whether the configurations point here. They follow the Lease and peering, as handlers do. */
+  /**
+   * Whether the webhook configurations point to this process. Only the process that may run handlers registers them.
+   */
   #registered = false;
 
   constructor(host: Host, catalog: Catalog, options: AdmissionOptions) {
@@ -44,7 +46,7 @@ export class Admission {
     this.#server = createServer({ requestTimeout: 30_000 }, (request, response) => {
       this.#answer(request, response).catch((error) => response.writeHead(400).end(`${messageOf(error)}\n`));
     });
-    catalog.onDiscovery(this.#changed.ring);
+    catalog.onDiscovery(this.#changed.wake);
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -53,14 +55,16 @@ export class Admission {
     await listen(this.#server, this.#options);
     if (signal.aborted) return close(this.#server);
     this.#host.leadership.assign(this.#host.lease, (term) => this.#register(term, signal));
-    void this.#followAuthority(client, signal);
+    void this.#keepCertificateCurrent(client, signal);
   }
 
-  /** Takes away the webhooks that must not outlive this process, and stops serving. */
+  /** Removes the webhooks that must not outlive this process, and stops serving. */
   async stop(): Promise<void> {
-    const lasting = this.#webhooks.filter(({ handlers }) => handlers[0].persistent ?? Boolean(this.#options.service));
-    if (this.#registered && lasting.length < this.#webhooks.length) {
-      await this.#configure(this.#host.client.withSignal(AbortSignal.timeout(2000)), lasting).catch((error) =>
+    const persistent = this.#webhooks.filter(
+      ({ handlers }) => handlers[0].persistent ?? Boolean(this.#options.service),
+    );
+    if (this.#registered && persistent.length < this.#webhooks.length) {
+      await this.#configure(this.#host.client.withSignal(AbortSignal.timeout(2000)), persistent).catch((error) =>
         this.#host.log.warn(`cannot remove the webhook configurations: ${messageOf(error)}`),
       );
     }
@@ -70,16 +74,16 @@ export class Admission {
   async #refreshCertificate(client: KubeClient): Promise<void> {
     const { name, namespace } = this.#host;
     const hostname = hostOf(this.#options, namespace);
-    const leadership = await sharedAuthority(client, { name: `${name}-admission-ca`, namespace });
-    if (leadership.cert === this.#ca) return;
-    this.#server.setSecureContext(await issue(leadership, hostname));
-    this.#ca = leadership.cert;
-    this.#changed.ring();
+    const ca = await loadOrCreateCA(client, { name: `${name}-admission-ca`, namespace });
+    if (ca.cert === this.#ca) return;
+    this.#server.setSecureContext(await issue(ca, hostname));
+    this.#ca = ca.cert;
+    this.#changed.wake();
   }
 
-  async #followAuthority(client: KubeClient, signal: AbortSignal): Promise<void> {
+  async #keepCertificateCurrent(client: KubeClient, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      await sleep(recheck, signal);
+      await sleep(recheckInterval, signal);
       await this.#refreshCertificate(client).catch((error) => {
         if (!signal.aborted) this.#host.log.warn(`cannot check the admission CA: ${messageOf(error)}`);
       });
@@ -92,10 +96,10 @@ export class Admission {
     while (!term.aborted) {
       try {
         await this.#configure(client, this.#webhooks);
-        await this.#changed.sleep(recheck, term);
+        await this.#changed.sleep(recheckInterval, term);
       } catch (error) {
         if (!term.aborted) this.#host.log.error(`cannot register the webhooks: ${messageOf(error)}`);
-        await sleep(recheck / 6, term);
+        await sleep(recheckInterval / 6, term);
       }
     }
     this.#registered = stopping.aborted;

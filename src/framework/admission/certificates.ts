@@ -15,27 +15,27 @@ export interface KeyPair {
 const day = 24 * 3600 * 1000;
 const subject = "CN=admission CA";
 
-/** Reads the CA, and makes a new one if it is missing, damaged or near its end. */
-export async function sharedAuthority(client: KubeClient, ref: ObjectRef): Promise<KeyPair> {
+/** Reads the CA, and makes a new one if it is missing, damaged or about to expire. */
+export async function loadOrCreateCA(client: KubeClient, ref: ObjectRef): Promise<KeyPair> {
   const secret = await client.get(secrets, ref);
   const stored = secret && usablePair(secret);
   if (stored) return stored;
-  const fresh = await createAuthority();
+  const fresh = await createCA();
   const data = { "tls.crt": btoa(fresh.cert), "tls.key": btoa(fresh.key) };
   try {
     if (secret) await client.replace(secrets, { ...secret, data });
     else await client.create(secrets, { metadata: ref, type: "kubernetes.io/tls", data });
     return fresh;
   } catch (error) {
-    if (isAlreadyExists(error) || isConflict(error)) return sharedAuthority(client, ref);
+    if (isAlreadyExists(error) || isConflict(error)) return loadOrCreateCA(client, ref);
     throw error;
   }
 }
 
-/** It lasts as long as its CA, since its key never leaves this process's memory. */
-export async function issue(leadership: KeyPair, host: string): Promise<KeyPair> {
-  const issuer = new x509.X509Certificate(leadership.cert);
-  const der = createPrivateKey(leadership.key).export({ type: "pkcs8", format: "der" });
+/** Issues a serving certificate. It can be valid for as long as the CA, because its key never leaves this process. */
+export async function issue(issuingCA: KeyPair, host: string): Promise<KeyPair> {
+  const issuer = new x509.X509Certificate(issuingCA.cert);
+  const der = createPrivateKey(issuingCA.key).export({ type: "pkcs8", format: "der" });
   const keys = await generateKeys();
   const certificate = await x509.X509CertificateGenerator.create({
     subject: "CN=admission",
@@ -53,7 +53,7 @@ export async function issue(leadership: KeyPair, host: string): Promise<KeyPair>
   return { cert: certificate.toString("pem"), key: pemOf(keys.privateKey) };
 }
 
-async function createAuthority(): Promise<KeyPair> {
+async function createCA(): Promise<KeyPair> {
   const keys = await generateKeys();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     name: subject,
@@ -73,8 +73,8 @@ function usablePair({ data = {} }: Secret): KeyPair | undefined {
   try {
     const pair = { cert: atob(data["tls.crt"] ?? ""), key: atob(data["tls.key"] ?? "") };
     const certificate = new X509Certificate(pair.cert);
-    const lasting = certificate.validToDate.getTime() > Date.now() + 30 * day;
-    return lasting && certificate.ca && certificate.checkPrivateKey(createPrivateKey(pair.key)) ? pair : undefined;
+    const notExpiring = certificate.validToDate.getTime() > Date.now() + 30 * day;
+    return notExpiring && certificate.ca && certificate.checkPrivateKey(createPrivateKey(pair.key)) ? pair : undefined;
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-/** Answers one AdmissionReview by one handler. Any error denies the request. */
+/** Answers an AdmissionReview by running a handler. Any error denies the request. */
 import { messageOf } from "../../runtime/kube/errors.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { Resource } from "../../runtime/kube/resources.ts";
@@ -68,9 +68,9 @@ export async function review(host: Host, handlers: Handler[], request: Admission
     await handler.run(handler.kind === "mutate" ? { ...context, patch } : context);
     return { uid, allowed: true, warnings, ...(request.object && jsonPatch(sent, mutated)) };
   } catch (error) {
-    // An object that was stored before the schema was must still be able to go.
-    const leaving = operation === "DELETE" || object.metadata.deletionTimestamp;
-    if (error instanceof SchemaError && leaving) return { uid, allowed: true };
+    // An object that does not fit the schema may be older than the schema, and it must remain possible to delete it.
+    const deleting = operation === "DELETE" || object.metadata.deletionTimestamp;
+    if (error instanceof SchemaError && deleting) return { uid, allowed: true };
     const code = error instanceof AdmissionError ? error.code : error instanceof SchemaError ? 400 : 500;
     if (code === 500) log.error(`denied ${operation}: ${messageOf(error)}`, { err: error });
     else log.info(`denied ${operation}: ${messageOf(error)}`);

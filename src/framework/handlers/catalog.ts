@@ -1,4 +1,7 @@
-/** One operator's handlers. It finds the resources that they select, and follows those as they come and go. */
+/**
+ * The registry of an operator's handlers. It uses API discovery to find the resources that they select, and starts and
+ * stops watches as those resources are installed and removed.
+ */
 import { discover, type ServedResource } from "../../runtime/kube/discovery.ts";
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
@@ -17,12 +20,12 @@ interface Assignment {
   handlers: Handler[];
 }
 
-/** Milliseconds between looks at what the API server serves. */
+/** Milliseconds between discovery requests: normally, and while a selector matches no resource. */
 const rediscovery = { settled: 30_000, waiting: 2000 };
 
 export class Catalog {
   readonly handlers: Handler[] = [];
-  /** What the API server served at the last look. */
+  /** The result of the last discovery. */
   served: ServedResource[] = [];
   readonly #indexes: LiveIndex[] = [];
   readonly #followed = new Map<string, AbortController>();
@@ -98,7 +101,7 @@ export class Catalog {
     return true;
   }
 
-  /** Gives a promise of the new caches being filled; a mistake in the declarations throws at once. */
+  /** Resolves when the new caches are filled. A mistake in the declarations throws synchronously. */
   #follow(host: Host, signal: AbortSignal): Promise<unknown> {
     const wanted = new Map(this.#assignments(host).map((one) => [identityOf(one), one]));
     for (const [identity, retire] of this.#followed) {
@@ -116,7 +119,7 @@ export class Catalog {
   }
 
   #watch(host: Host, { resource, handlers }: Assignment, retired: AbortSignal) {
-    // Few operators may read everything that a broad selector covers.
+    // RBAC rarely allows everything that a broad selector covers, so a forbidden resource counts as empty.
     const optional = !handlers.some(({ selector }) => isSpecific(selector));
     const watch = new Watch(host, resource, { namespace: host.clusterWide ? undefined : host.namespace, optional });
     const cache = watch.store;

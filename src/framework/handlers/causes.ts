@@ -1,4 +1,4 @@
-/** Works out, from an object and its stored progress alone, which handlers are owed a call. */
+/** Works out, from an object and its stored progress alone, which handlers still have to be called. */
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { ChangeContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
@@ -13,7 +13,7 @@ export interface Situation {
   /** The stored essence, if the object has been handled before. */
   handled: Fields | undefined;
   progress: Progress;
-  /** The resume handlers' progress, while this process owes the object a resume. */
+  /** The progress of the resume handlers, until they have all run for this object in this process. */
   resuming: Entries | undefined;
   holdsFinalizer: boolean;
 }
@@ -23,7 +23,7 @@ export interface Cause extends Pick<ChangeContext<unknown>, "reason" | "old" | "
   handler: Handler;
 }
 
-/** `selected` are the handlers whose filters, field filters aside, accept the object. */
+/** `selected` are the handlers whose filters accept the object, not counting their field filters. */
 export function causes(selected: Handler[], situation: Situation): Cause[] {
   const { object, essence, handled, progress, resuming, holdsFinalizer } = situation;
   const ofKind = (...kinds: string[]) => selected.filter(({ kind }) => kinds.includes(kind));
@@ -69,7 +69,7 @@ export function isTracked(selected: Handler[], { object, handled }: Situation): 
   });
 }
 
-/** A field that one handler names is no change to the others. */
+/** The part of the state that a handler compares. A status or metadata field counts only for handlers that name it. */
 function view({ field }: Handler, state: unknown): unknown {
   if (field) return at(state, field);
   return typeof state === "object" && state !== null ? essenceOf(state) : state;

@@ -52,7 +52,7 @@ export interface DaemonContext<Body, Param = unknown> extends RetriedContext<Bod
   current: () => Body;
   /** Asks the daemon to finish. `signal` aborts `cancellationBackoff` later. */
   stopping: AbortSignal;
-  /** Waits, and gives false as soon as the daemon should finish: `while (await sleep(1000))`. */
+  /** Waits, and returns false as soon as the daemon should finish: `while (await sleep(1000))`. */
   sleep: (ms: number) => Promise<boolean>;
 }
 

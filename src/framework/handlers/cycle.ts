@@ -1,10 +1,10 @@
 /**
  * Runs the next create, update, field, delete or resume handler that is due, and stores how far the object has come.
- * One handler runs a pass, so that each sees what the one before has written.
+ * Each reconcile runs only one handler, so that every handler sees what the previous one wrote.
  */
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { hasFinalizer } from "../../runtime/kube/finalizers.ts";
-import { describeFailure, judge, type RetryOptions } from "../../runtime/retry.ts";
+import { describeFailure, decideRetry, type RetryOptions } from "../../runtime/retry.ts";
 import { type Cause, causes, isTracked, type Situation } from "./causes.ts";
 import type { ChangeContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
@@ -21,36 +21,36 @@ import {
   type Progress,
   readStored,
 } from "./progress.ts";
-import type { Invocation, Subject, Term } from "./subject.ts";
+import type { Invocation, HandledObject, Term } from "./handled-object.ts";
 
 /** Bytes for each of the two annotations; an object may have 256 KiB of them in all. */
 const annotationBudget = 80 * 1024;
 
 type Step = Invocation["handler"] & RetryOptions;
 
-/** What a process remembers of an object between passes. */
+/** What a process remembers of an object between reconciles. */
 export interface Resumption {
-  /** Set while the object is owed a resume. */
+  /** Set until the object's resume handlers have finished. */
   resuming?: Entries;
 }
 
 export class Cycle {
-  readonly #subject: Subject;
+  readonly #target: HandledObject;
   readonly #selected: Handler[];
   readonly #memory: Resumption;
   readonly #term: Term;
   readonly #situation: Situation;
   #madeProgress = false;
 
-  constructor(subject: Subject, selected: Handler[], named: Path[], memory: Resumption, term: Term) {
-    const { object } = subject;
-    const operator = subject.surroundings.host.name;
+  constructor(target: HandledObject, selected: Handler[], named: Path[], memory: Resumption, term: Term) {
+    const { object } = target;
+    const operator = target.scope.host.name;
     const { handled, progress: stored } = readStored(operator, object);
     const phase = object.metadata.deletionTimestamp ? "delete" : handled ? stored?.phase : "create";
     const progress: Progress = stored && stored.phase === phase ? stored : { phase, handlers: {} };
     const created = phase === "create" && selected.some((one) => one.kind === "create" && hasValue(one, object));
     if (created) memory.resuming = undefined;
-    this.#subject = subject;
+    this.#target = target;
     this.#selected = selected;
     this.#memory = memory;
     this.#term = term;
@@ -64,7 +64,7 @@ export class Cycle {
     };
   }
 
-  /** Gives the milliseconds until the next handler is due, or `undefined` when all have finished. */
+  /** Returns the milliseconds until the next handler is due, or `undefined` when all have finished. */
   async advance(): Promise<number | undefined> {
     const [next] = this.#pending()
       .filter((cause) => dueAt(this.#entry(cause)) <= Date.now())
@@ -98,7 +98,7 @@ export class Cycle {
     if (cause.reason === "update") {
       const change = digest(cause.diff, object);
       if (entry.change !== change) {
-        this.#subject.quietLog.info(`updated: ${describeDiff(cause, isSecret(object))}`, { handler: cause.id });
+        this.#target.quietLog.info(`updated: ${describeDiff(cause, isSecret(object))}`, { handler: cause.id });
         Object.assign(entry, { change, children: undefined });
       }
     }
@@ -111,7 +111,10 @@ export class Cycle {
     if (resuming) resuming[cause.id] = { done: true };
   }
 
-  /** Calls a handler and then its subhandlers. Gives whether it has finished, well or not; otherwise `entry` says when to go on. */
+  /**
+   * Calls a handler and then its subhandlers. Returns true if it has succeeded or failed for good. Otherwise `entry`
+   * says when to try again.
+   */
   async #attempt(step: Step, cause: Cause, entry: Entry): Promise<boolean> {
     const { object } = this.#situation;
     const children: Step[] = [];
@@ -125,14 +128,14 @@ export class Cycle {
     entry.started ??= new Date().toISOString();
     this.#term.signal.throwIfAborted();
     try {
-      await this.#subject.invoke({ handler: step, term: this.#term, object, extras });
+      await this.#target.invoke({ handler: step, term: this.#term, object, extras });
     } catch (error) {
       // Being interrupted is not the handler's failure.
       this.#term.signal.throwIfAborted();
       return this.#failed(step, entry, error);
     }
     const finished = await this.#runChildren(distinct(children), cause, entry);
-    if (finished) this.#subject.quietLog.info(`handler "${step.id}" finished`);
+    if (finished) this.#target.quietLog.info(`handler "${step.id}" finished`);
     return finished;
   }
 
@@ -153,9 +156,9 @@ export class Cycle {
 
   #failed(step: Step, entry: Entry, error: unknown): boolean {
     entry.failures = (entry.failures ?? 0) + 1;
-    const verdict = judge(error, step, { failures: entry.failures, started: Date.parse(entry.started ?? "") });
+    const verdict = decideRetry(error, step, { failures: entry.failures, started: Date.parse(entry.started ?? "") });
     const level = verdict.next === "giveUp" ? "error" : "warn";
-    this.#subject.log[level](describeFailure(`handler "${step.id}"`, error, verdict), { err: error });
+    this.#target.log[level](describeFailure(`handler "${step.id}"`, error, verdict), { err: error });
     if (verdict.next !== "retry") return true;
     entry.delayed = new Date(Date.now() + verdict.delay).toISOString();
     // An error about a Secret may quote it.
@@ -165,20 +168,20 @@ export class Cycle {
 
   async #store(): Promise<void> {
     const { object, essence, handled, progress } = this.#situation;
-    const keys = annotationKeys(this.#subject.surroundings.host.name, object);
+    const keys = annotationKeys(this.#target.scope.host.name, object);
     const annotations: Record<string, string | null> = {};
     if (progress.phase === "delete") {
       if (Object.keys(progress.handlers).length > 0) annotations[keys.progress] = JSON.stringify(progress);
     } else if (this.#madeProgress || isTracked(this.#selected, this.#situation)) {
       const ended = this.#pending().every(({ reason }) => reason === "resume");
       annotations[keys.progress] = ended ? null : JSON.stringify(progress);
-      // Storing the first state at once makes an edit during a long creation an update afterwards.
+      // The first state is stored at once, so that an edit during a long creation is handled as an update afterwards.
       if (!handled || (ended && diff(fromStored(handled, essence, object), essence).length > 0)) {
         annotations[keys.handled] = JSON.stringify(toStored(essence, object, annotationBudget));
       }
     }
     const changes = Object.values(annotations).some(Boolean) || object.metadata.annotations?.[keys.progress];
-    await this.#subject.write(changes ? { metadata: { annotations } } : {}, this.#term, { insist: true });
+    await this.#target.write(changes ? { metadata: { annotations } } : {}, this.#term, { retryIfRefused: true });
   }
 }
 

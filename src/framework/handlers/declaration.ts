@@ -1,4 +1,4 @@
-/** A handler as it is kept once declared. What the types cannot rule out, or plain JavaScript gets past, fails here. */
+/** Validates handler declarations at run time, for mistakes that the types cannot catch and for plain JavaScript. */
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { RetryOptions } from "../../runtime/retry.ts";
 import type { Filters, Schema } from "./filters.ts";
@@ -47,7 +47,8 @@ export function declare(kind: Kind, selector: Selector, schema: Schema | undefin
   const field = typeof given.field === "string" ? given.field.split(".") : (given.field as Path | undefined);
   const id = [run.name || kind, ...(Array.isArray(field) ? [field.join(".")] : [])].join("/");
   const handler = { id, ...given, kind, selector, schema, field, run } as Handler;
-  const problem = strayOption(kind, given) ?? badDuration(given) ?? checks.map((check) => check(handler)).find(Boolean);
+  const problem =
+    unknownOption(kind, given) ?? badDuration(given) ?? checks.map((check) => check(handler)).find(Boolean);
   if (problem) throw new Error(`${kind} handler "${handler.id}": ${problem}`);
   return handler;
 }
@@ -66,11 +67,11 @@ export function checkIds(handlers: Handler[]): void {
   }
 }
 
-/** The first of each id. */
+/** Keeps only the first item with each id. */
 export const distinct = <T extends { id: string }>(list: T[]) =>
   list.filter(({ id }, index) => list.findIndex((other) => other.id === id) === index);
 
-function strayOption(kind: Kind, given: Fields): string | undefined {
+function unknownOption(kind: Kind, given: Fields): string | undefined {
   const allowed: string[] = [...common, ...ownOptions[kind]];
   const stray = Object.keys(given).find((option) => !allowed.includes(option));
   return stray && `it takes no option "${stray}"; it takes ${allowed.join(", ")}`;

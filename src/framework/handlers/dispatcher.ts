@@ -1,4 +1,4 @@
-/** All the handlers of one resource, as one ordinary controller. */
+/** Runs all the handlers of one resource as one ordinary controller. */
 import { ReconcileLoop } from "../../runtime/controller.ts";
 import { addFinalizer, removeFinalizer } from "../../runtime/kube/finalizers.ts";
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
@@ -10,38 +10,41 @@ import { hasValue, SchemaError, selects } from "./filters.ts";
 import type { Path } from "./json.ts";
 import { Notifications } from "./notifications.ts";
 import { finalizerOf } from "./progress.ts";
-import { Subject, type Surroundings, type Term } from "./subject.ts";
+import { HandledObject, type ResourceScope, type Term } from "./handled-object.ts";
 import { Tasks } from "./tasks.ts";
 
-interface Memory extends Resumption {
-  subject: Subject;
+interface ObjectState extends Resumption {
+  target: HandledObject;
   tasks?: Tasks;
   /** The mismatch with a schema that was last reported. */
   invalid?: string;
 }
 
-/** How long after a term its finished handlers may still be written down; less than a Lease's margin. */
-const afterword = 1000;
+/**
+ * How long the results of finished handlers may still be written after leadership ends. It is shorter than the time
+ * that another replica must wait before it takes the Lease.
+ */
+const writeGracePeriod = 1000;
 
 export class Dispatcher {
-  readonly #surroundings: Surroundings;
+  readonly #scope: ResourceScope;
   readonly #handlers: Handler[];
   /** The fields whose changes count, though they may lie in status or metadata. */
   readonly #named: Path[];
   readonly #notifications: Notifications;
   readonly #loop: ReconcileLoop<KubeObject>;
-  readonly #memories = new Map<string, Memory>();
-  /** Tasks that still wind down, though their object is gone. */
-  readonly #leaving = new Set<Promise<void>>();
+  readonly #states = new Map<string, ObjectState>();
+  /** Timers and daemons that are still stopping after their object was deleted. */
+  readonly #stoppingTasks = new Set<Promise<void>>();
   #term?: Term;
 
-  constructor(surroundings: Surroundings, handlers: Handler[]) {
-    const { host, resource, cache } = surroundings;
-    this.#surroundings = surroundings;
+  constructor(scope: ResourceScope, handlers: Handler[]) {
+    const { host, resource, cache } = scope;
+    this.#scope = scope;
     this.#handlers = handlers.filter(({ kind }) => kind !== "event");
     this.#named = this.#handlers.flatMap(({ kind, field }) => (field && !isTask(kind) ? [field] : []));
     this.#notifications = new Notifications(
-      surroundings,
+      scope,
       handlers.filter(({ kind }) => kind === "event"),
     );
     const reconcile = async (ref: ObjectRef) => this.#term && this.#reconcile(ref, this.#term);
@@ -50,93 +53,100 @@ export class Dispatcher {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { host, cache } = this.#surroundings;
+    const { host, cache } = this.#scope;
     const lastWrite = sharedAbort();
-    signal.addEventListener("abort", () => setTimeout(() => lastWrite.abort(signal.reason), afterword).unref());
-    this.#term = { signal, client: host.client.withSignal(signal), scribe: host.client.withSignal(lastWrite.signal) };
-    for (const { subject } of this.#memories.values()) subject.dropStaleWrites();
+    signal.addEventListener("abort", () => setTimeout(() => lastWrite.abort(signal.reason), writeGracePeriod).unref());
+    this.#term = {
+      signal,
+      client: host.client.withSignal(signal),
+      resultWriter: host.client.withSignal(lastWrite.signal),
+    };
+    for (const { target } of this.#states.values()) target.dropStaleWrites();
     if (this.#handlers.some(({ kind }) => kind === "resume")) {
-      for (const object of cache.list()) this.#recall(object, {});
+      for (const object of cache.list()) this.#stateOf(object, {});
     }
     this.#notifications.collect(signal);
     await this.#loop.run(signal);
-    await Promise.all([...this.#leaving, ...[...this.#memories.values()].flatMap(({ tasks }) => tasks?.ended() ?? [])]);
+    await Promise.all([
+      ...this.#stoppingTasks,
+      ...[...this.#states.values()].flatMap(({ tasks }) => tasks?.ended() ?? []),
+    ]);
   }
 
   async #reconcile(ref: ObjectRef, term: Term): Promise<{ after: number } | undefined> {
     await this.#notifications.deliver(keyOf(ref), term);
-    const object = this.#surroundings.cache.get(ref);
+    const object = this.#scope.cache.get(ref);
     if (!object) this.#forget(ref);
     if (!object || this.#handlers.length === 0) return undefined;
-    const memory = this.#recall(object);
-    const { subject } = memory;
-    await subject.flush(term);
+    const state = this.#stateOf(object);
+    const { target } = state;
+    await target.flush(term);
 
-    const terminating = Boolean(subject.object.metadata.deletionTimestamp);
-    const selected = this.#select(memory);
-    const matching = selected.filter((handler) => hasValue(handler, subject.object));
+    const terminating = Boolean(target.object.metadata.deletionTimestamp);
+    const selected = this.#select(state);
+    const matching = selected.filter((handler) => hasValue(handler, target.object));
     const wanted = distinct(
-      matching.filter((one) => !terminating && isTask(one.kind) && !memory.tasks?.hasFinished(one)),
+      matching.filter((one) => !terminating && isTask(one.kind) && !state.tasks?.hasFinished(one)),
     );
-    memory.tasks?.stopAllBut(wanted);
+    state.tasks?.stopAllBut(wanted);
     if (!terminating) {
-      // An invalid object keeps its progress and its finalizer until it is mended.
-      if (memory.invalid) return undefined;
+      // An invalid object keeps its progress and its finalizer until it is fixed.
+      if (state.invalid) return undefined;
       const cleansUp = matching.some(({ kind, optional }) => kind === "delete" && !optional);
-      // The write brings another pass, in which the filters see the object as it is by then.
-      if (await this.#setFinalizer(subject, cleansUp || wanted.length > 0 || Boolean(memory.tasks?.busy), term))
+      // Reconcile again after the write, so that the filters see the object as it is then.
+      if (await this.#setFinalizer(target, cleansUp || wanted.length > 0 || Boolean(state.tasks?.busy), term))
         return { after: 0 };
-      if (wanted.length > 0) (memory.tasks ??= new Tasks(subject, () => this.#loop.enqueue(ref))).start(wanted, term);
+      if (wanted.length > 0) (state.tasks ??= new Tasks(target, () => this.#loop.enqueue(ref))).start(wanted, term);
     }
-    const after = await new Cycle(subject, selected, this.#named, memory, term).advance();
+    const after = await new Cycle(target, selected, this.#named, state, term).advance();
     if (after !== undefined) return { after };
-    if (terminating && !memory.tasks?.busy) await this.#setFinalizer(subject, false, term);
+    if (terminating && !state.tasks?.busy) await this.#setFinalizer(target, false, term);
     return undefined;
   }
 
-  #select(memory: Memory): Handler[] {
-    const { subject } = memory;
+  #select(state: ObjectState): Handler[] {
+    const { target } = state;
     let invalid: string | undefined;
     const selected = this.#handlers.filter((handler) => {
       try {
-        return selects(handler, subject.object);
+        return selects(handler, target.object);
       } catch (error) {
         if (!(error instanceof SchemaError)) throw error;
-        if (hasValue(handler, subject.object)) invalid = error.message;
+        if (hasValue(handler, target.object)) invalid = error.message;
         return false;
       }
     });
-    if (invalid && invalid !== memory.invalid) subject.log.warn(`not handled until this is mended: ${invalid}`);
-    memory.invalid = invalid;
+    if (invalid && invalid !== state.invalid) target.log.warn(`not handled until this is fixed: ${invalid}`);
+    state.invalid = invalid;
     return selected;
   }
 
-  /** Gives whether that took a write. */
-  async #setFinalizer({ object }: Subject, needed: boolean, { client }: Term): Promise<boolean> {
-    const { host, resource, cache } = this.#surroundings;
+  /** Returns whether the object had to be written. */
+  async #setFinalizer({ object }: HandledObject, needed: boolean, { client }: Term): Promise<boolean> {
+    const { host, resource, cache } = this.#scope;
     const written = await (needed ? addFinalizer : removeFinalizer)(client, resource, object, finalizerOf(host.name));
     if (written === object) return false;
     if (written) cache.remember(written);
     return true;
   }
 
-  #recall(object: KubeObject, resuming?: Resumption["resuming"]): Memory {
+  #stateOf(object: KubeObject, resuming?: Resumption["resuming"]): ObjectState {
     const key = keyOf(object.metadata);
-    const known = this.#memories.get(key);
-    if (known?.subject.exists) return known;
+    const known = this.#states.get(key);
+    if (known?.target.exists) return known;
     this.#forget(object.metadata);
-    const memory = { subject: new Subject(this.#surroundings, object), resuming };
-    this.#memories.set(key, memory);
-    return memory;
+    const state = { target: new HandledObject(this.#scope, object), resuming };
+    this.#states.set(key, state);
+    return state;
   }
 
   #forget(ref: ObjectRef): void {
-    const tasks = this.#memories.get(keyOf(ref))?.tasks;
-    this.#memories.delete(keyOf(ref));
+    const tasks = this.#states.get(keyOf(ref))?.tasks;
+    this.#states.delete(keyOf(ref));
     if (!tasks) return;
     tasks.stopAllBut([]);
-    const left = tasks.ended().finally(() => this.#leaving.delete(left));
-    this.#leaving.add(left);
+    const left = tasks.ended().finally(() => this.#stoppingTasks.delete(left));
+    this.#stoppingTasks.add(left);
   }
 }
 

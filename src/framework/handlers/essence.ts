@@ -1,15 +1,18 @@
-/** The part of an object whose change is an update, and the form in which it is stored on the object. */
+/**
+ * An object's essence, as Kopf calls it, is the part in which a change counts as an update. This extracts it, and
+ * converts it to and from the form that is stored in an annotation.
+ */
 import { createHash } from "node:crypto";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { at, type Fields, isFields, mapFields, merged, type Path } from "./json.ts";
 
-/** All operators share the suffix, so that none takes another's bookkeeping for an edit. */
+/** All operators share this suffix, so that none mistakes another operator's annotations for an edit. */
 export const domainOf = (operator: string) => `${operator}.handlers.local`;
 
 const bookkeeping = /\.handlers\.local\/|^kopf\.zalando\.org\/|^kubectl\.kubernetes\.io\/last-applied-configuration$/;
 const digestSize = 64;
 
-/** Everything but status and system metadata, and of those the fields in `named`. */
+/** Drops status and system metadata, except for the fields in `named`. */
 export function essenceOf(object: object, named: Path[] = []): Fields {
   const { apiVersion: _version, kind: _kind, status: _status, metadata, ...content } = object as Fields;
   const annotations = Object.entries(at(metadata, ["annotations"]) ?? {}).filter(([key]) => !bookkeeping.test(key));
@@ -34,10 +37,10 @@ export const digest = (value: unknown, { metadata }: KubeObject) =>
 
 /** Puts digests in place of a Secret's values, and of whatever would take the JSON past `budget` bytes. */
 export function toStored(essence: Fields, object: KubeObject, budget: number): unknown {
-  const fit = (value: unknown, room: number): unknown => {
-    if (Buffer.byteLength(JSON.stringify(value)) <= Math.max(room, digestSize)) return value;
+  const fit = (value: unknown, limit: number): unknown => {
+    if (Buffer.byteLength(JSON.stringify(value)) <= Math.max(limit, digestSize)) return value;
     const keys = isFields(value) ? Object.keys(value) : [];
-    const share = (room - Buffer.byteLength(JSON.stringify(keys))) / keys.length - 1;
+    const share = (limit - Buffer.byteLength(JSON.stringify(keys))) / keys.length - 1;
     return isFields(value) && share >= digestSize
       ? mapFields(value, (field) => fit(field, share))
       : digest(value, object);

@@ -1,4 +1,4 @@
-/** Says whether a handler is meant for an object. All of a handler's filters must agree. */
+/** Decides whether a handler applies to an object. All of the handler's filters must match. */
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { at, type Json, type Path } from "./json.ts";
@@ -44,7 +44,10 @@ export function matches(match: Match<never> | Match<unknown> | Match<string>, va
   return typeof match === "function" ? (match as (value: unknown) => boolean)(value) : isDeepStrictEqual(match, value);
 }
 
-/** Checks the filters that do not concern a field. Throws a `SchemaError` for an object that is meant but invalid. */
+/**
+ * Checks every filter except the field filters. Throws a `SchemaError` if the labels and annotations match but the
+ * schema does not.
+ */
 export function selects({ labels, annotations, schema, when, param }: Filters, object: KubeObject): boolean {
   const all = (wanted: Filters["labels"] = {}, actual: unknown) =>
     Object.entries(wanted).every(([key, match]) => matches(match, at(actual, [key])));
@@ -65,7 +68,7 @@ export function acceptsChange(filters: Filters, old: unknown, now: unknown): boo
   );
 }
 
-/** The object with the schema's defaults and transforms applied. Its metadata is always whole. */
+/** The object with the schema's defaults and transforms applied. Its metadata is always complete. */
 export function parsed(schema: Schema | undefined, object: KubeObject): KubeObject {
   if (!schema) return object;
   const result = schema["~standard"].validate(object);

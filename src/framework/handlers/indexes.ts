@@ -1,8 +1,8 @@
-/** A look-up table that follows caches, in standbys and while paused too. */
+/** The look-up table of an index handler. It follows the caches even on a standby replica or while paused. */
 import type { Logger } from "pino";
 import type { Cache } from "../../runtime/cache.ts";
 import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
-import { type Attempts, describeFailure, judge } from "../../runtime/retry.ts";
+import { type Attempts, describeFailure, decideRetry } from "../../runtime/retry.ts";
 import { sleep } from "../../runtime/time.ts";
 import type { Handler } from "./declaration.ts";
 import { hasValue, parsed, selects } from "./filters.ts";
@@ -34,15 +34,15 @@ export class LiveIndex implements Index<unknown> {
       if (this.#failing.get(uid)?.excluded) return;
       try {
         const entries = this.#entriesOf(object);
-        if (entries) this.#file(uid, entries);
+        if (entries) this.#setEntries(uid, entries);
         this.#failing.delete(uid);
       } catch (err) {
         const { failures = 0, started = Date.now() } = this.#failing.get(uid) ?? {};
         const state = { failures: failures + 1, started, excluded: true };
-        const verdict = judge(err, { errors: "ignored", ...this.handler }, state);
+        const verdict = decideRetry(err, { errors: "ignored", ...this.handler }, state);
         log.warn({ err, object: keyOf(object.metadata) }, describeFailure(`index "${this.handler.id}"`, err, verdict));
         if (verdict.next === "ignore") return;
-        this.#file(uid, []);
+        this.#setEntries(uid, []);
         this.#failing.set(uid, state);
         if (verdict.next !== "retry") return;
         void sleep(verdict.delay, signal).then(() => {
@@ -53,7 +53,7 @@ export class LiveIndex implements Index<unknown> {
       }
     };
     const forget = (object: KubeObject) => {
-      this.#file(uidOf(object), []);
+      this.#setEntries(uidOf(object), []);
       this.#failing.delete(uidOf(object));
     };
     cache.onChange((now, before) => {
@@ -74,7 +74,7 @@ export class LiveIndex implements Index<unknown> {
     throw new Error("an index function must give an object or a Map of values by key, and must not be async");
   }
 
-  #file(uid: string, entries: [string, unknown][]): void {
+  #setEntries(uid: string, entries: [string, unknown][]): void {
     for (const key of this.#keysByUid.get(uid) ?? []) {
       const values = this.#values.get(key);
       values?.delete(uid);

@@ -4,23 +4,23 @@ import { describeFailure } from "../../runtime/retry.ts";
 import type { EventContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { hasValue, selects } from "./filters.ts";
-import { Subject, type Surroundings, type Term } from "./subject.ts";
+import { HandledObject, type ResourceScope, type Term } from "./handled-object.ts";
 
 type Type = EventContext<unknown>["type"];
 
-/** Past this many for one object, the oldest are dropped. */
+/** When one object has more undelivered changes than this, the oldest are dropped. */
 const longestBacklog = 1000;
 
 export class Notifications {
-  readonly #surroundings: Surroundings;
+  readonly #scope: ResourceScope;
   readonly #handlers: Handler[];
   readonly #backlogs = new Map<string, { type: Type; object: KubeObject }[]>();
   #collecting = false;
 
-  constructor(surroundings: Surroundings, handlers: Handler[]) {
-    this.#surroundings = surroundings;
+  constructor(scope: ResourceScope, handlers: Handler[]) {
+    this.#scope = scope;
     this.#handlers = handlers;
-    surroundings.cache.onChange((now, before) => {
+    scope.cache.onChange((now, before) => {
       const same = before?.metadata.uid === now?.metadata.uid;
       if (before && !same) this.#add("DELETED", before);
       if (now) this.#add(same ? "MODIFIED" : "ADDED", now);
@@ -31,7 +31,7 @@ export class Notifications {
   collect(term: AbortSignal): void {
     if (this.#handlers.length === 0) return;
     this.#collecting = true;
-    for (const object of this.#surroundings.cache.list()) this.#add("LISTED", object);
+    for (const object of this.#scope.cache.list()) this.#add("LISTED", object);
     term.addEventListener("abort", () => {
       this.#collecting = false;
       this.#backlogs.clear();
@@ -42,11 +42,11 @@ export class Notifications {
     const backlog = this.#backlogs.get(key) ?? [];
     this.#backlogs.delete(key);
     for (const { type, object } of backlog) {
-      const subject = new Subject(this.#surroundings, object);
-      const log = subject.quietLog;
+      const target = new HandledObject(this.#scope, object);
+      const log = target.quietLog;
       const report = ({ id }: Handler, err: unknown) =>
         log.error(describeFailure(`handler "${id}"`, err, { next: "ignore" }), { err });
-      const meant = this.#handlers.filter((handler) => {
+      const matching = this.#handlers.filter((handler) => {
         try {
           return hasValue(handler, object) && selects(handler, object);
         } catch (error) {
@@ -54,9 +54,9 @@ export class Notifications {
           return false;
         }
       });
-      for (const handler of distinct(meant)) {
+      for (const handler of distinct(matching)) {
         if (term.signal.aborted) return;
-        await subject.invoke({ handler, term, object, log, extras: { type } }).catch((error) => report(handler, error));
+        await target.invoke({ handler, term, object, log, extras: { type } }).catch((error) => report(handler, error));
       }
     }
   }

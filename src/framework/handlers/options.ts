@@ -99,7 +99,7 @@ type WithOptions<Body, K extends Kind> = <const F extends Field = string, Param 
 type Declare<Body, K extends Kind> = WithOptions<Body, K> &
   ((handler: (context: Kinds<Body, undefined, string>[K][1]) => unknown) => void);
 
-/** What an index function gives: values by key, or `undefined` to keep the object's earlier ones. */
+/** What an index function returns: values by key, or `undefined` to keep the object's earlier ones. */
 type Entries<Value> = Record<string, Value> | Map<string, Value> | undefined;
 
 export interface Index<Value> {
@@ -115,9 +115,9 @@ export interface Handlers<Body> {
   update: Declare<Body, "update">;
   /** For a change of one field, and for its first value. */
   field: WithOptions<Body, "field">;
-  /** Before an object goes. It holds a finalizer, unless it is `optional`. */
+  /** Before an object is deleted. It holds a finalizer, unless it is `optional`. */
   delete: Declare<Body, "delete">;
-  /** Once a process, for each object that exists when it starts to work. */
+  /** Once in each process, for each object that exists when it starts to work. */
   resume: Declare<Body, "resume">;
   /** For every change, status included, with no stored progress and no retry. */
   event: Declare<Body, "event">;

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { domainOf } from "./essence.ts";
 import { at, type Fields, isFields } from "./json.ts";
 
-/** One handler's part in a cycle that has not ended. Times are RFC 3339. */
+/** The progress of one handler, kept until every handler has finished with the current change. Times are RFC 3339. */
 export interface Entry {
   started?: string;
   failures?: number;

@@ -2,7 +2,7 @@
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
 
-/** Every resource that can be watched, Events aside. */
+/** Every resource that can be watched, except Events. */
 export const everything: unique symbol = Symbol("everything");
 
 export interface ResourceQuery {
@@ -38,11 +38,11 @@ export function select(selector: Selector, served: ServedResource[]): ServedReso
   const found = served.filter((resource) => matches(selector, resource));
   if (!isSpecific(selector)) return found.filter(({ watchable, kind }) => watchable && kind !== "Event");
   const core = found.filter(({ group }) => group === "");
-  const meant = core.length > 0 ? core : found;
-  const names = [...new Set(meant.map(nameOf))];
+  const preferred = core.length > 0 ? core : found;
+  const names = [...new Set(preferred.map(nameOf))];
   if (names.length > 1)
     throw new Error(`${describeSelector(selector)} could mean ${names.join(" or ")}; name the group`);
-  return meant;
+  return preferred;
 }
 
 function parse(text: string) {

@@ -1,10 +1,10 @@
-/** The timers and daemons of one object. They run beside the queue, and never overlap themselves. */
-import { describeFailure, judge } from "../../runtime/retry.ts";
+/** The timers and daemons of one object. They run outside the work queue, and none runs twice at the same time. */
+import { describeFailure, decideRetry } from "../../runtime/retry.ts";
 import { aborted, InterruptibleSleep, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
 import { parsed } from "./filters.ts";
-import type { Subject, Term } from "./subject.ts";
+import type { HandledObject, Term } from "./handled-object.ts";
 
 interface Task {
   stop: AbortController;
@@ -12,7 +12,7 @@ interface Task {
   ended: Promise<void>;
 }
 
-/** One task's view of its own run. */
+/** What a timer or daemon needs while it runs. */
 interface Run {
   handler: Handler;
   term: Term;
@@ -21,16 +21,16 @@ interface Run {
 }
 
 export class Tasks {
-  readonly #subject: Subject;
+  readonly #target: HandledObject;
   readonly #onEnd: () => void;
   readonly #running = new Map<string, Task>();
-  /** Those that ended by themselves, and so do not start again in this process. */
+  /** The tasks that ended by themselves, which are not started again in this process. */
   readonly #finished = new Set<string>();
   #essence?: string;
   #editedAt = 0;
 
-  constructor(subject: Subject, onEnd: () => void) {
-    this.#subject = subject;
+  constructor(target: HandledObject, onEnd: () => void) {
+    this.#target = target;
     this.#onEnd = onEnd;
   }
 
@@ -64,15 +64,18 @@ export class Tasks {
   }
 
   #noticeEdit(): void {
-    const { object } = this.#subject;
+    const { object } = this.#target;
     const essence = digest(essenceOf(object), object);
     if (essence === this.#essence) return;
     this.#essence = essence;
     this.#editedAt = performance.now();
-    for (const { edits } of this.#running.values()) edits.ring();
+    for (const { edits } of this.#running.values()) edits.wake();
   }
 
-  /** Stops in stages: ask, then abort, then abandon. The end of the term skips the asking, since others take over. */
+  /**
+   * Runs a task, and stops it in stages: it is asked to stop, then aborted, then abandoned. When leadership ends it is
+   * aborted at once, because another process is about to take over.
+   */
   async #supervise(handler: Handler, term: Term, { stop, edits }: Omit<Task, "ended">): Promise<void> {
     const { id, kind, cancellationBackoff = 0, cancellationTimeout = Infinity } = handler;
     const cancel = sharedAbort();
@@ -80,11 +83,11 @@ export class Tasks {
     term.signal.addEventListener("abort", endNow);
     const own = {
       signal: cancel.signal,
-      client: this.#subject.surroundings.host.client.withSignal(cancel.signal),
-      scribe: term.scribe,
+      client: this.#target.scope.host.client.withSignal(cancel.signal),
+      resultWriter: term.resultWriter,
     };
     const work = this.#work({ handler, term: own, stopping: stop.signal, edits }).catch((err: unknown) =>
-      this.#subject.log.error(describeFailure(`${kind} "${id}"`, err, { next: "giveUp" }), { err }),
+      this.#target.log.error(describeFailure(`${kind} "${id}"`, err, { next: "giveUp" }), { err }),
     );
     await Promise.race([work, aborted(stop.signal)]);
     if (!stop.signal.aborted) this.#finished.add(id);
@@ -93,28 +96,28 @@ export class Tasks {
     cancel.abort();
     term.signal.removeEventListener("abort", endNow);
     if (await settlesWithin(cancellationTimeout, work)) return;
-    this.#subject.log.warn(`daemon "${id}" ignored its signal for ${cancellationTimeout / 1000} s, and is abandoned`);
+    this.#target.log.warn(`daemon "${id}" ignored its signal for ${cancellationTimeout / 1000} s, and is abandoned`);
   }
 
   async #work(run: Run): Promise<void> {
     const { handler, stopping } = run;
     const { initialDelay = 0, schema } = handler;
-    const current = () => parsed(schema, structuredClone(this.#subject.object));
+    const current = () => parsed(schema, structuredClone(this.#target.object));
     await sleep(typeof initialDelay === "function" ? initialDelay({ body: current() }) : initialDelay, stopping);
-    if (handler.kind === "timer") return this.#tick(run);
-    const rest = (ms: number) => sleep(ms, stopping).then(() => !stopping.aborted);
-    return this.#persist(run, { current, stopping, sleep: rest });
+    if (handler.kind === "timer") return this.#runTimer(run);
+    const sleepUnlessStopping = (ms: number) => sleep(ms, stopping).then(() => !stopping.aborted);
+    return this.#runWithRetries(run, { current, stopping, sleep: sleepUnlessStopping });
   }
 
-  async #tick(run: Run): Promise<void> {
+  async #runTimer(run: Run): Promise<void> {
     const { handler, stopping, edits } = run;
     const { interval, sharp, idle } = handler;
     let firedFor: number | undefined;
     let slot: number | undefined;
     while (!stopping.aborted) {
-      const spent = interval === undefined && firedFor === this.#editedAt;
-      if (spent && idle === undefined) return;
-      const wait = spent ? Infinity : idle === undefined ? 0 : this.#editedAt + idle - performance.now();
+      const alreadyFired = interval === undefined && firedFor === this.#editedAt;
+      if (alreadyFired && idle === undefined) return;
+      const wait = alreadyFired ? Infinity : idle === undefined ? 0 : this.#editedAt + idle - performance.now();
       if (wait > 0) {
         slot = undefined;
         await edits.sleep(wait, stopping);
@@ -122,7 +125,7 @@ export class Tasks {
       }
       firedFor = this.#editedAt;
       slot ??= performance.now();
-      await this.#persist(run, {});
+      await this.#runWithRetries(run, {});
       if (interval === undefined) continue;
       slot += interval * Math.max(1, Math.ceil((performance.now() - slot) / interval));
       await sleep(sharp ? slot - performance.now() : interval, stopping);
@@ -130,20 +133,20 @@ export class Tasks {
   }
 
   /** Calls the handler until it succeeds, fails for good or is asked to stop. */
-  async #persist({ handler, term, stopping }: Run, extras: object): Promise<void> {
+  async #runWithRetries({ handler, term, stopping }: Run, extras: object): Promise<void> {
     const started = Date.now();
     for (let retry = 0; !stopping.aborted; retry++) {
       try {
-        return await this.#subject.invoke({
+        return await this.#target.invoke({
           handler,
           term,
-          object: this.#subject.object,
+          object: this.#target.object,
           extras: { ...extras, retry },
         });
       } catch (err) {
-        if (stopping.aborted) return this.#subject.quietLog.debug(`${handler.kind} "${handler.id}" stopped`, { err });
-        const verdict = judge(err, handler, { failures: retry + 1, started });
-        this.#subject.log[verdict.next === "giveUp" ? "error" : "warn"](
+        if (stopping.aborted) return this.#target.quietLog.debug(`${handler.kind} "${handler.id}" stopped`, { err });
+        const verdict = decideRetry(err, handler, { failures: retry + 1, started });
+        this.#target.log[verdict.next === "giveUp" ? "error" : "warn"](
           describeFailure(`${handler.kind} "${handler.id}"`, err, verdict),
           { err },
         );

@@ -1,10 +1,10 @@
-/** Ties the objects that an operator creates to the object that they serve. */
+/** Sets owner references and labels on the objects that an operator creates. */
 import type { KubeObject } from "./objects.ts";
 
 type Metadata = Partial<KubeObject["metadata"]>;
 type Child = { metadata?: Metadata };
 
-/** The owner reference that has a child garbage-collected with `owner`. */
+/** The owner reference that makes Kubernetes garbage-collect a child together with `owner`. */
 export function controllerReference({ apiVersion, kind, metadata: { name, uid } }: KubeObject) {
   if (!apiVersion || !kind || !uid) throw new Error(`"${name}" cannot own objects: it needs apiVersion, kind and uid`);
   return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
@@ -20,8 +20,11 @@ export function adopt<T extends object>(owner: KubeObject, child: T & Child): T 
     );
   }
   const others = metadata.ownerReferences?.filter((reference) => reference.uid !== uid) ?? [];
-  const rival = others.find(({ controller }) => controller);
-  if (rival) throw new Error(`"${name}" cannot own an object that ${rival.kind} "${rival.name}" controls already`);
+  const otherController = others.find(({ controller }) => controller);
+  if (otherController)
+    throw new Error(
+      `"${name}" cannot own an object that ${otherController.kind} "${otherController.name}" controls already`,
+    );
   const owned = {
     // The API server reads an empty name as none, and generates one.
     name: metadata.generateName ? "" : name,

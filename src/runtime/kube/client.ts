@@ -20,7 +20,7 @@ export interface PatchOptions {
 }
 
 export interface KubeClient {
-  /** Gives `undefined` for an object that does not exist. */
+  /** Returns `undefined` for an object that does not exist. */
   get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef): Promise<T | undefined>;
   list<T extends KubeObject>(resource: Resource<T>, selection?: Selection): Promise<T[]>;
   create<T extends KubeObject>(resource: Resource<T>, body: NoInfer<T>, options?: { dryRun?: boolean }): Promise<T>;
@@ -31,7 +31,7 @@ export interface KubeClient {
     options?: { subresource?: string },
   ): Promise<T>;
   patch<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef, patch: object, options?: PatchOptions): Promise<T>;
-  /** Deletes this very object, never a successor of the same name. One that is gone already counts as deleted. */
+  /** Deletes the object by UID, so never a newer one of the same name. It succeeds if the object is already gone. */
   delete(resource: Resource, object: KubeObject, options?: { gracePeriodSeconds?: number }): Promise<void>;
   /** A client that refuses and aborts calls once `signal` is aborted. */
   withSignal(signal: AbortSignal): KubeClient;

@@ -1,4 +1,4 @@
-/** Finds the API server and the credentials for it. In a Pod, client-node and its memory stay unloaded. */
+/** Finds the API server and the credentials for it. In a Pod, client-node is not loaded, to save memory. */
 import { existsSync, readFileSync } from "node:fs";
 import type { Agent } from "node:http";
 import type { RequestOptions } from "node:https";

@@ -1,4 +1,4 @@
-/** A refusal by the API server, in its own words. */
+/** An error response from the API server, with its status code, reason and message. */
 export class ApiError extends Error {
   override name = "ApiError";
   readonly code: number;

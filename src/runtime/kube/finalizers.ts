@@ -6,7 +6,7 @@ import type { Resource } from "./resources.ts";
 
 export const hasFinalizer = ({ metadata }: KubeObject, name: string) => metadata.finalizers?.includes(name) ?? false;
 
-/** Gives the object as it is afterwards. Throws a conflict if `object` is out of date. */
+/** Returns the object as it is afterwards. Throws a conflict if `object` is out of date. */
 export async function addFinalizer<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,
@@ -17,7 +17,7 @@ export async function addFinalizer<T extends KubeObject>(
   return setFinalizers(client, resource, object, [...(object.metadata.finalizers ?? []), name]);
 }
 
-/** Gives the object as it is afterwards, or `undefined` if it was gone already. */
+/** Returns the object as it is afterwards, or `undefined` if it was gone already. */
 export async function removeFinalizer<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,
@@ -35,7 +35,7 @@ export async function removeFinalizer<T extends KubeObject>(
   } catch (error) {
     if (isNotFound(error)) return undefined;
     if (!isConflict(error)) throw error;
-    // The work that the finalizer stood for is done, so a mere edit must not make the caller repeat it.
+    // The cleanup is already done, so retry here. Throwing the conflict would make the caller repeat it.
     const fresh = await client.get(resource, object.metadata);
     if (!fresh || fresh.metadata.uid !== object.metadata.uid) return undefined;
     if (fresh.metadata.resourceVersion === object.metadata.resourceVersion) throw error;

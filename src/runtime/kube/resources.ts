@@ -1,4 +1,4 @@
-/** Where each kind lives in the API. */
+/** The group, version and plural of each built-in kind, and the URL paths that they give. */
 import type * as objects from "./objects.ts";
 import type { KubeObject } from "./objects.ts";
 
@@ -30,7 +30,7 @@ export function pathOf(resource: Resource, at: { namespace?: string; name?: stri
   return `/${segments.join("/")}`;
 }
 
-/** An empty name would address the whole collection, and dots its parent. */
+/** Rejects an empty name, which would address the whole collection, and dots, which would address a parent path. */
 function segment(name: string): string {
   if (["", ".", ".."].includes(name) || /[/%]/.test(name)) throw new Error(`"${name}" is not a Kubernetes name`);
   return encodeURIComponent(name);

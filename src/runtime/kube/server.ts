@@ -1,4 +1,4 @@
-/** JSON over reused HTTP/1.1 connections. Every call has a deadline, which covers its retries too. */
+/** The HTTP transport to the API server: JSON over reused connections, with a deadline that covers retries too. */
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
@@ -49,7 +49,7 @@ export class ApiServer {
     return this.#call(call, async (response) => JSON.parse((await text(response)) || "null") as T);
   }
 
-  /** Hands over each line of a streamed answer, until the server ends it. */
+  /** Passes each line of a streamed response to `receive`, until the server ends it. */
   stream<T>(call: Call, receive: (line: T) => void): Promise<void> {
     return this.#call(call, async (response) => {
       let partial = "";
@@ -79,14 +79,17 @@ export class ApiServer {
     };
     const abort = () => end(signal?.reason);
     const timer = setTimeout(() => {
-      // Whatever silenced this connection has probably silenced the idle ones too.
+      // If this connection is dead, the idle ones probably are too.
       this.closeIdleConnections();
       this.#loggingIn = undefined;
       end(new Error(`no answer within ${timeout / 1000} s`));
     }, timeout);
     signal?.addEventListener("abort", abort);
     try {
-      return await Promise.race([giveUp.promise, this.#persist(call, ended.signal, Date.now() + timeout).then(read)]);
+      return await Promise.race([
+        giveUp.promise,
+        this.#sendWithRetries(call, ended.signal, Date.now() + timeout).then(read),
+      ]);
     } catch (error) {
       if (error instanceof ApiError || signal?.aborted) throw error;
       throw new Error(`${method} ${this.#credentials?.server ?? ""}${path} failed: ${messageOf(error)}`);
@@ -96,8 +99,8 @@ export class ApiServer {
     }
   }
 
-  /** Sends again only what the server is known not to have acted on. */
-  async #persist(call: Call, signal: AbortSignal, deadline: number): Promise<IncomingMessage> {
+  /** Retries only the requests that the server is known not to have acted on. */
+  async #sendWithRetries(call: Call, signal: AbortSignal, deadline: number): Promise<IncomingMessage> {
     for (let retries = 0; ; retries++) {
       const credentials = await this.#currentCredentials();
       const response = await this.#send(call, credentials, signal);

@@ -96,7 +96,7 @@ export class SegmentWriter {
     const stopped = new AbortController();
     const reading = this.#read(stream, AbortSignal.any([signal, stopped.signal])).finally(() => {
       this.#ended = true;
-      this.#filled.ring();
+      this.#filled.wake();
     });
     // Its failure is thrown after the last segment, and must not count as unhandled until then.
     reading.catch(() => {});
@@ -143,7 +143,7 @@ export class SegmentWriter {
     this.#received = { revision, time };
     // Asked at once, before it can end; and again for each segment, as a client may use an ID twice.
     for (const id of leases) if (!draft.leases.has(id)) draft.leases.set(id, this.#options.grantedTTL(id));
-    if (first || this.full) this.#filled.ring();
+    if (first || this.full) this.#filled.wake();
   }
 
   async #write(signal: AbortSignal) {
@@ -160,11 +160,11 @@ export class SegmentWriter {
         continue;
       }
       [this.#draft, this.#sending] = [undefined, draft];
-      this.#emptied.ring();
+      this.#emptied.wake();
       await this.#send(draft);
       draft.reservation?.[Symbol.dispose]();
       this.#sending = undefined;
-      this.#emptied.ring();
+      this.#emptied.wake();
       took = performance.now() - began;
     }
   }

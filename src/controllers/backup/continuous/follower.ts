@@ -48,7 +48,7 @@ export class Follower {
     this.#basis = basis;
     this.#changesSinceSnapshot = 0;
     if (basis.window && basis.window !== this.flow.head?.window) this.#leave.abort();
-    this.#alarm.ring();
+    this.#alarm.wake();
   }
 
   /** Resolves when the signal aborts. */

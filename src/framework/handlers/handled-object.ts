@@ -1,4 +1,4 @@
-/** One object, from its creation to its deletion: calls handlers on it, and writes down what they give. */
+/** Calls handlers on one object, from its creation to its deletion, and writes their patches and results to it. */
 import type { Cache } from "../../runtime/cache.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
@@ -10,18 +10,18 @@ import type { Host } from "./host.ts";
 import { at, diff, type Fields, isFields, merged, replacement } from "./json.ts";
 import { objectLog } from "./log.ts";
 
-export interface Surroundings {
+export interface ResourceScope {
   host: Host;
   resource: ServedResource;
   cache: Cache;
 }
 
-/** A stretch of time in which this process may act. */
+/** A period in which this process holds the Lease, if it needs one, and is not paused. */
 export interface Term {
   signal: AbortSignal;
   client: KubeClient;
-  /** Outlives `signal` by a moment, so that a handler which just manages to finish is not repeated. */
-  scribe: KubeClient;
+  /** Keeps working briefly after `signal` aborts, so that a handler that has only just finished is recorded as done. */
+  resultWriter: KubeClient;
 }
 
 export interface Invocation {
@@ -33,42 +33,44 @@ export interface Invocation {
   log?: ObjectLog;
 }
 
-export class Subject {
-  readonly surroundings: Surroundings;
+export class HandledObject {
+  readonly scope: ResourceScope;
   #known: KubeObject;
-  /** Writes that an outage has held up. They go first, so that their handlers need not run again. */
-  #unsent: { patch: Fields; subresource?: string; insist?: boolean }[] = [];
+  /**
+   * Writes that failed during an outage. They are sent before anything else, so that their handlers need not run again.
+   */
+  #unsent: { patch: Fields; subresource?: string; retryIfRefused?: boolean }[] = [];
   #sending: Promise<unknown> = Promise.resolve();
-  #heldUpAt?: string;
+  #failedAtVersion?: string;
 
-  constructor(surroundings: Surroundings, object: KubeObject) {
-    this.surroundings = surroundings;
+  constructor(scope: ResourceScope, object: KubeObject) {
+    this.scope = scope;
     this.#known = object;
   }
 
   /** The latest state that is known, even after the object has gone. */
   get object(): KubeObject {
-    const cached = this.surroundings.cache.get(this.#known.metadata);
+    const cached = this.scope.cache.get(this.#known.metadata);
     if (cached && cached.metadata.uid === this.#known.metadata.uid) this.#known = cached;
     return this.#known;
   }
 
   get exists(): boolean {
-    return this.object === this.surroundings.cache.get(this.#known.metadata);
+    return this.object === this.scope.cache.get(this.#known.metadata);
   }
 
   get log(): ObjectLog {
-    return objectLog(this.surroundings.host, this.object);
+    return objectLog(this.scope.host, this.object);
   }
 
   /** A log that posts no Events. */
   get quietLog(): ObjectLog {
-    return objectLog(this.surroundings.host, this.object, "off");
+    return objectLog(this.scope.host, this.object, "off");
   }
 
   /** Runs a handler, and writes its patch and result. A write that the API server refuses is the handler's failure. */
   async invoke({ handler, term, object, extras, log = this.log }: Invocation): Promise<void> {
-    const { host, resource } = this.surroundings;
+    const { host, resource } = this.scope;
     const patches: Fields[] = [];
     const context: Context<KubeObject> = {
       body: parsed(handler.schema, structuredClone(object)),
@@ -82,25 +84,26 @@ export class Subject {
     };
     try {
       const result = await handler.run({ ...context, ...extras });
-      // Built-in kinds have no room for results.
+      // The status of a built-in kind has a fixed schema, which cannot hold results.
       if (result != null && resource.group.includes(".")) {
         patches.push({
           status: { [handler.id]: replacement(at(this.object, ["status", handler.id]), asJson(result)) },
         });
       }
     } finally {
-      await this.write(patches.reduce(combined, {}), term).catch(unlessPassing);
+      await this.write(patches.reduce(combined, {}), term).catch(throwIfRefused);
     }
   }
 
-  /** Sends a merge patch, unless it would change nothing. With `insist`, it is kept even if it is refused. */
-  write(patch: Fields, term: Term, { insist = false } = {}): Promise<void> {
+  /** Sends a merge patch, unless it would change nothing. With `retryIfRefused`, even a refused patch stays queued. */
+  write(patch: Fields, term: Term, { retryIfRefused = false } = {}): Promise<void> {
     const { status, ...rest } = patch;
-    const parts = this.surroundings.resource.hasStatus
+    const parts = this.scope.resource.hasStatus
       ? [{ patch: { status }, subresource: "status" }, { patch: rest }]
       : [{ patch }];
     for (const part of parts) {
-      if (Object.values(part.patch).some((value) => value !== undefined)) this.#unsent.push({ ...part, insist });
+      if (Object.values(part.patch).some((value) => value !== undefined))
+        this.#unsent.push({ ...part, retryIfRefused });
     }
     return this.flush(term);
   }
@@ -111,23 +114,24 @@ export class Subject {
     return sent;
   }
 
-  /** Another process may have handled the object since our last term. */
+  /** Drops the queued writes if the object has changed, because another process may have handled it in the meantime. */
   dropStaleWrites(): void {
-    if (this.#heldUpAt !== this.object.metadata.resourceVersion) this.#unsent = [];
+    if (this.#failedAtVersion !== this.object.metadata.resourceVersion) this.#unsent = [];
   }
 
-  async #send({ scribe }: Term): Promise<void> {
-    const { resource, cache } = this.surroundings;
+  async #send({ resultWriter }: Term): Promise<void> {
+    const { resource, cache } = this.scope;
     for (let next = this.#unsent.shift(); next; next = this.#unsent.shift()) {
       const { object } = this;
       if (!this.exists || diff(object, merged(object, next.patch)).length === 0) continue;
       const patch = combined(next.patch, { metadata: { uid: object.metadata.uid } });
       try {
-        cache.remember(await scribe.patch(resource, object.metadata, patch, { subresource: next.subresource }));
+        cache.remember(await resultWriter.patch(resource, object.metadata, patch, { subresource: next.subresource }));
       } catch (error) {
         if (isNotFound(error)) continue;
-        if (!isRefusal(error) || (next.insist && !object.metadata.deletionTimestamp)) this.#unsent.unshift(next);
-        this.#heldUpAt = object.metadata.resourceVersion;
+        if (!isRefusal(error) || (next.retryIfRefused && !object.metadata.deletionTimestamp))
+          this.#unsent.unshift(next);
+        this.#failedAtVersion = object.metadata.resourceVersion;
         throw error;
       }
     }
@@ -147,6 +151,6 @@ function combined(first: Fields, second: Fields): Fields {
 
 const isRefusal = (error: unknown) => error instanceof ApiError && error.code < 500 && ![401, 429].includes(error.code);
 
-function unlessPassing(error: unknown): void {
+function throwIfRefused(error: unknown): void {
   if (isRefusal(error)) throw error;
 }
