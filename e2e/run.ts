@@ -6,7 +6,7 @@ import { isUp } from "./lab/lifetime.ts";
 import { type Command, runInForeground } from "./lab/programs.ts";
 import { chooseTests, explainMissing, missingRequirements } from "./lab/requirements.ts";
 import { ensureTools, inspectMachine } from "./lab/tools.ts";
-import { runOnStage } from "./support/stage.ts";
+import { runOnKubernetes } from "./support/kubernetes.ts";
 
 const vitest: Command = [process.execPath, inProject("node_modules/.bin/vitest"), "run"];
 const onOwnLab = (...args: string[]): Command => [process.execPath, import.meta.filename, ...args];
@@ -65,4 +65,4 @@ if (asked.length === 0 && !E2E_CONTEXT && !LAB_NAME && !isUp(labNamed())) {
 }
 
 const tags = `--tags-filter=${E2E_LONG ? "long" : "!long"}${E2E_CONTEXT ? " and !lab" : ""}`;
-await runOnStage([...vitest, tags, ...asked]);
+await runOnKubernetes([...vitest, tags, ...asked]);

@@ -20,9 +20,9 @@ test.for([
   ["a label etcd_*", { size: 3, pod: { labels: { etcd_role: "a" } } }, "use other keys"],
   ["operatorSecret alone", { size: 3, TLS: { static: { operatorSecret: "a" } } }, "set both or neither"],
   ["serverSecret alone", { size: 3, TLS: { static: { member: { serverSecret: "a" } } } }, "set both or neither"],
-  ["a version that is no release", { size: 3, version: "latest" }, "an etcd 3 release such as"],
+  ["a version that is not a release", { size: 3, version: "latest" }, "an etcd 3 release such as"],
   ["a domain with no leading dot", { size: 3, pod: { ClusterDomain: "cluster.local" } }, "with its leading dot"],
-  ["hibernation with no claims", { size: 3, hibernated: true }, "hibernated needs pod.persistentVolumeClaimSpec"],
+  ["hibernation with no PVCs", { size: 3, hibernated: true }, "hibernated needs pod.persistentVolumeClaimSpec"],
 ] as const)("a cluster with %s is refused, with what to change", async ([, spec, advice]) => {
   await expect(submit(spec)).rejects.toThrow(advice);
 });
@@ -45,8 +45,8 @@ test.for([
   ["quantities as numbers", { pod: { resources: { limits: { cpu: 2, memory: "1Gi" }, requests: { cpu: 0.5 } } } }],
   ["a label that merely starts with app", { pod: { labels: { "app.kubernetes.io/part-of": "shop" } } }],
   ["a mis-nested affinity", { pod: { affinity: { podAntiAffinity: { required: [{ weight: 1 }] } } } }],
-] as const)("a cluster with %s is stored as it was written", async ([, oddity]) => {
-  expect((await submit({ size: 3, ...oddity })).spec).toEqual({ size: 3, ...oddity });
+] as const)("a cluster with %s is stored as it was written", async ([, fields]) => {
+  expect((await submit({ size: 3, ...fields })).spec).toEqual({ size: 3, ...fields });
 });
 
 test("nulls are dropped, and no default is written", async () => {

@@ -7,7 +7,7 @@ const namespace = sharedNamespace("oddities");
 const imageOf = (pod) => pod.spec.containers[0].image;
 
 test("a cluster with no version gets the default, and its spec stays as it was written", async () => {
-  // Each oddity is one that people's manifests have.
+  // Each of these unusual values appears in real users' manifests.
   const term = {
     podAffinityTerm: { labelSelector: { matchLabels: { a: "b" } } },
     topologyKey: "kubernetes.io/hostname",

@@ -1,4 +1,4 @@
-// A bucket of one's own in MinIO or Azurite, seen through the vendors' clients and none of the operator's code.
+// A new bucket in MinIO or Azurite for one test. It uses the vendors' clients and none of the operator's code.
 import { randomBytes } from "node:crypto";
 import { paginateListObjectsV2, S3 } from "@aws-sdk/client-s3";
 import { ContainerClient, ContainerSASPermissions, StorageSharedKeyCredential } from "@azure/storage-blob";
@@ -9,7 +9,7 @@ export type Bucket = Awaited<ReturnType<typeof s3Bucket | typeof azureBucket>>;
 
 const freshName = () => `backups-${randomBytes(4).toString("hex")}`;
 
-/** Its key is in a Secret of the bucket's name. */
+/** Creates a bucket, and a Secret of the same name with its credentials. */
 export async function s3Bucket(
   namespace: Objects,
   { server, objectLock }: { server?: Awaited<ReturnType<typeof minio>>; objectLock?: boolean } = {},

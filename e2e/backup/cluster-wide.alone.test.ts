@@ -1,8 +1,8 @@
-// Alone, since any other cluster-wide operator would take these backups too.
+// This runs alone, because any other cluster-wide operator would take these backups too.
 import { expect, test } from "vitest";
 import { ownNamespace } from "../support/index.ts";
 import { s3Bucket } from "./buckets.ts";
-import { applyBackup, endpointsOf, foreignEtcd } from "./verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd } from "./verbs.ts";
 
 test("a cluster-wide operator keeps each backup to its own namespace's etcd and Secrets", async () => {
   const values = { clusterWide: true, controllers: ["backup"] };
@@ -10,7 +10,7 @@ test("a cluster-wide operator keeps each backup to its own namespace's etcd and 
     ownNamespace("backup-home", { operator: values }),
     ownNamespace("backup-tenant", { operator: false }),
   ]);
-  const [theirs, ours] = await Promise.all([foreignEtcd(home, "etcd"), foreignEtcd(tenant, "etcd")]);
+  const [theirs, ours] = await Promise.all([unmanagedEtcd(home, "etcd"), unmanagedEtcd(tenant, "etcd")]);
   await ours.write("owner", "the tenant");
   const [bucket, homeBucket] = await Promise.all([s3Bucket(tenant), s3Bucket(home)]);
   const annotations = { "etcd.database.coreos.com/scope": "clusterwide" };

@@ -14,7 +14,7 @@ import { applyBackup, keyOf, restoreWithEtcdutl } from "./verbs.ts";
 const namespace = sharedNamespace("continuous-long");
 const lab = { tags: ["lab"] };
 
-test("a member that is cut off is left for another, and a restore starts a timeline", lab, async () => {
+test("the backup switches away from a partitioned member, and a restore starts a new timeline", lab, async () => {
   const spec = { TLS: { auto: {} } };
   const [cluster, bucket] = await Promise.all([namespace.createCluster("ha", spec), s3Bucket(namespace)]);
   const source = { etcdCluster: { name: "ha" } };
@@ -22,7 +22,8 @@ test("a member that is cut off is left for another, and a restore starts a timel
   await backup.succeeded();
   const all = (pod?) => eventually(() => cluster.etcd((client) => client.kv.range(everyKey), pod));
 
-  // Each in turn, so the followed member and the leader are both among them. Clients still reach it.
+  // Partition each member from its peers in turn, to include the watched one and the leader. Clients can still reach
+  // it.
   const pods = await cluster.pods();
   for (const [index, pod] of pods.entries()) {
     const rejoin = await isolatePod(pod, { ports: [2380] });
@@ -78,16 +79,16 @@ test.for(releases)("etcd %s: many megabytes behind a store that hangs leave no g
   const backup = await applyBackup(namespace, name, { ...relay.source, ...storage, continuous: {} });
   await backup.reached(1);
 
-  store.fate = () => "hold";
+  store.handling = () => "hold";
   await writeSome(etcd.client, "first", 1);
-  await eventually(() => store.interfered > 0);
+  await eventually(() => store.intercepted > 0);
   // etcd 3.2 does not report the size of puts, so fewer of them are known to be safe to read again.
   const count = version.startsWith("3.2") ? 20 : 30;
   for (let index = 0; index < count; index++) await etcd.client.put("large").value(randomBytes(1_000_000));
   await backup.failed("StoreUnreachable");
   // The catch-up is then one large response.
   await backup.suspend();
-  store.fate = () => "pass";
+  store.handling = () => "pass";
   await backup.patch({ backupPolicy: { suspend: false } });
 
   const status = await backup.reached(2 + count);
@@ -191,7 +192,7 @@ test("turning encryption on, or taking its key out of the Secret, leads to a new
   await backup.delete();
 });
 
-test("without quorum the lag grows, and snapshots push no window out", lab, async () => {
+test("without quorum the lag grows, and snapshots do not make retention delete a window", lab, async () => {
   const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);
   const spec = { ...relay.source, ...bucket.storage("etcd"), continuous: {}, backupPolicy: { maxBackups: 1 } };
   const backup = await applyBackup(namespace, "alone", spec);
@@ -200,7 +201,7 @@ test("without quorum the lag grows, and snapshots push no window out", lab, asyn
   await backup.reached(6);
   const keys = await bucket.keys();
 
-  // A second voter that never starts.
+  // Adding a second voter that never starts takes quorum away.
   await etcd.client.cluster.memberAdd({ peerURLs: [`http://${etcd.address.split(":")[0]}:23801`] });
   await backup.failed("EtcdUnreachable");
   await eventually(async () => (await gaugesOf(namespace, "alone")).lag_seconds > 0);
@@ -239,7 +240,7 @@ test.for(stores)("a snapshot of several parts in $store is compressed, encrypted
   const statuses = await Promise.all([both, ...others].map((backup) => backup.succeeded()));
   expect(statuses.map(({ lastBackup }) => lastBackup.size < 15_000_000)).toEqual([true, true, false, false]);
 
-  // To resume, it reads the start of a snapshot and drops the rest of the download.
+  // To resume, a continuous backup reads the start of a snapshot and drops the rest of the download.
   const streams = [await backUp("on", { continuous: {} }), await backUp("on-age", { continuous: {}, encryption })];
   for (const backup of streams) await backup.reached(21).then(() => backup.delete());
   expect((await namespace.operatorPods())[0].status.containerStatuses[0].restartCount).toBe(0);
@@ -266,7 +267,7 @@ test("writes that are made while the first snapshot is uploaded leave no gap, ho
   );
   const spec = { ...relay.source, ...bucket.storage("etcd", { endpoint: store.endpoint }), continuous: {} };
   const backup = await applyBackup(namespace, "busy", { ...spec, backupPolicy: { timeoutInSecond: 200 } });
-  await eventually(() => store.interfered > 0);
+  await eventually(() => store.intercepted > 0);
   for (let index = 0; index < 60; index++)
     await etcd.client
       .put("large")

@@ -102,7 +102,7 @@ test("a compaction is recorded as a gap, and a restore under the same ID starts 
   await backup.delete();
 });
 
-test("neither an absent store nor the operator's death leaves a gap", { ...lab, concurrent: false }, async () => {
+test("neither a store outage nor killing the operator leaves a gap", { ...lab, concurrent: false }, async () => {
   const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);
   const store = await storeRelay(bucket.endpoint);
   const storage = bucket.storage("etcd", { endpoint: store.endpoint });
@@ -111,13 +111,13 @@ test("neither an absent store nor the operator's death leaves a gap", { ...lab, 
   await writeSome(etcd.client, "stored");
   const stored = (await backup.reached(6)).continuous.windows[0].to;
 
-  store.fate = () => "refuse";
+  store.handling = () => "refuse";
   await writeSome(etcd.client, "held");
   expect((await backup.failed("StoreFailed")).continuous.windows[0].to.revision).toBe(6);
   await eventually(async () => (await gaugesOf(namespace, "resumed")).lag_seconds > 0);
   await killProcess((await namespace.operatorPods())[0]);
   await writeSome(etcd.client, "unseen");
-  store.fate = () => "pass";
+  store.handling = () => "pass";
 
   const status = await backup.reached(16);
   expect(status).toMatchObject({ snapshotCount: 1, continuous: { gaps: [], windows: [{ from: { revision: 1 } }] } });

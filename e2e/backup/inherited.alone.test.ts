@@ -1,4 +1,4 @@
-// Alone, since the CRD goes without its schema for a moment, as the CoreOS operator's always did.
+// This runs alone, because it briefly removes the CRD's schema, which the CoreOS operator's CRD never had.
 import { expect, test } from "vitest";
 import { api, apiVersion, defer, eventually, ownNamespace } from "../support/index.ts";
 

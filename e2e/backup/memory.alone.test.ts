@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { zstdCompressSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { follow, sealedWith } from "../restore/continuous.ts";
+import { follow, encryptedWith } from "../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../restore/verbs.ts";
 import { ownNamespace } from "../support/index.ts";
 import { s3Bucket } from "./buckets.ts";
@@ -20,7 +20,7 @@ function anonymousMemory(pod) {
   return () => Number(/RssAnon:\s+(\d+)/.exec(read(`${folder}/status`))?.[1] ?? 0) / 1024;
 }
 
-/** Resolves to the most that each Pod's memory rose above its start while `work` ran, and to its peak. */
+/** Resolves to the highest memory use of any Pod while `work` ran, and to the largest increase. */
 async function memoryDuring(pods, work) {
   const meters = pods.map(anonymousMemory);
   const before = meters.map((read) => read());
@@ -64,10 +64,14 @@ test("catching up takes a member little memory, and a backlog that would take mo
 });
 
 test.for([200_000, 50_000])(
-  "20 packed backups see %i keys deleted at once, within the operator's default limit",
+  "20 compressed and encrypted backups see %i keys deleted at once, within the operator's default limit",
   async (keys, { annotate }) => {
     const ns = await ownNamespace("crowd");
-    const [{ etcd, relay }, bucket, packing] = await Promise.all([outsideEtcd(), s3Bucket(ns), sealedWith(ns, "key")]);
+    const [{ etcd, relay }, bucket, packing] = await Promise.all([
+      outsideEtcd(),
+      s3Bucket(ns),
+      encryptedWith(ns, "key"),
+    ]);
     const put = (index) => ({
       request_put: { key: Buffer.from(`many/${index}/`.padEnd(200, "x")), value: Buffer.of(1) },
     });

@@ -1,17 +1,17 @@
-// What depends on the operator's own process: its death, and its installer's settings.
+// Backup scenarios that depend on the operator's own process: killing it, and the settings it was installed with.
 import { hash } from "node:crypto";
 import { expect, test } from "vitest";
 import { controlAddress } from "../lab/layout.ts";
-import { eventually, killProcess, minio, newAuthority, ownNamespace } from "../support/index.ts";
+import { eventually, killProcess, minio, newCA, ownNamespace } from "../support/index.ts";
 import { azureBucket, s3Bucket } from "./buckets.ts";
 import { isCommit, isPart, proxy, storeRelay } from "./relays.ts";
-import { applyBackup, endpointsOf, foreignEtcd, keyOf } from "./verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd, keyOf } from "./verbs.ts";
 
 const lab = { tags: ["lab"] };
 
 test("a killed operator leaves no partial object, and neither loses nor doubles a backup", lab, async () => {
   const namespace = await ownNamespace("backup-killed", { operator: { controllers: ["backup"] } });
-  const source = endpointsOf(await foreignEtcd(namespace, "source", { megabytes: 17 }));
+  const source = endpointsOf(await unmanagedEtcd(namespace, "source", { megabytes: 17 }));
   const bucket = await s3Bucket(namespace);
   const backUp = (name, backupPolicy, { endpoint }) =>
     applyBackup(namespace, name, { ...source, ...bucket.storage(name, { endpoint }), backupPolicy });
@@ -26,7 +26,7 @@ test("a killed operator leaves no partial object, and neither loses nor doubles 
   const midway = await backUp("midway", { overwrite: true, timeoutInSecond: 600 }, stalls);
   const mutes = await storeRelay(bucket.endpoint, (request) => (isCommit(request) ? "mute" : "pass"));
   const committed = await backUp("committed", { ...hourly, timeoutInSecond: 600 }, mutes);
-  await eventually(() => stalls.interfered > 0 && mutes.interfered > 0);
+  await eventually(() => stalls.intercepted > 0 && mutes.intercepted > 0);
   const [unreported] = await eventually(
     async () => (await bucket.keys("committed")).length > 0 && bucket.keys("committed"),
   );
@@ -36,7 +36,7 @@ test("a killed operator leaves no partial object, and neither loses nor doubles 
   expect(adopted.lastBackup.sha256).toBe(hash("sha256", await bucket.read(unreported)));
   expect(String(await bucket.read("midway"))).toBe("good");
 
-  stalls.fate = () => "pass";
+  stalls.handling = () => "pass";
   await midway.patch({ backupPolicy: { timeoutInSecond: 601 } });
   expect((await midway.succeeded()).lastBackup.sha256).toBe(hash("sha256", await bucket.read("midway")));
   expect(await bucket.unfinished("midway")).toBe(0);
@@ -45,7 +45,7 @@ test("a killed operator leaves no partial object, and neither loses nor doubles 
 });
 
 test(
-  "stores are reached through the installer's proxy, and its identity serves only what it allowed",
+  "stores are reached through the configured proxy, and the operator's identity is used only where allowed",
   lab,
   async () => {
     const namespace = await ownNamespace("backup-installed", { operator: false });
@@ -55,8 +55,8 @@ test(
       proxy(),
       minio(),
     ]);
-    const authority = await newAuthority();
-    const certificate = await authority.issue("store", [controlAddress]);
+    const issuer = await newCA();
+    const certificate = await issuer.issue("store", [controlAddress]);
     const [secureS3, secureAzure, direct, installed] = await Promise.all([
       storeRelay(s3.endpoint, undefined, certificate),
       storeRelay(azure.endpoint, undefined, certificate),
@@ -78,8 +78,8 @@ test(
       allowIdentity: [{ namespace: namespace.name, pathPrefix: `${s3.name}/ours/` }],
       extraEnv: Object.entries(environment).map(([name, value]) => ({ name, value })),
     });
-    await namespace.applySecret("ca", { "ca.crt": authority.cert });
-    const source = endpointsOf(await foreignEtcd(namespace, "source"));
+    await namespace.applySecret("ca", { "ca.crt": issuer.cert });
+    const source = endpointsOf(await unmanagedEtcd(namespace, "source"));
     const backUp = (name, storage) => applyBackup(namespace, name, { ...source, ...storage });
     const own = { awsSecret: undefined, endpoint: undefined };
 
@@ -98,7 +98,7 @@ test(
     await (
       await backUp("named", s3.storage("ours/named", { ...own, endpoint: named.endpoint }))
     ).failed("IdentityNotAllowed");
-    expect(named.interfered).toBe(0);
+    expect(named.intercepted).toBe(0);
     expect(await s3.keys()).toEqual(["direct", "ours/etcd", "s3"]);
   },
 );

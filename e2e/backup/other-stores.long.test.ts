@@ -3,10 +3,10 @@
 import { hash } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { controlAddress } from "../lab/layout.ts";
-import { contentsOf, follow, sealedWith } from "../restore/continuous.ts";
+import { contentsOf, follow, encryptedWith } from "../restore/continuous.ts";
 import { scratch } from "../restore/loopback.ts";
 import { applyRestore, objectIn } from "../restore/verbs.ts";
-import { conditionOf, eventually, newAuthority, sharedNamespace } from "../support/index.ts";
+import { conditionOf, eventually, newCA, sharedNamespace } from "../support/index.ts";
 import { azureBucket, s3Bucket } from "./buckets.ts";
 import { rclone, startOtherStore } from "./other-stores.ts";
 import { storeRelay } from "./relays.ts";
@@ -60,7 +60,7 @@ describe.each(["rclone", "SeaweedFS"])("on %s", (name) => {
 test("a continuous backup that rclone has copied, and so stripped of its metadata, restores whole", async () => {
   const [bucket, copy] = await Promise.all([s3Bucket(ns), s3Bucket(ns)]);
   const cluster = await ns.createCluster("copied", { size: 1 });
-  const backup = await follow(cluster, bucket, await sealedWith(ns, "copied"));
+  const backup = await follow(cluster, bucket, await encryptedWith(ns, "copied"));
   await backup.write("fruit", "apple");
   const { contents } = await backup.write("fruit", "pear");
   using folder = scratch();
@@ -109,15 +109,11 @@ test("a bucket with Object Lock takes snapshots and segments, with SSE-KMS and a
 });
 
 test("a connection string, and a caSecret that is an indented intermediate, are enough for Azure", async () => {
-  const [{ relay }, bucket, authority] = await Promise.all([
-    outsideEtcd(),
-    azureBucket(ns),
-    newAuthority("issuing", "root"),
-  ]);
-  const { endpoint } = await storeRelay(bucket.endpoint, undefined, await authority.issue("store", [controlAddress]));
+  const [{ relay }, bucket, issuer] = await Promise.all([outsideEtcd(), azureBucket(ns), newCA("issuing", "root")]);
+  const { endpoint } = await storeRelay(bucket.endpoint, undefined, await issuer.issue("store", [controlAddress]));
   await ns.applySecret("portal", {
     "connection-string": `BlobEndpoint=${endpoint}/;SharedAccessSignature=${(await bucket.sas("rwdl")).slice(1)}\r\n`,
-    "ca.crt": authority.cert.replace(/^/gm, "    "),
+    "ca.crt": issuer.cert.replace(/^/gm, "    "),
   });
   const storage = bucket.storage("etcd.db", {
     absSecret: "portal",
@@ -131,7 +127,7 @@ test("a connection string, and a caSecret that is an indented intermediate, are 
   expect(await bucket.keys()).toEqual(["etcd.db"]);
 });
 
-test("backups to a store that never answers do not hold up another's", async () => {
+test("backups to a store that never answers do not delay backups to another store", async () => {
   const [{ relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(ns)]);
   const silent = await storeRelay(bucket.endpoint, () => "hold");
   for (let index = 0; index < 8; index++) {
@@ -142,7 +138,7 @@ test("backups to a store that never answers do not hold up another's", async () 
     };
     await applyBackup(ns, `hung-${index}`, spec);
   }
-  await eventually(() => silent.interfered >= 8);
+  await eventually(() => silent.intercepted >= 8);
 
   await (await applyBackup(ns, "prompt", { ...relay.source, ...bucket.storage("prompt") })).succeeded();
 

@@ -27,7 +27,7 @@ test("a copy of production's EtcdBackup is refused its path, and a restore keeps
   expect(await bucket.keys()).toEqual(stored);
   await sibling.delete();
 
-  // A GitOps tool creates production's backup again, and it goes on in the same window.
+  // A GitOps tool creates production's backup again, and it continues in the same window.
   const { window } = (await backup.succeeded()).lastBackup;
   await backup.delete();
   const again = await follow(original, bucket, { backupPolicy });

@@ -1,4 +1,4 @@
-// Servers that stand between the operator and a real store or etcd, to stage what can go wrong on the way.
+// Proxies between the operator and a real store or etcd, which inject faults.
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
@@ -8,7 +8,7 @@ import { controlAddress } from "../lab/layout.ts";
 import { defer } from "../support/index.ts";
 
 /** `mute` lets the request through and withholds the answer; `cut` breaks the connection instead of answering. */
-type Fate = "pass" | "hold" | "mute" | "cut" | "refuse";
+type Handling = "pass" | "hold" | "mute" | "cut" | "refuse";
 
 const ignore = () => undefined;
 
@@ -35,21 +35,21 @@ export const isPart = ({ url }: http.IncomingMessage) => /partNumber=|comp=block
 export const isCommit = ({ url, method }: http.IncomingMessage) =>
   (method === "POST" && url!.includes("uploadId=")) || url!.includes("comp=blocklist");
 
-/** The Host header passes unchanged, so signatures still hold. `fate` may be replaced at any time. */
+/** The Host header passes unchanged, so signatures still hold. `handling` may be replaced at any time. */
 export async function storeRelay(
   target: string,
-  fate: (request: http.IncomingMessage) => Fate = () => "pass",
+  handling: (request: http.IncomingMessage) => Handling = () => "pass",
   tls?: https.ServerOptions,
 ) {
   const held: (() => void)[] = [];
   /** `release` lets the requests that are held go through. */
-  const relay = { endpoint: "", fate, interfered: 0, release: () => held.splice(0).forEach((pass) => pass()) };
+  const relay = { endpoint: "", handling, intercepted: 0, release: () => held.splice(0).forEach((pass) => pass()) };
   const handle: http.RequestListener = (request, response) => {
     const url = new URL(request.url!, target);
-    const chosen = relay.fate(request);
+    const chosen = relay.handling(request);
     if (chosen === "pass") return forward(url, request, copyTo(response));
-    if (chosen === "mute") return forward(url, request, () => relay.interfered++);
-    relay.interfered++;
+    if (chosen === "mute") return forward(url, request, () => relay.intercepted++);
+    relay.intercepted++;
     if (chosen === "hold") held.push(() => forward(url, request, copyTo(response)));
     if (chosen === "cut") forward(url, request, () => response.destroy());
     if (chosen === "refuse") request.resume().on("end", () => response.writeHead(503).end());
@@ -91,7 +91,10 @@ export function corruptingRelay(host: string, marker: string): Promise<string> {
   return listen(server);
 }
 
-/** Lets Pods reach an etcd on loopback. `to` ends every connection, and with no address refuses new ones. */
+/**
+ * Lets Pods reach an etcd on loopback. `to` closes every connection and switches to another address, or refuses new
+ * connections if it is given none.
+ */
 export async function etcdRelay(first: string) {
   let target: string | undefined = first;
   const open = new Set<net.Socket>();

@@ -5,26 +5,26 @@ import {
   etcdVersions,
   eventually,
   isolatePod,
-  prepareReadyMade,
+  prepareUnmanagedEtcd,
   sharedNamespace,
   staticTls,
 } from "../support/index.ts";
 import { s3Bucket } from "./buckets.ts";
 import { storeRelay } from "./relays.ts";
-import { applyBackup, endpointsOf, foreignEtcd, keyOf, restoreWithEtcdutl } from "./verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd, keyOf, restoreWithEtcdutl } from "./verbs.ts";
 
 const namespace = sharedNamespace("backup-schedule");
 const lab = { tags: ["lab"] };
 let source;
 
-// The oldest etcd, as the other scenarios have the newest.
+// This uses the oldest etcd, because the other scenarios cover the newest.
 beforeAll(async () => {
-  source = endpointsOf(await foreignEtcd(namespace, "source", { version: etcdVersions()[0] }));
+  source = endpointsOf(await unmanagedEtcd(namespace, "source", { version: etcdVersions()[0] }));
 });
 
 const secondsToNext = (status) => (Date.parse(status.nextRunDate) - Date.parse(status.lastSuccessDate)) / 1000;
 
-test("the first backup is at once, an edit takes effect, and suspend pauses", lab, async () => {
+test("the first backup starts at once, an edit takes effect, and suspend pauses", lab, async () => {
   const bucket = await s3Bucket(namespace);
   const backupPolicy = { backupIntervalInSecond: 3600, maxBackups: 2 };
   const backup = await applyBackup(namespace, "interval", { ...source, ...bucket.storage("etcd"), backupPolicy });
@@ -62,7 +62,7 @@ test("a cron schedule is read in its time zone", lab, async () => {
   expect((await backup.succeeded()).nextRunDate).toMatch(/-12-31T21:30:00Z$/);
 });
 
-test("a run that outlasts its interval is not joined by another, and a failure prunes nothing", lab, async () => {
+test("a run that outlasts its interval does not overlap the next, and a failure prunes nothing", lab, async () => {
   const bucket = await s3Bucket(namespace);
   const old = ["etcd_v1_2020-01-01-00:00:00", "etcd_v2_2020-01-02-00:00:00"];
   for (const key of old) await bucket.write(key, "old");
@@ -79,27 +79,31 @@ test("a run that outlasts its interval is not joined by another, and a failure p
     ...bucket.storage("etcd", { endpoint: relay.endpoint }),
     backupPolicy,
   });
-  await backup.until((status) => status.failures && relay.interfered >= 2);
+  await backup.until((status) => status.failures && relay.intercepted >= 2);
   expect(most).toBe(1);
   expect(await bucket.keys()).toEqual(old);
 });
 
-test("one endpoint down is no failure, and all down are named", lab, async () => {
-  const bucket = await s3Bucket(namespace);
-  const down = `${controlAddress}:1`;
-  const backup = await applyBackup(namespace, "endpoints", { etcdEndpoints: [down], ...bucket.storage("etcd.db") });
-  expect((await backup.failed("EtcdUnreachable")).Reason).toContain(`${down}: connect ECONNREFUSED`);
-  await backup.patch({ etcdEndpoints: [down, "source-client:2379/"] });
-  await backup.succeeded();
-  expect(await bucket.keys()).toEqual(["etcd.db"]);
-});
-
 test(
-  "the snapshot comes from the member with the most data, past one that lags and one that is silent",
+  "one endpoint being down does not fail a backup, and the error names the endpoints if all are down",
   lab,
   async () => {
     const bucket = await s3Bucket(namespace);
-    const cluster = await (await prepareReadyMade(namespace, "three")).start();
+    const down = `${controlAddress}:1`;
+    const backup = await applyBackup(namespace, "endpoints", { etcdEndpoints: [down], ...bucket.storage("etcd.db") });
+    expect((await backup.failed("EtcdUnreachable")).Reason).toContain(`${down}: connect ECONNREFUSED`);
+    await backup.patch({ etcdEndpoints: [down, "source-client:2379/"] });
+    await backup.succeeded();
+    expect(await bucket.keys()).toEqual(["etcd.db"]);
+  },
+);
+
+test(
+  "the snapshot comes from the member with the most data, not from one that lags or does not answer",
+  lab,
+  async () => {
+    const bucket = await s3Bucket(namespace);
+    const cluster = await (await prepareUnmanagedEtcd(namespace, "three")).start();
     const pods = await cluster.pods();
     const [lagging, silent, current] = pods;
     await isolatePod(lagging, { ports: [2380] });
@@ -134,7 +138,7 @@ test.each([
 });
 
 test(
-  "a cluster with TLS is backed up by name or by endpoint, and its empty successor ages out nothing",
+  "a cluster with TLS is backed up by name or by endpoint, and backups of an empty replacement do not prune its backups",
   lab,
   async () => {
     const bucket = await s3Bucket(namespace);

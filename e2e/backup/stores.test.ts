@@ -5,18 +5,18 @@ import { locateSnapshot, readSnapshot } from "../../src/controllers/shared/stora
 import { createClient, loadKubeConfig } from "../../src/framework/index.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { controlAddress } from "../lab/layout.ts";
-import { conditionOf, etcdVersion, eventually, newAuthority, sharedNamespace } from "../support/index.ts";
+import { conditionOf, etcdVersion, eventually, newCA, sharedNamespace } from "../support/index.ts";
 import { azureBucket, s3Bucket, stores } from "./buckets.ts";
 import { corruptingRelay, isCommit, isPart, storeRelay } from "./relays.ts";
-import { applyBackup, endpointsOf, foreignEtcd, keyOf, restoreWithEtcdutl } from "./verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd, keyOf, restoreWithEtcdutl } from "./verbs.ts";
 
 const namespace = sharedNamespace("backup-stores", { operator: { controllers: ["backup"] } });
 const lab = { tags: ["lab"] };
 let etcd, source;
 
-// Two parts and a bit.
+// 17 MB makes two full parts of an upload and a partial one.
 beforeAll(async () => {
-  etcd = await foreignEtcd(namespace, "source", { megabytes: 17 });
+  etcd = await unmanagedEtcd(namespace, "source", { megabytes: 17 });
   source = endpointsOf(etcd);
 });
 
@@ -65,7 +65,7 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
     const bucket = await newBucket(namespace);
     let written;
     const relay = await storeRelay(bucket.endpoint, (request) => {
-      if (isPart(request)) written ??= bucket.write("etcd.db", "theirs").then(() => (relay.fate = () => "pass"));
+      if (isPart(request)) written ??= bucket.write("etcd.db", "theirs").then(() => (relay.handling = () => "pass"));
       return isCommit(request) ? "refuse" : "pass";
     });
     await (await backUp("raced", bucket.storage("etcd.db", { endpoint: relay.endpoint }))).failed("ObjectExists");
@@ -95,64 +95,56 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
     expect(String(await bucket.read("etcd.db"))).toBe("good");
   });
 
-  test("a passing fault is retried, and a commit whose answer is lost still counts", lab, async () => {
+  test("a temporary failure is retried, and a commit whose answer is lost still counts", lab, async () => {
     const bucket = await newBucket(namespace);
     const relay = await storeRelay(bucket.endpoint, () => "refuse");
     const backup = await backUp("retried", bucket.storage("etcd.db", { endpoint: relay.endpoint }));
     expect(await backup.failed("StoreFailed")).toMatchObject({ succeeded: false });
 
     let commits = 0;
-    relay.fate = (request) => (isCommit(request) && commits++ === 0 ? "cut" : "pass");
+    relay.handling = (request) => (isCommit(request) && commits++ === 0 ? "cut" : "pass");
     const status = await backup.succeeded();
     expect(commits).toBeGreaterThan(1);
     expect(status).not.toHaveProperty("Reason");
     expect(status.lastBackup.sha256).toBe(hash("sha256", await bucket.read("etcd.db")));
   });
 
-  test(
-    "a wrong endpoint, key or bucket is named, and a private authority is trusted once it is given",
-    lab,
-    async () => {
-      const bucket = await newBucket(namespace);
-      const backup = await backUp("wrong", bucket.storage("etcd.db", { endpoint: `http://${controlAddress}:1/lab` }));
-      const point = (block) => backup.patch(bucket.storage("etcd.db", block));
-      expect((await backup.failed("StoreUnreachable")).Reason).toContain(`${controlAddress}:1`);
+  test("a wrong endpoint, key or bucket is named, and a private CA is trusted once it is given", lab, async () => {
+    const bucket = await newBucket(namespace);
+    const backup = await backUp("wrong", bucket.storage("etcd.db", { endpoint: `http://${controlAddress}:1/lab` }));
+    const point = (block) => backup.patch(bucket.storage("etcd.db", block));
+    expect((await backup.failed("StoreUnreachable")).Reason).toContain(`${controlAddress}:1`);
 
-      await point({ path: "absent/etcd.db" });
-      expect((await backup.failed("BucketNotFound")).Reason).toContain('"absent" does not exist');
+    await point({ path: "absent/etcd.db" });
+    expect((await backup.failed("BucketNotFound")).Reason).toContain('"absent" does not exist');
 
-      const authority = await newAuthority();
-      const { endpoint } = await storeRelay(
-        bucket.endpoint,
-        undefined,
-        await authority.issue("store", [controlAddress]),
-      );
-      await point({ endpoint });
-      expect((await backup.failed("UntrustedCertificate")).Reason).toContain("caSecret");
+    const issuer = await newCA();
+    const { endpoint } = await storeRelay(bucket.endpoint, undefined, await issuer.issue("store", [controlAddress]));
+    await point({ endpoint });
+    expect((await backup.failed("UntrustedCertificate")).Reason).toContain("caSecret");
 
-      const wrong = {
-        credentials: "[default]\naws_access_key_id = a\naws_secret_access_key = aHVudGVyMg==",
-        "storage-key": "aHVudGVyMg==",
-      };
-      await namespace.applySecret(bucket.name, { ...bucket.secret, ...wrong, "ca.crt": authority.cert });
-      await point({ endpoint, caSecret: bucket.name });
-      const { Reason } = await backup.failed(store === "S3" ? "WrongCredentials" : "AccessDenied");
-      expect(Reason).toContain(`Secret "${bucket.name}"`);
-      expect(Reason + (await namespace.operatorLog())).not.toContain("aHVudGVyMg");
+    const wrong = {
+      credentials: "[default]\naws_access_key_id = a\naws_secret_access_key = aHVudGVyMg==",
+      "storage-key": "aHVudGVyMg==",
+    };
+    await namespace.applySecret(bucket.name, { ...bucket.secret, ...wrong, "ca.crt": issuer.cert });
+    await point({ endpoint, caSecret: bucket.name });
+    const { Reason } = await backup.failed(store === "S3" ? "WrongCredentials" : "AccessDenied");
+    expect(Reason).toContain(`Secret "${bucket.name}"`);
+    expect(Reason + (await namespace.operatorLog())).not.toContain("aHVudGVyMg");
 
-      await namespace.applySecret(bucket.name, { ...bucket.secret, "ca.crt": authority.cert });
-      await backup.succeeded();
-      expect(await bucket.keys()).toEqual(["etcd.db"]);
-    },
-  );
+    await namespace.applySecret(bucket.name, { ...bucket.secret, "ca.crt": issuer.cert });
+    await backup.succeeded();
+    expect(await bucket.keys()).toEqual(["etcd.db"]);
+  });
 
   test("retention pages through a long listing, goes by time, and touches only its own names", lab, async () => {
     const bucket = await newBucket(namespace);
     // These sort before every name of the backup's own, and fill the first page.
-    const strangers = Array.from({ length: 1001 }, (_, index) => `etcd-${index}`);
-    strangers.push("etcd", "etcd2_v1_2020-01-01-00:00:00", "etcd_v1_2020-01-01-00:00:00.keep");
+    const unrelated = Array.from({ length: 1001 }, (_, index) => `etcd-${index}`);
+    unrelated.push("etcd", "etcd2_v1_2020-01-01-00:00:00", "etcd_v1_2020-01-01-00:00:00.keep");
     const old = ["etcd_v99_2020-01-01-00:00:00", "etcd_v9_2020-01-02-00:00:00", "etcd_v10_2020-01-03-00:00:00"];
-    const unwritten = [...strangers, ...old].values();
+    const unwritten = [...unrelated, ...old].values();
     await Promise.all(
       Array.from({ length: 8 }, async () => {
         for (const key of unwritten) await bucket.write(key, "x");
@@ -164,7 +156,7 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
     expect(keyOf(status)).toBe(
       `etcd_v${status.etcdRevision}_${status.lastSuccessDate.replace("T", "-").replace("Z", "")}`,
     );
-    expect((await bucket.keys()).sort()).toEqual([...strangers, old[2], keyOf(status)].sort());
+    expect((await bucket.keys()).sort()).toEqual([...unrelated, old[2], keyOf(status)].sort());
     expect(conditionOf({ status }, "Pruned").status).toBe("True");
   });
 
@@ -224,7 +216,7 @@ test("a stopped upload to S3 is aborted, so its parts are not left to be billed"
     ...source,
     ...bucket.storage("etcd.db", { endpoint: relay.endpoint }),
   });
-  await eventually(() => relay.interfered > 0);
+  await eventually(() => relay.intercepted > 0);
   expect(await bucket.unfinished("etcd.db")).toBe(1);
   await backup.delete();
   await eventually(async () => (await bucket.unfinished("etcd.db")) === 0);

@@ -45,13 +45,15 @@ export async function download(bucket, key = "") {
   return { file, unpack, replay };
 }
 
-/** A real etcd, started on the file, has the keys, values, versions, revisions and leases of `contents`. */
+/**
+ * Starts a real etcd on the snapshot, and checks its keys, values, versions, revisions and leases against `contents`.
+ */
 export async function expectToHold(snapshot, contents, version = etcdVersion()) {
   await using restored = await startEtcd(version, { snapshot });
   expect(JSON.stringify(await restored.contents())).toBe(JSON.stringify(contents));
 }
 
-/** One backup's gauges, by the rest of their names. */
+/** One backup's gauges, keyed by their names without the prefix `etcd_operator_backup_`. */
 export async function gaugesOf(namespace, name) {
   const route = await dial((await namespace.operatorPods())[0], 8080);
   const text = await fetch(`http://${route.address}/metrics`)

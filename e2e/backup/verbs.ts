@@ -1,10 +1,11 @@
+// Helpers that the backup scenarios share.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import os from "node:os";
 import type { Json } from "../lab/api.ts";
 import { etcdProgram } from "../lab/etcd-releases.ts";
 import type { Cluster } from "../support/cluster.ts";
-import { apiVersion, conditionOf, etcdVersion, eventually, prepareReadyMade, run } from "../support/index.ts";
+import { apiVersion, conditionOf, etcdVersion, eventually, prepareUnmanagedEtcd, run } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
 
 /** Applies an EtcdBackup. Each wait resolves to its status. */
@@ -23,7 +24,7 @@ export async function applyBackup(namespace: Objects, name: string, spec: object
     succeeded: () => until((status) => status.succeeded),
     /** Waits for a success that started after the one in `earlier`. */
     succeededAfter: (earlier: Json) => until((status) => status.lastSuccessDate > earlier.lastSuccessDate),
-    /** Waits until a continuous backup's store holds exactly this revision, and says so. */
+    /** Waits until a continuous backup's store holds exactly this revision, and its status reports that. */
     reached: (revision: number) =>
       until(
         ({ continuous }, object) =>
@@ -42,8 +43,8 @@ export async function applyBackup(namespace: Objects, name: string, spec: object
 }
 
 /** One member that no operator manages, with this many megabytes of the text `filler`. */
-export async function foreignEtcd(namespace: Objects, name: string, { megabytes = 0, version = etcdVersion() } = {}) {
-  const cluster = await (await prepareReadyMade(namespace, name, { size: 1, version })).start();
+export async function unmanagedEtcd(namespace: Objects, name: string, { megabytes = 0, version = etcdVersion() } = {}) {
+  const cluster = await (await prepareUnmanagedEtcd(namespace, name, { size: 1, version })).start();
   await cluster.write("greeting", "hello");
   for (let i = 0; i < megabytes; i++) await cluster.write(`bulk/${i}`, "filler".repeat(170_000));
   return cluster;

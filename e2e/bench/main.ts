@@ -1,4 +1,4 @@
 // npm run bench [-- --rounds 5 create-3 grow]
-import { runOnStage } from "../support/stage.ts";
+import { runOnKubernetes } from "../support/kubernetes.ts";
 
-await runOnStage([process.execPath, `${import.meta.dirname}/rounds.ts`, ...process.argv.slice(2)]);
+await runOnKubernetes([process.execPath, `${import.meta.dirname}/rounds.ts`, ...process.argv.slice(2)]);

@@ -7,7 +7,7 @@ import { eventually } from "../lab/eventually.ts";
 import { closeAllRoutes } from "../support/dial.ts";
 import { dump } from "../support/dump.ts";
 import { Namespace } from "../support/namespace.ts";
-import { prepareReadyMade } from "../support/ready-made.ts";
+import { prepareUnmanagedEtcd } from "../support/unmanaged-etcd.ts";
 import { withScope } from "../support/scope.ts";
 import { hasLab } from "../support/target.ts";
 import { chart } from "./chart.ts";
@@ -20,7 +20,7 @@ const floor: Operation = {
   name: "floor",
   operator: false,
   async run({ ns, time }) {
-    const members = await prepareReadyMade(ns, "floor");
+    const members = await prepareUnmanagedEtcd(ns, "floor");
     await time(() => members.start(fastPolling));
   },
 };

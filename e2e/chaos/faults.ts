@@ -62,11 +62,11 @@ export const faults: Record<string, Fault> = {
   },
   "freeze etcd": { group: "process", inject: ({ member, hold }) => freeze(member, hold) },
   "delete a Pod": { group: "data", inject: (targets) => remove(targets, "pods", targets.member) },
-  "delete every Pod with a claim": {
+  "delete every Pod with a PVC": {
     group: "data",
     inject: (targets) => Promise.all(targets.storedMembers.map((pod) => remove(targets, "pods", pod))),
   },
-  "delete a claim and its Pod": {
+  "delete a PVC and its Pod": {
     group: "data",
     async inject(targets) {
       for (const plural of ["persistentvolumeclaims", "pods"]) await remove(targets, plural, targets.storedMembers[0]);

@@ -1,4 +1,4 @@
 // npm run chaos [-- --seed 2 --faults 50]
-import { runOnStage } from "../support/stage.ts";
+import { runOnKubernetes } from "../support/kubernetes.ts";
 
-await runOnStage([process.execPath, `${import.meta.dirname}/run.ts`, ...process.argv.slice(2)]);
+await runOnKubernetes([process.execPath, `${import.meta.dirname}/run.ts`, ...process.argv.slice(2)]);

@@ -47,7 +47,7 @@ test("before 3.4 a new member votes at once, in the model and in etcd", { tags: 
   await both.hasQuorum(true);
 });
 
-test("a late time-out leaves a sound peer counted as inactive, by that one member", { tags: ["lab"] }, async () => {
+test("a late time-out leaves a healthy peer counted as inactive, on that member only", { tags: ["lab"] }, async () => {
   const both = sideBySide(etcdVersion("3.5"));
   const hanging = await both.delay("b");
   await both.start("a", "new", ["a", "b", "c"]);

@@ -9,7 +9,7 @@ const ns = sharedNamespace("durable");
 const claimsMatchPods = (cluster) =>
   eventually(async () => expect(namesOf(await cluster.claims())).toEqual(namesOf(await cluster.pods())));
 
-test("one Pod, a majority and all of them return with their names, claims and member IDs", async () => {
+test("one Pod, a majority and all of them return with their names, PVCs and member IDs", async () => {
   const cluster = await ns.createCluster("returning", { pod: durable });
   const writer = await cluster.startWriter();
   const [ids, claims] = [await memberIDs(cluster), uidsOf(await cluster.claims())];
@@ -26,42 +26,46 @@ test("one Pod, a majority and all of them return with their names, claims and me
   await writer.verify();
 });
 
-test("a member is replaced if its data is corrupt, its claim goes or it stays down", { tags: ["lab"] }, async () => {
-  const cluster = await ns.createCluster("replaced", { pod: durable });
-  const writer = await cluster.startWriter();
-  async function replacedAfter(harm) {
-    const [pod] = await followers(cluster);
-    await harm(pod, await ns.get("persistentvolumeclaims", nameOf(pod)));
-    await cluster.settled({ each: (now) => nameOf(now) !== nameOf(pod) });
-    await claimsMatchPods(cluster);
-    return (await stepsTaken(ns, cluster)).find((step) => step.startsWith(`remove member ${nameOf(pod)}`));
-  }
+test(
+  "a member is replaced if its data is corrupt, its PVC is deleted or it stays down",
+  { tags: ["lab"] },
+  async () => {
+    const cluster = await ns.createCluster("replaced", { pod: durable });
+    const writer = await cluster.startWriter();
+    async function replacedAfter(harm) {
+      const [pod] = await followers(cluster);
+      await harm(pod, await ns.get("persistentvolumeclaims", nameOf(pod)));
+      await cluster.settled({ each: (now) => nameOf(now) !== nameOf(pod) });
+      await claimsMatchPods(cluster);
+      return (await stepsTaken(ns, cluster)).find((step) => step.startsWith(`remove member ${nameOf(pod)}`));
+    }
 
-  const corrupt = async (pod, claim) => {
-    await killProcess(pod, "SIGSTOP");
-    const folder = `${claimFolder(claim)}/data/member/wal`;
-    for (const file of fs.readdirSync(folder)) fs.writeFileSync(`${folder}/${file}`, "no log".repeat(1000));
-    await killProcess(pod);
-  };
-  expect(await replacedAfter(corrupt)).toMatch(/exited with code/);
+    const corrupt = async (pod, claim) => {
+      await killProcess(pod, "SIGSTOP");
+      const folder = `${claimFolder(claim)}/data/member/wal`;
+      for (const file of fs.readdirSync(folder)) fs.writeFileSync(`${folder}/${file}`, "no log".repeat(1000));
+      await killProcess(pod);
+    };
+    expect(await replacedAfter(corrupt)).toMatch(/exited with code/);
 
-  const takeClaim = async (pod, claim) => {
-    await ns.delete("persistentvolumeclaims", nameOf(claim));
-    await ns.delete("pods", nameOf(pod));
-  };
-  // The member may still be running when its claim is missed.
-  expect(await replacedAfter(takeClaim)).toMatch(/its claim is (gone|being deleted)/);
+    const deletePvc = async (pod, claim) => {
+      await ns.delete("persistentvolumeclaims", nameOf(claim));
+      await ns.delete("pods", nameOf(pod));
+    };
+    // The member may still be running when the operator notices that its PVC is gone.
+    expect(await replacedAfter(deletePvc)).toMatch(/its claim is (gone|being deleted)/);
 
-  const freeze = async (pod) => {
-    await killProcess(pod, "SIGSTOP");
-    await cluster.condition("Progressing", "True", /it is replaced after 5m/);
-    await cluster.patch({ recovery: { replaceAfter: "20s" } });
-  };
-  expect(await replacedAfter(freeze)).toMatch(/down for 20s/);
-  await writer.verify();
-});
+    const freeze = async (pod) => {
+      await killProcess(pod, "SIGSTOP");
+      await cluster.condition("Progressing", "True", /it is replaced after 5m/);
+      await cluster.patch({ recovery: { replaceAfter: "20s" } });
+    };
+    expect(await replacedAfter(freeze)).toMatch(/down for 20s/);
+    await writer.verify();
+  },
+);
 
-test("3 to 1 to 3 leaves three claims, which can grow and cannot shrink", { tags: ["lab", "long"] }, async () => {
+test("3 to 1 to 3 leaves three PVCs, which can grow and cannot shrink", { tags: ["lab", "long"] }, async () => {
   const cluster = await ns.createCluster("resized", { pod: durable });
   const writer = await cluster.startWriter();
   await cluster.patch({ size: 1 });
@@ -86,7 +90,7 @@ test("3 to 1 to 3 leaves three claims, which can grow and cannot shrink", { tags
   await writer.verify();
 });
 
-test("members that never started and strays of ours are cleared away, and a stranger's claim is not", async () => {
+test("members that never started and the cluster's stray objects are removed, but another cluster's PVC is kept", async () => {
   const cluster = await ns.createCluster("tidy", { pod: durable });
   const writer = await cluster.startWriter();
   const [ids, [pod], [claim]] = [await memberIDs(cluster), await cluster.pods(), await cluster.claims()];
@@ -97,11 +101,11 @@ test("members that never started and strays of ours are cleared away, and a stra
     await eventually(async () => expect(await memberIDs(cluster)).toEqual(ids));
   }
 
-  const mark = "etcd.database.coreos.com/cluster-id";
-  const like = ({ metadata }, name, clusterID = metadata.annotations[mark]) => ({
+  const clusterIDKey = "etcd.database.coreos.com/cluster-id";
+  const like = ({ metadata }, name, clusterID = metadata.annotations[clusterIDKey]) => ({
     name,
     labels: { ...metadata.labels, etcd_node: name },
-    annotations: { [mark]: clusterID },
+    annotations: { [clusterIDKey]: clusterID },
   });
   const applyClaim = (metadata) =>
     ns.apply({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata, spec: claimSpec() });

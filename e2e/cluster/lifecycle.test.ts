@@ -4,46 +4,50 @@ import { atRest, budgetKeeps, followers, mayEvict, memberIDs, nameOf, namesOf, n
 
 const ns = sharedNamespace("lifecycle", { labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
 
-test("a cluster forms, grows through learners, and shrinks around its leader", { tags: ["lab"] }, async () => {
-  const cluster = await ns.applyCluster("resized", { version: undefined });
-  await ns.kubectl(["wait", "--for=condition=Available", "--timeout=180s", "etcd/resized"]);
-  const writer = await cluster.startWriter();
-  const first = await cluster.settled();
-  expect(namesOf(first)).toEqual(Array(3).fill(expect.stringMatching(/^resized-[a-z0-9]{10}$/)));
-  expect(new Set(first.map(({ spec }) => spec.nodeName)).size).toBeGreaterThan(1);
-  expect(await atRest(cluster)).toMatchObject({
-    phase: "Running",
-    size: 3,
-    serviceName: "resized-client",
-    clientPort: 2379,
-    currentVersion: "3.5.30",
-    members: { ready: namesOf(first) },
-    leader: nameOf(await cluster.leader()),
-  });
-  expect((await cluster.object()).spec).toEqual({ size: 3 });
-  await budgetKeeps(cluster, 2);
+test(
+  "a cluster forms, grows through learners, and shrinks without removing its leader",
+  { tags: ["lab"] },
+  async () => {
+    const cluster = await ns.applyCluster("resized", { version: undefined });
+    await ns.kubectl(["wait", "--for=condition=Available", "--timeout=180s", "etcd/resized"]);
+    const writer = await cluster.startWriter();
+    const first = await cluster.settled();
+    expect(namesOf(first)).toEqual(Array(3).fill(expect.stringMatching(/^resized-[a-z0-9]{10}$/)));
+    expect(new Set(first.map(({ spec }) => spec.nodeName)).size).toBeGreaterThan(1);
+    expect(await atRest(cluster)).toMatchObject({
+      phase: "Running",
+      size: 3,
+      serviceName: "resized-client",
+      clientPort: 2379,
+      currentVersion: "3.5.30",
+      members: { ready: namesOf(first) },
+      leader: nameOf(await cluster.leader()),
+    });
+    expect((await cluster.object()).spec).toEqual({ size: 3 });
+    await budgetKeeps(cluster, 2);
 
-  await ns.kubectl(["scale", "etcd/resized", "--replicas=5"]);
-  await cluster.condition("Scaling", "True", /Scaling up: Current cluster size: \d, desired cluster size: 5/);
-  await cluster.settled();
-  await budgetKeeps(cluster, 3);
-  const added = (await ns.events("resized")).filter(({ message }) => /as a learner/.test(message));
-  expect(added.map(({ reason }) => reason)).toEqual(["New Member Added", "New Member Added"]);
+    await ns.kubectl(["scale", "etcd/resized", "--replicas=5"]);
+    await cluster.condition("Scaling", "True", /Scaling up: Current cluster size: \d, desired cluster size: 5/);
+    await cluster.settled();
+    await budgetKeeps(cluster, 3);
+    const added = (await ns.events("resized")).filter(({ message }) => /as a learner/.test(message));
+    expect(added.map(({ reason }) => reason)).toEqual(["New Member Added", "New Member Added"]);
 
-  const leader = await cluster.leader();
-  const frozen = (await followers(cluster)).at(-1);
-  await killProcess(frozen, "SIGSTOP");
-  await cluster.condition("Degraded", "True", new RegExp(`MemberDown: ${nameOf(frozen)} `));
-  await cluster.patch({ size: 3 });
-  const left = namesOf(await cluster.settled());
-  expect(left).toContain(nameOf(leader));
-  expect(left).not.toContain(nameOf(frozen));
-  await budgetKeeps(cluster, 2);
-  await atRest(cluster);
-  await writer.verify();
-});
+    const leader = await cluster.leader();
+    const frozen = (await followers(cluster)).at(-1);
+    await killProcess(frozen, "SIGSTOP");
+    await cluster.condition("Degraded", "True", new RegExp(`MemberDown: ${nameOf(frozen)} `));
+    await cluster.patch({ size: 3 });
+    const left = namesOf(await cluster.settled());
+    expect(left).toContain(nameOf(leader));
+    expect(left).not.toContain(nameOf(frozen));
+    await budgetKeeps(cluster, 2);
+    await atRest(cluster);
+    await writer.verify();
+  },
+);
 
-test("a crash, a lost member and lost Services are mended, but not while paused", { tags: ["lab"] }, async () => {
+test("a crash, a lost member and lost Services are repaired, but not while paused", { tags: ["lab"] }, async () => {
   const cluster = await ns.createCluster("mended");
   const writer = await cluster.startWriter();
   const [pods, ids] = [await cluster.pods(), await memberIDs(cluster)];
@@ -76,10 +80,10 @@ test("a crash, a lost member and lost Services are mended, but not while paused"
 });
 
 test(
-  "a Pending Pod holds up neither the founding nor a repair, and joins late",
+  "a Pending Pod delays neither the cluster's creation nor a repair, and joins late",
   { tags: ["lab", "long"] },
   async () => {
-    // The blocker takes one of the three nodes, so only two members find room.
+    // The blocker takes one of the three nodes, so only two members can be scheduled.
     const apart = { labelSelector: { matchLabels: { seat: "pending" } }, topologyKey: "kubernetes.io/hostname" };
     const pod = {
       labels: { seat: "pending" },
@@ -90,17 +94,17 @@ test(
     await cluster.condition("Available", "True");
     await cluster.condition("Degraded", "True", /Unschedulable: Pod pending-\w+ cannot be scheduled/);
     const writer = await cluster.startWriter();
-    const founders = await cluster.pods();
+    const initialPods = await cluster.pods();
     await blocker.delete();
-    await cluster.settled({ each: (now) => !noneOf(founders)(now) });
+    await cluster.settled({ each: (now) => !noneOf(initialPods)(now) });
 
     await cluster.patch({ size: 4 });
     await cluster.condition("Degraded", "True", /Unschedulable/);
-    await ns.delete("pods", nameOf(founders[0]));
+    await ns.delete("pods", nameOf(initialPods[0]));
     await eventually(async () => {
       const ready = namesOf((await cluster.pods()).filter(isReady));
       expect(ready).toHaveLength(3);
-      expect(ready).not.toContain(nameOf(founders[0]));
+      expect(ready).not.toContain(nameOf(initialPods[0]));
     });
     await cluster.patch({ size: 3 });
     await cluster.settled();

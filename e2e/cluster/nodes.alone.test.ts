@@ -33,7 +33,7 @@ test("members return as they were after every node has lost power", async () => 
   await Promise.all(writers.map((writer) => writer.verify()));
 });
 
-test("each node is drained in turn, with sentinels to tell of it", async () => {
+test("each node is drained in turn, and sentinels report the drain", async () => {
   const clusters = await Promise.all([
     ns.createCluster("three"),
     ns.createCluster("stored", { pod: durable }),
@@ -55,7 +55,7 @@ test("each node is drained in turn, with sentinels to tell of it", async () => {
   }
   expect(await memberIDs(stored)).toEqual(ids);
 
-  // A claim of the lab cannot leave its node, so a longer drain strands the member.
+  // The lab's volumes are local to a node, so a longer drain leaves the member unschedulable.
   const [stranded] = await stored.pods();
   await cordon(stranded.spec.nodeName);
   await ns.delete("pods", nameOf(stranded));
@@ -65,26 +65,30 @@ test("each node is drained in turn, with sentinels to tell of it", async () => {
   await Promise.all(writers.map((writer) => writer.verify()));
 });
 
-test("a lone member moves off a cordoned node, and says so when there is no room", { tags: ["long"] }, async () => {
-  const seeing = await ownNamespace("cordon", { operator: { rbac: { readNodes: true } } });
-  const cluster = await seeing.createCluster("lone", { size: 1 });
-  const writer = await cluster.startWriter();
-  await atRest(cluster);
-  const [lone] = await cluster.pods();
-  expect(await seeing.list("pods", "etcd.database.coreos.com/sentinel-of")).toEqual([]);
+test(
+  "a lone member moves off a cordoned node, and the status says so when no other node fits",
+  { tags: ["long"] },
+  async () => {
+    const seeing = await ownNamespace("cordon", { operator: { rbac: { readNodes: true } } });
+    const cluster = await seeing.createCluster("lone", { size: 1 });
+    const writer = await cluster.startWriter();
+    await atRest(cluster);
+    const [lone] = await cluster.pods();
+    expect(await seeing.list("pods", "etcd.database.coreos.com/sentinel-of")).toEqual([]);
 
-  const others = nodeNames().filter((node) => node !== lone.spec.nodeName);
-  await Promise.all(others.map(cordon));
-  await cordon(lone.spec.nodeName);
-  await cluster.condition("Degraded", "True", new RegExp(`NoRoomToMove: ${nameOf(lone)} must move`));
-  expect(await mayEvict(lone)).toBe(false);
+    const others = nodeNames().filter((node) => node !== lone.spec.nodeName);
+    await Promise.all(others.map(cordon));
+    await cordon(lone.spec.nodeName);
+    await cluster.condition("Degraded", "True", new RegExp(`NoRoomToMove: ${nameOf(lone)} must move`));
+    expect(await mayEvict(lone)).toBe(false);
 
-  await uncordon(others[0]);
-  await cluster.settled({ each: ({ spec }) => spec.nodeName === others[0] });
-  await writer.verify();
-});
+    await uncordon(others[0]);
+    await cluster.settled({ each: ({ spec }) => spec.nodeName === others[0] });
+    await writer.verify();
+  },
+);
 
-test("two members on claims of one node do not block its drain", { tags: ["long"] }, async () => {
+test("two members with PVCs on one node do not block its drain", { tags: ["long"] }, async () => {
   const [operator] = await ns.operatorPods();
   const node = nodeNames().find((name) => name !== operator.spec.nodeName);
   const pod = { ...durable, nodeSelector: { "kubernetes.io/hostname": node } };
@@ -100,28 +104,32 @@ test("two members on claims of one node do not block its drain", { tags: ["long"
   await writer.verify();
 });
 
-test("a member on a silent node is fenced by removal, and its Pod is never forced", { tags: ["long"] }, async () => {
-  const cluster = await ns.createCluster("silent", { pod: durable, recovery: { replaceAfter: "20s" } });
-  const writer = await cluster.startWriter();
-  const [[operator], pods] = [await ns.operatorPods(), await cluster.pods()];
-  const sharing = (node) => [operator, ...pods].filter(({ spec }) => spec.nodeName === node).length;
-  const cutOff = pods.find(({ spec }) => sharing(spec.nodeName) === 1);
+test(
+  "a member on an unreachable node is removed from etcd, and its Pod is never force-deleted",
+  { tags: ["long"] },
+  async () => {
+    const cluster = await ns.createCluster("silent", { pod: durable, recovery: { replaceAfter: "20s" } });
+    const writer = await cluster.startWriter();
+    const [[operator], pods] = [await ns.operatorPods(), await cluster.pods()];
+    const sharing = (node) => [operator, ...pods].filter(({ spec }) => spec.nodeName === node).length;
+    const cutOff = pods.find(({ spec }) => sharing(spec.nodeName) === 1);
 
-  await partitionNode(cutOff.spec.nodeName);
-  await eventually(
-    async () => {
-      const serving = namesOf((await cluster.pods()).filter(isReady));
-      expect(serving).toHaveLength(3);
-      expect(serving).not.toContain(nameOf(cutOff));
-    },
-    { timeout: 240_000 },
-  );
-  expect(await memberIDs(cluster)).not.toHaveProperty(nameOf(cutOff));
-  expect(uidsOf(await cluster.pods())).toContain(cutOff.metadata.uid);
-  await writer.progress();
+    await partitionNode(cutOff.spec.nodeName);
+    await eventually(
+      async () => {
+        const serving = namesOf((await cluster.pods()).filter(isReady));
+        expect(serving).toHaveLength(3);
+        expect(serving).not.toContain(nameOf(cutOff));
+      },
+      { timeout: 240_000 },
+    );
+    expect(await memberIDs(cluster)).not.toHaveProperty(nameOf(cutOff));
+    expect(uidsOf(await cluster.pods())).toContain(cutOff.metadata.uid);
+    await writer.progress();
 
-  await rejoinNode(cutOff.spec.nodeName);
-  await cluster.settled();
-  await atRest(cluster);
-  await writer.verify();
-});
+    await rejoinNode(cutOff.spec.nodeName);
+    await cluster.settled();
+    await atRest(cluster);
+    await writer.verify();
+  },
+);

@@ -26,7 +26,7 @@ test("each fault that keeps a cluster from forming is named, and a corrected spe
 });
 
 test(
-  "a claim that cannot be bound, and a volume that etcd cannot write, are named",
+  "a PVC that cannot be bound, and a volume that etcd cannot write, are named",
   { tags: ["lab", "long"] },
   async () => {
     const claim = (storageClass) => ({ persistentVolumeClaimSpec: claimSpec("1Gi", storageClass) });
@@ -46,7 +46,7 @@ test(
 );
 
 test(
-  "a claim or a Pod that a quota refuses is named, and work resumes once there is room",
+  "a PVC or a Pod that a quota refuses is named, and work resumes once the quota is raised",
   { tags: ["long"] },
   async () => {
     const limited = await ownNamespace("quota");

@@ -4,7 +4,7 @@ import { atRest, durable, memberIDs, nameOf, namesOf, stepsTaken, uidsOf } from 
 
 const ns = sharedNamespace("resume");
 
-test("a cluster resumes from hibernation, and from retained claims after it was deleted", async () => {
+test("a cluster resumes from hibernation, and from retained PVCs after it was deleted", async () => {
   const refused = ns.applyCluster("sleepless", { hibernated: true });
   await expect(refused).rejects.toThrow(/hibernated needs pod.persistentVolumeClaimSpec/);
 
@@ -42,7 +42,7 @@ function asBackedUp(kind, { apiVersion = "v1", metadata: { name, labels, annotat
   return { apiVersion, kind, metadata: { name, labels, annotations: Object.fromEntries(kept) }, spec: rest };
 }
 
-test("a namespace that is brought back with new UIDs, no status and late claims resumes", async () => {
+test("a namespace that is brought back with new UIDs, no status and PVCs that arrive late resumes", async () => {
   const home = await ownNamespace("velero");
   const cluster = await home.createCluster("restored", { pod: durable });
   const writer = await cluster.startWriter();
@@ -63,7 +63,7 @@ test("a namespace that is brought back with new UIDs, no status and late claims 
   await cluster.condition("Available", "False", /WaitingForClaims/);
   expect([...(await cluster.pods()), ...(await cluster.claims())]).toEqual([]);
 
-  // One Pod comes before its claim. The other two are the operator's to create.
+  // One Pod is restored before its PVC. The operator has to create the other two.
   await home.apply(asBackedUp("Pod", pods[1]));
   await home.apply(asBackedUp("PersistentVolumeClaim", claims[0]));
   await cluster.condition("Degraded", "True", new RegExp(`WaitingForClaims: .*${nameOf(claims[1])}`));

@@ -16,15 +16,15 @@ async function rollOut(cluster, change, each) {
   await cluster.patch(change);
   await cluster.settled({ each, timeout: 300_000 });
   const steps = (await stepsTaken(ns, cluster)).slice(earlier);
-  const turns = steps.flatMap((step) => {
+  const transitions = steps.flatMap((step) => {
     const [, verb, member] = /^(restart member|give member|send clients to) (\S+)/.exec(step) ?? [];
     return member ? `${verb.endsWith("member") ? "stop" : "serve"} ${member}` : [];
   });
-  const order = turns.flatMap((turn) => /^stop (.*)/.exec(turn)?.[1] ?? []);
+  const order = transitions.flatMap((transition) => /^stop (.*)/.exec(transition)?.[1] ?? []);
   expect(order.toSorted()).toEqual(namesOf(await cluster.pods()));
   for (const [index, member] of order.entries()) {
-    const next = index + 1 < order.length ? turns.indexOf(`stop ${order[index + 1]}`) : undefined;
-    expect(turns.slice(turns.indexOf(`stop ${member}`), next)).toContain(`serve ${member}`);
+    const next = index + 1 < order.length ? transitions.indexOf(`stop ${order[index + 1]}`) : undefined;
+    expect(transitions.slice(transitions.indexOf(`stop ${member}`), next)).toContain(`serve ${member}`);
   }
   expect(order.at(-1)).toBe(leader);
   return steps;
@@ -61,7 +61,7 @@ test("3.2 goes to 3.5 with its data, one minor version at a time and in place", 
   await writer.verify();
 });
 
-test("new settings reach members on their claims, and a fatal one stops at the first", async () => {
+test("new settings reach members with PVCs, and a fatal one stops at the first", async () => {
   const TLS = await staticTls(ns, "changed");
   const cluster = await ns.createCluster("changed", { TLS, pod: durable });
   const writer = await cluster.startWriter();
@@ -69,7 +69,7 @@ test("new settings reach members on their claims, and a fatal one stops at the f
 
   await cluster.patch({ pod: { etcdEnv: fatal } });
   await cluster.condition("Degraded", "True", /EtcdCrashed: .*ETCD_HEARTBEAT_INTERVAL.*reverting the spec heals it/);
-  // The crashing member outlives both reasons for replacing one: its time to return, and its restarts.
+  // The crashing member is kept although it has exceeded both limits for replacement: `replaceAfter` and its restarts.
   await cluster.patch({ recovery: { replaceAfter: "1s" } });
   const crashing = nameOf((await cluster.pods()).find(noneOf(pods)));
   await eventually(async () => (await ns.get("pods", crashing)).status.containerStatuses[0].restartCount > 2);
@@ -97,7 +97,7 @@ test("new settings reach members on their claims, and a fatal one stops at the f
 });
 
 test.for(["3.3", "3.5"])(
-  "a lone member of %s without a claim keeps its data through changes",
+  "a lone member of %s without a PVC keeps its data through changes",
   { tags: ["long"] },
   async (minor) => {
     const cluster = await ns.createCluster(`lone-${minor.at(-1)}`, { size: 1, version: etcdVersion(minor) });
@@ -116,7 +116,7 @@ test.for(["3.3", "3.5"])(
 );
 
 test(
-  "three members without claims or a spare node keep their data through a change",
+  "three members without PVCs or a spare node keep their data through a change",
   { tags: ["lab", "long"] },
   async () => {
     const cluster = await ns.createCluster("crowded", { pod: { antiAffinity: true } });
@@ -146,7 +146,7 @@ test("at size 2, a fatal change stops at the first member too", { tags: ["long"]
   await writer.verify();
 });
 
-test("a member keeps running, on a version that is not the default, through a new operator", async () => {
+test("a member keeps running, on a version that is not the default, when the operator is replaced", async () => {
   const own = await ownNamespace("release");
   const [version] = etcdVersions("3.5");
   const cluster = await own.createCluster("steady", { size: 1, version });

@@ -1,4 +1,4 @@
-// Verbs that only the scenarios of this folder need.
+// Helpers for inspecting a cluster's members, Pods and status.
 import { expect } from "vitest";
 import type { Json } from "../lab/api.ts";
 import type { Cluster } from "../support/cluster.ts";

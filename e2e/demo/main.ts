@@ -1,7 +1,7 @@
 // npm run demo [-- --keep]
 import { program } from "commander";
 import { cache } from "../lab/layout.ts";
-import { runOnStage } from "../support/stage.ts";
+import { runOnKubernetes } from "../support/kubernetes.ts";
 
 const { keep } = program
   .name("npm run demo --")
@@ -16,4 +16,4 @@ console.error(
     : "The demo starts a three-node Kubernetes on this machine. It needs root on Debian, and micromamba on PATH.\n" +
         `The first run installs containerd and network tools with apt-get, and downloads Kubernetes and etcd to ${cache}.\n`,
 );
-await runOnStage([process.execPath, `${import.meta.dirname}/steps.ts`, ...(keep ? ["--keep"] : [])], { keep });
+await runOnKubernetes([process.execPath, `${import.meta.dirname}/steps.ts`, ...(keep ? ["--keep"] : [])], { keep });

@@ -1,4 +1,4 @@
-// Alone, because a cluster-wide operator sees the objects of every other scenario.
+// This runs alone, because a cluster-wide operator sees the objects of every other scenario.
 import { expect, test } from "vitest";
 import { eventually, ownNamespace } from "../support/index.ts";
 

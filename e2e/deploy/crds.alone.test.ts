@@ -1,4 +1,4 @@
-// Alone, because every namespace shares the CRDs.
+// This runs alone, because every namespace shares the CRDs.
 import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { defer, eventually, kubectl, ownNamespace } from "../support/index.ts";
@@ -41,7 +41,7 @@ test("the operator refuses an older CRD, and `helm upgrade` brings that up to da
   await ns.installOperator();
 });
 
-test("`helm install` gives a schemaless CRD its schema, and takes on the objects stored under it", async () => {
+test("`helm install` gives a schemaless CRD its schema, and manages the objects stored under it", async () => {
   const ns = await ownNamespace("schemaless", { operator: false });
   restoreCrdsAfterwards();
   const anything = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };

@@ -1,4 +1,4 @@
-// No operator runs here: the API server alone holds all of this.
+// No operator runs in these scenarios, because the API server alone enforces what they check.
 import { expect, test } from "vitest";
 import { chart } from "../../scripts/project.ts";
 import { grant } from "../plugin/verbs.ts";
@@ -37,14 +37,14 @@ test("a protected cluster and its namespace cannot be deleted, even after the re
   await tryDeleting("etcdclusters", "precious");
   await eventually(() => tryDeleting("namespaces", ns.name));
 
-  // A namespace that has slipped past its own policy does not hang.
+  // A namespace that is deleted despite its policy does not hang in Terminating.
   await cluster.patch({ deletionProtection: true });
   await ns.delete(policies[0], `namespaces.etcd-operator.${ns.name}`);
   await eventually(() => ns.delete("namespaces", ns.name));
   await eventually(async () => !(await cluster.object()));
 });
 
-test("view and edit join Kubernetes' own roles, and restoring is granted apart", async () => {
+test("view and edit aggregate into Kubernetes' own roles, and restoring is granted separately", async () => {
   const ns = await ownNamespace("roles", { operator: { replicas: 0, userRoles: { create: true } } });
   const roles = { view: "view", edit: "edit", admin: "admin", restore: `etcd-operator:restore:${ns.name}` };
   for (const [user, role] of Object.entries(roles)) await grant(ns, user, role);

@@ -19,7 +19,7 @@ async function fillRegistry(registry) {
   }
 }
 
-/** Every Pod of the operator's making that appears from now on, by UID. */
+/** Records, by UID, every Pod that the operator has created or creates from now on. */
 function recordPods(ns) {
   const seen = new Map();
   async function look() {
@@ -32,7 +32,7 @@ function recordPods(ns) {
 }
 
 test(
-  "image defaults mend a Pod that cannot pull, restart no other, and reach every new one",
+  "image defaults fix a Pod that cannot pull, restart no other, and reach every new one",
   { tags: ["lab"] },
   async () => {
     const ns = await ownNamespace("air-gap");

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { s3Bucket } from "../backup/buckets.ts";
 import { loadImage } from "../lab/nodes.ts";
-import { contentsOf, follow, sealedWith } from "../restore/continuous.ts";
+import { contentsOf, follow, encryptedWith } from "../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../restore/verbs.ts";
 import { claimSpec, defer, helm, kubectl, outsideLab, ownNamespace, run } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
@@ -35,7 +35,7 @@ test("an upgrade from the last release restarts no member, and its backups resto
   const values = [`--set=image.repository=${repository},image.tag=${version}`, "--set=resources.requests.cpu=2m"];
   await helm(["install", "etcd-operator", `${folder}/deploy/helm/etcd-operator`, `--namespace=${ns.name}`, ...values]);
   const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod: { persistentVolumeClaimSpec: claimSpec() } });
-  const backup = await follow(cluster, await s3Bucket(ns), await sealedWith(ns, "key"));
+  const backup = await follow(cluster, await s3Bucket(ns), await encryptedWith(ns, "key"));
   const old = await backup.write("fruit", "apple");
   const before = runsOf(await cluster.pods());
   const writer = await cluster.startWriter();

@@ -6,7 +6,7 @@ import { program } from "commander";
 import { count } from "../bench/count.ts";
 import { cpuOver, cpuSeconds, peakResident } from "../bench/usage.ts";
 import { conditionOf, eventually } from "../support/index.ts";
-import { watchWrites } from "../support/written.ts";
+import { watchWrites } from "../support/watch-writes.ts";
 import { churn } from "./churn.ts";
 import { clusters, create, isSettled, ns, silent, startOperator } from "./fleet.ts";
 

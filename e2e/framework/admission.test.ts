@@ -11,7 +11,7 @@ async function onLoopback() {
   return { host: "127.0.0.1", port, url: `https://127.0.0.1:${port}` };
 }
 
-test("webhooks deny, warn and mutate, and go with their operator", { tags: ["lab"] }, async () => {
+test("webhooks deny, warn and mutate, and are removed when their operator stops", { tags: ["lab"] }, async () => {
   const { start, applyWidget, namespace } = await playground();
   const elsewhere = await playground();
   const { stop } = await start(
@@ -57,7 +57,7 @@ test("webhooks deny, warn and mutate, and go with their operator", { tags: ["lab
 });
 
 test(
-  "a persistent webhook keeps refusing while its operator is away, which returns with the same CA",
+  "a persistent webhook keeps refusing while its operator is down, and the operator restarts with the same CA",
   { tags: ["lab"] },
   async () => {
     const { start, applyWidget, namespace } = await playground();

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { defer, kubectl, startApiServer, stopApiServer } from "../support/index.ts";
 import { api } from "../support/target.ts";
-import { copies } from "./turns.ts";
+import { copies } from "./copies.ts";
 import { installKind, playground, soon } from "./verbs.ts";
 
 test("a handler that finishes during an API outage is not repeated, and work resumes after it", async () => {

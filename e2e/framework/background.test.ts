@@ -43,7 +43,7 @@ test("an index is filled before handlers run, and follows edits, filters, errors
   await soon(() => expect(byColour.keys()).toEqual(["blue"]));
 });
 
-test("a timer repeats without overlapping, and it and its finalizer go when the object stops matching", async () => {
+test("a timer repeats without overlapping, and it and its finalizer are removed when the object stops matching", async () => {
   const { start, applyWidget, widget } = await playground();
   const count = { ticks: 0, running: 0, most: 0, once: 0, idle: 0 };
   await start((operator) => {

@@ -1,4 +1,4 @@
-// `etcd-operator`, as a process, from the bundle that is published.
+// Runs `etcd-operator` as a process, from the bundle that is published.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";

@@ -11,7 +11,7 @@ import {
   removeFinalizer,
 } from "../../src/framework/index.ts";
 import { loginWith } from "../../src/runtime/kube/config.ts";
-import { copies } from "./turns.ts";
+import { copies } from "./copies.ts";
 import { playground, soon } from "./verbs.ts";
 
 test("writes compare and swap, and a delete spares a successor of the same name", async () => {

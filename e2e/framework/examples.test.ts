@@ -55,7 +55,7 @@ test("the greeter keeps a ConfigMap for each Greeting, in under 40 lines", async
   expect(await greeter.stop()).toBe(0);
 });
 
-test("the policy flags a failed EtcdBackup, and refuses an EtcdCluster without claims", { tags: ["lab"] }, async () => {
+test("the policy flags a failed EtcdBackup, and refuses an EtcdCluster without PVCs", { tags: ["lab"] }, async () => {
   const { namespace } = await playground();
   run([
     inProject("examples/etcd-policy.ts"),

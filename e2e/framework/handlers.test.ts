@@ -220,7 +220,7 @@ test("two operators in one process handle one object without taking each other's
   expect(calls.sort()).toEqual(["left create", "left update", "right create", "right update"]);
 });
 
-test("only resume handlers marked deleted run for an object that is on its way out", async () => {
+test("only resume handlers marked deleted run for an object that is being deleted", async () => {
   const { start, applyWidget, namespace } = await playground();
   await applyWidget("a", {}, { finalizers: ["example.com/other"] });
   defer(() => namespace.patch("widgets", "a", { metadata: { finalizers: null } }));

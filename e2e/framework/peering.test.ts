@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { defer } from "../support/index.ts";
-import { copies } from "./turns.ts";
+import { copies } from "./copies.ts";
 import { soon } from "./verbs.ts";
 
 test("only the Lease holder announces itself, and a dev copy works once that holder has paused", async () => {

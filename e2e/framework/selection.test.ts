@@ -27,7 +27,7 @@ test("an object that no handler matches gets no write and no log, and counts as 
   );
   const spec = { size: 1, colour: "red" };
   const labels = { team: "a" };
-  const strangers = [
+  const unmatched = [
     await applyWidget("team", spec, { labels: { team: "b" } }),
     await applyWidget("skip", spec, { labels: { ...labels, skip: "" } }),
     await applyWidget("note", spec, { labels, annotations: { note: "no" } }),
@@ -37,7 +37,7 @@ test("an object that no handler matches gets no write and no log, and counts as 
   await applyWidget("match", spec, { labels });
   expect((await handled("match")).metadata.finalizers).toBeUndefined();
 
-  for (const stranger of strangers) expect(await widget(stranger.metadata.name)).toEqual(stranger);
+  for (const object of unmatched) expect(await widget(object.metadata.name)).toEqual(object);
   expect(lines.filter(({ object }) => object && !object.endsWith("/match"))).toEqual([]);
   await applyWidget("team", spec, { labels });
   await handled("team");
@@ -133,7 +133,7 @@ test("an object too large for an annotation is still handled, once for each chan
   );
 });
 
-test("an object that does not fit the schema is reported, waits to be mended, and can be deleted", async () => {
+test("an object that does not fit the schema is reported, waits to be fixed, and can be deleted", async () => {
   const { start, applyWidget, handled, gone, namespace } = await playground();
   const sizes = [];
   await start((operator) => {
@@ -180,7 +180,7 @@ test("resources are selected by any of their names, by category, or all at once"
   expect([...seen].filter((line) => !/Widget$|^everything/.test(line))).toEqual([]);
 });
 
-test("handlers start once their CRD is installed, and results reach a status that is no subresource", async () => {
+test("handlers start once their CRD is installed, and results reach a status that is not a subresource", async () => {
   const { start, namespace } = await playground();
   const { said } = await start((operator) => operator.on({ group, kind: "Latecomer" }).create(() => "welcome"));
   expect(said(/no resource matches .*Latecomer/)).toBe(true);

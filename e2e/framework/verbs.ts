@@ -1,4 +1,4 @@
-// Operators in this process, each in a namespace of its own.
+// Helpers that run operators inside the test process, each in its own namespace.
 import { pino } from "pino";
 import { loadKubeConfig, Operator, type OperatorOptions } from "../../src/framework/index.ts";
 import type { Json } from "../lab/api.ts";
@@ -35,7 +35,7 @@ export async function playground() {
 
 let kubeConfig: ReturnType<typeof loadKubeConfig> | undefined;
 
-/** It stops when the test ends. */
+/** Starts an operator, which is stopped when the test ends. */
 export async function startOperator(declare: (operator: Operator) => unknown, options: Partial<OperatorOptions>) {
   const lines: Json[] = [];
   const log = pino({ base: undefined }, { write: (line) => lines.push(JSON.parse(line)) });

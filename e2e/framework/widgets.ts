@@ -1,4 +1,4 @@
-// A custom resource to handle, and what else scenarios share with the benchmark.
+// The Widget custom resource, and other helpers that the framework's scenarios share with its benchmark.
 import { once } from "node:events";
 import net from "node:net";
 import { eventually } from "../lab/eventually.ts";

@@ -6,7 +6,7 @@ import * as verbs from "../support/index.ts";
 const ns = verbs.sharedNamespace("faults", { operator: false });
 
 test("a partition, a power cut and an API outage each take effect, and end", async () => {
-  const cluster = await (await verbs.prepareReadyMade(ns, "lone", { size: 1 })).start();
+  const cluster = await (await verbs.prepareUnmanagedEtcd(ns, "lone", { size: 1 })).start();
   await cluster.write("key", "value");
   const [pod] = await cluster.pods();
   const health = () => fetch(`http://${pod.status.podIP}:2379/health`, { signal: AbortSignal.timeout(1000) });

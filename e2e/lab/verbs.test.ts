@@ -5,14 +5,14 @@ import {
   eventually,
   isolatePod,
   killProcess,
-  prepareReadyMade,
+  prepareUnmanagedEtcd,
   sharedNamespace,
 } from "../support/index.ts";
 
 const ns = sharedNamespace("verbs", { operator: false });
 
 test("the writer notices an acknowledged write that is gone", async () => {
-  const cluster = await (await prepareReadyMade(ns, "forgetful", { size: 1, version: etcdVersion("3.2") })).start();
+  const cluster = await (await prepareUnmanagedEtcd(ns, "forgetful", { size: 1, version: etcdVersion("3.2") })).start();
   const writer = await cluster.startWriter();
   const [first] = writer.acknowledged;
 
@@ -25,7 +25,7 @@ test(
   "a cluster is not settled while a member is cut off, and a killed member restarts",
   { tags: ["lab"] },
   async () => {
-    const cluster = await (await prepareReadyMade(ns, "split", { size: 2 })).start();
+    const cluster = await (await prepareUnmanagedEtcd(ns, "split", { size: 2 })).start();
     const writer = await cluster.startWriter();
     const [pod] = await cluster.pods();
 

@@ -6,11 +6,11 @@ import { scrape } from "../monitoring/prometheus.ts";
 import { holderOf } from "../operator/command.ts";
 import { etcdVersion, eventually, isReady, killProcess, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { containersOf, defragmented, fileSizes, fill, MiB, overfill, quota } from "./verbs.ts";
-import { stallDefragmentation, takesWrites, waste } from "./verbs.ts";
+import { stallDefragmentation, takesWrites, fragmentDatabase } from "./verbs.ts";
 
 const ns = sharedNamespace("maintenance-long");
 
-test.each(["3.2", "3.3", "3.4"])("etcd %s compacts by default, and is cured of NOSPACE", async (minor) => {
+test.each(["3.2", "3.3", "3.4"])("etcd %s compacts by default, and recovers from NOSPACE", async (minor) => {
   const spec = { version: etcdVersion(minor), pod: { etcdEnv: [quota(8)] } };
   const cluster = await ns.createCluster(`old-${minor.slice(2)}`, spec);
   const [pod] = await cluster.pods();
@@ -25,14 +25,14 @@ test.each(["3.2", "3.3", "3.4"])("etcd %s compacts by default, and is cured of N
   expect(await containersOf(cluster)).toEqual(containers);
 });
 
-test("etcd 3.3 tells its waste through its metrics, which is given back only once the window opens", async () => {
+test("etcd 3.3 reports unused space through its metrics, and is defragmented only once the window opens", async () => {
   const hour = (from) => new Date(Date.now() + from * 3_600_000).toISOString().slice(11, 16);
   const maintenance = {
     defragmentation: { minWaste: "2Mi", window: { start: hour(1), end: hour(2) } },
     hashCheck: { interval: "2s" },
   };
   const cluster = await ns.createCluster("window", { size: 2, version: etcdVersion("3.3"), maintenance });
-  await waste(cluster, 5);
+  await fragmentDatabase(cluster, 5);
   await sleep(10_000);
   expect(await defragmented(cluster)).toEqual([]);
   expect(await scrape((await ns.operatorPods())[0], 8080)).toMatch(/hash_check_timestamp_seconds\{.*"window"/);
@@ -60,7 +60,7 @@ test("without compaction no history is dropped, and a larger quota rolls out tho
   expect(await cluster.etcd((client) => client.get("scrap").revision(header.revision).string())).toBe("first");
 });
 
-test("a roll, a resize and the next member wait for a defragmentation that outlives the operator", async () => {
+test("a rolling update, a resize and the next member wait for a defragmentation that outlives the operator", async () => {
   const own = await ownNamespace("maintenance-death", { operator: { replicas: 2 } });
   const spec = {
     pod: durable,
@@ -69,7 +69,7 @@ test("a roll, a resize and the next member wait for a defragmentation that outli
   };
   const cluster = await own.createCluster("held", spec);
   const pods = await cluster.pods();
-  await waste(cluster, 30);
+  await fragmentDatabase(cluster, 30);
   const stalls = await Promise.all(pods.map((pod) => stallDefragmentation(cluster, pod)));
   const writer = await cluster.startWriter();
   const containers = await containersOf(cluster);
@@ -96,7 +96,7 @@ test("a roll, a resize and the next member wait for a defragmentation that outli
   expect(await containersOf(cluster)).toEqual(containers);
   await writer.progress();
 
-  // A restart on a busy machine can take longer than the short patience that the turn has just outlasted.
+  // Restore the default `replaceAfter`, because a restart on a busy machine can take longer than the short one above.
   await cluster.patch({ recovery: null });
   for (const end of stalls) end();
   const after = await cluster.settled({ each: noneOf(pods), timeout: 240_000 });
@@ -105,13 +105,13 @@ test("a roll, a resize and the next member wait for a defragmentation that outli
   await writer.verify();
 });
 
-test("a CORRUPT alarm names its member, whose Pod is kept if it has no claim", async () => {
+test("a CORRUPT alarm names its member, whose Pod is kept if it has no PVC", async () => {
   const cluster = await ns.createCluster("alarm");
   const name = nameOf((await followers(cluster))[0]);
   const memberID = (await cluster.members()).find((member) => member.name === name)!.ID;
-  const [sound] = (await cluster.pods()).filter((pod) => nameOf(pod) !== name);
+  const [healthy] = (await cluster.pods()).filter((pod) => nameOf(pod) !== name);
   const alarm = (action) =>
-    cluster.etcd((client) => client.maintenance.alarm({ action, memberID, alarm: "Corrupt" }), sound);
+    cluster.etcd((client) => client.maintenance.alarm({ action, memberID, alarm: "Corrupt" }), healthy);
 
   await alarm("Activate");
   await cluster.condition("Corrupt", "True", new RegExp(`CorruptAlarm: .* names ${name};`));

@@ -1,4 +1,4 @@
-// Verbs for filling, damaging and inspecting a cluster's database.
+// Helpers for filling, damaging and inspecting a cluster's database.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
@@ -13,14 +13,14 @@ import type { Namespace } from "../support/namespace.ts";
 export const MiB = 1024 ** 2;
 export const quota = (mebibytes: number) => ({ name: "ETCD_QUOTA_BACKEND_BYTES", value: String(mebibytes * MiB) });
 
-const half = () => randomBytes(MiB / 2);
+const halfMebibyte = () => randomBytes(MiB / 2);
 const isFull = (error: unknown) => /database space exceeded/.test(String(error));
 
 /** Overwrites one key and compacts, which leaves about that much of each member's file unused. */
-export async function waste(cluster: Cluster, mebibytes: number) {
+export async function fragmentDatabase(cluster: Cluster, mebibytes: number) {
   await eventually(() =>
     cluster.etcd(async (client) => {
-      for (let i = 0; i < 2 * mebibytes; i++) await client.put("scrap").value(half());
+      for (let i = 0; i < 2 * mebibytes; i++) await client.put("scrap").value(halfMebibyte());
       const { header } = await client.put("scrap").value("");
       await client.kv.compact({ revision: header.revision, physical: true });
       // etcd counts a page as free only a commit or two later.
@@ -46,20 +46,23 @@ export async function fill(cluster: Cluster, what: "history" | "live") {
   await eventually(() => cluster.etcd(write, pod));
 }
 
-/** A first round may still find room, in the slack of the file, so this writes on. Resolves to the operator's words. */
+/**
+ * Fills the database until the operator reports QuotaFull, and resolves to its message. This can take several rounds,
+ * because the first defragmentation may still free some space.
+ */
 export const overfill = (cluster: Cluster, what: "history" | "live"): Promise<string> =>
   eventually(
     async () => {
       await fill(cluster, what);
-      await nudge(cluster);
+      await triggerReconcile(cluster);
       const { reason, message } = conditionOf(await cluster.object(), "NoSpace");
       return reason === "QuotaFull" && message;
     },
     { interval: 2000, timeout: 180_000 },
   );
 
-/** Any change to the object spares the wait for the operator's next routine look. */
-export const nudge = (cluster: Cluster) => cluster.annotate({ look: String(Date.now()) });
+/** Changes an annotation, so that the test need not wait for the operator's next periodic reconcile. */
+export const triggerReconcile = (cluster: Cluster) => cluster.annotate({ look: String(Date.now()) });
 
 export const takesWrites = (cluster: Cluster) =>
   eventually(async () => {
@@ -84,8 +87,8 @@ export const defragmented = async (cluster: Cluster) =>
 
 export const databaseOf = (claim: Json) => `${claimFolder(claim)}/data/member/snap/db`;
 
-/** Changes a value in one member's file, behind etcd's back. */
-export async function rot(cluster: Cluster, pod: Json, from: string, to: string) {
+/** Changes a value in one member's file, without going through etcd. */
+export async function corruptValue(cluster: Cluster, pod: Json, from: string, to: string) {
   const file = databaseOf(await cluster.namespace.get("persistentvolumeclaims", nameOf(pod)));
   const bytes = await eventually(() => fs.readFileSync(file).includes(from) && fs.readFileSync(file));
   await using handle = await fs.promises.open(file, "r+");

@@ -6,7 +6,7 @@ import { sleep } from "../../src/runtime/time.ts";
 import { fillDisk, smallDisk } from "../lab/disks.ts";
 import { claimSpec, conditionOf, defer, eventually, nodeNames, ownNamespace } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
-import { containersOf, MiB, waste } from "./verbs.ts";
+import { containersOf, MiB, fragmentDatabase } from "./verbs.ts";
 
 const small = { persistentVolumeClaimSpec: claimSpec("1Gi", "small") };
 
@@ -62,7 +62,7 @@ test("a quota that is too large is reported, defragmentation checks for space, a
   const cluster = await ns.createCluster("db", { size: 1, quota: "2Gi", maintenance, pod: small });
   await cluster.condition("VolumeTooSmall", "True", /set spec.quota to 213Mi or less/);
   await expect(cluster.patch({ quota: "lots" })).rejects.toThrow("must be a size");
-  await waste(cluster, 20);
+  await fragmentDatabase(cluster, 20);
   const [{ spec }] = await cluster.pods();
   const containers = await containersOf(cluster);
 

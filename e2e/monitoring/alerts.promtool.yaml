@@ -38,7 +38,7 @@ tests:
         eval_time: 6m
         exp_samples: [{ labels: '{alertname="EtcdCertificateExpiring",use="server"}', value: 1 }]
 
-  - name: corruption names its member at once, and a NOSPACE that is cured wakes nobody
+  - name: corruption names its member at once, and a NOSPACE that is soon cleared does not alert
     interval: 1m
     input_series:
       - { series: 'etcd_operator_cluster_member_corrupt{namespace="a",name="db",member="db-x"}', values: 1x5 }

@@ -1,4 +1,4 @@
-// The chart's queries, and a real Prometheus to put them to.
+// Extracts the chart's alert and dashboard queries, and starts a real Prometheus to run them.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -26,7 +26,7 @@ export function dashboardQueries(namespace: string, cluster: string): string[] {
   );
 }
 
-/** The metrics that a query names: every word that is no function, keyword or label. */
+/** The metrics that a query names: every word that is not a function, keyword or label. */
 export const metricsIn = (query: string): string[] =>
   query
     .replaceAll(/\{[^}]*\}|\[[^\]]*\]|\b(by|on) \([^)]*\)/g, " ")

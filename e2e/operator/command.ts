@@ -1,4 +1,4 @@
-// Runs the operator's image in a Pod of the scenario's own making, as manifests other than the chart do.
+// Runs the operator's image in a Pod that the scenario defines, as manifests other than the chart do.
 import type { Json } from "../lab/api.ts";
 import { eventually, operatorImage } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";

@@ -16,7 +16,7 @@ test(
     const stepsOf = async (pod) => (await namespace.logs(pod.metadata.name)).match(/"step":.*/g) ?? [];
     expect(await stepsOf(second)).toEqual([]);
 
-    // Told to stop, the leader gives its Lease up, so nobody waits for it to run out.
+    // On SIGTERM the leader releases its Lease, so nobody has to wait for it to expire.
     await killProcess(first, "SIGTERM");
     await leads(second);
     await eventually(async () => {
@@ -25,7 +25,7 @@ test(
     });
     expect(await namespace.logs(first.metadata.name, { previous: "true" })).toContain("released the Lease");
 
-    // To the others, a frozen leader is a killed one. Unlike a killed one, it wakes with work in its queue.
+    // A frozen leader looks killed to the other replicas, but it later wakes up with work in its queue.
     await killProcess(second, "SIGSTOP");
     const stepsBefore = await stepsOf(second);
     await cluster.patch({ size: 2 });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { defer, dial, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { accountWith, holderOf, runCommand, startCommands } from "./command.ts";
 
-// The chart gives the service account and its Role; the Pods are the scenarios' own.
+// The chart provides the service account and its Role, and the scenarios create the Pods themselves.
 const namespace = sharedNamespace("flags", { operator: { replicas: 0 } });
 
 test("the CoreOS operator's commands, flags and variables run, and serve its metrics", async () => {
@@ -71,7 +71,7 @@ test("under the CoreOS operator's Role, it names what RBAC lacks and stops", asy
   expect(output).not.toMatch(/services|persistentvolumeclaims/);
 });
 
-test("a right that only some features need is named at start, and the operator runs without it", async () => {
+test("a permission that only some features need is named at start, and the operator runs without it", async () => {
   const { rules } = await namespace.get("roles", "etcd-operator");
   const fewer = rules.filter(({ resources }) => !resources.includes("networkpolicies"));
   const account = await accountWith(namespace, "unfenced", fewer);

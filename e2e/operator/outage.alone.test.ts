@@ -2,17 +2,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { eventually, ownNamespace, startApiServer, stopApiServer } from "../support/index.ts";
-import { incarnations } from "../takeover/coreos.ts";
+import { containerIdentities } from "../takeover/coreos.ts";
 
 test("a minute without the API server changes nothing", async () => {
   const namespace = await ownNamespace("outage");
-  // Were the silence taken for members being down, this would have them replaced.
+  // If the operator mistook the outage for members being down, this short limit would make it replace them.
   const cluster = await namespace.createCluster("calm", { recovery: { replaceAfter: "20s" } });
   await cluster.condition("Progressing", "False", /Settled/);
   const writer = await cluster.startWriter();
   const state = async () => ({
-    pods: incarnations(await cluster.pods()),
-    operator: incarnations(await namespace.operatorPods()),
+    pods: containerIdentities(await cluster.pods()),
+    operator: containerIdentities(await namespace.operatorPods()),
     members: (await cluster.members()).map(({ ID }) => ID).sort(),
     steps: (await namespace.operatorLog()).match(/"step":.*/g),
   });
@@ -23,7 +23,7 @@ test("a minute without the API server changes nothing", async () => {
   await writer.progress();
   await startApiServer();
 
-  // The operator is back at work once it answers a change that asks for nothing.
+  // A harmless change to the spec shows when the operator is reconciling again.
   const { metadata } = await eventually(() => cluster.patch({ recovery: { replaceAfter: "21s" } }));
   await eventually(async () => (await cluster.status()).observedGeneration === metadata.generation);
   await cluster.condition("Progressing", "False", /Settled/);

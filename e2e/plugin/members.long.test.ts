@@ -83,7 +83,7 @@ test("recover asks, and then rebuilds a cluster with the manual policy", async (
   expect(await cluster.read("fruit")).toBe("apple");
 });
 
-test("it has kubectl's habits, and finds a cluster that no operator manages", async () => {
+test("the plugin takes kubectl's flags, and finds a cluster that no operator manages", async () => {
   const other = await ownNamespace("unmanaged", { operator: false });
   await other.applyCluster("stray", { size: 2, deletionProtection: true });
   using folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/kubeconfig-`);

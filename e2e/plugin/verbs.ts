@@ -1,4 +1,4 @@
-// `kubectl etcd`, as a process, from the bundle that is published.
+// Runs `kubectl etcd` as a process, from the bundle that is published.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -27,7 +27,7 @@ export interface Outcome {
   stderr: string;
 }
 
-/** At the top of a file. A command line is split at its spaces. */
+/** Call this at the top of a test file. The command lines that its methods take are split at spaces. */
 export function pluginIn(namespace: Objects) {
   let bundled: Awaited<ReturnType<typeof bundledCommand>>;
   let program: Command;
@@ -58,13 +58,16 @@ export function pluginIn(namespace: Objects) {
     attempt,
     succeeds,
     json: async (line: string): Promise<Json> => JSON.parse((await succeeds(`${line} -o json`)).stdout),
-    /** Resolves to what it complained of. */
+    /** Expects the command to fail, and resolves to its stderr. */
     async fails(line: string): Promise<string> {
       const { code, stdout, stderr } = await attempt(line);
       expect({ code, stdout }, `kubectl etcd ${line}\n${stderr}`).toEqual({ code: 1, stdout: "" });
       return stderr;
     },
-    /** With a person who answers the question, if it is asked. Both streams come back as `stdout`. */
+    /**
+     * Runs the command on a terminal, and types `answer` if it asks for confirmation. Both streams come back as
+     * `stdout`.
+     */
     async onTerminal(line: string, answer = async () => "") {
       const env = environment({ NO_COLOR: undefined, CI: undefined, TERM: "xterm-256color" });
       const child = spawn("script", ["-qec", commandOf(line).join(" "), "/dev/null"], { env });
@@ -79,7 +82,7 @@ export function pluginIn(namespace: Objects) {
       await Promise.race([closed, asked.then(answer).then((typed) => child.stdin.write(typed))]);
       return { code: (await closed)[0] as number, stdout };
     },
-    /** As kubectl finds it on PATH. */
+    /** Runs the plugin through kubectl, which finds it on PATH. */
     byKubectl(...args: string[]) {
       const path = `${bundled.folder}/path`;
       fs.mkdirSync(path, { recursive: true });

@@ -1,4 +1,4 @@
-// The verbs of scenarios that restore from a continuous backup.
+// Helpers for the scenarios that restore from a continuous backup.
 import assert from "node:assert/strict";
 import { generateIdentity } from "age-encryption";
 import type { Bucket } from "../backup/buckets.ts";
@@ -11,7 +11,7 @@ import type { Objects } from "../support/objects.ts";
 import { revisionOf } from "./verbs.ts";
 
 /** The fields of a backup that is compressed, and encrypted with a new key in a Secret of this name. */
-export async function sealedWith(namespace: Objects, secret: string) {
+export async function encryptedWith(namespace: Objects, secret: string) {
   await namespace.applySecret(secret, { key: await generateIdentity() });
   return { compression: "zstd", encryption: { secret } };
 }
@@ -22,7 +22,7 @@ export const contentsOf = (cluster: Cluster) =>
     async () => (await cluster.etcd(({ kv }) => kv.range({ key: Buffer.of(0), range_end: Buffer.of(0) }))).kvs,
   );
 
-/** A continuous backup that has the cluster's name, as its path does. */
+/** Starts a continuous backup of the cluster. The EtcdBackup and its path are both named after the cluster. */
 export async function follow(cluster: Cluster, bucket: Bucket, more: object = {}) {
   const { name, namespace } = cluster;
   const spec = { etcdCluster: { name }, continuous: {}, ...bucket.storage(name), ...more };
@@ -45,12 +45,12 @@ export async function follow(cluster: Cluster, bucket: Bucket, more: object = {}
   return { ...backup, source: { etcdBackup: { name } }, stored, write };
 }
 
-/** Changes one byte in the middle of an object, and resolves to the way back. Both drop its metadata. */
+/** Changes one byte in the middle of an object, and resolves to a function that undoes it. Both drop its metadata. */
 export async function damage(bucket: Bucket, key: string) {
-  const sound = await bucket.read(key);
-  const middle = sound.length >> 1;
-  await bucket.write(key, Buffer.from(sound).fill(sound.readUInt8(middle) ^ 1, middle, middle + 1));
-  return () => bucket.write(key, sound);
+  const original = await bucket.read(key);
+  const middle = original.length >> 1;
+  await bucket.write(key, Buffer.from(original).fill(original.readUInt8(middle) ^ 1, middle, middle + 1));
+  return () => bucket.write(key, original);
 }
 
 /** Waits for a rehearsal of the present spec to end, and resolves to `status.verification`. */

@@ -10,7 +10,7 @@ import { scratch, startEtcd } from "./loopback.ts";
 
 const bytes = (options) => fc.uint8Array(options).map((array) => Buffer.from(array));
 
-// Few enough that keys are written again, with bytes that are no text, and some longer than a page.
+// There are few enough keys that they get overwritten. They include non-text bytes, and some are longer than a page.
 const key = fc
   .oneof(
     { weight: 9, arbitrary: fc.array(fc.constantFrom(0, 0x61, 0x80, 0xff), { minLength: 1, maxLength: 3 }) },
@@ -87,7 +87,10 @@ async function checkRestored(source, restored, revision, bump) {
   expect(await restored.contents()).toEqual(contents.filter((kv) => kv.lease === "0"));
 }
 
-/** The target may also lie before the snapshot, as it does when one runs past the revision it is stored as. */
+/**
+ * Checks that replaying a random history gives what etcd held at a random revision. That revision may be older than the
+ * snapshot, as happens when a snapshot includes writes later than the revision in its name.
+ */
 export function replayMatchesEtcd(version, numRuns) {
   const steps = fc.array(step, { minLength: 5, maxLength: 60, size: "max" });
   const targets = fc.array(

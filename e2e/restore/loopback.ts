@@ -17,10 +17,10 @@ export const scratch = () => fs.mkdtempDisposableSync(`${os.tmpdir()}/replay-`);
 const env = { ETCDCTL_API: "3" };
 let started = 0;
 
-/** An address of its own for each, so that none has to look for a free port. */
+/** Each etcd gets its own loopback address, so that none has to look for a free port. */
 const freshHost = () => `127.${(process.pid % 250) + 1}.${(process.pid >> 8) % 250}.${(started++ % 250) + 1}`;
 
-/** Empty, or on what etcd's own tool makes of `snapshot`. */
+/** Starts an empty etcd, or one that etcd's own tool has restored from `snapshot`. */
 export async function startEtcd(version, { snapshot = "", bump = 0, more = {}, host = freshHost() } = {}) {
   const [folder, bin] = [scratch(), path.dirname(etcdProgram(version, "etcd"))];
   const [address, peer] = [`${host}:23790`, `http://${host}:23800`];

@@ -22,7 +22,8 @@ test(
     expect((await atRest(cluster)).rebuilds).toBeUndefined();
     await writer.progress();
 
-    // The leader has every acknowledged write. Deleting by force leaves no word from the kubelets, so witnesses go.
+    // The leader has every acknowledged write. After a forced deletion no kubelet confirms that the members have
+    // stopped, so the operator has to start witness Pods.
     const [survivor, seen] = [await cluster.leader(), await revisionOf(cluster)];
     await writer.stop();
     await destroy(cluster, await followers(cluster), { gracePeriodSeconds: 0 });
@@ -66,7 +67,7 @@ test(
   },
 );
 
-test("with no member left it never starts empty, and FromBackup takes the newest sound backup", async () => {
+test("with no member left it never starts empty, and FromBackup takes the newest undamaged backup", async () => {
   const bucket = await s3Bucket(ns);
   const cluster = await ns.createCluster("gone", { size: 1, pod: durable });
   await cluster.write("fruit", "apple");

@@ -7,7 +7,7 @@ import { applyRestore, backUp, destroy, rebuilt } from "./verbs.ts";
 
 const on = (node) => ({ nodeSelector: { "kubernetes.io/hostname": node } });
 
-test("a silent node proves nothing, and a node's restart does not restore again", async () => {
+test("an unreachable node does not prove that its member is lost, and a node's restart does not restore again", async () => {
   const [home, , away] = nodeNames();
   const ns = await ownNamespace("silent", { operator: on(home) });
   const bucket = await s3Bucket(ns);
@@ -28,7 +28,7 @@ test("a silent node proves nothing, and a node's restart does not restore again"
   expect(await restored.read("fruit")).toBe("pear");
   await restored.delete();
 
-  // One member is really lost. The other is only out of reach, so together they are no proof.
+  // One member is really lost and the other is only unreachable, so it is not certain that quorum is lost.
   const pods = await split.settled({ each: restarted });
   const unreachable = pods.find(({ spec }) => spec.nodeName === away);
   const [survivor, lost] = pods.filter((pod) => pod !== unreachable);
@@ -46,7 +46,7 @@ test("a silent node proves nothing, and a node's restart does not restore again"
   await split.settled();
 });
 
-test("a restore goes past a node that was NotReady before it began", { tags: ["long"] }, async () => {
+test("a restore is not blocked by a node that was NotReady before it began", { tags: ["long"] }, async () => {
   const [home, , away] = nodeNames();
   const ns = await ownNamespace("not-ready", { operator: on(home) });
   const cluster = await ns.createCluster("db", { pod: durable });

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { s3Bucket } from "../backup/buckets.ts";
-import { applyBackup, endpointsOf, foreignEtcd } from "../backup/verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd } from "../backup/verbs.ts";
 import { durable, followers, nameOf } from "../cluster/verbs.ts";
 import { databaseOf } from "../maintenance/verbs.ts";
 import { accountWith, runCommand } from "../operator/command.ts";
@@ -47,7 +47,7 @@ test("recovery works beside an injected sidecar and a LimitRange", async () => {
   expect(await cluster.read("fruit")).toBe("apple");
 });
 
-test("a cluster with its WAL and its HTTP port elsewhere is restored, past a finalizer on a member", async () => {
+test("a cluster with its WAL and its HTTP port elsewhere is restored, despite a finalizer on a member", async () => {
   const etcdEnv = variables({ ETCD_WAL_DIR: "/var/etcd/wal", ETCD_LISTEN_CLIENT_HTTP_URLS: "http://0.0.0.0:8080" });
   const cluster = await ns.createCluster("moved", { size: 2, pod: { ...durable, etcdEnv } });
   await cluster.write("fruit", "apple");
@@ -83,7 +83,7 @@ test.for([1, 3])("with every WAL of %i members damaged, recovery takes the best 
   expect(await cluster.read("fruit")).toBe("apple");
 });
 
-test("a cluster that loses its only member after a restore can go back to its retired claim", async () => {
+test("a cluster that loses its only member after a restore can go back to its retired PVC", async () => {
   const cluster = await ns.createCluster("retired", { size: 1, pod: durable });
   const source = await backUp(cluster, await s3Bucket(ns), "retired");
   await cluster.write("fruit", "pear");
@@ -119,7 +119,7 @@ test("v2 keys are reported, and a restore drops them only once it is confirmed",
 });
 
 test("a snapshot that is larger than the default quota is restored writable", async () => {
-  const [large, bucket] = await Promise.all([foreignEtcd(ns, "large", { megabytes: 70 }), s3Bucket(ns)]);
+  const [large, bucket] = await Promise.all([unmanagedEtcd(ns, "large", { megabytes: 70 }), s3Bucket(ns)]);
   await (await applyBackup(ns, "large", { ...endpointsOf(large), ...bucket.storage("large") })).succeeded();
   const pod = { persistentVolumeClaimSpec: claimSpec("500Mi") };
 

@@ -5,21 +5,21 @@ import { azureBucket, s3Bucket, stores } from "../backup/buckets.ts";
 import { keyOf } from "../backup/verbs.ts";
 import { uidsOf } from "../cluster/verbs.ts";
 import { etcdVersion, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
-import { contentsOf, damage, follow, rehearsed, sealedWith } from "./continuous.ts";
-import { restoreMoments } from "./moments.ts";
+import { contentsOf, damage, follow, rehearsed, encryptedWith } from "./continuous.ts";
+import { restoreToPointInTime } from "./point-in-time.ts";
 import { applyRestore, backUp, destroy, objectIn, rebuilt } from "./verbs.ts";
 
 const ns = sharedNamespace("moments");
 
 test("an encrypted backup in Azure is rehearsed, refuses what it cannot restore, and undoes a mistake", async () =>
-  restoreMoments(ns, "azure", await azureBucket(ns)));
+  restoreToPointInTime(ns, "azure", await azureBucket(ns)));
 
 describe.for(stores)("in $store", ({ store, newBucket }) => {
   test("a single snapshot is restored by its path with its key, and not without, nor with a changed byte", async () => {
     const [name, bucket] = [`${store.toLowerCase()}-single`, await newBucket(ns)];
     const cluster = await ns.createCluster(name, { size: 1 });
     await cluster.write("fruit", "apple");
-    const { encryption, ...packing } = await sealedWith(ns, name);
+    const { encryption, ...packing } = await encryptedWith(ns, name);
     const source = await backUp(cluster, bucket, name, { encryption, ...packing });
     await cluster.write("fruit", "pear");
     const pods = await cluster.pods();
@@ -38,7 +38,7 @@ describe.for(stores)("in $store", ({ store, newBucket }) => {
   });
 });
 
-test("a path means its continuous backup though an older object has that name, and an interruption has no times", async () => {
+test("a path means its continuous backup though an older object has that name, and a time during an interruption is refused", async () => {
   const bucket = await s3Bucket(ns);
   const cluster = await ns.createCluster("paused", { size: 1 });
   const source = await backUp(cluster, bucket, "paused");
@@ -97,11 +97,11 @@ test("timelines are never mixed, though etcd 3.4 gives them the same revisions, 
   expect(await clone("earlier", { target: { time: date } })).toEqual(old.contents);
 });
 
-test("recovery reaches the latest write past a damaged snapshot, and stops short of a damaged segment", async () => {
+test("recovery reaches the latest write despite a damaged snapshot, and stops short of a damaged segment", async () => {
   const bucket = await s3Bucket(ns);
   const recovery = { policy: "FromBackup", backupName: "lost" };
   const cluster = await ns.createCluster("lost", { size: 1, recovery });
-  const backup = await follow(cluster, bucket, await sealedWith(ns, "lost"));
+  const backup = await follow(cluster, bucket, await encryptedWith(ns, "lost"));
   await backup.write("fruit", "apple");
   const first = await backup.succeeded();
   await backup.patch({ backupPolicy: { backupIntervalInSecond: 1 } });
@@ -121,15 +121,15 @@ test("recovery reaches the latest write past a damaged snapshot, and stops short
   expect(await contentsOf(cluster)).toEqual(latest.contents);
 
   await backup.until(({ continuous }) => continuous.windows.length === 2);
-  const sound = await backup.write("fruit", "plum");
+  const lastGood = await backup.write("fruit", "plum");
   await damage(bucket, (await backup.write("fruit", "quince")).segment);
   await backup.write("fruit", "sloe");
   await destroy(cluster, await cluster.pods());
-  await eventually(async () => expect((await rebuilt(cluster)).restoredTo.revision).toBe(sound.revision));
-  expect(await contentsOf(cluster)).toEqual(sound.contents);
+  await eventually(async () => expect((await rebuilt(cluster)).restoredTo.revision).toBe(lastGood.revision));
+  expect(await contentsOf(cluster)).toEqual(lastGood.contents);
 });
 
-test("the target is fixed once: neither later writes nor the operator's death move it, with TLS and auth on", async () => {
+test("the target is fixed once: neither later writes nor an operator restart move it, with TLS and auth on", async () => {
   const own = await ownNamespace("fixed");
   const cluster = await own.createCluster("fixed", { size: 1, TLS: { auto: {} }, auth: { enabled: true } });
   await eventually(() => cluster.etcd((client) => client.auth.userGet({ name: "root" })));

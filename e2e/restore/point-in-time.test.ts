@@ -2,13 +2,13 @@ import { expect, test } from "vitest";
 import { azureBucket, s3Bucket } from "../backup/buckets.ts";
 import { eventually, sharedNamespace } from "../support/index.ts";
 import { contentsOf, follow } from "./continuous.ts";
-import { restoreMoments } from "./moments.ts";
+import { restoreToPointInTime } from "./point-in-time.ts";
 import { applyRestore, revisionOf } from "./verbs.ts";
 
 const ns = sharedNamespace("moments");
 
 test("an encrypted backup in S3 is rehearsed, refuses what it cannot restore, and undoes a mistake", async () =>
-  restoreMoments(ns, "s3", await s3Bucket(ns)));
+  restoreToPointInTime(ns, "s3", await s3Bucket(ns)));
 
 test("a backup in Azure is restored to a time, and a leased key still expires", { tags: ["long"] }, async () => {
   const cluster = await ns.createCluster("azure", { size: 1 });
@@ -26,7 +26,7 @@ test("a backup in Azure is restored to a time, and a leased key still expires", 
   await eventually(async () =>
     expect(await contentsOf(cluster)).toEqual(then.contents.filter((kv) => kv.lease !== lease)),
   );
-  // Had the key never come back, its expiry would have made no revision.
+  // The expiry adds a revision only if the key was restored, so this shows that it was.
   const [{ revision }] = (await cluster.status()).rebuilds;
   expect(await revisionOf(cluster)).toBe(revision + 1);
 });

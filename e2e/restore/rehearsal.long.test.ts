@@ -3,7 +3,7 @@ import { once } from "node:events";
 import net from "node:net";
 import { expect, test } from "vitest";
 import { azureBucket, s3Bucket } from "../backup/buckets.ts";
-import { applyBackup, endpointsOf, foreignEtcd, keyOf } from "../backup/verbs.ts";
+import { applyBackup, endpointsOf, unmanagedEtcd, keyOf } from "../backup/verbs.ts";
 import { etcdVersion, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { damage, rehearsalMetric, rehearsalParts, rehearsed } from "./continuous.ts";
 
@@ -12,8 +12,8 @@ const verify = { schedule: "@yearly" };
 const uidOf = async (namespace, name) => (await namespace.get("etcdbackups", name)).metadata.uid;
 const cleared = (namespace, uid) => eventually(async () => expect(await rehearsalParts(namespace, uid)).toEqual([]));
 
-test("a plain backup of a foreign etcd 3.2 is rehearsed on schedule, and fails while it is damaged", async () => {
-  const [etcd, bucket] = [await foreignEtcd(ns, "old", { version: etcdVersion("3.2") }), await azureBucket(ns)];
+test("a plain backup of an unmanaged etcd 3.2 is rehearsed on schedule, and fails while it is damaged", async () => {
+  const [etcd, bucket] = [await unmanagedEtcd(ns, "old", { version: etcdVersion("3.2") }), await azureBucket(ns)];
   const spec = { ...endpointsOf(etcd), ...bucket.storage("old"), verify: { schedule: "@every 15s" } };
   const backup = await applyBackup(ns, "old", spec);
   const status = await backup.succeeded();
@@ -41,14 +41,14 @@ test("a plain backup of a foreign etcd 3.2 is rehearsed on schedule, and fails w
 });
 
 test("the member takes no connection from outside its Pod", { tags: ["lab"] }, async () => {
-  const [etcd, bucket] = [await foreignEtcd(ns, "shut"), await s3Bucket(ns)];
+  const [etcd, bucket] = [await unmanagedEtcd(ns, "shut"), await s3Bucket(ns)];
   await applyBackup(ns, "shut", { ...endpointsOf(etcd), ...bucket.storage("shut"), verify });
   const uid = await uidOf(ns, "shut");
   const partsNow = () => rehearsalParts(ns, uid);
   const { metadata, spec } = await eventually(async () => (await partsNow()).find((part) => part.spec) ?? false);
   expect((await rehearsed(ns, "shut")).last.succeeded).toBe(true);
 
-  // The real one goes as soon as it is checked, so a copy that starts empty stands in for it.
+  // The rehearsal's Pod is deleted as soon as it has been checked, so test a copy of it that starts empty.
   const containers = spec.containers.filter(({ name }) => name === "etcd");
   const [{ command }] = containers;
   command.push("--initial-cluster=rehearsal=http://localhost:2380");

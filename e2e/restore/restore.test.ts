@@ -6,9 +6,9 @@ import { conditionOf, etcdVersion, eventually, ownNamespace, sharedNamespace, st
 import { applyRestore, backUp, destroy, objectIn, revisionOf } from "./verbs.ts";
 
 const ns = sharedNamespace("restore");
-const mark = (name) => `etcd.database.coreos.com/${name}`;
+const qualified = (name) => `etcd.database.coreos.com/${name}`;
 
-test("restores a healthy cluster with TLS, claims and no spare node, once", async () => {
+test("restores a healthy cluster with TLS, PVCs and no spare node, once", async () => {
   const bucket = await s3Bucket(ns);
   const TLS = await staticTls(ns, "main");
   const cluster = await ns.createCluster("main", { TLS, pod: { ...durable, antiAffinity: true } });
@@ -39,13 +39,13 @@ test("restores a healthy cluster with TLS, claims and no spare node, once", asyn
   expect(metadata.uid).toBe(before.metadata.uid);
   expect(status.clusterID).not.toBe(before.status.clusterID);
   expect(status.lineage).toBe(before.status.lineage);
-  const retired = (await cluster.claims()).filter((claim) => claim.metadata.annotations[mark("retired")]);
+  const retired = (await cluster.claims()).filter((claim) => claim.metadata.annotations[qualified("retired")]);
   expect(namesOf(retired)).toEqual(namesOf(oldPods));
-  expect(await ns.list("secrets", mark("seed-of") + "=main")).toEqual([]);
+  expect(await ns.list("secrets", qualified("seed-of") + "=main")).toEqual([]);
 
   const yesterday = new Date(Date.now() - 24.1 * 3_600_000).toISOString();
   await ns.patch("persistentvolumeclaims", namesOf(retired)[0], {
-    metadata: { annotations: { [mark("retired")]: yesterday } },
+    metadata: { annotations: { [qualified("retired")]: yesterday } },
   });
   const kept = namesOf([...newPods, ...retired]).filter((name) => name !== namesOf(retired)[0]);
   await eventually(async () => expect(namesOf(await cluster.claims())).toEqual(kept));
@@ -57,7 +57,7 @@ test("restores a healthy cluster with TLS, claims and no spare node, once", asyn
   await cluster.write("fruit", "plum");
   await ns.delete("etcdrestores", "any-name");
   const again = await applyRestore(ns, "any-name", "main", source);
-  expect((await again.reaches("Refused")).reason).toContain(`${mark("confirm")}=${again.uid}`);
+  expect((await again.reaches("Refused")).reason).toContain(`${qualified("confirm")}=${again.uid}`);
   expect(await cluster.read("fruit")).toBe("plum");
 });
 
@@ -96,7 +96,7 @@ test(
   },
 );
 
-test("a drill in a fresh namespace never serves empty, inherits no alarm, and survives the operator's deaths", async () => {
+test("a drill in a fresh namespace never serves empty, inherits no alarm, and survives operator restarts", async () => {
   const etcdEnv = [{ name: "ETCD_QUOTA_BACKEND_BYTES", value: "1500000" }];
   const full = await ns.createCluster("full", { size: 1, pod: { etcdEnv } });
   await full.write("fruit", "apple");
@@ -144,7 +144,7 @@ test("a drill in a fresh namespace never serves empty, inherits no alarm, and su
 });
 
 test(
-  "restores take turns, ask which lineage is meant, repeat only when confirmed, and leave old ones alone",
+  "restores run one at a time, ask which lineage is meant, repeat only when confirmed, and leave old ones alone",
   { tags: ["long"] },
   async () => {
     const bucket = await s3Bucket(ns);
@@ -182,7 +182,7 @@ test(
     await ns.delete("etcdrestores", "old");
     const again = await applyRestore(ns, "old", "first", sources[0]);
     await again.reaches("Refused");
-    await ns.patch("etcdrestores", "old", { metadata: { annotations: { [mark("confirm")]: again.uid } } });
+    await ns.patch("etcdrestores", "old", { metadata: { annotations: { [qualified("confirm")]: again.uid } } });
     await again.succeeded();
     expect(await first.read("owner")).toBe("first");
   },

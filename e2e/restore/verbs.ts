@@ -1,3 +1,4 @@
+// Helpers that the restore and recovery scenarios share.
 import assert from "node:assert/strict";
 import type { Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
@@ -59,7 +60,7 @@ export const rebuilt = (cluster: Cluster): Promise<Json> =>
     { timeout: 240_000 },
   );
 
-/** Deletes members' Pods and claims while the operator is paused, so that it cannot replace one before the next goes. */
+/** Deletes members' Pods and PVCs while the operator is paused, so that it cannot replace one before the next goes. */
 export async function destroy(cluster: Cluster, pods: Json[], options = {}) {
   const { namespace } = cluster;
   await cluster.patch({ paused: true });

@@ -1,3 +1,4 @@
+// Issues the CAs and certificates that TLS scenarios use.
 import "reflect-metadata";
 import { KeyObject } from "node:crypto";
 import { isIP } from "node:net";
@@ -9,10 +10,10 @@ const day = 86_400_000;
 const newKeys = () => crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
 const validity = () => ({ notBefore: new Date(Date.now() - 2 * day), notAfter: new Date(Date.now() + 365 * day) });
 
-export type Authority = Awaited<ReturnType<typeof newAuthority>>;
+export type CertificateAuthority = Awaited<ReturnType<typeof newCA>>;
 
 /** Creates a CA. With `parent`, it is an intermediate CA, signed by a root of that name whose key is discarded. */
-export async function newAuthority(name = "test authority", parent?: string) {
+export async function newCA(name = "test authority", parent?: string) {
   const keys = await newKeys();
   const root = await x509.X509CertificateGenerator.create({
     ...validity(),
@@ -51,17 +52,18 @@ export async function newAuthority(name = "test authority", parent?: string) {
 
 /**
  * Applies the Secrets `<cluster>-peer`, `-server` and `-operator`, with only the documented names and with a
- * different authority for each, and resolves to a `spec.TLS` that uses them.
+ * different CA for each, and resolves to a `spec.TLS` that uses them.
  */
 export async function staticTls(namespace: Objects, cluster: string, { certManagerShape = false } = {}) {
-  const [peers, servers, clients] = await Promise.all([
-    newAuthority("peers"),
-    newAuthority("servers"),
-    newAuthority("clients"),
-  ]);
+  const [peers, servers, clients] = await Promise.all([newCA("peers"), newCA("servers"), newCA("clients")]);
   const members = `*.${cluster}.${namespace.name}.svc`;
 
-  async function secret(role: string, stem: string, { cert, key }: { cert: string; key: string }, trusted: Authority) {
+  async function secret(
+    role: string,
+    stem: string,
+    { cert, key }: { cert: string; key: string },
+    trusted: CertificateAuthority,
+  ) {
     const name = `${cluster}-${role}`;
     await (certManagerShape
       ? namespace.applySecret(name, { "tls.crt": cert, "tls.key": key, "ca.crt": trusted.cert }, "kubernetes.io/tls")

@@ -1,3 +1,4 @@
+// Finds an address at which a test can reach a Pod or Service.
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Json } from "../lab/api.ts";
 import { hostOf } from "../lab/layout.ts";

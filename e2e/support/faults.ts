@@ -46,7 +46,7 @@ export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}
 
 /** The host folder of a bound PVC. A member's data is in its subfolder `data`. */
 export function claimFolder(claim: Json): string {
-  if (!claim.spec.volumeName) throw new Error(`claim ${claim.metadata.name} is not bound`);
+  if (!claim.spec.volumeName) throw new Error(`PVC ${claim.metadata.name} is not bound`);
   return theLab().file("volumes", claim.spec.volumeName);
 }
 

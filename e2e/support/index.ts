@@ -1,7 +1,7 @@
 // The helpers that scenarios use.
 export { eventually } from "../lab/eventually.ts";
 export { run } from "../lab/programs.ts";
-export { newAuthority, staticTls } from "./certificates.ts";
+export { newCA, staticTls } from "./certificates.ts";
 export { dial } from "./dial.ts";
 export * from "./faults.ts";
 export { apiVersion, claimSpec } from "./namespace.ts";
@@ -10,4 +10,4 @@ export { ownNamespace, sharedNamespace } from "./scenario.ts";
 export { defer } from "./scope.ts";
 export { azurite, minio } from "./stores.ts";
 export { api, etcdVersion, etcdVersions, helm, kubectl, operatorImage, outsideLab } from "./target.ts";
-export { prepareReadyMade } from "./ready-made.ts";
+export { prepareUnmanagedEtcd } from "./unmanaged-etcd.ts";

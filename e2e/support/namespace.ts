@@ -1,3 +1,4 @@
+// A namespace for a scenario, in which it installs the operator and creates clusters.
 import { randomBytes } from "node:crypto";
 import { chart } from "../../scripts/project.ts";
 import type { Json } from "../lab/api.ts";

@@ -4,8 +4,8 @@ import https from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { Json } from "../lab/api.ts";
-import { controlAddress, controlHost } from "../lab/layout.ts";
-import { newAuthority } from "./certificates.ts";
+import { controlAddress } from "../lab/layout.ts";
+import { newCA } from "./certificates.ts";
 import { Objects } from "./objects.ts";
 import { defer } from "./scope.ts";
 
@@ -17,8 +17,8 @@ const sidecar = {
 };
 
 export async function injectSidecars(namespace: Objects): Promise<void> {
-  const authority = await newAuthority();
-  const server = https.createServer(await authority.issue("webhook", [controlAddress]), (request, response) => {
+  const issuer = await newCA();
+  const server = https.createServer(await issuer.issue("webhook", [controlAddress]), (request, response) => {
     void json(request).then((review: Json) => {
       const patch = btoa(JSON.stringify([{ op: "add", path: "/spec/containers/0", value: sidecar }]));
       const answer = { uid: review.request.uid, allowed: true, patchType: "JSONPatch", patch };
@@ -31,7 +31,7 @@ export async function injectSidecars(namespace: Objects): Promise<void> {
   const url = `https://${controlHost}:${(server.address() as AddressInfo).port}`;
   const webhook = {
     name: "sidecars.example.com",
-    clientConfig: { url, caBundle: btoa(authority.cert) },
+    clientConfig: { url, caBundle: btoa(issuer.cert) },
     rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }],
     namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace.name } },
     sideEffects: "None",

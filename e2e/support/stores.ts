@@ -1,3 +1,4 @@
+// Starts the MinIO and Azurite servers that the scenarios share.
 import { eventually } from "../lab/eventually.ts";
 import { azuriteAccount, minioAccount, startStore, stores, type StoreName } from "../lab/stores.ts";
 import { dial } from "./dial.ts";

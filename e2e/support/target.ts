@@ -1,4 +1,4 @@
-// The Kubernetes under test, from the environment variables that stage.ts sets.
+// The Kubernetes under test, from the environment variables that kubernetes.ts sets.
 import http from "node:http";
 import { connectApi, labApi } from "../lab/api.ts";
 import { installedEtcdVersions } from "../lab/etcd-releases.ts";

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { claimSpec, conditionOf, etcdVersion, eventually, ownNamespace, staticTls } from "../support/index.ts";
-import { createOldCluster, incarnations } from "./coreos.ts";
+import { createOldCluster, containerIdentities } from "./coreos.ts";
 
 const hasNewShape = (pod) => pod.spec.restartPolicy === "Always";
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name).sort();
 
-test("a TLS cluster on root's data is adopted as it runs, and gets new Pods on request", async () => {
+test("a TLS cluster whose data is owned by root is adopted as it runs, and gets new Pods on request", async () => {
   const namespace = await ownNamespace("adopt", { operator: false });
   const spec = {
     size: 3,
@@ -32,7 +32,7 @@ test("a TLS cluster on root's data is adopted as it runs, and gets new Pods on r
   expect(status.reason).toBeUndefined();
   expect((await namespace.get("services", "old")).spec.publishNotReadyAddresses).toBe(true);
   expect((await namespace.get("poddisruptionbudgets", "old")).spec.minAvailable).toBe(2);
-  expect(incarnations(await cluster.pods())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
   await cluster.annotate({ "etcd.database.coreos.com/restart": "now" });
   const renewed = await cluster.settled({ each: hasNewShape, timeout: 360_000 });
@@ -40,7 +40,7 @@ test("a TLS cluster on root's data is adopted as it runs, and gets new Pods on r
   expect(await identity()).toEqual(before);
   await writer.verify();
 
-  // The way back: the CoreOS operator counts a Pod by its first owner, and reads its version from an annotation.
+  // Rolling back stays possible: the CoreOS operator counts a Pod by its first owner, and reads its version from an annotation.
   const { metadata } = await cluster.object();
   for (const pod of renewed) {
     expect(pod.metadata.ownerReferences[0].uid).toBe(metadata.uid);
@@ -48,7 +48,7 @@ test("a TLS cluster on root's data is adopted as it runs, and gets new Pods on r
   }
 });
 
-test("a lone member with no claim hands its data to a new Pod at the next change", { tags: ["long"] }, async () => {
+test("a lone member with no PVC hands its data to a new Pod at the next change", { tags: ["long"] }, async () => {
   const namespace = await ownNamespace("adopt", { operator: false });
   const cluster = await createOldCluster(namespace, "lone", { size: 1, version: etcdVersion("3.2") });
   const writer = await cluster.startWriter();

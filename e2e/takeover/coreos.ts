@@ -1,4 +1,4 @@
-// What the CoreOS operator leaves behind: its objects, Pods, Services, claims and locks.
+// Creates what the CoreOS operator leaves behind: its custom resources, Pods, Services, PVCs and leader locks.
 import { randomUUID } from "node:crypto";
 import type { Json } from "../lab/api.ts";
 import { apiVersion, defer, eventually } from "../support/index.ts";
@@ -26,7 +26,7 @@ function oldProbe(secure: boolean, [initialDelaySeconds, timeoutSeconds, periodS
   return { exec: { command }, initialDelaySeconds, timeoutSeconds, periodSeconds, failureThreshold: 3 };
 }
 
-/** `spec.TLS` is either absent or whole. */
+/** `spec.TLS` is either absent or complete. */
 function oldPodSpec({ metadata: { name, namespace }, spec }: Json, member: string, everyone: string[], token: string) {
   const tls = spec.TLS?.static;
   const scheme = tls ? "https" : "http";
@@ -44,7 +44,7 @@ function oldPodSpec({ metadata: { name, namespace }, spec }: Json, member: strin
       {
         name: "check-dns",
         image: "busybox:1.28.0-glibc",
-        // The wait for /go is the fixture's own: it spares the scenario 30 s of a cached miss.
+        // The CoreOS operator did not wait for /go. It is added here to avoid 30 s of negative DNS caching.
         command: [
           "/bin/sh",
           "-c",
@@ -89,7 +89,7 @@ function oldPodSpec({ metadata: { name, namespace }, spec }: Json, member: strin
 }
 
 /** Starts a cluster as root, with members named `<name>-0000` and up. No operator may be at work meanwhile. */
-export async function createOldCluster(namespace: Namespace, name: string, spec: Json, oddities: object = {}) {
+export async function createOldCluster(namespace: Namespace, name: string, spec: Json, statusOverrides: object = {}) {
   const members = Array.from({ length: spec.size }, (_, index) => `${name}-000${index}`);
   const time = "2019-03-01T09:05:07Z";
   const status = {
@@ -109,7 +109,7 @@ export async function createOldCluster(namespace: Namespace, name: string, spec:
         lastTransitionTime: time,
       },
     ],
-    ...oddities,
+    ...statusOverrides,
   };
   const stored = await namespace.apply({ apiVersion, kind: "EtcdCluster", metadata: { name }, spec, status });
   if (!stored.status) await namespace.patch("etcdclusters", `${name}/status`, { status });
@@ -167,5 +167,5 @@ export async function holdOldLock(namespace: Namespace, name: string): Promise<(
 }
 
 /** Changes if a Pod is replaced or its etcd restarts. */
-export const incarnations = (pods: Json[]): string[] =>
+export const containerIdentities = (pods: Json[]): string[] =>
   pods.map(({ metadata, status }) => `${metadata.uid} ${status.containerStatuses[0].containerID}`).sort();

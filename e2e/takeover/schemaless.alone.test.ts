@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { accountWith, runCommand } from "../operator/command.ts";
 import { api, apiVersion, defer, etcdVersion, eventually, kubectl, ownNamespace } from "../support/index.ts";
-import { createOldCluster, holdOldLock, incarnations } from "./coreos.ts";
+import { createOldCluster, holdOldLock, containerIdentities } from "./coreos.ts";
 
 const kinds = { etcdclusters: "EtcdCluster", etcdbackups: "EtcdBackup", etcdrestores: "EtcdRestore" };
 const plurals = Object.keys(kinds);
@@ -56,7 +56,7 @@ test("stored objects of every kind come through the move from the CoreOS operato
     backupServiceStatus: { backups: 5 },
   });
   const writer = await cluster.startWriter();
-  const pods = incarnations(await cluster.pods());
+  const pods = containerIdentities(await cluster.pods());
   for (const [name, [spec]] of Object.entries(invalid)) {
     await namespace.apply({ apiVersion, kind: "EtcdCluster", metadata: { name }, spec });
   }
@@ -84,7 +84,7 @@ test("stored objects of every kind come through the move from the CoreOS operato
   };
   const untouched = await versions();
 
-  // This account could write anything, so that nothing is written is the command's own doing.
+  // This account may write anything, so RBAC is not the reason that the commands write nothing.
   const account = await accountWith(namespace, "admin", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }]);
   const [dry, early] = await Promise.all([
     runCommand(namespace, "dry", account, ["etcd-operator", "--dry-run"]),
@@ -129,8 +129,8 @@ test("stored objects of every kind come through the move from the CoreOS operato
   }
   await namespace.cluster("too-big").patch({ size: 1, paused: true });
   await namespace.cluster("too-big").condition("Progressing", "False", /Paused/);
-  // Deleting in the foreground adds a finalizer and takes it off, and both are updates that the rules must let by.
-  // Kubernetes itself refuses those where the field that it scales is no number.
+  // Foreground deletion adds and removes a finalizer, and the CEL rules must allow both updates. Kubernetes itself
+  // refuses them if the field of the scale subresource is not a number, so that object is deleted first.
   await namespace.delete("etcdclusters", "text-size");
   for (const name of Object.keys(invalid))
     await namespace.delete("etcdclusters", name, { propagationPolicy: "Foreground" });
@@ -138,6 +138,6 @@ test("stored objects of every kind come through the move from the CoreOS operato
     expect((await namespace.list("etcdclusters")).map(({ metadata }) => metadata.name)).toEqual(["old"]),
   );
 
-  expect(incarnations(await cluster.pods())).toEqual(pods);
+  expect(containerIdentities(await cluster.pods())).toEqual(pods);
   await writer.verify();
 });

@@ -5,8 +5,8 @@ import { s3Bucket } from "../backup/buckets.ts";
 import { atRest, durable, followers, noneOf, stepsTaken, uidsOf } from "../cluster/verbs.ts";
 import { defragmented, fill, quota, takesWrites } from "../maintenance/verbs.ts";
 import { applyRestore, backUp, destroy, rebuilt } from "../restore/verbs.ts";
-import { eventually, newAuthority, sharedNamespace } from "../support/index.ts";
-import { incarnations } from "../takeover/coreos.ts";
+import { eventually, newCA, sharedNamespace } from "../support/index.ts";
+import { containerIdentities } from "../takeover/coreos.ts";
 import { anonymousWrite, filesIn, mayDo, usersOf } from "./verbs.ts";
 
 const ns = sharedNamespace("auth");
@@ -72,14 +72,11 @@ test("another cluster's snapshot gets this cluster's root password and users, an
   await eventually(() => anonymousWrite(unaware));
 });
 
-test("under static TLS an operator that is shut out replaces nobody, and root's password lets it in", async () => {
-  const authority = await newAuthority();
+test("under static TLS an operator that is denied access replaces no member, and root's password lets it in", async () => {
+  const issuer = await newCA();
   async function certify(secret: string, commonName: string) {
-    const { cert, key } = await authority.issue(commonName, [
-      `*.static.${ns.name}.svc`,
-      `static-client.${ns.name}.svc`,
-    ]);
-    await ns.applySecret(secret, { "tls.crt": cert, "tls.key": key, "ca.crt": authority.cert });
+    const { cert, key } = await issuer.issue(commonName, [`*.static.${ns.name}.svc`, `static-client.${ns.name}.svc`]);
+    await ns.applySecret(secret, { "tls.crt": cert, "tls.key": key, "ca.crt": issuer.cert });
   }
   await Promise.all([certify("server", "server"), certify("operator", "operator")]);
   await ns.applySecret("root", { password: "right" });
@@ -106,7 +103,7 @@ test("under static TLS an operator that is shut out replaces nobody, and root's 
   const { conditions, roster, readyMembers } = await cluster.status();
   expect([conditions[0].status, readyMembers]).toEqual([expect.not.stringMatching("False"), 3]);
   expect(roster.filter(({ downSince }) => downSince)).toEqual([]);
-  expect(incarnations(await cluster.pods())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
   await ns.applySecret("root", { password: "right" });
   await atRest(cluster);
@@ -115,7 +112,7 @@ test("under static TLS an operator that is shut out replaces nobody, and root's 
   expect(uidsOf(await cluster.pods())).toEqual(uidsOf(pods));
 });
 
-test("under auth a full database is cured, and a member that etcdctl probes is Ready", async () => {
+test("under auth a full database recovers, and a member that etcdctl probes is Ready", async () => {
   const moved = { name: "ETCD_LISTEN_METRICS_URLS", value: "http://0.0.0.0:9379" };
   const secured = { size: 1, TLS: { auto: {} }, auth: {} };
   const [probed] = await (await ns.createCluster("probed", { ...secured, pod: { etcdEnv: [moved] } })).pods();

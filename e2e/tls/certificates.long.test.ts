@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { atRest, durable, uidsOf } from "../cluster/verbs.ts";
 import { etcdVersion, eventually, sharedNamespace } from "../support/index.ts";
-import { incarnations } from "../takeover/coreos.ts";
-import { filesIn, mark, rotatedFrom, served, startApplication, startReloadingWriter } from "./verbs.ts";
+import { containerIdentities } from "../takeover/coreos.ts";
+import { filesIn, qualified, rotatedFrom, served, startApplication, startReloadingWriter } from "./verbs.ts";
 
 const ns = sharedNamespace("certificates");
 
@@ -19,7 +19,7 @@ test("an application that mounts two-minute certificates fails no write", async 
   await writer.verify();
   expect([await application.failures(), writer.failures]).toEqual([[], []]);
   expect(await application.written()).toBeGreaterThan(100);
-  expect(incarnations(await cluster.pods())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 });
 
 test("a deleted CA Secret is replaced by a rotation, under an application that mounts its certificate", async () => {
@@ -40,12 +40,12 @@ test("certificates that expired while the operator was paused heal with no resta
   await cluster.condition("Degraded", "True", /CertificateExpired/, { timeout: 240_000 });
   await expect(served(cluster, pods[0])).rejects.toThrow("expired");
   await cluster.patch({ paused: false });
-  expect(incarnations(await cluster.settled())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.settled())).toEqual(containerIdentities(pods));
   expect(await cluster.read("key")).toBe("kept");
   await atRest(cluster);
 });
 
-test("members without claims keep their data when every Secret is lost", async () => {
+test("members without PVCs keep their data when every Secret is lost", async () => {
   const cluster = await ns.createCluster("bare", { size: 2, TLS: { auto: {} } });
   await cluster.write("key", "kept");
   const pods = await cluster.pods();
@@ -55,7 +55,7 @@ test("members without claims keep their data when every Secret is lost", async (
   await cluster.patch({ paused: false });
   const { message } = await cluster.condition("Degraded", "True", /AuthorityLost/);
   await sleep(5000);
-  expect(incarnations(await cluster.pods())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
   await ns.kubectl(/kubectl (.*)/.exec(message)![1]!.split(" "));
   await cluster.settled({ each: (pod) => !uidsOf(pods).includes(pod.metadata.uid) });
@@ -63,7 +63,7 @@ test("members without claims keep their data when every Secret is lost", async (
   await atRest(cluster);
 });
 
-test("retained claims resume under the same CA, and under a new one if the Secrets are gone", async () => {
+test("retained PVCs resume under the same CA, and under a new one if the Secrets are gone", async () => {
   const spec = { size: 1, TLS: { auto: {} }, auth: {}, pod: durable, retainClaims: true };
   const cluster = await ns.createCluster("kept", spec);
   await cluster.write("key", "kept");
@@ -82,11 +82,11 @@ test("retained claims resume under the same CA, and under a new one if the Secre
   await comesBack(() => ns.kubectl(["delete", "secrets", "--selector=etcd_cluster=kept"]));
   expect((await files())[0]["ca.crt"]).not.toBe(before[0]["ca.crt"]);
 
-  // With no member to roll, a rotation runs through while the cluster sleeps.
+  // With no member to restart, a rotation completes while the cluster is hibernated.
   await cluster.patch({ hibernated: true, TLS: { auto: { caOverlap: "1s" } } });
   await eventually(async () => (await cluster.pods()).length === 0);
   const { "ca.crt": old } = await filesIn(cluster, "client-tls");
-  await cluster.annotate({ [mark("rotate-ca")]: "asleep" });
+  await cluster.annotate({ [qualified("rotate-ca")]: "asleep" });
   await eventually(async () => !(await filesIn(cluster, "client-tls"))["ca.crt"]!.includes(old!));
   await cluster.patch({ hibernated: false });
   await cluster.settled();
@@ -108,7 +108,7 @@ test("older releases run on automatic certificates, and take up a new name", asy
   }
 });
 
-test("TLS that is switched by re-creating the cluster over its claims starts nobody, and can be taken back", async () => {
+test("TLS that is switched by re-creating the cluster over its PVCs starts no member, and can be reverted", async () => {
   const spec = { size: 1, pod: durable, retainClaims: true };
   const cluster = await ns.createCluster("switched", spec);
   await cluster.write("key", "kept");

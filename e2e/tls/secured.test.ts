@@ -3,8 +3,17 @@ import { s3Bucket } from "../backup/buckets.ts";
 import { durable } from "../cluster/verbs.ts";
 import { applyRestore, backUp } from "../restore/verbs.ts";
 import { eventually, sharedNamespace } from "../support/index.ts";
-import { incarnations } from "../takeover/coreos.ts";
-import { anonymousWrite, filesIn, mark, mayDo, rotatedFrom, served, startReloadingWriter, usersOf } from "./verbs.ts";
+import { containerIdentities } from "../takeover/coreos.ts";
+import {
+  anonymousWrite,
+  filesIn,
+  qualified,
+  mayDo,
+  rotatedFrom,
+  served,
+  startReloadingWriter,
+  usersOf,
+} from "./verbs.ts";
 
 const ns = sharedNamespace("secured");
 
@@ -29,9 +38,9 @@ test("automatic certificates renew as members run, and the CA rotates under a wr
 
   for (const pod of pods) await eventually(async () => (await served(cluster, pod)).validToDate > first.validToDate);
   expect((await filesIn(cluster, "client-tls"))["tls.crt"]).not.toBe(files["tls.crt"]);
-  expect(incarnations(await cluster.pods())).toEqual(incarnations(pods));
+  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
-  await cluster.annotate({ [mark("rotate-ca")]: "now" });
+  await cluster.annotate({ [qualified("rotate-ca")]: "now" });
   await cluster.condition("RotatingCA", "True");
   await rotatedFrom(cluster, files["ca.crt"]!);
   expect((await finishWriting()).filter((failure) => /certificate|ssl|tls/i.test(failure))).toEqual([]);

@@ -1,17 +1,9 @@
 import { once } from "node:events";
 import { connect as connectTls } from "node:tls";
 import { expect, test } from "vitest";
-import {
-  claimSpec,
-  dial,
-  etcdVersion,
-  eventually,
-  newAuthority,
-  sharedNamespace,
-  staticTls,
-} from "../support/index.ts";
+import { claimSpec, dial, etcdVersion, eventually, newCA, sharedNamespace, staticTls } from "../support/index.ts";
 import { connect } from "../support/etcd.ts";
-import { incarnations } from "../takeover/coreos.ts";
+import { containerIdentities } from "../takeover/coreos.ts";
 
 const namespace = sharedNamespace("tls");
 
@@ -30,7 +22,7 @@ async function servedName(pod, credentials) {
   }
 }
 
-test("peer and client TLS, under three authorities, last through growth and a broken Secret", async () => {
+test("peer and client TLS, under three CAs, last through growth and a broken Secret", async () => {
   const TLS = await staticTls(namespace, "both");
   const cluster = await namespace.createCluster("both", { size: 2, TLS });
   const writer = await cluster.startWriter();
@@ -60,7 +52,7 @@ test("peer and client TLS, under three authorities, last through growth and a br
 });
 
 test(
-  "each fault in cert-manager's Secrets is named, and the cluster forms once they are mended",
+  "each fault in cert-manager's Secrets is named, and the cluster forms once they are fixed",
   { tags: ["long"] },
   async () => {
     const TLS = { static: { member: { serverSecret: "mended-server" }, operatorSecret: "mended-operator" } };
@@ -69,55 +61,55 @@ test(
       TLS,
       pod: { persistentVolumeClaimSpec: claimSpec() },
     });
-    const [authority, stranger] = await Promise.all([newAuthority(), newAuthority("stranger")]);
+    const [issuer, untrusted] = await Promise.all([newCA(), newCA("stranger")]);
     const names = [`*.mended.${namespace.name}.svc`, `mended-client.${namespace.name}.svc`, "localhost"];
-    const store = (name, { cert, key }, ca: object = { "ca.crt": authority.cert }) =>
+    const store = (name, { cert, key }, ca: object = { "ca.crt": issuer.cert }) =>
       namespace.applySecret(name, { "tls.crt": cert, "tls.key": key, ...ca }, "kubernetes.io/tls");
     const reports = (text) => cluster.condition("Degraded", "True", text);
     const yesterday = { notAfter: new Date(Date.now() - 86_400_000) };
 
     await reports(/SecretMissing: Secret "mended-server" does not exist/);
-    await store("mended-operator", await authority.issue("operator"));
-    await store("mended-server", await authority.issue("server", names), {});
+    await store("mended-operator", await issuer.issue("operator"));
+    await store("mended-server", await issuer.issue("server", names), {});
     await reports(/SecretInvalid: Secret "mended-server" has no key "ca.crt"; it has tls.crt, tls.key/);
-    await store("mended-server", await authority.issue("server", ["etcd.example.com"]));
+    await store("mended-server", await issuer.issue("server", ["etcd.example.com"]));
     await reports(/CertificateNameMismatch: .*"mended-server" has DNS:etcd.example.com; issue it for \*\.mended\./);
-    await store("mended-server", await authority.issue("server", names, yesterday));
+    await store("mended-server", await issuer.issue("server", names, yesterday));
     await reports(/CertificateExpired: .*"mended-server" expired at/);
-    await store("mended-server", await stranger.issue("server", names));
+    await store("mended-server", await untrusted.issue("server", names));
     await reports(/CertificateUntrusted: .*"mended-server" is not signed by "ca.crt" of Secret "mended-operator"/);
     expect(await cluster.pods()).toEqual([]);
 
-    await store("mended-server", await authority.issue("server", names));
+    await store("mended-server", await issuer.issue("server", names));
     const [before] = await cluster.settled();
     expect(flagsOf(before)).toContain("--listen-peer-urls=http://");
     await cluster.write("key", "kept");
 
     // The operator's own certificate runs out and is renewed. The annotation only spares the wait for a resync.
     const [operator] = await namespace.operatorPods();
-    await store("mended-operator", await authority.issue("operator", [], yesterday));
+    await store("mended-operator", await issuer.issue("operator", [], yesterday));
     await cluster.annotate({ looked: "again" });
     await reports(/CertificateExpired: .*"mended-operator"/);
-    await store("mended-operator", await authority.issue("operator"));
+    await store("mended-operator", await issuer.issue("operator"));
     await cluster.condition("Degraded", "False");
     await cluster.condition("Available", "True");
 
     // etcd takes up a renewed certificate as it runs. Touching the Pod has the kubelet refresh the files now.
-    const client = await authority.issue("client");
-    await store("mended-server", await authority.issue("renewed", names));
+    const client = await issuer.issue("client");
+    await store("mended-server", await issuer.issue("renewed", names));
     await eventually(
       async () => {
         await namespace.patch("pods", before.metadata.name, {
           metadata: { annotations: { touched: `${Date.now()}` } },
         });
-        expect(await servedName(before, { ...client, ca: authority.cert })).toBe("renewed");
+        expect(await servedName(before, { ...client, ca: issuer.cert })).toBe("renewed");
       },
       { interval: 1000 },
     );
-    expect(incarnations(await cluster.pods())).toEqual(incarnations([before]));
+    expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities([before]));
 
-    // Secrets of other names, shape and authorities reach the member through a new Pod on its claim.
-    const next = await newAuthority("next");
+    // Secrets with other names, keys and CAs reach the member through a new Pod on the same PVC.
+    const next = await newCA("next");
     const classic = (stem, { cert, key }) =>
       namespace.applySecret(`next-${stem}`, {
         [`${stem}.crt`]: cert,

@@ -1,3 +1,4 @@
+// Helpers for the TLS and authentication scenarios, which act as an application that uses the cluster.
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,7 +10,7 @@ import type { Json } from "../lab/api.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { conditionOf, defer, dial, etcdVersion, eventually } from "../support/index.ts";
 
-export const mark = (name: string) => `etcd.database.coreos.com/${name}`;
+export const qualified = (name: string) => `etcd.database.coreos.com/${name}`;
 
 export async function filesIn({ namespace, name }: Cluster, suffix: string): Promise<Record<string, string>> {
   const { data } = await namespace.get("secrets", `${name}-${suffix}`);
@@ -36,7 +37,7 @@ export async function rotatedFrom(cluster: Cluster, old: string, timeout = 180_0
   await eventually(async () => !(await filesIn(cluster, "client-tls"))["ca.crt"]!.includes(old), { timeout });
   const { fingerprint256 } = new X509Certificate((await filesIn(cluster, "client-tls"))["ca.crt"]!);
   const alone = new RegExp(`^${fingerprint256.replaceAll(":", "").slice(0, 12)},\\w+$`, "i");
-  const pods = await cluster.settled({ each: (pod) => alone.test(pod.metadata.annotations[mark("trusts")]) });
+  const pods = await cluster.settled({ each: (pod) => alone.test(pod.metadata.annotations[qualified("trusts")]) });
   await eventually(async () => conditionOf(await cluster.object(), "RotatingCA") === undefined);
   return pods;
 }

@@ -9,14 +9,14 @@ import { eventually } from "../../lab/eventually.ts";
 import { run } from "../../lab/programs.ts";
 import type { Cluster } from "../../support/cluster.ts";
 import { apiVersion, type Namespace } from "../../support/namespace.ts";
-import { prepareReadyMade } from "../../support/ready-made.ts";
+import { prepareUnmanagedEtcd } from "../../support/unmanaged-etcd.ts";
 import { defer } from "../../support/scope.ts";
 import { minio } from "../../support/stores.ts";
 import { etcdVersion } from "../../support/target.ts";
 import { fastPolling, type Operation, type Round } from "../operation.ts";
 
 async function etcdOfSize(ns: Namespace, megabytes: number): Promise<Cluster> {
-  const cluster = await (await prepareReadyMade(ns, "bench", { size: 1 })).start();
+  const cluster = await (await prepareUnmanagedEtcd(ns, "bench", { size: 1 })).start();
   const value = randomBytes(1_000_000);
   await cluster.write("ready", "");
   await cluster.etcd(async (client) => {

@@ -5,7 +5,7 @@ import type { Etcd3 } from "etcd3";
 import { azureBucket, type Bucket, s3Bucket } from "../../backup/buckets.ts";
 import { applyBackup } from "../../backup/verbs.ts";
 import type { Namespace } from "../../support/namespace.ts";
-import { prepareReadyMade } from "../../support/ready-made.ts";
+import { prepareUnmanagedEtcd } from "../../support/unmanaged-etcd.ts";
 import type { Operation, Round } from "../operation.ts";
 import { peakMemory } from "./backup.ts";
 
@@ -45,7 +45,7 @@ async function watchStore(bucket: Bucket, folder: string, wanted: () => number):
 
 async function streaming({ ns }: Round, newBucket: NewBucket, options: object = {}) {
   const [cluster, bucket] = await Promise.all([
-    prepareReadyMade(ns, "bench", { size: 1 }).then((it) => it.start()),
+    prepareUnmanagedEtcd(ns, "bench", { size: 1 }).then((it) => it.start()),
     newBucket(ns),
   ]);
   const [pod] = await cluster.pods();

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../../lab/api.ts";
 import { conditionOf, eventually } from "../../support/index.ts";
-import { watchWrites } from "../../support/written.ts";
+import { watchWrites } from "../../support/watch-writes.ts";
 import type { Operation } from "../operation.ts";
 import { cpuOver, peakResident, resident } from "../usage.ts";
 

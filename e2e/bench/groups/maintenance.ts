@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { eventually } from "../../lab/eventually.ts";
-import { containersOf, fill, quota, takesWrites, waste } from "../../maintenance/verbs.ts";
+import { containersOf, fill, quota, takesWrites, fragmentDatabase } from "../../maintenance/verbs.ts";
 import type { Operation } from "../operation.ts";
 
 export const operations: Operation[] = [
@@ -19,7 +19,7 @@ export const operations: Operation[] = [
     name: "defragment",
     async run({ ns, time, record }) {
       const cluster = await ns.createCluster("bench", { maintenance: { defragmentation: { enabled: false } } });
-      await waste(cluster, 110);
+      await fragmentDatabase(cluster, 110);
       const writer = await cluster.startWriter();
       await time(async () => {
         await cluster.patch({ maintenance: null });

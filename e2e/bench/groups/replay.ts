@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { Etcd3 } from "etcd3";
 import { azureBucket, type Bucket, s3Bucket } from "../../backup/buckets.ts";
 import { eventually } from "../../lab/eventually.ts";
-import { follow, sealedWith } from "../../restore/continuous.ts";
+import { follow, encryptedWith } from "../../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../../restore/verbs.ts";
 import type { Namespace } from "../../support/namespace.ts";
 import { fastPolling, type Operation, type Round } from "../operation.ts";
@@ -27,7 +27,7 @@ async function write300Megabytes(client: Etcd3) {
  */
 async function replay({ ns, time, record }: Round, { newBucket, write = writeSteadily, encrypted }: Load) {
   const [cluster, bucket] = await Promise.all([ns.createCluster("bench", { size: 1 }), newBucket(ns)]);
-  const backup = await follow(cluster, bucket, encrypted ? await sealedWith(ns, "key") : {});
+  const backup = await follow(cluster, bucket, encrypted ? await encryptedWith(ns, "key") : {});
   const began = performance.now();
   const writes = (await cluster.etcd(write)).length;
   const writing = performance.now() - began;

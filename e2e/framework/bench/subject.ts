@@ -1,4 +1,4 @@
-// The operator that is measured: one create handler with a result, which costs two writes an object.
+// The operator that is measured: one create handler with a result, which costs two writes for each object.
 import type { Operator } from "etcd-operator/framework";
 
 export default (operator: Operator) => {

@@ -7,7 +7,11 @@ import type { Objects } from "./objects.ts";
 import { etcdVersion } from "./target.ts";
 
 /** Members reach each other at the IPs of Services that are created first, so they never wait for DNS. */
-export async function prepareReadyMade(namespace: Objects, name: string, { size = 3, version = etcdVersion() } = {}) {
+export async function prepareUnmanagedEtcd(
+  namespace: Objects,
+  name: string,
+  { size = 3, version = etcdVersion() } = {},
+) {
   const labels = { app: "etcd", etcd_cluster: name };
   const service = (serviceName: string, port: number, spec: object) =>
     namespace.apply({

@@ -1,14 +1,14 @@
-// One story of restoring to a moment, told for each store.
+// The point-in-time restore scenario, which is run once for each store.
 import { expect } from "vitest";
 import { eventually } from "../support/index.ts";
 import { uidsOf } from "../cluster/verbs.ts";
-import { contentsOf, damage, follow, rehearsalMetric, rehearsalParts, rehearsed, sealedWith } from "./continuous.ts";
+import { contentsOf, damage, follow, rehearsalMetric, rehearsalParts, rehearsed, encryptedWith } from "./continuous.ts";
 import { applyRestore, revisionOf } from "./verbs.ts";
 
-export async function restoreMoments(ns, name, bucket) {
+export async function restoreToPointInTime(ns, name, bucket) {
   const cluster = await ns.createCluster(name, { size: 1 });
   await cluster.write("fruit", "apple");
-  const backup = await follow(cluster, bucket, await sealedWith(ns, `${name}-key`));
+  const backup = await follow(cluster, bucket, await encryptedWith(ns, `${name}-key`));
   const restore = (what, spec) => applyRestore(ns, `${name}-${what}`, name, { ...backup.source, ...spec });
   const lease = await cluster.etcd(async ({ kv, leaseClient }) => {
     const { ID } = await leaseClient.leaseGrant({ TTL: 900 });
@@ -32,7 +32,7 @@ export async function restoreMoments(ns, name, bucket) {
   const refusal = async (what, spec) => (await (await restore(what, spec)).failed()).reason;
   const nearest = ({ revision }) => `The nearest point that can be restored is revision ${revision} (`;
   expect(await refusal("future", { target: { revision: last.revision + 1 } })).toContain(nearest(last));
-  const { encryption } = await sealedWith(ns, `${name}-other-key`);
+  const { encryption } = await encryptedWith(ns, `${name}-other-key`);
   expect(await refusal("wrong-key", { encryption })).toContain(`no key in Secret "${encryption.secret}" decrypts`);
   await damage(bucket, mistake.segment);
   expect(await refusal("damaged", {})).toContain(nearest(good));

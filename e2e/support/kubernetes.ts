@@ -20,7 +20,7 @@ const runId = randomBytes(3).toString("hex");
 /**
  * Runs the command and exits with its status. With `keep`, its namespaces and any lab started for it are not removed.
  */
-export async function runOnStage(command: Command, { keep = false, nodes = 3 } = {}): Promise<never> {
+export async function runOnKubernetes(command: Command, { keep = false, nodes = 3 } = {}): Promise<never> {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "etcd-operator-e2e-"));
   process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
   process.env.E2E_RUN = runId;

@@ -1,4 +1,4 @@
-// Copies of one operator, and a record of which of them is at work.
+// Starts several copies of one operator, and records which of them is reconciling.
 import { configMaps, type OperatorOptions } from "../../src/framework/index.ts";
 import { playground, soon } from "./verbs.ts";
 
@@ -10,9 +10,9 @@ export async function copies() {
   return {
     namespace,
     overlaps,
-    /** Waits until exactly these are at work. */
+    /** Waits until exactly these copies are reconciling. */
     atWork: (...identities: string[]) => soon(() => [...working].sort().join() === identities.join()),
-    /** Its one reconcile lasts as long as it may act, and takes a moment to wind down. */
+    /** Starts a copy whose only reconcile lasts for as long as the copy may act, and takes a moment to stop. */
     copy: (identity: string, { lease, ...options }: Partial<OperatorOptions> = {}) =>
       start(
         (operator) => {
