@@ -4,7 +4,7 @@ import https from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { Json } from "../lab/api.ts";
-import { controlAddress } from "../lab/layout.ts";
+import { controlAddress, controlHost } from "../lab/layout.ts";
 import { newCA } from "./certificates.ts";
 import { Objects } from "./objects.ts";
 import { defer } from "./scope.ts";

@@ -10,7 +10,7 @@ import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts"
 import { connect } from "../../src/etcd/connection.ts";
 import type { Scene } from "../../test/cluster/given.ts";
 import { Secrets } from "../../test/tls/operator.ts";
-import { cache } from "../lab/layout.ts";
+import { etcdProgram } from "../lab/etcd-releases.ts";
 import { defer, etcdVersions, eventually, newCA } from "../support/index.ts";
 import { logIn, rightsOf } from "./verbs.ts";
 
