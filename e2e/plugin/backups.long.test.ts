@@ -102,7 +102,7 @@ test("a cluster that came back empty is not restored from its own empty backup",
   await backup.until((status) => status.lastBackup.lineage !== lineage);
   await backup.suspend();
 
-  expect(await etcd.fails("restore reborn --yes")).toMatch(new RegExp(`${lineage}.*Pass --lineage`));
+  expect(await etcd.fails("restore reborn --yes")).toMatch(new RegExp(`${lineage}.*pass --lineage`));
   await etcd.succeeds(`restore reborn --yes --lineage ${lineage}`);
 
   expect(await second.read("fruit")).toBe("apple");

@@ -93,7 +93,7 @@ test("the plugin takes kubectl's flags, and finds a cluster that no operator man
 
   const doctor = await etcd.byKubectl("doctor", `--kubeconfig=${folder.path}/config`, "--context", "other");
   expect(doctor.code).toBe(1);
-  for (const words of ["install the operator in namespace", "no claims", "--replicas=3", "no admission policy"])
+  for (const words of ["install the operator in namespace", "no PVCs", "--replicas=3", "no admission policy"])
     expect(doctor.stdout).toContain(words);
 
   const KUBECONFIG = `${folder.path}/missing:${process.env.KUBECONFIG}:${folder.path}/config`;

@@ -286,6 +286,11 @@ const backups = {
     "choose another path, or set backupPolicy.overwrite",
   ],
   FailedEarlier: ["The CoreOS operator failed to take this backup.", "edit the spec to try again"],
+  Seeding: ["The restore is building the seed from the snapshot. Deleting the EtcdRestore still cancels it."],
+  Stopping: ["The restore is stopping the old members, and can no longer be cancelled."],
+  Opening: ["The restore is putting the seed into the client Service."],
+  Succeeded: ["The client Service serves the restored data."],
+  Rehearsed: ["The newest backup was restored in a rehearsal."],
   Failed: ["A backup or restore failed.", "fix the cause that the message names"],
   RehearsalFailed: [
     "The newest backup did not restore in a rehearsal.",

@@ -5,8 +5,8 @@ import { group, type Kind, version } from "../api/kind.ts";
 import { type CustomResourceDefinition, customResourceDefinitions, isNotFound } from "../framework/index.ts";
 import { isAlreadyExists, isConflict, type KubeClient, type Operator } from "../framework/index.ts";
 
-/** Polls until `problem` finds none, and gives the last one if time runs out. */
-async function outlast(seconds: number, problem: () => Promise<string | undefined>) {
+/** Polls until `problem` returns nothing. If the time runs out first, returns the last problem. */
+async function pollUntilClear(seconds: number, problem: () => Promise<string | undefined>) {
   for (const end = Date.now() + seconds * 1000; ; await sleep(200)) {
     const found = await problem();
     if (!found || Date.now() > end) return found;
@@ -29,11 +29,11 @@ async function install(client: KubeClient, kind: Kind): Promise<string> {
     if (stored) await client.replace(customResourceDefinitions, { ...stored, spec: wanted.spec });
     else await client.create(customResourceDefinitions, wanted);
   } catch (error) {
-    // Releases in other namespaces may be installing too.
+    // Another Helm release, in another namespace, may be installing the CRDs at the same time.
     if (isConflict(error) || isAlreadyExists(error)) return install(client, kind);
     throw error;
   }
-  const problem = await outlast(30, async () => {
+  const problem = await pollUntilClear(30, async () => {
     const { conditions = [] } = (await client.get(customResourceDefinitions, { name }))?.status ?? {};
     const established = conditions?.some(({ type, status }) => type === "Established" && status === "True");
     return established ? undefined : `${name} was not established within 30 s; see kubectl describe crd ${name}`;
@@ -44,7 +44,7 @@ async function install(client: KubeClient, kind: Kind): Promise<string> {
 
 export const installDefinitions = (client: KubeClient) => Promise.all(kinds.map((kind) => install(client, kind)));
 
-/** Reads the published schemas, which takes no RBAC. */
+/** Says which CRD is missing or out of date. It reads the OpenAPI schemas, which needs no RBAC permission. */
 export async function definitionProblem({ server }: Operator): Promise<string | undefined> {
   const served = await server
     .request<{ components?: { schemas?: Record<string, Schema> } }>({ path: `/openapi/v3/apis/${group}/${version}` })
@@ -63,6 +63,6 @@ export async function definitionProblem({ server }: Operator): Promise<string | 
 
 export async function requireDefinitions(operator: Operator): Promise<void> {
   // Schemas are published a moment after their CRDs are established.
-  const problem = await outlast(5, () => definitionProblem(operator));
+  const problem = await pollUntilClear(5, () => definitionProblem(operator));
   if (problem) throw new Error(`${problem}; run "helm upgrade" or "etcd-operator install-crds" as an administrator`);
 }

@@ -1,4 +1,4 @@
-/** Prints what starting the operator would do, without a write and without taking a Lease. */
+/** `--dry-run`: prints what the operator would do if it started. It writes nothing and takes no Lease. */
 import type { ImageDefaults } from "../api/pod-policy.ts";
 import { observe } from "../controllers/backup/observe.ts";
 import { oldFinalizer, plan } from "../controllers/backup/plan.ts";
@@ -43,18 +43,21 @@ export async function dryRun(
   const problem = await definitionProblem(operator);
   if (problem) console.log(`${problem}; installing the chart updates it`);
   const oldOperator = oldOperatorCheck(client, scope.namespace);
-  const rivals = new Set<string>();
+  const oldOperatorProblems = new Set<string>();
 
-  async function describe<T extends KubeObject>(resource: Resource<T>, say: (one: T) => string[] | Promise<string[]>) {
+  async function describe<T extends KubeObject>(
+    resource: Resource<T>,
+    describeObject: (one: T) => string[] | Promise<string[]>,
+  ) {
     const all = await client
       .list(resource, selection(scope))
       .catch((error: unknown) => (isNotFound(error) ? [] : Promise.reject(error)));
     async function linesOf(object: T) {
       const skipped = skipReason(scope, object);
       if (skipped) return [`would be skipped: ${skipped}`];
-      const rival = await oldOperator(object.metadata.namespace ?? "");
-      if (rival) rivals.add(rival);
-      return say(object);
+      const oldOperatorProblem = await oldOperator(object.metadata.namespace ?? "");
+      if (oldOperatorProblem) oldOperatorProblems.add(oldOperatorProblem);
+      return describeObject(object);
     }
     for (const object of all) {
       const lines = await linesOf(object).catch((error: unknown) => [`cannot be read: ${messageOf(error)}`]);
@@ -68,6 +71,6 @@ export async function dryRun(
     await describe(backups, previewBackup),
     await describe(restores, (restore) => previewRestore(client, scope, restore)),
   ];
-  for (const rival of rivals) console.log(`nothing would be done yet: ${rival}`);
+  for (const oldOperatorProblem of oldOperatorProblems) console.log(`nothing would be done yet: ${oldOperatorProblem}`);
   console.log(`found ${found.join(", ")} in ${watchedNamespace(scope) ?? "all namespaces"}; nothing was written`);
 }

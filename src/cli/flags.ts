@@ -47,7 +47,7 @@ export const checked =
     }
   };
 
-function truth(text: string): boolean {
+function parseBoolean(text: string): boolean {
   if (/^(1|t|true)$/i.test(text)) return true;
   if (/^(0|f|false)$/i.test(text)) return false;
   throw new InvalidArgumentError("Use true or false.");
@@ -84,12 +84,12 @@ function namespaceName(text: string): string {
 }
 
 function registry(text: string): string {
-  const place = text.trim().replace(/\/+$/, "");
-  const [host = "", ...path] = place.split("/");
+  const location = text.trim().replace(/\/+$/, "");
+  const [host = "", ...path] = location.split("/");
   // To a container runtime, a first part with neither a dot nor a port is an account on Docker Hub.
   const isHost =
     /^([a-z0-9]([-.a-z0-9]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?$/i.test(host) && /[.:]|^localhost$/.test(host);
-  if (isHost && path.every((part) => /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/.test(part))) return place;
+  if (isHost && path.every((part) => /^[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*$/.test(part))) return location;
   throw new InvalidArgumentError(
     "Use a host with an optional path and no scheme, such as registry.example.com/mirror.",
   );
@@ -104,8 +104,8 @@ function secretNames(text: string, before: string[]): string[] {
 export const registryOption = () =>
   new Option("--image-registry <host/path>", "where the default etcd and busybox images come from").argParser(registry);
 
-const toggle = (name: string, help: string, byDefault = false) =>
-  new Option(`--${name} [true|false]`, help).preset("true").argParser(truth).default(byDefault);
+const booleanOption = (name: string, help: string, byDefault = false) =>
+  new Option(`--${name} [true|false]`, help).preset("true").argParser(parseBoolean).default(byDefault);
 
 export const withConnectionFlags = (command: Command) =>
   command
@@ -124,10 +124,10 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
         .env("MY_POD_NAMESPACE")
         .argParser(namespaceName),
     )
-    .addOption(toggle("cluster-wide", "manage every namespace's objects that are annotated for it"))
+    .addOption(booleanOption("cluster-wide", "manage every namespace's objects that are annotated for it"))
     .option("--selector <labels>", "manage only the objects that this label selector matches")
-    .addOption(toggle("create-crd", "create or update the CRDs, if they are out of date and RBAC allows", true))
-    .addOption(toggle("dry-run", "print what would be done to each cluster, and write nothing"))
+    .addOption(booleanOption("create-crd", "create or update the CRDs, if they are out of date and RBAC allows", true))
+    .addOption(booleanOption("dry-run", "print what would be done to each cluster, and write nothing"))
     .addOption(
       new Option("--controllers <list>", "which controllers to run").argParser(controllers).default(own, own.join()),
     )
@@ -147,7 +147,9 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
         .argParser(secretNames)
         .default([], "none"),
     )
-    .addOption(toggle("allow-foreign-endpoints", "with --cluster-wide, let backups name etcd outside their namespace"))
+    .addOption(
+      booleanOption("allow-foreign-endpoints", "with --cluster-wide, let backups name etcd outside their namespace"),
+    )
     .addOption(
       new Option(
         "--allow-identity <namespace=prefix>",

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 
 /**
- * Keeps the process near the size of what it holds. In a busy spell V8 would give new objects up to 128 MiB, and let
- * the rest of the heap grow to four times its live data.
+ * Tunes V8 to keep the process small. Under load, V8 would by default use up to 128 MiB for new objects, and let the
+ * rest of the heap grow to four times its live data.
  */
 export function keepHeapSmall(): void {
   setFlagsFromString("--semi-space-growth-factor=1");

@@ -1,4 +1,4 @@
-/** `etcd-operator images`: what to copy into a registry that has no way out. */
+/** `etcd-operator images`: lists the images to copy into the registry of an air-gapped cluster. */
 import { Command, InvalidArgumentError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { clusterSpec, defaultRepository, defaultVersion } from "../api/cluster.ts";
@@ -11,7 +11,7 @@ function releases(text: string, before: string[] = []): string[] {
   throw new InvalidArgumentError(`Use an etcd 3 release such as ${defaultVersion}.`);
 }
 
-/** One line an image: its own name and, given a registry, the name that it must have there. */
+/** Returns a line for each image, with its public name and, if a registry is given, the name that it needs there. */
 export function imageList(versions = [defaultVersion], registry?: string): string[] {
   const operator = `${manifest.name}:${manifest.version}`;
   const images = [

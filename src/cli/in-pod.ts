@@ -24,7 +24,7 @@ export const receiveCommand = () =>
     await received.promise;
   });
 
-/** The kubelet hands what it finds to the operator, so the member needs no port that others could reach. */
+/** Reports through the container's termination message, so that the member needs no port that others could reach. */
 export const checkCommand = () =>
   new Command("check-member").arguments("<snapshot> <address>").action(async (snapshot: string, address: string) => {
     process.once("SIGTERM", () => process.exit(143));

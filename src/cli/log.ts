@@ -1,6 +1,6 @@
 import { pino } from "pino";
 
-/** One JSON object a line, with the level and the time in words that a person can read. */
+/** Creates the logger. It writes one JSON object on each line, with the level by name and the time in ISO format. */
 export const createLog = (level: string) =>
   pino({
     level,

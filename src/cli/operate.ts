@@ -1,4 +1,4 @@
-/** Turns flags into a running operator. */
+/** Builds the operator from its flags, starts the chosen controllers, and runs until it is stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backupController } from "../controllers/backup/controller.ts";
 import { clusterController } from "../controllers/cluster/controller.ts";
@@ -32,18 +32,20 @@ import { keepHeapSmall } from "./heap.ts";
 import { createLog } from "./log.ts";
 import { featuresDenied, isAllowed, requirePermissions } from "./permissions.ts";
 
-/** New CRDs would discard a running CoreOS operator's status writes, so they wait for it to stop. */
+/** Waits for a CoreOS operator to stop first, because the new CRDs would discard the status that it writes. */
 async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: OldOperatorCheck) {
   const { client, log } = operator;
   if (!(await definitionProblem(operator))) return;
   if (!(await isAllowed(client, customResourceDefinitions, ["get", "create", "update"]))) return;
-  const rival = await oldOperator(scope.namespace);
-  if (rival) log.warn(`doing nothing yet: ${rival}`);
+  const oldOperatorProblem = await oldOperator(scope.namespace);
+  if (oldOperatorProblem) log.warn(`doing nothing yet: ${oldOperatorProblem}`);
   while (await oldOperator(scope.namespace)) await sleep(recheckOldOperatorAfter);
   for (const line of await installDefinitions(client)) log.info(line);
 }
 
-/** For a Deployment that was written for the CoreOS operator, and so passes no `--operator-image`. */
+/**
+ * Reads the operator's image from its Pod. A Deployment written for the CoreOS operator passes no `--operator-image`.
+ */
 async function ownImage(client: KubeClient, { namespace }: Scope): Promise<string | undefined> {
   const name = process.env["MY_POD_NAME"];
   const pod = name ? await client.get(pods, { namespace, name }) : undefined;
@@ -55,7 +57,7 @@ async function ownImage(client: KubeClient, { namespace }: Scope): Promise<strin
   return (own ?? containers[0])?.image;
 }
 
-/** The API server is the judge of a selector, and a watch would only retry a bad one for ever. */
+/** Has the API server validate the selector at startup, because a watch would retry an invalid one for ever. */
 async function requireSelector(client: KubeClient, scope: Scope) {
   await client.list(restores, selection(scope)).catch((error: unknown) => {
     if (!(error instanceof ApiError && error.code === 400)) throw error;
@@ -105,7 +107,7 @@ export async function operate(flags: Flags): Promise<void> {
     rehearsalController(operator, settings);
   }
   if (controllers.includes("restore")) restoreController(operator, settings);
-  // The CoreOS backup and restore operators served nothing, so they could share a Pod with the third.
+  // The CoreOS backup and restore operators opened no port, so they may share a Pod with the cluster operator.
   const address = flags.listenAddr ?? (controllers.includes("cluster") ? { host: "0.0.0.0", port: 8080 } : undefined);
   if (address) operator.serve(address);
   await operator.run();

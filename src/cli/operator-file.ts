@@ -1,4 +1,4 @@
-/** Loads a user's operator file, wherever it lies and whatever is installed beside it. */
+/** Loads the file that is given to `etcd-operator run`, from any folder and with or without installed dependencies. */
 import { readFileSync, statSync } from "node:fs";
 import { registerHooks, stripTypeScriptTypes } from "node:module";
 import { basename, resolve } from "node:path";
@@ -12,13 +12,13 @@ export interface OperatorFile {
 
 export async function loadOperatorFile(file: string): Promise<OperatorFile> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new Error(`there is no file ${resolve(file)}`);
-  lendModules();
+  provideModules();
   readTypeScriptAsModules();
   let exported: { default?: unknown; options?: Partial<framework.OperatorOptions> };
   try {
     exported = await import(pathToFileURL(resolve(file)).href);
   } catch (error) {
-    throw new Error(`cannot load ${file}:\n${withPlace(error)}`);
+    throw new Error(`cannot load ${file}:\n${userStackTrace(error)}`);
   }
   if (typeof exported.default !== "function") {
     throw new Error(`${file} must export a function that declares its handlers: export default (operator) => { ... }`);
@@ -33,23 +33,24 @@ export async function loadOperatorFile(file: string): Promise<OperatorFile> {
   };
 }
 
-/** The error with the places in it that are not Node's own. */
-function withPlace(error: unknown): string {
+/** Returns the error's stack trace without the frames of Node itself. */
+function userStackTrace(error: unknown): string {
   const text = (error instanceof Error && error.stack) || framework.messageOf(error);
   return text.replaceAll(/\n +at .*\bnode:.*/g, "");
 }
 
 /**
- * The file gets this very copy of the framework, since errors and filters are known by identity.
- * It gets our zod only if it has none.
+ * Makes the file import this process's copy of the framework, because errors and filters are compared by identity. It
+ * gets our copy of zod only if it has none of its own.
  */
-function lendModules(): void {
-  const slot = "etcd-operator/framework";
-  Reflect.set(globalThis, Symbol.for(slot), framework);
-  const source = `export const { ${Object.keys(framework).join(", ")} } = globalThis[Symbol.for("${slot}")];`;
+function provideModules(): void {
+  const frameworkModule = "etcd-operator/framework";
+  Reflect.set(globalThis, Symbol.for(frameworkModule), framework);
+  const source = `export const { ${Object.keys(framework).join(", ")} } = globalThis[Symbol.for("${frameworkModule}")];`;
   registerHooks({
     resolve(specifier, context, next) {
-      if (specifier === slot) return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
+      if (specifier === frameworkModule)
+        return { url: `data:text/javascript,${encodeURIComponent(source)}`, shortCircuit: true };
       try {
         return next(specifier, context);
       } catch (error) {
@@ -60,7 +61,7 @@ function lendModules(): void {
   });
 }
 
-/** Node would refuse them beside the `"type": "commonjs"` that npm init writes, and under node_modules. */
+/** Node would refuse TypeScript modules under node_modules, or beside the `"type": "commonjs"` that npm init writes. */
 function readTypeScriptAsModules(): void {
   registerHooks({
     load(url, context, next) {

@@ -1,4 +1,4 @@
-/** What each controller asks of RBAC. */
+/** Checks at startup that RBAC grants what each controller needs. */
 import { backupKind } from "../api/backup.ts";
 import { restoreKind } from "../api/restore.ts";
 import { clusters, networkPolicies } from "../controllers/shared/kinds.ts";
@@ -57,7 +57,7 @@ const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
   ["backup", "verify", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
 ];
 
-/** A role may leave these out, so each is a warning. */
+/** Returns a warning for each optional feature that RBAC does not allow. A role may leave these out on purpose. */
 export async function featuresDenied(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
   const namespace = watchedNamespace(scope);
   const warnings = featureNeeds

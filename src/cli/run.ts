@@ -1,4 +1,4 @@
-/** `etcd-operator run FILE`: an operator of one's own, from a file that declares handlers. */
+/** `etcd-operator run FILE`: runs a user's own operator from a file that declares handlers. */
 import { Command, InvalidArgumentError, Option } from "commander";
 import { loadKubeConfig, Operator, type OperatorOptions, peeringFromFlags } from "../framework/index.ts";
 import { type Flags, withConnectionFlags, withOperatorFlags } from "./flags.ts";
@@ -26,8 +26,8 @@ type RunFlags = Pick<
     webhookPort?: number;
   };
 
-/** The etcd operator's flags that mean the same here, with the help that differs. */
-const borrowed: Record<string, string | undefined> = {
+/** The flags that this command shares with the etcd operator. A value replaces the flag's help text. */
+const sharedFlags: Record<string, string | undefined> = {
   "--namespace": undefined,
   "--cluster-wide": "handle the objects of every namespace",
   "--listen-addr": "where to serve /healthz, /readyz and /metrics (default: nowhere)",
@@ -46,9 +46,9 @@ export function runCommand(): Command {
     .option("--name <name>", "the operator's name in annotations, its finalizer and metrics (default: the file's)")
     .option("--lease <name>", "work only while holding this Lease, so that replicas take turns");
   for (const option of withOperatorFlags(new Command(), []).options) {
-    if (!option.long || !(option.long in borrowed)) continue;
-    option.description = borrowed[option.long] ?? option.description;
-    // A flag that may take a value would take the file for it.
+    if (!option.long || !(option.long in sharedFlags)) continue;
+    option.description = sharedFlags[option.long] ?? option.description;
+    // A flag with an optional value would consume the file argument, so here it takes no value.
     command.addOption(option.optional ? new Option(option.long, option.description) : option);
   }
   return command
@@ -81,7 +81,7 @@ async function run(file: string, command: Command): Promise<void> {
   const peering = peeringFromFlags(flags);
   const { declare, options } = await loadOperatorFile(file);
   const { name, namespace, clusterWide, lease, eventLevel, kubeconfig: path, context } = flags;
-  const typed = (flag: "workers" | "requestTimeout") =>
+  const fromCommandLine = (flag: "workers" | "requestTimeout") =>
     command.getOptionValueSource(flag) === "cli" ? flags[flag] : undefined;
   const given = {
     name,
@@ -89,8 +89,8 @@ async function run(file: string, command: Command): Promise<void> {
     clusterWide,
     lease,
     eventLevel,
-    workers: typed("workers"),
-    requestTimeout: typed("requestTimeout"),
+    workers: fromCommandLine("workers"),
+    requestTimeout: fromCommandLine("requestTimeout"),
     identity: process.env["MY_POD_NAME"],
     admission: admission(flags),
     kubeConfig: path || context ? await loadKubeConfig({ path, context }) : undefined,
@@ -110,11 +110,11 @@ function admission({ webhookService: service, webhookUrl: url, webhookPort }: Ru
   if (service) return { service, port: webhookPort ?? 9443 };
   if (!url) return undefined;
   const { hostname, port } = URL.parse(url) ?? {};
-  // An API server on this machine needs no port that is open to others.
+  // If the API server is on this machine, listen on loopback only.
   const host = hostname === "127.0.0.1" || hostname === "localhost" ? hostname : undefined;
   return { url, host, port: webhookPort ?? (Number(port) || 9443) };
 }
 
-/** Only what was given overrides the file's options. */
+/** Drops undefined values, so that only the flags that were given override the file's options. */
 const defined = <T extends object>(values: T) =>
   Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;

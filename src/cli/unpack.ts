@@ -1,4 +1,4 @@
-/** `etcd-operator unpack`: from a backup's downloaded objects to a snapshot that etcd's own tools read. */
+/** `etcd-operator unpack`: turns a backup's downloaded objects into a snapshot that etcd's own tools can read. */
 import { readFile } from "node:fs/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";

@@ -1,9 +1,8 @@
-/** What every controller is started with. */
 import type { ImageDefaults } from "../api/pod-policy.ts";
 import type { Management } from "./shared/managed.ts";
 import type { StorageAccess } from "./shared/storage/access.ts";
 
-/** What the controllers are started with. */
+/** The settings that every controller is started with. */
 export interface ControllerSettings extends Management {
   workers: number;
   storage: Omit<StorageAccess, "client">;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
-import { isNews } from "../../src/controllers/backup/continuous/followers.ts";
+import { shouldReport } from "../../src/controllers/backup/continuous/followers.ts";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
@@ -15,9 +15,9 @@ const window = (id, timeline, from, to) => ({ id, timeline, from: moment(from), 
 const windows = [window("c", "new", 7, 7), window("b", "new", 3, 4), window("a", "old", 1, 9)];
 const following = { phase: "streaming", lagSeconds: 0, head: { window: "c", revision: 20, time: noon + 20 } };
 
-function reconcile(object, flow?, outcome?) {
+function reconcile(object, streamState?, outcome?) {
   const run = outcome && { uid: "u", generation: 1, phase: "ended", outcome };
-  const observation = observe(object, run, noon + 5000, flow);
+  const observation = observe(object, run, noon + 5000, streamState);
   const status = JSON.parse(JSON.stringify(statusOf(observation)));
   expect(backupStatus.parse(status)).toEqual(status);
   return { ...object, status, step: plan(observation) };
@@ -43,7 +43,7 @@ describe("a continuous backup", () => {
     expect(reconcile(scheduled).step.until).toBe(noon + 300_000);
   });
 
-  test("takes one out of turn when its history breaks, and only one", () => {
+  test("takes exactly one extra snapshot when its history breaks", () => {
     const fault = { reason: "AwaitingSnapshot", message: "compacted" };
     const broken = (after, notBefore) =>
       reconcile(running, { phase: "stalled", fault, snapshotRequest: { after, notBefore } });
@@ -53,13 +53,13 @@ describe("a continuous backup", () => {
     expect(broken("an earlier one", noon).step).toEqual(running.step);
   });
 
-  test("is not written to by an operator that has just started", () => {
-    for (const flow of [undefined, { phase: "starting", lagSeconds: 3 }, following]) {
-      expect(reconcile(running, flow).status).toEqual(running.status);
+  test("keeps its status when an operator has just started", () => {
+    for (const streamState of [undefined, { phase: "starting", lagSeconds: 3 }, following]) {
+      expect(reconcile(running, streamState).status).toEqual(running.status);
     }
   });
 
-  test("claims no lag while suspended or invalid, and no window for another path", () => {
+  test("reports no lag while suspended or invalid, and no window for another path", () => {
     const edited = (changes) => reconcile({ ...running, spec: { ...spec, ...changes } });
     for (const changes of [{ backupPolicy: { suspend: true } }, { s3: { path: "nothing" } }]) {
       expect(edited(changes).status.continuous).toEqual({ ...running.status.continuous, lagSeconds: undefined });
@@ -77,8 +77,8 @@ describe("a continuous backup", () => {
 test("status follows a change of state at once, progress every 10 s, and a long outage every 5 minutes", () => {
   const further = { ...following, head: { ...following.head, revision: 21 } };
   const stalled = (lagSeconds) => ({ ...following, phase: "stalled", fault: { reason: "StoreFailed" }, lagSeconds });
-  expect(isNews(following, following, Infinity)).toBe(false);
-  expect([9000, 10_000].map((age) => isNews(following, further, age))).toEqual([false, true]);
-  expect(isNews(following, stalled(1), 0)).toBe(true);
-  expect([299_000, 300_000].map((age) => isNews(stalled(9000), stalled(9300), age))).toEqual([false, true]);
+  expect(shouldReport(following, following, Infinity)).toBe(false);
+  expect([9000, 10_000].map((age) => shouldReport(following, further, age))).toEqual([false, true]);
+  expect(shouldReport(following, stalled(1), 0)).toBe(true);
+  expect([299_000, 300_000].map((age) => shouldReport(stalled(9000), stalled(9300), age))).toEqual([false, true]);
 });

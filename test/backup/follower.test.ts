@@ -1,6 +1,6 @@
-// What status is told when sessions end in ways that take real parts minutes, or millions of writes, to reach.
+// What a follower reports when its sessions fail. Sessions are mocked, as real ones take minutes to fail like this.
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { longestChain } from "../../src/controllers/backup/continuous/follower.ts";
+import { maxChainChanges } from "../../src/controllers/backup/continuous/follower.ts";
 import { Followers } from "../../src/controllers/backup/continuous/followers.ts";
 import { SnapshotNeeded, runSession } from "../../src/controllers/backup/continuous/session.ts";
 import { sleep } from "../../src/runtime/time.ts";
@@ -18,14 +18,18 @@ function following(session) {
   const [followers, ref, lease] = [new Followers(() => {}), { name: "b" }, new AbortController()];
   onTestFinished(() => lease.abort());
   const snapshotTaken = (key) =>
-    followers.keep(ref, { identity: "1", context: { config: {} }, basis: { key }, lagSeconds: 0 }, lease.signal);
+    followers.ensureRunning(
+      ref,
+      { identity: "1", context: { config: {} }, lastSnapshot: { key }, lagSeconds: 0 },
+      lease.signal,
+    );
   snapshotTaken("first");
   const after = (time) => vi.advanceTimersByTimeAsync(time).then(() => followers.report(ref, "1"));
   return { after, snapshotTaken };
 }
 const resumePoint = { window: "w", end: { revision: 5, time: 0 }, snapshotRevision: 5 };
 
-test("a store that hangs from the start is first lag, then a fault", async () => {
+test("a store that hangs from the start is reported as Lagging, and then by its error", async () => {
   const { after } = following(() => sleep(60_000).then(() => Promise.reject(new Error("hung"))));
   expect((await after(45_000)).fault.reason).toBe("Lagging");
   expect((await after(80_000)).fault.message).toBe("hung");
@@ -35,17 +39,17 @@ test("a write during a restart does not make a quiet backup lag", async () => {
   const { after } = following(async (session, signal) => {
     session.lag.resume(resumePoint.end);
     session.resumed(resumePoint);
-    for (await sleep(2000); !signal.aborted; await sleep(1000)) session.lag.sighted({ revision: 5, time: Date.now() });
+    for (await sleep(2000); !signal.aborted; await sleep(1000)) session.lag.observed({ revision: 5, time: Date.now() });
   });
   for (let seconds = 0; seconds < 20; seconds++) expect((await after(1000)).phase).toBe("streaming");
 });
 
 test("a watch that stays stuck gets more time at each try", async () => {
   const given = [];
-  const { after } = following(async ({ patience, resumed }) => {
-    given.push(patience / 1000);
+  const { after } = following(async ({ watchTimeout, resumed }) => {
+    given.push(watchTimeout / 1000);
     resumed(resumePoint);
-    await sleep(patience + 1000);
+    await sleep(watchTimeout + 1000);
     throw new Error("stuck");
   });
   await after(220_000);
@@ -58,7 +62,7 @@ test("a chain that grows too long asks for one snapshot, and streams on", async 
     store = (changes) => stored({ window: "w", ...resumePoint.end }, changes);
     return sleep(Infinity, signal);
   });
-  store(longestChain - 1);
+  store(maxChainChanges - 1);
   expect((await after(1000)).snapshotRequest).toBeUndefined();
   store(1);
   expect(await after(1000)).toMatchObject({ phase: "streaming", snapshotRequest: { after: "first" } });

@@ -46,7 +46,7 @@ const ready = ({ status }) => status.conditions.find(({ type }) => type === "Rea
 describe("a one-shot backup", () => {
   const done = reconcile(backup(spec()), noon, success(noon));
 
-  test("runs at once, with no verdict until it has", () => {
+  test("runs at once, and leaves succeeded unset until it has run", () => {
     const { step, status } = reconcile(backup(spec()), noon);
     expect(step.kind).toBe("startRun");
     expect(status).not.toHaveProperty("succeeded");
@@ -93,14 +93,14 @@ describe("a periodic backup", () => {
   const hourly = spec({ backupIntervalInSecond: 3600, maxBackups: 3 });
   const done = reconcile(backup(hourly), noon + 5000, success(noon, "b/etcd_v7_2027-01-01-12:00:00"));
 
-  test("counts from the start of the last, and takes one for all that it missed", () => {
+  test("counts from the start of the last, and takes one snapshot for all the runs that it missed", () => {
     expect(done.step).toEqual({ kind: "wait", until: noon + 3_600_000 });
     const late = noon + 10 * 3_600_000;
     expect(reconcile(done, late).step.kind).toBe("startRun");
     expect(reconcile(done, late, success(late)).step).toEqual({ kind: "wait", until: late + 3_600_000 });
   });
 
-  test("goes on from the CoreOS operator's last success", () => {
+  test("continues from the CoreOS operator's last success", () => {
     const old = backup(hourly, { succeeded: true, lastSuccessDate: timestamp(noon) });
     expect(reconcile(old, noon + 1000).step).toEqual({ kind: "wait", until: noon + 3_600_000 });
   });
@@ -110,7 +110,7 @@ describe("a periodic backup", () => {
     expect(reconcile(edited(done, spec({ backupIntervalInSecond: 0 })), noon + 1e9).step.kind).toBe("rest");
   });
 
-  test("rests while suspended, without hiding a failure", () => {
+  test("takes no snapshot while suspended, without hiding a failure", () => {
     const paused = reconcile(
       edited(reconcile(done, noon, failure()), spec({ ...hourly.backupPolicy, suspend: true })),
       noon + 1e9,
@@ -142,7 +142,7 @@ describe("a periodic backup", () => {
     expect(plan(observe(backup(hourly, {}, metadata), { ...run, phase: "running" }, noon)).kind).toBe(kind);
   });
 
-  test("says when it waits for its turn", () => {
+  test("reports that it is queued", () => {
     const { conditions } = statusOf(observe(backup(hourly), { uid: "u", generation: 1, phase: "queued" }, noon));
     expect(conditions[1]).toMatchObject({ type: "Running", status: "False", reason: "Queued" });
   });

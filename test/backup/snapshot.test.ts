@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { createServer } from "node:http2";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { withQuorum } from "../../src/controllers/backup/access/etcd-members.ts";
+import { faultOf } from "../../src/controllers/backup/model/error.ts";
 import { streamSnapshot } from "../../src/etcd/snapshot.ts";
 
-/** Takes every call, and never answers. */
+/** Accepts every call, and never answers. */
 async function silentMember() {
   const server = createServer().on("stream", (stream) => stream.on("error", () => {}));
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -36,4 +38,21 @@ test("a member that goes away in the middle is an error, not a short snapshot", 
   expect(String((await snapshot.next()).value)).toBe("a");
   (await connected)[0].destroy();
   await expect(snapshot.next()).rejects.toThrow(`the snapshot from ${endpoint.address} failed`);
+});
+
+test.for([
+  [7, "etcdserver: permission denied", "EtcdAccessDenied"],
+  [3, "etcdserver: user name is empty", "EtcdAccessDenied"],
+  [9, "etcdserver: user name not found", "EtcdAccessDenied"],
+  [14, "etcdserver: no leader", "EtcdUnreachable"],
+])("a member that answers with gRPC status %i, %j, is reported as %s", async ([code, message, reason]) => {
+  const { server, endpoint } = await silentMember();
+  const headers = { ":status": 200, "content-type": "application/grpc", "grpc-status": code, "grpc-message": message };
+  server.on("stream", (stream) => stream.respond(headers, { endStream: true }));
+
+  const signal = new AbortController().signal;
+  expect(await buffer(streamSnapshot(endpoint, signal)).catch(faultOf)).toMatchObject({
+    reason: reason === "EtcdAccessDenied" ? reason : "Failed",
+  });
+  expect(await withQuorum([{ endpoint }]).catch(faultOf)).toMatchObject({ reason });
 });

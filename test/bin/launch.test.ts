@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { chart, inProject, manifest } from "../../scripts/project.ts";
 
-test.each(Object.entries(manifest.bin))("%s says so on too old a Node.js", (command, file) => {
+test.each(Object.entries(manifest.bin))("%s reports a Node.js that is too old", (command, file) => {
   const pretend = 'data:text/javascript,Object.defineProperty(process.versions, "node", { value: "24.4.1" })';
 
   const { status, stderr } = spawnSync(process.execPath, ["--import", pretend, inProject(file)], { encoding: "utf8" });

@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { clusterKind } from "../../src/api/cluster.ts";
+import { schemaOf } from "../../src/api/crd.ts";
+import { cureOf, reasonGroups } from "../../src/api/reasons.ts";
 import { findingsOf } from "../../src/cli/plugin/checks.ts";
 import { ago, now } from "../cluster/given.ts";
 import { aBackup, aCluster, roster } from "./given.ts";
@@ -23,13 +26,13 @@ const streaming = {
 };
 
 test.for([
-  ["a sound cluster", {}],
+  ["a healthy cluster", {}],
   ["a weekly backup that is on time", backedUp(5, { schedule: "@every 7d" })],
   ["an idle continuous backup", backedUp(9, {}, streaming)],
   ["backups that RBAC hides", { backups: undefined }],
   ["a short-lived certificate before its renewal", certificate(0.6, 0.4, true)],
   ["Leases that RBAC hides", operators("nowhere")],
-  ["a cluster-wide operator out of sight", { ...scoped("clusterwide"), ...operators("namespace") }],
+  ["a cluster-wide operator whose Lease RBAC hides", { ...scoped("clusterwide"), ...operators("namespace") }],
   [
     "a cluster-wide operator",
     { ...scoped("clusterwide"), ...operators("everywhere", { namespace: "x", clusterWide: true }) },
@@ -39,10 +42,13 @@ test.for([
 });
 
 test.for([
-  [{ cluster: aCluster({ pod: {} }) }, /no claims.* => set spec.pod.persistentVolumeClaimSpec/],
+  [{ cluster: aCluster({ pod: {} }) }, /no PVCs.* => set spec.pod.persistentVolumeClaimSpec/],
   [{ cluster: aCluster({ size: 4 }) }, /even.* => kubectl scale etcdcluster db --replicas=5/],
   [{ cluster: aCluster({ size: 11 }) }, /spec is invalid: spec.size/],
-  [{ cluster: aCluster({}, { roster: roster("n1", "n2", "n1") }) }, /db-0, db-2 .* n1, and quorum .*replace db-2/],
+  [
+    { cluster: aCluster({}, { roster: roster("n1", "n2", "n1") }) },
+    /db-0, db-2 .* n1, and losing that node would lose quorum .*replace db-2/,
+  ],
   [{ cluster: aCluster({ size: 5 }, { roster: roster("a", "a", "b", "c", "d") }) }, /one node, a =>/],
   [{ backups: [] }, /no backup => apply an EtcdBackup/],
   [backedUp(3), /newest backup is 3d old/],
@@ -61,20 +67,57 @@ test.for([
   [scoped("cluster-wide"), /set it to clusterwide/],
   [
     { cluster: aCluster({}, { observedGeneration: undefined }), ...operators("nowhere") },
-    /no operator has taken it up/,
+    /no operator has reconciled it/,
   ],
-  [{ cluster: aCluster({ deletionProtection: true }), guarded: false }, /no admission policy/],
-])("problem %$ is named with its cure: $1", ([changes, words]) => {
-  expect(found(changes)).toEqual([expect.stringMatching(words)]);
+  [{ cluster: aCluster({ deletionProtection: true }), deletionPolicyBound: false }, /no admission policy/],
+])("problem %$ is named with its cure: $1", ([changes, description]) => {
+  expect(found(changes)).toEqual([expect.stringMatching(description)]);
 });
 
 test.for([
   ["its Lease has lapsed", undefined, { seen: "namespace", running: [] }, /no backup controller manages it/],
   ["its next run is overdue", ago(8 * day), undefined, /has not started/],
-])("a stream that says it is current is not believed once %s", ([, nextRunDate, seen, cure]) => {
+])("a continuous backup with a healthy status is reported as stopped if %s", ([, nextRunDate, seen, cure]) => {
   const backups = [
     aBackup("b", { continuous: {} }, { ...streaming, lastSuccessDate: ago(9 * day), nextRunDate }, seen),
   ];
 
   expect(found({ backups })).toEqual([expect.stringContaining("9d old"), expect.stringMatching(cure)]);
+});
+
+const degradedBy = (reason, message = "it broke") => {
+  const cluster = aCluster({}, { conditions: [{ type: "Degraded", status: "True", reason, message }] });
+  return findingsOf({ ...sound, cluster })[0];
+};
+
+test("every reason gets its cure from the table of reasons, or else is said to be the operator's to resolve", () => {
+  for (const reason of Object.values(reasonGroups).flatMap(Object.keys)) {
+    const conditions = [{ type: "Ready", status: "False", reason }];
+    const [ofBackup] = findingsOf({
+      ...sound,
+      ...backedUp(0, {}, { succeeded: false, Reason: "it broke", conditions }),
+    });
+
+    for (const { cure } of [degradedBy(reason), ofBackup]) {
+      expect(cure, reason).toEqual(cureOf(reason) ?? expect.stringMatching(/^wait for the operator/));
+      expect(cure, reason).not.toMatch(/^see (the |its |kubectl etcd )?status/);
+    }
+  }
+});
+
+test.for(["FromANewerRelease", undefined])("the unknown reason %s is not said to resolve itself", (reason) => {
+  expect(degradedBy(reason).cure).toMatch(/^fix the cause/);
+});
+
+test("a message keeps its semicolons, and does not repeat the cure", () => {
+  const cure = cureOf("OutOfMemory");
+
+  expect(degradedBy("OutOfMemory", `a; b; ${cure}`)).toEqual({ check: "degraded", problem: "OutOfMemory: a; b", cure });
+});
+
+test("scaling to 0 is answered with spec.hibernated, by the API server and by doctor", () => {
+  const [rule] = schemaOf(clusterKind).properties.spec.properties.size["x-kubernetes-validations"];
+
+  expect(rule.message).toContain("hibernated");
+  expect(found({ cluster: aCluster({ size: 0 }) })).toContainEqual(expect.stringContaining("hibernated"));
 });

@@ -28,7 +28,7 @@ test("what a spec names wins, and pull secrets add up", () => {
   expect(spec.imagePullSecrets).toEqual([{ name: "own" }, { name: "mirror" }]);
 });
 
-test("setting, changing or dropping the defaults restarts nobody", () => {
+test("setting, changing or dropping the defaults restarts no member", () => {
   const annotationKeys = { image: "old.example/coreos/etcd:v3.5.30", imageDefaults: "registry=old.example" };
   const mirrored = { a: { annotationKeys }, b: { annotationKeys }, c: { annotationKeys } };
 

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
-import { modelFor, specBeside } from "../../src/cli/plugin/backup.ts";
+import { templateFor, manualBackupSpec } from "../../src/cli/plugin/backup.ts";
 import { etcdctlCommand } from "../../src/cli/plugin/ctl.ts";
 import { follow, progressOf } from "../../src/cli/plugin/follow.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
-import { parseGauges } from "../../src/cli/plugin/member-metrics.ts";
+import { parseMemberMetrics } from "../../src/cli/plugin/member-metrics.ts";
 import { table } from "../../src/cli/plugin/output.ts";
 import { reasonNotToRecover } from "../../src/cli/plugin/recover.ts";
 import { parseTarget, sourceAmong } from "../../src/cli/plugin/source.ts";
@@ -68,7 +68,7 @@ test("--to picks the continuous backup, and never guesses between two", () => {
 
 test("another cluster's backup is restored only by name", () => {
   expect(() => sourceAmong([foreign], db, {})).toThrow('"db" has no EtcdBackup');
-  expect(sourceAmong([foreign], db, { from: "foreign" }).words).toContain("bucket/foreign_v7");
+  expect(sourceAmong([foreign], db, { from: "foreign" }).description).toContain("bucket/foreign_v7");
   expect(() => sourceAmong([nightly], db, { snapshot: "bucket/nightly-2" })).toThrow("no EtcdBackup here stores");
 });
 
@@ -82,8 +82,8 @@ test.for([
   expect(aBackup("b", { etcdCluster: undefined, etcdEndpoints: [url] }).cluster).toBe(cluster);
 });
 
-test("a manual backup is encrypted as its model is, and out of reach of its retention", () => {
-  const spec = specBeside(modelFor(db, [aBackup("once"), nightly]), "db-20300101-000000-ab12");
+test("a manual backup is encrypted like the EtcdBackup that it copies, and out of reach of its retention", () => {
+  const spec = manualBackupSpec(templateFor(db, [aBackup("once"), nightly]), "db-20300101-000000-ab12");
 
   expect(spec).toEqual({
     storageType: "S3",
@@ -91,21 +91,21 @@ test("a manual backup is encrypted as its model is, and out of reach of its rete
     encryption,
   });
   expect(belongsTo("bucket/nightly", spec.s3.path)).toBe(false);
-  expect(specBeside(aBackup("again", spec), "db-20300102-000000-cd34").s3.path).toBe(
+  expect(manualBackupSpec(aBackup("again", spec), "db-20300102-000000-cd34").s3.path).toBe(
     "bucket/nightly-manual-20300102-000000-cd34",
   );
-  expect(() => modelFor(db, [nightly, stream])).toThrow("pass --from with one of nightly, stream");
+  expect(() => templateFor(db, [nightly, stream])).toThrow("pass --from with one of nightly, stream");
 });
 
-test("lag is counted from the furthest member, and the members' word on who leads beats the status", () => {
-  const gauges = (leads, applied) =>
-    parseGauges(
+test("lag is counted from the furthest member, and the leader is taken from metrics before status", () => {
+  const memberMetrics = (leads, applied) =>
+    parseMemberMetrics(
       `etcd_server_is_leader ${leads}\netcd_server_proposals_applied_total ${applied}\n` +
         `etcd_server_proposals_committed_total ${applied}\netcd_debugging_mvcc_db_total_size_in_bytes 2.4576e+06\n`,
     );
   const read = new Map([
-    ["db-0", gauges(0, "1.00004e+06")],
-    ["db-1", gauges(1, "1.0001e+06")],
+    ["db-0", memberMetrics(0, "1.00004e+06")],
+    ["db-1", memberMetrics(1, "1.0001e+06")],
   ]);
 
   expect(membersOf(aCluster({}, { leader: "db-0" }), read)).toMatchObject([
@@ -124,7 +124,7 @@ test.for([
   expect(reasonNotToRecover(aCluster({}, { conditions: [condition] }))).toEqual(reason);
 });
 
-test("a person's own endpoints replace ours, and their words stay whole", () => {
+test("the user's --endpoints replaces ours, and arguments are passed on unchanged", () => {
   expect(etcdctlCommand("ours", false, ["put", "a b", "$(c)"]).slice(1)).toEqual([
     "--endpoints=ours",
     "put",
@@ -145,13 +145,13 @@ test("text from an object cannot drive the terminal", () => {
   expect(table(["A", "B"], [["\u001b[2Jred\r\n", undefined]])).toEqual(["A      B", "red    -"]);
 });
 
-test("a wait outlasts a broken connection, but not a refusal", async () => {
+test("a wait survives a broken connection, but ends at a 403", async () => {
   vi.spyOn(console, "error").mockReturnValue();
-  const patience = { wait: true, timeout: 0 };
+  const waitFlags = { wait: true, timeout: 0 };
   const look = vi.fn().mockRejectedValueOnce(new Error("reset")).mockResolvedValue({ ended: "done" });
 
-  expect(await follow(patience, look, 1)).toBe("done");
-  await expect(follow(patience, () => Promise.reject(new ApiError(403, "Forbidden", "no")), 1)).rejects.toThrow("no");
+  expect(await follow(waitFlags, look, 1)).toBe("done");
+  await expect(follow(waitFlags, () => Promise.reject(new ApiError(403, "Forbidden", "no")), 1)).rejects.toThrow("no");
 });
 
 test("with no timeout, a wait ends only once nothing has been under way for a minute", async () => {
@@ -164,7 +164,7 @@ test("with no timeout, a wait ends only once nothing has been under way for a mi
   expect(time).toBe(660_000);
 });
 
-test("members that keep changing are progress, whatever fault the status leads with", async () => {
+test("members that keep changing are progress, even if the status reports a fault", async () => {
   vi.spyOn(console, "error").mockReturnValue();
   let time = 0;
   vi.spyOn(Date, "now").mockImplementation(() => time);

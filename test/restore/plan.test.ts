@@ -5,7 +5,7 @@ import { statusOf } from "../../src/controllers/restore/status.ts";
 import { ago, now } from "../cluster/given.ts";
 
 const wanted = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };
-const mark = (name) => `etcd.database.coreos.com/${name}`;
+const annotation = (name) => `etcd.database.coreos.com/${name}`;
 
 function planFor({ metadata = {}, status, spec = {}, clusterStatus = {}, ...rest } = {}) {
   return plan({
@@ -23,51 +23,73 @@ function planFor({ metadata = {}, status, spec = {}, clusterStatus = {}, ...rest
 
 test.each([
   ["a new restore asks for a rebuild", {}, { kind: "request" }],
-  ["it waits for a paused cluster", { spec: { paused: true } }, { phase: "Pending", message: /unset spec.paused/ }],
-  ["it waits for a hibernated one", { spec: { hibernated: true } }, { phase: "Pending", message: /hibernated/ }],
-  ["it waits for another rebuild", { clusterStatus: { rebuild: { id: "other" } } }, { phase: "Pending" }],
-  ["it waits a while for a cluster to appear", { cluster: undefined }, { phase: "Pending" }],
-  ["but not for ever", { cluster: undefined, metadata: { creationTimestamp: ago(301) } }, { phase: "Failed" }],
-  ["a receipt of another UID refuses it", { receipt: { data: { uid: "old" } } }, { phase: "Refused" }],
+  ["a restore waits for a paused cluster", { spec: { paused: true } }, { phase: "Pending" }],
+  ["a restore waits for a hibernated cluster", { spec: { hibernated: true } }, { phase: "Pending" }],
+  ["a restore waits for another rebuild to end", { clusterStatus: { rebuild: { id: "other" } } }, { phase: "Pending" }],
+  ["a restore waits for a cluster that does not exist yet", { cluster: undefined }, { phase: "Pending" }],
   [
-    "so does a mark that came back with it",
-    { metadata: { annotations: { [mark("ran")]: "old" } } },
+    "a restore fails if its cluster does not appear within 5 minutes",
+    { cluster: undefined, metadata: { creationTimestamp: ago(301) } },
+    { phase: "Failed" },
+  ],
+  [
+    "a restore is refused if a receipt shows that it ran under another UID",
+    { receipt: { data: { uid: "old" } } },
+    { phase: "Refused" },
+  ],
+  [
+    "a restore is refused if its annotation shows that it ran under another UID",
+    { metadata: { annotations: { [annotation("ran")]: "old" } } },
     { phase: "Refused" },
   ],
   [
     "a confirmation of an earlier object confirms nothing",
-    { receipt: { data: { uid: "old" } }, metadata: { annotations: { [mark("confirm")]: "old" } } },
+    { receipt: { data: { uid: "old" } }, metadata: { annotations: { [annotation("confirm")]: "old" } } },
     { phase: "Refused" },
   ],
-  ["one that has waited long must be confirmed", { metadata: { creationTimestamp: ago(901) } }, { phase: "Refused" }],
   [
-    "a confirmation is taken up",
-    { metadata: { annotations: { [mark("confirm")]: "new" } } },
+    "a restore that has waited for 15 minutes is refused",
+    { metadata: { creationTimestamp: ago(901) } },
+    { phase: "Refused" },
+  ],
+  [
+    "a confirmation with the restore's UID is accepted",
+    { metadata: { annotations: { [annotation("confirm")]: "new" } } },
     { kind: "acceptConfirmation" },
   ],
   [
-    "and lets it run",
+    "a confirmed restore runs however old it is",
     { metadata: { creationTimestamp: ago(9000) }, status: { confirmedAt: ago(1) } },
     { kind: "request" },
   ],
-  ["but grows stale too", { status: { confirmedAt: ago(901) } }, { phase: "Refused" }],
-  ["v2 keys are not dropped unasked", { clusterStatus: { v2Keys: true } }, { phase: "Refused", message: /v2 store/ }],
-  ["its own receipt does not hold it up", { receipt: { data: { uid: "new" } } }, { kind: "request" }],
-  ["it is not filed again when the cluster forgets it", { status: { phase: "Stopping" } }, { phase: "Failed" }],
+  ["a confirmation expires after 15 minutes", { status: { confirmedAt: ago(901) } }, { phase: "Refused" }],
+  ["a restore that would lose v2 keys is refused", { clusterStatus: { v2Keys: true } }, { phase: "Refused" }],
+  ["a restore is not held up by its own receipt", { receipt: { data: { uid: "new" } } }, { kind: "request" }],
   [
-    "nor when the operator died before noting that it ran",
+    "a restore fails instead of running again if the cluster's status loses its rebuild",
+    { status: { phase: "Stopping" } },
+    { phase: "Failed" },
+  ],
+  [
+    "a restore does not run again if the operator died before recording its success",
     { clusterStatus: { rebuilds: [{ id: "new", time: ago(10) }] } },
     { phase: "Succeeded" },
   ],
   [
-    "it succeeds only once routes have followed",
+    "a restore succeeds only once kube-proxy has had time to route to the seed",
     { clusterStatus: { rebuilds: [{ id: "new", time: ago(0) }] } },
     { phase: "Opening" },
   ],
-])("%s", (_, scene, { message = /(?:)/, ...expected }) => {
-  const step = planFor(scene);
-  expect(step).toMatchObject(expected);
-  expect(step.message ?? "").toMatch(message);
+])("%s", (_, scene, expected) => {
+  expect(planFor(scene)).toMatchObject(expected);
+});
+
+test.each([
+  [{ spec: { paused: true } }, /unset spec.paused/],
+  [{ spec: { hibernated: true } }, /unset spec.hibernated/],
+  [{ clusterStatus: { v2Keys: true } }, /v2 store.*kubectl annotate .*confirm=new/],
+])("a restore that is held up by %j names the cure", (scene, cure) => {
+  expect(planFor(scene).message).toMatch(cure);
 });
 
 test("a receipt's name never changes, or every stored one would stop counting", () => {

@@ -16,24 +16,28 @@ const backup = ({ verify = { schedule: "0 3 * * *" }, verification, generation =
 });
 
 test.each([
-  ["the first is due at once", {}, true],
-  ["but not before there is a backup", { lastSuccessDate: undefined }, false],
-  ["the next waits for the schedule", { verification: { last: passed } }, false],
-  ["also after a failure", { verification: { last: failed } }, false],
-  ["unless the spec has changed since", { verification: { last: failed }, generation: 2 }, true],
+  ["the first rehearsal is due at once", {}, true],
+  ["no rehearsal starts before there is a backup", { lastSuccessDate: undefined }, false],
+  ["after a success, the next rehearsal waits for the schedule", { verification: { last: passed } }, false],
+  ["after a failure, the next rehearsal waits for the schedule", { verification: { last: failed } }, false],
+  ["a failed rehearsal is repeated at once after an edit", { verification: { last: failed }, generation: 2 }, true],
   [
-    "one that was missed is made up",
+    "a missed rehearsal starts at once",
     { verification: { last: { ...passed, startDate: "2026-02-01T03:00:00Z" } } },
     true,
   ],
-  ["one that a dead operator left is begun again", { verification: { runningSince: "2026-03-01T11:59:00Z" } }, true],
-  ["none without verify", { verify: null }, false],
+  [
+    "a rehearsal that a dead operator left is started again",
+    { verification: { runningSince: "2026-03-01T11:59:00Z" } },
+    true,
+  ],
+  ["no rehearsal starts without spec.verify", { verify: null }, false],
 ])("%s", (_, scene, starts) => {
   const { start, verification } = plan(backup(scene), undefined, now);
   expect([Boolean(start), Boolean(verification?.runningSince)]).toEqual([starts, starts]);
 });
 
-test("a failure keeps the date of the last success, and the status then rests", () => {
+test("a failure keeps the date of the last success, and the status then stays the same", () => {
   const before = plan(backup(), passed, now).verification;
   const { verification } = plan(backup({ verification: before }), failed, now);
   expect(verification).toEqual({
@@ -61,8 +65,8 @@ test.each([
 test("the member takes none of the cluster's labels and variables, and listens on loopback alone", () => {
   const pod = { labels: { app: "etcd" }, etcdEnv: [{ name: "ETCD_LISTEN_METRICS_URLS", value: "http://0.0.0.0:1" }] };
   const target = { version: "3.5.30", image: "etcd" };
-  const stage = { backup: backup(), spec: { size: 3, pod }, target, operatorImage: "operator", timeout: 90_000 };
-  const { metadata, spec } = rehearsalPod(stage, "abc");
+  const setup = { backup: backup(), spec: { size: 3, pod }, target, operatorImage: "operator", timeout: 90_000 };
+  const { metadata, spec } = rehearsalPod(setup, "abc");
   expect(metadata.labels).toEqual({ "etcd.database.coreos.com/rehearsal-of": "uid" });
   expect(new Set(JSON.stringify(spec).match(/(?<=http:\/\/)[^:]+/g))).toEqual(new Set(["127.0.0.1"]));
   expect(spec.activeDeadlineSeconds).toBe(90);
@@ -82,7 +86,7 @@ test.each([
   expect(outcomeOfPod({ metadata: { name: "pod" }, status: { containerStatuses } }, now)).toMatchObject(verdict);
 });
 
-test("metrics tell of the latest rehearsal and the last good one, and of none before the first", async () => {
+test("metrics report the latest rehearsal and the last success, and are absent before the first", async () => {
   const [registry, backups] = [new Registry(), [backup()]];
   rehearsalMetrics(registry, () => backups);
   const samples = async () => (await registry.metrics()).match(/(?<=^etcd_operator_backup_verify_).*/gm);

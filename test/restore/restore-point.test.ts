@@ -50,8 +50,8 @@ function archive({ snapshots = [], live, interrupted } = {}) {
   return { store, base: "db", entries: entries.sort(newestFirst), live: async () => live, objects, keyOf };
 }
 
-async function restored(from, wish) {
-  const { snapshot, replay } = await resolveChain(from, wish);
+async function restored(from, restoreTarget) {
+  const { snapshot, replay } = await resolveChain(from, restoreTarget);
   if (!replay) return `${snapshot.key} alone`;
   const changes = revisionsOf(readChain(from.store, replay), replay.from.revision, replay.to.revision);
   const revisions = await Array.fromAsync(changes, ({ revision }) => revision);
@@ -68,19 +68,19 @@ test.each([
   ["a revision takes the last snapshot before it", { revision: 35 }, "v30 to 35"],
   ["a snapshot's own revision", { revision: 30 }, "v30 to 30"],
   ["a revision that two timelines share is the newer one's", { revision: 17 }, "v15 to 17"],
-  ["a time reaches the older one's", { time: 17_000 }, "v10 to 17"],
+  ["a time can select the older timeline", { time: 17_000 }, "v10 to 17"],
   ["a time between two writes", { time: 23_999 }, "v10 to 23"],
   ["a time between two segments", { time: 32_500 }, "v30 to 32"],
   ["a time just before a snapshot", { time: 29_999 }, "v10 to 29"],
   ["a time before the first change", { time: 60_500 }, "v60 to 60"],
-])("%s", async (_, wish, expected) => expect(await restored(archive(), wish)).toBe(expected));
+])("%s", async (_, restoreTarget, expected) => expect(await restored(archive(), restoreTarget)).toBe(expected));
 
-test("the latest is a snapshot, where the segments are behind it or the backup is continuous no more", async () => {
+test("the latest is a snapshot, where the segments are behind it or the backup is no longer continuous", async () => {
   expect(await restored(archive({ snapshots: [[renewed, 50]] }), {})).toBe("v50 to 50");
   expect(await restored(archive({ snapshots: [[undefined, 50]] }), {})).toBe("v50 alone");
 });
 
-test("a snapshot that a member without quorum gave is passed over if the segments go further", async () => {
+test("a snapshot that was taken without quorum is skipped if the segments go further", async () => {
   const after = (revision) => {
     const stored = archive();
     stored.entries.unshift({ key: "minority", revision, time: 200_000, record: { clusterID: "b" } });
@@ -90,9 +90,9 @@ test("a snapshot that a member without quorum gave is passed over if the segment
 });
 
 test("the latest is refused if status knows of later segments than the store has", async () => {
-  const promised = [{ id: renewed, to: { revision: 25 } }];
+  const knownWindows = [{ id: renewed, to: { revision: 25 } }];
   const refusal = { reason: "MissingSegment", nearest: { revision: 18 } };
-  await expect(restored({ ...archive(), promised }, {})).rejects.toMatchObject(refusal);
+  await expect(restored({ ...archive(), knownWindows }, {})).rejects.toMatchObject(refusal);
 });
 
 test.each([
@@ -101,13 +101,17 @@ test.each([
   ["late in a gap", { time: 55_000 }, 60],
   ["after the last write", { revision: 500 }, 70],
   ["after the last write, with no cluster to vouch for the time", { time: 200_000 }, 18],
-])("a target %s is refused with the nearest point", async (_, wish, nearest) => {
+])("a target %s is refused with the nearest point", async (_, restoreTarget, nearest) => {
   const message = expect.stringContaining(`The nearest point that can be restored is revision ${nearest} (1970-`);
-  await expect(restored(archive(), wish)).rejects.toMatchObject({ reason: "OutsideWindow", permanent: true, message });
+  await expect(restored(archive(), restoreTarget)).rejects.toMatchObject({
+    reason: "OutsideWindow",
+    permanent: true,
+    message,
+  });
   await restored(archive(), { revision: nearest });
 });
 
-test("only the same cluster, idle since the last change, vouches for a time that has passed", async () => {
+test("a time after the last segment can be restored only if the same cluster has been idle since", async () => {
   const at = (live) =>
     restored(archive({ live: { clusterID: "b", revision: 18, time: 300_000, ...live } }), { time: 200_000 });
   expect(await at({})).toBe("v15 to 18");
@@ -120,11 +124,14 @@ test.each([
   ["missing", ({ objects, keyOf }) => objects.delete(keyOf("33-36")), "MissingSegment"],
   ["changed", ({ objects, keyOf }) => (objects.get(keyOf("33-36"))[90] ^= 1), "CorruptSegment"],
   ["another's", ({ objects, keyOf }) => objects.set(keyOf("33-36"), objects.get(keyOf("16-18"))), "CorruptSegment"],
-])("a segment that is %s bars what follows it, and nothing else", async (_, harm, reason) => {
+])("a segment that is %s blocks only the revisions from it onwards", async (_, harm, reason) => {
   const damaged = archive();
   harm(damaged);
-  for (const wish of [{ revision: 34 }, { revision: 40 }, { time: 35_000 }, { time: 38_000 }]) {
-    await expect(restored(damaged, wish)).rejects.toMatchObject({ reason, nearest: { revision: 32, time: 32_000 } });
+  for (const restoreTarget of [{ revision: 34 }, { revision: 40 }, { time: 35_000 }, { time: 38_000 }]) {
+    await expect(restored(damaged, restoreTarget)).rejects.toMatchObject({
+      reason,
+      nearest: { revision: 32, time: 32_000 },
+    });
   }
   expect(await restored(damaged, { revision: 32 })).toBe("v30 to 32");
   expect(await restored(damaged, { time: 32_000 })).toBe("v30 to 32");
@@ -132,7 +139,7 @@ test.each([
 });
 
 test("a time within an interruption is refused, and its revisions are not", async () => {
-  const at = (wish) => restored(archive({ interrupted: 60_200 }), wish);
+  const at = (restoreTarget) => restored(archive({ interrupted: 60_200 }), restoreTarget);
   await expect(at({ time: 60_500 })).rejects.toMatchObject({ reason: "OutsideWindow", nearest: { revision: 60 } });
   await expect(at({ time: 65_500 })).rejects.toThrow(/interrupted.*target.revision.*revision 65/);
   const wishes = [{ time: 60_100 }, { time: 65_000 }, { time: 70_000 }, { revision: 63 }];

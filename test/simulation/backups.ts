@@ -80,7 +80,7 @@ export async function backupHistory(seed) {
       access: accessOf(backup),
       history: {},
       takeOver,
-      announce() {},
+      recordAttempt() {},
       setQueued() {},
     };
     const refusal = await runBackup(run, new AbortController().signal).then(

@@ -4,7 +4,7 @@ import { sentinelLabel } from "../../src/controllers/cluster/model/annotations.t
 import { trimmedPod } from "../../src/controllers/cluster/observe/trim-cached.ts";
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { hasEnded } from "../../src/controllers/restore/plan.ts";
-import { callOffOrphans, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
+import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { ApiServer } from "./api-server.ts";
 import { Etcd } from "./etcd.ts";
@@ -113,7 +113,7 @@ export class Simulation {
       locate: async () => found,
     };
     const requester = this.cluster.status?.rebuild?.restore;
-    if (requester) await callOffOrphans(context, this.api.get("etcdrestores", requester), [this.cluster]);
+    if (requester) await cancelOrphanedRebuilds(context, this.api.get("etcdrestores", requester), [this.cluster]);
     for (const restore of this.api.list("etcdrestores")) {
       if (hasEnded(restore.status)) continue;
       const report = await reconcileRestore(context, restore, new AbortController().signal);

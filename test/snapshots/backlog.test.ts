@@ -32,14 +32,14 @@ test.each([
   expect(isAffordable(now)).toBe(affordable);
 });
 
-test("a small database can be caught up with whatever is known", () => {
+test("catching up with a small database is affordable even without earlier readings", () => {
   expect(isAffordable(after(50_000, { puts: 0, dbSize: 4 * MiB }), [])).toBe(true);
 });
 
 test("an open watch costs nothing while it keeps up, and the size of its backlog once it stalls", () => {
   const backlog = new Backlog([start]);
   const readings = [1, 2, 3].map((second) => after(300 * second, { putBytes: 30e6 * second }));
-  for (const reading of readings) backlog.note(reading);
+  for (const reading of readings) backlog.addReading(reading);
 
   expect(backlog.costOfOpenWatch(850, readings[2])).toBe(0);
   expect(backlog.costOfOpenWatch(10, readings[2])).toBeGreaterThan(catchUpLimit);

@@ -4,7 +4,7 @@ import { openDestination } from "../../src/controllers/shared/storage/access.ts"
 import { locateSnapshot } from "../../src/controllers/shared/storage/locate.ts";
 import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
 import { listSegments, newestSegment } from "../../src/snapshots/catalog/list-segments.ts";
-import { rivalOf } from "../../src/snapshots/catalog/ownership.ts";
+import { conflictingRecord } from "../../src/snapshots/catalog/ownership.ts";
 import { findResumePoint } from "../../src/snapshots/continuous/continuity.ts";
 import { periodicName, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
@@ -94,7 +94,7 @@ test("a snapshot that cannot be deleted holds back neither the others nor the se
   ]);
 });
 
-test("a window whose snapshot is archived is left for a new one", async () => {
+test("a window whose snapshot is archived is not continued", async () => {
   const store = memoryStore();
   await addSnapshot(store, 1, { window, asOf: 1, log: { term: 1, index: 1 } });
   store.get = () => ReadableStream.from([Promise.reject(new StorageError("ObjectArchived", "archived"))]);
@@ -114,5 +114,5 @@ test.each([
 ])("a path where release 1.0 last wrote for %s is another's: %#", (_, record, siblings, isRefused) => {
   const entries = [{ record: { lineage: "a", clusterID: "c", ...record } }, {}];
 
-  expect(rivalOf({ ...writer, siblings }, entries) !== undefined).toBe(isRefused);
+  expect(conflictingRecord({ ...writer, siblings }, entries) !== undefined).toBe(isRefused);
 });

@@ -23,7 +23,7 @@ function setUp() {
   return { budget, granted, ask, release, stop };
 }
 
-test("eight backups of one namespace that never end leave room for another namespace's", async () => {
+test("eight backups of one namespace that never end leave memory for another namespace's", async () => {
   const { granted, ask } = setUp();
   for (let count = 0; count < 8; count++) void ask("hung", count);
   void ask("other", "theirs");
@@ -43,7 +43,7 @@ test("a namespace that holds nothing is served before those that came earlier an
   expect([granted.has("d1"), granted.has("a4")]).toEqual([true, false]);
 });
 
-test("reservations with one lock take turns", async () => {
+test("reservations with the same lock are granted one at a time", async () => {
   const { granted, ask, release } = setUp();
   for (const name of ["a", "b"]) void ask(name, name, 0, "lock");
   await turn();

@@ -1,4 +1,4 @@
-// An object store in memory, for what real stores cannot stage or would take too long over.
+// An object store in memory, for cases that a real store cannot reproduce or would be too slow for.
 import { buffer } from "node:stream/consumers";
 import { StorageError } from "../../src/stores/error.ts";
 

@@ -23,7 +23,7 @@ const unpack = (bytes, given?, size?) => buffer(unpacked(cut(bytes, size), "it",
 const plain = Buffer.concat([Buffer.alloc(70_000), randomBytes(70_000)]);
 
 describe("packing", () => {
-  test("is nothing unless it is asked for", async () => {
+  test("is skipped without compression or keys", async () => {
     expect(await packer({})).toBeUndefined();
     expect((await unpack(plain, keys)).equals(plain)).toBe(true);
   });

@@ -23,7 +23,7 @@ function shipping(stream, { store = async () => {}, signal = new AbortController
     after: { revision: 1, time: 0 },
     flushInterval: 1000,
     grantedTTL: async (id) => Number(id) * 10,
-    heard: new Lag(Date.now()),
+    watchLag: new Lag(Date.now()),
     readingsAt: () => [],
     memory: new MemoryBudget().shareOf("ns", signal),
     log: () => ({ term: 1, index: 1 }),
@@ -33,7 +33,7 @@ function shipping(stream, { store = async () => {}, signal = new AbortController
   return { segments, segmentWriter, ended: segmentWriter.writeAll(stream, signal).catch((error) => error) };
 }
 
-describe("the shipper", () => {
+describe("the segment writer", () => {
   test("stores whole revisions with their leases however they arrive, and only those, when the stream breaks", async () => {
     const revision = fc.array(fc.record({ lease: fc.nat(3), cut: fc.boolean() }), { minLength: 1 });
     await fc.assert(
@@ -103,11 +103,11 @@ describe("the shipper", () => {
   });
 
   test("marks revisions as late until it has caught up", async () => {
-    const heard = new Lag(0);
-    heard.resume({ revision: 1, time: 1000 });
-    heard.sighted({ revision: 3, time: Date.now() + 60_000 });
+    const watchLag = new Lag(0);
+    watchLag.resume({ revision: 1, time: 1000 });
+    watchLag.observed({ revision: 3, time: Date.now() + 60_000 });
     const large = [2, 3, 4].map((revision) => [{ revision, changes: [put(Buffer.alloc(segmentSize))] }]);
-    const { segments, ended } = shipping(ReadableStream.from(large), { heard });
+    const { segments, ended } = shipping(ReadableStream.from(large), { watchLag });
     await ended;
     expect(segments.map(({ unseenSince }) => unseenSince)).toEqual([1000, 1000, undefined]);
   });
@@ -128,19 +128,19 @@ describe("lag", () => {
     return lag;
   }
 
-  test("is not zero before the cluster has been heard", () => expect(new Lag(1000).seconds(3000)).toBe(2));
+  test("is not zero before the cluster has answered", () => expect(new Lag(1000).seconds(3000)).toBe(2));
 
   test("is zero while the cluster says that it has no more, and grows once it is silent", () => {
     const lag = resumed();
-    lag.sighted({ revision: 5, time: 100_000 });
+    lag.observed({ revision: 5, time: 100_000 });
     expect([lag.seconds(101_000), lag.seconds(130_000)]).toEqual([0, 30]);
   });
 
   test("counts from the last time that the store is known to cover", () => {
     const lag = resumed();
-    lag.sighted({ revision: 8, time: 100_000 });
+    lag.observed({ revision: 8, time: 100_000 });
     expect(lag.seconds(101_000)).toBe(91);
-    lag.sighted({ revision: 12, time: 101_000 });
+    lag.observed({ revision: 12, time: 101_000 });
     lag.stored(10);
     expect(lag.seconds(102_000)).toBe(2);
     lag.stored(12);

@@ -189,7 +189,7 @@ test.each([
   [false, { log: { term: 2, index: 500 } }],
   [false, { log: { term: 3, index: 119 } }],
   [false, { revision: 1_000_000_100, log: { term: 3, index: 500 } }],
-])("it is %s that a history can go on to %j", (could, later) => {
+])("couldFollow is %s for the later position %j", (could, later) => {
   const earlier = { clusterID: "a", revision: 100, log: { term: 3, index: 120 } };
   expect(couldFollow(earlier, { ...earlier, ...later })).toBe(could);
 });

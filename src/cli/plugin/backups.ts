@@ -14,7 +14,7 @@ export interface Backup {
   cluster?: string;
   spec: BackupSpec;
   status: BackupStatus;
-  /** The cure, if no operator manages it. */
+  /** What to do about it, if no operator manages it. */
   unmanaged?: string;
 }
 
@@ -40,7 +40,7 @@ export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
   ];
 }
 
-/** The valid ones, the one with the newest data first. */
+/** Returns the valid EtcdBackups, starting with the one that has the newest data. */
 export async function findBackups(session: Session): Promise<Backup[]> {
   const { client, namespace, allNamespaces } = session;
   const all = await client.list(backups, allNamespaces ? {} : { namespace }).catch(withoutDefinitions);
@@ -48,7 +48,7 @@ export async function findBackups(session: Session): Promise<Backup[]> {
   const now = Date.now();
   return all
     .flatMap((object) => readBackup(object, operators))
-    .sort((a, b) => (reachOf(b, now) ?? 0) - (reachOf(a, now) ?? 0));
+    .sort((a, b) => (newestDataTime(b, now) ?? 0) - (newestDataTime(a, now) ?? 0));
 }
 
 export const backsUp = (cluster: { name: string; namespace: string }) => (backup: Backup) =>
@@ -62,24 +62,26 @@ export function backupNamed(all: Backup[], name: string, namespace: string): Bac
 
 const overdueAfter = 600_000;
 
-/** Why a backup that is to go on does not, although its status may say that all is well. */
-export function neglectOf({ spec, status, unmanaged }: Backup, now = Date.now()): string | undefined {
+/**
+ * Says why a scheduled or continuous backup has stopped. Its status may still look healthy if no operator updates it.
+ */
+export function whyStopped({ spec, status, unmanaged }: Backup, now = Date.now()): string | undefined {
   const due = Date.parse(status.nextRunDate ?? "");
   if (spec.backupPolicy?.suspend || !(due || spec.continuous)) return undefined;
   if (unmanaged) return `no backup controller manages it: ${unmanaged}`;
   return now - due > overdueAfter
-    ? `its run of ${status.nextRunDate} has not started; see that the operator runs`
+    ? `its run of ${status.nextRunDate} has not started; check that the operator is running`
     : undefined;
 }
 
-/** Nothing is stored while a cluster is idle, so a stream that has caught up reaches to now. */
+/** Whether a continuous backup has every write. Its last segment may be old, because an idle cluster adds none. */
 export const isCurrent = (backup: Backup, now = Date.now()) =>
   conditionOf(backup.status, "Streaming")?.status === "True" &&
   backup.status.continuous?.lagSeconds === 0 &&
-  !neglectOf(backup, now);
+  !whyStopped(backup, now);
 
-/** The time of the newest data that it holds. */
-export function reachOf(backup: Backup, now: number): number | undefined {
+/** Returns the time of the newest data that the backup holds. */
+export function newestDataTime(backup: Backup, now: number): number | undefined {
   const { continuous, lastSuccessDate } = backup.status;
   const window = continuous?.windows?.[0];
   if (window && isCurrent(backup, now)) return now;

@@ -6,13 +6,13 @@ import { selectorOf } from "../../controllers/cluster/model/annotations.ts";
 import { isMemberPod } from "../../controllers/cluster/model/ownership.ts";
 import { clusters, type EtcdCluster } from "../../controllers/shared/kinds.ts";
 import { isForbidden, isNotFound, type Pod, pods } from "../../framework/index.ts";
-import { placeOf, type Session } from "./session.ts";
+import { describeNamespace, type Session } from "./session.ts";
 
 export interface Cluster {
   object: EtcdCluster;
   name: string;
   namespace: string;
-  /** Undefined where the stored spec is invalid, as `problem` then says. */
+  /** Undefined if the stored spec is invalid, in which case `problem` says why. */
   spec?: ClusterSpec;
   problem?: string;
   status: ClusterStatus;
@@ -25,7 +25,7 @@ export function readCluster(object: EtcdCluster): Cluster {
   return { object, name, namespace, ...spec, status: readClusterStatus(object.status) };
 }
 
-/** For what a command can do without. */
+/** Resolves to undefined if RBAC forbids the request. It is for data that a command can do without. */
 export const unlessForbidden = <T>(request: Promise<T>) =>
   request.catch((error: unknown) => (isForbidden(error) ? undefined : Promise.reject(error)));
 
@@ -35,11 +35,11 @@ export function withoutDefinitions(error: unknown): never {
     : error;
 }
 
-/** All that are in reach, or those of one name. */
+/** Returns the clusters in the namespace, or in every namespace with -A. A name narrows them to that name. */
 export async function findClusters(session: Session, name?: string): Promise<Cluster[]> {
   const { client, allNamespaces } = session;
   const namespace = allNamespaces ? undefined : session.namespace;
-  // RBAC may grant one cluster by name, and no list.
+  // RBAC may allow getting one cluster by name without allowing a list.
   const named = name !== undefined && namespace ? await client.get(clusters, { namespace, name }) : undefined;
   if (named) return [readCluster(named)];
   const listing = client.list(clusters, { namespace }).catch(withoutDefinitions);
@@ -47,7 +47,7 @@ export async function findClusters(session: Session, name?: string): Promise<Clu
   const found = all.filter((cluster) => cluster.name === (name ?? cluster.name));
   if (name === undefined || found.length > 0) return found;
   const others = all.length > 0 ? `; there is ${namesIn(all)}` : "";
-  throw new Error(`EtcdCluster "${name}" does not exist in ${placeOf(session)}${others}`);
+  throw new Error(`EtcdCluster "${name}" does not exist in ${describeNamespace(session)}${others}`);
 }
 
 const namesIn = (all: Cluster[]) =>
@@ -56,38 +56,42 @@ const namesIn = (all: Cluster[]) =>
     .map(({ name }) => name)
     .join(", ") + (all.length > 10 ? ` and ${all.length - 10} more` : "");
 
-/** The one that is named, or else the namespace's only one. */
+/** Returns the named cluster or, without a name, the only one in the namespace. */
 export async function findCluster(session: Session, name?: string): Promise<Cluster & { spec: ClusterSpec }> {
   const all = await findClusters(session, name);
   const [cluster] = all;
-  if (!cluster) throw new Error(`there is no EtcdCluster in ${placeOf(session)}; pass another with -n`);
-  if (all.length > 1) throw new Error(`${placeOf(session)} has several clusters; name one of ${namesIn(all)}`);
+  if (!cluster) throw new Error(`there is no EtcdCluster in ${describeNamespace(session)}; pass another with -n`);
+  if (all.length > 1)
+    throw new Error(`${describeNamespace(session)} has several clusters; name one of ${namesIn(all)}`);
   if (!cluster.spec) throw new Error(`EtcdCluster "${cluster.name}" is invalid: ${cluster.problem}`);
   return { ...cluster, spec: cluster.spec };
 }
 
-/** The same object as it is now. */
+/** Reads the cluster again, and throws if it has been deleted or replaced by another of the same name. */
 export async function reread({ client }: Session, { object, name }: Cluster): Promise<Cluster> {
   const now = await client.get(clusters, object.metadata);
   if (now && now.metadata.uid === object.metadata.uid) return readCluster(now);
-  throw new Gone(`EtcdCluster "${name}" was deleted`);
+  throw new ObjectDeleted(`EtcdCluster "${name}" was deleted`);
 }
 
-export class Gone extends Error {}
+export class ObjectDeleted extends Error {}
 
 export async function memberPods({ client }: Session, { object, name, namespace }: Cluster): Promise<Pod[]> {
   const labelled = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
   return labelled.filter((pod) => isMemberPod(object, pod));
 }
 
-/** A request that the operator would leave lying now, and carry out at some surprising time, is not made. */
-export function requireAwake({ name, spec, object }: Cluster): void {
+/** Refuses a request that the operator would ignore for now, and then carry out later when nobody expects it. */
+export function requireActive({ name, spec, object }: Cluster): void {
   if (object.metadata.deletionTimestamp) throw new Error(`EtcdCluster "${name}" is being deleted`);
-  const resting = (["paused", "hibernated"] as const).find((field) => spec?.[field]);
-  if (resting) throw new Error(`EtcdCluster "${name}" is ${resting}; unset spec.${resting} first`);
+  const stoppedBy = (["paused", "hibernated"] as const).find((field) => spec?.[field]);
+  if (stoppedBy) throw new Error(`EtcdCluster "${name}" is ${stoppedBy}; unset spec.${stoppedBy} first`);
 }
 
-/** For an object that the cluster's own operator is to take up. Its name ends in the time and a few random letters. */
+/**
+ * Metadata for a new EtcdBackup or EtcdRestore. It copies the cluster's scope and shard, so that the same operator
+ * manages it. The name ends in the time and a few random characters.
+ */
 export function metadataFor({ name, namespace, object }: Cluster, now: number) {
   const scope = object.metadata.annotations?.[qualified("scope")];
   const shard = object.metadata.labels?.[qualified("shard")];

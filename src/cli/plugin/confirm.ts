@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { note } from "./output.ts";
 
-/** Asks for the cluster's name, which a hand that is in the wrong window does not type by habit. */
+/** Asks the user to type the cluster's name. Unlike "y", that is not typed by habit in the wrong terminal. */
 export async function confirm(cluster: string, consequence: string[], yes: boolean | undefined): Promise<void> {
   for (const line of consequence) note(line);
   if (yes) return;

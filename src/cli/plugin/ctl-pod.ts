@@ -1,6 +1,6 @@
 /**
- * A short-lived Pod for etcdctl, where a member's own lacks the certificate or a password. An exec can carry neither but
- * in its arguments, which the API server logs.
+ * Runs a temporary Pod for etcdctl when a member's Pod lacks the client certificate or a password. An exec could pass
+ * those only as arguments, which the API server logs.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootPasswordSecret } from "../../api/auth-policy.ts";
@@ -37,14 +37,17 @@ function passwordSecretOf({ name, spec }: Cluster, user: string): string {
   );
 }
 
-/** `tidied` is set where the Secret ends in a newline or the like, which the operator does not count as the password. */
+/**
+ * The operator ignores a trailing newline or the like in the Secret. If there is one, `cleaned` is the password without
+ * it.
+ */
 async function readPassword({ client }: Session, cluster: Cluster, user: string) {
   const name = passwordSecretOf(cluster, user);
   const secret = await client.get(secrets, { namespace: cluster.namespace, name });
   const password = passwordIn(secret, cluster.namespace, name);
   if (typeof password !== "string") throw new Error(password.message);
   const encoded = Buffer.from(password).toString("base64");
-  return { secret: name, tidied: encoded === secret?.data?.["password"] ? undefined : encoded };
+  return { secret: name, cleaned: encoded === secret?.data?.["password"] ? undefined : encoded };
 }
 
 const ownedBy = ({ apiVersion = "v1", kind = "Pod", metadata: { name, uid = "" } }: Pod | Cluster["object"]) => [
@@ -52,7 +55,7 @@ const ownedBy = ({ apiVersion = "v1", kind = "Pod", metadata: { name, uid = "" }
 ];
 
 function clientPod(cluster: Cluster, member: Pod, name: string, certified: Certified, login?: [string, string]): Pod {
-  const { containers, ...like } = member.spec ?? { containers: [] };
+  const { containers, ...memberSpec } = member.spec ?? { containers: [] };
   const { image, securityContext } = containers.find((container) => container.name === "etcd") ?? {};
   const certificates = certificateVolumes({ operator: certified, complete: true });
   const credentials = login && [
@@ -67,12 +70,12 @@ function clientPod(cluster: Cluster, member: Pod, name: string, certified: Certi
       ownerReferences: ownedBy(cluster.object),
     },
     spec: {
-      // That node has the image.
-      nodeName: like.nodeName,
-      tolerations: like.tolerations,
-      imagePullSecrets: like.imagePullSecrets,
-      serviceAccountName: like.serviceAccountName,
-      securityContext: like.securityContext,
+      // The member's node has already pulled the image.
+      nodeName: memberSpec.nodeName,
+      tolerations: memberSpec.tolerations,
+      imagePullSecrets: memberSpec.imagePullSecrets,
+      serviceAccountName: memberSpec.serviceAccountName,
+      securityContext: memberSpec.securityContext,
       automountServiceAccountToken: false,
       enableServiceLinks: false,
       restartPolicy: "Never",
@@ -82,7 +85,7 @@ function clientPod(cluster: Cluster, member: Pod, name: string, certified: Certi
         {
           name: "etcd",
           image,
-          // The image may have no `sleep`. A gateway that nobody can reach idles just as well.
+          // The image may have no `sleep`, so a gateway that listens on loopback keeps the container running.
           command: [etcdProgram, "gateway", "start", "--listen-addr=127.0.0.1:23790"],
           env: [{ name: "ETCDCTL_API", value: "3" }, ...(credentials ?? [])],
           resources,
@@ -116,7 +119,7 @@ export async function withClientPod<T>(
   const { client } = session;
   const { namespace } = cluster;
   const known = tlsSecrets(cluster.name, cluster.spec.TLS);
-  // Under TLS.auto, the root certificate stays the operator's alone.
+  // With TLS.auto, prefer the client certificate, so that only the operator uses the root user's.
   const certified = await readCertified(
     client,
     namespace,
@@ -126,7 +129,7 @@ export async function withClientPod<T>(
   const password = user === undefined ? undefined : await readPassword(session, cluster, user);
   const name = `${cluster.name}-ctl-${crypto.randomUUID().slice(0, 6)}`;
   const login: [string, string] | undefined =
-    user && password ? [user, password.tidied ? name : password.secret] : undefined;
+    user && password ? [user, password.cleaned ? name : password.secret] : undefined;
 
   const interrupt = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
@@ -134,9 +137,9 @@ export async function withClientPod<T>(
   const wanted = clientPod(cluster, member, name, certified, login);
   const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "etcd", cluster.spec.pod?.resources));
   try {
-    if (password?.tidied) {
+    if (password?.cleaned) {
       const metadata = { name, namespace, ownerReferences: ownedBy(pod) };
-      await client.create(secrets, { metadata, data: { password: password.tidied } });
+      await client.create(secrets, { metadata, data: { password: password.cleaned } });
     }
     await started(session, pod, interrupt.signal);
     return await use(pod);

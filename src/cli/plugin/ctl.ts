@@ -1,4 +1,6 @@
-/** `kubectl etcd ctl`: the cluster's own etcdctl, run beside its certificates so that no key leaves Kubernetes. */
+/**
+ * `kubectl etcd ctl`: runs etcdctl in a Pod that mounts the cluster's certificates, so that no key leaves Kubernetes.
+ */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
@@ -12,7 +14,7 @@ import { type Cluster, findCluster, memberPods } from "./clusters.ts";
 import { type Login, withClientPod } from "./ctl-pod.ts";
 import { openSession, type Session } from "./session.ts";
 
-/** One that serves, if there is any: without quorum, etcdctl is still of use. */
+/** Prefers a ready member, but accepts any that runs, because etcdctl is useful without quorum too. */
 function chooseMember({ name, status }: Cluster, pods: Pod[], wanted: string | undefined): Pod {
   const running = pods.filter((pod) => isRunning(pod) && !pod.metadata.deletionTimestamp);
   const names = running.map(({ metadata }) => metadata.name);
@@ -23,17 +25,20 @@ function chooseMember({ name, status }: Cluster, pods: Pod[], wanted: string | u
   throw new Error(`no member of "${name}" is running; see kubectl etcd status ${name}`);
 }
 
-const gives = (args: string[], flag: string) => args.some((word) => word === flag || word.startsWith(`${flag}=`));
+const hasFlag = (args: string[], flag: string) => args.some((word) => word === flag || word.startsWith(`${flag}=`));
 
-/** Ours come first, so that a person's own flags win. etcdctl would add endpoints up, and so ours is left out. */
+/**
+ * Our flags come first, so that the user's override them. etcdctl merges repeated `--endpoints`, so ours is left out if
+ * the user gives any.
+ */
 export function etcdctlCommand(endpoint: string, secure: boolean, args: string[]): string[] {
-  const endpoints = gives(args, "--endpoints") ? [] : [`--endpoints=${endpoint}`];
+  const endpoints = hasFlag(args, "--endpoints") ? [] : [`--endpoints=${endpoint}`];
   // etcdctl's 2 s to connect include the login, and a busy member takes longer to check a password.
   const tls = secure ? [...etcdctlCertificateFlags, "--dial-timeout=20s"] : [];
   return ["/usr/local/bin/etcdctl", ...endpoints, ...tls, ...args];
 }
 
-/** kubectl has the terminal handling, and passes the exit code on. */
+/** Runs `kubectl exec`, which handles the terminal and passes the exit code on. */
 async function exec({ kubectlFlags }: Session, pod: Pod, command: string[]): Promise<number> {
   const tty = process.stdin.isTTY && process.stdout.isTTY;
   const where = [pod.metadata.name, "--container=etcd", "--stdin", `--tty=${Boolean(tty)}`];
@@ -64,16 +69,16 @@ async function ctl(name: string | undefined, flags: Login & { member?: string },
   const { env = [], volumeMounts = [] } = member.spec?.containers.find((container) => container.name === "etcd") ?? {};
   const hasCertificate = !secure || volumeMounts.some(({ name }) => name === mountOf("operator").name);
   if (auth || flags.tlsSecret || !hasCertificate) {
-    const user = auth && !gives(args, "--user") ? (flags.user ?? "root") : undefined;
+    const user = auth && !hasFlag(args, "--user") ? (flags.user ?? "root") : undefined;
     return withClientPod(session, cluster, member, { ...flags, user }, (pod) => exec(session, pod, etcdctl));
   }
-  // The CoreOS operator's Pods leave the etcdctl of 3.2 and 3.3 on API 2. Those images have `env`.
+  // In the CoreOS operator's Pods, etcdctl 3.2 and 3.3 default to API v2. Those images include `env`.
   const oldDefault =
     /^3\.[0-3]\./.test(cluster.status.currentVersion ?? "") && !env.some((v) => v.name === "ETCDCTL_API");
   return exec(session, member, [...(oldDefault ? ["env", "ETCDCTL_API=3"] : []), ...etcdctl]);
 }
 
-/** `args` are the words after `--`. */
+/** `args` are the arguments after `--`. */
 export const ctlCommand = (args: string[]) =>
   new Command("ctl")
     .description("run etcdctl against a cluster, with the right certificates")

@@ -1,15 +1,15 @@
-/** `kubectl etcd doctor`. It only reads. */
+/** `kubectl etcd doctor`: reads what the checks need, and prints their findings. It changes nothing. */
 import { Command } from "commander";
 import { qualified } from "../../api/kind.ts";
 import { certificateDates, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { type KubeObject, type Resource, secrets } from "../../framework/index.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { backsUp, findBackups } from "./backups.ts";
-import { type Examination, type Finding, findingsOf } from "./checks.ts";
+import { type CheckInput, type Finding, findingsOf } from "./checks.ts";
 import { type Cluster, findClusters, unlessForbidden } from "./clusters.ts";
-import { canTell, findOperators } from "./operators.ts";
+import { canSeeOperators, findOperators } from "./operators.ts";
 import { note, paint, plain, print } from "./output.ts";
-import { openSession, placeOf, type Session } from "./session.ts";
+import { openSession, describeNamespace, type Session } from "./session.ts";
 
 type Binding = KubeObject & {
   spec?: { matchResources?: { namespaceSelector?: { matchLabels?: Record<string, string> } } };
@@ -26,7 +26,7 @@ const bindings: Resource<Binding> = {
 const covers = ({ spec }: Binding, namespace: string) =>
   (spec?.matchResources?.namespaceSelector?.matchLabels?.["kubernetes.io/metadata.name"] ?? namespace) === namespace;
 
-async function certificatesOf({ client }: Session, cluster: Cluster): Promise<Examination["certificates"]> {
+async function certificatesOf({ client }: Session, cluster: Cluster): Promise<CheckInput["certificates"]> {
   const { spec, namespace } = cluster;
   const dates = spec ? certificateDates(await readTls(client, { ...cluster, spec }, Date.now())) : [];
   return inBatches(dates, async (dated) => {
@@ -39,13 +39,15 @@ async function certificatesOf({ client }: Session, cluster: Cluster): Promise<Ex
   });
 }
 
-function skippedIn({ cluster, operators, backups, certificates, guarded }: Examination): string[] {
+function skippedIn({ cluster, operators, backups, certificates, deletionPolicyBound }: CheckInput): string[] {
   return [
-    !canTell(cluster, operators) && "whether an operator runs (list leases)",
+    !canSeeOperators(cluster, operators) && "whether an operator runs (list leases)",
     !backups && "backups (list etcdbackups)",
     !certificates && "certificates (get secrets)",
-    cluster.spec?.deletionProtection && guarded === undefined && `deletionProtection (list ${bindings.plural})`,
-  ].filter((words) => typeof words === "string");
+    cluster.spec?.deletionProtection &&
+      deletionPolicyBound === undefined &&
+      `deletionProtection (list ${bindings.plural})`,
+  ].filter((description) => typeof description === "string");
 }
 
 function linesOf({
@@ -72,25 +74,25 @@ function linesOf({
 async function doctor(name: string | undefined, _: object, command: Command) {
   const session = await openSession(command);
   const clusters = await findClusters(session, name);
-  const [backups, operators, guards] = await Promise.all([
+  const [backups, operators, policyBindings] = await Promise.all([
     unlessForbidden(findBackups(session)),
     findOperators(session),
     unlessForbidden(session.client.list(bindings, { labelSelector: `${qualified("protects")}=etcdclusters` })),
   ]);
   const items = await inBatches(clusters, async (cluster) => {
     const { name, namespace } = cluster;
-    const examination = {
+    const input = {
       cluster,
       operators,
       backups: backups?.filter(backsUp(cluster)),
       certificates: await unlessForbidden(certificatesOf(session, cluster)),
-      guarded: guards?.some((binding) => covers(binding, namespace)),
+      deletionPolicyBound: policyBindings?.some((binding) => covers(binding, namespace)),
       now: Date.now(),
     };
-    return { name, namespace, findings: findingsOf(examination), skipped: skippedIn(examination) };
+    return { name, namespace, findings: findingsOf(input), skipped: skippedIn(input) };
   });
   await print(session, name && !session.allNamespaces ? items[0] : { items }, items.flatMap(linesOf));
-  if (items.length === 0) note(`No EtcdCluster found in ${placeOf(session)}.`);
+  if (items.length === 0) note(`No EtcdCluster found in ${describeNamespace(session)}.`);
   if (items.some(({ findings }) => findings.length > 0)) process.exitCode = 1;
 }
 

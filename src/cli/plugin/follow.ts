@@ -1,16 +1,16 @@
-/** Shows what the operator is doing about a request, until it has ended. */
+/** Waits for the operator to finish a request, and prints its progress meanwhile. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
 import { ApiError, messageOf } from "../../framework/index.ts";
 import { checked } from "../flags.ts";
-import { type Cluster, Gone } from "./clusters.ts";
+import { type Cluster, ObjectDeleted } from "./clusters.ts";
 import { note, span } from "./output.ts";
 
-export interface Patience {
+export interface WaitFlags {
   wait: boolean;
-  /** Milliseconds; 0 is without limit. */
+  /** In milliseconds. 0 means no limit. */
   timeout: number;
 }
 
@@ -18,18 +18,18 @@ export type Progress<T> =
   | { ended: T }
   | {
       doing: string;
-      /** Nothing is under way, so that only a person, or an operator that starts, would change anything. */
+      /** True if nothing is in progress, so that nothing will change until a person acts or an operator starts. */
       idle?: boolean;
-      /** A change in this is progress, also while some other fault has the last word in status. */
+      /** A change in this value counts as progress, even while the status reports an unrelated fault. */
       state?: string;
     };
 
-/** The wait was given up, and the request stands. */
-export class Unfinished extends Error {}
+/** The plugin stopped waiting, but the request is still in place. */
+export class WaitTimedOut extends Error {}
 
 const limit = (text: string) => (text === "0" ? 0 : milliseconds(text));
 
-export const withPatience = (command: Command) =>
+export const withWaitFlags = (command: Command) =>
   command
     .addOption(new Option("--wait").default(true).hideHelp())
     .option("--no-wait", "return once the request is made; --wait=false does the same")
@@ -38,47 +38,49 @@ export const withPatience = (command: Command) =>
 const idleLimit = 60_000;
 const repeatAfter = 30_000;
 
-const passes = (error: unknown) => !(error instanceof Gone) && !(error instanceof ApiError && error.code < 500);
+const isTransient = (error: unknown) =>
+  !(error instanceof ObjectDeleted) && !(error instanceof ApiError && error.code < 500);
 
-export async function follow<T>({ timeout }: Patience, look: () => Promise<Progress<T>>, interval = 500): Promise<T> {
+export async function follow<T>({ timeout }: WaitFlags, poll: () => Promise<Progress<T>>, interval = 500): Promise<T> {
   const started = Date.now();
-  let busy: { at: number; state?: string } = { at: started };
-  let said = { doing: "", at: started };
+  let lastActive: { at: number; state?: string } = { at: started };
+  let printed = { doing: "", at: started };
   for (; ; await sleep(interval)) {
-    const progress = await look().catch((error: unknown): Progress<T> => {
-      if (passes(error)) return { doing: messageOf(error), idle: true };
+    const progress = await poll().catch((error: unknown): Progress<T> => {
+      if (isTransient(error)) return { doing: messageOf(error), idle: true };
       throw error;
     });
     if ("ended" in progress) return progress.ended;
-    const { doing, idle, state = busy.state } = progress;
+    const { doing, idle, state = lastActive.state } = progress;
     const now = Date.now();
-    if (doing !== said.doing || now - said.at >= repeatAfter) {
+    if (doing !== printed.doing || now - printed.at >= repeatAfter) {
       note(`${span(now - started).padStart(4)}  ${doing}`);
-      said = { doing, at: now };
+      printed = { doing, at: now };
     }
-    if (!idle || state !== busy.state) busy = { at: now, state };
-    if (now - busy.at >= idleLimit) throw new Unfinished(`nothing has happened for ${span(idleLimit)}: ${doing}`);
-    if (timeout > 0 && now - started >= timeout) throw new Unfinished(`timed out after ${span(timeout)}: ${doing}`);
+    if (!idle || state !== lastActive.state) lastActive = { at: now, state };
+    if (now - lastActive.at >= idleLimit)
+      throw new WaitTimedOut(`nothing has happened for ${span(idleLimit)}: ${doing}`);
+    if (timeout > 0 && now - started >= timeout) throw new WaitTimedOut(`timed out after ${span(timeout)}: ${doing}`);
   }
 }
 
-export const untouched = { doing: "waiting for an operator to take it up (see kubectl etcd doctor)", idle: true };
+export const notReconciled = { doing: "waiting for an operator to reconcile it (see kubectl etcd doctor)", idle: true };
 
-/** What the cluster controller says that it is doing. */
+/** Reads the progress from the cluster's Progressing condition. */
 export function progressOf(cluster: Cluster): Progress<never> {
   const { status, reason, message } = conditionOf(cluster.status, "Progressing") ?? {};
   const { members, rebuild } = cluster.status;
   const state = JSON.stringify([members, rebuild?.phase]);
   return {
-    ...(!reason || reason === "Settled" ? untouched : { doing: message ?? reason, idle: status !== "True" }),
+    ...(!reason || reason === "Settled" ? notReconciled : { doing: message ?? reason, idle: status !== "True" }),
     state,
   };
 }
 
-/** Ctrl-C ends only the wait, and must not leave a person thinking that it called anything off. */
-export function onInterrupt(words: string): void {
+/** Ctrl-C only stops the wait, so this tells the user that the request has not been cancelled. */
+export function onInterrupt(description: string): void {
   process.once("SIGINT", () => {
-    note(words);
+    note(description);
     process.exit(130);
   });
 }

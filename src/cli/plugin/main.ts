@@ -1,4 +1,4 @@
-/** The command `kubectl etcd`. It reaches nothing but the API server. */
+/** The entry point of `kubectl etcd`. The plugin connects only to the API server. */
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { isForbidden, messageOf } from "../../framework/index.ts";
@@ -47,7 +47,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
 }
 
 export async function main(argv: string[]): Promise<void> {
-  // A reader that has had enough, such as `head`, is no failure.
+  // It is not a failure if a reader such as `head` closes the pipe early.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 1));
   const dashes = argv.includes("ctl") && argv.includes("--") ? argv.indexOf("--") : argv.length;
   const own = argv.slice(0, dashes).map((word) => kubectlSpellings.get(word) ?? word);

@@ -17,7 +17,7 @@ import type { Pod } from "../../framework/index.ts";
 import type { Cluster } from "./clusters.ts";
 import type { Session } from "./session.ts";
 
-export interface Gauges {
+export interface MemberMetrics {
   leads?: boolean;
   size?: number;
   /** Raft indexes. */
@@ -27,7 +27,7 @@ export interface Gauges {
 
 const answerWithin = 10_000;
 
-export function parseGauges(metrics: string): Gauges {
+export function parseMemberMetrics(metrics: string): MemberMetrics {
   const gauge = (name: string) => valueIn(metrics, `etcd_${name}`);
   const leads = gauge("server_is_leader");
   return {
@@ -65,8 +65,11 @@ function plainMetricsPort(pod: Pod): number | undefined {
   return port && supports(annotationOf(pod, "version") ?? "", "metricsPort") ? Number(port) : undefined;
 }
 
-/** Only a TLS member with no plain port, as under etcd 3.2 or the CoreOS operator, takes the right to read a Secret. */
-async function reach(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
+/**
+ * Uses a plain port if there is one. A TLS member without one, as with etcd 3.2 or the CoreOS operator, needs the
+ * client certificate, and so the permission to read its Secret.
+ */
+async function connectToMetrics(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
   const port = hasClientTls(cluster.spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
   if (port) return forward(session, pod, port);
   const certificates = await readTls(session.client, cluster, Date.now());
@@ -75,12 +78,16 @@ async function reach(session: Session, cluster: Cluster & { spec: ClusterSpec },
   return connect({ ...tls, servername: tls.serverName, socket: await forward(session, pod, ports.client) });
 }
 
-export function readGauges(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Gauges> {
+export function readMemberMetrics(
+  session: Session,
+  cluster: Cluster & { spec: ClusterSpec },
+  pod: Pod,
+): Promise<MemberMetrics> {
   return new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error(`no answer within ${answerWithin / 1000} s`)), answerWithin).unref();
-    reach(session, cluster, pod).then((socket) => {
+    connectToMetrics(session, cluster, pod).then((socket) => {
       get({ path: "/metrics", createConnection: () => socket }, (response) => {
-        if (response.statusCode === 200) readBody(response).then(parseGauges).then(resolve, reject);
+        if (response.statusCode === 200) readBody(response).then(parseMemberMetrics).then(resolve, reject);
         else reject(new Error(`its metrics answered ${response.statusCode}`));
       }).on("error", reject);
     }, reject);

@@ -1,33 +1,35 @@
-/** `kubectl etcd restart` and `replace`. Each only sets an annotation: the cluster controller keeps quorum. */
+/**
+ * `kubectl etcd restart` and `replace`. Each only sets an annotation, and the cluster controller does the work safely.
+ */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { annotationOf, annotationKeys } from "../../controllers/cluster/model/annotations.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
 import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
-import { type Cluster, findCluster, findClusters, memberPods, requireAwake, reread } from "./clusters.ts";
-import { follow, onInterrupt, type Patience, progressOf, withPatience } from "./follow.ts";
+import { type Cluster, findCluster, findClusters, memberPods, requireActive, reread } from "./clusters.ts";
+import { follow, onInterrupt, type WaitFlags, progressOf, withWaitFlags } from "./follow.ts";
 import { note, print } from "./output.ts";
-import { openSession, placeOf, type Session } from "./session.ts";
+import { openSession, describeNamespace, type Session } from "./session.ts";
 
-/** The UID keeps it from landing on a successor of the same name. */
+/** The patch includes the UID, so that it fails on a new object of the same name. */
 export const annotation = ({ metadata: { uid } }: KubeObject, key: string, value: string) => ({
   metadata: { uid, annotations: { [key]: value } },
 });
 
 const namesIn = ({ status }: Cluster) => (status.roster ?? []).map(({ name }) => name);
 
-/** Not the condition Progressing, which a fault that has nothing to do with the members can hold. */
-const isWhole = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
+/** Counts members instead of reading the Progressing condition, which an unrelated fault can keep from settling. */
+const isAtFullSize = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
   readyMembers === spec?.size && roster.length === readyMembers;
 
 function requireMembers(cluster: Cluster) {
   const { name, status } = cluster;
-  requireAwake(cluster);
+  requireActive(cluster);
   if (status.rebuild) throw new Error(`"${name}" is being rebuilt, which gives it new members anyway`);
   if (!status.clusterID) throw new Error(`"${name}" has not formed yet; see kubectl etcd status ${name}`);
 }
 
-async function restart(name: string, patience: Patience, command: Command) {
+async function restart(name: string, waitFlags: WaitFlags, command: Command) {
   const session = await openSession(command);
   const cluster = await findCluster(session, name);
   requireMembers(cluster);
@@ -36,16 +38,16 @@ async function restart(name: string, patience: Patience, command: Command) {
   if (spec.size <= 2) note(`Warning: at size ${spec.size}, clients may be without etcd for a moment.`);
   const request = annotation(object, annotationKeys.restart, new Date().toISOString());
   const asked = await session.client.patch(clusters, object.metadata, request);
-  if (!patience.wait) return print(session, asked, [`${name}: restart requested`]);
+  if (!waitFlags.wait) return print(session, asked, [`${name}: restart requested`]);
 
-  onInterrupt("The restart goes on.");
-  const ended = await follow(patience, async () => {
+  onInterrupt("The restart continues in the cluster.");
+  const ended = await follow(waitFlags, async () => {
     const present = await memberPods(session, cluster);
     const now = await reread(session, cluster);
     const renewed =
       present.length === now.spec?.size &&
       present.every((pod) => !old.has(pod.metadata.uid) && conditionOf(pod.status, "Ready")?.status === "True");
-    return renewed && isWhole(now) ? { ended: now } : progressOf(now);
+    return renewed && isAtFullSize(now) ? { ended: now } : progressOf(now);
   });
   return print(session, ended.object, [`${name}: every member has restarted.`]);
 }
@@ -54,10 +56,12 @@ async function clusterOfMember(session: Session, member: string): Promise<Cluste
   const all = await findClusters(session);
   const cluster = all.find((candidate) => namesIn(candidate).includes(member));
   if (cluster) return cluster;
-  throw new Error(`"${member}" is not a member of any cluster in ${placeOf(session)}; kubectl etcd status lists them`);
+  throw new Error(
+    `"${member}" is not a member of any cluster in ${describeNamespace(session)}; kubectl etcd status lists them`,
+  );
 }
 
-/** A Pod that is made again on its claim has lost the annotation, so this is repeated until the member has gone. */
+/** A Pod that is recreated on its PVC loses the annotation, so the caller repeats this until the member is gone. */
 async function annotateForReplacement({ client }: Session, { namespace }: Cluster, name: string): Promise<boolean> {
   const pod = await client.get(pods, { namespace, name });
   if (pod && annotationOf(pod, "replace") === undefined) {
@@ -70,7 +74,7 @@ async function annotateForReplacement({ client }: Session, { namespace }: Cluste
   return pod !== undefined;
 }
 
-async function replace(member: string, patience: Patience, command: Command) {
+async function replace(member: string, waitFlags: WaitFlags, command: Command) {
   const session = await openSession(command);
   const cluster = await clusterOfMember(session, member);
   requireMembers(cluster);
@@ -79,15 +83,15 @@ async function replace(member: string, patience: Patience, command: Command) {
     throw new Error(`replacing a member takes quorum, but ${available.message}; see kubectl etcd recover --help`);
   }
   if (!(await annotateForReplacement(session, cluster, member))) {
-    throw new Error(`${member} has no Pod, so the operator is mending it already; see kubectl etcd status`);
+    throw new Error(`${member} has no Pod, so the operator is already repairing it; see kubectl etcd status`);
   }
-  if (!patience.wait) return print(session, cluster.object, [`${member}: replacement requested`]);
+  if (!waitFlags.wait) return print(session, cluster.object, [`${member}: replacement requested`]);
 
-  onInterrupt("The replacement goes on.");
-  const ended = await follow(patience, async () => {
+  onInterrupt("The replacement continues in the cluster.");
+  const ended = await follow(waitFlags, async () => {
     const now = await reread(session, cluster);
     if (namesIn(now).includes(member)) await annotateForReplacement(session, cluster, member);
-    else if (isWhole(now)) return { ended: now };
+    else if (isAtFullSize(now)) return { ended: now };
     return progressOf(now);
   });
   const successors = namesIn(ended).filter((other) => !namesIn(cluster).includes(other));
@@ -97,13 +101,13 @@ async function replace(member: string, patience: Patience, command: Command) {
 }
 
 export const restartCommand = () =>
-  withPatience(new Command("restart"))
+  withWaitFlags(new Command("restart"))
     .description("give every member a new Pod, one at a time")
     .argument("<cluster>")
     .action(restart);
 
 export const replaceCommand = () =>
-  withPatience(new Command("replace"))
+  withWaitFlags(new Command("replace"))
     .description("replace a member, and its data, with a new one")
     .argument("<member>", "its name, as status shows it")
     .action(replace);

@@ -1,4 +1,4 @@
-/** Tells whether any operator is at work on an object. Without one, its status is only the last that was written. */
+/** Finds out from the Leases whether an operator manages an object. If none does, its status may be out of date. */
 import { skipReason } from "../../controllers/shared/scope.ts";
 import { type KubeObject, type Lease, leases, type Pod, pods } from "../../framework/index.ts";
 import { unlessForbidden } from "./clusters.ts";
@@ -6,20 +6,21 @@ import type { Session } from "./session.ts";
 
 export interface RunningOperator {
   namespace: string;
-  /** Undefined where its Pod cannot be read, or it runs outside one. */
+  /** Undefined if its Pod cannot be read, or if it runs outside a Pod. */
   clusterWide?: boolean;
 }
 
 export interface Operators {
   running: RunningOperator[];
-  /** Whose Leases could be read. */
+  /** Where RBAC allowed the Leases to be listed. */
   seen: "everywhere" | "namespace" | "nowhere";
 }
 
-/** Well over a Lease's 15 s, for the sake of a laptop's clock. */
-const lapsesAfter = 60_000;
+/** This is well over a Lease's duration of 15 s, because the user's clock may be off. */
+const leaseExpiresAfter = 60_000;
 
-const isHeld = ({ spec }: Lease) => spec?.holderIdentity && Date.now() - Date.parse(spec.renewTime ?? "") < lapsesAfter;
+const isHeld = ({ spec }: Lease) =>
+  spec?.holderIdentity && Date.now() - Date.parse(spec.renewTime ?? "") < leaseExpiresAfter;
 
 const runsClusterWide = ({ spec }: Pod) =>
   spec?.containers.some(({ command = [], args = [] }) =>
@@ -32,7 +33,7 @@ export async function findOperators(session: Session, lease = "etcd-operator"): 
   const namespace = session.allNamespaces ? undefined : session.namespace;
   const all = await unlessForbidden(client.list(leases, { fieldSelector: "metadata.namespace!=kube-node-lease" }));
   const found = all ?? (await unlessForbidden(client.list(leases, { namespace })));
-  // An operator with a selector adds to the name, after a dot.
+  // An operator with --selector appends a dot and a hash to the Lease's name.
   const own = (found ?? []).filter(({ metadata }) => metadata.name.split(".")[0] === lease);
   const running = own.filter(isHeld).map(async ({ metadata: { namespace = "" }, spec }) => {
     const pod = await client.get(pods, { namespace, name: spec?.holderIdentity ?? "" }).catch(() => undefined);
@@ -48,10 +49,10 @@ interface Managed {
 
 const wantsClusterWide = ({ namespace, object }: Managed) => !skipReason({ namespace, clusterWide: true }, object);
 
-export const canTell = (managed: Managed, { seen }: Operators) =>
+export const canSeeOperators = (managed: Managed, { seen }: Operators) =>
   seen === "everywhere" || (seen === "namespace" && !wantsClusterWide(managed));
 
-/** The cure, if no operator manages the object. */
+/** Says what to do if no operator manages the object. Undefined if one does, or if RBAC hides the answer. */
 export function howToManage(managed: Managed, operators: Operators): string | undefined {
   const { namespace, object } = managed;
   const clusterWide = wantsClusterWide(managed);
@@ -60,9 +61,9 @@ export function howToManage(managed: Managed, operators: Operators): string | un
   const fits = (operator: RunningOperator) =>
     (operator.clusterWide ?? clusterWide) === clusterWide &&
     (operator.namespace === namespace || (clusterWide && operator.clusterWide !== false));
-  if (!canTell(managed, operators) || operators.running.some(fits)) return undefined;
+  if (!canSeeOperators(managed, operators) || operators.running.some(fits)) return undefined;
   if (clusterWide) return skipReason({ namespace, clusterWide: false }, object);
   return operators.running.some((operator) => operator.clusterWide)
     ? "annotate it etcd.database.coreos.com/scope=clusterwide for the cluster-wide operator, or run one in its namespace"
-    : `install the operator in namespace ${namespace}, or see why its Pod there does not run`;
+    : `install the operator in namespace ${namespace}, or find out why its Pod there is not running`;
 }

@@ -1,8 +1,8 @@
-/** Results go to stdout and everything else to stderr. Only a terminal gets colour. */
+/** Prints the plugin's output. Results go to stdout and everything else to stderr. Only a terminal gets colour. */
 import { stripVTControlCharacters, styleText } from "node:util";
 import type { Session } from "./session.ts";
 
-/** Whoever can write an object must not be able to drive the reader's terminal. */
+/** Strips control characters, so that text from a Kubernetes object cannot control the user's terminal. */
 export const plain = (text: string) => stripVTControlCharacters(text).replace(/\p{Cc}+/gu, " ");
 
 export const paint = (colour: "bold" | "green" | "yellow" | "red", text: string) =>
@@ -10,7 +10,7 @@ export const paint = (colour: "bold" | "green" | "yellow" | "red", text: string)
 
 export const note = (text: string) => console.error(plain(text));
 
-/** Prints `value` under `-o`, and otherwise the lines. */
+/** Prints `value` as JSON or YAML if `-o` was given, and otherwise prints `lines`. */
 export async function print({ output }: Pick<Session, "output">, value: unknown, lines: string[]): Promise<void> {
   const json = JSON.stringify(value, null, 2);
   const text =
@@ -38,7 +38,7 @@ export function bytes(count: number | undefined): string | undefined {
   return `${Number((count / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** A length of time in its largest unit that gives at least two. */
+/** Formats a duration in the largest unit of which it has at least two, such as `90s` or `3h`. */
 export function span(milliseconds: number): string {
   const seconds = Math.max(0, milliseconds) / 1000;
   const [unit, length] = Object.entries({ d: 86_400, h: 3600, m: 60 }).find(([, n]) => seconds >= 2 * n) ?? ["s", 1];

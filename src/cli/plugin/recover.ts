@@ -1,21 +1,21 @@
-/** `kubectl etcd recover`: gives the cluster controller a person's word that the missing members will not return. */
+/** `kubectl etcd recover`: confirms to the cluster controller that the missing members will not return. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { recoverAnnotation } from "../../controllers/cluster/model/annotations.ts";
 import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
-import { type Cluster, findCluster, requireAwake, reread } from "./clusters.ts";
+import { type Cluster, findCluster, requireActive, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
-import { follow, onInterrupt, type Patience, type Progress, progressOf, withPatience } from "./follow.ts";
+import { follow, onInterrupt, type WaitFlags, type Progress, progressOf, withWaitFlags } from "./follow.ts";
 import { annotation } from "./members.ts";
 import { plain, print } from "./output.ts";
 import { openSession } from "./session.ts";
 
-/** Why a rebuild would do harm or no good. An operator that merely cannot reach the members knows of no loss. */
+/** Says why a rebuild would be harmful or useless. That the operator cannot reach the members does not prove a loss. */
 export function reasonNotToRecover({ name, spec, status }: Cluster): string | undefined {
   const available = conditionOf(status, "Available");
   if (status.rebuild) {
-    // Stopping may wait for this very word.
+    // In the phase Stopping, the rebuild may be waiting for this confirmation.
     return status.rebuild.phase === "Stopping" ? undefined : `"${name}" is being rebuilt from ${status.rebuild.source}`;
   }
   if (available?.status === "True") return `"${name}" has quorum, so there is nothing to recover`;
@@ -26,20 +26,21 @@ export function reasonNotToRecover({ name, spec, status }: Cluster): string | un
   return `"${name}" is not known to have lost quorum: ${available?.message ?? "no operator has looked at it"}`;
 }
 
-function outcome(before: Cluster, now: Cluster): Progress<{ cluster: Cluster; words: string; failed?: boolean }> {
+function outcome(before: Cluster, now: Cluster): Progress<{ cluster: Cluster; description: string; failed?: boolean }> {
   const { rebuild, rebuilds: [last] = [] } = now.status;
   const available = conditionOf(now.status, "Available")?.status === "True";
   const fresh = last && last.id !== before.status.rebuilds?.[0]?.id ? last : undefined;
-  if (fresh?.failure && !fresh.badSnapshot) return { ended: { cluster: now, words: outcomeOf(fresh), failed: true } };
+  if (fresh?.failure && !fresh.badSnapshot)
+    return { ended: { cluster: now, description: outcomeOf(fresh), failed: true } };
   if (rebuild || !available) return progressOf(now);
-  const words = fresh && !fresh.failure ? outcomeOf(fresh) : "quorum returned by itself, and nothing was rebuilt";
-  return { ended: { cluster: now, words } };
+  const description = fresh && !fresh.failure ? outcomeOf(fresh) : "quorum returned by itself, and nothing was rebuilt";
+  return { ended: { cluster: now, description } };
 }
 
-async function recover(name: string, flags: Patience & { yes?: boolean }, command: Command) {
+async function recover(name: string, flags: WaitFlags & { yes?: boolean }, command: Command) {
   const session = await openSession(command);
   const check = (cluster: Cluster) => {
-    requireAwake(cluster);
+    requireActive(cluster);
     const reason = reasonNotToRecover(cluster);
     if (reason) throw new Error(reason);
     return cluster;
@@ -52,19 +53,19 @@ async function recover(name: string, flags: Patience & { yes?: boolean }, comman
     "Go ahead only if those members are stopped for good: if they still run, clients can see two histories.",
   ];
   await confirm(name, consequence, flags.yes);
-  // The question may have waited for a long time.
+  // Check again, because the prompt may have been open for a long time.
   const { object } = check(await reread(session, cluster));
   const asked = await session.client.patch(clusters, object.metadata, annotation(object, recoverAnnotation, clusterID));
   if (!flags.wait) return print(session, asked, [`${name}: recovery requested`]);
 
-  onInterrupt("The recovery goes on.");
+  onInterrupt("The recovery continues in the cluster.");
   const ended = await follow(flags, async () => outcome(cluster, await reread(session, cluster)));
-  if (ended.failed) throw new Error(`${ended.words}. The operator will try again`);
-  return print(session, ended.cluster.object, [plain(`${name}: ${ended.words}.`)]);
+  if (ended.failed) throw new Error(`${ended.description}. The operator will try again`);
+  return print(session, ended.cluster.object, [plain(`${name}: ${ended.description}.`)]);
 }
 
 export const recoverCommand = () =>
-  withPatience(new Command("recover"))
+  withWaitFlags(new Command("recover"))
     .description("rebuild a cluster that has lost quorum for good, from its survivors")
     .argument("<cluster>")
     .option("-y, --yes", "do not ask")

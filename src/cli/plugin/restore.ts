@@ -1,49 +1,94 @@
-/** `kubectl etcd restore`: an EtcdRestore, confirmed first and followed to its end. */
+/** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
+import { confirmAnnotation } from "../../controllers/restore/receipt.ts";
 import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
+import { messageOf } from "../../framework/index.ts";
 import { findBackups } from "./backups.ts";
-import { findCluster, Gone, metadataFor, requireAwake } from "./clusters.ts";
+import { type Cluster, findCluster, metadataFor, ObjectDeleted, requireActive, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
-import { follow, onInterrupt, type Patience, type Progress, Unfinished, untouched, withPatience } from "./follow.ts";
+import {
+  follow,
+  onInterrupt,
+  type WaitFlags,
+  type Progress,
+  WaitTimedOut,
+  notReconciled,
+  withWaitFlags,
+} from "./follow.ts";
+import { annotation } from "./members.ts";
 import { note, plain, print } from "./output.ts";
 import { openSession, type Session } from "./session.ts";
 import { parseTarget, sourceAmong, type SourceFlags, sourceInStore } from "./source.ts";
 import { withStoreFlags } from "./store.ts";
 
-async function progressOf({ client }: Session, { metadata }: EtcdRestore): Promise<Progress<EtcdRestore>> {
+const v2KeysWouldBeLost = "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost";
+
+/** If the plugin has `confirmed` the restore, the phase Refused lasts only until the operator sees that. */
+async function progressOf(
+  { client }: Session,
+  { metadata }: EtcdRestore,
+  confirmed: boolean,
+): Promise<Progress<EtcdRestore>> {
   const restore = await client.get(restores, metadata);
-  if (!restore) throw new Gone(`EtcdRestore "${metadata.name}" was deleted`);
+  if (!restore) throw new ObjectDeleted(`EtcdRestore "${metadata.name}" was deleted`);
   const { phase } = restore.status ?? {};
-  if (!phase) return untouched;
+  if (!phase) return notReconciled;
+  if (phase === "Refused" && confirmed)
+    return { doing: "waiting for the operator to accept the confirmation", idle: true };
   if (["Succeeded", "Failed", "Refused"].includes(phase)) return { ended: restore };
   return { doing: `${phase}: ${conditionOf(restore.status, "Progressing")?.message ?? "under way"}` };
 }
 
-/** One that has not begun is withdrawn, or it would rewind the data whenever an operator came back. */
-async function giveUp({ client }: Session, { metadata }: EtcdRestore, { message }: Unfinished): Promise<never> {
+/** Deletes a restore that has not begun. Otherwise it would rewind the data later, when nobody expects it. */
+async function withdrawIfNotBegun({ client }: Session, { metadata }: EtcdRestore, cause: unknown): Promise<never> {
   const restore = await client.get(restores, metadata);
-  if (!restore || (restore.status?.phase ?? "Pending") !== "Pending")
-    throw new Error(`${message}. The restore goes on`);
+  if (!restore || !["Pending", "Refused"].includes(restore.status?.phase ?? "Pending"))
+    throw new Error(`${messageOf(cause)}. The restore continues in the cluster`);
   await client.delete(restores, restore);
-  throw new Error(`${message}. The restore had not begun, and was withdrawn`);
+  throw new Error(`${messageOf(cause)}. The restore had not begun, and was withdrawn`);
 }
 
-async function restore(name: string, flags: SourceFlags & Patience & { yes?: boolean }, command: Command) {
+/** Tells the operator that the user has accepted the loss of the v2 keys, so that it does not refuse the restore. */
+async function confirmRestore(session: Session, restore: EtcdRestore) {
+  const { metadata } = restore;
+  await session.client
+    .patch(restores, metadata, annotation(restore, confirmAnnotation, metadata.uid ?? ""))
+    .catch((error: unknown) => withdrawIfNotBegun(session, restore, error));
+}
+
+/** A refused restore is deleted, because it would start by itself as soon as the cause of the refusal was gone. */
+async function withdrawRefused(session: Session, cluster: Cluster, restore: EtcdRestore): Promise<never> {
+  await session.client.delete(restores, restore);
+  const { v2Keys } = (await reread(session, cluster)).status;
+  const cause = v2Keys ? `, as ${v2KeysWouldBeLost}` : "";
+  throw new Error(
+    `the operator wants this restore confirmed again${cause}. It changed nothing, and was withdrawn; to go ahead, run this command again`,
+  );
+}
+
+async function restore(name: string, flags: SourceFlags & WaitFlags & { yes?: boolean }, command: Command) {
   const direct = sourceInStore(flags);
   const session = await openSession(command);
   const cluster = await findCluster(session, name);
-  requireAwake(cluster);
-  const { rebuild } = cluster.status;
+  requireActive(cluster);
+  const { rebuild, v2Keys = false } = cluster.status;
   if (rebuild) throw new Error(`"${name}" is being rebuilt from ${rebuild.source}; wait until that has ended`);
+  // --yes is written into scripts in advance, so it cannot stand for accepting a loss that nobody has seen.
+  if (v2Keys && flags.yes) {
+    throw new Error(
+      `${v2KeysWouldBeLost}, so nothing was done; move them to the v3 API, or run this without --yes and confirm`,
+    );
+  }
   const source = direct ?? sourceAmong(await findBackups(session), cluster, flags);
   const wanted = { metadata: metadataFor(cluster, Date.now()), spec: { etcdCluster: { name }, ...source.spec } };
-  // Nobody is asked to confirm what RBAC or the schema would then refuse.
+  // A dry run comes first, so that the user is not asked to confirm what RBAC or the schema would refuse.
   await session.client.create(restores, wanted, { dryRun: true });
   const place = `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()})`;
   const consequence = [
-    `This replaces all data of ${place} with ${source.words}.`,
+    `This replaces all data of ${place} with ${source.description}.`,
     "Later writes are lost, and clients are without etcd for a moment.",
+    ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : []),
   ];
   await confirm(name, consequence, flags.yes);
   if (source.newest && !flags.yes && sourceAmong(await findBackups(session), cluster, flags).newest !== source.newest) {
@@ -51,20 +96,19 @@ async function restore(name: string, flags: SourceFlags & Patience & { yes?: boo
   }
 
   const created = await session.client.create(restores, wanted);
+  if (v2Keys) await confirmRestore(session, created);
   const subject = `etcdrestore/${created.metadata.name}`;
   if (!flags.wait) return print(session, created, [`${subject} created`]);
   note(`${subject} created`);
   onInterrupt(
-    `The restore goes on. Until Stopping, this calls it off: kubectl delete -n ${cluster.namespace} ${subject}`,
+    `The restore continues in the cluster. To cancel it before the phase Stopping: kubectl delete -n ${cluster.namespace} ${subject}`,
   );
-  const ended = await follow(flags, () => progressOf(session, created)).catch((error: unknown) =>
-    error instanceof Unfinished ? giveUp(session, created, error) : Promise.reject(error),
+  const ended = await follow(flags, () => progressOf(session, created, v2Keys)).catch((error: unknown) =>
+    error instanceof WaitTimedOut ? withdrawIfNotBegun(session, created, error) : Promise.reject(error),
   );
-  const { succeeded, reason = "" } = ended.status ?? {};
-  if (!succeeded)
-    throw new Error(
-      `the restore failed: ${reason.replace("Set etcdBackup.lineage to", "Pass --lineage with").replace("Set etcdBackup.clusterID to", "Pass --cluster-id with")}`,
-    );
+  const { phase, succeeded, reason = "" } = ended.status ?? {};
+  if (phase === "Refused") return withdrawRefused(session, cluster, ended);
+  if (!succeeded) throw new Error(`the restore failed: ${reason}`);
   return print(session, ended, [plain(`${name}: ${conditionOf(ended.status, "Succeeded")?.message}.`)]);
 }
 
@@ -72,7 +116,7 @@ const inStore = ["s3", "abs"];
 
 export const restoreCommand = () =>
   withStoreFlags(
-    withPatience(new Command("restore"))
+    withWaitFlags(new Command("restore"))
       .description("replace a cluster's data, by default with the newest that is backed up")
       .argument("<cluster>")
       .option("--from <backup>", "the EtcdBackup to restore from")

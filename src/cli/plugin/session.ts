@@ -7,7 +7,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { createClient, defaultNamespace, type KubeClient, loadKubeConfig, messageOf } from "../../framework/index.ts";
 import { type Connection, withConnectionFlags } from "../flags.ts";
 
-export type Format = "json" | "yaml";
+type Format = "json" | "yaml";
 
 interface Flags extends Connection {
   namespace?: string;
@@ -22,7 +22,7 @@ export interface Session {
   namespace: string;
   allNamespaces: boolean;
   output?: Format;
-  /** What makes kubectl itself reach the same place as the same user. */
+  /** The flags that make kubectl use the same cluster, namespace and user. */
   kubectlFlags: string[];
 }
 
@@ -41,7 +41,7 @@ export const withSessionFlags = (command: Command) =>
     .option("--as <user>", "the user to impersonate")
     .option("-o, --output <format>", "json or yaml", format);
 
-/** kubectl merges several files by rules that client-node does not follow, so it is asked for the result. */
+/** kubectl merges several kubeconfig files by rules that client-node does not follow, so kubectl does the merging. */
 async function mergedConfig(context: string | undefined): Promise<KubeConfig> {
   const view = ["config", "view", "--minify", "--flatten", ...(context ? [`--context=${context}`] : [])];
   const { stdout } = await promisify(execFile)("kubectl", view).catch((error: unknown) => {
@@ -66,7 +66,7 @@ export async function openSession(command: Command): Promise<Session> {
   if (kubeConfig !== loaded) kubeConfig.loadFromCluster();
   if (as) Object.assign(kubeConfig.getCurrentUser() ?? {}, { impersonateUser: as });
   const namespace = flags.namespace || defaultNamespace(loaded);
-  // Naming the context keeps a `kubectl config use-context` in another window from splitting one command in two.
+  // Pin the context, in case `kubectl config use-context` is run in another terminal during this command.
   const context = kubeConfig === loaded ? kubeConfig.getCurrentContext() : undefined;
   return {
     client: createClient(kubeConfig, { timeout, name: "kubectl-etcd" }),
@@ -80,5 +80,5 @@ export async function openSession(command: Command): Promise<Session> {
   };
 }
 
-export const placeOf = ({ allNamespaces, namespace }: Session) =>
+export const describeNamespace = ({ allNamespaces, namespace }: Session) =>
   allNamespaces ? "any namespace" : `namespace ${namespace}`;

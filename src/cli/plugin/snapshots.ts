@@ -1,20 +1,22 @@
-/** `kubectl etcd snapshots`. A laptop may not reach the store, so it lists what the operator last saw there. */
+/**
+ * `kubectl etcd snapshots`. The user's machine may not reach the store, so it lists what the backups' status records.
+ */
 import { Command } from "commander";
 import { type Backup, findBackups, isCurrent, pathOf } from "./backups.ts";
 import { findClusters } from "./clusters.ts";
 import { bytes, note, print, table } from "./output.ts";
-import { openSession, placeOf } from "./session.ts";
+import { openSession, describeNamespace } from "./session.ts";
 
 export function snapshotsOf(backup: Backup) {
   const { snapshots, lastBackup, lastSuccessDate: date, etcdRevision: revision } = backup.status;
-  // An earlier release listed nothing, and the CoreOS operator did not even record the path.
+  // Status from an earlier release has no list, and status from the CoreOS operator has no path either.
   const last = date ? [{ path: lastBackup?.path ?? pathOf(backup), date, revision, size: lastBackup?.size }] : [];
   return snapshots ?? last;
 }
 
 const originOf = ({ namespace, name, cluster }: Backup) => ({ namespace, backup: name, cluster });
 
-export function restorable(backups: Backup[]) {
+function restorable(backups: Backup[]) {
   const snapshots = backups.flatMap((backup) =>
     snapshotsOf(backup).map(({ size, ...snapshot }) => ({ ...originOf(backup), ...snapshot, sizeBytes: size })),
   );
@@ -37,11 +39,11 @@ function linesOf({ snapshots, windows }: ReturnType<typeof restorable>, allNames
           ["NAMESPACE", "CLUSTER", "BACKUP", ...heads].slice(skip),
           rows.map((row) => row.slice(skip)),
         );
-  const points = list(
+  const snapshotRows = list(
     ["TAKEN", "REVISION", "SIZE", "SNAPSHOT"],
     snapshots.map((s) => [s.namespace, s.cluster, s.backup, s.date, s.revision, bytes(s.sizeBytes), s.path]),
   );
-  const stretches = list(
+  const windowRows = list(
     ["FROM", "TO", "REVISIONS", "TIMELINE"],
     windows.map(({ namespace, cluster, backup, from, to, current, timeline }) => [
       namespace,
@@ -54,9 +56,9 @@ function linesOf({ snapshots, windows }: ReturnType<typeof restorable>, allNames
     ]),
   );
   return [
-    ...points,
-    ...(stretches.length > 0 ? ["", "Any moment within these, with restore --to:"] : []),
-    ...stretches,
+    ...snapshotRows,
+    ...(windowRows.length > 0 ? ["", "Any moment within these, with restore --to:"] : []),
+    ...windowRows,
   ];
 }
 
@@ -71,7 +73,7 @@ export const snapshotsCommand = () =>
       if (name !== undefined && backups.length === 0) await findClusters(session, name);
       const found = restorable(backups);
       await print(session, found, linesOf(found, session.allNamespaces));
-      if (found.snapshots.length === 0) note(`No snapshot found in ${placeOf(session)}.`);
+      if (found.snapshots.length === 0) note(`No snapshot found in ${describeNamespace(session)}.`);
       for (const backup of backups) {
         const older = (backup.status.snapshotCount ?? 0) - snapshotsOf(backup).length;
         if (older > 0) note(`EtcdBackup ${backup.name} has ${older} older snapshots under ${pathOf(backup)}.`);

@@ -3,7 +3,7 @@ import { InvalidArgumentError } from "commander";
 import { z } from "zod";
 import { timestamp } from "../../api/kind.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
-import { backsUp, type Backup, backupNamed, pathOf, reachOf, storageAt } from "./backups.ts";
+import { backsUp, type Backup, backupNamed, pathOf, newestDataTime, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { ago } from "./output.ts";
 import { snapshotsOf } from "./snapshots.ts";
@@ -19,14 +19,14 @@ export interface SourceFlags extends StoreFlags {
 }
 
 export interface Source {
-  /** An EtcdRestore's spec, but for the cluster. */
+  /** The EtcdRestore's spec, without `etcdCluster`. */
   spec: object;
-  words: string;
-  /** The snapshot that the words name, where the spec says only "the newest". */
+  description: string;
+  /** The snapshot that the description names, if the spec only asks for the newest. */
   newest?: string;
 }
 
-/** A time without a zone is refused: an hour's misunderstanding is an hour's writes. */
+/** A time without a zone is refused, because a wrong guess at the zone would lose hours of writes. */
 export function parseTarget(text: string): Target {
   const word = text.trim();
   if (/^[1-9]\d*$/.test(word) && Number.isSafeInteger(Number(word))) return { revision: Number(word) };
@@ -42,8 +42,8 @@ export function sourceInStore(flags: SourceFlags): Source | undefined {
   const store = storeOf(flags);
   if (!store) return undefined;
   const { to: target } = flags;
-  const words = `${target ? `${momentOf(target)} of ${store.path}` : store.path}, whose data and age only the store knows`;
-  return { spec: { backupStorageType: store.type, ...store.fields, target }, words };
+  const description = `${target ? `${momentOf(target)} of ${store.path}` : store.path}, whose origin and age the plugin cannot check`;
+  return { spec: { backupStorageType: store.type, ...store.fields, target }, description };
 }
 
 const whoseData = ({ cluster, namespace, spec }: Backup) =>
@@ -55,18 +55,19 @@ function describe(backup: Backup, path: string): string {
   return `${path}, a snapshot of ${whoseData(backup)} taken ${ago(known.date)} at revision ${known.revision}`;
 }
 
-/** Says whose data a backup holds, and how far it reaches. */
+/** Says whose data a backup holds, and how recent it is. */
 function describeLatest(backup: Backup, { lineage, clusterId }: SourceFlags): string {
-  const reach = reachOf(backup, Date.now());
+  const newestTime = newestDataTime(backup, Date.now());
   if (clusterId ?? lineage)
     return `the data of the etcd cluster with ${clusterId ? `ID ${clusterId}` : `lineage ${lineage}`}`;
-  if (reach === undefined) return "which has stored nothing itself, so the data is that of whoever wrote to its path";
-  return `the data of ${whoseData(backup)}, stored up to ${timestamp(reach)} (${ago(timestamp(reach))})`;
+  if (newestTime === undefined)
+    return "which has stored nothing itself, so the data is that of whoever wrote to its path";
+  return `the data of ${whoseData(backup)}, stored up to ${timestamp(newestTime)} (${ago(timestamp(newestTime))})`;
 }
 
 function oneSnapshot(backup: Backup, path: string): Source {
   const { storageType: backupStorageType, encryption } = backup.spec;
-  return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, words: describe(backup, path) };
+  return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, description: describe(backup, path) };
 }
 
 function continuousOne(candidates: Backup[], cluster: string): Backup {
@@ -80,7 +81,7 @@ function continuousOne(candidates: Backup[], cluster: string): Backup {
   );
 }
 
-/** A cluster that was made again, empty, is soon the one with the newest backup. */
+/** Refuses to choose between lineages, because a cluster that was recreated empty soon has the newest backup. */
 function newestOne(candidates: Backup[], { lineage }: SourceFlags): Backup | undefined {
   const lineageOf = ({ status }: Backup) => status.lastBackup?.lineage;
   if (lineage) return candidates.find((backup) => lineageOf(backup) === lineage) ?? candidates[0];
@@ -107,14 +108,14 @@ export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "name
     throw new Error(`"${cluster.name}" has no EtcdBackup; pass --from with another cluster's, or --s3 or --abs`);
   }
   const { lastBackup, continuous } = backup.status;
-  // By the backup's name and not by a path, so that the operator refuses where that holds several clusters' data.
+  // Name the EtcdBackup instead of a path, so that the operator refuses if the path holds several clusters' data.
   const spec = { etcdBackup: { name: backup.name, lineage, clusterID }, target };
   const newest = target || lineage || clusterID || continuous ? undefined : lastBackup?.path;
   const moment = target ? momentOf(target) : continuous ? "the latest write" : "the newest snapshot";
   return {
     spec,
     newest,
-    words: newest
+    description: newest
       ? describe(backup, newest)
       : `${moment} of EtcdBackup ${backup.name}, ${describeLatest(backup, flags)}`,
   };

@@ -1,23 +1,24 @@
-/** `kubectl etcd status`. */
+/** `kubectl etcd status`: shows each cluster's members, conditions and backups. */
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
 import { isRunning } from "../../controllers/cluster/model/pod-status.ts";
 import { messageOf } from "../../framework/index.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
-import { backsUp, type Backup, findBackups, isCurrent, neglectOf } from "./backups.ts";
+import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./backups.ts";
 import { type Cluster, findClusters, memberPods, unlessForbidden } from "./clusters.ts";
-import { type Gauges, readGauges } from "./member-metrics.ts";
+import { type MemberMetrics, readMemberMetrics } from "./member-metrics.ts";
 import { findOperators, howToManage } from "./operators.ts";
 import { ago, bytes, type Cell, note, paint, plain, print, table } from "./output.ts";
-import { openSession, placeOf, type Session } from "./session.ts";
+import { openSession, describeNamespace, type Session } from "./session.ts";
 
-export function membersOf({ status }: Cluster, gauges: Map<string, Gauges>) {
+export function membersOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
   const { roster = [], members, leader: lastLeader } = status;
-  const leading = [...gauges].filter(([, { leads }]) => leads).map(([name]) => name);
-  const leader = leading.length === 1 ? leading[0] : gauges.get(lastLeader ?? "")?.leads === false ? "" : lastLeader;
-  const committed = Math.max(...[...gauges.values()].map(({ committed = 0 }) => committed));
+  const leading = [...memberMetrics].filter(([, { leads }]) => leads).map(([name]) => name);
+  const leader =
+    leading.length === 1 ? leading[0] : memberMetrics.get(lastLeader ?? "")?.leads === false ? "" : lastLeader;
+  const committed = Math.max(...[...memberMetrics.values()].map(({ committed = 0 }) => committed));
   return roster.map(({ name, role, id, node, version }) => {
-    const { size, applied } = gauges.get(name) ?? {};
+    const { size, applied } = memberMetrics.get(name) ?? {};
     return {
       name,
       id,
@@ -33,12 +34,12 @@ export function membersOf({ status }: Cluster, gauges: Map<string, Gauges>) {
 
 async function measure(session: Session, cluster: Cluster) {
   const { spec } = cluster;
-  const gauges = new Map<string, Gauges>();
+  const memberMetrics = new Map<string, MemberMetrics>();
   const pods = await unlessForbidden(memberPods(session, cluster));
   const failures = await Promise.all(
     (pods ?? []).filter(isRunning).map(async (pod) => {
       try {
-        if (spec) gauges.set(pod.metadata.name, await readGauges(session, { ...cluster, spec }, pod));
+        if (spec) memberMetrics.set(pod.metadata.name, await readMemberMetrics(session, { ...cluster, spec }, pod));
         return [];
       } catch (error) {
         return [{ name: pod.metadata.name, cause: messageOf(error) }];
@@ -48,12 +49,12 @@ async function measure(session: Session, cluster: Cluster) {
   const warnings = [...Map.groupBy(failures.flat(), ({ cause }) => cause)].map(
     ([cause, failed]) => `no size or lag for ${failed.map(({ name }) => name).join(", ")}: ${cause}`,
   );
-  return { gauges, warnings: pods ? warnings : ["no sizes or lag: RBAC does not allow you to list pods"] };
+  return { memberMetrics, warnings: pods ? warnings : ["no sizes or lag: RBAC does not allow you to list pods"] };
 }
 
 function waitOf({ object, status }: Cluster): string | undefined {
   const progress = conditionOf(status, "Progressing");
-  if (status.observedGeneration !== object.metadata.generation) return "an operator to take up the present spec";
+  if (status.observedGeneration !== object.metadata.generation) return "an operator to reconcile the current spec";
   return progress?.reason === "Settled" ? undefined : (progress?.message ?? progress?.reason);
 }
 
@@ -67,7 +68,7 @@ function summaryOf(backup: Backup) {
     path: status.lastBackup?.path,
     sizeBytes: status.lastBackup?.size,
     nextRunDate: status.nextRunDate,
-    problem: neglectOf(backup) ?? unmet?.message ?? unmet?.reason,
+    problem: whyStopped(backup) ?? unmet?.message ?? unmet?.reason,
     continuous: status.continuous && {
       restorableTo: status.continuous.windows?.[0]?.to,
       current: isCurrent(backup),
@@ -79,7 +80,7 @@ function summaryOf(backup: Backup) {
 
 async function reportOn(session: Session, cluster: Cluster, backups: Backup[] | undefined, cure: string | undefined) {
   const { name, namespace, spec, status } = cluster;
-  const { gauges, warnings } = await measure(session, cluster);
+  const { memberMetrics, warnings } = await measure(session, cluster);
   const own = backups?.filter(backsUp(cluster)).map(summaryOf);
   const [lastBackup] = own?.filter(({ date }) => date).sort((a, b) => (b.date ?? "").localeCompare(a.date ?? "")) ?? [];
   if (cure) warnings.unshift(`no operator manages this cluster, so its status may be out of date: ${cure}`);
@@ -88,10 +89,10 @@ async function reportOn(session: Session, cluster: Cluster, backups: Backup[] | 
     name,
     namespace,
     size: spec?.size,
-    members: membersOf(cluster, gauges),
+    members: membersOf(cluster, memberMetrics),
     conditions: status.conditions ?? [],
     lastBackup,
-    /** Finished one-shot backups pile up, so only those that go on, or have a problem, are listed. */
+    /** Finished one-shot backups accumulate, so this lists only those that will run again or have a problem. */
     backups: own?.filter(({ nextRunDate, continuous, problem }) => nextRunDate ?? continuous ?? problem),
     waitingFor: waitOf(cluster),
     warnings,
@@ -152,6 +153,6 @@ export const statusCommand = () =>
       const items = await inBatches(clusters, (one) => reportOn(session, one, backups, howToManage(one, operators)));
       const lines = items.flatMap((report, index) => [...(index > 0 ? ["", ""] : []), ...linesOf(report)]);
       await print(session, name && !session.allNamespaces ? items[0] : { items }, lines);
-      if (items.length === 0) note(`No EtcdCluster found in ${placeOf(session)}.`);
+      if (items.length === 0) note(`No EtcdCluster found in ${describeNamespace(session)}.`);
       for (const { name, warnings } of items) for (const warning of warnings) note(`Warning: ${name}: ${warning}`);
     });

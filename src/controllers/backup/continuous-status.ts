@@ -1,16 +1,17 @@
-/** The part of status that describes a continuous backup. */
+/** Computes `status.continuous` and the Streaming condition of a continuous backup. */
 import type { BackupStatus } from "../../api/backup.ts";
 import type { WindowStatus } from "../../api/continuous.ts";
 import type { Condition } from "../../api/kind.ts";
 import { hasBackedUp, isRefusedPath } from "./due.ts";
-import { type StreamState, momentOf } from "./model/progress.ts";
+import { condition } from "./model/condition.ts";
+import { type StreamState, pointInStatus } from "./model/progress.ts";
 import type { Observation } from "./observe.ts";
 
-export function continuousStatus({ config, history, flow }: Observation): BackupStatus["continuous"] {
+export function continuousStatus({ config, history, streamState }: Observation): BackupStatus["continuous"] {
   if (!config) return history.continuous && { ...history.continuous, lagSeconds: undefined };
   if (!config.continuous) return undefined;
   const stored = hasBackedUp(config, history) ? history.continuous : undefined;
-  const windows = (stored?.windows ?? []).map((window) => extended(window, flow?.head));
+  const windows = (stored?.windows ?? []).map((window) => extended(window, streamState?.head));
   const gaps = windows.flatMap(({ timeline, from }, index) => {
     const earlier = windows[index + 1];
     const missing = earlier?.timeline === timeline && earlier.to.revision < from.revision;
@@ -19,25 +20,25 @@ export function continuousStatus({ config, history, flow }: Observation): Backup
   const lagSeconds =
     config.suspended || isRefusedPath(history)
       ? undefined
-      : flow && flow.phase !== "starting"
-        ? flow.lagSeconds
+      : streamState && streamState.phase !== "starting"
+        ? streamState.lagSeconds
         : stored?.lagSeconds;
   return { windows, gaps, lagSeconds };
 }
 
 const extended = (window: WindowStatus, head: StreamState["head"]): WindowStatus =>
-  head?.window === window.id && head.revision > window.to.revision ? { ...window, to: momentOf(head) } : window;
+  head?.window === window.id && head.revision > window.to.revision ? { ...window, to: pointInStatus(head) } : window;
 
-export function streaming({ config, history, flow, generation }: Observation): Condition | undefined {
+export function streaming({ config, history, streamState, generation }: Observation): Condition | undefined {
   const type = "Streaming";
-  const stored = history.conditions?.find((condition) => condition.type === type);
-  if (!config) return stored && { type, status: "False", reason: "InvalidSpec" };
+  const stored = history.conditions?.find((each) => each.type === type);
+  if (!config) return stored && condition(type, false, { reason: "InvalidSpec" });
   if (!config.continuous) return undefined;
-  if (config.suspended) return { type, status: "False", reason: "Suspended" };
-  if (isRefusedPath(history)) return { type, status: "False", reason: "PathInUse" };
-  if (flow?.fault) return { type, status: "False", ...flow.fault };
-  if (flow?.phase === "streaming") return { type, status: "True", reason: "Following" };
-  // An operator that has just taken over says nothing until it knows better.
+  if (config.suspended) return condition(type, false, { reason: "Suspended" });
+  if (isRefusedPath(history)) return condition(type, false, { reason: "PathInUse" });
+  if (streamState?.fault) return condition(type, false, streamState.fault);
+  if (streamState?.phase === "streaming") return condition(type, true, { reason: "Following" });
+  // An operator that has just become the leader keeps the stored condition until its own stream reports.
   if (stored?.observedGeneration === generation) return stored;
-  return { type, status: "False", reason: "Pending", message: "The stream of changes has not started" };
+  return condition(type, false, { reason: "Pending", message: "The stream of changes has not started" });
 }

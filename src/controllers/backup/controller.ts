@@ -1,4 +1,4 @@
-/** The backup controller: observe, write status, plan one step, act. */
+/** The backup controller. Each pass observes an EtcdBackup, writes its status, and takes one planned step. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
 import type { ControllerSettings } from "../settings.ts";
@@ -72,7 +72,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     if (!backup) return { after: 100 };
     if (!observation.run) runs.forget(ref);
     report(operator, cached, observation);
-    tendFollower(ref, backup, observation, signal);
+    reconcileFollower(ref, backup, observation, signal);
 
     switch (step.kind) {
       case "releaseFinalizer":
@@ -87,7 +87,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         runs.stop(ref);
         return undefined;
       case "startRun":
-        startRun(backup, step.config, observation.flow?.snapshotRequest?.broken, signal);
+        startRun(backup, step.config, observation.streamState?.snapshotRequest?.broken, signal);
         return undefined;
       case "wait":
         return { after: Math.min(step.until - Date.now(), resync) };
@@ -96,16 +96,16 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     }
   }
 
-  function tendFollower(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
+  function reconcileFollower(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
     const { config, history, deleting } = observation;
     if (!config?.continuous || config.suspended || deleting || isRefusedPath(history)) return followers.stop(ref);
-    const order = {
+    const followerOptions = {
       identity: identityOf(backup),
       context: contextOf(backup, config, lease),
-      basis: { key: keyOfLast(config, history), window: history.lastBackup?.window },
+      lastSnapshot: { key: keyOfLast(config, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
     };
-    followers.keep(ref, order, lease);
+    followers.ensureRunning(ref, followerOptions, lease);
   }
 
   function startRun(backup: EtcdBackup, config: BackupConfig, broken: string | undefined, lease: AbortSignal) {
@@ -117,13 +117,13 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     };
     runs.start(backup.metadata, data, lease, (signal) => {
       const context = contextOf(backup, config, signal);
-      const announce = (attempt: Attempt) => writeAttempt(context.access.client, cache, backup, attempt);
+      const recordAttempt = (attempt: Attempt) => writeAttempt(context.access.client, cache, backup, attempt);
       const run = {
         ...context,
         history: backup.status ?? {},
         takeOver: mayTakeOver(backup),
         broken,
-        announce,
+        recordAttempt,
         setQueued,
       };
       return runBackup(run, signal).catch((error: unknown) =>
@@ -136,11 +136,11 @@ export function backupController(operator: Operator, options: BackupOptions): Co
 
 type RunData = Pick<RunState, "uid" | "generation"> & { queued: boolean };
 
-function runStateOf(config: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
-  if (!config?.ended) return config && { ...config.data, phase: config.data.queued ? "queued" : "running" };
-  const { result: success, error } = config.ended;
+function runStateOf(job: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
+  if (!job?.ended) return job && { ...job.data, phase: job.data.queued ? "queued" : "running" };
+  const { result: success, error } = job.ended;
   return {
-    ...config.data,
+    ...job.data,
     phase: "ended",
     outcome: success ? { success } : error ? { fault: faultOf(error) } : undefined,
   };

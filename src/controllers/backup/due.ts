@@ -1,38 +1,39 @@
-/** When the next run is due. It follows from stored status alone, so a restart neither skips nor doubles one. */
+/** Computes when the next run is due from stored status alone, so that a restart neither skips nor repeats a run. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { pastTime } from "../../api/clock.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { BackupConfig } from "./model/config.ts";
 import type { SnapshotRequest } from "./model/progress.ts";
 
-export const atOnce = 0;
+const atOnce = 0;
 
-/** A one-shot backup that failed so waits for an edit, as any later snapshot would be of another moment. */
-const final = new Set(["ObjectExists", "FailedEarlier"]);
+/** After these failures, a one-shot backup waits for an edit, because a retry would capture a different moment. */
+const permanentFailures = new Set<string>(["ObjectExists", "FailedEarlier"] satisfies Reason[]);
 
-interface Circumstances {
+interface DueInput {
   history: BackupStatus;
   generation: number;
   takeOver: boolean;
   now: number;
-  flow?: { snapshotRequest?: SnapshotRequest };
+  streamState?: { snapshotRequest?: SnapshotRequest };
 }
 
 export const isRefusedPath = ({ failures }: BackupStatus) => failures?.reason === "PathInUse";
 
-/** Undefined when none is. */
+/** Returns the time of the next run, or undefined if there will be none. */
 export function dueTime(
   config: BackupConfig,
-  { history, generation, takeOver, now, flow }: Circumstances,
+  { history, generation, takeOver, now, streamState }: DueInput,
 ): number | undefined {
-  const snapshotRequest = flow?.snapshotRequest;
+  const snapshotRequest = streamState?.snapshotRequest;
   const { schedule } = config;
   const { failures, lastSuccessDate } = history;
   if (config.suspended || isFinished(config, history)) return undefined;
   if (failures) {
     if (failures.generation !== generation || (takeOver && isRefusedPath(history))) return atOnce;
-    if (!schedule && final.has(failures.reason)) return undefined;
+    if (!schedule && permanentFailures.has(failures.reason)) return undefined;
     const failed = pastTime(failures.lastDate, now);
     if (!failed) return atOnce;
     return Math.min(failed + backOff(failures.count), schedule?.(failed) ?? Infinity);
@@ -45,10 +46,10 @@ export function dueTime(
   );
 }
 
-/** Even a wrong key is tried again, since a Secret is corrected with no edit of the spec. */
+/** Even wrong credentials are retried, because a Secret can be corrected without an edit to the spec. */
 const backOff = (failures: number) => Math.min(2 ** failures, 300) * 1000;
 
-/** Whether the spec's path has a backup. The CoreOS operator did not record the path, so its word is taken. */
+/** Whether the spec's path has a backup. The CoreOS operator did not record the path, so any success of its counts. */
 export function hasBackedUp(
   { destination }: BackupConfig,
   { lastBackup, lastSuccessDate, succeeded }: BackupStatus,
@@ -56,7 +57,7 @@ export function hasBackedUp(
   return lastBackup ? belongsTo(formatPath(destination), lastBackup.path) : Boolean(succeeded || lastSuccessDate);
 }
 
-/** Of the last snapshot, if that went to the spec's path. */
+/** Returns the object key of the last snapshot, if that was stored under the spec's path. */
 export const keyOfLast = (config: BackupConfig, history: BackupStatus) =>
   hasBackedUp(config, history) ? history.lastBackup?.path.slice(config.destination.bucket.length + 1) : undefined;
 

@@ -1,4 +1,4 @@
-/** Tells the log and the Events what has just been written into a backup's status. */
+/** Logs and records Events for what has just been written into a backup's status. */
 import type { Operator } from "../../framework/index.ts";
 import { parseWindowID } from "../../snapshots/formats/names.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
@@ -6,33 +6,33 @@ import type { Fault } from "./model/error.ts";
 import type { Success } from "./model/progress.ts";
 import type { Observation } from "./observe.ts";
 
-/** `backup` has the status from before. */
+/** `backup` still has the status from before the write. */
 export function report(operator: Operator, backup: EtcdBackup, observation: Observation): void {
-  const { outcome, invalid, generation, flow } = observation;
+  const { outcome, invalid, generation, streamState } = observation;
   const {
     metadata: { namespace, name },
     status,
   } = backup;
   const log = operator.log.child({ backup: { namespace, name } });
-  const tell = (type: "Normal" | "Warning", news?: Fault, details: object = {}) => {
-    if (!news) return;
-    const { reason, message } = news;
+  const emit = (type: "Normal" | "Warning", event?: Fault, details: object = {}) => {
+    if (!event) return;
+    const { reason, message } = event;
     log[type === "Normal" ? "info" : "warn"]({ ...details, reason }, message);
     operator.record(backup, { type, reason, message });
   };
   if (outcome?.success) {
     const { lastBackup, etcdRevision } = outcome.success;
     const message = `Stored revision ${etcdRevision} as ${lastBackup.path}`;
-    tell("Normal", { reason: "BackedUp", message }, lastBackup);
+    emit("Normal", { reason: "BackedUp", message }, lastBackup);
     const opening = newWindow(backup, outcome.success);
-    tell(opening?.reason === "Gap" ? "Warning" : "Normal", opening);
+    emit(opening?.reason === "Gap" ? "Warning" : "Normal", opening);
   }
   const newlyInvalid = status?.observedGeneration === generation ? undefined : invalid;
-  tell("Warning", outcome?.fault ?? outcome?.success.pruneFault ?? newlyInvalid);
-  const told = status?.conditions?.find(({ type }) => type === "Streaming")?.reason;
-  // Every continuous backup begins by waiting for a snapshot.
-  if (flow?.fault?.reason !== told && (!flow?.snapshotRequest || flow.snapshotRequest.broken))
-    tell("Warning", flow?.fault);
+  emit("Warning", outcome?.fault ?? outcome?.success.pruneFault ?? newlyInvalid);
+  const reported = status?.conditions?.find(({ type }) => type === "Streaming")?.reason;
+  // Every continuous backup begins by waiting for its first snapshot, which deserves no Warning.
+  if (streamState?.fault?.reason !== reported && (!streamState?.snapshotRequest || streamState.snapshotRequest.broken))
+    emit("Warning", streamState?.fault);
 }
 
 function newWindow({ status }: EtcdBackup, { lastBackup: { window }, etcdRevision }: Success): Fault | undefined {

@@ -1,7 +1,8 @@
-/** Gauges for each backup. They are read from the cache at each scrape, so they go when their object does. */
-import { Gauge, type Registry } from "prom-client";
+/** The Prometheus metrics of EtcdBackups. */
+import type { Registry } from "prom-client";
 import { duration, milliseconds } from "../../api/duration.ts";
 import type { ObjectRef } from "../../framework/index.ts";
+import { backupGauge } from "../shared/backup-gauge.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
 
 const epochSeconds = (date?: string) => Date.parse(date ?? "") / 1000;
@@ -13,19 +14,7 @@ export function registerBackupMetrics(
   lagOf: (ref: ObjectRef) => number | undefined,
 ): void {
   const gauge = (suffix: string, help: string, read: (backup: EtcdBackup) => number | undefined) =>
-    new Gauge({
-      name: `etcd_operator_backup_${suffix}`,
-      help,
-      labelNames: ["namespace", "name"],
-      registers: [registry],
-      collect() {
-        this.reset();
-        for (const backup of served()) {
-          const [{ namespace, name }, value] = [backup.metadata, read(backup)];
-          if (typeof value === "number" && Number.isFinite(value)) this.set({ namespace, name }, value);
-        }
-      },
-    });
+    backupGauge(registry, served, suffix, help, read);
   gauge("succeeded", "1 if the latest run stored a snapshot, 0 if it failed or none can start.", ({ status }) =>
     Number(status?.succeeded),
   );

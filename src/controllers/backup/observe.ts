@@ -16,12 +16,17 @@ export type Observation = ParsedConfig & {
   /** The stored status, with the outcome of a run that has just ended. */
   history: BackupStatus;
   outcome?: Outcome;
-  /** A run that has not ended. It is stale if it works for an earlier spec or object. */
+  /** A run that has not ended. It is stale if it was started for an earlier generation or UID. */
   run?: { queued: boolean; stale: boolean };
-  flow?: StreamReport;
+  streamState?: StreamReport;
 };
 
-export function observe(backup: EtcdBackup, run: RunState | undefined, now: number, flow?: StreamReport): Observation {
+export function observe(
+  backup: EtcdBackup,
+  run: RunState | undefined,
+  now: number,
+  streamState?: StreamReport,
+): Observation {
   const { uid, generation = 0, finalizers = [], deletionTimestamp } = backup.metadata;
   const outcome = run?.uid === uid ? run?.outcome : undefined;
   const stored = inherited(backup.status ?? {}, generation, now);
@@ -31,7 +36,7 @@ export function observe(backup: EtcdBackup, run: RunState | undefined, now: numb
     generation,
     finalizers,
     outcome,
-    flow,
+    streamState,
     deleting: Boolean(deletionTimestamp),
     takeOver: mayTakeOver(backup),
     history: run && outcome ? withOutcome(stored, outcome, run.generation, now) : stored,
@@ -42,7 +47,7 @@ export function observe(backup: EtcdBackup, run: RunState | undefined, now: numb
   };
 }
 
-/** The CoreOS operator recorded a failure in `Reason` alone. */
+/** Converts a failure that the CoreOS operator recorded, in `Reason` alone, to the current form. */
 function inherited(status: BackupStatus, generation: number, now: number): BackupStatus {
   if (status.observedGeneration !== undefined || !status.Reason) return status;
   const failures = { count: 1, lastDate: timestamp(now), reason: "FailedEarlier", message: status.Reason, generation };

@@ -1,9 +1,9 @@
-/** Decides the one thing to do about a backup. */
+/** Decides the next step for an EtcdBackup. It does no I/O. */
 import { dueTime } from "./due.ts";
 import type { BackupConfig } from "./model/config.ts";
 import type { Observation } from "./observe.ts";
 
-/** The CoreOS operator's. Nothing needs it, and it would block deletion for ever. */
+/** The CoreOS operator added this finalizer. Nothing needs it now, and it would block deletion for ever. */
 export const oldFinalizer = "backup-operator-periodic";
 
 export type Step =

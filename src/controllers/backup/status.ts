@@ -1,8 +1,9 @@
-/** A backup's status, as a function of what was observed. */
+/** Computes an EtcdBackup's status from the observation. It does no I/O. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
 import { continuousStatus, streaming } from "./continuous-status.ts";
 import { dueTime, hasBackedUp, isFinished } from "./due.ts";
+import { condition } from "./model/condition.ts";
 import type { Fault } from "./model/error.ts";
 import type { Observation } from "./observe.ts";
 
@@ -10,7 +11,7 @@ export function statusOf(observation: Observation): BackupStatus {
   const { config, invalid, history, generation, run, now } = observation;
   const failures = config && isFinished(config, history) ? undefined : history.failures;
   const fault = invalid ?? (failures as Fault | undefined);
-  // A one-shot backup that the CoreOS operator took stays taken, even if its spec could not run today.
+  // A one-shot backup that the CoreOS operator completed still counts as succeeded, even if its spec is now invalid.
   const succeeded = config
     ? !fault && hasBackedUp(config, history)
     : Boolean(invalid.oneShot && history.succeeded && !history.lastBackup);
@@ -28,13 +29,11 @@ export function statusOf(observation: Observation): BackupStatus {
     observedGeneration: generation,
     conditions: datedConditions(
       history.conditions,
-      conditions.map((condition) => ({ ...condition, observedGeneration: generation })),
+      conditions.map((each) => ({ ...each, observedGeneration: generation })),
       now,
     ),
   };
 }
-
-const unmet = (type: string, { reason, message }: Fault): Condition => ({ type, status: "False", reason, message });
 
 function ready(
   { config, history }: Observation,
@@ -44,30 +43,32 @@ function ready(
 ): Condition {
   const type = "Ready";
   if (config?.suspended && !isFinished(config, history)) {
-    return unmet(type, { reason: "Suspended", message: "No backups are taken while backupPolicy.suspend is true" });
+    return condition(type, false, {
+      reason: "Suspended",
+      message: "No backups are taken while backupPolicy.suspend is true",
+    });
   }
-  if (fault) return unmet(type, fault);
-  if (!succeeded) return unmet(type, { reason: "Pending", message: "The first backup to this path has not finished" });
+  if (fault) return condition(type, false, fault);
+  if (!succeeded)
+    return condition(type, false, { reason: "Pending", message: "The first backup to this path has not finished" });
   if (stream?.status === "False") return { type, status: "False", reason: stream.reason, message: stream.message };
-  return {
-    type,
-    status: "True",
+  return condition(type, true, {
     reason: "BackedUp",
     message: `Stored ${history.lastBackup?.path ?? "by an earlier operator"}`,
-  };
+  });
 }
 
 function running({ run }: Observation): Condition {
   const type = "Running";
-  if (!run) return { type, status: "False", reason: "Idle" };
-  if (run.queued) return unmet(type, { reason: "Queued", message: "Waiting for other backups to finish" });
-  return { type, status: "True", reason: "BackingUp" };
+  if (!run) return condition(type, false, { reason: "Idle" });
+  if (run.queued) return condition(type, false, { reason: "Queued", message: "Waiting for other backups to finish" });
+  return condition(type, true, { reason: "BackingUp" });
 }
 
 function pruned({ config, outcome, history }: Observation): Condition[] {
   const type = "Pruned";
   if (!config?.retention) return [];
-  if (!outcome?.success) return history.conditions?.filter((condition) => condition.type === type) ?? [];
+  if (!outcome?.success) return history.conditions?.filter((stored) => stored.type === type) ?? [];
   const { pruneFault } = outcome.success;
-  return [pruneFault ? unmet(type, pruneFault) : { type, status: "True", reason: "WithinLimits" }];
+  return [pruneFault ? condition(type, false, pruneFault) : condition(type, true, { reason: "WithinLimits" })];
 }

@@ -1,4 +1,4 @@
-/** The two writes to a backup's status. Both compare and swap, so a cache that is behind never starts a backup. */
+/** Writes a backup's status by compare-and-swap, so that a stale cache never starts a run. */
 import { isDeepStrictEqual } from "node:util";
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Cache, isConflict, type KubeClient } from "../../framework/index.ts";
@@ -8,7 +8,7 @@ import type { Attempt } from "./model/progress.ts";
 /** The backup is no longer the one that a run was planned for. */
 export class Superseded extends Error {}
 
-/** The backup with that status, or undefined if it has changed since it was read. */
+/** Returns the backup with the new status, or undefined if it has changed since it was read. */
 export async function writeStatus(
   client: KubeClient,
   cache: Cache<EtcdBackup>,
@@ -32,7 +32,7 @@ export async function writeAttempt(
   planned: EtcdBackup,
   attempt: Attempt,
 ): Promise<void> {
-  const basis = ({ metadata, status }: EtcdBackup) => [
+  const identity = ({ metadata, status }: EtcdBackup) => [
     metadata.uid,
     metadata.generation,
     status?.lastSuccessDate,
@@ -42,7 +42,7 @@ export async function writeAttempt(
     const { namespace, name } = planned.metadata;
     const current = await client.get(backups, { namespace, name });
     if (current) cache.remember(current);
-    if (!current || !isDeepStrictEqual(basis(current), basis(planned))) throw new Superseded();
+    if (!current || !isDeepStrictEqual(identity(current), identity(planned))) throw new Superseded();
     if (await writeStatus(client, cache, current, { ...current.status, attempt })) return;
   }
 }

@@ -1,8 +1,9 @@
 /**
- * Runs the rehearsals that EtcdBackups ask for, beside the queue. Status says that one is running before its Pod is
- * created, and until that is deleted, so a successor knows what to clear away.
+ * Runs the rehearsals that EtcdBackups ask for, as background jobs. Status records a rehearsal from before its Pod is
+ * created until that is deleted, so that the next leader knows what to clean up.
  */
 import { isDeepStrictEqual } from "node:util";
+import type { Reason } from "../../api/reasons.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { BackgroundJobs } from "../../runtime/background-jobs.ts";
@@ -15,7 +16,7 @@ import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
 import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
-const mostAtOnce = 2;
+const maxConcurrent = 2;
 const resync = 600_000;
 
 const asksForRehearsals = ({ spec }: EtcdBackup) => Boolean((spec as { verify?: unknown } | undefined)?.verify);
@@ -51,7 +52,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
 
   async function release(ref: ObjectRef, signal: AbortSignal) {
     const run = runs.get(ref);
-    // A run that is still winding down could create its Pod after this had looked for it.
+    // Wait for the run to end first, or it could create its Pod after the cleanup had looked for it.
     if (!run?.ended) return runs.stop(ref);
     await deleteRehearsalObjects(operator.client.withSignal(signal), run.data);
     runs.forget(ref);
@@ -71,7 +72,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     }
 
     const next = plan(backup, run?.data.metadata.uid === ref.uid ? run?.ended?.result : undefined, Date.now());
-    const queued = next.start && runs.running >= mostAtOnce;
+    const queued = next.start && runs.running >= maxConcurrent;
     const verification = queued ? { ...next.verification, runningSince: undefined } : next.verification;
     if (backup.status?.verification?.runningSince || (next.start && !queued))
       await deleteRehearsalObjects(client, backup);
@@ -94,9 +95,6 @@ function report(operator: Operator, backup: EtcdBackup, before: RehearsalResult 
     ? `Restored ${path} to revision ${revision} in ${duration}`
     : `The rehearsal failed: ${reason}`;
   operator.log[succeeded ? "info" : "warn"]({ backup: keyOf(backup.metadata) }, message);
-  operator.record(backup, {
-    type: succeeded ? "Normal" : "Warning",
-    reason: succeeded ? "Rehearsed" : "RehearsalFailed",
-    message,
-  });
+  const eventReason: Reason = succeeded ? "Rehearsed" : "RehearsalFailed";
+  operator.record(backup, { type: succeeded ? "Normal" : "Warning", reason: eventReason, message });
 }

@@ -1,23 +1,12 @@
 /** Rehearsals' metrics. They are read from status, so they outlive the process that ran the rehearsal. */
-import { Gauge, type Registry } from "prom-client";
+import type { Registry } from "prom-client";
 import type { Verification } from "../../api/rehearsal.ts";
+import { backupGauge } from "../shared/backup-gauge.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
 
 export function rehearsalMetrics(registry: Registry, rehearsed: () => EtcdBackup[]): void {
   const gauge = (name: string, help: string, read: (verification: Verification) => number | undefined) =>
-    new Gauge({
-      name: `etcd_operator_backup_verify_${name}`,
-      help,
-      labelNames: ["namespace", "name"],
-      registers: [registry],
-      collect() {
-        this.reset();
-        for (const { metadata, status } of rehearsed()) {
-          const value = read(status?.verification ?? {});
-          if (Number.isFinite(value)) this.set({ namespace: metadata.namespace, name: metadata.name }, value ?? 0);
-        }
-      },
-    });
+    backupGauge(registry, rehearsed, `verify_${name}`, help, ({ status }) => read(status?.verification ?? {}));
   gauge("succeeded", "1 if the latest rehearsal succeeded, 0 if it failed.", ({ last }) => Number(last?.succeeded));
   gauge("duration_seconds", "How long the latest rehearsal took.", ({ last }) => parseFloat(last?.duration ?? ""));
   gauge(

@@ -1,4 +1,4 @@
-/** Decides when a backup is rehearsed, and what its status says of that. */
+/** Decides when a backup is rehearsed, and computes `status.verification`. It does no I/O. */
 import { backupSpec } from "../../api/backup.ts";
 import { pastTime } from "../../api/clock.ts";
 import { milliseconds } from "../../api/duration.ts";
@@ -19,13 +19,13 @@ export interface Policy {
 export interface Plan {
   verification?: Verification;
   start?: Policy;
-  /** When to look again. */
+  /** When to reconcile again. */
   until?: number;
 }
 
 const longestTimeout = milliseconds("24h");
 
-/** Undefined without `verify`, and for a spec that the backup's own status calls invalid. */
+/** Returns undefined without `spec.verify`, and for an invalid spec, which the backup controller reports. */
 function policyOf(backup: EtcdBackup): Parsed<Policy> | undefined {
   const spec = parseSpec(backupSpec, backup.spec);
   if (!spec.ok || !spec.value.verify) return undefined;
@@ -35,10 +35,13 @@ function policyOf(backup: EtcdBackup): Parsed<Policy> | undefined {
     return { ok: false, problem: "spec.verify.timeout: must be from 1s to 24h" };
   }
   try {
-    const schedule = parseSchedule({ schedule: verify.schedule, timeZone: backupPolicy?.timeZone });
+    const schedule = parseSchedule(
+      { schedule: verify.schedule, timeZone: backupPolicy?.timeZone },
+      "spec.verify.schedule",
+    );
     return schedule && { ok: true, value: { schedule, timeout, image: verify.image, cluster: etcdCluster?.name } };
   } catch (error) {
-    return { ok: false, problem: messageOf(error).replace("backupPolicy.schedule", "verify.schedule") };
+    return { ok: false, problem: messageOf(error) };
   }
 }
 
@@ -56,12 +59,12 @@ export function plan(backup: EtcdBackup, ended: RehearsalResult | undefined, now
   }
   if (!backedUp) return { verification: last && past };
 
-  // An edit may have been the cure.
+  // A failed rehearsal is repeated at once after an edit, which may have fixed the cause.
   const again = !last || !pastTime(last.startDate, now) || (!last.succeeded && last.generation !== generation);
   const due = again ? now : policy.value.schedule(Date.parse(last.startDate));
   const nextRunDate = Number.isFinite(due) ? timestamp(due) : undefined;
   if (due > now) return { verification: { ...past, nextRunDate }, until: due };
-  // One that waits for its turn, or is begun again, has been due since it first was.
+  // A rehearsal that is queued or restarted keeps its original due time.
   const overdue = !ended && Date.parse(stored?.nextRunDate ?? "") <= now ? stored?.nextRunDate : nextRunDate;
   return { verification: { ...past, nextRunDate: overdue, runningSince: timestamp(now) }, start: policy.value };
 }

@@ -1,4 +1,4 @@
-/** Reads from a rehearsal's Pod how it is going. */
+/** Reads a rehearsal's progress or result from the status of its Pod. */
 import { z } from "zod";
 import type { Pod } from "../../framework/index.ts";
 import { hasEnded, isAt, causeInOutput, troubleOf } from "../cluster/model/pod-status.ts";

@@ -1,4 +1,4 @@
-/** The throwaway member. It listens on loopback alone, so only the check in its own Pod can reach it. */
+/** Builds a rehearsal's Pod, a temporary etcd member. It listens on loopback only, so no client can reach it. */
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
@@ -18,7 +18,7 @@ export const keyName = ({ metadata }: EtcdBackup) => `rehearsal-${metadata.uid}`
 
 export interface RehearsalSetup {
   backup: EtcdBackup;
-  /** That of the cluster that is backed up, whose Pods show what may run in this namespace. */
+  /** The spec of the cluster that is backed up. Its Pod settings are known to be admitted in this namespace. */
   spec: ClusterSpec;
   target: Target;
   images?: ImageDefaults;
@@ -60,7 +60,7 @@ const etcdCommand = [
   `--advertise-client-urls=http://${clientAddress}`,
 ];
 
-/** It takes none of the cluster's labels or variables, by which a Service or a listener could lead to it. */
+/** It copies none of the cluster's labels or environment variables, which could put it in a Service or open a port. */
 export function rehearsalPod(
   { backup, spec, target, images, operatorImage, timeout }: RehearsalSetup,
   suffix: string,
@@ -81,7 +81,7 @@ export function rehearsalPod(
     metadata: { ...metadataOf(backup), name: `${stem}-rehearsal-${suffix}`, annotations },
     spec: {
       restartPolicy: "Never",
-      // The kubelet stops it even if no operator is left to.
+      // The kubelet stops the Pod even if no operator is running.
       activeDeadlineSeconds: Math.ceil(timeout / 1000),
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,

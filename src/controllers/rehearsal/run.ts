@@ -1,4 +1,4 @@
-/** One rehearsal: restores the newest backup by the same steps as a seed, and waits for the check's word. */
+/** One rehearsal: restores the newest backup in the same way as a seed, and waits for the check container's result. */
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readClusterStatus } from "../../api/cluster-status.ts";
@@ -25,7 +25,7 @@ export interface Rehearsal {
   images?: ImageDefaults;
 }
 
-/** What is known so far, for the result of one that gets no further. */
+/** How far the rehearsal has come, which its result reports if it fails or times out. */
 interface Progress {
   path?: string;
   awaited: string;
@@ -33,7 +33,7 @@ interface Progress {
 
 const pollEvery = 500;
 
-/** The release that a real restore would run: the cluster's own, where there is one. */
+/** Uses the etcd release that a real restore would run, which is the cluster's own if the cluster exists. */
 async function settingsFor({ backup, policy, access, images }: Rehearsal, { record }: FoundSnapshot) {
   const { namespace } = backup.metadata;
   const cluster = policy.cluster ? await access.client.get(clusters, { namespace, name: policy.cluster }) : undefined;
@@ -51,13 +51,13 @@ async function awaitFindings(
   signal: AbortSignal,
 ): Promise<Findings> {
   for (let sent = false; ; await sleep(pollEvery, undefined, { signal })) {
-    const verdict = outcomeOfPod(await client.get(pods, metadata), Date.now());
-    if (verdict.kind === "passed") return verdict.findings;
-    if (verdict.kind === "failed") throw new Error(verdict.reason);
-    progress.awaited = verdict.kind === "waiting" ? verdict.for : "the backup to reach its Pod";
-    if (verdict.kind !== "receiving" || sent) continue;
+    const outcome = outcomeOfPod(await client.get(pods, metadata), Date.now());
+    if (outcome.kind === "passed") return outcome.findings;
+    if (outcome.kind === "failed") throw new Error(outcome.reason);
+    progress.awaited = outcome.kind === "waiting" ? outcome.for : "the backup to reach its Pod";
+    if (outcome.kind !== "receiving" || sent) continue;
     try {
-      await send(verdict.host);
+      await send(outcome.host);
       sent = true;
     } catch (error) {
       if (!isStarting(error)) throw error;
@@ -88,7 +88,7 @@ async function perform(rehearsal: Rehearsal, progress: Progress, signal: AbortSi
   throw new Error(`it holds revision ${findings.revision}, though it was stored as revision ${recorded}`);
 }
 
-/** Never rejects. One that is stopped has no result. */
+/** Never rejects. Resolves to undefined if the rehearsal was stopped. */
 export async function rehearse(rehearsal: Rehearsal, stopped: AbortSignal): Promise<RehearsalResult | undefined> {
   const { backup, policy } = rehearsal;
   const started = Date.now();

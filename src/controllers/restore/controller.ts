@@ -7,7 +7,7 @@ import { leaseName, selection, skipReason, watchedNamespace } from "../shared/sc
 import { type Locate, locateSnapshot } from "../shared/storage/locate.ts";
 import { rebuildOf } from "./execute.ts";
 import { hasEnded } from "./plan.ts";
-import { callOffOrphans, type Context, reconcile } from "./reconcile.ts";
+import { cancelOrphanedRebuilds, type Context, reconcile } from "./reconcile.ts";
 
 function requesterOf(cluster: EtcdCluster): ObjectRef[] {
   const name = rebuildOf(cluster)?.restore;
@@ -25,7 +25,7 @@ export function restoreController(operator: Operator, options: ControllerSetting
     indexes: { requester: (cluster) => requesterOf(cluster).map(keyOf) },
   });
 
-  async function carryOn(context: Context, restore: EtcdRestore, signal: AbortSignal) {
+  async function reconcileAndReport(context: Context, restore: EtcdRestore, signal: AbortSignal) {
     const report = await reconcile(context, restore, signal);
     if (!report) return undefined;
     const { phase, message, after } = report;
@@ -40,13 +40,13 @@ export function restoreController(operator: Operator, options: ControllerSetting
     return after === undefined ? undefined : { after };
   }
 
-  /** Reads the restore past the cache, because it must run only once. */
-  async function readAndCallOff(ref: ObjectRef, signal: AbortSignal) {
+  /** Reads the restore from the API server, because a stale cache could make it run twice. */
+  async function readAndCancelOrphans(ref: ObjectRef, signal: AbortSignal) {
     const client = operator.client.withSignal(signal);
     const restore = await client.get(restores, ref);
     const locate: Locate = (...request) => locateSnapshot({ client, ...storage }, ...request);
     const context = { client, scope, locate, now: Date.now };
-    await callOffOrphans(context, restore, targets.byIndex("requester", keyOf(ref)));
+    await cancelOrphanedRebuilds(context, restore, targets.byIndex("requester", keyOf(ref)));
     return { context, restore };
   }
 
@@ -58,12 +58,12 @@ export function restoreController(operator: Operator, options: ControllerSetting
     resync: 600_000,
     reconcile: whileManaged(operator, options, cache, {
       async reconcile({ metadata }, signal) {
-        const { context, restore } = await readAndCallOff(metadata, signal);
+        const { context, restore } = await readAndCancelOrphans(metadata, signal);
         const isOpen = restore && restore.status?.phase !== "Failed" && !skipReason(scope, restore);
-        return isOpen ? carryOn(context, restore, signal) : undefined;
+        return isOpen ? reconcileAndReport(context, restore, signal) : undefined;
       },
       async release(ref, signal) {
-        await readAndCallOff(ref, signal);
+        await readAndCancelOrphans(ref, signal);
       },
     }),
   });

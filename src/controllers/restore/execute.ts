@@ -1,4 +1,4 @@
-/** A restore's writes: its request on the cluster, its receipt and its status. */
+/** The restore controller's writes: the rebuild request on the cluster, the receipt, and the restore's status. */
 import { isDeepStrictEqual } from "node:util";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import { timestamp } from "../../api/kind.ts";
@@ -9,28 +9,28 @@ import { requestFor } from "../cluster/execute/rebuild.ts";
 import { clusters, type EtcdCluster, restores } from "../shared/kinds.ts";
 import { StorageError } from "../shared/storage/index.ts";
 import type { Locate } from "../shared/storage/locate.ts";
-import { ageOf, type Observation, patience, type Report, type Step } from "./plan.ts";
+import { ageOf, type Observation, retryLimit, type Report, type Step } from "./plan.ts";
 import { confirmAnnotation, ranAnnotation, receiptFor } from "./receipt.ts";
 import { statusOf } from "./status.ts";
 
 const findWithin = 120_000;
 
-/** A target that was written a moment ago may still be on its way to the store. */
+/** How long to retry a very recent target, which the continuous backup may not have stored yet. */
 const storedWithin = 5000;
 
 export const rebuildOf = (cluster: EtcdCluster) => readClusterStatus(cluster.status).rebuild;
 
-/** By compare-and-swap, so that of two requests only one is filed. */
-async function file(client: KubeClient, cluster: EtcdCluster, rebuild: Rebuild) {
+/** Writes by compare-and-swap, so that only one of two concurrent requests succeeds. */
+async function writeRebuild(client: KubeClient, cluster: EtcdCluster, rebuild: Rebuild) {
   const status = { ...readClusterStatus(cluster.status), rebuild };
   await client.replace(clusters, { ...cluster, status }, { subresource: "status" });
 }
 
-export async function leaveReceipt(client: KubeClient, { restore, spec, receipt }: Observation) {
+export async function createReceipt(client: KubeClient, { restore, spec, receipt }: Observation) {
   if (spec.ok && !receipt) await client.create(configMaps, receiptFor(restore, spec.value));
 }
 
-/** The annotation gives way to a time in status, so that a confirmation grows stale just as the request does. */
+/** Replaces the annotation with a time in status, so that a confirmation can become stale just as the restore can. */
 export async function acceptConfirmation(client: KubeClient, { restore, now }: Observation) {
   const status = { ...restore.status, confirmedAt: timestamp(now) };
   await client.replace(restores, { ...restore, status }, { subresource: "status" });
@@ -56,25 +56,34 @@ export async function request(
   } catch (error) {
     signal.throwIfAborted();
     const early = failedWith(error, "OutsideWindow") && ageOf(observation) < storedWithin;
-    const final = (error instanceof StorageError && error.permanent && !early) || ageOf(observation) > patience;
+    const final = (error instanceof StorageError && error.permanent && !early) || ageOf(observation) > retryLimit;
     if (final) return { phase: "Failed", message: messageOf(error) };
     return { phase: "Pending", message: `will try again: ${messageOf(error)}`, after: early ? 1000 : 5000 };
   }
-  await leaveReceipt(client, observation);
+  await createReceipt(client, observation);
   const confirmed = observation.restore.status?.confirmedAt ? true : undefined;
-  await file(client, cluster.object, { ...requestFor(found), id: uid, cause: "Restore", restore: name, confirmed });
+  await writeRebuild(client, cluster.object, {
+    ...requestFor(found),
+    id: uid,
+    cause: "Restore",
+    restore: name,
+    confirmed,
+  });
   return { phase: "Seeding", message: `restoring ${found.path}` };
 }
 
-/** Deleting a restore calls it off, if the old members have not been touched yet. */
-export async function callOff(client: KubeClient, cluster: EtcdCluster) {
+/** Cancels the rebuild of a deleted restore, if the old members have not been stopped yet. */
+export async function cancelRebuild(client: KubeClient, cluster: EtcdCluster) {
   const rebuild = rebuildOf(cluster);
   if (!rebuild || !canAbandon(rebuild)) return;
-  await file(client, cluster, { ...rebuild, phase: "Abandoning", failure: "the EtcdRestore was deleted" });
+  await writeRebuild(client, cluster, { ...rebuild, phase: "Abandoning", failure: "the EtcdRestore was deleted" });
 }
 
-/** A restore that changed nothing may be tried again under its name; one that did may not. */
-async function settleReceipt(client: KubeClient, { restore, receipt, cluster }: Observation, { phase }: Report) {
+/**
+ * Deletes the receipt of a restore that failed without changing anything, so that it can be retried under the same
+ * name. Annotates a restore that succeeded as having run.
+ */
+async function recordOutcome(client: KubeClient, { restore, receipt, cluster }: Observation, { phase }: Report) {
   const { uid = "", annotations } = restore.metadata;
   const untouched =
     cluster?.status.rebuilds?.some(({ id, failure }) => id === uid && failure) || !restore.status?.cluster;
@@ -85,18 +94,18 @@ async function settleReceipt(client: KubeClient, { restore, receipt, cluster }: 
 
 export async function publish(client: KubeClient, observation: Observation, report: Report) {
   const { restore, cluster, now } = observation;
-  const filed = ["Seeding", "Stopping", "Opening"].includes(report.phase);
-  const filedOn = restore.status?.cluster ?? (filed ? cluster?.object.metadata.name : undefined);
+  const requested = ["Seeding", "Stopping", "Opening"].includes(report.phase);
+  const requestedOn = restore.status?.cluster ?? (requested ? cluster?.object.metadata.name : undefined);
   const { rebuild, rebuilds = [] } = cluster?.status ?? {};
   const own = [rebuild, ...rebuilds].find((each) => each?.id === restore.metadata.uid);
   const restoredTo = report.phase === "Failed" ? undefined : own?.restoredTo;
   const status = {
     ...statusOf(restore.status, report, now),
-    ...(filedOn && { cluster: filedOn }),
+    ...(requestedOn && { cluster: requestedOn }),
     ...(restoredTo && { restoredTo }),
     ...(restore.status?.confirmedAt && { confirmedAt: restore.status.confirmedAt }),
   };
   if (isDeepStrictEqual(status, restore.status)) return;
-  const settled = await settleReceipt(client, observation, report);
+  const settled = await recordOutcome(client, observation, report);
   await client.replace(restores, { ...settled, status }, { subresource: "status" });
 }

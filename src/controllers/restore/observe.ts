@@ -1,4 +1,6 @@
-/** Reads what a restore depends on, past the caches: it must run once, and restores are rare. */
+/**
+ * Reads what a restore depends on from the API server. A stale cache could make it run twice, and restores are rare.
+ */
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import { parseSpec } from "../../api/kind.ts";
 import { restoreSpec } from "../../api/restore.ts";
@@ -15,7 +17,7 @@ export async function observe(
   now: number,
 ): Promise<Observation> {
   const spec = parseSpec(restoreSpec, restore.spec);
-  // Once a rebuild is filed, an edit to the spec must not lose track of it.
+  // Once a rebuild has been requested, keep following that cluster even if the spec is edited.
   const name = restore.status?.cluster ?? (spec.ok ? spec.value.etcdCluster.name : undefined);
   const object = name ? await client.get(clusters, { namespace: restore.metadata.namespace, name }) : undefined;
   return {

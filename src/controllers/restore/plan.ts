@@ -2,6 +2,7 @@
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { Parsed } from "../../api/kind.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { type RestoreSpec, type RestoreStatus, staleAfter } from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
@@ -25,7 +26,8 @@ export interface Observation {
 }
 
 export interface Report {
-  phase: "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Succeeded" | "Failed";
+  /** The phase is also the reason of the restore's conditions and Events. */
+  phase: Extract<Reason, "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Succeeded" | "Failed">;
   message: string;
   after?: number;
 }
@@ -35,10 +37,10 @@ export type Step =
   | { kind: "acceptConfirmation" }
   | { kind: "request"; spec: RestoreSpec; cluster: Target };
 
-/** How long a missing cluster or a passing fault is waited for. */
-export const patience = 300_000;
+/** How long to wait for a missing cluster, or to retry a transient fault. */
+export const retryLimit = 300_000;
 
-/** kube-proxy follows a Service's endpoints within a second, and stored times are rounded down to one. */
+/** kube-proxy applies new endpoints within a second, and stored times are rounded down by up to another second. */
 const routingDelay = 2000;
 
 const report = (phase: Report["phase"], message: string, after?: number): Step => ({
@@ -48,12 +50,12 @@ const report = (phase: Report["phase"], message: string, after?: number): Step =
   after,
 });
 
-/** The CoreOS operator wrote no phase. */
-const isOld = (status: RestoreStatus | undefined) =>
+/** Whether the CoreOS operator finished this restore. It wrote no phase. */
+const wasRunByCoreOS = (status: RestoreStatus | undefined) =>
   !status?.phase && (status?.succeeded !== undefined || Boolean(status?.reason));
 
 export const hasEnded = (status: RestoreStatus | undefined) =>
-  isOld(status) || status?.phase === "Succeeded" || status?.phase === "Failed";
+  wasRunByCoreOS(status) || status?.phase === "Succeeded" || status?.phase === "Failed";
 
 /** The time since it was created, or last confirmed. */
 export const ageOf = ({ restore, now }: Observation) =>
@@ -88,16 +90,16 @@ function refusalOf(observation: Observation): Step | undefined {
   const ranBefore = [receipt?.data?.["uid"], annotations[ranAnnotation]].some(
     (ran) => ran !== undefined && ran !== uid,
   );
-  const doubts = [
+  const concerns = [
     ranBefore && "a restore of this name, source and cluster has run before, and would rewind the data",
     isStale &&
       `the restore has waited since ${restore.status?.confirmedAt ?? creationTimestamp}, and may no longer be wanted`,
     cluster?.status.v2Keys &&
       "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost",
   ].filter(Boolean);
-  if (doubts.length === 0) return undefined;
+  if (concerns.length === 0) return undefined;
   const cure = `kubectl annotate --overwrite -n ${namespace} etcdrestore ${name} ${confirmAnnotation}=${uid}`;
-  return report("Refused", `${doubts.join("; ")}; to go ahead, run: ${cure}`);
+  return report("Refused", `${concerns.join("; ")}; to go ahead, run: ${cure}`);
 }
 
 function obstacle({ object, spec, status, unmanaged }: Target): string | undefined {
@@ -120,7 +122,7 @@ export function plan(observation: Observation): Step {
   if (refusal) return refusal;
   const subject = `EtcdCluster "${spec.value.etcdCluster.name}"`;
   if (!cluster) {
-    const left = patience - ageOf(observation);
+    const left = retryLimit - ageOf(observation);
     return left > 0
       ? report("Pending", `waiting for ${subject} to exist`, left)
       : report("Failed", `${subject} does not exist; create it first`);

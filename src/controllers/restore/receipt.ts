@@ -1,6 +1,6 @@
 /**
- * A ConfigMap that says a restore has run. It has no owner, so it outlives both the EtcdRestore and the cluster:
- * a GitOps tool that creates them again does not rewind the data.
+ * A receipt is a ConfigMap that records that a restore has run. It has no owner, so it outlives both the EtcdRestore
+ * and the cluster, and a GitOps tool that creates them again does not rewind the data.
  */
 import { createHash } from "node:crypto";
 import { qualified } from "../../api/kind.ts";
@@ -11,7 +11,7 @@ import type { EtcdRestore } from "../shared/kinds.ts";
 /** Its value must be the object's UID, so that a copy kept in Git confirms nothing. */
 export const confirmAnnotation = qualified("confirm");
 
-/** Set on a restore that has run, for tools that bring annotations back before anything else. */
+/** Set on a restore that has run, because a tool such as Velero may bring the restore back before its receipt. */
 export const ranAnnotation = qualified("ran");
 
 export function receiptFor({ metadata }: EtcdRestore, spec: RestoreSpec): ConfigMap {

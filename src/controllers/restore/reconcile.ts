@@ -3,7 +3,7 @@ import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
 import { type Scope, skipReason } from "../shared/scope.ts";
 import type { Locate } from "../shared/storage/locate.ts";
-import { acceptConfirmation, callOff, leaveReceipt, publish, rebuildOf, request } from "./execute.ts";
+import { acceptConfirmation, cancelRebuild, createReceipt, publish, rebuildOf, request } from "./execute.ts";
 import { observe } from "./observe.ts";
 import { hasEnded, plan, type Report } from "./plan.ts";
 
@@ -14,14 +14,15 @@ export interface Context {
   now: () => number;
 }
 
-/** Calls off each rebuild that names this restore but was not asked for by the present object. */
-export async function callOffOrphans(
+/** Cancels each rebuild that was requested by a deleted EtcdRestore of this name. */
+export async function cancelOrphanedRebuilds(
   { client, scope }: Context,
   restore: EtcdRestore | undefined,
   targets: EtcdCluster[],
 ): Promise<void> {
   for (const cluster of targets) {
-    if (rebuildOf(cluster)?.id !== restore?.metadata.uid && !skipReason(scope, cluster)) await callOff(client, cluster);
+    if (rebuildOf(cluster)?.id !== restore?.metadata.uid && !skipReason(scope, cluster))
+      await cancelRebuild(client, cluster);
   }
 }
 
@@ -35,7 +36,7 @@ export async function reconcile(
   const observation = await observe(client, scope, restore, context.now());
   // A finished restore whose spec is edited would otherwise count as new when it is created again.
   if (hasEnded(restore.status)) {
-    await leaveReceipt(client, observation);
+    await createReceipt(client, observation);
     return undefined;
   }
 

@@ -2,7 +2,7 @@ import { datedConditions, shortened } from "../../api/kind.ts";
 import type { RestoreStatus } from "../../api/restore.ts";
 import type { Report } from "./plan.ts";
 
-/** `reason` is set only on failure, as the CoreOS operator's clients expect. */
+/** Computes an EtcdRestore's status. `reason` is set only on failure, as the CoreOS operator's clients expect. */
 export function statusOf(stored: RestoreStatus | undefined, { phase, message }: Report, now: number): RestoreStatus {
   const failed = phase === "Failed" || phase === "Refused";
   const holds = { Succeeded: phase === "Succeeded", Failed: failed, Progressing: !failed && phase !== "Succeeded" };

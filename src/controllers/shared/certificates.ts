@@ -1,10 +1,10 @@
-/** Reads a certificate, its key and its authorities from a Secret, and says what is wrong with them. */
+/** Reads a certificate, its key and its CA certificates from a Secret, and says what is wrong with them. */
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import type { ClientCredentials } from "../../etcd/connection.ts";
 import { type KubeClient, type Secret, secrets } from "../../framework/index.ts";
 import { asTrustAnchor, type PemBlock, readPem, writePem } from "./pem.ts";
 
-/** A fault that only a change to the Secret can mend. */
+/** A fault that only a change to the Secret can fix. */
 export class CertificateError extends Error {
   readonly reason: "SecretMissing" | "SecretInvalid";
 
@@ -38,7 +38,7 @@ export const classicKeys = (stem: string): KeyNames => ({
   key: `${stem}.key`,
   ca: `${stem}-ca.crt`,
 });
-export const standardKeys: KeyNames = { cert: "tls.crt", key: "tls.key", ca: "ca.crt" };
+const standardKeys: KeyNames = { cert: "tls.crt", key: "tls.key", ca: "ca.crt" };
 
 function certificatesIn(blocks: PemBlock[]): [X509Certificate, ...X509Certificate[]] {
   const [first, ...rest] = blocks.flatMap(({ label, der }) =>
@@ -69,7 +69,7 @@ export function certifiedBy({ metadata: { name }, data = {} }: Secret, stem: str
   }
   const chain = read(keys.cert, "a certificate", certificatesIn);
   const key = read(keys.key, "an unencrypted private key", keyIn);
-  const authorities = read(keys.ca, "an authority's certificate", certificatesIn);
+  const authorities = read(keys.ca, "a CA certificate", certificatesIn);
   const [certificate, ...intermediates] = chain;
   if (!certificate.checkPrivateKey(key)) {
     throw invalid(`has a "${keys.key}" that is not the key of the first certificate in "${keys.cert}"`);

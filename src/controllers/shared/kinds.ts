@@ -1,4 +1,4 @@
-/** Our kinds as the framework addresses them. Spec and status are unknown until they are parsed. */
+/** The resources that the controllers read and write, with their types. A spec is `unknown` until it is parsed. */
 import { backupKind, type BackupStatus } from "../../api/backup.ts";
 import { clusterKind, type ClusterSpec, clusterSpec, nameProblem } from "../../api/cluster.ts";
 import { type Parsed, parseSpec } from "../../api/kind.ts";
@@ -12,7 +12,6 @@ export interface EtcdCluster extends KubeObject {
 
 export const clusters: Resource<EtcdCluster> = clusterKind;
 
-/** As stored: the spec is unchecked until it is parsed. */
 export interface EtcdBackup extends KubeObject {
   spec?: unknown;
   status?: BackupStatus;

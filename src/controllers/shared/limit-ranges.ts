@@ -7,8 +7,8 @@ import type { Resource } from "../../runtime/kube/resources.ts";
 type Resources = NonNullable<Pod["spec"]>["containers"][number]["resources"];
 
 /**
- * The Pod as it is, then with the namespace's default resources for one container, and then with those of the
- * members, which the namespace is known to admit.
+ * Returns the variants to try in order: the Pod as it is, with the namespace's default resources for one container, and
+ * with the members' resources, which the namespace is known to admit.
  */
 export function resourceVariants(pod: Pod, container: string, ofMembers: Resources): [Pod, ...Pod[]] {
   const withResources = (resources: Resources): Pod => {
@@ -18,7 +18,7 @@ export function resourceVariants(pod: Pod, container: string, ofMembers: Resourc
   return [pod, withResources(undefined), ...(ofMembers ? [withResources(ofMembers)] : [])];
 }
 
-/** Throws the refusal of the last one if the API server admits none. */
+/** Creates the first object that the API server admits. If it admits none, throws the last refusal. */
 export async function createFirstAdmitted<T extends KubeObject>(
   client: KubeClient,
   resource: Resource<T>,

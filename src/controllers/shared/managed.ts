@@ -45,11 +45,11 @@ export function whileManaged<T extends KubeObject & { status?: unknown }>(
   async function skipOf(object: T): Promise<Explanation | undefined> {
     const outOfScope = skipReason(scope, object);
     if (outOfScope) return { reason: "Unmanaged", message: outOfScope };
-    const rival = await oldOperator(object.metadata.namespace ?? "");
-    return rival ? { reason: "OldOperatorRunning", message: rival } : undefined;
+    const oldOperatorProblem = await oldOperator(object.metadata.namespace ?? "");
+    return oldOperatorProblem ? { reason: "OldOperatorRunning", message: oldOperatorProblem } : undefined;
   }
 
-  /** Reports each skip once. An object that has a status is some other operator's, and its owner needs no Event. */
+  /** Reports each skip once. An object with a status is managed by another operator, so it gets no Unmanaged Event. */
   function reportSkip(object: T, { reason, message }: Explanation) {
     const [key, skip] = [keyOf(object.metadata), `${object.metadata.uid} ${message}`];
     if (handlers.quiet || reported.get(key) === skip) return;

@@ -1,4 +1,4 @@
-/** Notices a CoreOS operator that still runs. Two operators on one cluster would undo each other's steps. */
+/** Detects a CoreOS operator that is still running. Two operators on one cluster would undo each other's steps. */
 import { z } from "zod";
 import { type Endpoints, endpoints, type KubeClient } from "../../framework/index.ts";
 
@@ -18,7 +18,7 @@ function holderOf(lock: Endpoints | undefined) {
   }
 }
 
-/** Its holder's clock may differ from ours, so a lock's own time is believed only until it has been watched. */
+/** The holder's clock may differ from ours, so a lock's renewTime is trusted only the first time that it is read. */
 function lockWatcher(client: KubeClient) {
   const seen = new Map<string, { renewTime: string; heldUntil: number; at: number }>();
   return async (namespace: string, name: string) => {
@@ -27,7 +27,7 @@ function lockWatcher(client: KubeClient) {
     if (!lock) return void seen.delete(key);
     const { holderIdentity, renewTime, leaseDurationSeconds } = lock;
     const [now, before] = [Date.now(), seen.get(key)];
-    // A lock that has moved was renewed no earlier than the last look.
+    // If renewTime has changed, the lock was renewed no earlier than our previous read.
     const renewedAt = Math.max(Math.min(Date.parse(renewTime) || 0, now), before?.at ?? 0);
     const heldUntil = before?.renewTime === renewTime ? before.heldUntil : renewedAt + leaseDurationSeconds * 1000;
     seen.set(key, { renewTime, heldUntil, at: now });
@@ -37,7 +37,7 @@ function lockWatcher(client: KubeClient) {
   };
 }
 
-/** An old operator keeps its locks in its own namespace: the object's, or ours if we replace a cluster-wide one. */
+/** The CoreOS operator keeps its locks in its own namespace. That is the object's, or ours if it ran cluster-wide. */
 export function oldOperatorCheck(client: KubeClient, ownNamespace: string): OldOperatorCheck {
   const renewedLock = lockWatcher(client);
   const recent = new Map<string, Promise<string | undefined>>();

@@ -1,4 +1,4 @@
-/** Reads PEM however it was saved, and tells whether etcd, which is stricter and mounts the same bytes, could. */
+/** Parses PEM leniently, and reports whether etcd, which is stricter and mounts the same bytes, could parse it too. */
 
 export interface PemBlock {
   label: string;

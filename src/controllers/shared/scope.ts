@@ -1,4 +1,4 @@
-/** Which objects are this operator's to manage. */
+/** Decides which objects this operator manages, by namespace, annotation and label selector. */
 import { hash } from "node:crypto";
 import { qualified } from "../../api/kind.ts";
 import type { KubeObject } from "../../framework/index.ts";
@@ -6,7 +6,7 @@ import type { KubeObject } from "../../framework/index.ts";
 export interface Scope {
   namespace: string;
   clusterWide: boolean;
-  /** A label selector, by which several operators share a fleet. */
+  /** A label selector, by which several operators divide the objects among themselves. */
   selector?: string;
 }
 
@@ -14,10 +14,12 @@ const annotation = qualified("scope");
 
 export const watchedNamespace = (scope: Scope) => (scope.clusterWide ? undefined : scope.namespace);
 
-/** For the three kinds. What belongs to them, such as Pods, does not carry their labels. */
+/**
+ * Selects EtcdClusters, EtcdBackups and EtcdRestores. It does not suit their Pods, which lack the selector's labels.
+ */
 export const selection = (scope: Scope) => ({ namespace: watchedNamespace(scope), labelSelector: scope.selector });
 
-/** Replicas with one selector take turns, and operators with different ones do not. */
+/** Replicas with the same selector share a Lease. Operators with different selectors each have their own. */
 export const leaseName = ({ selector }: Scope, name: string) =>
   selector ? `${name}.${hash("sha256", selector).slice(0, 10)}` : name;
 

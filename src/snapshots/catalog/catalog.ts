@@ -15,7 +15,7 @@ export interface Entry extends PeriodicName {
   record?: SnapshotRecord;
 }
 
-/** The most snapshots, or windows, under one path. A snapshot every 5 minutes reaches it after a year. */
+/** The limit on snapshots, or windows, under one path. A snapshot every 5 minutes reaches it after a year. */
 const mostObjects = 100_000;
 
 async function collect<T>(listing: AsyncIterable<T>, base: string): Promise<T[]> {
@@ -32,7 +32,7 @@ async function collect<T>(listing: AsyncIterable<T>, base: string): Promise<T[]>
 const plausibleTime = (started: number, modified: number) =>
   modified && isInFuture(started, modified) ? modified : started;
 
-/** Newest first as far as their names tell, and without their records. */
+/** Lists the periodic snapshots, newest first by the times in their names. It does not read their records. */
 export async function listPeriodic(store: Store, base: string): Promise<Entry[]> {
   const entries = (await collect(store.list(`${base}_v`), base)).flatMap(({ key, size, modified }) => {
     const name = parsePeriodicName(base, key);
@@ -63,7 +63,7 @@ export function inOrder(entries: Entry[]): Entry[] {
   return byTime.map((entry) => (sequenceOf(entry) && numbered.pop()) || entry);
 }
 
-/** Gives an entry its record: from its metadata or, if a copy has dropped that, from its tie. */
+/** Makes a function that reads an entry's record from its metadata or, if a copy has dropped that, from its tie. */
 function recordReader(store: Store, base: string) {
   let windows: Promise<string[]> | undefined;
 
@@ -90,7 +90,7 @@ export async function withRecords(store: Store, base: string, entries: Entry[]):
   return inOrder((await inBatches(entries, recordReader(store, base))).filter((entry) => entry !== undefined));
 }
 
-/** A path with no more snapshots than this is read whole. */
+/** If a path has no more snapshots than this, all their records are read. */
 const fewSnapshots = 64;
 
 /** The newest snapshot is among these even if a clock was wrong, or the objects were copied. */

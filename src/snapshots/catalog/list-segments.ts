@@ -1,13 +1,15 @@
 import type { Store } from "../../stores/store.ts";
 import { countdown, parseSegmentName, type SegmentName, windowFolder } from "../formats/names.ts";
 
-/** Lists a window's segments, at a cost that follows the range and not the whole history. It trusts no store's order. */
+/** Lists a window's segments, at a cost proportional to the range that is asked for. It assumes no listing order. */
 export interface StoredSegment extends SegmentName {
   key: string;
   window: string;
 }
 
-/** Segments are listed by their last revision, so this bounds how far past a revision its segment can be. */
+/**
+ * The most revisions in one segment. Names sort by last revision, so this bounds the search for a revision's segment.
+ */
 export const mostRevisions = 10_000;
 
 const pageSize = 1000;
@@ -20,7 +22,10 @@ async function* named(store: Store, base: string, window: string, prefix: string
   }
 }
 
-/** A sorted listing starts with the newest segment. The rest is skipped if a page is sorted and nothing follows that one. */
+/**
+ * A store that sorts its listing gives the newest segment first. So the listing stops after one page if that page is
+ * sorted and no segment follows the newest one in it.
+ */
 export async function newestSegment(store: Store, base: string, window: string): Promise<StoredSegment | undefined> {
   let newest: StoredSegment | undefined;
   let [count, previous, isSorted] = [0, Infinity, true];
@@ -34,8 +39,8 @@ export async function newestSegment(store: Store, base: string, window: string):
   return newest;
 }
 
-/** The beginnings of the names of all segments that end from `from` to `to`, and of few others. Ascending. */
-export function* prefixesCovering(from: number, to: number): Generator<string> {
+/** Yields, by ascending revision, name prefixes that match every segment ending from `from` to `to`, and few others. */
+function* prefixesCovering(from: number, to: number): Generator<string> {
   for (let at = from - (from % 1000); at <= to;) {
     let digits = 3;
     while (digits < 15 && at % 10 ** (digits + 1) === 0 && at + 10 ** (digits + 1) - 1 <= to) digits++;
@@ -44,7 +49,7 @@ export function* prefixesCovering(from: number, to: number): Generator<string> {
   }
 }
 
-/** Those that end from `from` to `to`, in no particular order. */
+/** Yields the segments whose last revision is from `from` to `to`, in no particular order. */
 export async function* segmentsEnding(store: Store, base: string, window: string, from: number, to: number) {
   for (const prefix of prefixesCovering(from, to)) {
     for await (const segment of named(store, base, window, prefix))
@@ -53,8 +58,8 @@ export async function* segmentsEnding(store: Store, base: string, window: string
 }
 
 /**
- * Those that hold the revisions in (`after`, `until`], ascending. They may overlap, and some may be missing.
- * The listing ends early where more revisions are missing than one segment holds.
+ * Yields the segments that hold the revisions in (`after`, `until`], ascending. They may overlap, and some may be
+ * missing. The listing ends early if more revisions are missing than one segment can hold.
  */
 export async function* listSegments(
   store: Store,
@@ -65,7 +70,7 @@ export async function* listSegments(
 ): AsyncGenerator<StoredSegment> {
   let [from, reached] = [after + 1, after];
   while (reached < until && from <= reached + mostRevisions) {
-    // A stretch at a time, since it must be sorted in memory.
+    // List one range at a time, because it must be sorted in memory.
     const to = from - (from % mostRevisions) + mostRevisions - 1;
     const found = await Array.fromAsync(segmentsEnding(store, base, window, from, to));
     for (const segment of found.sort((a, b) => a.last - b.last || a.first - b.first)) {

@@ -1,7 +1,7 @@
 import type { Owner, SnapshotRecord } from "../formats/record.ts";
 import type { Entry } from "./catalog.ts";
 
-/** Decides which snapshots of a path are a backup's own, and whether it may write there. Pure. */
+/** Decides which snapshots under a path belong to a backup, and whether it may write there. It does no I/O. */
 export interface Writer {
   owner: Owner;
   uid: string;
@@ -28,7 +28,7 @@ function wrote({ owner, clusterID, siblings }: Writer, uids: Set<string>, record
 export const hasKnownWriter = (record: SnapshotRecord | undefined): record is SnapshotRecord =>
   Boolean(record?.lineage);
 
-/** Gives a test of whether a record, among those of `entries`, is the writer's own. */
+/** Returns a predicate that says whether one of `entries` belongs to the writer. */
 export function ownershipOf(writer: Writer, entries: Entry[]): (entry: Pick<Entry, "record">) => boolean {
   const records = entries.map(({ record }) => record).filter(hasKnownWriter);
   const own = records.filter((record) => wrote(writer, new Set([writer.uid]), record));
@@ -44,10 +44,10 @@ function isOfSameCluster({ owner, clusterID }: Writer, record: SnapshotRecord): 
 }
 
 /**
- * A path belongs to the backup that wrote its newest snapshot. This gives that snapshot's record if the writer is
- * another. A backup of the same cluster that has been deleted, or has moved to another path, no longer owns it.
+ * A path belongs to the backup that wrote its newest snapshot. If that is not `writer`, this returns the snapshot's
+ * record. A backup of the same cluster that has been deleted, or has moved to another path, no longer owns it.
  */
-export function rivalOf(writer: Writer, entries: Entry[]): SnapshotRecord | undefined {
+export function conflictingRecord(writer: Writer, entries: Entry[]): SnapshotRecord | undefined {
   const record = entries.map((entry) => entry.record).find(hasKnownWriter);
   if (!record || ownershipOf(writer, entries)({ record })) return undefined;
   const stillWrites = writer.siblings.some(({ name, uid }) => name === record.owner?.name || uid === record.backupUID);
@@ -55,7 +55,7 @@ export function rivalOf(writer: Writer, entries: Entry[]): SnapshotRecord | unde
 }
 
 /** One-shot backups often have a new name each time, so they are told apart only by the cluster that they back up. */
-export function rivalOfOneShot(writer: Writer, entries: Entry[]): SnapshotRecord | undefined {
+export function conflictingRecordOfOneShot(writer: Writer, entries: Entry[]): SnapshotRecord | undefined {
   const record = entries.map((entry) => entry.record).find(hasKnownWriter);
   return record?.owner && record.backupUID !== writer.uid && !isOfSameCluster(writer, record) ? record : undefined;
 }

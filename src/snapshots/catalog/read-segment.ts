@@ -7,17 +7,17 @@ import { type MemoryShare, MiB } from "../memory/budget.ts";
 import { collectGarbage, streamCollector } from "../memory/garbage-collection.ts";
 import type { StoredSegment } from "./list-segments.ts";
 
-/** Reads a stored segment into memory. A small object can expand a great deal, so a large one is checked first. */
+/** Reads a stored segment into memory. A small object can decompress to a large one, so its size is measured first. */
 type Source = Pick<Store, "get">;
 
-/** A segment that is closed at its usual size, by the largest put that etcd accepts by default. */
+/** The usual size of a full segment, plus the largest put that etcd accepts by default. */
 const usualSize = 6 * MiB;
 const largest = { bytes: 96 * MiB };
 
 /** Dispose of it once it is no longer used, so that the next large segment can be loaded. */
 export type LoadedSegment = Segment & Disposable;
 
-/** The keys to read a snapshot's segments with. After an encrypted one, they accept no segment that is plain. */
+/** Returns the keys for a snapshot's segments. If the snapshot is encrypted, its segments must be encrypted too. */
 export async function chainKeys(store: Source, snapshot: string, keys?: Keys): Promise<Keys | undefined> {
   return keys && { ...keys, required: await isEncrypted(store.get(snapshot)) };
 }
@@ -45,8 +45,9 @@ function decodeAs(stored: StoredSegment, bytes: Buffer, name: string): Segment {
 }
 
 /**
- * Downloads a segment, and resolves to a function that loads it. One of the usual size is kept meanwhile. A larger
- * one is only measured, and is downloaded again when it is loaded, which the whole process does for one at a time.
+ * Downloads a segment, and resolves to a function that loads it. A segment of the usual size stays in memory meanwhile.
+ * A larger one is only measured, and is downloaded again when it is loaded. The process loads one large segment at a
+ * time.
  */
 export async function fetchSegment(
   store: Source,
@@ -79,7 +80,7 @@ export async function fetchSegment(
   };
 }
 
-/** Whole, and known to be the one that its name promises. */
+/** Reads a whole segment, and checks that it holds the revisions that its name gives. */
 export async function readSegment(...request: Parameters<typeof fetchSegment>): Promise<LoadedSegment> {
   return (await fetchSegment(...request))();
 }

@@ -1,4 +1,4 @@
-/** Works out what a continuous backup can restore. A window is an unbroken stretch of one timeline. */
+/** Works out what a continuous backup can restore. A window is a range of one timeline with no revision missing. */
 import { isInFuture } from "../../api/clock.ts";
 import type { Store } from "../../stores/store.ts";
 import { parseWindowID } from "../formats/names.ts";
@@ -15,19 +15,19 @@ export interface Window {
   id: string;
   timeline: string;
   clusterID: string;
-  /** Oldest first. The segments reach each of them. */
+  /** Oldest first. It leaves out any snapshot that the segments have not reached yet. */
   snapshots: Entry[];
   from: Point;
   to: Point;
-  /** The segment that ends at `to`, unless a snapshot stands there alone. */
+  /** The segment that ends at `to`. Absent if the window has only a snapshot. */
   head?: StoredSegment;
-  /** Set if some of its times are wrong. Those later than this cannot be true. */
+  /** Set if the operator's clock was ahead while the window was written. Its times after this one are wrong. */
   misdatedAfter?: number;
 }
 
 export const pointOf = ({ revision, time, record }: Entry): Point => ({ revision, time: record?.asOf || time });
 
-/** From entries that have their records. Both are newest first. Costs a request for each window. */
+/** `entries` must have their records and be newest first, as the result is. It costs a request for each window. */
 export async function windowsOf(store: Store, base: string, entries: Entry[]): Promise<Window[]> {
   const placed = entries.filter(({ record }) => record?.window);
   const groups = Map.groupBy(placed, ({ record }) => record?.window ?? "");
@@ -44,7 +44,7 @@ export async function windowsOf(store: Store, base: string, entries: Entry[]): P
   });
 }
 
-export function windowOf(id: string, entries: Entry[], newest: StoredSegment | undefined): Window {
+function windowOf(id: string, entries: Entry[], newest: StoredSegment | undefined): Window {
   const all = entries.toSorted((a, b) => a.revision - b.revision || a.time - b.time);
   const [oldest] = all as [Entry];
   const head = newest && newest.last >= oldest.revision ? newest : undefined;

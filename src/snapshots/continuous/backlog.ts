@@ -1,3 +1,8 @@
+/**
+ * Estimates how much of a member's memory a watch would take. etcd loads all the changes that a watch has yet to
+ * receive at once, so a watch that is far behind could get the member killed. The estimate comes from readings of
+ * the members' write counters.
+ */
 import type { Reading } from "../../etcd/write-counters.ts";
 import { MiB } from "../memory/budget.ts";
 
@@ -7,9 +12,9 @@ export const catchUpLimit = 120 * MiB;
 // Measured on etcd 3.5: a change is decoded, copied into a response and encoded again before any of it is freed.
 const memoryPerByte = 3.5;
 const memoryPerEvent = 600;
-/** etcd's default limit on a request, which stands in where the size of puts is unknown. */
+/** etcd's default limit on a request. It is assumed for each put if the size of puts is unknown. */
 const largestPut = 1.5 * MiB;
-/** The least that a change takes in the database. */
+/** The fewest bytes that a change takes in the database. */
 const smallestEvent = 64;
 
 const mostReadings = 1000;
@@ -20,12 +25,12 @@ const memoryOf = (bytes: number, events: number) => bytes * memoryPerByte + even
 function costBetween(from: Reading, to: Reading, unknownPutSize: number): number {
   const puts = to.puts - from.puts;
   const putBytes = to.putBytes === undefined ? puts * unknownPutSize : to.putBytes - (from.putBytes ?? 0);
-  // Nothing counts the size of deleted keys, but the database grows by it.
+  // No metric counts the size of deleted keys, but the database grows by it.
   const bytes = Math.min(Math.max(putBytes, to.dbSize - from.dbSize), to.dbSize);
   return memoryOf(bytes, puts + Math.max(0, from.keys - to.keys));
 }
 
-/** For a member with no earlier reading. Each bound holds by itself, so the least is taken. */
+/** Estimates the cost for a member with no earlier reading. Each formula is an upper bound, so the smallest is used. */
 function costWithoutBaseline(now: Reading, revisions: number): number {
   const bounds = [memoryOf(now.dbSize, now.dbSize / smallestEvent), memoryOf(revisions * largestPut, revisions)];
   const missedByCounters = Math.max(0, revisions - now.puts - now.deletes);
@@ -42,26 +47,26 @@ export class Backlog {
     this.#readings = [...stored];
   }
 
-  note(reading: Reading): void {
+  addReading(reading: Reading): void {
     if (this.#readings.push(reading) > mostReadings) this.#readings.splice(mostReadings / 2, 1);
   }
 
-  /** Each process's last reading that includes no write after `revision`. */
+  /** Returns, for each etcd process, its last reading that includes no write after `revision`. */
   baselinesAt(revision: number): Reading[] {
     const earlier = this.#readings.filter((reading) => reading.revision <= revision);
-    // Processes that have ended fall off the front.
+    // Only the 9 most recent processes are kept, so that those that have ended are dropped.
     return [...new Map(earlier.toReversed().map(({ process }) => [process, undefined])).keys()]
       .slice(0, 9)
       .flatMap((process) => earlier.findLast((reading) => reading.process === process) ?? []);
   }
 
-  /** Drops the readings that no watch from `revision` on can need. */
+  /** Drops the readings that a watch from `revision` or later does not need. */
   forgetBefore(revision: number): void {
     const later = this.#readings.filter((reading) => reading.revision > revision);
     this.#readings = [...this.baselinesAt(revision).reverse(), ...later];
   }
 
-  /** An upper estimate for a new watch, from what the members report now. */
+  /** Returns an upper estimate of the memory that a new watch would take, from what the members report now. */
   costOfNewWatch(after: number, now: Reading[], clusterRevision: number): number {
     if (clusterRevision <= after) return 0;
     const baselines = this.baselinesAt(after);
@@ -78,12 +83,12 @@ export class Backlog {
     return Math.min(...costs);
   }
 
-  /** For the open watch, which becomes as costly as a new one once it falls behind. */
+  /** Estimates the same for the open watch, which becomes as costly as a new one once it falls behind. */
   costOfOpenWatch(received: number, now: Reading): number {
     const own = this.#readings.filter(({ process }) => process === now.process);
     const next = own.find(({ revision }) => revision >= received) ?? now;
     const before = own.findLast(({ revision }) => revision < received) ?? next;
-    // The newest writes are always on their way, so they count only once the watch is a whole reading behind.
+    // The newest writes are always in flight, so they count only once the watch is a whole reading behind.
     if (next === now) return 0;
     const unread = next === before ? 0 : (next.revision - received) / (next.revision - before.revision);
     return costBetween(next, now, 0) + unread * costBetween(before, next, 0);

@@ -4,8 +4,8 @@ import { collectGarbage } from "../memory/garbage-collection.ts";
 import { catchUpLimit } from "./backlog.ts";
 
 /**
- * Watches a member without exhausting its memory or the operator's. An ordinary watch accepts only small responses.
- * A large one needs a reservation, and is opened only if the backlog is small enough for the member to bear.
+ * Watches a member without exhausting its memory or the operator's. An ordinary watch accepts only small responses. A
+ * watch for large responses needs a memory reservation, and is opened only if the member can afford the backlog.
  */
 export interface LimitedWatch extends Omit<Watch, "largestMessage"> {
   memory: MemoryShare;
@@ -54,7 +54,7 @@ export class CatchUp {
     return cost;
   }
 
-  /** The backups of one cluster take turns, or their costs would add up in its members. */
+  /** The backups of one cluster catch up one at a time, or their costs would add up in its members. */
   async *#catchUp(signal: AbortSignal): AsyncGenerator<Committed[]> {
     const { memory, clusterID } = this.#watch;
     try {

@@ -18,18 +18,18 @@ import { unpacked } from "../formats/packing.ts";
 import type { Change, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 
-/** The end of a cluster's newest window, and what its history must show to be the same. */
+/** The end of a cluster's newest window, with what is needed to check that etcd's history continues from it. */
 export interface ResumePoint {
   window: string;
   clusterID: string;
   end: Point;
-  /** The highest that was stored, which for a snapshot may be past `end`. */
+  /** The highest revision that was stored. A snapshot may be past `end`. */
   revision: number;
   log: LogPosition;
   snapshotRevision: number;
   /** The members' write counters at or before `end`. */
   readings?: Reading[];
-  /** The last changes before `end`, or undefined if the keys do not fit the chain or it is damaged. */
+  /** The last changes before `end`. Undefined if the stored objects are damaged, or the encryption keys do not fit. */
   finalChanges?: Change[];
 }
 
@@ -99,7 +99,7 @@ function lastChanges({ revisions }: Segment): Change[] {
     }));
 }
 
-/** Needs quorum. The anchor must have been read first, or it could be ahead of the answer. */
+/** Needs quorum. `resumePoint` must have been read before this call, or it could be ahead of etcd's answer. */
 export async function checkContinuity(
   etcd: Etcd3,
   resumePoint?: ResumePoint,
@@ -113,7 +113,9 @@ export async function checkContinuity(
   return { verdict: hasGap ? "gap" : "continues", position };
 }
 
-/** Each revision takes an entry of the log, so more revisions than entries were made by a restore's bump. */
+/**
+ * Each revision takes a Raft log entry, so more new revisions than entries means that a restore bumped the revision.
+ */
 export const couldFollow = (earlier: HistoryPosition, { clusterID, revision, log }: HistoryPosition): boolean =>
   clusterID === earlier.clusterID &&
   revision >= earlier.revision &&
@@ -121,7 +123,7 @@ export const couldFollow = (earlier: HistoryPosition, { clusterID, revision, log
   log.index >= earlier.log.index &&
   revision - earlier.revision <= log.index;
 
-/** The window of a snapshot that is taken now. */
+/** Returns the ID of the window that a snapshot taken now belongs to. */
 export function windowFor(resumePoint: ResumePoint | undefined, verdict: Verdict, revision: number): string {
   if (!resumePoint || verdict === "diverged") return newWindowID(revision);
   return verdict === "gap" ? newWindowID(revision, parseWindowID(resumePoint.window)?.timeline) : resumePoint.window;

@@ -1,4 +1,6 @@
-/** Follows one member from the end of a window into a store, and checks all along that it speaks for its cluster. */
+/**
+ * Streams one member's changes into a store from the end of a window, and keeps checking that the member has quorum.
+ */
 import type { Etcd3 } from "etcd3";
 import type { Endpoint } from "../../etcd/connection.ts";
 import { currentRevision, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
@@ -13,7 +15,7 @@ import type { ResumePoint } from "./continuity.ts";
 import { Lag } from "./lag.ts";
 import { type SegmentWriterOptions, SegmentWriter } from "./segment-writer.ts";
 
-export interface Following extends Pick<SegmentWriterOptions, "flushInterval"> {
+export interface FollowOptions extends Pick<SegmentWriterOptions, "flushInterval"> {
   endpoint: Endpoint;
   /** The other members. Their counters show the size of the backlog if this one restarts. */
   peers: Endpoint[];
@@ -22,47 +24,49 @@ export interface Following extends Pick<SegmentWriterOptions, "flushInterval"> {
   position: HistoryPosition;
   lag: Lag;
   memory: MemoryBudget;
-  /** Whose share of the memory budget is used. */
+  /** The name under which memory is reserved from the budget. */
   holder: string;
   /** How long the watch may stay silent while the cluster is ahead of it. */
-  patience: number;
-  /** A member of the same cluster that answers now. */
+  watchTimeout: number;
+  /** Finds a member of the same cluster that answers now. */
   findMember(this: void): Promise<Endpoint>;
   /** Resolves once the segment is stored. It rejects if an upload fails while `mayRetry` returns false. */
   store(name: SegmentName, bytes: Buffer, changes: number, mayRetry: () => boolean): Promise<void>;
-  /** Stops reading, and lets what was read be stored. */
-  leave: AbortSignal;
+  /** When this aborts, reading stops and what has been read is still stored. */
+  finish: AbortSignal;
 }
 
 const pollInterval = 1000;
-/** While this much is put between polls, the backlog could pass its limit within the usual interval. */
+/**
+ * If more than this is written between polls, they become more frequent, or the backlog could pass its limit unseen.
+ */
 const heavyWrites = 2 * MiB;
 const peerInterval = 10_000;
 
 /** Never ends without an error, which is `HistoryLost` if trying again cannot help. */
-export async function follow(following: Following, signal: AbortSignal): Promise<void> {
-  const { endpoint, peers, etcd, resumePoint, lag, flushInterval, patience } = following;
+export async function follow(options: FollowOptions, signal: AbortSignal): Promise<void> {
+  const { endpoint, peers, etcd, resumePoint, lag, flushInterval, watchTimeout } = options;
   const { window, clusterID, end } = resumePoint;
-  let { position } = following;
+  let { position } = options;
   const failure = new AbortController();
-  const reading = AbortSignal.any([signal, following.leave, failure.signal]);
-  const memory = following.memory.shareOf(following.holder, reading);
-  const leases = new LeaseReader(endpoint, following.findMember);
+  const reading = AbortSignal.any([signal, options.finish, failure.signal]);
+  const memory = options.memory.shareOf(options.holder, reading);
+  const leases = new LeaseReader(endpoint, options.findMember);
   const backlog = new Backlog(resumePoint.readings);
-  const heard = lag.copy();
+  const watchLag = lag.copy();
 
   const segmentWriter = new SegmentWriter({
     window,
     after: end,
     flushInterval,
-    heard,
+    watchLag,
     memory,
     grantedTTL: (id) => leases.grantedTTL(id),
     log: () => position.log,
     readingsAt: (revision) => backlog.baselinesAt(revision),
     async store(name, bytes, changes) {
       // Other backups wait for the memory of a catch-up, so it is not held while a store is down.
-      await following.store(name, bytes, changes, () => catchUp.state !== "catchingUp");
+      await options.store(name, bytes, changes, () => catchUp.state !== "catchingUp");
       lag.stored(name.last);
       backlog.forgetBefore(name.last);
     },
@@ -71,7 +75,7 @@ export async function follow(following: Following, signal: AbortSignal): Promise
   async function measure(at: Endpoint): Promise<Reading> {
     const counters = await readWriteCounters(at, reading);
     const measured = { ...counters, revision: (await currentRevision(etcd)).revision, time: Date.now() };
-    backlog.note(measured);
+    backlog.addReading(measured);
     return measured;
   }
   const measurePeers = async () => (await Promise.all(peers.map((peer) => measure(peer).catch(() => [])))).flat();
@@ -103,17 +107,19 @@ export async function follow(following: Following, signal: AbortSignal): Promise
   }
 
   async function poll() {
-    for (let lastNews = performance.now(), progress = 0; !reading.aborted;) {
+    for (let lastProgressAt = performance.now(), progress = 0; !reading.aborted;) {
       const [time, { received }] = [Date.now(), segmentWriter];
       const current = await currentRevision(etcd);
       if (current.clusterID !== clusterID || current.revision < received) throw new Error("its history has changed");
       if (reading.aborted) return;
-      for (const each of [lag, heard]) each.sighted({ revision: current.revision, time });
+      for (const each of [lag, watchLag]) each.observed({ revision: current.revision, time });
 
       const isHeldUp = segmentWriter.full || catchUp.state === "waiting";
-      if (current.revision <= received || segmentWriter.progress > progress || isHeldUp) lastNews = performance.now();
+      if (current.revision <= received || segmentWriter.progress > progress || isHeldUp)
+        lastProgressAt = performance.now();
       progress = segmentWriter.progress;
-      if (performance.now() - lastNews > patience) throw new Error(`its watch is stuck at revision ${received}`);
+      if (performance.now() - lastProgressAt > watchTimeout)
+        throw new Error(`its watch is stuck at revision ${received}`);
       if (leases.exhausted) throw new Error("it does not answer about leases");
 
       const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();

@@ -1,19 +1,22 @@
-/** How far the store may be behind etcd. Only the cluster's own word makes it zero: silence counts as lag. */
+/**
+ * Tracks how far the store may be behind etcd. The lag is zero only while etcd confirms that it has no newer revision,
+ * so a cluster that does not answer counts as lag.
+ */
 import type { Point } from "../catalog/windows.ts";
 
-/** How long the cluster's word is taken to hold. */
-const fresh = 6000;
-const mostSightings = 1000;
+/** How long etcd's last answer is taken to be current. */
+const answerValidFor = 6000;
+const maxObservations = 1000;
 
 export class Lag {
   /** The store holds every write that was made before this. */
   #coveredAt: number;
-  #proven = false;
+  #confirmed = false;
   #stored = 0;
   /** Revisions that the cluster had reached and the store has not, oldest first. */
   #ahead: Point[] = [];
 
-  /** `assumed` stands in until the store has been read. */
+  /** `assumed` is used as the covered time until the store has been read. */
   constructor(assumed: number) {
     this.#coveredAt = assumed;
   }
@@ -24,21 +27,21 @@ export class Lag {
 
   copy(): Lag {
     const lag = new Lag(this.#coveredAt);
-    [lag.#proven, lag.#stored, lag.#ahead] = [this.#proven, this.#stored, [...this.#ahead]];
+    [lag.#confirmed, lag.#stored, lag.#ahead] = [this.#confirmed, this.#stored, [...this.#ahead]];
     return lag;
   }
 
-  /** Starts again from the end of a window, whose revisions need not be those of the last. */
+  /** Starts again from the end of a window. Its revisions may be unrelated to those of the previous window. */
   resume({ revision, time }: Point): void {
-    this.#coveredAt = this.#proven ? Math.max(this.#coveredAt, time) : time;
-    this.#proven = true;
+    this.#coveredAt = this.#confirmed ? Math.max(this.#coveredAt, time) : time;
+    this.#confirmed = true;
     this.#stored = revision;
     this.#ahead = [];
   }
 
-  /** The cluster had come no further than this when it was asked. */
-  sighted(point: Point): void {
-    if (this.#ahead.length === mostSightings) this.#ahead.pop();
+  /** Records that the cluster was at no later revision than this at the given time. */
+  observed(point: Point): void {
+    if (this.#ahead.length === maxObservations) this.#ahead.pop();
     this.#ahead.push(point);
     this.stored(this.#stored);
   }
@@ -52,6 +55,6 @@ export class Lag {
 
   seconds(now: number): number {
     const age = Math.max(0, now - this.#coveredAt);
-    return this.#proven && this.#ahead.length === 0 && age < fresh ? 0 : age / 1000;
+    return this.#confirmed && this.#ahead.length === 0 && age < answerValidFor ? 0 : age / 1000;
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Cuts a stream of revisions into segments and stores them in order. One fills while one is sent; when both are
- * taken the stream waits, so a slow store costs no more memory than that.
+ * Cuts a stream of revisions into segments and stores them in order. One segment fills while another is uploaded. When
+ * both are full, the stream waits, so a slow store costs no more memory than two segments.
  */
 import { isInFuture } from "../../api/clock.ts";
 import type { LogPosition } from "../../etcd/history.ts";
@@ -10,7 +10,7 @@ import { InterruptibleSleep } from "../../runtime/time.ts";
 import { mostRevisions } from "../catalog/list-segments.ts";
 import type { Point } from "../catalog/windows.ts";
 import type { SegmentName } from "../formats/names.ts";
-import { encodeChanges, encodeOpening, framed } from "../formats/segment.ts";
+import { encodeChanges, encodeRevisionHeader, framed } from "../formats/segment.ts";
 import { memoryFor, type MemoryShare } from "../memory/budget.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
 import type { Lag } from "./lag.ts";
@@ -25,24 +25,24 @@ export interface SegmentWriterOptions {
   readingsAt(revision: number): Reading[];
   /** A segment that gets no reservation is closed while it is still small. */
   memory: Pick<MemoryShare, "tryReserve">;
-  /** Is told of each revision as it arrives, and so knows how late that may be. */
-  heard: Lag;
+  /** Tracks the lag of the watch, which bounds how long before its arrival a revision may have been written. */
+  watchLag: Lag;
   /** Resolves once the segment is stored, however long that takes. */
   store(name: SegmentName, bytes: Buffer, changes: number): Promise<void>;
 }
 
-interface Draft extends SegmentName {
+interface PendingSegment extends SegmentName {
   body: Buffer[];
   size: number;
   changes: number;
   unseenSince?: number;
   leases: Map<bigint, Promise<number>>;
   reservation?: Disposable;
-  /** By the steady clock. */
+  /** When the first revision was added, by the monotonic clock. */
   opened: number;
 }
 
-/** A revision, or as much of it as has come. */
+/** An encoded revision, or the part of it that has arrived so far. */
 interface Encoded {
   revision: number;
   seen: number;
@@ -56,8 +56,8 @@ interface Encoded {
 export const segmentSize = 4 * 1024 * 1024;
 const smallSegmentSize = 512 * 1024;
 const largestRevision = 64 * 1024 * 1024;
-/** A revision that may have been written longer than this before it was seen is marked as late. */
-const timely = 5000;
+/** If a revision may have been written longer than this before it arrived, its segment records `unseenSince`. */
+const lateAfter = 5000;
 
 export class SegmentWriter {
   /** Grows whenever anything arrives. */
@@ -65,8 +65,8 @@ export class SegmentWriter {
   readonly #options: SegmentWriterOptions;
   readonly #filled = new InterruptibleSleep();
   readonly #emptied = new InterruptibleSleep();
-  #draft?: Draft;
-  #sending?: Draft;
+  #pending?: PendingSegment;
+  #sending?: PendingSegment;
   #received: Point;
   #ended = false;
 
@@ -80,18 +80,18 @@ export class SegmentWriter {
   }
 
   get full(): boolean {
-    const { size = 0, first = 0, last = 0 } = this.#draft ?? {};
-    return size >= capacityOf(this.#draft) || last - first + 1 >= mostRevisions;
+    const { size = 0, first = 0, last = 0 } = this.#pending ?? {};
+    return size >= capacityOf(this.#pending) || last - first + 1 >= mostRevisions;
   }
 
   /** Resolves once no segment is held that a large revision has taken far past its capacity. */
   async drained(signal: AbortSignal): Promise<void> {
-    const isOversized = (draft?: Draft) => draft && draft.size > 2 * capacityOf(draft);
-    while ([this.#draft, this.#sending].some(isOversized) && !signal.aborted)
+    const isOversized = (pending?: PendingSegment) => pending && pending.size > 2 * capacityOf(pending);
+    while ([this.#pending, this.#sending].some(isOversized) && !signal.aborted)
       await this.#emptied.sleep(Infinity, signal);
   }
 
-  /** Ends as `stream` does, but only once all that it gave is stored: etcd may be gone for good. */
+  /** Ends when `stream` ends or fails, but stores all that it has read first, because etcd may be gone for good. */
   async writeAll(stream: AsyncIterable<Committed[]>, signal: AbortSignal): Promise<void> {
     const stopped = new AbortController();
     const reading = this.#read(stream, AbortSignal.any([signal, stopped.signal])).finally(() => {
@@ -102,7 +102,7 @@ export class SegmentWriter {
     reading.catch(() => {});
     await this.#write(signal).finally(() => {
       stopped.abort();
-      for (const draft of [this.#draft, this.#sending]) draft?.reservation?.[Symbol.dispose]();
+      for (const pending of [this.#pending, this.#sending]) pending?.reservation?.[Symbol.dispose]();
     });
     await reading;
   }
@@ -130,50 +130,50 @@ export class SegmentWriter {
     if (revision !== this.received + 1) throw new Error(`revision ${revision} came after ${this.received}`);
     if (isInFuture(this.#received.time, seen)) throw new HistoryLost("the operator's clock has been set back");
     const time = Math.max(seen, this.#received.time);
-    const first = !this.#draft;
-    const draft = (this.#draft ??= emptyDraft(revision, time));
-    draft.body.push(encodeOpening(revision, time, changes), ...pieces);
-    draft.size += size;
-    if (draft.size >= smallSegmentSize) draft.reservation ??= this.#options.memory.tryReserve(memoryFor.segment);
-    draft.changes += changes;
-    const { heard } = this.#options;
-    if (time - heard.coveredAt > timely) draft.unseenSince ??= heard.coveredAt;
-    heard.stored(revision);
-    [draft.last, draft.lastTime] = [revision, time];
+    const first = !this.#pending;
+    const pending = (this.#pending ??= emptySegment(revision, time));
+    pending.body.push(encodeRevisionHeader(revision, time, changes), ...pieces);
+    pending.size += size;
+    if (pending.size >= smallSegmentSize) pending.reservation ??= this.#options.memory.tryReserve(memoryFor.segment);
+    pending.changes += changes;
+    const { watchLag } = this.#options;
+    if (time - watchLag.coveredAt > lateAfter) pending.unseenSince ??= watchLag.coveredAt;
+    watchLag.stored(revision);
+    [pending.last, pending.lastTime] = [revision, time];
     this.#received = { revision, time };
-    // Asked at once, before it can end; and again for each segment, as a client may use an ID twice.
-    for (const id of leases) if (!draft.leases.has(id)) draft.leases.set(id, this.#options.grantedTTL(id));
+    // Ask for a TTL at once, before the lease can expire, and again for each segment, as a client may reuse an ID.
+    for (const id of leases) if (!pending.leases.has(id)) pending.leases.set(id, this.#options.grantedTTL(id));
     if (first || this.full) this.#filled.wake();
   }
 
   async #write(signal: AbortSignal) {
     const { flushInterval } = this.#options;
     let took = flushInterval;
-    while (this.#draft || !this.#ended) {
+    while (this.#pending || !this.#ended) {
       signal.throwIfAborted();
-      const draft = this.#draft;
-      // Early by what the last upload took, so that this one ends within the interval.
-      const due = (draft?.opened ?? Infinity) + flushInterval - Math.min(took * 1.5, flushInterval / 2);
+      const pending = this.#pending;
+      // Start early by about the duration of the last upload, so that this one ends within the flush interval.
+      const due = (pending?.opened ?? Infinity) + flushInterval - Math.min(took * 1.5, flushInterval / 2);
       const began = performance.now();
-      if (!draft || (due > began && !this.full && !this.#ended)) {
+      if (!pending || (due > began && !this.full && !this.#ended)) {
         await this.#filled.sleep(due - began, signal);
         continue;
       }
-      [this.#draft, this.#sending] = [undefined, draft];
+      [this.#pending, this.#sending] = [undefined, pending];
       this.#emptied.wake();
-      await this.#send(draft);
-      draft.reservation?.[Symbol.dispose]();
+      await this.#send(pending);
+      pending.reservation?.[Symbol.dispose]();
       this.#sending = undefined;
       this.#emptied.wake();
       took = performance.now() - began;
     }
   }
 
-  async #send({ first, last, firstTime, lastTime, body, changes, unseenSince, leases: asked }: Draft) {
+  async #send({ first, last, firstTime, lastTime, body, changes, unseenSince, leases: asked }: PendingSegment) {
     const { window } = this.#options;
     const leases = new Map<bigint, number>();
     for (const [id, ttl] of asked) leases.set(id, await ttl);
-    const heading = {
+    const header = {
       window,
       first,
       last,
@@ -182,14 +182,14 @@ export class SegmentWriter {
       log: this.#options.log(),
       readings: this.#options.readingsAt(last),
     };
-    const bytes = Buffer.concat(framed(heading, body.splice(0)));
+    const bytes = Buffer.concat(framed(header, body.splice(0)));
     await this.#options.store({ first, last, firstTime, lastTime }, bytes, changes);
   }
 }
 
-const capacityOf = (draft?: Draft) => (draft?.reservation ? segmentSize : smallSegmentSize);
+const capacityOf = (pending?: PendingSegment) => (pending?.reservation ? segmentSize : smallSegmentSize);
 
-function emptyDraft(first: number, time: number): Draft {
+function emptySegment(first: number, time: number): PendingSegment {
   const range = { first, last: first, firstTime: time, lastTime: time };
   return { ...range, body: [], size: 0, changes: 0, leases: new Map(), opened: performance.now() };
 }

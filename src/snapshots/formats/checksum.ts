@@ -1,4 +1,4 @@
-/** A snapshot is a database of whole pages followed by its SHA-256. This checks that as the bytes go by. */
+/** Verifies an etcd snapshot while it streams. A snapshot is a database of whole pages followed by its SHA-256. */
 import { createHash } from "node:crypto";
 import { StorageError } from "../../stores/error.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
@@ -7,7 +7,7 @@ const trailerSize = 32;
 
 export interface Digest {
   size: number;
-  /** Of every byte, the trailer included. */
+  /** The hash of every byte, including etcd's own checksum at the end. */
   sha256: string;
 }
 

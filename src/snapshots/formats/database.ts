@@ -1,10 +1,10 @@
-/** Reads the little that a rebuild must know from etcd's database file. */
+/** Reads the revision and version from etcd's database file, and checks the file for damage. */
 import { type Bucket, openBolt } from "./bolt/reader.ts";
 
 export interface DatabaseSummary {
   /** The release line that wrote it, such as `3.5.0`. Absent in a member's very first moments. */
   clusterVersion?: string;
-  /** Of the last write that has not been compacted away. */
+  /** The revision of the last write, or of the last compaction if that is higher. */
   revision: number;
 }
 
@@ -15,7 +15,7 @@ export const revisionIn = (bytes: Buffer | undefined) => Number(bytes?.readBigUI
 
 /** History before this revision may be gone. */
 export const compactedAt = (root: Bucket) =>
-  Math.max(...compactionKeys.map((mark) => revisionIn(root.bucket("meta")?.get(mark))));
+  Math.max(...compactionKeys.map((name) => revisionIn(root.bucket("meta")?.get(name))));
 
 export function summarize(root: Bucket): DatabaseSummary {
   const keys = root.bucket("key");

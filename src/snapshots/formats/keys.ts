@@ -1,13 +1,13 @@
-/** Reads age's secret keys, as `age-keygen` writes them and editors save them. No message quotes one. */
+/** Parses age secret keys, as `age-keygen` writes them and editors save them. No error message quotes a key. */
 import { StorageError } from "../../stores/error.ts";
 import { decodeText } from "../../stores/ini.ts";
 
 export interface Keys {
   /** For messages: `Secret "backup-key"`. */
   origin: string;
-  /** Encrypts. Absent when it is unclear which is meant. */
+  /** The key that encrypts. Absent if it is unclear which one is meant. */
   current?: string;
-  /** Each of them decrypts. */
+  /** The keys that are tried for decryption. */
   all: string[];
   /** Refuses an object that is not encrypted, which anyone could have written. */
   required?: boolean;
@@ -41,6 +41,6 @@ export function currentKey({ origin, current }: Keys): string {
   throw new StorageError("SecretInvalid", `${origin} holds keys in several entries; ${cure}`);
 }
 
-/** The library's own message would quote the key. */
-export const mistyped = ({ origin }: Keys) =>
+/** Replaces the age library's own error, which would quote the key. */
+export const invalidKeyError = ({ origin }: Keys) =>
   new StorageError("SecretInvalid", `${origin} holds a key that is cut short or mistyped; copy it again, whole`);

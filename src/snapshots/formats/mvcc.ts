@@ -55,7 +55,7 @@ function* fieldsOf(bytes: Buffer): Generator<[number, Buffer | bigint]> {
 
 const fieldOf = ({ value }: Entry, wanted: number) => fieldsOf(value).find(([field]) => field === wanted)?.[1];
 
-/** The user's key in such an entry, one character a byte. The entry that bumps a revision has none. */
+/** Returns the user's key of a `key` entry, as latin1. The entry that a restore adds to bump the revision has none. */
 export const userKeyOf = (entry: Entry) => (fieldOf(entry, 1) as Buffer | undefined)?.toString("latin1") ?? "";
 
 export const leaseOf = (entry: Entry) => (fieldOf(entry, 6) as bigint | undefined) ?? 0n;

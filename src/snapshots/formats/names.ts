@@ -6,7 +6,7 @@ export interface PeriodicName {
   time: number;
 }
 
-/** The CoreOS operator's: `<base>_v<revision>_<YYYY-MM-DD-HH:MM:SS>`, in UTC. */
+/** Uses the CoreOS operator's format: `<base>_v<revision>_<YYYY-MM-DD-HH:MM:SS>`, in UTC. */
 export function periodicName(base: string, { revision, time }: PeriodicName): string {
   return `${base}_v${revision}_${new Date(time).toISOString().slice(0, 19).replace("T", "-")}`;
 }
@@ -25,7 +25,7 @@ export const newestFirst = (a: PeriodicName, b: PeriodicName) => b.time - a.time
 
 const randomHex = (bytes: number) => randomBytes(bytes).toString("hex");
 
-/** For a window that starts at `revision`, on a new timeline unless one is given. */
+/** Makes the ID of a window that starts at `revision`, on a new timeline unless one is given. */
 export const newWindowID = (revision: number, timeline = randomHex(6)) => `${timeline}-${revision}-${randomHex(2)}`;
 
 export function parseWindowID(id: string): { timeline: string; start: number } | undefined {
@@ -43,7 +43,7 @@ export interface SegmentName {
   lastTime: number;
 }
 
-/** Stores list in ascending order only, so this makes the newest segment the first that they name. */
+/** Inverts a revision's digits. Stores list in ascending order only, so this puts the newest segment first. */
 export const countdown = (revision: number) =>
   String(revision)
     .padStart(16, "0")

@@ -1,8 +1,8 @@
-/** Compresses with zstd and then encrypts with age, each only if asked. Reading tells them by their first bytes. */
+/** Compresses with zstd and then encrypts with age, each only if asked. Reading detects both by their magic bytes. */
 import { pipeline, type Transform } from "node:stream";
 import { constants, createZstdCompress, createZstdDecompress } from "node:zlib";
 import { StorageError } from "../../stores/error.ts";
-import { currentKey, type Keys, mistyped } from "./keys.ts";
+import { currentKey, type Keys, invalidKeyError } from "./keys.ts";
 
 export interface Packing {
   compression?: "zstd";
@@ -14,13 +14,15 @@ export type Pack = (plain: Bytes) => Bytes;
 
 const ageMagic = Buffer.from("age-encryption.org/");
 const zstdMagic = Buffer.from("28b52ffd", "hex");
-/** zstd works in another thread, and on a busy machine each trip there costs more than the work. */
+/**
+ * Chunks are large because zstd runs in another thread, and on a busy machine each handoff costs more than the work.
+ */
 const chunkSize = 1024 * 1024;
 const longestHeader = 1024 * 1024;
-/** 8 MiB, which is enough for zstd's levels up to 19. By default a frame could claim 128 MiB. */
+/** 8 MiB, which is enough for zstd's levels up to 19. By default a frame could demand 128 MiB. */
 const largestWindow = { [constants.ZSTD_d_windowLogMax]: 23 };
 
-/** A key that cannot be used fails here, before anything is read. Undefined if nothing is asked. */
+/** An unusable key fails here, before anything is read. Returns undefined with neither compression nor encryption. */
 export async function packer({ compression, keys }: Packing): Promise<Pack | undefined> {
   if (!compression && !keys) return undefined;
   const encrypt = keys && (await encrypterFor(keys));
@@ -32,7 +34,7 @@ export async function packer({ compression, keys }: Packing): Promise<Pack | und
   };
 }
 
-/** The plain bytes, which their own checksum has yet to vouch for. */
+/** Yields the decrypted and decompressed bytes. The caller must still verify their checksum. */
 export async function* unpacked(stored: Bytes, name: string, keys?: Keys): AsyncGenerator<Buffer> {
   const damaged = (problem: string) => new StorageError("CorruptSnapshot", `${name} is damaged: ${problem}`);
 
@@ -54,17 +56,22 @@ export async function* unpacked(stored: Bytes, name: string, keys?: Keys): Async
   }
   const decompress = (bytes: Bytes) => through(bytes, () => createZstdDecompress({ chunkSize, params: largestWindow }));
 
-  const refusePlain = keys?.required ? () => damaged("it is not encrypted, as its chain is") : undefined;
+  const refusePlain = keys?.required
+    ? () => damaged("it is not encrypted, although the rest of its backup is")
+    : undefined;
   const clear = layer(stored, ageMagic, decrypt, () => damaged("it fails authentication"), refusePlain);
   yield* layer(clear, zstdMagic, decompress, ({ message }) => damaged(`it does not decompress (${message})`));
 }
 
-/** Opens `source` if it starts with `magic`. A fault of the source stays its own, as a lost connection is no damage. */
+/**
+ * Decodes `source` with `open` if it starts with `magic`. An error of the source is passed on unchanged, because a lost
+ * connection does not mean that the object is damaged.
+ */
 async function* layer(
   source: Bytes,
   magic: Buffer,
   open: (bytes: Bytes) => Bytes | Promise<Bytes>,
-  blame: (error: Error) => Error,
+  toDamageError: (error: Error) => Error,
   refuseOther?: () => Error,
 ): AsyncGenerator<Buffer> {
   const chunks = source[Symbol.asyncIterator]();
@@ -85,9 +92,9 @@ async function* layer(
     if (!matches && refuseOther) throw refuseOther();
     yield* matches ? await open(bytes) : bytes;
   } catch (error) {
-    throw sourceFault ?? (error instanceof StorageError ? error : blame(error as Error));
+    throw sourceFault ?? (error instanceof StorageError ? error : toDamageError(error as Error));
   } finally {
-    // Not awaited: it would wait behind a read that is still open.
+    // This is not awaited, because it would block behind a read that is still pending.
     chunks.return?.().catch(() => {});
   }
 }
@@ -98,7 +105,7 @@ export async function isEncrypted(stored: Bytes): Promise<boolean> {
   return start.subarray(0, ageMagic.length).equals(ageMagic);
 }
 
-/** Throws when asked for more, once `limit` has been passed. */
+/** Passes chunks on, and throws at the first chunk that comes after `limit` has been passed. */
 export async function* upTo(source: Bytes, limit: { bytes: number }, refuse: () => Error): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of source) {
@@ -132,7 +139,7 @@ async function* buffers(stream: ReadableStream<Uint8Array>): AsyncGenerator<Buff
 async function encrypterFor(keys: Keys) {
   const key = currentKey(keys);
   const { Encrypter, identityToRecipient } = await import("age-encryption");
-  // An old key that is mistyped would fail every restore, which is too late to learn of it.
+  // Check the old keys now, because a mistyped one would otherwise be found only when a restore fails.
   await decrypterFor(keys);
   const encrypter = new Encrypter();
   encrypter.addRecipient(await identityToRecipient(key));
@@ -146,7 +153,7 @@ async function decrypterFor(keys: Keys) {
   try {
     for (const key of keys.all) decrypter.addIdentity(key);
   } catch {
-    throw mistyped(keys);
+    throw invalidKeyError(keys);
   }
   return decrypter;
 }

@@ -1,10 +1,12 @@
-/** What is known of a snapshot's origin. It is the object's metadata, so the two are committed together. */
+/**
+ * A snapshot's record says where it came from. It is stored as the object's metadata, so both are committed together.
+ */
 import type { LogPosition } from "../../etcd/history.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import type { Metadata } from "../../stores/store.ts";
 import { parseWindowID } from "./names.ts";
 
-/** Where a snapshot of a continuous backup stands among its segments. */
+/** The position of a continuous backup's snapshot among its segments. */
 export interface Placement {
   window: string;
   /** In milliseconds. Every write up to the record's revision had been made by then. */
@@ -30,7 +32,7 @@ export interface SnapshotRecord extends Partial<Placement> {
   clusterID: string;
   etcdVersion: string;
   revision: number;
-  /** The EtcdBackup that wrote the object, by which it knows its own work after a crash. */
+  /** The UID of the EtcdBackup that wrote the object, by which it recognises its own upload after a crash. */
   backupUID: string;
   startDate: string;
   /** Absent in what release 1.0 wrote, as is `sequence`. */

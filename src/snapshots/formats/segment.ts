@@ -1,4 +1,4 @@
-/** A segment holds a run of whole revisions, and ends in its SHA-256. docs/formats.md specifies the bytes. */
+/** Encodes and decodes segments, which hold consecutive whole revisions and a SHA-256. See docs/formats.md. */
 import { createHash } from "node:crypto";
 import type { LogPosition } from "../../etcd/history.ts";
 import type { Change } from "../../etcd/watch.ts";
@@ -17,21 +17,21 @@ export interface Revision {
 /** The granted TTL in seconds, by lease ID. It is 0 where the lease had ended before etcd could be asked. */
 export type Leases = Map<bigint, number>;
 
-export interface Heading {
+export interface SegmentHeader {
   window: string;
   first: number;
   last: number;
   /** Every lease that its puts use. */
   leases: Leases;
-  /** How far etcd's log had come, at the least, when the segment was closed. */
+  /** A lower bound on the position of etcd's Raft log when the segment was closed. */
   log?: LogPosition;
-  /** Set if its revisions were seen late: each was written between this and its own time. */
+  /** Set if its revisions arrived late. Each was then written between this time and its own `time`. */
   unseenSince?: number;
   /** The members' write counters as they stood at or before its last revision. */
   readings?: Reading[];
 }
 
-export interface Segment extends Heading {
+export interface Segment extends SegmentHeader {
   /** Decoded as they are read. Keys and values are views of `bytes`. */
   revisions: Iterable<Revision>;
   bytes: Buffer;
@@ -61,8 +61,8 @@ export function encodeChanges(changes: Change[]): Buffer {
   return bytes;
 }
 
-/** What precedes a revision's changes. */
-export function encodeOpening(revision: number, time: number, changes: number): Buffer {
+/** Encodes the header that precedes a revision's changes. */
+export function encodeRevisionHeader(revision: number, time: number, changes: number): Buffer {
   const bytes = Buffer.allocUnsafe(20);
   bytes.writeBigInt64BE(BigInt(revision), 0);
   bytes.writeBigInt64BE(BigInt(time), 8);
@@ -70,12 +70,15 @@ export function encodeOpening(revision: number, time: number, changes: number): 
   return bytes;
 }
 
-/** The segment in pieces, so that a large one is not copied. */
-export function framed({ window, first, last, log, unseenSince, readings, leases }: Heading, body: Buffer[]): Buffer[] {
+/** Returns the segment in pieces, so that a large one is not copied. */
+export function framed(
+  { window, first, last, log, unseenSince, readings, leases }: SegmentHeader,
+  body: Buffer[],
+): Buffer[] {
   const ttls = Object.fromEntries([...leases].map(([id, ttl]) => [String(id), ttl]));
-  const heading = Buffer.from(JSON.stringify({ window, first, last, log, unseenSince, readings, leases: ttls }));
-  const start = Buffer.concat([magic, Buffer.of(version, 0, 0, 0, 0), heading]);
-  start.writeUInt32BE(heading.length, magic.length + 1);
+  const header = Buffer.from(JSON.stringify({ window, first, last, log, unseenSince, readings, leases: ttls }));
+  const start = Buffer.concat([magic, Buffer.of(version, 0, 0, 0, 0), header]);
+  start.writeUInt32BE(header.length, magic.length + 1);
   const hash = createHash("sha256").update(start);
   for (const piece of body) hash.update(piece);
   return [start, ...body, hash.digest()];
@@ -83,14 +86,14 @@ export function framed({ window, first, last, log, unseenSince, readings, leases
 
 export function encodeSegment({
   revisions,
-  ...heading
-}: Omit<Heading, "first" | "last"> & { revisions: Revision[] }): Buffer {
+  ...header
+}: Omit<SegmentHeader, "first" | "last"> & { revisions: Revision[] }): Buffer {
   const body = revisions.flatMap(({ revision, time, changes }) => [
-    encodeOpening(revision, time, changes.length),
+    encodeRevisionHeader(revision, time, changes.length),
     encodeChanges(changes),
   ]);
   const range = { first: revisions[0]?.revision ?? 0, last: revisions.at(-1)?.revision ?? 0 };
-  return Buffer.concat(framed({ ...heading, ...range }, body));
+  return Buffer.concat(framed({ ...header, ...range }, body));
 }
 
 export function decodeSegment(bytes: Buffer, name: string): Segment {
@@ -104,20 +107,22 @@ export function decodeSegment(bytes: Buffer, name: string): Segment {
     throw refuse(`has format version ${content[magic.length]}, which needs a newer operator`);
   }
   const reader = readerOf(content.subarray(magic.length + 1), refuse);
-  const { leases, ...heading } = JSON.parse(String(reader.sized())) as Heading & { leases: Record<string, number> };
+  const { leases, ...header } = JSON.parse(String(reader.sized())) as SegmentHeader & {
+    leases: Record<string, number>;
+  };
   const body = reader.rest();
   return {
-    ...heading,
+    ...header,
     bytes,
     leases: new Map(Object.entries<number>(leases).map(([id, ttl]) => [BigInt(id), ttl])),
-    revisions: { [Symbol.iterator]: () => decodeRevisions(heading, readerOf(body, refuse), refuse) },
+    revisions: { [Symbol.iterator]: () => decodeRevisions(header, readerOf(body, refuse), refuse) },
   };
 }
 
 type Refuse = (problem: string) => Error;
 type Reader = ReturnType<typeof readerOf>;
 
-function* decodeRevisions({ first, last }: Pick<Heading, "first" | "last">, reader: Reader, refuse: Refuse) {
+function* decodeRevisions({ first, last }: Pick<SegmentHeader, "first" | "last">, reader: Reader, refuse: Refuse) {
   for (let revision = first; revision <= last; revision++) {
     if (Number(reader.int64()) !== revision) throw refuse(`lacks revision ${revision}`);
     const time = Number(reader.int64());

@@ -1,4 +1,7 @@
-/** A tie joins a snapshot to its window by content, since a download or a copy loses the metadata that does so. */
+/**
+ * A tie is a small object that links a snapshot to its window by the snapshot's SHA-256. The snapshot's metadata does
+ * so too, but a download or a copy loses that.
+ */
 import { text } from "node:stream/consumers";
 import { timestamp } from "../../api/kind.ts";
 import { failedWith, StorageError } from "../../stores/error.ts";

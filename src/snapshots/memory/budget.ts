@@ -17,14 +17,14 @@ export const memoryFor = {
 };
 
 const total = 200 * MiB;
-/** What a holder must leave free to get a second reservation: enough for any first one. */
+/** What a holder must leave free to get a second reservation, so that any other holder can still get its first. */
 const headroom = memoryFor.catchUp;
 
 /** The budget as one holder uses it. */
 export interface MemoryShare {
   /** Reservations with the same `lock` are granted one at a time. */
   reserve(bytes: number, lock?: string): Promise<Disposable>;
-  /** For work that can do without. It never waits, and succeeds only while most of the budget is free. */
+  /** For optional memory. It never waits, and succeeds only while most of the budget is free. */
   tryReserve(bytes: number): Disposable | undefined;
 }
 
@@ -78,7 +78,7 @@ export class MemoryBudget {
     for (let next; (next = this.#next()); this.#waiting.delete(next)) this.#waiting.get(next)?.(this.#grant(next));
   }
 
-  /** Holders that have nothing come first, and nobody overtakes them. */
+  /** Picks the next reservation to grant. Holders that have none come first, in order of arrival. */
   #next(): Reservation | undefined {
     const granted = [...this.#granted];
     const [holders, locks] = [new Set(granted.map(({ holder }) => holder)), new Set(granted.map(({ lock }) => lock))];

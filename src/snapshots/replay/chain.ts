@@ -9,7 +9,7 @@ import type { Keys } from "../formats/keys.ts";
 import type { Leases, Revision, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 
-/** Where a snapshot stands among a backup's segments. */
+/** The position of a snapshot among a backup's segments. */
 export type ChainStart = Pick<Replay, "base" | "window" | "from">;
 
 export const describe = ({ revision, time }: Point) => `revision ${revision} (${new Date(time).toISOString()})`;
@@ -26,13 +26,13 @@ export class Unrestorable extends StorageError {
 const missing = (from: number, to: number) =>
   `the segment with ${from === to ? `revision ${from}` : `revisions ${from} to ${to}`} is missing`;
 
-/** A segment, and the point that is reached without it. */
+/** A segment of a chain, and the point that the chain reaches before it. */
 export interface Link {
   stored: StoredSegment;
   before: Point;
 }
 
-/** From the listing alone. Each link adds a revision, and a hole throws only when it is come to. */
+/** Lists the chain without reading its segments. It throws for a missing segment only when iteration reaches it. */
 export async function* linksOf(store: Store, { base, window, from }: ChainStart, until: number): AsyncGenerator<Link> {
   let before = from;
   const hole = (next: number) => new Unrestorable("MissingSegment", missing(before.revision + 1, next - 1), before);
@@ -45,8 +45,8 @@ export async function* linksOf(store: Store, { base, window, from }: ChainStart,
   if (before.revision < until) throw hole(until + 1);
 }
 
-/** Adds to a fault of the link's segment the point that can be restored without it. */
-const blaming =
+/** Rethrows a segment's error with the nearest point that can be restored without that segment. */
+const withNearestPoint =
   ({ stored, before }: Link) =>
   (error: unknown): never => {
     if (!failedWith(error, "ObjectNotFound", "CorruptSegment", "WrongKey", "KeyNeeded", "ObjectArchived")) throw error;
@@ -57,7 +57,7 @@ const blaming =
   };
 
 export const readLink = (store: Store, link: Link, keys?: Keys, memory?: MemoryShare) =>
-  readSegment(store, link.stored, keys, memory).catch(blaming(link));
+  readSegment(store, link.stored, keys, memory).catch(withNearestPoint(link));
 
 /** A chain has a segment for each second of writing, so one request at a time would be slow. */
 const readAhead = 3;
@@ -72,21 +72,21 @@ export async function* readChain(
   const downloads: { link: Link; download: ReturnType<typeof fetchSegment> }[] = [];
   async function* take(count: number) {
     for (const { link, download } of downloads.splice(0, count)) {
-      using segment = await download.then((load) => load()).catch(blaming(link));
+      using segment = await download.then((load) => load()).catch(withNearestPoint(link));
       yield segment;
     }
   }
 
   for await (const link of linksOf(store, replay, replay.to.revision)) {
     const download = fetchSegment(store, link.stored, keys, memory);
-    // It is awaited in its turn, unless an earlier one fails.
+    // The download is awaited later. If an earlier one fails first, this keeps its rejection from being unhandled.
     download.catch(() => {});
     if (downloads.push({ link, download }) > readAhead) yield* take(1);
   }
   yield* take(downloads.length);
 }
 
-/** Each revision in (`after`, `until`] once, in order. */
+/** Yields each revision in (`after`, `until`] once, in order. */
 export async function* revisionsOf(
   segments: AsyncIterable<Segment>,
   after: number,

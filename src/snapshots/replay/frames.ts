@@ -1,4 +1,4 @@
-/** Keeps pieces apart in a stream of bytes, by putting each one's length before it. */
+/** Length-prefixed framing, which lets one stream carry a snapshot and its segments. */
 import { streamCollector } from "../memory/garbage-collection.ts";
 
 const prefixSize = 4;
@@ -9,7 +9,9 @@ export function frame(...parts: Buffer[]): Buffer {
   return bytes;
 }
 
-/** One frame in small copies. A large buffer is not copied whole, and nothing refers to it once the last is taken. */
+/**
+ * Yields one frame in small copied pieces, so that a large buffer is neither copied whole nor kept alive afterwards.
+ */
 export function* framePieces(bytes: Buffer): Generator<Buffer> {
   const collectAfter = streamCollector();
   const pieceSize = 1024 * 1024;

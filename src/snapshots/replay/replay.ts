@@ -1,7 +1,7 @@
 /**
  * Brings a snapshot forward to a later revision by writing a new database file. No etcd runs meanwhile, so no lease
- * expires, and neither authentication nor a limit on requests is in the way. Only each key's last change is kept:
- * the cluster may have compacted as it went, and its whole history need not fit its quota.
+ * expires, and neither authentication nor request limits apply. Only each key's last change is kept, because the
+ * cluster may have compacted regularly and its whole history need not fit its quota.
  */
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
@@ -22,7 +22,7 @@ import { frame, framesOf } from "./frames.ts";
 export const unknownTTL = 60;
 
 interface LastPut {
-  /** Its place in the spool. */
+  /** Its position in the temporary file of puts. */
   number: number;
   lease: bigint;
   ttl?: number;
@@ -30,7 +30,7 @@ interface LastPut {
   isNew: boolean;
 }
 
-/** What is held in memory: no value, and no more keys than etcd's own index would have. */
+/** The part of a replay that is held in memory. It has no values, and no more keys than etcd's own index would. */
 interface Index {
   /** Null for a key of the snapshot that ended up deleted. */
   last: Map<string, LastPut | null>;
@@ -38,7 +38,7 @@ interface Index {
   finalDeletion?: Entry;
 }
 
-function note({ last }: Index, change: Change, number: number, leases: Leases) {
+function indexChange({ last }: Index, change: Change, number: number, leases: Leases) {
   const key = change.key.toString("latin1");
   const before = last.get(key);
   if (change.type === "put") {
@@ -56,7 +56,7 @@ async function spoolPuts(revisions: ReturnType<typeof revisionsOf>, spool: strin
     for await (const { revision, leases } of revisions) {
       for (const [place, change] of revision.changes.entries()) {
         const entry = changeEntry(change, revision.revision, place);
-        note(index, change, puts, leases);
+        indexChange(index, change, puts, leases);
         index.finalDeletion = change.type === "delete" ? entry : undefined;
         if (change.type === "delete") continue;
         puts++;
@@ -77,7 +77,7 @@ function* historyOf(root: Bucket, until: number): Generator<Entry> {
   }
 }
 
-/** Keys that changed after `until` may have had leases then which the snapshot no longer has. */
+/** Returns the leases, as of `until`, of keys that changed later. The snapshot may no longer have those leases. */
 function leasesBeforeCut(root: Bucket, until: number): bigint[] {
   const later = new Set<string>();
   for (const entry of root.bucket("key")?.entries("descending") ?? []) {
@@ -107,7 +107,7 @@ async function* keyEntries(root: Bucket, { last, finalDeletion }: Index, spool: 
   if (finalDeletion) yield finalDeletion;
 }
 
-/** Of entries with the same key, the last wins. */
+/** Merges the layers and sorts them by key. If entries have the same key, the last one wins. */
 function overlaid(...layers: Iterable<Entry>[]): Entry[] {
   const entries = new Map<string, Entry>();
   for (const layer of layers) for (const entry of layer) entries.set(entry.key.toString("latin1"), entry);
@@ -131,7 +131,7 @@ function bucketsOf(root: Bucket, index: Index, spool: string, until: number) {
     const name = key.toString("latin1");
     buckets.set(name, root.bucket(name)?.entries() ?? []);
   }
-  const compacted = compactionKeys.map((mark) => ({ key: Buffer.from(mark), value: revisionBytes(until) }));
+  const compacted = compactionKeys.map((name) => ({ key: Buffer.from(name), value: revisionBytes(until) }));
   return buckets
     .set("key", keyEntries(root, index, spool, until))
     .set("lease", leaseEntries(root, index, until))
@@ -148,7 +148,7 @@ async function appendChecksum(file: string) {
   await appendFile(file, hash.digest(), { flush: true });
 }
 
-/** Leaves in `output` a snapshot of revision `until`, with earlier ones compacted, or else no file at all. */
+/** Writes a snapshot of revision `until` to `output`, with earlier revisions compacted. A failure leaves no file. */
 export async function applySegments(
   snapshot: string,
   segments: AsyncIterable<Segment>,

@@ -1,4 +1,6 @@
-/** Turns a wish for a revision, a time or the latest write into one snapshot and the chain that follows it. */
+/**
+ * Resolves a restore's target (a revision, a time or the latest write) to a snapshot and the segments that follow it.
+ */
 import { isInFuture } from "../../api/clock.ts";
 import type { Replay } from "../../api/storage.ts";
 import { StorageError } from "../../stores/error.ts";
@@ -11,7 +13,7 @@ import { changesFolder } from "../formats/names.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 import { describe, type Link, linksOf, readLink, type ChainStart, Unrestorable } from "./chain.ts";
 
-/** At most one of the two. With neither, the latest write of the newest timeline. */
+/** Has a revision or a time, but not both. With neither, it means the latest write of the newest timeline. */
 export type RestoreTarget = Partial<Point>;
 
 export type LivePoint = Point & { clusterID: string };
@@ -23,9 +25,12 @@ export interface Archive {
   entries: [Entry, ...Entry[]];
   keys?: Keys;
   memory?: MemoryShare;
-  /** How far windows are known to reach. The store alone cannot show that its newest segments are missing. */
-  promised?: { id: string; to: { revision: number } }[];
-  /** What the cluster holds now. Nothing is stored while it is idle, so only it can vouch for the time since. */
+  /** The windows that the backup's status records. The store alone cannot show that its newest segments are missing. */
+  knownWindows?: { id: string; to: { revision: number } }[];
+  /**
+   * Reads the cluster's current revision. An idle cluster stores no segments, so only it can prove that nothing
+   * changed.
+   */
   live?: () => Promise<LivePoint | undefined>;
 }
 
@@ -37,16 +42,16 @@ export interface Chain {
 
 type Axis = keyof Point;
 
-/** The last revision that is not past `limit`. Of the segments, only the first that goes past it is read. */
-async function reach(
+/** Finds the last revision that is not past `limit`. It reads only the first segment that goes past the limit. */
+async function lastPointWithin(
   { store, keys, memory }: Archive,
-  stretch: ChainStart,
+  chainStart: ChainStart,
   until: number,
   axis: Axis,
   limit: number,
   misdatedAfter = Infinity,
 ) {
-  let reached = stretch.from;
+  let reached = chainStart.from;
   async function enter(link: Link) {
     using segment = await readLink(store, link, keys, memory);
     const { revisions, unseenSince = Infinity } = segment;
@@ -55,22 +60,23 @@ async function reach(
       if (revision > reached.revision) reached = { revision, time };
     }
     if (axis === "time" && limit > reached.time && isInFuture(link.stored.lastTime, misdatedAfter)) {
-      const problem = "the operator's clock was wrong then, so the writes have no times; target.revision reaches them";
+      const problem =
+        "the operator's clock was wrong then, so the writes have no times; use target.revision to restore them";
       throw new Unrestorable("OutsideWindow", problem, reached);
     }
     if (axis === "revision" || limit <= unseenSince) return reached;
     const [from, to] = [unseenSince, link.stored.lastTime].map((time) => new Date(time).toISOString());
     const problem = `the backup was interrupted from ${from} to ${to}, so the writes in between have no times`;
-    throw new Unrestorable("OutsideWindow", `${problem}; target.revision reaches them`, reached);
+    throw new Unrestorable("OutsideWindow", `${problem}; use target.revision to restore them`, reached);
   }
   try {
-    for await (const link of linksOf(store, stretch, until)) {
+    for await (const link of linksOf(store, chainStart, until)) {
       const end = { revision: link.stored.last, time: link.stored.lastTime };
       if (end[axis] > limit) return await enter(link);
       reached = end;
     }
   } catch (error) {
-    // The point that a refusal names can be asked for by its time, too.
+    // An error names the nearest point that can be restored, so a target at exactly that time must succeed.
     if (!(error instanceof Unrestorable) || reached[axis] < limit) throw error;
   }
   return reached;
@@ -79,11 +85,11 @@ async function reach(
 async function chainIn(archive: Archive, window: Window, axis: Axis, limit: number): Promise<Chain> {
   const index = window.snapshots.findLastIndex((entry) => pointOf(entry)[axis] <= limit);
   const [snapshot = archive.entries[0], next] = window.snapshots.slice(index);
-  const stretch = { base: archive.base, window: window.id, from: pointOf(snapshot) };
+  const chainStart = { base: archive.base, window: window.id, from: pointOf(snapshot) };
   const until = axis === "revision" ? limit : (next ?? window.to).revision;
   return {
     snapshot,
-    replay: { ...stretch, to: await reach(archive, stretch, until, axis, limit, window.misdatedAfter) },
+    replay: { ...chainStart, to: await lastPointWithin(archive, chainStart, until, axis, limit, window.misdatedAfter) },
   };
 }
 
@@ -94,7 +100,7 @@ async function chainIn(archive: Archive, window: Window, axis: Axis, limit: numb
 const isOvertaken = ({ record, revision, time }: Entry, { clusterID, from, to }: Window) =>
   (record ? record.clusterID === clusterID : time <= to.time) && from.revision <= revision && revision < to.revision;
 
-/** A snapshot with no record must not pass for the latest data while later changes lie beside it. */
+/** Refuses to treat a snapshot with no record as the latest data if the path holds later changes. */
 async function requireNoLaterChanges({ store, base }: Archive, { key, revision, time }: Entry): Promise<void> {
   for (const window of await listWindows(store, base)) {
     const newest = await newestSegment(store, base, window);
@@ -106,7 +112,7 @@ async function requireNoLaterChanges({ store, base }: Archive, { key, revision, 
 }
 
 async function latest(archive: Archive): Promise<Chain> {
-  const { store, base, entries, promised } = archive;
+  const { store, base, entries, knownWindows } = archive;
   const [newest] = entries;
   const snapshot = entries.find(({ record }) => record?.window) ?? newest;
   const siblings = entries.filter(({ record }) => record?.window === snapshot.record?.window);
@@ -115,12 +121,12 @@ async function latest(archive: Archive): Promise<Chain> {
     if (!newest.record && newest.key !== base) await requireNoLaterChanges(archive, newest);
     return { snapshot: newest };
   }
-  // Segments may be behind the snapshot, if the store took that and not them.
-  const ends = [snapshot, window.to, promised?.find(({ id }) => id === window.id)?.to];
+  // The segments may be behind the snapshot, if its upload succeeded and theirs did not.
+  const ends = [snapshot, window.to, knownWindows?.find(({ id }) => id === window.id)?.to];
   const until = Math.max(...ends.map((end) => end?.revision ?? 0));
-  const stretch = { base, window: window.id, from: pointOf(snapshot) };
-  const to = await reach(archive, stretch, until, "revision", until);
-  return { snapshot, replay: { ...stretch, to, orLater: true } };
+  const chainStart = { base, window: window.id, from: pointOf(snapshot) };
+  const to = await lastPointWithin(archive, chainStart, until, "revision", until);
+  return { snapshot, replay: { ...chainStart, to, orLater: true } };
 }
 
 async function idleSince({ live }: Archive, windows: Window[], time: number): Promise<Window | undefined> {
@@ -133,7 +139,7 @@ async function idleSince({ live }: Archive, windows: Window[], time: number): Pr
 
 const endOf = ({ to, misdatedAfter }: Window): Point => ({ ...to, time: misdatedAfter ?? to.time });
 
-function outside(windows: Window[], axis: Axis, limit: number): StorageError {
+function outsideWindowError(windows: Window[], axis: Axis, limit: number): StorageError {
   const wanted = axis === "time" ? new Date(limit).toISOString() : `revision ${limit}`;
   const distance = ({ from, to }: Window) => Math.max(from[axis] - limit, limit - to[axis]);
   const [closest] = windows.toSorted((a, b) => distance(a) - distance(b));
@@ -146,15 +152,15 @@ function outside(windows: Window[], axis: Axis, limit: number): StorageError {
   return new Unrestorable("OutsideWindow", problem, limit < from[axis] ? from : to);
 }
 
-/** Where timelines share a revision, as they can on releases that do not bump it, the newest is meant. */
-export async function resolveChain(archive: Archive, wish: RestoreTarget): Promise<Chain> {
-  const axis = wish.time === undefined ? "revision" : "time";
-  const limit = wish[axis];
+/** Timelines can share a revision on etcd releases whose restore cannot bump it. The newest timeline is then used. */
+export async function resolveChain(archive: Archive, restoreTarget: RestoreTarget): Promise<Chain> {
+  const axis = restoreTarget.time === undefined ? "revision" : "time";
+  const limit = restoreTarget[axis];
   if (limit === undefined) return latest(archive);
   const windows = await windowsOf(archive.store, archive.base, archive.entries);
   const window =
     windows.find((each) => each.from[axis] <= limit && limit <= endOf(each)[axis]) ??
     (axis === "time" ? await idleSince(archive, windows, limit) : undefined);
-  if (!window) throw outside(windows, axis, limit);
+  if (!window) throw outsideWindowError(windows, axis, limit);
   return chainIn(archive, window, axis, limit);
 }

@@ -35,7 +35,7 @@ interface Chain {
 
 const files = { get: (file: string) => createReadStream(file) };
 
-/** `output` appears only when it is whole. Resolves to its revision. */
+/** Creates `output` only once it is complete, and resolves to its revision. */
 export async function unpack(input: string, output: string, options: Unpacking): Promise<number> {
   if (existsSync(output)) throw new Error(`${output} already exists and was kept; choose another name`);
   const { changes } = options;

@@ -1,4 +1,4 @@
-/** Finds the segments and ties that no snapshot leads to any more. */
+/** Finds the segments and ties that no remaining snapshot needs. */
 import type { Store } from "../../stores/store.ts";
 import type { Entry } from "../catalog/catalog.ts";
 import { newestSegment, segmentsEnding } from "../catalog/list-segments.ts";
@@ -7,7 +7,7 @@ import { parseTieName, readTies, recordIn, tiePrefix } from "../formats/tie.ts";
 
 type IsOwn = (entry: Pick<Entry, "record">) => boolean;
 
-/** It goes by what the store holds, so it also finds what an interrupted run left. `kept` are the snapshots that stay. */
+/** It lists the store, so it also finds what an interrupted run left. `kept` are the snapshots that stay. */
 export async function* orphansOf(
   store: Store,
   base: string,
@@ -21,8 +21,8 @@ export async function* orphansOf(
     const snapshots = kept.filter(({ record, revision }) => (record ? record.window === window : revision >= start));
     if (!snapshots.every(isOwn)) continue;
     const oldest = snapshots.reduce((least, { revision }) => Math.min(least, revision), Infinity);
-    if (snapshots.length > 0) yield* before(store, base, window, oldest);
-    else if (await hasOnlyOwnTies(store, base, window, isOwn)) yield* everything(store, base, window);
+    if (snapshots.length > 0) yield* olderThan(store, base, window, oldest);
+    else if (await hasOnlyOwnTies(store, base, window, isOwn)) yield* wholeWindow(store, base, window);
   }
 }
 
@@ -31,7 +31,7 @@ async function hasOnlyOwnTies(store: Store, base: string, window: string, isOwn:
   return true;
 }
 
-async function* everything(store: Store, base: string, window: string) {
+async function* wholeWindow(store: Store, base: string, window: string) {
   const folder = windowFolder(base, window);
   for await (const { key } of store.list(folder)) {
     const name = key.slice(folder.length);
@@ -39,10 +39,10 @@ async function* everything(store: Store, base: string, window: string) {
   }
 }
 
-async function* before(store: Store, base: string, window: string, revision: number) {
+async function* olderThan(store: Store, base: string, window: string, revision: number) {
   const start = parseWindowID(window)?.start ?? revision;
   if (revision <= start) return;
-  // The newest segment says where to resume, even if it is behind every snapshot.
+  // Keep the newest segment even if it is behind every snapshot, because streaming resumes from it.
   const end = Math.min(revision, (await newestSegment(store, base, window))?.last ?? 0);
   for await (const { key } of segmentsEnding(store, base, window, start, end - 1)) yield key;
 

@@ -23,7 +23,7 @@ export interface Latest {
 export interface Pruned {
   /** The keys of the expired snapshots, deleted or not. Their segments may be gone. */
   expired: string[];
-  /** Why an object could not be deleted. The others were deleted all the same. */
+  /** Why an object could not be deleted. The other objects were still deleted. */
   failure?: StorageError;
 }
 
@@ -35,7 +35,7 @@ export async function prune(
   retention: Retention,
   now: number,
 ): Promise<Pruned> {
-  // In this order, a window that begins meanwhile is not taken for one that has lost its snapshots.
+  // Windows are listed first, so that one that begins meanwhile is not mistaken for one that has lost its snapshots.
   const windows = await listWindows(store, base);
   const listed = await listPeriodic(store, base);
   // Records can only spare snapshots, so they are read only when something would be deleted without them.
@@ -50,7 +50,10 @@ export async function prune(
   return { expired: [...keys], failure: failure ?? segmentFailure };
 }
 
-/** Oldest first. Never the latest backup, nor the newest, which differ only when a clock was wrong. */
+/**
+ * Returns the snapshots to delete, oldest first. It spares both the one just taken and the newest, which differ only if
+ * a clock was wrong.
+ */
 export function expired(entries: Entry[], latest: Latest, retention: Retention, now: number): Entry[] {
   const { maxBackups = Infinity, maxAge = Infinity } = retention;
   // A snapshot is too old only if both the operator's clock and the store's say so.
@@ -87,7 +90,7 @@ async function removeAll(
 
 function sameHistory(record: SnapshotRecord | undefined, latest: SnapshotRecord) {
   if (!hasKnownWriter(record)) return true;
-  // An etcd that starts again empty, under the same names and token, has its old ID. Only its revision gives it away.
+  // An etcd that restarts empty, with the same names and token, gets its old ID. Only its lower revision shows that.
   const startedOver = record.clusterID === latest.clusterID && record.revision > latest.revision;
   return record.lineage === latest.lineage && !startedOver;
 }

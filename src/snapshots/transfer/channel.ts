@@ -1,6 +1,6 @@
 /**
- * The private line on which a snapshot travels between the operator and a Pod. Both ends prove that they hold the
- * rebuild's key, so nobody else can read a snapshot or plant one.
+ * The TLS connection that carries a snapshot between the operator and a Pod. Both ends authenticate with a pre-shared
+ * key, so nobody else can read a snapshot or supply a false one.
  */
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
@@ -22,7 +22,7 @@ const sharedKeyOnly = { ciphers: "ECDHE-PSK-CHACHA20-POLY1305", maxVersion: "TLS
 export const silenceLimit = 60_000;
 const badSnapshot = 422;
 
-/** These say nothing against the snapshot, which recovery would otherwise pass over. */
+/** These errors concern the segments. They keep their reason, or a recovery would skip a snapshot that is intact. */
 const chainFaults = ["OutsideWindow", "MissingSegment", "CorruptSegment"] as const;
 
 export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;

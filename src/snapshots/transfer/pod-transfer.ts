@@ -1,4 +1,6 @@
-/** The two ends of the channel that run in Pods: a seed that receives a snapshot, and a survivor that lends one. */
+/**
+ * Transfers snapshots between the operator and Pods: a seed receives one, and a surviving member serves its database.
+ */
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { rename, rm, stat } from "node:fs/promises";
@@ -18,8 +20,8 @@ import { call, type Channel, type Handler, silenceLimit } from "./channel.ts";
 const replayHeader = "replay-until";
 const orLaterHeader = "replay-or-later";
 
-/** Why `version` cannot open a snapshot that `writer` wrote. etcd itself would not notice in every case. */
-export function versionProblem(writer: string | undefined, version: string): string | undefined {
+/** Says why etcd `version` cannot open a snapshot from etcd `writer`. etcd itself does not always detect this. */
+function versionProblem(writer: string | undefined, version: string): string | undefined {
   const { minor } = releaseOf(writer ?? version);
   if (minor <= releaseOf(version).minor) return undefined;
   return `the snapshot is from etcd 3.${minor}, which is newer than the cluster's ${version}; raise spec.version`;
@@ -66,13 +68,13 @@ export function receiver(file: string, version: string, onReceived: () => void):
     // An operator that has lost its Lease may still be sending when its successor begins.
     const partial = `${file}.${attempts++}`;
     const until = Number(request.headers[replayHeader]);
-    // Rewriting a large database takes longer than the sender would bear silence.
-    const pulse = setInterval(() => request.complete && response.writeProcessing(), silenceLimit / 4);
+    // Rewriting a large database can outlast the sender's idle timeout, so send it 102 Processing meanwhile.
+    const keepAlive = setInterval(() => request.complete && response.writeProcessing(), silenceLimit / 4);
     try {
       await (until ? saveChain(request, partial, version, until) : saveSnapshot(request, partial, version));
       await rename(partial, file);
     } finally {
-      clearInterval(pulse);
+      clearInterval(keepAlive);
       await rm(partial, { force: true });
     }
     response.end(onReceived);

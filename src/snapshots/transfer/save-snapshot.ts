@@ -20,7 +20,7 @@ export interface Transfer {
   pack?: Pack;
 }
 
-/** The object appears only if the checksum holds. The digest is of the object as it is stored. */
+/** The object is committed only if the checksum matches. The digest is of the object as it is stored. */
 export async function saveSnapshot(
   { from, to, key, record, overwrite, storageClass, pack }: Transfer,
   signal: AbortSignal,
@@ -34,7 +34,7 @@ export async function saveSnapshot(
   return pack ? stored.digest() : plain;
 }
 
-/** Reads a stored snapshot through, and throws unless it is sound. */
+/** Reads a whole stored snapshot, and throws if it is damaged. */
 export async function checkStored(store: Store, key: string, name: string, keys?: Keys): Promise<Digest> {
   const stored = meter();
   await digestOf(unpacked(stored.pass(store.get(key)), name, keys), name);

@@ -13,7 +13,7 @@ import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../model
 import type { Source } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
 
-export interface Reach {
+export interface EtcdAccess {
   client: KubeClient;
   scope: Scope;
   allowForeignEndpoints: boolean;
@@ -24,7 +24,7 @@ export type Origin = SnapshotOrigin & { lineage: string; cluster?: string };
 
 type Origins = [Origin, ...Origin[]];
 
-/** The first to show that it speaks for a quorum. One that is cut off can have the highest revision too. */
+/** Returns the first member to serve a linearizable read. A partitioned member can have the highest revision too. */
 export function withQuorum(origins: Origin[]): Promise<Origin> {
   const asked = origins.map(async (origin) => {
     const etcd = connect(origin.endpoint);
@@ -38,10 +38,15 @@ export function withQuorum(origins: Origin[]): Promise<Origin> {
 }
 
 /** The members that answer, highest revision first. */
-export function findOrigins(reach: Reach, namespace: string, source: Source, signal: AbortSignal): Promise<Origins> {
+export function findOrigins(
+  access: EtcdAccess,
+  namespace: string,
+  source: Source,
+  signal: AbortSignal,
+): Promise<Origins> {
   return "cluster" in source
-    ? fromCluster(reach.client, namespace, source.cluster, signal)
-    : fromAddresses(reach, namespace, source, signal);
+    ? fromCluster(access.client, namespace, source.cluster, signal)
+    : fromAddresses(access, namespace, source, signal);
 }
 
 async function fromCluster(client: KubeClient, namespace: string, name: string, signal: AbortSignal): Promise<Origins> {
@@ -52,7 +57,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
   if (!clusterID) throw notReady("has not formed yet");
   const endpoints = await clusterEndpoints(client, cluster);
   if (endpoints.length === 0) throw notReady("has no running member");
-  // During a rebuild, members of another history run beside the cluster's own.
+  // During a rebuild, members with another cluster ID run beside the cluster's own.
   const [origin, ...others] = (await answering(endpoints, signal)).filter((member) =>
     sameID(clusterID, member.clusterID),
   );
@@ -61,7 +66,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
 }
 
 async function fromAddresses(
-  { client, scope, allowForeignEndpoints }: Reach,
+  { client, scope, allowForeignEndpoints }: EtcdAccess,
   namespace: string,
   { addresses, tlsSecret }: { addresses: Address[]; tlsSecret?: string },
   signal: AbortSignal,
@@ -71,7 +76,7 @@ async function fromAddresses(
   const endpoints: Endpoint[] = [];
   for (const { host, port } of addresses) {
     const dialled = confined ? await confinedHost(client, namespace, host) : qualifiedHost(host, namespace);
-    // A bare name is checked in its qualified form, which is the one that a cluster's certificate carries.
+    // A bare Service name is verified in its qualified form, because that is what the certificate lists.
     const serverName = isIP(host) || !host.includes(".") ? undefined : host;
     endpoints.push({
       address: hostAndPort({ host: dialled, port }),
@@ -80,9 +85,9 @@ async function fromAddresses(
   }
 
   const [origin, ...others] = await answering(endpoints, signal);
-  const stranger = others.find(({ clusterID }) => clusterID !== origin.clusterID);
-  if (stranger) {
-    const pair = [origin, stranger]
+  const mismatched = others.find(({ clusterID }) => clusterID !== origin.clusterID);
+  if (mismatched) {
+    const pair = [origin, mismatched]
       .map(({ endpoint }) => endpoint.address)
       .sort()
       .join(" and ");

@@ -1,7 +1,12 @@
 /** Finds out who has written to a backup's path, and refuses a second writer. */
 import { qualified } from "../../../api/kind.ts";
 import { type Entry, listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
-import { describeSource, rivalOf, rivalOfOneShot, type Writer } from "../../../snapshots/catalog/ownership.ts";
+import {
+  describeSource,
+  conflictingRecord,
+  conflictingRecordOfOneShot,
+  type Writer,
+} from "../../../snapshots/catalog/ownership.ts";
 import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
@@ -31,7 +36,7 @@ export async function writerOf(
   return { owner, uid, clusterID, siblings: siblings.map(({ metadata }) => metadata) };
 }
 
-/** A sample of the path's snapshots with their records. Undefined for credentials that may only write. */
+/** Reads a sample of the path's snapshots with their records. Undefined if the credentials may only write. */
 export async function readSnapshots(
   store: Store,
   { destination: { key: base } }: BackupConfig,
@@ -40,26 +45,26 @@ export async function readSnapshots(
   return read().catch(ignoring("AccessDenied"));
 }
 
-function describeOwner(writer: Writer, rival: SnapshotRecord): string {
-  const sibling = writer.siblings.find(({ uid }) => uid === rival.backupUID);
-  const owner = rival.owner ?? (sibling && { ...writer.owner, name: sibling.name });
-  if (!owner) return `the EtcdBackup with UID ${rival.backupUID}`;
+function describeOwner(writer: Writer, otherRecord: SnapshotRecord): string {
+  const sibling = writer.siblings.find(({ uid }) => uid === otherRecord.backupUID);
+  const owner = otherRecord.owner ?? (sibling && { ...writer.owner, name: sibling.name });
+  if (!owner) return `the EtcdBackup with UID ${otherRecord.backupUID}`;
   const elsewhere = owner.kubernetes === writer.owner.kubernetes ? "" : " in another Kubernetes cluster";
   return `EtcdBackup ${owner.namespace}/${owner.name}${elsewhere}`;
 }
 
-/** `existing` is the object that a one-shot backup is about to replace. */
+/** Throws if another backup owns the path. `existing` is the object that a one-shot backup is about to replace. */
 export function requireOwnership(
   { config, namespace, name, uid }: BackupContext,
   writer: Writer,
   entries: Entry[],
   existing?: Entry,
 ): void {
-  const rival = config.schedule
-    ? rivalOf(writer, entries)
-    : (rivalOfOneShot(writer, entries) ?? (existing && rivalOfOneShot(writer, [existing])));
-  if (!rival) return;
-  const problem = `"${formatPath(config.destination)}" belongs to ${describeOwner(writer, rival)}, which backs up ${describeSource(rival)}`;
+  const otherRecord = config.schedule
+    ? conflictingRecord(writer, entries)
+    : (conflictingRecordOfOneShot(writer, entries) ?? (existing && conflictingRecordOfOneShot(writer, [existing])));
+  if (!otherRecord) return;
+  const problem = `"${formatPath(config.destination)}" belongs to ${describeOwner(writer, otherRecord)}, which backs up ${describeSource(otherRecord)}`;
   const takeOver = `kubectl annotate --overwrite -n ${namespace} etcdbackup ${name} ${takeOverAnnotation}=${uid}`;
   throw new StorageError(
     "PathInUse",

@@ -1,4 +1,4 @@
-/** Opens a backup's store and keys for a piece of work that has a deadline. */
+/** Opens a backup's object store with a deadline, and reads its encryption keys. */
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { type Pack, packer } from "../../../snapshots/formats/packing.ts";
 import type { Store } from "../../../stores/store.ts";
@@ -6,7 +6,7 @@ import { readKeys } from "../../shared/storage/encryption-keys.ts";
 import { openDestination, type StorageAccess } from "../../shared/storage/index.ts";
 import type { BackupConfig } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
-import type { Reach } from "./etcd-members.ts";
+import type { EtcdAccess } from "./etcd-members.ts";
 
 export interface BackupContext {
   config: BackupConfig;
@@ -15,7 +15,7 @@ export interface BackupContext {
   name: string;
   uid: string;
 
-  access: StorageAccess & Reach;
+  access: StorageAccess & EtcdAccess;
 }
 
 export interface Packaging {
@@ -31,12 +31,12 @@ export async function packagingOf({ config, namespace, access }: BackupContext):
 export async function withStore<T>(
   { access, namespace, config }: BackupContext,
   time: number,
-  late: string,
+  timeoutMessage: string,
   signal: AbortSignal,
   work: (store: Store, limited: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new BackupError("TimedOut", late)), time);
+  const timer = setTimeout(() => deadline.abort(new BackupError("TimedOut", timeoutMessage)), time);
   const limited = AbortSignal.any([signal, deadline.signal]);
   let store: Store | undefined;
   try {

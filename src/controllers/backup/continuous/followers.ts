@@ -1,4 +1,4 @@
-/** The followers of this process, and what each last gave out for status, which changes far less often than they do. */
+/** Runs a follower for each continuous backup, and limits how often its progress is written to status. */
 import { isDeepStrictEqual } from "node:util";
 import type { ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
@@ -6,12 +6,12 @@ import type { BackupContext } from "../access/store.ts";
 import type { StreamState, StreamReport } from "../model/progress.ts";
 import { type LastSnapshot, Follower } from "./follower.ts";
 
-export interface Order {
-  /** The object and the generation of its spec. A follower serves only one. */
+export interface FollowerOptions {
+  /** The object's UID and generation. When either changes, the follower is replaced. */
   identity: string;
   context: BackupContext;
-  basis: LastSnapshot;
-  /** As status has it, for a start. */
+  lastSnapshot: LastSnapshot;
+  /** The lag that status records, which the follower starts from. */
   lagSeconds: number;
 }
 
@@ -27,7 +27,7 @@ interface Entry {
 
 const shortestPause = 10_000;
 const longestPause = 300_000;
-/** Beyond the flush interval, for a stream that works but does not keep up. */
+/** A stream counts as lagging once it is this much further behind than its flush interval. */
 const tolerableLag = 30_000;
 
 export class Followers {
@@ -47,16 +47,20 @@ export class Followers {
     return this.#live(ref)?.follower.lag.seconds(Date.now());
   }
 
-  /** Starts a follower unless the right one runs. It stops when `lease` aborts. */
-  keep(ref: ObjectRef, { identity, context, basis, lagSeconds }: Order, lease: AbortSignal): void {
+  /** Starts a follower unless one already runs for this identity. It stops when `lease` aborts. */
+  ensureRunning(
+    ref: ObjectRef,
+    { identity, context, lastSnapshot, lagSeconds }: FollowerOptions,
+    lease: AbortSignal,
+  ): void {
     const running = this.#live(ref);
-    if (running?.identity === identity) return running.follower.notice(basis);
-    const follower = new Follower(context, basis, lagSeconds);
-    const report = { ...follower.flow, lagSeconds };
+    if (running?.identity === identity) return running.follower.snapshotTaken(lastSnapshot);
+    const follower = new Follower(context, lastSnapshot, lagSeconds);
+    const report = { ...follower.streamState, lagSeconds };
     const entry = { identity, follower, lease, report, reportedAt: -Infinity, timelyAt: performance.now() };
     const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);
     this.#jobs.start(ref, entry, lease, (signal) => {
-      const timer = setInterval(() => this.#review(ref, entry, tolerated), 500);
+      const timer = setInterval(() => this.#reportIfChanged(ref, entry, tolerated), 500);
       return follower.run(signal).finally(() => clearInterval(timer));
     });
   }
@@ -70,36 +74,36 @@ export class Followers {
     return entry?.lease.aborted ? undefined : entry;
   }
 
-  #review(ref: ObjectRef, entry: Entry, tolerated: number) {
+  #reportIfChanged(ref: ObjectRef, entry: Entry, tolerated: number) {
     const lag = entry.follower.lag.seconds(Date.now());
     if (lag * 1000 <= tolerated) entry.timelyAt = performance.now();
-    // After a restart the lag is a wide guess, until the first segment is stored.
-    const report = reportOf(entry.follower.flow, lag, performance.now() - entry.timelyAt > shortestPause);
-    if (!isNews(entry.report, report, performance.now() - entry.reportedAt)) return;
+    // After a restart, the lag is overestimated until the first segment is stored, so it must stay high for a while.
+    const report = reportOf(entry.follower.streamState, lag, performance.now() - entry.timelyAt > shortestPause);
+    if (!shouldReport(entry.report, report, performance.now() - entry.reportedAt)) return;
     [entry.report, entry.reportedAt] = [report, performance.now()];
     this.#onChange(ref);
   }
 }
 
-function reportOf(flow: StreamState, lag: number, late: boolean): StreamReport {
+function reportOf(streamState: StreamState, lag: number, isLate: boolean): StreamReport {
   const lagSeconds = Math.ceil(lag);
-  if (flow.fault || !late) return { ...flow, lagSeconds };
+  if (streamState.fault || !isLate) return { ...streamState, lagSeconds };
   const fault = {
     reason: "Lagging" as const,
     message: "Changes reach the store late; see status.continuous.lagSeconds",
   };
-  return { ...flow, phase: "stalled", fault, lagSeconds };
+  return { ...streamState, phase: "stalled", fault, lagSeconds };
 }
 
-/** A change of state is told at once. Progress waits its turn, and an outage's lag ever longer as it grows. */
-export function isNews(told: StreamReport, report: StreamReport, age: number): boolean {
+/** A change of state is reported at once. Progress is rate-limited, and more so as the lag grows in an outage. */
+export function shouldReport(reported: StreamReport, report: StreamReport, age: number): boolean {
   const state = ({ phase, fault, snapshotRequest, head }: StreamReport) => [
     phase,
     fault?.reason,
     snapshotRequest,
     head?.window,
   ];
-  if (!isDeepStrictEqual(state(told), state(report))) return true;
+  if (!isDeepStrictEqual(state(reported), state(report))) return true;
   const pause = Math.min(Math.max(shortestPause, (report.lagSeconds * 1000) / 2), longestPause);
-  return report.phase !== "starting" && age >= pause && !isDeepStrictEqual(told, report);
+  return report.phase !== "starting" && age >= pause && !isDeepStrictEqual(reported, report);
 }

@@ -1,4 +1,4 @@
-/** Sends a continuous backup's segments through one open store, and keeps at each until it is stored. */
+/** Uploads a continuous backup's segments over one open store, and retries each until it is stored. */
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { backoff, sleep } from "../../../runtime/time.ts";
@@ -11,7 +11,7 @@ import { type BackupContext, type Packaging, packagingOf } from "../access/store
 interface Opened extends Packaging {
   store: Store;
   since: number;
-  stopper: AbortController;
+  abortController: AbortController;
 }
 
 export interface UploadListener {
@@ -21,7 +21,7 @@ export interface UploadListener {
 
 /** After this long, the next upload reads the Secrets again. */
 const lifetime = 30_000;
-/** For a first try. A slow link gets longer at each of the next. */
+/** The timeout of the first attempt. Each retry gets longer, in case the link is slow. */
 const uploadTime = 15_000;
 
 export class SegmentUploader {
@@ -57,11 +57,12 @@ export class SegmentUploader {
 
   async #try(key: string, plain: Buffer, time: number) {
     if (this.#opened && performance.now() - this.#opened.since > lifetime) this.close();
-    const { store, pack, stopper } = (this.#opened ??= await this.#open());
+    const { store, pack, abortController } = (this.#opened ??= await this.#open());
     const bytes = pack ? await buffer(pack(Readable.from([plain]))) : plain;
-    const late = () => stopper.abort(new StorageError("StoreUnreachable", "the store does not answer an upload"));
-    const timer = setTimeout(late, time);
-    // A name stands for its revisions, so a second try can only replace a segment with its equal.
+    const onTimeout = () =>
+      abortController.abort(new StorageError("StoreUnreachable", "the store does not answer an upload"));
+    const timer = setTimeout(onTimeout, time);
+    // A segment's name identifies its revisions, so a retry can only overwrite it with the same changes.
     await putOrKeep(store, key, bytes).finally(() => clearTimeout(timer));
   }
 
@@ -69,9 +70,9 @@ export class SegmentUploader {
     const { access, namespace, config } = this.#context;
     const packaging = await packagingOf(this.#context);
     if (packaging.keys) this.#listener.keysRead(packaging.keys);
-    const stopper = new AbortController();
-    const signal = AbortSignal.any([this.#signal, stopper.signal]);
+    const abortController = new AbortController();
+    const signal = AbortSignal.any([this.#signal, abortController.signal]);
     const store = await openDestination(access, namespace, config.destination, signal);
-    return { ...packaging, store, stopper, since: performance.now() };
+    return { ...packaging, store, abortController, since: performance.now() };
   }
 }

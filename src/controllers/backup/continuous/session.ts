@@ -1,4 +1,4 @@
-/** One try at following a cluster: find a member with quorum, find where the store ends, and go on from there. */
+/** One session of a continuous backup: it finds a member with quorum, and streams changes from where the store ends. */
 import { isInFuture } from "../../../api/clock.ts";
 import { connect } from "../../../etcd/connection.ts";
 import { describe } from "../../../etcd/snapshot.ts";
@@ -8,7 +8,7 @@ import { listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.
 import { ownershipOf } from "../../../snapshots/catalog/ownership.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import { type ResumePoint, findResumePoint, checkContinuity } from "../../../snapshots/continuous/continuity.ts";
-import { follow, type Following } from "../../../snapshots/continuous/follow.ts";
+import { follow, type FollowOptions } from "../../../snapshots/continuous/follow.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { segmentName, windowFolder } from "../../../snapshots/formats/names.ts";
@@ -20,7 +20,8 @@ import { type BackupContext, packagingOf, withStore } from "../access/store.ts";
 import { BackupError } from "../model/error.ts";
 import { SegmentUploader, type UploadListener } from "./segment-uploader.ts";
 
-export interface Session extends Pick<Following, "lag" | "patience" | "leave">, Pick<UploadListener, "failed"> {
+export interface Session
+  extends Pick<FollowOptions, "lag" | "watchTimeout" | "finish">, Pick<UploadListener, "failed"> {
   context: BackupContext;
   /** Where to begin. By default, where the store says that the backup ends. */
   start?: ResumePoint;
@@ -28,7 +29,7 @@ export interface Session extends Pick<Following, "lag" | "patience" | "leave">, 
   stored(head: Point & { window: string }, changes: number): void;
 }
 
-/** The stored history cannot be continued. Only a snapshot helps. */
+/** The stored history cannot be continued, so a new snapshot is needed. */
 export class SnapshotNeeded extends Error {
   readonly window?: string;
 
@@ -40,7 +41,7 @@ export class SnapshotNeeded extends Error {
 
 const searchTime = 60_000;
 
-/** Throws unless it was told to leave or the keys have changed. */
+/** Returns only if `session.finish` aborts or an encryption key is removed. Otherwise it ends by throwing. */
 export async function runSession(session: Session, signal: AbortSignal): Promise<void> {
   const { context, lag } = session;
   const { config, namespace, access } = context;
@@ -50,10 +51,10 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
   const [base, holder] = [config.destination.key, `${namespace}/changes`];
   const { keys } = await packagingOf(context);
   const writer = await writerOf(context, origin);
-  const late = `the store did not say where the backup ends within ${searchTime / 1000} s`;
+  const timeoutMessage = `the end of the backup could not be read from the store within ${searchTime / 1000} s`;
   const resumePoint =
     session.start ??
-    (await withStore(context, searchTime, late, signal, async (store, limited) => {
+    (await withStore(context, searchTime, timeoutMessage, signal, async (store, limited) => {
       const all = await sampleRecords(store, base, await listPeriodic(store, base));
       const memory = access.memory.shareOf(holder, limited);
       using _ = await memory.reserve(memoryFor.segment);
@@ -65,22 +66,22 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
         memory,
       });
     }));
-  if (!resumePoint) throw new SnapshotNeeded("the path holds none of this cluster's timeline");
+  if (!resumePoint) throw new SnapshotNeeded("the path holds no continuous backup of this cluster");
 
   const etcd = connect(endpoint);
   const rekeyed = new AbortController();
   const keysRead = ({ all }: Keys) => keys?.all.some((key) => !all.includes(key)) && rekeyed.abort();
   const uploader = new SegmentUploader(context, { failed: session.failed, keysRead }, signal);
-  const leave = AbortSignal.any([session.leave, rekeyed.signal]);
+  const finish = AbortSignal.any([session.finish, rekeyed.signal]);
   const { window } = resumePoint;
   try {
     const asked = Date.now();
     const { verdict, position } = await checkContinuity(etcd, resumePoint);
     if (verdict !== "continues") throw new SnapshotNeeded(whyNot(verdict, resumePoint), window);
     lag.resume(resumePoint.end);
-    lag.sighted({ revision: position.revision, time: asked });
+    lag.observed({ revision: position.revision, time: asked });
     session.resumed(resumePoint);
-    const following: Following = {
+    const following: FollowOptions = {
       endpoint,
       peers: origins.filter((other) => other !== origin).map((other) => other.endpoint),
       memory: access.memory,
@@ -89,8 +90,8 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
       resumePoint,
       position,
       lag,
-      leave,
-      patience: session.patience,
+      finish,
+      watchTimeout: session.watchTimeout,
       flushInterval: context.config.continuous?.flushInterval ?? 0,
       findMember: async () => (await findMember(context, signal, clusterID)).endpoint,
       async store(name, bytes, changes, mayRetry) {
@@ -102,7 +103,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
   } catch (error) {
     if (error instanceof SnapshotNeeded || error instanceof StorageError) throw error;
     if (error instanceof HistoryLost) throw new SnapshotNeeded(error.message, window);
-    if (leave.aborted) return;
+    if (finish.aborted) return;
     throw new BackupError("EtcdUnreachable", `cannot follow ${endpoint.address}: ${describe(error)}`);
   } finally {
     uploader.close();
@@ -114,24 +115,24 @@ const flushTime = 5000;
 
 /**
  * Stores the changes of a new window while its first snapshot is still being uploaded, until it is disposed of. It
- * reports no fault, since the follower that takes over meets the same one.
+ * reports no faults, because the follower that takes over will meet and report the same ones.
  */
-export function streamMeanwhile(context: BackupContext, start: ResumePoint, signal: AbortSignal): AsyncDisposable {
-  const [leave, stop] = [new AbortController(), new AbortController()];
+export function streamDuringUpload(context: BackupContext, start: ResumePoint, signal: AbortSignal): AsyncDisposable {
+  const [finish, stop] = [new AbortController(), new AbortController()];
   const ignore = () => {};
   const listeners = { resumed: ignore, stored: ignore, failed: ignore };
   const session = {
     context,
     start,
     lag: new Lag(start.end.time),
-    patience: searchTime,
-    leave: leave.signal,
+    watchTimeout: searchTime,
+    finish: finish.signal,
     ...listeners,
   };
   const ended = runSession(session, AbortSignal.any([signal, stop.signal])).catch(ignore);
   return {
     async [Symbol.asyncDispose]() {
-      leave.abort();
+      finish.abort();
       await settlesWithin(flushTime, ended);
       stop.abort();
     },

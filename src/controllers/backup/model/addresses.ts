@@ -12,7 +12,7 @@ export interface Address {
 /** As with etcd's own client, the scheme is optional. `clientTLSSecret` decides whether TLS is used. */
 export function parseAddress(text: string, tls: boolean): Address {
   const [, scheme = "", rest] = /^(?:(\w+):\/\/)?(.*)$/s.exec(text.trim()) ?? [];
-  // Under a scheme of our own, URL keeps ports 80 and 443.
+  // The URL parser drops ports 80 and 443 for http and https, but keeps them for an unknown scheme.
   const url = URL.parse(`etcd://${rest}`);
   const refuse = (problem: string) =>
     new BackupError("InvalidSpec", `spec.etcdEndpoints: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
@@ -27,7 +27,7 @@ export function parseAddress(text: string, tls: boolean): Address {
 
 export const hostAndPort = ({ host, port }: Address) => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
 
-/** A Service's bare name means the one beside the backup, wherever the operator runs. */
+/** A bare Service name refers to the backup's namespace, not to the operator's. */
 export const qualifiedHost = (host: string, namespace: string) =>
   /[.:]/.test(host) || host === "localhost" ? host : `${host}.${namespace}.svc`;
 

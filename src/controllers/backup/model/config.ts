@@ -1,4 +1,4 @@
-/** Reads a stored spec into what a run needs, with defaults applied and spellings merged. */
+/** Parses an EtcdBackup's spec into what a run needs. It applies defaults and merges alternative field names. */
 import { backupSpec, type BackupSpec } from "../../../api/backup.ts";
 import { milliseconds } from "../../../api/duration.ts";
 import { parseSpec } from "../../../api/kind.ts";

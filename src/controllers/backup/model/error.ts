@@ -1,4 +1,4 @@
-/** Why a backup did not happen, in a word for conditions and a sentence for people. */
+/** Turns any error of a backup into a reason and a message for its status. */
 import { explained, type Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
@@ -7,7 +7,7 @@ import { StorageError } from "../../shared/storage/index.ts";
 
 export type Fault = Explanation;
 
-/** A fault that is not the store's. */
+/** A fault that does not come from the object store. */
 export class BackupError extends Error {
   readonly reason:
     "InvalidSpec" | "ForeignEndpoint" | "ClusterNotReady" | "MixedClusters" | "EtcdUnreachable" | "TimedOut";

@@ -4,9 +4,9 @@ import type { WindowStatus } from "../../../api/continuous.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import type { Fault } from "./error.ts";
 
-/** A continuous backup's call for a snapshot out of turn. */
+/** A continuous backup's request for a snapshot ahead of the schedule. */
 export interface SnapshotRequest {
-  /** The key of the last snapshot. The call lapses once there is a later one. */
+  /** The key of the last snapshot. The request expires once there is a later one. */
   after?: string;
   notBefore: number;
   /** A window that must not be continued, though it may look as if it could. */
@@ -28,7 +28,7 @@ export interface StreamReport extends StreamState {
 export type Inventory = Pick<BackupStatus, "snapshots" | "snapshotCount"> & { windows?: WindowStatus[] };
 
 /** To the millisecond, so that a date from status is inside its window when it is given as a target. */
-export const momentOf = ({ revision, time }: Point) => ({ revision, date: new Date(time).toISOString() });
+export const pointInStatus = ({ revision, time }: Point) => ({ revision, date: new Date(time).toISOString() });
 
 export type Attempt = NonNullable<BackupStatus["attempt"]>;
 
@@ -37,7 +37,7 @@ export interface Success extends Required<
 > {
   /** Set when the snapshot was stored, but older ones could not be deleted. */
   pruneFault?: Fault;
-  /** Absent if the store would not list. */
+  /** Absent if the store could not be listed. */
   inventory?: Inventory;
 }
 
@@ -47,6 +47,6 @@ export interface RunState {
   uid?: string;
   generation: number;
   phase: "queued" | "running" | "ended";
-  /** A run that was stopped ends with none. */
+  /** Absent if the run was stopped. */
   outcome?: Outcome;
 }

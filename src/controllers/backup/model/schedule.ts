@@ -7,12 +7,15 @@ import { BackupError } from "./error.ts";
 /** The first time that a backup is due after one that started at `time`. */
 export type Schedule = (time: number) => number;
 
-/** Undefined for a one-shot backup. */
-export function parseSchedule({ schedule, timeZone, backupIntervalInSecond }: BackupPolicy): Schedule | undefined {
+/** Returns undefined for a one-shot backup. Errors name the cron expression as `field`. */
+export function parseSchedule(
+  { schedule, timeZone, backupIntervalInSecond }: BackupPolicy,
+  field = "spec.backupPolicy.schedule",
+): Schedule | undefined {
   if (backupIntervalInSecond) return every(backupIntervalInSecond * 1000);
   if (!schedule) return undefined;
   const refuse = (problem: string) =>
-    new BackupError("InvalidSpec", `spec.backupPolicy.schedule: ${JSON.stringify(schedule)} ${problem}`);
+    new BackupError("InvalidSpec", `${field}: ${JSON.stringify(schedule)} ${problem}`);
 
   const fields = schedule.trim().split(/\s+/);
   const [first = "", length = ""] = fields;
@@ -37,7 +40,7 @@ export function parseSchedule({ schedule, timeZone, backupIntervalInSecond }: Ba
   return (time) => Math.max(cron.nextRun(new Date(time))?.getTime() ?? Infinity, time + 1000);
 }
 
-/** Capped, so that the result is always a date. */
+/** The interval is capped at 100 years, so that the result is always a valid date. */
 const every =
   (length: number): Schedule =>
   (time) =>

@@ -1,4 +1,4 @@
-/** Places a continuous backup's snapshot in a window: the current one, one after a gap, or one on a new timeline. */
+/** Chooses the window for a continuous backup's snapshot: the current one, a new one after a gap, or a new timeline. */
 import { connect } from "../../../etcd/connection.ts";
 import { readWriteCounters } from "../../../etcd/write-counters.ts";
 import type { Entry } from "../../../snapshots/catalog/catalog.ts";
@@ -15,8 +15,8 @@ import type { Store } from "../../../stores/store.ts";
 import { type Origin, withQuorum } from "../access/etcd-members.ts";
 import type { BackupConfig } from "../model/config.ts";
 
-/** Undefined without quorum, which a snapshot does not need: it is then stored as a plain one. */
-export async function place(
+/** Returns undefined without quorum. A snapshot needs no quorum, so it is then stored outside any window. */
+export async function chooseWindow(
   { config, broken, keys, memory }: { config: BackupConfig; broken?: string; keys?: Keys; memory: MemoryShare },
   store: Store,
   origins: Origin[],
@@ -35,15 +35,15 @@ export async function place(
   });
   const counters = await readWriteCounters(origin.endpoint, signal).catch(() => undefined);
   const etcd = connect(origin.endpoint);
-  const judged = await checkContinuity(etcd, resumePoint)
+  const continuity = await checkContinuity(etcd, resumePoint)
     .catch(() => undefined)
     .finally(() => etcd.close());
-  if (judged?.position.clusterID !== clusterID) return undefined;
-  const { revision, log } = judged.position;
-  // The segments of a window that another backup has a snapshot in could never be deleted.
+  if (continuity?.position.clusterID !== clusterID) return undefined;
+  const { revision, log } = continuity.position;
+  // Leave a window in which another backup has a snapshot, because retention could never delete its segments.
   const mustLeave =
     resumePoint?.window === broken || snapshots.others.some(({ record }) => record?.window === resumePoint?.window);
-  const verdict = judged.verdict === "continues" && mustLeave ? "gap" : judged.verdict;
+  const verdict = continuity.verdict === "continues" && mustLeave ? "gap" : continuity.verdict;
   const reading = counters && { ...counters, revision, time: Date.now() };
   const placement = { window: windowFor(resumePoint, verdict, revision), asOf: Date.now(), log, reading };
   const start = {

@@ -1,4 +1,4 @@
-/** What a backup can restore, as status lists it for those who cannot reach the store. */
+/** Lists a backup's snapshots and windows for its status, so that users need no access to the store to see them. */
 import { timestamp } from "../../../api/kind.ts";
 import { type Entry, listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
 import { ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
@@ -7,7 +7,7 @@ import { ignoring } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import type { BackupConfig } from "../model/config.ts";
-import { type Inventory, momentOf } from "../model/progress.ts";
+import { type Inventory, pointInStatus } from "../model/progress.ts";
 
 const mostSnapshots = 20;
 const mostWindows = 10;
@@ -19,7 +19,7 @@ export function inventoryOf({ destination }: BackupConfig, entries: Omit<Entry, 
   return { snapshots, snapshotCount: entries.length };
 }
 
-/** Another backup's snapshots are left out. `expired` ones still exist, but their segments may not. */
+/** Leaves out other backups' snapshots. `expired` ones may still exist, but their segments may be gone. */
 export async function takeInventory(
   store: Store,
   config: BackupConfig,
@@ -40,6 +40,6 @@ export async function takeInventory(
   const own = sample.filter((entry) => isOwn(entry) && entry.record?.lineage === lineage);
   const windows = (await windowsOf(store, base, own))
     .slice(0, mostWindows)
-    .map(({ id, timeline, from, to }) => ({ id, timeline, from: momentOf(from), to: momentOf(to) }));
+    .map(({ id, timeline, from, to }) => ({ id, timeline, from: pointInStatus(from), to: pointInStatus(to) }));
   return { ...inventoryOf(config, entries), windows };
 }

@@ -1,6 +1,6 @@
 /**
- * One run of a backup. The object's name goes into status before the upload begins, so whoever runs next can tell
- * whether it was committed: a crash at any point neither loses nor doubles a backup.
+ * One run of a backup. The object's name is written to status before the upload begins, so the next run can tell
+ * whether the upload was committed. A crash at any point therefore neither loses nor repeats a backup.
  */
 import type { BackupStatus } from "../../../api/backup.ts";
 import { pastTime } from "../../../api/clock.ts";
@@ -21,10 +21,10 @@ import type { Store } from "../../../stores/store.ts";
 import { findOrigins } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
-import { streamMeanwhile } from "../continuous/session.ts";
+import { streamDuringUpload } from "../continuous/session.ts";
 import { type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
-import { place } from "./choose-window.ts";
+import { chooseWindow } from "./choose-window.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";
 
 export interface Run extends BackupContext {
@@ -34,8 +34,8 @@ export interface Run extends BackupContext {
   /** A window that the snapshot must not join. */
   broken?: string;
   /** Stores the attempt in status, or throws if the backup has changed since the run was planned. */
-  announce(attempt: Attempt): Promise<void>;
-  /** Told when the run begins and ends waiting for memory. */
+  recordAttempt(attempt: Attempt): Promise<void>;
+  /** Called when the run begins and ends waiting for memory. */
   setQueued(queued: boolean): void;
 }
 
@@ -49,20 +49,20 @@ const pruneTime = 300_000;
 
 export async function runBackup(run: Run, signal: AbortSignal): Promise<Success> {
   const { config } = run;
-  const late = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
+  const timeoutMessage = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
   // A store that does not answer must fail before the run takes memory that other backups wait for.
-  await withStore(run, config.timeout, late, signal, (store) =>
+  await withStore(run, config.timeout, timeoutMessage, signal, (store) =>
     store.stat(config.destination.key).catch(ignoring("AccessDenied")),
   );
 
-  // The writes that are made during the upload could otherwise be too many to catch up with afterwards.
+  // Stream changes during the upload, because there could be too many to catch up with afterwards.
   await using streams = new AsyncDisposableStack();
-  const onNewWindow = (start: ResumePoint) => void streams.use(streamMeanwhile(run, start, signal));
+  const onNewWindow = (start: ResumePoint) => void streams.use(streamDuringUpload(run, start, signal));
 
   const saved = await whenMemoryIsFree(run, signal, () =>
-    withStore(run, config.timeout, late, signal, async (store, limited) => {
+    withStore(run, config.timeout, timeoutMessage, signal, async (store, limited) => {
       const packed = { ...run, ...(await packagingOf(run)) };
-      const stored = (await settleAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
+      const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
       await tie(store, config.destination.key, stored);
       return stored;
     }),
@@ -81,7 +81,7 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
   };
 }
 
-/** Runs with the same path also take turns, so that the second sees that the first owns it. */
+/** Runs with the same path also go one at a time, so that the second sees that the first owns the path. */
 async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   const { access, namespace, config } = run;
   const path = `write to ${config.destination.endpoint} ${formatPath(config.destination)}`;
@@ -91,8 +91,8 @@ async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Pr
   return await work();
 }
 
-/** Takes over the object of an earlier run that committed it but never said so, or else clears away its remains. */
-async function settleAttempt(
+/** Adopts the object of an earlier run that committed it but never recorded that, or else aborts that run's upload. */
+async function recoverAttempt(
   { config, uid, history, keys }: Run & Packaging,
   store: Store,
 ): Promise<Saved | undefined> {
@@ -108,7 +108,7 @@ async function settleAttempt(
     );
     return digest && { ...digest, key, record, took };
   }
-  // Not every key may list uploads, and that must not stand in the way of a backup.
+  // The credentials may not be allowed to list uploads, and that must not fail the backup.
   await store.discardUnfinished(key).catch(() => {});
   return undefined;
 }
@@ -132,7 +132,7 @@ async function save(
   const isOwn = ownershipOf(writer, entries);
   const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
   const memory = access.memory.shareOf(namespace, signal);
-  const placed = config.continuous && (await place({ ...run, memory }, store, origins, snapshots, signal));
+  const placed = config.continuous && (await chooseWindow({ ...run, memory }, store, origins, snapshots, signal));
   const { endpoint, revision, lineage, clusterID, version } = placed?.origin ?? origins[0];
   const record = {
     ...placed?.placement,
@@ -154,18 +154,19 @@ async function save(
     : "choose another path, or set backupPolicy.overwrite";
   const exists = new StorageError("ObjectExists", `"${path}" already exists and was kept; ${cure}`);
 
-  // This finds a wrong key or bucket before etcd does any work. A key that may only write is stopped by the commit.
+  // This finds wrong credentials or a wrong bucket before etcd does any work. Write-only credentials cannot check here,
+  // but the commit refuses to overwrite an object too.
   const existing = await store.stat(key).catch(ignoring("AccessDenied"));
   if (existing && !config.overwrite) throw exists;
-  await run.announce({ path, startDate: record.startDate });
+  await run.recordAttempt({ path, startDate: record.startDate });
   if (placed?.newWindow) onNewWindow(placed.newWindow);
   const { type, block } = config.destination;
   const storageClass = type === "S3" ? block.storageClass : block.accessTier;
   const transfer = { from: endpoint, to: store, key, record, overwrite: config.overwrite, storageClass, pack };
   const digest = await saveSnapshot(transfer, signal).catch(async (error: unknown) => {
     if (!failedWith(error, "ObjectExists")) throw error;
-    // A commit whose answer was lost is sent again by the SDK, and then meets its own object.
-    const own = await settleAttempt(
+    // If the response to a commit is lost, the SDK retries it and finds the object that it has just written.
+    const own = await recoverAttempt(
       { ...run, history: { ...run.history, attempt: { path, startDate: record.startDate } } },
       store,
     );
@@ -183,21 +184,21 @@ async function applyRetention(
 ): Promise<{ expired: string[]; fault?: Fault }> {
   const { retention, destination } = run.config;
   if (!retention) return { expired: [] };
-  // Its member may be behind the segments, which would go with their snapshot.
+  // Without quorum, the member may be behind the stored segments, which would be deleted with the older snapshots.
   if (run.config.continuous && !latest.record.window) {
     const message = "nothing is deleted until a snapshot has been taken with quorum";
     return { expired: [], fault: { reason: "NoQuorum", message } };
   }
 
-  const late = `deleting old backups took longer than ${pruneTime / 1000} s; it goes on after the next backup`;
+  const timeoutMessage = `deleting old backups took longer than ${pruneTime / 1000} s; it goes on after the next backup`;
   const work = (store: Store) => prune(store, destination.key, writer, latest, retention, Date.now());
-  return withStore(run, pruneTime, late, signal, work).then(
+  return withStore(run, pruneTime, timeoutMessage, signal, work).then(
     ({ expired, failure }) => ({ expired, fault: failure && faultOf(failure) }),
     (error: unknown) => ({ expired: [], fault: faultOf(error) }),
   );
 }
 
-/** A key that may only write cannot list, and that is no fault of the backup. */
+/** Returns undefined if the listing fails. Write-only credentials cannot list, and the backup has still succeeded. */
 async function listStored(
   run: Run,
   writer: Writer,

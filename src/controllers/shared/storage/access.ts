@@ -1,4 +1,4 @@
-/** Opens a destination with the credentials that its namespace has a right to. */
+/** Opens an object store with credentials from a Secret, or with the operator's cloud identity if that is allowed. */
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
 import { MemoryBudget } from "../../../snapshots/memory/budget.ts";
@@ -44,7 +44,7 @@ export async function storeConfig(
 
   const origin = `Secret "${secretName}"`;
   const files = await readSecret(access.client, namespace, secretName);
-  const ca = block.caSecret ? await readAuthorities(access.client, namespace, block.caSecret) : undefined;
+  const ca = block.caSecret ? await readCaCertificates(access.client, namespace, block.caSecret) : undefined;
   if (type === "ABS") {
     const account = readAzureSecret(origin, files);
     return { type, bucket, origin, ca, credentials: account.credentials, endpoint: endpoint ?? account.endpoint };
@@ -63,7 +63,7 @@ export async function storeConfig(
   };
 }
 
-/** Where the operator's identity goes, and whom it trusts, is decided by its installer's environment alone. */
+/** Only the operator's environment sets the endpoint and CAs, so that a spec cannot send its credentials elsewhere. */
 function ownIdentity({ identityGrants }: StorageAccess, namespace: string, destination: Destination): StoreConfig {
   const { type, block, bucket } = destination;
   const secretField = type === "S3" ? "s3.awsSecret" : "abs.absSecret";
@@ -91,7 +91,7 @@ function ownIdentity({ identityGrants }: StorageAccess, namespace: string, desti
   );
 }
 
-async function readSecret(client: KubeClient, namespace: string, name: string): Promise<Record<string, Buffer>> {
+export async function readSecret(client: KubeClient, namespace: string, name: string): Promise<Record<string, Buffer>> {
   const secret = await client.get(secrets, { namespace, name });
   if (!secret) throw new StorageError("SecretMissing", `Secret "${name}" does not exist in namespace ${namespace}`);
   return Object.fromEntries(
@@ -99,7 +99,7 @@ async function readSecret(client: KubeClient, namespace: string, name: string): 
   );
 }
 
-async function readAuthorities(client: KubeClient, namespace: string, name: string): Promise<string> {
+async function readCaCertificates(client: KubeClient, namespace: string, name: string): Promise<string> {
   const files = await readSecret(client, namespace, name);
   const blocks = readPem(files["ca.crt"] ?? Buffer.alloc(0)).blocks.filter(({ label }) => label === "CERTIFICATE");
   if (blocks.length > 0) return String(writePem(blocks.map(({ der }) => asTrustAnchor({ raw: der }))));
@@ -107,6 +107,6 @@ async function readAuthorities(client: KubeClient, namespace: string, name: stri
   throw new StorageError("SecretInvalid", `Secret "${name}" has no PEM certificate in key "ca.crt"; it has ${keys}`);
 }
 
-/** A namespace's restores have a share of their own, so that they never wait behind its backups. */
+/** A namespace's restores have their own share of the memory budget, so that they never wait behind its backups. */
 export const restoreShare = ({ memory }: StorageAccess, namespace: string, signal: AbortSignal) =>
   memory.shareOf(`${namespace}/restores`, signal);

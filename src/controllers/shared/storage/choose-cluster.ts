@@ -1,4 +1,4 @@
-/** Decides whose snapshots a restore means, where a path holds those of several clusters. Pure. */
+/** Decides which cluster's snapshots a restore uses, if a path holds those of several. It does no I/O. */
 import type { Entry } from "../../../snapshots/catalog/catalog.ts";
 import { describeSource, groupByCluster, hasKnownWriter } from "../../../snapshots/catalog/ownership.ts";
 import type { Owner, SnapshotRecord } from "../../../snapshots/formats/record.ts";
@@ -12,15 +12,17 @@ export interface Wanted {
   asked: { lineage?: string; clusterID?: string };
   /** The EtcdBackup that was named, if any. */
   backup?: { kubernetes: string; namespace: string; name: string; uid?: string };
-  /** The cluster that is to get the data. `lineage` is set only where no other lineage may be restored. */
+  /** The cluster that is restored into. `lineage` is set only if no other lineage may be restored. */
   target: { name?: string; clusterID?: string; lineage?: string };
   /** Refuses another cluster's data even if the path holds no other. */
   ownOnly?: boolean;
 }
 
-const selectorCure = ({ backup }: Wanted, field: string) =>
+const pluginFlags = { lineage: "--lineage", clusterID: "--cluster-id" };
+
+const selectorCure = ({ backup }: Wanted, field: keyof typeof pluginFlags) =>
   backup
-    ? `Set etcdBackup.${field} to one of them`
+    ? `Set etcdBackup.${field} to one of them, or pass ${pluginFlags[field]} to kubectl etcd restore`
     : `Name an EtcdBackup with this path, which may be suspended, and set etcdBackup.${field}`;
 
 const newestOf = ({ startDate, revision }: SnapshotRecord) => `the newest from ${startDate} at revision ${revision}`;
@@ -43,7 +45,7 @@ function ofOneLineage(entries: Entry[], wanted: Wanted): Entry[] {
   throw new StorageError("ObjectNotFound", `${subject} has no snapshot of lineage ${lineage}; it holds ${holds}`);
 }
 
-/** Of the groups that pass a test, the strongest evidence first. */
+/** Finds the snapshots of the named backup or the target cluster. The tests are ordered from the strongest evidence. */
 function ownGroup(groups: SnapshotRecord[][], { backup, target }: Wanted): SnapshotRecord[] | undefined {
   if (!backup) return undefined;
   const isLocal = (owner?: Owner): owner is Owner =>

@@ -1,4 +1,4 @@
-/** Reads a spec's storage type and block, without calling anything. */
+/** Parses a spec's storage type and its `s3` or `abs` block into a destination. It does no I/O. */
 import { type AbsBlock, blockOf, type S3Block, type SnapshotLocation, type StorageType } from "../../../api/storage.ts";
 import { StorageError } from "../../../stores/error.ts";
 import { formatPath, type ObjectPath, parseEndpoint, parsePath } from "../../../stores/path.ts";
@@ -24,7 +24,7 @@ const addressOf = ({ path, endpoint }: S3Block | AbsBlock) => ({
   endpoint: endpoint ? parseEndpoint(endpoint) : undefined,
 });
 
-/** Another object of the same bucket, reached in the same way. */
+/** Returns the location of another object in the same bucket, with the same credentials and endpoint. */
 export function locationOf({ type, block, bucket }: Destination, key: string): SnapshotLocation {
   return { backupStorageType: type, [blockOf[type]]: { ...block, path: formatPath({ bucket, key }) } };
 }

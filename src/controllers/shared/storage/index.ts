@@ -4,4 +4,4 @@ export { openDestination, type StorageAccess } from "./access.ts";
 export { type Destination, destinationOf } from "./destination.ts";
 export { type IdentityGrant, parseIdentityGrant } from "./cloud-identity.ts";
 export { readSegments, readSnapshot } from "./read.ts";
-export { type FoundSnapshot, locateSnapshot, type Search, soundUpTo } from "./locate.ts";
+export { type FoundSnapshot, locateSnapshot, soundUpTo } from "./locate.ts";

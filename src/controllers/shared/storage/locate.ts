@@ -25,11 +25,11 @@ export interface FoundSnapshot {
 }
 
 export interface Search {
-  /** Of an EtcdBackup's objects, only those of this lineage and those with no record. */
+  /** Considers only the snapshots of this lineage, and those with no record. */
   lineage?: string;
-  /** For recovery, which takes the best that is left: the paths of snapshots that have proved bad. */
+  /** Set for a recovery, which takes the best data that is left. `skip` lists snapshots that have proved corrupt. */
   salvage?: { skip: string[] };
-  /** The EtcdCluster that is to get the data. */
+  /** The EtcdCluster that is restored into. */
   cluster?: string;
   clusterID?: string;
   signal?: AbortSignal;
@@ -55,7 +55,7 @@ export async function locateSnapshot(
   const store = await openDestination(access, namespace, destination, signal);
   try {
     const { revision, time } = source.target ?? {};
-    const wish = { revision, time: time ? Date.parse(time) : undefined };
+    const restoreTarget = { revision, time: time ? Date.parse(time) : undefined };
     const wanted: Wanted = {
       subject: backup ? `EtcdBackup "${backup.metadata.name}"` : `"${formatPath(destination)}"`,
       asked: source.etcdBackup ?? {},
@@ -63,10 +63,13 @@ export async function locateSnapshot(
       target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
       ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
     };
-    const entries = await candidates(store, destination, wanted, wish, search.salvage?.skip ?? []);
-    const [promised, memory] = [backup?.status?.continuous?.windows, restoreShare(access, namespace, signal)];
+    const entries = await candidates(store, destination, wanted, restoreTarget, search.salvage?.skip ?? []);
+    const [knownWindows, memory] = [backup?.status?.continuous?.windows, restoreShare(access, namespace, signal)];
     const resolve = search.salvage ? salvage : resolveChain;
-    const { snapshot, replay } = await resolve({ store, base, entries, keys, memory, promised, live }, wish);
+    const { snapshot, replay } = await resolve(
+      { store, base, entries, keys, memory, knownWindows, live },
+      restoreTarget,
+    );
     const { key, size, record } = snapshot;
     const location = { ...locationOf(destination, key), encryption };
     return { location, path: formatPath({ bucket, key }), size, record, replay };
@@ -75,42 +78,51 @@ export async function locateSnapshot(
   }
 }
 
-/** The revision to settle for after this error. A key or an archived object can be brought back, so those give none. */
+/**
+ * Returns the last revision that can be restored despite this error. A missing key or an archived object gives none,
+ * because a person can bring those back and lose no data.
+ */
 export const soundUpTo = (error: unknown) =>
   error instanceof Unrestorable && !failedWith(error, "WrongKey", "KeyNeeded", "ObjectArchived")
     ? error.nearest.revision
     : undefined;
 
-async function salvage(archive: Archive, wish: RestoreTarget): Promise<Chain> {
-  const { snapshot, replay } = await resolveChain(archive, wish).catch((error: unknown) => {
+async function salvage(archive: Archive, restoreTarget: RestoreTarget): Promise<Chain> {
+  const { snapshot, replay } = await resolveChain(archive, restoreTarget).catch((error: unknown) => {
     const revision = soundUpTo(error);
     return revision ? resolveChain(archive, { revision }) : Promise.reject(error);
   });
   return { snapshot, replay: replay && { ...replay, orLater: true } };
 }
 
-/** Newest first. */
-async function candidates(store: Store, destination: Destination, wanted: Wanted, wish: RestoreTarget, skip: string[]) {
+/** Returns the snapshots that could be restored, newest first. */
+async function candidates(
+  store: Store,
+  destination: Destination,
+  wanted: Wanted,
+  restoreTarget: RestoreTarget,
+  skip: string[],
+) {
   const { key: base } = destination;
   const isSkipped = ({ key }: Entry) => skip.includes(formatPath({ ...destination, key }));
   const all = wanted.backup
-    ? await readPath(store, base, await listPeriodic(store, base), wish)
-    : await atPath(store, destination, wish);
+    ? await readPath(store, base, await listPeriodic(store, base), restoreTarget)
+    : await atPath(store, destination, restoreTarget);
   const entries = chooseEntries(all, wanted);
   const [newest, ...older] = entries.filter((entry) => !isSkipped(entry));
   if (newest) return [newest, ...older] satisfies Archive["entries"];
 
-  if (entries.length > 0) throw new StorageError("CorruptSnapshot", `no backup is sound: tried ${skip.join(", ")}`);
+  if (entries.length > 0) throw new StorageError("CorruptSnapshot", `no backup is intact: tried ${skip.join(", ")}`);
   const problem = wanted.backup
     ? `${wanted.subject} has no snapshot at "${formatPath(destination)}"`
     : `${wanted.subject} does not exist; check the path, which for a periodic backup ends in a revision and a time`;
   throw new StorageError("ObjectNotFound", problem);
 }
 
-/** The one-shot object, and a sample of the periodic ones that includes those just before the target. */
-async function readPath(store: Store, base: string, listed: Entry[], wish: RestoreTarget): Promise<Entry[]> {
-  const axis = wish.time === undefined ? "revision" : "time";
-  const earlier = listed.filter((entry) => entry[axis] <= (wish[axis] ?? 0)).sort((a, b) => b[axis] - a[axis]);
+/** Reads the one-shot object, and a sample of the periodic ones that includes those just before the target. */
+async function readPath(store: Store, base: string, listed: Entry[], restoreTarget: RestoreTarget): Promise<Entry[]> {
+  const axis = restoreTarget.time === undefined ? "revision" : "time";
+  const earlier = listed.filter((entry) => entry[axis] <= (restoreTarget[axis] ?? 0)).sort((a, b) => b[axis] - a[axis]);
   const [oneShot, periodic] = await Promise.all([
     oneShotAt(store, base),
     sampleRecords(store, base, listed, earlier.slice(0, 8)),
@@ -119,17 +131,17 @@ async function readPath(store: Store, base: string, listed: Entry[], wish: Resto
 }
 
 /** A path names a continuous backup, or else one object, which is restored as it is. */
-export async function atPath(store: Store, destination: Destination, wish: RestoreTarget): Promise<Entry[]> {
+export async function atPath(store: Store, destination: Destination, restoreTarget: RestoreTarget): Promise<Entry[]> {
   const { key } = destination;
   // Credentials that may read one object need not be able to list.
   const listed = (await listPeriodic(store, key).catch(ignoring("AccessDenied", "WrongCredentials"))) ?? [];
-  const entries = await readPath(store, key, listed, wish);
+  const entries = await readPath(store, key, listed, restoreTarget);
   if (entries.some((entry) => entry.record?.window && entry.key !== key)) {
     return entries.filter((entry) => entry.record ?? entry.key === key);
   }
 
   const single = entries.find((entry) => entry.key === key);
-  if (single && (wish.revision ?? wish.time) !== undefined) {
+  if (single && (restoreTarget.revision ?? restoreTarget.time) !== undefined) {
     const cure = "give the path of a continuous backup as its EtcdBackup has it, or leave target out";
     throw new StorageError("InvalidSpec", `"${formatPath(destination)}" is a single snapshot; ${cure}`);
   }

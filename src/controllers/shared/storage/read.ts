@@ -28,7 +28,9 @@ async function* reading<T>(
   }
 }
 
-/** The plain snapshot. Throws instead of ending if it is truncated or corrupt, with its last bytes withheld. */
+/**
+ * Streams the decrypted and decompressed snapshot. If it is truncated or corrupt, this throws before the last bytes.
+ */
 export const readSnapshot = (
   access: StorageAccess,
   namespace: string,

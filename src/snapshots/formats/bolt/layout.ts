@@ -3,12 +3,12 @@
 export const magic = 0xed0cdaed;
 export const formatVersion = 2;
 
-/** A page starts with its ID, its kind, its number of elements, and how many more pages it runs over. */
+/** A page starts with its ID, its kind, its number of elements, and its number of overflow pages. */
 export const header = { id: 0, kind: 8, count: 10, overflow: 12, size: 16 };
 export const pageKinds = { branch: 1, leaf: 2, meta: 4, freelist: 16 };
 export const elementSize = 16;
 
-/** Offsets into pages 0 and 1. */
+/** The offsets of the fields in the two meta pages, which are pages 0 and 1. */
 export const meta = {
   magic: 16,
   version: 20,
@@ -21,7 +21,7 @@ export const meta = {
   size: 80,
 };
 
-/** A bucket's value is its root's page ID and a sequence number. A small one has ID 0, and its page follows. */
+/** A bucket's value is its root's page ID and a sequence number. An inline bucket has ID 0, and its page follows. */
 export const bucketHeaderSize = 16;
 
 export interface Entry {

@@ -21,7 +21,8 @@ function slice(page: Buffer, start: number, length: number): Buffer {
 function* walk(pages: Pages, page: Buffer, descending: boolean, depth: number): Generator<Entry> {
   if (depth > deepest) throw new Error("its pages form a loop");
   const [kind, count] = [page.readUInt16LE(header.kind), page.readUInt16LE(header.count)];
-  if (kind !== pageKinds.branch && kind !== pageKinds.leaf) throw new Error("its tree leads to a page of no tree");
+  if (kind !== pageKinds.branch && kind !== pageKinds.leaf)
+    throw new Error("its tree points to a page that is neither a branch nor a leaf");
   for (let step = 0; step < count; step++) {
     const at = header.size + (descending ? count - 1 - step : step) * elementSize;
     if (kind === pageKinds.branch) {

@@ -28,7 +28,7 @@ class Pages {
     this.size = size;
   }
 
-  /** The next page, with room for `bytes`. It must be filled before `flush`. */
+  /** Allocates the next page, large enough for `bytes`. It must be filled before `flush`. */
   allocate(kind: number, bytes = this.size): { id: number; page: Buffer } {
     const [id, span] = [this.count, Math.ceil(bytes / this.size)];
     const page = Buffer.alloc(span * this.size);
@@ -66,7 +66,7 @@ async function writePage(pages: Pages, kind: number, elements: Element[]): Promi
   return { key: Buffer.from(elements[0]?.key ?? nothing), value: nothing, child: id };
 }
 
-/** Fills pages, and yields a pointer to each. There is always one, if only an empty one. */
+/** Fills pages, and yields a pointer to each. It writes at least one page, which may be empty. */
 async function* writeLevel(pages: Pages, kind: number, elements: Entries): AsyncGenerator<Element> {
   let [full, filling, size]: [Element[], Element[], number] = [[], [], header.size];
   for await (const element of elements) {
@@ -94,7 +94,7 @@ async function writeTree(pages: Pages, kind: number, elements: Entries): Promise
   return writeTree(pages, pageKinds.branch, pointers());
 }
 
-/** bbolt could not find a key that is out of place, and would not say so. */
+/** Checks the order, because bbolt would silently fail to find a key that is out of place. */
 async function* inOrder(entries: Entries): AsyncGenerator<Entry> {
   let last: Buffer = nothing;
   for await (const entry of entries) {

@@ -128,13 +128,13 @@ test("a source's own error is the one that is reported", async () => {
   await expect(sendSnapshot(seed, failing(), signal)).rejects.toThrow("the bucket is gone");
 });
 
-test("a survivor's database is lent as a snapshot with its checksum", async () => {
+test("a survivor's database is served as a snapshot with its checksum", async () => {
   const survivor = await serve(serveDatabase(scratch(snapshot.subarray(0, -32)).file));
   expect(await servedRevision(survivor, signal)).toBe(301);
   expect(Buffer.concat(await Array.fromAsync(downloadDatabase(survivor, signal))).equals(snapshot)).toBe(true);
 });
 
-test("without the key, a snapshot can be neither fetched nor planted", async () => {
+test("without the key, a snapshot can be neither fetched nor sent", async () => {
   const { folder, file } = scratch();
   const key = randomBytes(32);
   const survivor = { ...(await serve(serveDatabase(scratch(snapshot).file))), key };
