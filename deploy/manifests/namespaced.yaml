@@ -34,7 +34,8 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
-  # Needed to read the database of a surviving member that has restarted without quorum.
+  # To measure a volume's free space before defragmenting, to read a survivor's database when it has restarted without
+  # quorum, and to restart members in place after their CA was lost.
   - apiGroups: [""]
     resources: [pods/ephemeralcontainers]
     verbs: [patch]

@@ -53,7 +53,7 @@ test(
       await ns.delete("pods", nameOf(pod));
     };
     // The member may still be running when the operator notices that its PVC is gone.
-    expect(await replacedAfter(deletePvc)).toMatch(/its claim is (gone|being deleted)/);
+    expect(await replacedAfter(deletePvc)).toMatch(/its PVC is (gone|being deleted)/);
 
     const freeze = async (pod) => {
       await killProcess(pod, "SIGSTOP");

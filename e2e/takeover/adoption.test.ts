@@ -25,7 +25,7 @@ test("a TLS cluster whose data is owned by root is adopted as it runs, and gets 
   const [before, pods] = [await identity(), await cluster.pods()];
 
   await namespace.installOperator();
-  await cluster.condition("LegacyPods", "True", /old-0000, old-0001, old-0002 have the CoreOS operator's shape/);
+  await cluster.condition("LegacyPods", "True", /old-0000, old-0001, old-0002 were created by the CoreOS operator/);
   await cluster.condition("Progressing", "False", /Settled/);
   const status = await cluster.status();
   expect(status).toMatchObject({ phase: "Running", size: 3, members: { ready: namesOf(pods) } });

@@ -94,7 +94,7 @@ test("stored objects of every kind come through the move from the CoreOS operato
   for (const line of [
     /nothing would be done yet: .* still renews the lock .*\/etcd-backup-operator/,
     /Available=True/,
-    /would mend Service old\n/,
+    /would repair Service old\n/,
     /too-big\n {2}would only report that it is invalid: spec.size/,
     /would remove the finalizer backup-operator-periodic\n {2}would take no further backup/,
     /has ended, and would not run again/,

@@ -1,4 +1,4 @@
-// Builds observations from a few words about each member, by way of the operator's own reading of Pods and claims.
+// Builds a cluster's state from a short description of each member, through the operator's own observing code.
 import type { ClusterStatus } from "../../src/api/cluster-status.ts";
 import type { ClusterSpec } from "../../src/api/cluster.ts";
 import { resumeOnlyAnnotations } from "../../src/controllers/cluster/manifests/metadata.ts";
@@ -9,6 +9,7 @@ import type { ClusterState } from "../../src/controllers/cluster/model/state.ts"
 import { matchMembers } from "../../src/controllers/cluster/observe/members.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { summarizeSteps } from "./summarize.ts";
 
 export const now = Date.parse("2030-01-01T00:00:00Z");
 export const ago = (seconds: number) => new Date(now - seconds * 1000).toISOString();
@@ -26,9 +27,9 @@ export interface Sketch {
   withdrawn?: boolean;
   /** etcd lists it without a name. */
   unstarted?: boolean;
-  /** Follows the spec unless stated. */
+  /** Whether it has a PVC. It follows the spec unless stated. */
   claim?: boolean;
-  /** Its Pod and claim are here, but it is no member. */
+  /** Its Pod and PVC exist, but it is not a member. */
   stray?: boolean;
   version?: string;
   downFor?: number;
@@ -80,8 +81,8 @@ function statusOfPod({ upFor, crashedAgo, is = "up", role = "voter", withdrawn }
   };
 }
 
-export function given({ spec: wishes, members = {}, stored, annotations, readings }: Scene = {}): ClusterState {
-  const spec = { size: 3, ...wishes };
+export function given({ spec: overrides, members = {}, stored, annotations, readings }: Scene = {}): ClusterState {
+  const spec = { size: 3, ...overrides };
   const cluster = { metadata: { name: "db", namespace: "ns", uid: "uid", generation: 1, annotations }, spec };
   const base = { cluster, name: "db", namespace: "ns", spec, tls: { complete: true } };
   const claimed = spec.pod?.persistentVolumeClaimSpec !== undefined;
@@ -91,9 +92,9 @@ export function given({ spec: wishes, members = {}, stored, annotations, reading
   }));
   type Sketched = (typeof all)[number];
 
-  function metadataOf({ id, name, version, age = 60, annotationKeys: own }: Sketched, more: Sketch["marks"]) {
+  function metadataOf({ id, name, version, age = 60, annotationKeys: own }: Sketched, more: Sketch["annotationKeys"]) {
     const values = { clusterID, lineage: clusterID, memberID: id, version, start: "found", ...more, ...own };
-    const named = Object.entries(values).flatMap(([mark, value]) => (value ? [[annotationKeys[mark], value]] : []));
+    const named = Object.entries(values).flatMap(([key, value]) => (value ? [[annotationKeys[key], value]] : []));
     return {
       name,
       uid: name,
@@ -105,12 +106,12 @@ export function given({ spec: wishes, members = {}, stored, annotations, reading
   }
 
   function podOf(member: Sketched) {
-    const seal = resumeOnlyAnnotations(base, member.name);
+    const resumeOnly = resumeOnlyAnnotations(base, member.name);
     const metadata = metadataOf(member, {
       start: member.role === "voter" && !member.unstarted ? "found" : "join",
       gate: ["pending", "gated", "unschedulable"].includes(member.is) ? undefined : "resume",
-      initialState: seal[annotationKeys.initialState],
-      initialCluster: seal[annotationKeys.initialCluster],
+      initialState: resumeOnly[annotationKeys.initialState],
+      initialCluster: resumeOnly[annotationKeys.initialCluster],
       image: `quay.io/coreos/etcd:v${member.version}`,
       template: member.outdated ? "earlier" : templateHash(base, claimed),
     });
@@ -194,6 +195,5 @@ export function given({ spec: wishes, members = {}, stored, annotations, reading
 /** The plan without its upkeep of Services, budgets and annotations. */
 export const decisions = (scene: Scene) => plan(given(scene)).filter(({ reason }) => reason !== "Preparing");
 
-/** What the operator would do, in its own words. */
-export const steps = (scene: Scene) =>
-  decisions(scene).flatMap(({ kind, message }) => (kind === "wait" ? [] : message));
+/** The steps that the operator would take, one line for each. */
+export const steps = (scene: Scene) => summarizeSteps(decisions(scene));

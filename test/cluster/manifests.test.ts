@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { environmentOf, ignoredVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
+import { seedKey } from "../../src/controllers/cluster/manifests/seed.ts";
 import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { given } from "./given.ts";
@@ -26,7 +27,7 @@ describe("the template hash", () => {
     {},
     { labels: { a: "b" }, annotations: { a: "b" } },
     { resources: {}, etcdEnv: [], busyboxImage: "", antiAffinity: false, DNSTimeoutInSecond: 0 },
-  ])("is not moved by %j", (pod) => {
+  ])("is not changed by %j", (pod) => {
     expect(hash(pod)).toBe(hash(undefined));
   });
 
@@ -37,7 +38,7 @@ describe("the template hash", () => {
     { tolerations: [{ operator: "Exists" }] },
     { securityContext: { runAsUser: 0 } },
     { containerSecurityContext: { readOnlyRootFilesystem: false } },
-  ])("is moved by %j", (pod) => {
+  ])("is changed by %j", (pod) => {
     expect(hash(pod)).not.toBe(hash(undefined));
   });
 
@@ -73,7 +74,7 @@ describe("etcdEnv", () => {
 describe("a member's Pod", () => {
   const build = (pod) => podOf(given({ spec: { pod } }), { name: "db-a" }, "found");
 
-  test("is born gated and sealed, whatever the user's annotations say", () => {
+  test("can neither start nor bootstrap as created, whatever the user's annotations say", () => {
     const { annotations } = build({
       annotations: { [annotationKeys.gate]: "lookup", [annotationKeys.initialState]: "new" },
     }).metadata;
@@ -97,4 +98,10 @@ describe("a member's Pod", () => {
     expect(build({}).spec.securityContext).toMatchObject({ runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000 });
     expect(build({ securityContext: { runAsUser: 0 } }).spec.securityContext).toEqual({ runAsUser: 0 });
   });
+});
+
+test("a seed's key does not depend on the random value that published names come from", () => {
+  const key = (readings) => seedKey(given({ readings }), "db-seed").stringData.key;
+  expect(key({ entropy: "other" })).toBe(key({}));
+  expect(key({ secretEntropy: "other" })).not.toBe(key({}));
 });

@@ -9,7 +9,7 @@ import { ago, decisions, durable, given, steps } from "./given.ts";
 const old = { outdated: true };
 const joiner = { role: "joiner", is: "gated" };
 const onClaims = { pod: durable };
-const namesJoiners = expect.stringMatching(/^name the joiners db-\w{10}$/);
+const plansJoiner = (reason) => `${reason}: record joiners new`;
 
 function table(rows) {
   test.for(rows)("%s", ([, spec, members, expected]) => {
@@ -25,40 +25,40 @@ describe("resizing", () => {
       "a voter's Pod comes before a joiner's",
       { ...onClaims, size: 2 },
       { a: { is: "gone" }, b: { ...joiner, is: "gone" } },
-      ["create Pods for db-a"],
+      ["Scaling: create Pod db-a"],
     ],
     [
       "a joiner yields its node to a voter",
       { ...onClaims, size: 2 },
       { a: { is: "unschedulable" }, b: joiner },
-      ["give db-b a new Pod"],
+      ["Scaling: delete Pod db-b"],
     ],
-    ["a joiner is named first", { size: 2 }, { a: {} }, [namesJoiners]],
-    ["it is added as a learner", { size: 2 }, { a: {}, b: joiner }, ["add new member db-b as a learner"]],
+    ["a new member is named before anything is created for it", { size: 2 }, { a: {} }, [plansJoiner("Scaling")]],
+    ["a new member is added as a learner", { size: 2 }, { a: {}, b: joiner }, ["Scaling: addMember db-b as learner"]],
     [
-      "before 3.4 it votes at once",
+      "before etcd 3.4 a new member is added as a voter",
       { size: 2 },
       { a: v33, b: { ...joiner, ...v33 } },
-      ["add new member db-b as a voter"],
+      ["Scaling: addMember db-b as voter"],
     ],
-    ["a joiner that is not needed is given up", { size: 1 }, { a: {}, b: joiner }, ["give up the joiners db-b"]],
+    ["a joiner that is not needed is given up", { size: 1 }, { a: {}, b: joiner }, ["Scaling: record joiners none"]],
     [
       "the unhealthy member goes first",
       { size: 2 },
       { a: {}, b: {}, c: { is: "silent" } },
-      ["remove member db-c: the size is 2"],
+      ["Scaling: removeMember db-c"],
     ],
     [
-      "the leader stays",
+      "scaling down keeps the leader",
       { size: 1 },
       { a: {}, b: { leader: true }, c: {} },
-      ["take db-a, db-c out of the client Service"],
+      ["Scaling: patch db-a serving=False, db-c serving=False"],
     ],
     [
-      "a member goes after its clients",
+      "a member is removed once it is out of the client Service",
       { size: 1 },
       { a: {}, b: { withdrawn: true } },
-      ["remove member db-b: the size is 1"],
+      ["Scaling: removeMember db-b"],
     ],
   ]);
 });
@@ -67,37 +67,85 @@ describe("replacing", () => {
   const third = (c) => ({ a: {}, b: {}, c });
   const longDown = { is: "silent", downFor: 900 };
   const hasty = { recovery: { replaceAfter: "1s" } };
-  const removed = (why) => [`remove member db-c: ${why}`];
+  const replaced = ["Replacing: removeMember db-c"];
+  const learnerRemoved = ["Scaling: removeMember db-c"];
   table([
-    ["a lost Pod without a claim", {}, third({ is: "gone" }), removed("its Pod is gone, and its data with it")],
-    ["not a lost Pod with a claim", onClaims, third({ is: "gone" }), ["create Pods for db-c"]],
-    ["not while the old Pod may still run", onClaims, third({ is: "terminating" }), []],
-    ["a lost claim", onClaims, third({ is: "gone", claim: false }), removed("its claim is gone")],
-    ["damaged data", onClaims, third({ is: "crashing" }), removed("etcd in Pod db-c exited with code 1: bad data")],
-    ["not a member down for under 5m", onClaims, third({ is: "silent", downFor: 299 }), []],
-    ["a member down for 5m", onClaims, third({ is: "silent", downFor: 300 }), removed("it has been down for 5m")],
+    ["a member without a PVC is replaced when its Pod is gone", {}, third({ is: "gone" }), replaced],
     [
-      "an unschedulable one too",
+      "a member with a PVC gets a new Pod when its Pod is gone",
+      onClaims,
+      third({ is: "gone" }),
+      ["WaitingForMember: create Pod db-c"],
+    ],
+    ["a member gets no new Pod while the old one may still run", onClaims, third({ is: "terminating" }), []],
+    ["a member is replaced when its PVC is gone", onClaims, third({ is: "gone", claim: false }), replaced],
+    ["a member is replaced when its data is damaged", onClaims, third({ is: "crashing" }), replaced],
+    ["a member that is down for under 5m is kept", onClaims, third({ is: "silent", downFor: 299 }), []],
+    ["a member that is down for 5m is replaced", onClaims, third({ is: "silent", downFor: 300 }), replaced],
+    [
+      "a member that is unschedulable for 5m is replaced",
       onClaims,
       third({ is: "unschedulable", downFor: 300 }),
-      removed("it has been down for 5m"),
+      replaced,
     ],
-    ["not during a failed rollout", onClaims, { a: old, b: old, c: { is: "crashing", downFor: 900 } }, []],
-    ["nor between two of its crashes", onClaims, { a: old, b: old, c: { ...longDown, crashedAgo: 300 } }, []],
-    ["nor while its next Pod starts", onClaims, { a: old, b: old, c: { ...longDown, withdrawn: true, age: 2 } }, []],
     [
-      "but one that was up since it crashed",
+      "the member at which a rollout failed is kept",
+      onClaims,
+      { a: old, b: old, c: { is: "crashing", downFor: 900 } },
+      [],
+    ],
+    [
+      "the member at which a rollout failed is kept between two crashes",
+      onClaims,
+      { a: old, b: old, c: { ...longDown, crashedAgo: 300 } },
+      [],
+    ],
+    [
+      "a member is kept during a rollout while its new Pod starts",
+      onClaims,
+      { a: old, b: old, c: { ...longDown, withdrawn: true, age: 2 } },
+      [],
+    ],
+    [
+      "a crash from before a member went down does not count as a failed rollout",
       onClaims,
       { a: old, b: old, c: { ...longDown, crashedAgo: 1000 } },
-      removed("it has been down for 5m"),
+      replaced,
     ],
-    ["not a learner in its first minute", hasty, third({ ...longDown, role: "learner", age: 59 }), []],
-    ["but after it", hasty, third({ ...longDown, role: "learner", age: 60 }), removed("it has been down for 1s")],
-    ["not a joiner in its first minute", hasty, third({ role: "joiner", is: "pending", age: 59 }), []],
-    ["but after it", hasty, third({ role: "joiner", is: "pending", age: 60 }), ["give up the joiners db-c"]],
-    ["a stuck learner", {}, third({ role: "learner", is: "silent", downFor: 300 }), removed("it has been down for 5m")],
-    ["an unstarted member", {}, third({ unstarted: true, is: "gone" }), removed("it never started, and has no Pod")],
+    ["a learner is kept in its first minute", hasty, third({ ...longDown, role: "learner", age: 59 }), []],
+    [
+      "a learner that is down is removed after its first minute",
+      hasty,
+      third({ ...longDown, role: "learner", age: 60 }),
+      learnerRemoved,
+    ],
+    ["a joiner is kept in its first minute", hasty, third({ role: "joiner", is: "pending", age: 59 }), []],
+    [
+      "a joiner without an address is dropped after its first minute",
+      hasty,
+      third({ role: "joiner", is: "pending", age: 60 }),
+      ["Scaling: record joiners none"],
+    ],
+    [
+      "a learner that is down for 5m is removed",
+      {},
+      third({ role: "learner", is: "silent", downFor: 300 }),
+      learnerRemoved,
+    ],
+    ["a member that never started and has no Pod is replaced", {}, third({ unstarted: true, is: "gone" }), replaced],
   ]);
+
+  test.for([
+    [{}, { is: "gone" }, "its Pod is gone, and its data with it"],
+    [onClaims, { is: "gone", claim: false }, "its PVC is gone"],
+    [onClaims, { is: "crashing" }, "etcd in Pod db-c exited with code 1: bad data"],
+    [onClaims, { is: "silent", downFor: 300 }, "it has been down for 5m"],
+    [hasty, { ...longDown, role: "learner" }, "it has been down for 1s"],
+    [{}, { unstarted: true, is: "gone" }, "it never started, and has no Pod"],
+  ])("the message of a removal names the member and the cause: $2", ([spec, c, cause]) => {
+    const { message } = decisions({ spec, members: third(c) }).find(({ kind }) => kind === "removeMember");
+    expect(message).toBe(`remove member db-c: ${cause as string}`);
+  });
 
   test("a joiner that has not started is told of a changed member list", () => {
     const stale = {
@@ -121,38 +169,65 @@ test.for([
   "%i s after its gate opened and reminder %s, a Pod that has not started gets reminder %s",
   ([age, reminded, next]) => {
     const c = { is: "gated", annotationKeys: { gate: "resume", opened: ago(age), reminded } };
-    const step = plan(given({ members: { a: {}, b: {}, c } })).find(({ message }) => message.startsWith("remind"));
+    const step = plan(given({ members: { a: {}, b: {}, c } })).find(
+      ({ edits }) => edits?.[0].patch.metadata.annotations?.[annotationKeys.reminded],
+    );
     expect(step?.edits[0].patch.metadata.annotations[annotationKeys.reminded]).toBe(next);
   },
 );
 
 describe("rolling changes", () => {
   const next = { ...old, withdrawn: true };
-  const recreated = (id) => [`give member db-${id} a new Pod on its claim`];
+  const recreated = (id) => [`Updating: delete Pod db-${id} for a successor`];
   const before = { version: "3.5.16" };
   const pair = { ...onClaims, size: 2 };
   table([
-    ["a follower goes first", onClaims, { a: old, b: old, c: old }, ["take db-b out of the client Service"]],
-    ["an unhealthy member before it", onClaims, { a: old, b: old, c: { ...old, is: "silent" } }, recreated("c")],
-    ["it returns on its claim", onClaims, { a: old, b: next, c: old }, recreated("b")],
-    ["the next waits for it to catch up", onClaims, { a: old, b: { is: "lagging", withdrawn: true }, c: old }, []],
-    ["the leader hands over", onClaims, { a: old, b: {}, c: {} }, ["move leadership from db-a to db-b"]],
-    ["a bad change stops", onClaims, { a: old, b: { is: "crashing" }, c: old }, []],
-    ["reverting heals it", onClaims, { a: {}, b: { ...old, is: "crashing" }, c: {} }, recreated("b")],
+    ["a follower goes first", onClaims, { a: old, b: old, c: old }, ["Updating: patch db-b serving=False"]],
+    [
+      "an unhealthy member is restarted before any healthy one",
+      onClaims,
+      { a: old, b: old, c: { ...old, is: "silent" } },
+      recreated("c"),
+    ],
+    [
+      "a member that is out of service gets a new Pod on its PVC",
+      onClaims,
+      { a: old, b: next, c: old },
+      recreated("b"),
+    ],
+    [
+      "the next member waits until the last one has caught up",
+      onClaims,
+      { a: old, b: { is: "lagging", withdrawn: true }, c: old },
+      [],
+    ],
+    ["the leader hands over", onClaims, { a: old, b: {}, c: {} }, ["Updating: moveLeader db-a to db-b"]],
+    ["a rollout stops at a member that crashes", onClaims, { a: old, b: { is: "crashing" }, c: old }, []],
+    [
+      "reverting the spec gives the crashing member a new Pod",
+      onClaims,
+      { a: {}, b: { ...old, is: "crashing" }, c: {} },
+      recreated("b"),
+    ],
     [
       "a new image restarts in place",
       { version: "3.5.30" },
       { a: before, b: { ...before, withdrawn: true }, c: before },
-      ["restart member db-b with quay.io/coreos/etcd:v3.5.30"],
+      ["Updating: patch db-b image=quay.io/coreos/etcd:v3.5.30"],
     ],
-    ["without claims a successor comes first", {}, { a: old, b: old, c: old }, [namesJoiners]],
+    ["without PVCs a successor comes first", {}, { a: old, b: old, c: old }, [plansJoiner("Updating")]],
     [
-      "with no room for it, three make room",
+      "with no node for a successor, one of three members is removed first",
       {},
       { a: old, b: old, c: old, d: { ...joiner, is: "unschedulable" } },
-      ["take db-b out of the client Service"],
+      ["Updating: patch db-b serving=False"],
     ],
-    ["two do not", { size: 2 }, { a: old, b: old, d: { ...joiner, is: "unschedulable" } }, []],
+    [
+      "with no node for a successor, neither of two members is removed",
+      { size: 2 },
+      { a: old, b: old, d: { ...joiner, is: "unschedulable" } },
+      [],
+    ],
     [
       "a member that cannot run anyway is not held back by a stopped rollout",
       onClaims,
@@ -163,11 +238,16 @@ describe("rolling changes", () => {
       "a lone member on a bad image gets a good one before any other change",
       { size: 1 },
       { a: { ...old, is: "crashing", annotationKeys: { image: "bad" } } },
-      ["restart member db-a with quay.io/coreos/etcd:v3.5.30"],
+      ["Updating: patch db-a image=quay.io/coreos/etcd:v3.5.30"],
     ],
     ["one of two waits while the other stops", pair, { a: old, b: { ...next, is: "terminating" } }, []],
-    ["and while it starts", pair, { a: old, b: { is: "silent", withdrawn: true } }, []],
-    ["and is healed without quorum", pair, { a: {}, b: { ...old, is: "crashing" } }, recreated("b")],
+    ["one of two waits while the other starts", pair, { a: old, b: { is: "silent", withdrawn: true } }, []],
+    [
+      "one of two that crashes gets a corrected Pod without quorum",
+      pair,
+      { a: {}, b: { ...old, is: "crashing" } },
+      recreated("b"),
+    ],
   ]);
 
   test("a member that has just come back from a crash is not stopped while quorum may rest on it", () => {
@@ -179,7 +259,7 @@ describe("rolling changes", () => {
 
   test.for([
     [["a"], []],
-    [["a", "b"], ["send clients to db-c"]],
+    [["a", "b"], ["WaitingForMember: patch db-c serving=True"]],
   ])("a returning member that is connected to %j serves only if that includes the other", ([peersMet, expected]) => {
     const returned = { annotationKeys: { start: "resume" } };
     const members = { a: {}, b: returned, c: { ...returned, withdrawn: true, peersMet } };
@@ -188,12 +268,15 @@ describe("rolling changes", () => {
 
   test.for([
     [60, []],
-    [600, ["send clients to db-c"]],
-  ])("and if the two never meet, %i s after that came back: %j", ([upFor, expected]) => {
-    const returned = { annotationKeys: { start: "resume" } };
-    const c = { ...returned, withdrawn: true, peersMet: ["a"], upFor: 600 };
-    expect(steps({ spec: onClaims, members: { a: {}, b: { ...returned, upFor }, c } })).toEqual(expected);
-  });
+    [600, ["WaitingForMember: patch db-c serving=True"]],
+  ])(
+    "if two returning members never connect, the steps %i s after the first one started are %j",
+    ([upFor, expected]) => {
+      const returned = { annotationKeys: { start: "resume" } };
+      const c = { ...returned, withdrawn: true, peersMet: ["a"], upFor: 600 };
+      expect(steps({ spec: onClaims, members: { a: {}, b: { ...returned, upFor }, c } })).toEqual(expected);
+    },
+  );
 });
 
 describe("versions", () => {
@@ -250,15 +333,15 @@ describe("drains", () => {
   const blind = { cordoned: undefined };
   const sentinels = [{ metadata: { name: "db-a-sentinel" } }];
   test.for([
-    ["moves off a cordoned node", lone({ cordoned: ["node-a"] }), [namesJoiners]],
-    ["stays if it has a claim", lone({ cordoned: ["node-a"] }, {}, onClaims), []],
-    ["moves once its sentinel is gone", lone(blind, { watched: "true" }), [namesJoiners]],
+    ["moves off a cordoned node", lone({ cordoned: ["node-a"] }), [plansJoiner("Moving")]],
+    ["stays if it has a PVC", lone({ cordoned: ["node-a"] }, {}, onClaims), []],
+    ["moves once its sentinel is gone", lone(blind, { watched: "true" }), [plansJoiner("Moving")]],
     ["stays beside its sentinel", lone({ ...blind, sentinels }, { watched: "true" }), []],
   ])("a lone member %s", ([, scene, expected]) => {
     expect(steps(scene)).toEqual(expected);
   });
 
-  test("a sentinel is posted only where nodes cannot be read", () => {
+  test("a sentinel is created only where nodes cannot be read", () => {
     expect(reconcileSentinels(given(lone(blind)))).toMatchObject([{ kind: "create" }]);
     expect(reconcileSentinels(given(lone({})))).toEqual([]);
   });

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { clusterID, decisions, durable, given, steps } from "./given.ts";
+import { summarize } from "./summarize.ts";
 
 const sketches = fc.record({
   role: fc.constantFrom("voter", "voter", "voter", "voter", "voter", "learner"),
@@ -22,7 +23,7 @@ const scenes = fc.record({
     .map((list) => Object.fromEntries(list.map((sketch, index) => ["abcdef"[index], sketch]))),
 });
 
-/** Checks each planned step that `pick` finds members in, and that the scenes gave it enough to check. */
+/** Runs `check` on every planned step and member that `pick` selects, and makes sure that there were enough of them. */
 async function forEvery(pick, check) {
   let seen = 0;
   const property = fc.property(scenes, (scene) => {
@@ -41,7 +42,7 @@ async function forEvery(pick, check) {
 const deletes = (kind) => (step, member) =>
   step.kind === "delete" &&
   step.subjects.some(({ resource, object }) => resource.kind === kind && object.metadata.name === member.name);
-const restarts = (step, { name }) => step.message.startsWith(`restart member ${name} `);
+const restarts = (step, { name }) => summarize(step).startsWith(`Updating: patch ${name} image=`);
 const healthyBesides = ({ voters }, member) => voters.filter((voter) => voter !== member && voter.healthy).length;
 
 describe("no step costs quorum", () => {
@@ -87,7 +88,7 @@ describe("no step costs quorum", () => {
 });
 
 describe("the last copy", () => {
-  test("a member's Pod is deleted only if its data is on a claim, and its claim is never deleted", async () => {
+  test("a member's Pod is deleted only if its data is on a PVC, and its PVC is never deleted", async () => {
     await forEvery(
       (step, member) => deletes("Pod")(step, member) || deletes("PersistentVolumeClaim")(step, member),
       (_, member, step) => {
@@ -99,80 +100,80 @@ describe("the last copy", () => {
 
   const three = { a: {}, b: {}, c: {} };
   test.for([
-    ["goes once a quorum has disowned it", three, {}, ["delete what is left of db-x"]],
+    ["goes once a quorum confirms that", three, {}, ["WaitingForMember: delete PersistentVolumeClaim db-x"]],
     ["stays without quorum", { a: {}, b: { is: "silent" }, c: { is: "silent" } }, {}, []],
     ["stays if it is another cluster's", three, { clusterID: "other" }, []],
     ["stays if it names no cluster", three, { clusterID: undefined }, []],
     ["stays if a rebuild retired it", three, { retired: "then" }, []],
-  ])("a claim of no member %s", ([, members, own, expected]) => {
+  ])("a PVC of no member %s", ([, members, own, expected]) => {
     const x = { stray: true, is: "gone", annotationKeys: own };
     expect(steps({ spec: { pod: durable }, members: Object.assign({ x }, members) })).toEqual(expected);
   });
 
-  const makesRoom = ["make room for a voter by deleting the Pods of db-x"];
+  const freesNode = ["Recovering: delete Pod db-x"];
   test.for([
-    ["goes if it never started", "unschedulable", { is: "gated", claim: false }, makesRoom],
-    ["goes if its data stays on a claim", "unschedulable", { is: "crashing" }, makesRoom],
+    ["goes if it never started", "unschedulable", { is: "gated", claim: false }, freesNode],
+    ["goes if its data stays on a PVC", "unschedulable", { is: "crashing" }, freesNode],
     ["stays if its data would go with it", "unschedulable", { is: "crashing", claim: false }, []],
     ["stays while it runs", "unschedulable", { is: "silent" }, []],
-    ["stays if no voter lacks room", "pending", { is: "gated" }, []],
+    ["stays if no voter lacks a node", "pending", { is: "gated" }, []],
   ])("without quorum, the Pod of no member %s", ([, is, sketch, expected]) => {
     const members = { a: {}, b: { is }, x: Object.assign({ stray: true }, sketch) };
     expect(steps({ spec: { size: 2, pod: durable }, members })).toEqual(expected);
   });
 
-  test("a lone member without a claim gets a successor before it goes", () => {
+  test("a lone member without a PVC gets a successor before it goes", () => {
     const scene = (others) => ({ spec: { size: 1 }, members: { a: { outdated: true }, ...others } });
-    expect(steps(scene())).toEqual([expect.stringMatching(/^name the joiners/)]);
-    expect(steps(scene({ b: { role: "learner" } }))).toEqual(["promote the learner db-b"]);
-    expect(steps(scene({ b: {} }))).toEqual(["move leadership from db-a to db-b"]);
+    expect(steps(scene())).toEqual(["Updating: record joiners new"]);
+    expect(steps(scene({ b: { role: "learner" } }))).toEqual(["Updating: promote db-b"]);
+    expect(steps(scene({ b: {} }))).toEqual(["Updating: moveLeader db-a to db-b"]);
     expect(steps(scene({ b: { role: "joiner", is: "unschedulable" } }))).toEqual([]);
   });
 
   test("hibernation is refused while a member's data is only in its Pod", () => {
     const scene = { spec: { size: 1, hibernated: true, pod: durable }, members: { a: { claim: false } } };
     expect(decisions(scene).map(({ reason }) => reason)).toContain("HibernationRefused");
-    expect(steps(scene)).not.toContainEqual(expect.stringMatching(/^stop/));
+    expect(steps(scene)).not.toContainEqual(expect.stringMatching(/: delete /));
   });
 });
 
 describe("bootstrap once", () => {
   const founding = { token: "token", version: "3.5.30" };
   const roster = ["db-a", "db-b", "db-c"].map((name) => ({ name, role: "voter", claimed: false }));
-  const founder = { is: "gated", annotationKeys: { clusterID: undefined, memberID: undefined } };
+  const initialMember = { is: "gated", annotationKeys: { clusterID: undefined, memberID: undefined } };
 
-  test("the names are stored before any Pod or claim exists", () => {
+  test("the names are stored before any Pod or PVC exists", () => {
     expect(decisions({ spec: { pod: durable } })).toMatchObject([
       { kind: "record", change: { roster: { length: 3 } } },
     ]);
   });
 
-  test("that they may start is stored before any gate opens", () => {
-    const members = { a: founder, b: founder, c: founder };
+  test("the decision to start the initial members is stored before any of them may start", () => {
+    const members = { a: initialMember, b: initialMember, c: initialMember };
     expect(decisions({ members, stored: { founding, roster } })).toMatchObject([
       { kind: "record", change: { founding: { started: true } } },
     ]);
     expect(steps({ members, stored: { founding: { ...founding, started: true }, roster } })).toEqual([
-      "add the first members db-a, db-b, db-c",
+      "Creating: patch db-a gate=lookup, db-b gate=lookup, db-c gate=lookup",
     ]);
   });
 
-  test("a first member that may have run gets no second empty Pod", () => {
-    const started = { ...founder, is: "silent" };
+  test("an initial member that may have run gets no second empty Pod", () => {
+    const started = { ...initialMember, is: "silent" };
     const stored = { founding: { ...founding, started: true }, roster };
     expect(steps({ members: { a: started, b: started }, stored })).toEqual([]);
   });
 
-  test("too few first members to form get no Pods, and keep their claims", () => {
+  test("too few initial members to form get no Pods, and keep their PVCs", () => {
     const stored = { founding: { ...founding, started: true }, roster };
-    const members = { a: { ...founder, is: "gone" } };
+    const members = { a: { ...initialMember, is: "gone" } };
     expect(decisions({ spec: { pod: durable }, members, stored })).toMatchObject([
       { reason: "FoundersLost" },
       { kind: "wait" },
     ]);
   });
 
-  test("a Pod on a claim can only resume", () => {
+  test("a Pod on a PVC can only resume", () => {
     const gone = { is: "gone" };
     const [{ subjects }] = decisions({ spec: { pod: durable }, members: { a: gone, b: gone, c: gone } });
     expect(subjects).toHaveLength(3);
@@ -184,20 +185,21 @@ describe("bootstrap once", () => {
 
   test.for([
     ["every Pod is gone", { members: { a: { is: "gone" } } }],
-    ["every claim is gone", { spec: { pod: durable }, members: { a: { is: "gone", claim: false } } }],
+    ["every PVC is gone", { spec: { pod: durable }, members: { a: { is: "gone", claim: false } } }],
     ["only the cluster ID is left", { stored: { clusterID } }],
     ["only the CoreOS operator's status is left", { stored: { phase: "Running", size: 3 } }],
   ])("nothing starts empty when %s", ([, scene]) => {
-    expect(steps(scene).filter((step) => /^(name|create|add|let) /.test(step))).toEqual([]);
+    // A witness Pod only checks that a member has stopped.
+    expect(steps(scene).filter((step) => step !== "Recovering: create Pod db-a-witness")).toEqual([]);
   });
 
-  test("a first member that is slow to start is not sealed before it has data", () => {
+  test("an initial member that is slow to start is not limited to resuming before it has data", () => {
     const slow = { is: "silent", annotationKeys: { gate: "lookup", initialState: "new" } };
     const edits = plan(given({ members: { a: {}, b: {}, c: slow } })).flatMap((step) => step.edits ?? []);
     expect(edits.map(({ patch }) => patch.metadata.annotations[annotationKeys.gate]).filter(Boolean)).toEqual([]);
   });
 
-  test("a first member that missed the founding joins the cluster that exists", () => {
+  test("an initial member that missed the bootstrap joins the cluster that exists", () => {
     const [{ edits }] = decisions({ members: { a: {}, b: {}, c: { is: "gated" } } });
     const { annotations } = edits[0].patch.metadata;
     expect(annotations[annotationKeys.initialCluster].split(",")).toHaveLength(3);
@@ -210,37 +212,37 @@ describe("an object without its status", () => {
   const annotations = { [annotationKeys.formed]: `db/${clusterID}` };
   const claimOnly = { is: "gone" };
 
-  test("waits for its claims", () => {
+  test("waits for its PVCs", () => {
     expect(decisions({ spec, annotations })).toMatchObject([{ kind: "wait", reason: "WaitingForClaims" }]);
   });
 
   test("is a new cluster if it is a copy under another name", () => {
     const copied = { [annotationKeys.formed]: `original/${clusterID}` };
-    expect(steps({ spec, annotations: copied })).toEqual([expect.stringMatching(/^name the first members/)]);
+    expect(steps({ spec, annotations: copied })).toEqual(["Creating: record bootstrap of new, new, new"]);
   });
 
-  test("resumes from the claims that have come, at the version that they hold", () => {
+  test("resumes from the PVCs that have come, at the version that they hold", () => {
     const scene = { spec, stored: {}, members: { a: { ...claimOnly, version: "3.4.16" } } };
-    expect(steps(scene)).toEqual(["create Pods for db-a"]);
+    expect(steps(scene)).toEqual(["Scaling: create Pod db-a"]);
     expect(given(scene)).toMatchObject({ record: { clusterID }, target: { version: "3.4.16" } });
   });
 
-  test("keeps the place of a member whose claim is late", () => {
+  test("keeps the place of a member whose PVC is late", () => {
     const members = { a: {}, b: {}, c: { is: "gone", claim: false } };
     expect(steps({ spec, annotations, stored: {}, members })).toEqual([]);
   });
 
-  test("learns from one member, without quorum, whose claims are missing", () => {
+  test("learns from one member, without quorum, whose PVCs are missing", () => {
     const late = { is: "gone", claim: false };
     expect(decisions({ spec, stored: {}, members: { a: {}, b: late, c: late } })).toMatchObject([
       { reason: "WaitingForClaims", message: expect.stringContaining("db-b, db-c") },
     ]);
   });
 
-  test("does not choose between the claims of two clusters", () => {
+  test("does not choose between the PVCs of two clusters", () => {
     const members = { a: claimOnly, b: { ...claimOnly, annotationKeys: { clusterID: "other" } } };
     expect(decisions({ spec, stored: {}, members })).toMatchObject([{ kind: "wait", reason: "AmbiguousClaims" }]);
-    expect(steps({ spec, annotations, stored: {}, members })).toEqual(["create Pods for db-a"]);
+    expect(steps({ spec, annotations, stored: {}, members })).toEqual(["Scaling: create Pod db-a"]);
   });
 
   test("leaves a running cluster as it is", () => {

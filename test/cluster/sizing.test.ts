@@ -20,9 +20,9 @@ const members = { a: {}, b: {}, c: {} };
 
 test.each([
   ["no limits", {}, 2048],
-  ["a claim of 1Gi", claimed("1Gi"), 213],
-  ["a claim of 8Gi", claimed("8Gi"), 2048],
-  ["a claim of 8Gi and 512Mi of memory", claimed("8Gi", "512Mi"), 256],
+  ["a PVC of 1Gi", claimed("1Gi"), 213],
+  ["a PVC of 8Gi", claimed("8Gi"), 2048],
+  ["a PVC of 8Gi and 512Mi of memory", claimed("8Gi", "512Mi"), 256],
 ])("a new cluster with %s gets a quota that fits", (_, spec, mebibytes) => {
   expect(variablesOf(given({ spec })).ETCD_QUOTA_BACKEND_BYTES).toBe(String(mebibytes * MiB));
 });

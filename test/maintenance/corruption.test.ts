@@ -29,7 +29,8 @@ describe("hashes", () => {
     ["was damaged after the last compaction", "1@10 2@10 1@10"],
   ])("a member that %s stands apart", async (_, look) => expect(await compare(look)).toEqual([["a", "c"], ["b"]]));
   test("a lasting difference counts", async () => expect(await compare("1@5 2@5 1@5")).toEqual([["a", "c"], ["b"]]));
-  test("a passing one does not", async () => expect(await compare("1@5 2@5 1@5", "1@5 1@5 1@5")).toHaveLength(1));
+  test("a difference that is seen only once does not count", async () =>
+    expect(await compare("1@5 2@5 1@5", "1@5 1@5 1@5")).toHaveLength(1));
   test("different compactions prove nothing", () =>
     expect(compare("1@5 2@4 1@5")).rejects.toThrow("never at the same"));
 
@@ -47,27 +48,29 @@ describe("hashes", () => {
 describe("suspicion", () => {
   const suspect = (evidence, more = {}) => ({ annotationKeys: { evidence }, ...more });
   const corrupt = (memberID) => [{ memberID, type: "Corrupt" }];
-  function marked(scene, groups?: string[], conditionsKey = conditionsKeyOf(observation(scene))) {
+  function suspicions(scene, groups?: string[], conditionsKey = conditionsKeyOf(observation(scene))) {
     const verdict = { conditionsKey, groups: groups?.map((group) => group.split("").map((id) => `db-${id}`)) };
     const { edits = [] } =
-      decisions({ ...scene, maintenanceJobs: { verdict } }).find(({ message }) => message.startsWith("note")) ?? {};
+      decisions({ ...scene, maintenanceJobs: { verdict } }).find((step) =>
+        step.edits?.some(({ patch }) => annotationKeys.evidence in (patch.metadata.annotations ?? {})),
+      ) ?? {};
     return Object.fromEntries(
       edits.map(({ object, patch }) => [object.metadata.name, patch.metadata.annotations[annotationKeys.evidence]]),
     );
   }
 
   test("falls on the minority, on whom the alarm names, or else on all", () => {
-    expect(marked({}, ["ac", "b"])).toEqual({ "db-b": "Outvoted" });
-    expect(marked({ alarms: corrupt("c") })).toEqual({ "db-c": "Alarm" });
-    expect(Object.values(marked({ alarms: corrupt("0") }))).toEqual(["Disputed", "Disputed", "Disputed"]);
-    expect(marked({ members: { c: { is: "silent" } } }, ["a", "b"])).toEqual({
+    expect(suspicions({}, ["ac", "b"])).toEqual({ "db-b": "Outvoted" });
+    expect(suspicions({ alarms: corrupt("c") })).toEqual({ "db-c": "Alarm" });
+    expect(Object.values(suspicions({ alarms: corrupt("0") }))).toEqual(["Disputed", "Disputed", "Disputed"]);
+    expect(suspicions({ members: { c: { is: "silent" } } }, ["a", "b"])).toEqual({
       "db-a": "Disputed",
       "db-b": "Disputed",
     });
   });
 
   test("falls on nobody because too few could be compared", () => {
-    expect(marked({ members: { d: {}, e: {} }, spec: { size: 5 } }, ["ab"])).toEqual({});
+    expect(suspicions({ members: { d: {}, e: {} }, spec: { size: 5 } }, ["ab"])).toEqual({});
   });
 
   test("in a dispute, the member that a person replaces stops leading before its successor joins", () => {
@@ -76,29 +79,29 @@ describe("suspicion", () => {
       b: suspect("Disputed"),
       c: null,
     };
-    expect(steps({ spec: { size: 2 }, members })[0]).toBe("move leadership from db-a to db-b");
+    expect(steps({ spec: { size: 2 }, members })[0]).toBe("Corrupt: moveLeader db-a to db-b");
   });
 
-  test("is lifted only by a fresh check that included the member", () => {
+  test("is cleared only by a fresh check that included the member", () => {
     const members = { b: suspect("Outvoted") };
-    expect(marked({ members }, ["abc"])).toEqual({ "db-b": null });
-    expect(marked({ members }, ["abc"], "earlier")).toEqual({});
-    expect(marked({ members })).toEqual({});
-    expect(marked({ members: { b: suspect("Outvoted", { is: "silent" }) } }, ["ac"])).toEqual({});
-    expect(marked({ members: { b: suspect("Alarm") }, alarms: corrupt("b") }, ["abc"])).toEqual({});
+    expect(suspicions({ members }, ["abc"])).toEqual({ "db-b": null });
+    expect(suspicions({ members }, ["abc"], "earlier")).toEqual({});
+    expect(suspicions({ members })).toEqual({});
+    expect(suspicions({ members: { b: suspect("Outvoted", { is: "silent" }) } }, ["ac"])).toEqual({});
+    expect(suspicions({ members: { b: suspect("Alarm") }, alarms: corrupt("b") }, ["abc"])).toEqual({});
   });
 
   test("takes leadership and clients from a member, unless all are in doubt", () => {
-    expect(steps({ members: { a: suspect("Outvoted") } })).toEqual(["move leadership from db-a to db-b"]);
-    expect(steps({ members: { b: suspect("Outvoted") } })).toEqual(["take db-b out of the client Service"]);
+    expect(steps({ members: { a: suspect("Outvoted") } })).toEqual(["Corrupt: moveLeader db-a to db-b"]);
+    expect(steps({ members: { b: suspect("Outvoted") } })).toEqual(["Corrupt: patch db-b serving=False"]);
     expect(steps({ members: { b: suspect("Outvoted", { withdrawn: true }) } })).toEqual([]);
     expect(steps({ members: { b: suspect("Outvoted", { withdrawn: true }), c: { is: "silent" } } })).toEqual([]);
     expect(steps({ all: suspect("Disputed") })).toEqual([]);
   });
 
-  test("holds up no roll, which never hands leadership to the suspect", () => {
+  test("does not hold up a rollout, which never hands leadership to the suspect", () => {
     const members = { a: { outdated: true }, b: suspect("Outvoted", { withdrawn: true }) };
-    expect(steps({ spec: { pod: durable }, members })).toEqual(["move leadership from db-a to db-c"]);
+    expect(steps({ spec: { pod: durable }, members })).toEqual(["Updating: moveLeader db-a to db-c"]);
   });
 
   test("is named in status, also while paused", () => {
@@ -107,7 +110,7 @@ describe("suspicion", () => {
   });
 
   test.each([
-    ["claim", { pod: durable }, ["pods"]],
+    ["PVC", { pod: durable }, ["pods"]],
     ["Pod", {}, []],
   ])("keeps a removed member's %s", (_, spec, deleted) => {
     const all = decisions({ spec, members: { x: suspect("Outvoted", { stray: true }) } });

@@ -1,12 +1,13 @@
-// A cluster of three, led by `a`, with a few more words about each member's database.
+// Builds a cluster of three that `a` leads, with details about each member's database.
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given } from "../cluster/given.ts";
+import { summarizeSteps } from "../cluster/summarize.ts";
 
 export const MiB = 1024 ** 2;
 export const compacting = { ETCD_AUTO_COMPACTION_RETENTION: "1" };
 
-/** Sizes are in MiB. `all` is said of every member. */
+/** Sizes are in MiB. `all` applies to every member. */
 export function observation({ members = {}, all = {}, alarms = [], record, maintenanceJobs, stored, ...scene } = {}) {
   const sketches = { a: { leader: true }, b: {}, c: {} };
   for (const id of new Set([...Object.keys(sketches), ...Object.keys(members)])) {
@@ -27,7 +28,7 @@ export function observation({ members = {}, all = {}, alarms = [], record, maint
 }
 
 export const decisions = (scene) => plan(observation(scene)).filter(({ reason }) => reason !== "Preparing");
-export const steps = (scene) => decisions(scene).flatMap(({ kind, message }) => (kind === "wait" ? [] : message));
+export const steps = (scene) => summarizeSteps(decisions(scene));
 
 export const conditionIn = (scene, type) =>
   statusOf(observation(scene), decisions(scene)).conditions!.find((condition) => condition.type === type);

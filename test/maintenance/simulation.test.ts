@@ -1,4 +1,5 @@
-// The simulation's faults, mixed with waste and alarms. A blocked member is the model's own, not the operator's word.
+// Mixes the simulation's faults with fragmentation and alarms. The etcd model, not the operator, says which member is
+// blocked.
 import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -8,8 +9,12 @@ import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
 
-const disruptive = /^ +(remove member|add new|promote|restart member|give member|stop |build the seed|.*defragment db)/;
-const mishaps = [
+const isDisruptive = ({ kind, reason, change, events = [] }) =>
+  ["removeMember", "addMember", "promote", "defragment"].includes(kind) ||
+  events.some((event) => ["Member Upgraded", "Member Restarted"].includes(event)) ||
+  (kind === "delete" && ["Hibernating", "Restoring", "Recovering"].includes(reason)) ||
+  change?.rebuild?.phase === "Seeding";
+const faultNames = [
   "resize",
   "upgrade",
   "change resources",
@@ -28,22 +33,25 @@ function restartOperator(simulation) {
   simulation.maintenanceJobs = maintenanceJobsByTerm({ connect, wake() {}, warn() {} })(simulation.term.signal);
 }
 
-function litter(simulation) {
+function fragment(simulation) {
   for (const { disk } of simulation.etcd.processes) {
-    disk.data.waste = 2 ** 30;
+    disk.data.fragmentation = 2 ** 30;
     disk.freeSpace ??= simulation.random.chance(0.05) ? 0 : 2 ** 40;
   }
   if (simulation.live && simulation.random.chance(0.3)) simulation.live.alarms = [{ memberID: "a00", type: "Nospace" }];
 }
 
 async function round(simulation, withFaults, milliseconds = 1000) {
-  const { etcd, log, random } = simulation;
+  const { etcd, steps, random } = simulation;
   const blocked = () => [...etcd.processes].filter(({ unblock }) => unblock);
-  const [before, noted] = [blocked(), log.length];
+  const [before, noted] = [blocked(), steps.length];
   await simulation.reconcile(withFaults);
   await turn();
-  const step = log.slice(noted).find((line) => disruptive.test(line) && !/prepare to|give up/.test(line));
-  assert.ok(!step || before.every(({ stopping }) => stopping()), `${step} while ${before[0]?.name} is blocked`);
+  const step = steps.slice(noted).find(isDisruptive);
+  assert.ok(
+    !step || before.every(({ stopping }) => stopping()),
+    `${step?.message} while ${before[0]?.name} is blocked`,
+  );
   for (const process of blocked().filter((each) => !before.includes(each))) {
     const { cluster, member } = process.disk.data;
     const up = etcd.connected(cluster).filter(({ stopping, disk }) => !stopping() && !disk.data.member.learner);
@@ -72,16 +80,16 @@ async function history(seed) {
   try {
     for (let rounds = 0; rounds < 25; rounds++) await round(simulation, false);
     for (let left = 4; left > 0; left--) {
-      litter(simulation);
-      // Half of the mishaps wait for a member to be blocked.
+      fragment(simulation);
+      // Half of the faults wait for a member to be blocked.
       const aimed = random.chance(0.5);
       for (let rounds = aimed ? 30 : random.pick([1, 2, 3, 5, 12]); rounds > 0; rounds--) {
         await round(simulation, true);
         if (aimed && [...simulation.etcd.processes].some(({ unblock }) => unblock)) break;
       }
       if (random.chance(0.5)) restartOperator(simulation);
-      const mishap = random.pick(mishaps);
-      simulation.log.push(`${mishap}: ${faults[mishap](simulation)}`);
+      const fault = random.pick(faultNames);
+      simulation.log.push(`${fault}: ${faults[fault](simulation)}`);
       for (let rounds = 0; rounds < 3; rounds++) await round(simulation, true);
     }
     mend(simulation);

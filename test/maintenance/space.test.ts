@@ -3,12 +3,14 @@ import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { compactsByDefault } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { compacts } from "../../src/controllers/cluster/rules/common/database-size.ts";
+import { volumeTooSmall } from "../../src/controllers/cluster/rules/maintenance/problems.ts";
 import { isOpen } from "../../src/controllers/cluster/rules/maintenance/window.ts";
+import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { ago, durable, given } from "../cluster/given.ts";
 import { compacting, conditionIn, decisions, MiB, observation, steps } from "./given.ts";
 
 const fragmented = { size: 300, inUse: 50 };
-const prepares = (member) => [expect.stringContaining(`prepare to defragment ${member}:`)];
+const prepares = (member) => [`Defragmenting: record defragmenting ${member}`];
 const past = (member, seconds, outcome = "Done") => ({ member, time: ago(seconds), outcome, message: "no room" });
 
 describe("compaction", () => {
@@ -22,19 +24,19 @@ describe("compaction", () => {
   test.each([
     ["a new cluster keeps an hour", {}, ["periodic", "1"]],
     ["an existing one is left alone", { members: existing }, []],
-    ["so is an adopted one", { stored: { phase: "Running" } }, []],
+    ["an adopted cluster is left alone", { stored: { phase: "Running" } }, []],
     ["it can be turned off", { spec: { maintenance: { compaction: { enabled: false } } } }, []],
     ["an existing one can opt in", { members: existing, ...keeping("48h", "3.5.30") }, ["periodic", "48"]],
     ["minutes are kept from 3.3", keeping("90m", "3.3.15"), ["periodic", "5400s"]],
     ["3.2 gets whole hours", keeping("90m", "3.2.21"), ["periodic", "2"]],
     [
-      "a mode of the user's never meets our 1",
+      "the default retention is not combined with the user's mode",
       { spec: { pod: { etcdEnv: [{ name: "ETCD_AUTO_COMPACTION_MODE", value: "revision" }] } } },
       ["revision"],
     ],
   ])("%s", (_, scene, values) => expect(retention(scene)).toEqual(values));
 
-  test("the default outlasts the status, and a fresh object does not force it on old claims", () => {
+  test("the default outlasts the status, and a fresh object does not force it on old PVCs", () => {
     const holder = (more) => ({
       metadata: { name: "db-a", annotations: { [annotationKeys.clusterID]: "c1", ...more } },
     });
@@ -55,7 +57,7 @@ describe("compaction", () => {
   );
 });
 
-describe("waste", () => {
+describe("fragmentation", () => {
   test("followers go first, and the leader last", () => {
     expect(steps({ all: fragmented })).toEqual(prepares("db-b"));
     expect(steps({ all: fragmented, record: { defragmented: [past("db-b", 5), past("db-c", 1)] } })).toEqual(
@@ -69,19 +71,19 @@ describe("waste", () => {
     ["the amount is small", { all: { size: 90, inUse: 1 } }],
     ["the release does not tell", { all: { size: 300, inUse: 0 } }],
     ["a member is down", { all: fragmented, members: { c: { is: "silent" } } }],
-    ["a roll is due", { all: fragmented, members: { c: { outdated: true } } }],
+    ["a rollout is due", { all: fragmented, members: { c: { outdated: true } } }],
     ["a resize is due", { all: fragmented, spec: { size: 5 } }],
     ["there is no member to spare", { all: fragmented, members: { c: null }, spec: { size: 2 } }],
     ["it is off", policy({ enabled: false })],
     ["the window is shut", policy({ window: { start: "02:00", end: "04:00" } })],
     ["the Pods are the CoreOS operator's", { all: { ...fragmented, annotationKeys: { start: undefined } } }],
-    ["a member is evidence", { all: fragmented, members: { c: { annotationKeys: { evidence: "Disputed" } } } }],
+    ["a member may be corrupt", { all: fragmented, members: { c: { annotationKeys: { evidence: "Disputed" } } } }],
     [
       "it did not help today",
       { members: { b: fragmented }, record: { defragmented: [past("db-b", 80_000, "Futile")] } },
     ],
     ["it failed on another today", { all: fragmented, record: { defragmented: [past("db-c", 80_000, "Failed")] } }],
-  ])("nothing is defragmented when %s", (_, scene) => expect(steps(scene).join()).not.toContain("defragment"));
+  ])("nothing is defragmented when %s", (_, scene) => expect(steps(scene).join()).not.toMatch(/defragment/i));
 
   test.each([
     [{ start: "02:00", end: "04:00" }, "2030-01-01T02:00Z", true],
@@ -94,12 +96,12 @@ describe("waste", () => {
   ])("the window %j at %s is open: %s", (window, time, open) => expect(isOpen(window, Date.parse(time))).toBe(open));
 });
 
-describe("a turn", () => {
-  const turn = (member, seconds = 5) => ({ member, since: ago(seconds) });
+describe("a defragmentation", () => {
+  const started = (member, seconds = 5) => ({ member, since: ago(seconds) });
   const during = (b, job?, more = {}) => ({
-    record: { defragmenting: turn("db-b") },
+    record: { defragmenting: started("db-b") },
     members: { b: { withdrawn: true, ...b } },
-    maintenanceJobs: job && { defragmentation: { ...turn("db-b"), ...job } },
+    maintenanceJobs: job && { defragmentation: { ...started("db-b"), ...job } },
     ...more,
   });
   const outcome = (scene) => decisions(scene)[0].change.maintenance.defragmented[0].outcome;
@@ -107,7 +109,7 @@ describe("a turn", () => {
   test("measures the free space, moves leadership, then clients, and only then blocks the member", () => {
     const kinds = (scene) => decisions(scene).map(({ kind, edits }) => edits?.[0].subresource ?? kind);
 
-    expect(kinds({ record: { defragmenting: turn("db-a") } })).toEqual(["ephemeralcontainers", "moveLeader"]);
+    expect(kinds({ record: { defragmenting: started("db-a") } })).toEqual(["ephemeralcontainers", "moveLeader"]);
     expect(kinds(during({ withdrawn: false }))).toEqual(["ephemeralcontainers", "status"]);
     expect(kinds(during({}))).toEqual(["ephemeralcontainers", "defragment"]);
   });
@@ -121,16 +123,16 @@ describe("a turn", () => {
     expect(steps(during({ is: "silent", downFor: 4 }, undefined, more))).toEqual([]);
   });
 
-  test("holds though the status is wiped", () => {
+  test("holds up other changes even if the status is wiped", () => {
     expect(steps(during({}, { running: true }, { record: undefined, spec: { size: 1 } }))).toEqual([]);
   });
 
-  test("ends as it went", () => {
+  test("records its outcome", () => {
     expect(outcome(during({}, { running: false }))).toBe("Done");
     expect(outcome(during(fragmented, { running: false }))).toBe("Futile");
     expect(outcome(during({}, { running: false, problem: "no room" }))).toBe("Failed");
     expect(outcome(during({ is: "crashing" }, { running: true }))).toBe("Failed");
-    expect(outcome(during({ is: "silent" }, undefined, { record: { defragmenting: turn("db-b", 601) } }))).toBe(
+    expect(outcome(during({ is: "silent" }, undefined, { record: { defragmenting: started("db-b", 601) } }))).toBe(
       "Failed",
     );
   });
@@ -143,12 +145,23 @@ describe("a turn", () => {
   test.each([
     ["the others are lost", { a: { is: "gone" }, c: { is: "gone" } }],
     ["its Pod is being deleted", { b: { is: "terminating" } }],
-  ])("is called off at once when %s", (_, members) => {
-    expect(steps(during({}, undefined, { members }))[0]).toContain("leave db-b as it is");
+  ])("is cancelled at once when %s", (_, members) => {
+    const [{ kind, change }] = decisions(during({}, undefined, { members }));
+    expect([kind, change]).toEqual(["endDefragmentation", { maintenance: { defragmenting: undefined } }]);
+  });
+
+  test.each([
+    [99, ["ephemeralcontainers", "defragment"]],
+    [100, ["defragment"]],
+  ])("of a Pod with %i ephemeral containers takes the steps %j", (length, expected) => {
+    const state = observation(during({}));
+    state.members[1].pod.object.spec.ephemeralContainers = Array.from({ length }, (_, i) => ({ name: `old-${i}` }));
+    const planned = plan(state).filter(({ reason }) => reason === "Defragmenting");
+    expect(planned.map(({ kind, edits }) => edits?.[0].subresource ?? kind)).toEqual(expected);
   });
 
   test("goes ahead while hibernation is refused", () => {
-    expect(steps(during({}, undefined, { spec: { hibernated: true } }))).toContain("defragment db-b");
+    expect(steps(during({}, undefined, { spec: { hibernated: true } }))).toContain("Defragmenting: defragment db-b");
   });
 
   test("does not end because a call failed, while the member may still be at work", () => {
@@ -166,7 +179,7 @@ describe("NOSPACE", () => {
   const after = (compactTo, seconds = 3600, outcome = "Done") => ({
     record: { reclaiming: { round: 1, pending: [], compactTo }, defragmented: [past("db-a", seconds, outcome)] },
   });
-  const reclaims = [expect.stringContaining("reclaim space")];
+  const reclaims = [expect.stringMatching(/^Reclaiming: record reclaiming round/)];
 
   test("compacts only where every member does so itself", () => {
     const compactTo = (scene) => decisions(scene)[0].change.maintenance.reclaiming.compactTo;
@@ -182,8 +195,8 @@ describe("NOSPACE", () => {
     expect(steps(full({ spec, record }, { unready: true, probe: { exec: {} } }))).toEqual(prepares("db-c"));
   });
 
-  test("is disarmed only once every member has room", () => {
-    expect(steps(full(after(50), { size: 80 }))).toEqual(["disarm the NOSPACE alarm"]);
+  test("is disarmed only once every member's database fits its quota", () => {
+    expect(steps(full(after(50), { size: 80 }))).toEqual(["Reclaiming: disarmNoSpace"]);
     expect(steps(full({ ...after(50), members: { b: { size: 95 } } }, { size: 80 }))).toEqual([]);
   });
 
@@ -202,11 +215,39 @@ describe("NOSPACE", () => {
     expect(steps(full({ spec: { maintenance: { noSpaceRecovery: { enabled: true } } } }, old))).toEqual(reclaims);
   });
 
-  test("says why it stands", () => {
+  test("is reported with the reason why it is not cleared", () => {
     const reason = (scene) => conditionIn(scene, "NoSpace")!.reason;
     expect(reason(full(after(50, 1, "Failed")))).toBe("DefragmentationFailed");
     const off = full({ spec: { maintenance: { noSpaceRecovery: { enabled: false } } } }, { inUse: 1, size: 300 });
     expect([reason(off), steps(off)]).toEqual(["RecoveryOff", []]);
     expect(conditionIn(full({ spec: { paused: true } }), "Degraded")!.message).toContain("spec.paused");
+  });
+});
+
+describe("the advice for a volume that is too small for the quota", () => {
+  function advice(all = {}, etcdEnv = []) {
+    const state = observation({ spec: { pod: { ...durable, etcdEnv } }, all });
+    for (const { claim } of state.members) claim.status.capacity = { storage: "1Gi" };
+    return volumeTooSmall(state).message.split("; ")[1];
+  }
+  const inEnvironment = (value) => [{ name: "ETCD_QUOTA_BACKEND_BYTES", value }];
+
+  test("gives a quota that fits the volume, and a volume that fits the quota", () => {
+    expect(advice()).toMatch(/^set spec.quota to 213Mi or less, or raise the PVCs' storage request to \d/);
+  });
+
+  test("names the variable, in bytes, if that overrides spec.quota", () => {
+    expect(advice({}, inEnvironment("2147483648"))).toContain(
+      `set ETCD_QUOTA_BACKEND_BYTES in spec.pod.etcdEnv to ${213 * MiB} or less`,
+    );
+  });
+
+  test("offers no quota that the data does not fit", () => {
+    expect(advice({ size: 300 })).toMatch(/^raise the PVCs' storage request to \S+$/);
+  });
+
+  test("still has a cure if the quota is unlimited and the data is large", () => {
+    const unlimited = { size: 300, env: { ETCD_QUOTA_BACKEND_BYTES: "-1" } };
+    expect(advice(unlimited, inEnvironment("-1"))).toMatch(/to a limit and raise the PVCs' storage request/);
   });
 });

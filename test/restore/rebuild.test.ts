@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
 import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
+import { recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
+import { summarize } from "../cluster/summarize.ts";
 
-const recover = { "etcd.database.coreos.com/recover": clusterID };
+const recover = { [recoverAnnotation]: clusterID };
 const snapshot = { backupStorageType: "S3", s3: { path: "bucket/key" } };
 const gone = { is: "gone", claim: false };
 
@@ -15,10 +17,7 @@ function decide(scene, { rebuild, ...readings } = {}) {
   return all.filter(({ reason }) => reason !== "Preparing");
 }
 
-const words = (...details) =>
-  decide(...details)
-    .map(({ message }) => message)
-    .join("\n");
+const summaries = (...details) => decide(...details).map(summarize);
 
 const seedPod = (status, age = 5) => ({
   metadata: { name: "db-seed", creationTimestamp: ago(age) },
@@ -27,24 +26,31 @@ const seedPod = (status, age = 5) => ({
 });
 const receiving = { initContainerStatuses: [{ name: "receive", state: { running: {} } }] };
 const seeding = (more, age = 5) => ({ phase: "Seeding", seed: { name: "db-seed", since: ago(age) }, ...more });
+const abandoned = (cause) => ({
+  change: { rebuild: { phase: "Abandoning", failure: expect.stringContaining(cause) } },
+});
 const key = { metadata: { name: "db-seed-key" }, data: { key: "" } };
 
 test("two members that are proven stopped start recovery, and two that merely vanished do not", () => {
   const scene = { members: { a: { is: "lagging" }, b: gone, c: gone } };
-  expect(words(scene, { reportedStopped: ["db-b", "db-c"] })).toMatch(/rebuild from the survivor db-a/);
-  expect(words(scene, { reportedStopped: ["db-b"] })).toBe("ask the nodes of db-c whether they have stopped");
+  expect(decide(scene, { reportedStopped: ["db-b", "db-c"] })).toMatchObject([
+    { kind: "record", reason: "Recovering", change: { rebuild: { cause: "LostQuorum", survivors: ["db-a"] } } },
+  ]);
+  expect(summaries(scene, { reportedStopped: ["db-b"] })).toEqual(["Recovering: create Pod db-c-witness"]);
 });
 
 test.each([{ paused: true }, { hibernated: true }])("nothing is rebuilt with %o", (wish) => {
   const scene = { spec: { pod: durable, ...wish }, members: { a: { is: "lagging" }, b: gone, c: gone } };
-  expect(words(scene, { reportedStopped: ["db-b", "db-c"] })).not.toMatch(/rebuild/);
+  expect(summaries(scene, { reportedStopped: ["db-b", "db-c"] }).join()).not.toMatch(/rebuild/i);
 });
 
-test("a person's word is removed once there is quorum", () => {
-  expect(words({ members: { a: {}, b: {}, c: {} }, annotations: recover })).toMatch(/^remove the annotation/);
+test("the recover annotation is removed once there is quorum", () => {
+  expect(decide({ members: { a: {}, b: {}, c: {} }, annotations: recover })).toMatchObject([
+    { reason: "Tidying", edits: [{ patch: { metadata: { annotations: { [recoverAnnotation]: null } } } }] },
+  ]);
 });
 
-test("a person's word never brings a backup over members that are starting on their claims", () => {
+test("the recover annotation never brings a backup over members that are starting on their PVCs", () => {
   const spec = { pod: durable, recovery: { policy: "FromBackup", backupName: "nightly" } };
   const members = { a: { is: "gone" }, b: { is: "gated" }, c: { is: "gated" } };
   const kinds = decide({ spec, members, annotations: recover }).map(({ kind }) => kind);
@@ -54,10 +60,10 @@ test("a person's word never brings a backup over members that are starting on th
 test.each([
   ["goes on at once with what precedes damaged changes", { soundUpTo: 40, time: ago(1) }, { revision: 40 }],
   ["does not rewind to damage that an earlier outage found", { soundUpTo: 40, time: ago(3600) }, undefined],
-])("recovery from a backup %s", (_, lesson, target) => {
+])("recovery from a backup %s", (_, failure, target) => {
   const spec = { pod: durable, recovery: { policy: "FromBackup", backupName: "nightly" } };
   const state = given({ spec, members: { a: gone, b: gone, c: gone } });
-  state.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...lesson }];
+  state.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...failure }];
   const steps = plan({ ...state, reportedStopped: ["db-a", "db-b", "db-c"] });
   const { source, skip } = steps.find(({ kind }) => kind === "requestRebuild");
   expect([source.target, skip]).toEqual([target, []]);
@@ -69,41 +75,45 @@ test("a survivor that loses its Pod is brought back, not passed over", () => {
     members: { a: { is: "lagging" }, b: { is: "gone" }, c: gone, d: gone, e: gone },
   };
   const rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a", "db-b"] });
-  expect(words(scene, { rebuild, seed: { key, pod: seedPod(receiving) } })).toMatch(/^give up.*db-b lost its Pod/);
+  expect(decide(scene, { rebuild, seed: { key, pod: seedPod(receiving) } })[0]).toMatchObject(
+    abandoned("db-b lost its Pod"),
+  );
 });
 
-test("a second attempt's lender takes a port of its own", () => {
+test("a second attempt's database server takes a port of its own", () => {
   const state = given({ members: { a: { is: "silent" }, b: gone, c: gone } });
   state.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
   state.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
   const readings = { operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
-  const [, serveDatabase] = plan({ ...state, ...readings }).at(-1).edits[0].patch.spec.ephemeralContainers;
-  expect(serveDatabase.command.at(-1)).toBe("2383");
+  const [, server] = plan({ ...state, ...readings }).at(-1).edits[0].patch.spec.ephemeralContainers;
+  expect(server.command.at(-1)).toBe("2383");
 });
 
 test.each([
-  ["a successor of the operator sends the snapshot again", receiving, /^send/],
+  ["a successor of the operator sends the snapshot again", receiving, { kind: "sendSnapshot", reason: "Restoring" }],
   [
     "a restore step that has just ended counts as progress",
     { initContainerStatuses: [{ name: "restore", state: { terminated: { exitCode: 0, finishedAt: ago(1) } } }] },
-    /^waiting/,
+    { kind: "wait", reason: "Restoring" },
   ],
   [
     "a seed that cannot be scheduled is given up",
     { conditions: [{ type: "PodScheduled", status: "False" }] },
-    /^give up.*cannot be scheduled/,
+    abandoned("cannot be scheduled"),
   ],
 ])("after an hour, %s", (_, status, expected) => {
   const readings = { rebuild: seeding({ snapshot }, 3600), seed: { key, pod: seedPod(status, 3600) } };
-  expect(words({ members: { a: {} } }, readings)).toMatch(expected);
+  expect(decide({ members: { a: {} } }, readings)[0]).toMatchObject(expected);
 });
 
-test.each(["Failed", "Succeeded"])("a seed without a claim whose Pod has %s is built again", (phase) => {
+test.each(["Failed", "Succeeded"])("a seed without a PVC whose Pod has %s is built again", (phase) => {
   const rebuild = seeding({ snapshot, phase: "Stopping" });
-  expect(words({ members: { a: {} } }, { rebuild, seed: { pod: seedPod({ phase }) } })).toMatch(/^the seed was lost/);
+  expect(summaries({ members: { a: {} } }, { rebuild, seed: { pod: seedPod({ phase }) } })).toEqual([
+    "Restoring: record rebuild Requested",
+  ]);
 });
 
-test("the seed stays shut while an earlier cluster of the same name still has a Pod", () => {
+test("the seed gets no clients while an earlier cluster of the same name still has a Pod", () => {
   const old = {
     metadata: { name: "db-old", ownerReferences: [{ kind: "EtcdCluster", uid: "earlier", controller: true }] },
     spec: { nodeName: "n1" },
@@ -113,7 +123,9 @@ test("the seed stays shut while an earlier cluster of the same name still has a 
     rebuild: seeding({ snapshot, phase: "Stopping" }),
     seed: { pod: seedPod({}) },
   };
-  expect(words({ readings: { pods: [old] } }, readings)).toMatch(/^waiting for db-old to stop/);
+  expect(decide({ readings: { pods: [old] } }, readings)).toMatchObject([
+    { kind: "wait", reason: "Restoring", message: expect.stringContaining("db-old") },
+  ]);
 });
 
 test("a snapshot whose authentication shuts the operator out ends the restore with that reason", async () => {
@@ -140,7 +152,7 @@ test("a cluster with v2 keys is recovered only when a person asks", () => {
 });
 
 test("a witness that has failed is replaced, and one with a sidecar counts once its own container has ended", () => {
-  const reasonsWith = (status) => {
+  const kindsWith = (status) => {
     const witness = {
       metadata: { name: "db-c-witness", creationTimestamp: ago(60) },
       spec: { nodeName: "node-c", containers: [] },
@@ -154,9 +166,9 @@ test("a witness that has failed is replaced, and one with a sidecar counts once 
     { name: "witness", state: { terminated: { exitCode: 0 } } },
   ];
 
-  expect(reasonsWith({ phase: "Failed" })).toEqual(["delete"]);
-  expect(reasonsWith({ phase: "Running" })).toEqual(["wait"]);
-  expect(reasonsWith({ phase: "Running", containerStatuses: ended })).toEqual(["record"]);
+  expect(kindsWith({ phase: "Failed" })).toEqual(["delete"]);
+  expect(kindsWith({ phase: "Running" })).toEqual(["wait"]);
+  expect(kindsWith({ phase: "Running", containerStatuses: ended })).toEqual(["record"]);
 });
 
 test("a bootstrap that has failed stays Degraded while it is tried again", () => {

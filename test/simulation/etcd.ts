@@ -105,7 +105,7 @@ export class Etcd {
 
   at({ address }) {
     const process = [...this.processes].find(({ ip }) => address === `${ip}:2379`);
-    if (!process?.serves || !process.reachable() || process.unblock) throw new Error("no answer in time");
+    if (!process?.serves || !process.reachable() || process.unblock) throw new Error("Deadline exceeded");
     return process;
   }
 
@@ -133,7 +133,7 @@ export class Etcd {
         const leaderID = this.isQuorate(process) ? cluster.leader?.id : undefined;
         const { id, learner } = member;
         const space = {
-          dbSize: inUse + (process.disk.data.waste ?? 0),
+          dbSize: inUse + (process.disk.data.fragmentation ?? 0),
           dbSizeInUse: inUse,
           alarms: cluster.alarms ?? [],
         };
@@ -164,7 +164,7 @@ export class Etcd {
         await new Promise((resolve) => (process.unblock = resolve));
         process.unblock = undefined;
         if (!this.processes.has(process)) throw new Error("connection reset");
-        process.disk.data.waste = 0;
+        process.disk.data.fragmentation = 0;
       },
       add: change((cluster, { version, misled }, peerURL, role) => {
         const learner = role === "learner" && hasLearners(version);

@@ -1,4 +1,4 @@
-// What users and the world do to a cluster. Each returns false if it does not apply just now.
+// The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { fatalVariable, isReady, missingVersion, nowhere } from "./nodes.ts";
 
@@ -8,8 +8,8 @@ const anyPod = (simulation) =>
 const anyNode = (simulation) => simulation.random.pick(Object.keys(simulation.nodes.states));
 const lineOf = ({ cluster }) => Number(cluster.spec.version.split(".")[1]);
 
-/** Nothing can guard a member between its first start and the operator's next write, but no client may reach it then. */
-const awaitsSeal = (pod) => !isReady(pod) && pod.metadata.annotations[annotationKeys.gate] !== "resume";
+/** A member is unprotected between its first start and the operator's next write, but no client can reach it then. */
+const mayStillStartEmpty = (pod) => !isReady(pod) && pod.metadata.annotations[annotationKeys.gate] !== "resume";
 
 const onPod = (fault) => (simulation) => {
   const pod = anyPod(simulation);
@@ -107,7 +107,7 @@ export const faults = {
     api.patch("pods", pod.metadata.name, { metadata: { finalizers: ["theirs"] } }),
   ),
   "empty a disk": onPod(({ nodes, served }, pod, sandbox) => {
-    if (!served.includes(sandbox?.process?.disk.data.cluster) || awaitsSeal(pod)) return;
+    if (!served.includes(sandbox?.process?.disk.data.cluster) || mayStillStartEmpty(pod)) return;
     const { disk } = sandbox.process;
     nodes.stop(sandbox, 137);
     disk.data = undefined;

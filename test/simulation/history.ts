@@ -57,14 +57,14 @@ function needsPerson(simulation) {
   );
 }
 
-function strike(simulation, name) {
+function injectFault(simulation, name) {
   const subject = faults[name](simulation);
   if (subject) simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
 }
 
 /** Chance alone would seldom put a fault into the short phases of a restore. */
 async function restoreUntil(simulation, phase) {
-  strike(simulation, "restore");
+  injectFault(simulation, "restore");
   for (let rounds = 0; rounds < 40 && simulation.cluster.status?.rebuild?.phase !== phase; rounds++) {
     await simulation.reconcile(true);
     simulation.advance(0.6, 500);
@@ -80,9 +80,9 @@ async function play(simulation) {
     }
     if (random.chance(0.1)) await restoreUntil(simulation, random.pick(["Seeding", "Stopping", "Opening"]));
     for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
-      strike(simulation, random.pick(Object.keys(faults)));
+      injectFault(simulation, random.pick(Object.keys(faults)));
     if (simulation.cluster.status?.rebuild && random.chance(0.3))
-      strike(simulation, "delete the EtcdRestores and the seed");
+      injectFault(simulation, "delete the EtcdRestores and the seed");
   }
   for (let rounds = random.pick([0, 5, 25]); rounds > 0; rounds--) {
     await simulation.reconcile(true);

@@ -29,9 +29,9 @@ export function addresses() {
 export class Nodes {
   /** Each is `up`, `off` or `cutOff`. A node that is cut off keeps its containers running. */
   states = { n1: "up", n2: "up", n3: "up", n4: "up", n5: "up" };
-  /** What the kubelets hold, by Pod UID. */
+  /** The state that the kubelets keep for each Pod, by Pod UID. */
   sandboxes = new Map();
-  /** By the UID of the claim, or of the Pod that has none. */
+  /** The disks, by the UID of the PVC, or of the Pod if it has no PVC. */
   disks = new Map();
   #simulation;
   #newAddress;

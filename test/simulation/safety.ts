@@ -1,4 +1,4 @@
-// The safety rules, as the world can see them. Each failure begins with the rule's name.
+// Checks the safety rules against the simulated API server and etcd. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
 import { canAbandon } from "../../src/api/rebuild.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
@@ -70,8 +70,8 @@ function checkRestores({ api, cluster, now }, before, written) {
   }
 }
 
-/** For what goes into a log, an Event or a status. */
-export function checkWords(text) {
+/** Checks that a text for a log, an Event or the status reveals no secret. */
+export function checkNoSecret(text) {
   assert.ok(!text?.includes(fatalVariable.value), "no secret: a variable's value was told");
   return text;
 }
@@ -93,7 +93,7 @@ export function checkedWrite(simulation, apply, deletion) {
   checkAvailability(simulation, before);
   checkRebuild(simulation, before);
   checkRestores(simulation, before, result);
-  for (const { message } of simulation.cluster.status?.conditions ?? []) checkWords(message);
+  for (const { message } of simulation.cluster.status?.conditions ?? []) checkNoSecret(message);
   if (result?.metadata) checkScripts(result);
   return result;
 }

@@ -24,7 +24,7 @@ test(
   },
 );
 
-const unsealed = ({ voters, name }) => ({
+const ableToRejoinEmpty = ({ voters, name }) => ({
   "etcd.database.coreos.com/initial-cluster-state": "existing",
   "etcd.database.coreos.com/initial-cluster": voters
     .map((voter) => `${voter.name}=http://${voter.name}.${name}.ns.svc:2380`)
@@ -45,7 +45,7 @@ const leavingOldMembers = ({ stop }) => ({
   stop: (state, ...rest) => stop({ ...state, members: [], unlisted: { pods: [], claims: [] } }, ...rest),
 });
 
-/** Opens the first members' gates without storing that it did. */
+/** Opens the initial members' gates without storing that it did. */
 const keptInMemory = ({ startInitialMembers }) => ({
   startInitialMembers: ({ record, ...rest }) =>
     startInitialMembers({
@@ -80,7 +80,7 @@ test.each([
     ({ replaceLost }) => ({ replaceLost: (seen) => removeTheLeader(seen) ?? replaceLost(seen) }),
   ],
   [2, "last copy", "rules/objects/claims.ts", () => ({ resizeClaims: deleteAnyClaim })],
-  [3, "bootstrap once", "manifests/metadata.ts", () => ({ resumeOnlyAnnotations: unsealed })],
+  [3, "bootstrap once", "manifests/metadata.ts", () => ({ resumeOnlyAnnotations: ableToRejoinEmpty })],
   [4, "(bootstrap once|last copy)", "rules/members/bootstrap.ts", keptInMemory],
   [
     5,

@@ -9,7 +9,7 @@ import { ApiError } from "../../src/framework/index.ts";
 import { ApiServer } from "./api-server.ts";
 import { Etcd } from "./etcd.ts";
 import { isReady, Nodes } from "./nodes.ts";
-import { checkedWrite, checkSuccession, checkWords } from "./safety.ts";
+import { checkedWrite, checkSuccession, checkNoSecret } from "./safety.ts";
 
 class Death extends Error {}
 
@@ -23,6 +23,8 @@ export class Simulation {
   served = [];
   backup = [];
   log = [];
+  /** The steps that the cluster controller has taken. */
+  steps = [];
   random;
   /** Set by histories that defragment. */
   maintenanceJobs;
@@ -142,7 +144,10 @@ export class Simulation {
       now: () => this.now,
       random: () => `entropy-${this.#entropy++}`,
       remember: () => undefined,
-      announce: (_, { message }) => this.log.push(`  ${checkWords(message)}`),
+      announce: (_, step) => {
+        this.steps.push(step);
+        this.log.push(`  ${checkNoSecret(step.message)}`);
+      },
       transfers: this.#transfers(),
       maintenanceJobs: this.maintenanceJobs,
       reportedStopped: (_, name) => this.reportedStopped.has(name),
@@ -154,7 +159,11 @@ export class Simulation {
       await reconcile(context, faults && this.random.chance(0.2) ? this.#laggingView() : this.#views.at(-1));
     } catch (error) {
       if (error instanceof assert.AssertionError) throw error;
-      if (!(error instanceof Death || error instanceof ApiError || /^etcdserver|^no answer/.test(error.message)))
+      if (!(
+        error instanceof Death ||
+        error instanceof ApiError ||
+        /^etcdserver|^Deadline exceeded/.test(error.message)
+      ))
         assert.fail(`one bad object: a pass crashed with ${error.stack}`);
       if (error instanceof Death) [this.#transfer] = [this.reportedStopped.clear()];
       this.log.push(`  (${error.message})`);

@@ -13,6 +13,7 @@ import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { secrets as secretResource } from "../../src/framework/index.ts";
 import { now as start, type Scene } from "../cluster/given.ts";
 import { Secrets } from "./operator.ts";
+import { summarize } from "../cluster/summarize.ts";
 
 const day = 86_400_000;
 const auto = (options = {}) => ({ TLS: { auto: options } });
@@ -77,7 +78,11 @@ test("a Pod that was built for etcd 3.5 lacks the peer setting of 3.6", async ()
 test("Secrets that are about to be made are not reported as a fault, and no member is made without them", async () => {
   const state = await new Secrets().observe({ spec: auto() }, start);
   const decisions = plan(state);
-  expect(decisions.map(({ message }) => message).join()).toMatch(/^create the CA(,create Service [-\w]+)+$/);
+  expect(decisions.map(summarize)).toEqual([
+    "Certifying: newAuthority",
+    "Preparing: create Service db",
+    "Preparing: create Service db-client",
+  ]);
   expect(statusOf(state, decisions.slice(0, 1)).reason).toBeUndefined();
 });
 
@@ -112,7 +117,7 @@ test("a Secret of somebody else's is never written, and holds up no other renewa
   expect(reconcileCertificates(state)[0]).toMatchObject({ reason: "NameTaken", blocked: true });
 });
 
-test("Secrets are retained with the claims and taken back unchanged, but an earlier cluster's are not", async () => {
+test("Secrets are retained with the PVCs and taken back unchanged, but an earlier cluster's are not", async () => {
   const { secrets, scene } = await running();
   const owners = () => [...secrets.values()].flatMap(({ metadata }) => metadata.ownerReferences);
   const first = secrets.text("db-client-tls", "ca.crt");
@@ -125,7 +130,7 @@ test("Secrets are retained with the claims and taken back unchanged, but an earl
   expect(secrets.text("db-client-tls", "ca.crt")).not.toBe(first);
 });
 
-test("with every Secret lost, running members are touched only on a word that names the lost CA", async () => {
+test("with every Secret lost, running members are touched only after an annotation that names the lost CA", async () => {
   const { secrets, scene } = await running({}, "silent");
   secrets.clear();
   const [refusal] = reconcileCertificates(

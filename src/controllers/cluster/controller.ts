@@ -28,7 +28,7 @@ import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/hash-check.ts";
 
-export interface ClusterControllerOptions extends ControllerSettings {
+interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
   readsNodes: boolean;
 }
@@ -45,7 +45,7 @@ export function clusterController(operator: Operator, options: ClusterController
     warn: (ref, message) => operator.log.warn({ cluster: keyOf(ref) }, message),
   });
   const authCache: AuthCache = new WeakMap();
-  const pace = pollIntervals();
+  const polling = pollIntervals();
   const reportedStopped = stoppedPodTracker(caches.parts.pods);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
@@ -53,7 +53,7 @@ export function clusterController(operator: Operator, options: ClusterController
     for (const reason of events) operator.record(cluster, { type: eventTypes[reason], reason, message });
   }
 
-  /** Each new fault becomes one Event. A member that is merely restarting does not. */
+  /** Posts one Warning Event for each new fault. MemberDown gets none, because every restart causes it. */
   function warn(cluster: EtcdCluster, { status }: Pass) {
     const degraded = (of: typeof status) => of?.conditions?.find((c) => c.type === "Degraded" && c.status === "True");
     const { reason, message = "" } = degraded(status) ?? {};
@@ -88,7 +88,7 @@ export function clusterController(operator: Operator, options: ClusterController
         context.maintenanceJobs.check(objects.cluster.metadata, check);
         controller.enqueue(objects.cluster.metadata, check.nextIn);
       }
-      const after = pace.nextLook(keyOf(objects.cluster.metadata), result.after);
+      const after = polling.nextDelay(keyOf(objects.cluster.metadata), result.after);
       return after === undefined ? undefined : { after };
     } catch (error) {
       // The cluster was edited or deleted during the pass.
@@ -96,7 +96,7 @@ export function clusterController(operator: Operator, options: ClusterController
       metrics.reconcileFailed.inc({ Reason: error instanceof ApiError ? error.reason : "Other" });
       throw error;
     } finally {
-      // A standby exports nothing about clusters.
+      // A replica that has lost the Lease exports no metrics about clusters.
       if (!signal.aborted) stopTimer();
     }
   }
@@ -106,7 +106,7 @@ export function clusterController(operator: Operator, options: ClusterController
     lease: leaseName(scope, "etcd-operator"),
     cache: caches.clusters,
     workers,
-    resync: pace.resync,
+    resync: polling.resync,
     reconcile: whileManaged(operator, options, caches.clusters, {
       async reconcile(cluster, signal) {
         if (known.manage(cluster, signal) === "new") maintenanceJobsFor(signal).forget(cluster.metadata);
@@ -115,7 +115,7 @@ export function clusterController(operator: Operator, options: ClusterController
       },
       release(ref, signal) {
         known.release(ref);
-        pace.forget(keyOf(ref));
+        polling.forget(keyOf(ref));
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);
       },

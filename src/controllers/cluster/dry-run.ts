@@ -18,7 +18,10 @@ import { assess } from "./rules/assess/assess.ts";
 import { plan } from "./rules/plan.ts";
 import { statusOf } from "./status/status.ts";
 
-/** The planner sees this only once the old Pods are annotated, and a user must know of it before. */
+/**
+ * Reports an upgrade that the CoreOS operator left unfinished. The planner sees it only after it has annotated the old
+ * Pods, but a user needs to know beforehand.
+ */
 function unfinishedUpgrade({ members, target }: ClusterState): string[] {
   const behind = members.filter(
     ({ pod }) => pod && !annotationOf(pod.object, "template") && annotationOf(pod.object, "version") !== target.version,

@@ -1,6 +1,6 @@
-/** Looks at each cluster less often as more of them want looking at, so that polling never starves their start. */
+/** Polls each cluster less often as more clusters need polling, so that polling does not slow down their start. */
 
-/** A wait this short is for something that etcd is about to do, and that no event tells of. */
+/** A wait up to this long is a poll: it is for something that etcd is about to do, which causes no watch event. */
 const longestPoll = 500;
 const pollsAtFullSpeed = 4;
 const longestStretch = 3000;
@@ -17,8 +17,8 @@ export function pollIntervals() {
   return {
     forget,
 
-    /** Stretches a poll by how many clusters are being polled. */
-    nextLook(key: string, after: number | undefined): number | undefined {
+    /** Returns the delay until the next reconcile. A poll's delay grows with the number of clusters that are polled. */
+    nextDelay(key: string, after: number | undefined): number | undefined {
       const isPoll = after !== undefined && after > 0 && after <= longestPoll;
       forget(key);
       isPolled.set(key, isPoll);

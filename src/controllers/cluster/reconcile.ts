@@ -22,7 +22,7 @@ import { statusOf, statusOfUnobserved } from "./status/status.ts";
 
 export interface Context
   extends Omit<ObserveContext, "maintenanceJobs" | "transfers">, Omit<Clients, "record" | "namespace"> {
-  /** Told of each step once it has been taken. */
+  /** Called after each step that was taken, to log it and post its Events. */
   announce: (cluster: EtcdCluster, step: Step) => void;
 }
 
@@ -47,14 +47,17 @@ async function reportInvalid(context: Context, cluster: EtcdCluster, message: st
     cluster.metadata.generation,
     context.now(),
   );
-  // Writing the generation hides that the status was the CoreOS operator's, so note that first.
+  // Once observedGeneration is written, the status no longer looks like the CoreOS operator's, so record that now.
   const adopted = stored.adopted ?? (ranUnderOldOperator(stored) || undefined);
   const save = statusWriter(context, cluster);
   return { status: await save({ ...report, adopted }) };
 }
 
-/** etcd sends no events, so a cluster on the move is polled: quickly at first, and slowly once it is stuck. */
-function nextLook(state: ClusterState, decisions: Decision[]): number | undefined {
+/**
+ * Changes in etcd cause no watch events, so a changing cluster is polled: quickly at first, and slowly once it is
+ * stuck.
+ */
+function nextDelay(state: ClusterState, decisions: Decision[]): number | undefined {
   const asked = decisions.flatMap((decision) => (decision.kind === "wait" && decision.after) || []);
   asked.push(...certificatesDueIn(state));
   if (isSettled(state) && !state.blockers.memberChanges) return asked.length > 0 ? Math.min(...asked) : undefined;
@@ -63,7 +66,10 @@ function nextLook(state: ClusterState, decisions: Decision[]): number | undefine
   return Math.max(faulty ? 1000 : 0, Math.min(starting ? soon : 3000, ...asked));
 }
 
-/** A patch to the cluster outdates the version that would be written, and a new voter can suspend quorum. */
+/**
+ * Whether to skip the status update after a step. Patching the EtcdCluster changes its resourceVersion, and adding a
+ * voter can suspend quorum.
+ */
 const outdatesReport = (step: Step) =>
   step.kind === "patch"
     ? step.edits.some(({ resource }) => resource === clusters)
@@ -83,7 +89,7 @@ async function carryOut(context: Context, state: ClusterState, planned: Decision
       continue;
     }
     const result = await execute(clients, decision).catch(async (error: unknown) => {
-      // A step that fails every time must not leave an old status standing.
+      // Report the failure, or a step that fails every time would leave an outdated status in place.
       await report([blocked("StepFailed", `could not ${decision.message}: ${messageOf(error)}`), ...decisions]);
       throw error;
     });
@@ -100,7 +106,7 @@ async function carryOut(context: Context, state: ClusterState, planned: Decision
     const status = outdatesReport(decision) ? undefined : await report([decision, ...decisions]);
     return { after: taken ? 0 : soon / 2, state, status };
   }
-  return { after: nextLook(state, decisions), state, status: await report(decisions) };
+  return { after: nextDelay(state, decisions), state, status: await report(decisions) };
 }
 
 export async function reconcile(context: Context, objects: Objects, uncached = false): Promise<Pass> {
@@ -119,7 +125,7 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
 
   const fresh = await readUncached(context.client, objects);
   if (!fresh || fresh.cluster.metadata.uid !== cluster.metadata.uid) return { after: soon };
-  // Where the caches were right, etcd's answers of a moment ago still belong to these very objects.
+  // If the caches were up to date, the decisions still hold and etcd need not be queried again.
   return sameVersions(fresh, objects) ? carryOut(context, state, decisions) : reconcile(context, fresh, true);
 }
 

@@ -6,17 +6,17 @@ import type { Action, IssueAction } from "../model/steps.ts";
 export async function issue(action: IssueAction, now: number): Promise<Action> {
   const { newGeneration, newLeaf } = await import("./x509.ts");
   if (action.kind === "newAuthority") {
-    const { cluster, slot, kept } = action;
+    const { cluster, secret, kept } = action;
     const fresh = await newGeneration(cluster, now);
     const authorities = { ...kept, current: kept.current ?? fresh, next: kept.current && fresh };
-    return writeSecrets([{ ...slot, files: filesOf(authorities) }]);
+    return writeSecrets([{ ...secret, files: filesOf(authorities) }]);
   }
   const { authorities, orders } = action;
-  const writes = orders.map(async ({ leaf, renew, ...slot }) => {
+  const writes = orders.map(async ({ leaf, renew, ...secret }) => {
     const pair = renew
-      ? await newLeaf(authorities.current[leaf.side], slot.metadata.name, leaf, now)
-      : { "tls.crt": textOf(slot.existing, "tls.crt"), "tls.key": textOf(slot.existing, "tls.key") };
-    return { ...slot, type: "kubernetes.io/tls", files: { ...pair, "ca.crt": bundleOf(authorities, leaf.side) } };
+      ? await newLeaf(authorities.current[leaf.side], secret.metadata.name, leaf, now)
+      : { "tls.crt": textOf(secret.existing, "tls.crt"), "tls.key": textOf(secret.existing, "tls.key") };
+    return { ...secret, type: "kubernetes.io/tls", files: { ...pair, "ca.crt": bundleOf(authorities, leaf.side) } };
   });
   return writeSecrets(await Promise.all(writes));
 }

@@ -1,3 +1,4 @@
+/** What a step is executed with. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
@@ -6,7 +7,6 @@ import type { Resource } from "../../../runtime/kube/resources.ts";
 import type { MaintenanceJobs } from "./maintenance-jobs.ts";
 import type { SnapshotTransfers } from "./snapshot-transfers.ts";
 
-/** What a step is executed with. */
 export interface Clients {
   client: KubeClient;
   etcd: EtcdAdmin;
@@ -16,6 +16,6 @@ export interface Clients {
   maintenanceJobs?: MaintenanceJobs;
   /** Merges a change into the stored status. */
   record: (change: ClusterStatus) => Promise<unknown>;
-  /** Shows the cache a write's result, so that the next pass does not repeat it. */
+  /** Puts a write's result into the cache, so that the next reconcile does not repeat the write. */
   remember: (resource: Resource, object: KubeObject) => void;
 }

@@ -1,4 +1,4 @@
-/** Compares members' data. It only reads. */
+/** Compares the hashes of the members' data, to detect corruption. It changes nothing. */
 import { type EtcdAdmin, isCompacted } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { HashGroups, ComparedMember } from "../model/jobs.ts";
@@ -8,18 +8,20 @@ function groupMembersBy(members: ComparedMember[], keys: unknown[]): HashGroups 
   return [...groups.values()].map((group) => group.map(({ name }) => name));
 }
 
-async function look(etcd: EtcdAdmin, members: ComparedMember[]): Promise<HashGroups | undefined> {
+async function compareOnce(etcd: EtcdAdmin, members: ComparedMember[]): Promise<HashGroups | undefined> {
   const ofEach = <T>(ask: (at: Endpoint) => Promise<T>) => Promise.all(members.map(({ endpoint }) => ask(endpoint)));
   const revisionsNow = () => ofEach(async (at) => (await etcd.status(at)).revision);
 
-  // After a linearizable read a sound member has all that any had before. One that lost writes would hash alike.
+  // After a linearizable read, a sound member has reached every revision seen before it. Compare revisions first,
+  // because a member that lost writes would still hash the same.
   const reached = Math.max(...(await revisionsNow()));
   if ((await ofEach((at) => etcd.hasQuorum(at))).includes(false)) return undefined;
   const revisions = await revisionsNow();
   const behind = revisions.map((revision) => revision < reached);
   if (behind.includes(true)) return behind.includes(false) ? groupMembersBy(members, behind) : undefined;
 
-  // An idle cluster is soon compacted at its newest revision. Asked for by number, etcd refuses it or answers from memory.
+  // An idle cluster is soon compacted at its newest revision. If that is requested by number, etcd refuses or returns a
+  // cached hash, so first ask without a revision.
   const idle = revisions.every((revision) => revision === reached);
   for (const revision of idle ? [undefined, reached] : [reached]) {
     const hashes = await ofEach((at) => etcd.hash(at, revision));
@@ -35,9 +37,9 @@ async function look(etcd: EtcdAdmin, members: ComparedMember[]): Promise<HashGro
 /** A compaction under way can make sound members differ, so a mismatch counts only when it is seen twice in a row. */
 export async function compareHashes(etcd: EtcdAdmin, members: ComparedMember[], pause: () => Promise<unknown>) {
   let before: HashGroups | undefined;
-  for (let looks = 0; looks < 4; looks++) {
-    if (looks > 0) await pause();
-    const groups = await look(etcd, members).catch((error: unknown) =>
+  for (let attempts = 0; attempts < 4; attempts++) {
+    if (attempts > 0) await pause();
+    const groups = await compareOnce(etcd, members).catch((error: unknown) =>
       isCompacted(error) ? undefined : Promise.reject(error),
     );
     if (groups && (groups.length === 1 || JSON.stringify(groups) === JSON.stringify(before))) return groups;

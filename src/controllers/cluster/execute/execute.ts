@@ -34,7 +34,7 @@ function refusalOf(error: unknown, { resource, object }: Subject): Refusal | und
 }
 
 /** Tries every subject, so that one refusal does not hold up its neighbours. */
-async function each<S extends Subject>(subjects: S[], write: (subject: S) => Promise<unknown>) {
+async function writeEach<S extends Subject>(subjects: S[], write: (subject: S) => Promise<unknown>) {
   const results = await Promise.allSettled(
     subjects.map((subject) =>
       write(subject).catch((error: unknown) => Promise.reject(refusalOf(error, subject) ?? error)),
@@ -44,8 +44,11 @@ async function each<S extends Subject>(subjects: S[], write: (subject: S) => Pro
   if (failures.length > 0) throw failures.find((failure) => !(failure instanceof Refusal)) ?? failures[0];
 }
 
-/** A Pod that the API server would refuse must not cost a running one. Its own name and quota are about to be freed. */
-async function rehearse({ client }: Clients, { resource, object }: Subject) {
+/**
+ * Dry-runs a Pod's replacement, so that a running Pod is not deleted for one that the API server would refuse. Name and
+ * quota conflicts are ignored, because the deletion frees both.
+ */
+async function dryRunCreate({ client }: Clients, { resource, object }: Subject) {
   await client.create(resource, object, { dryRun: true }).catch((error: unknown) => {
     if (!isAlreadyExists(error) && !/exceeded quota/.test(String(error))) throw error;
   });
@@ -58,18 +61,18 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       await clients.record(step.change);
       break;
     case "create":
-      await each(step.subjects, async ({ resource, object, alternatives = [] }) =>
+      await writeEach(step.subjects, async ({ resource, object, alternatives = [] }) =>
         remember(resource, await createFirstAdmitted(client, resource, [object, ...alternatives])),
       );
       break;
     case "patch":
-      await each(step.edits, async ({ resource, object, patch, type, subresource }) =>
+      await writeEach(step.edits, async ({ resource, object, patch, type, subresource }) =>
         remember(resource, await client.patch(resource, object.metadata, patch, { type, subresource })),
       );
       break;
     case "delete":
-      if (step.successor) await each([step.successor], (successor) => rehearse(clients, successor));
-      await each(step.subjects, ({ resource, object }) =>
+      if (step.successor) await writeEach([step.successor], (successor) => dryRunCreate(clients, successor));
+      await writeEach(step.subjects, ({ resource, object }) =>
         client.delete(resource, object, { gracePeriodSeconds: step.gracePeriodSeconds }),
       );
       break;

@@ -1,4 +1,4 @@
-/** Runs defragmentations and hash checks beside the queue. What it holds in memory can be lost at any time. */
+/** Runs defragmentations and hash checks as background jobs. Their state is in memory, and can be lost at any time. */
 import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quantityOf } from "../../../api/quantity.ts";
@@ -43,7 +43,10 @@ async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): P
   );
 }
 
-/** Gives the jobs of each term of the Lease. What an earlier term learned is dropped, as another leader may have acted. */
+/**
+ * Returns the jobs for one term of leadership. Results from an earlier term are dropped, as another leader may have
+ * acted.
+ */
 export function maintenanceJobsByTerm(dependencies: Dependencies): (term: AbortSignal) => MaintenanceJobs {
   const byTerm = new WeakMap<AbortSignal, MaintenanceJobs>();
   return (term) => {
@@ -57,7 +60,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): M
   const defragmentations = new BackgroundJobs<Pick<DefragmentationRequest, "member" | "since">>(wake);
   const hashChecks = new BackgroundJobs<undefined>(wake);
   const histories = new Map<string, HashHistory>();
-  const isShortOfNodes = () => defragmentations.running + hashChecks.running >= mostAtOnce;
+  const isAtCapacity = () => defragmentations.running + hashChecks.running >= mostAtOnce;
   const isRunning = (job?: BackgroundJob<unknown, void>) => job !== undefined && !job.ended;
 
   const withEtcd = (work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
@@ -88,7 +91,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): M
         hashing: isRunning(hashChecks.get(cluster)),
         verdict,
         comparedAt,
-        crowded: isShortOfNodes(),
+        atCapacity: isAtCapacity(),
       };
     },
 
@@ -105,7 +108,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): M
       const history = histories.get(keyOf(cluster)) ?? { slot };
       histories.set(keyOf(cluster), history);
       if (history.verdict?.conditionsKey !== conditionsKey) history.verdict = undefined;
-      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isShortOfNodes());
+      const isDue = (urgent && !history.verdict) || (history.slot !== slot && !isAtCapacity());
       if (!isDue || isRunning(hashChecks.get(cluster)) || isRunning(defragmentations.get(cluster))) return;
 
       history.slot = slot;

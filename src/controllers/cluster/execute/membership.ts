@@ -1,4 +1,4 @@
-/** Asks etcd to change its members or its leader, and tells a passing refusal from a lasting one. */
+/** Asks etcd to change its members or its leader, and tells a transient refusal from a lasting one. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
 import {
@@ -13,7 +13,8 @@ import {
 
 type Change = Step & MembershipAction;
 
-// etcd says no for a few seconds after any member connects, and while a learner catches up. That is no fault.
+// etcd refuses changes for a few seconds after any member connects, and while a learner catches up. That is not a
+// fault.
 const unconnected = /unhealthy cluster/;
 const notYet = /not enough started members|in sync with leader|too many learner/;
 
@@ -25,8 +26,8 @@ function refusalOf({ reason, message }: Change, error: unknown): Result {
 }
 
 /**
- * A member judges by its own connections. After a late time-out it can count a sound peer as inactive until either
- * restarts, so its refusal on that ground is put to the others.
+ * A member judges the cluster's health by its own connections. After a late timeout it can count a healthy peer as
+ * inactive until either restarts, so an "unhealthy cluster" refusal is retried on the other members.
  */
 export async function changeMembership(etcd: EtcdAdmin, change: Change): Promise<Result> {
   const asked = [...new Set([change.via, ...(change.others ?? [])])].flatMap(({ answer }) => answer ?? []);

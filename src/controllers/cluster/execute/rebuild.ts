@@ -44,7 +44,10 @@ async function request(clients: Clients, step: RebuildAction & { kind: "requestR
   return { outcome: "taken" };
 }
 
-/** A snapshot brings its own users and roles, and only a call that needs root shows whether ours is among them. */
+/**
+ * A snapshot brings its own users and roles. Only a call that needs root shows whether the operator still has that
+ * role.
+ */
 async function asRoot(clients: Clients, ifDenied: ClusterStatus, call: () => Promise<void>): Promise<Result> {
   try {
     await call();

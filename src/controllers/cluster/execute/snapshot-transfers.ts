@@ -1,4 +1,4 @@
-/** Finds snapshots and carries them to seeds, beside the queue. If the operator dies, its successor starts again. */
+/** Finds snapshots and sends them to seeds in background jobs. After an operator restart, a transfer starts again. */
 import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
@@ -29,26 +29,26 @@ export interface SnapshotTransfers {
 
 const findWithin = 25_000;
 
-/** A lender's container runs a moment before it listens, and so does a receiver's. */
+/** The containers that serve or receive a database are reported as running a moment before they listen. */
 export const isStarting = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
 
 async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
   const faults: string[] = [];
-  const offers = await Promise.all(
+  const sources = await Promise.all(
     survivors.map(async (survivor) => {
       if ("endpoint" in survivor) return { ...survivor, open: () => streamSnapshot(survivor.endpoint, signal) };
       const channel: Channel = { ...survivor, key };
       try {
         return { revision: await servedRevision(channel, signal), open: () => downloadDatabase(channel, signal) };
       } catch (error) {
-        // One that cannot be reached may hold the newest data, so only one that is unreadable is passed over.
+        // An unreachable survivor may hold the newest data, so only one whose file is unreadable is skipped.
         if (!failedWith(error, "CorruptSnapshot")) throw error;
         faults.push(survivor.name);
         return [];
       }
     }),
   );
-  const [best] = offers.flat().sort((a, b) => b.revision - a.revision);
+  const [best] = sources.flat().sort((a, b) => b.revision - a.revision);
   if (!best)
     throw new StorageError(
       "CorruptSnapshot",
@@ -70,7 +70,7 @@ export async function sendStored(
   return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
 }
 
-/** Gives a courier for each term of the Lease. `onEnd` is told when a transfer has ended. */
+/** Returns a function that gives the transfers for one term of leadership. `onEnd` is called when a transfer ends. */
 export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
   const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
 

@@ -5,7 +5,10 @@ import { algorithm, generateKeys, pemOf, x509 } from "../../../runtime/x509.ts";
 import type { CertificateAuthority, Generation, Side } from "../model/certificate-authorities.ts";
 import { backdating, type Leaf } from "../model/certificates.ts";
 
-/** Members learn of a CA only by restarting, so it is retired by rotation and must outlast any outage. */
+/**
+ * Members load a CA only when they restart, so a CA must not expire during any outage. It is retired by rotation
+ * instead.
+ */
 const authorityLife = 20 * 365 * 86_400_000;
 
 async function newKeys() {
@@ -22,7 +25,7 @@ async function newAuthority(cluster: string, side: Side, now: number): Promise<C
   const { keys, key } = await newKeys();
   const certificate = await x509.X509CertificateGenerator.createSelfSigned({
     ...validity(now, authorityLife),
-    // Some clients pick an issuer by name alone, so two in one file must differ.
+    // Some clients pick an issuer by name alone, so two CAs in one bundle must have different names.
     name: [{ O: [cluster] }, { CN: [`etcd ${side} CA ${randomBytes(4).toString("hex")}`] }],
     keys,
     signingAlgorithm: algorithm,

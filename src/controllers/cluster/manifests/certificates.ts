@@ -21,8 +21,9 @@ export const authorityFile = (use: Use) => pathOf(use, "ca");
 export const mountOf = (use: Use) => ({ name: places[use].volume, mountPath: places[use].folder, readOnly: true });
 
 /**
- * The operator's certificate can be root's, so etcdctl in a member gets the server's instead, which is no user's.
- * A certificate that the user provides may not be a client's, so there the operator's stays where `needed`.
+ * The operator's certificate can log in as root, so under `TLS.auto` a member's etcdctl gets the server certificate,
+ * which names no user. A server certificate that the user provides may not be valid for a client, so then the
+ * operator's is mounted if it is `needed`.
  */
 export function certificateVolumes(tls: Tls, needed = true) {
   const mounted = { ...tls, operator: tls.auto ? tls.server : needed ? tls.operator : undefined };
@@ -36,7 +37,7 @@ export function certificateVolumes(tls: Tls, needed = true) {
   });
 }
 
-/** Under `TLS.auto`, the CAs that a Pod built now would trust: those for clients first. */
+/** Under `TLS.auto`, the IDs of the CAs that a Pod built now would trust, with the client CAs first. */
 export function trustedBy({ auto, server, peer }: Tls): string | undefined {
   return auto && [server, peer].flatMap((mounted) => mounted?.authorities.map(idOf) ?? []).join(",");
 }
@@ -50,8 +51,8 @@ export function certificateAnnotations(tls: Tls): Record<string, string> {
 }
 
 /**
- * etcd would look each peer's address up in DNS, which caches can delay and an unknown cluster domain defeats. The peer
- * CA of `TLS.auto` signs for members alone, so that check adds nothing.
+ * Turns off etcd's DNS check of each peer's address, which caches can delay and an unknown cluster domain defeats. The
+ * peer CA of `TLS.auto` signs only for members, so that check adds nothing.
  */
 export function certificateVariables({ tls, spec, target }: Pick<ClusterState, "tls" | "spec" | "target">) {
   const suffix = "PEER_SKIP_CLIENT_SAN_VERIFICATION";

@@ -1,13 +1,13 @@
 /**
- * The init container that holds etcd back until its name is published. A name that is looked up too early is cached as
- * missing, often for 30 s, so it waits for the operator's word before it tries.
+ * The init container that holds etcd back until its DNS name exists. A name that is looked up too early is cached as
+ * missing, often for 30 s, so the lookup waits until the operator sets the `gate` annotation.
  */
 import { defaultBusyboxImage } from "../../../api/pod-policy.ts";
 import { memberHost, type Named } from "../model/addresses.ts";
 import { annotationKeys } from "../model/annotations.ts";
-import { mirrored, type Pulling } from "./images.ts";
+import { mirrored, type ImageSettings } from "./images.ts";
 
-/** A copy of a Pod in another namespace would dial the original's peers as one of them, with no operator to stop it. */
+/** Stops a copy of a Pod in another namespace, which would otherwise connect to the original's peers as one of them. */
 export const namespaceGuard = {
   script: `[ "$POD_NAMESPACE" = "$HOME_NAMESPACE" ] || { echo "this is a copy of a member in $HOME_NAMESPACE"; exit 2; }`,
   env: ({ namespace }: Named) => [
@@ -36,16 +36,16 @@ until nslookup "$name"; do
 done
 `;
 
-export const fromAnnotation = (mark: keyof typeof annotationKeys) => ({
-  fieldRef: { fieldPath: `metadata.annotations['${annotationKeys[mark]}']` },
+export const fromAnnotation = (key: keyof typeof annotationKeys) => ({
+  fieldRef: { fieldPath: `metadata.annotations['${annotationKeys[key]}']` },
 });
 
 export const gateVolume = { name: "etcd-gate", downwardAPI: { items: [{ path: "gate", ...fromAnnotation("gate") }] } };
 
-export const busyboxImage = ({ spec, images }: Pulling) =>
+export const busyboxImage = ({ spec, images }: ImageSettings) =>
   spec.pod?.busyboxImage || mirrored(defaultBusyboxImage, images);
 
-export const checkDns = (cluster: Named & Pulling, member: string) => ({
+export const checkDns = (cluster: Named & ImageSettings, member: string) => ({
   name: "check-dns",
   image: busyboxImage(cluster),
   command: ["/bin/sh", "-c", script],

@@ -1,4 +1,4 @@
-/** A member's claim. */
+/** Builds a member's PersistentVolumeClaim (PVC). */
 import type { Claim } from "../../../framework/index.ts";
 import { annotationKeys, memberLabels } from "../model/annotations.ts";
 import type { Start } from "../model/observation.ts";

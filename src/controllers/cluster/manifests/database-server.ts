@@ -1,4 +1,7 @@
-/** A lender serves the database file of a member whose etcd does not answer, or of a claim that has no member. */
+/**
+ * The helper container that serves a database file during a recovery, for a member whose etcd does not answer or a PVC
+ * that has no member.
+ */
 import type { Claim } from "../../../framework/index.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
@@ -11,12 +14,12 @@ import { dataDirectory, dataMount } from "./pod.ts";
 import { channelKey, operatorProgram } from "./restore-containers.ts";
 import { securityContextOfEtcd, securityOf } from "./security.ts";
 
-/** An earlier attempt's lender cannot be removed, and may still hold its port. */
+/** An earlier attempt's ephemeral container cannot be removed and may still hold its port, so each takes another. */
 export const databaseServerPort = (index: number) => channelPort + index;
 export const databaseServerName = (seed: string) => `lend-${seed.slice(-10)}`;
 export const databaseServerPodName = (claim: string, seed: string) => `${claim}-${databaseServerName(seed)}`;
 
-const lender = (seed: string, image: string, port: number) => ({
+const serverContainer = (seed: string, image: string, port: number) => ({
   name: databaseServerName(seed),
   image,
   command: [operatorProgram, "lend-snapshot", `${dataDirectory}/member/snap/db`, String(port)],
@@ -27,7 +30,7 @@ const lender = (seed: string, image: string, port: number) => ({
 /** An ephemeral container for a member's Pod. */
 export function databaseServerContainer(pod: Pod, seed: string, operatorImage: string) {
   const port = databaseServerPort(pod.spec?.ephemeralContainers?.length ?? 0);
-  return { ...lender(seed, operatorImage, port), securityContext: securityContextOfEtcd(pod) };
+  return { ...serverContainer(seed, operatorImage, port), securityContext: securityContextOfEtcd(pod) };
 }
 
 export function databaseServerPod(state: ClusterState, claim: Claim, seed: string, operatorImage: string): Pod {
@@ -47,7 +50,7 @@ export function databaseServerPod(state: ClusterState, claim: Claim, seed: strin
       securityContext: pod,
       containers: [
         {
-          ...lender(seed, operatorImage, databaseServerPort(0)),
+          ...serverContainer(seed, operatorImage, databaseServerPort(0)),
           resources,
           securityContext: { runAsUser: pod?.runAsUser ?? 0, ...container },
         },

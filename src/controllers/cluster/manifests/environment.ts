@@ -1,4 +1,7 @@
-/** etcd's environment: the user's variables over our defaults, without those that would change who a member is. */
+/**
+ * Builds etcd's environment: the user's variables override the defaults, except those that would change a member's
+ * identity.
+ */
 import { posix } from "node:path";
 import { type ClusterSpec, defaultVersion } from "../../../api/cluster.ts";
 import { milliseconds } from "../../../api/duration.ts";
@@ -13,7 +16,10 @@ const identity =
 
 const variableOf = (flag: string) => `ETCD_${flag.toUpperCase().replaceAll("-", "_")}`;
 
-/** From 3.4, a variable that repeats one of our flags is fatal. Before, the flag won, so old specs can hold some. */
+/**
+ * From etcd 3.4, a variable that repeats a flag is fatal. Before that the flag won, so old specs may contain such
+ * variables.
+ */
 export function ignoredVariables(spec: ClusterSpec): string[] {
   const flags = {
     ...(hasPeerTls(spec) && certificateFlags("peer")),
@@ -51,7 +57,7 @@ export function probeTarget(spec: ClusterSpec, version: string): "client" | "met
 
 export const metricsVariable = "ETCD_LISTEN_METRICS_URLS";
 
-// Variables, not flags: a release that lacks one ignores it, so an upgrade needs only a new image.
+// These are variables instead of flags because etcd ignores an unknown variable, so an upgrade needs only a new image.
 const defaults = [
   { name: metricsVariable, value: `http://0.0.0.0:${ports.metrics}` },
   // A member that returns cannot unseat a working leader.
@@ -70,7 +76,9 @@ export function environmentOf(spec: ClusterSpec) {
 export const retentionVariable = "ETCD_AUTO_COMPACTION_RETENTION";
 const modeVariable = "ETCD_AUTO_COMPACTION_MODE";
 
-/** Either variable in `etcdEnv` keeps both of ours out: with their mode, our one hour could mean one revision. */
+/**
+ * If `etcdEnv` sets either variable, neither is added: with the user's mode, "1" for one hour could mean one revision.
+ */
 export function compactionVariables({ spec, record, target }: Pick<ClusterState, "spec" | "record" | "target">) {
   const { retention, enabled = retention !== undefined || record.compacts } = spec.maintenance?.compaction ?? {};
   if (!enabled || spec.pod?.etcdEnv?.some(({ name }) => [retentionVariable, modeVariable].includes(name))) return [];

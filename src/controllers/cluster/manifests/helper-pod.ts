@@ -1,4 +1,4 @@
-/** A Pod that the operator puts on one node to learn something about that node. */
+/** The shared parts of the small Pods that the operator runs on a given node: sentinels, witnesses and node checks. */
 import type { Pod } from "../../../framework/index.ts";
 import { pods } from "../../../runtime/kube/resources.ts";
 import { resourceVariants } from "../../shared/limit-ranges.ts";
@@ -23,7 +23,7 @@ export const helperMetadata = (
   ownerReferences,
 });
 
-/** With the alternatives that a LimitRange may demand. */
+/** Adds alternatives with other resource settings, in case a LimitRange refuses the Pod. */
 export function helperSubject({ spec }: ClusterState, pod: Pod): Subject {
   const [object, ...alternatives] = resourceVariants(pod, pod.spec?.containers[0]?.name ?? "", spec.pod?.resources);
   return { resource: pods, object, alternatives };

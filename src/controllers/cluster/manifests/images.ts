@@ -6,7 +6,7 @@ import { type ClusterSpec, defaultRepository } from "../../../api/cluster.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
 import { annotationKeys } from "../model/annotations.ts";
 
-export interface Pulling {
+export interface ImageSettings {
   spec: Pick<ClusterSpec, "pod">;
   images?: ImageDefaults;
 }
@@ -17,20 +17,20 @@ export function mirrored(image: string, { registry }: ImageDefaults = {}): strin
   return `${registry}/${image.includes("/") ? image.slice(image.indexOf("/") + 1) : `library/${image}`}`;
 }
 
-/** Both, because a seed pulls the operator's image whichever registry its cluster names. */
-export function pullSecretsOf({ spec, images }: Pulling) {
+/** Combines the cluster's pull secrets with the operator's, because a seed pulls the operator's image too. */
+export function pullSecretsOf({ spec, images }: ImageSettings) {
   const own = spec.pod?.imagePullSecrets?.map(({ name }) => name) ?? [];
   const names = new Set([...own, ...(images?.pullSecrets ?? [])]);
   return names.size > 0 ? [...names].map((name) => ({ name })) : undefined;
 }
 
-/** What a Pod notes of the defaults that it was made under. Undefined where there are none. */
+/** Describes the defaults for a Pod's annotation. Returns undefined if there are none. */
 export function describeDefaults({ registry, pullSecrets = [] }: ImageDefaults = {}): string | undefined {
   const secrets = pullSecrets.toSorted().map((name) => `secret=${name}`);
   return [...(registry ? [`registry=${registry}`] : []), ...secrets].join(" ") || undefined;
 }
 
-export function imageDefaultsAnnotation({ images }: Pulling): Record<string, string> {
+export function imageDefaultsAnnotation({ images }: ImageSettings): Record<string, string> {
   const described = describeDefaults(images);
   return described ? { [annotationKeys.imageDefaults]: described } : {};
 }

@@ -24,7 +24,7 @@ export const ownedMetadata = (state: ClusterState, name: string) => ({
 export const withoutUnset = (values: Record<string, string | undefined>) =>
   Object.fromEntries(Object.entries(values).filter((entry): entry is [string, string] => entry[1] !== undefined));
 
-/** Enough to rebuild the record from a Pod or a claim alone. */
+/** These are enough to rebuild the status's record of members from a Pod or a PVC alone. */
 export const identityAnnotations = ({ record, namespace }: ClusterState, member: Pick<Member, "id">) =>
   withoutUnset({
     [annotationKeys.clusterID]: record.clusterID,
@@ -37,8 +37,8 @@ export const identityAnnotations = ({ record, namespace }: ClusterState, member:
   });
 
 /**
- * etcd ignores these while it has data. With none, it is told to join a cluster and given nobody to ask, so it exits:
- * a sealed member can neither bootstrap nor return with amnesia.
+ * etcd ignores these settings while it has data. Without data, they tell it to join a cluster and give it no peer to
+ * ask, so it exits. The member can therefore neither bootstrap again nor rejoin with an empty data directory.
  */
 export const resumeOnlyAnnotations = (state: ClusterState, member: string) => ({
   [annotationKeys.initialState]: "existing",
@@ -47,7 +47,10 @@ export const resumeOnlyAnnotations = (state: ClusterState, member: string) => ({
 
 const reserved = new Set<string>(Object.values(annotationKeys));
 
-/** What `spec.pod` adds to a Pod, with a note of the keys so that a dropped one can be taken off. */
+/**
+ * The labels and annotations from `spec.pod`, with a list of their keys so that one dropped from the spec can be
+ * removed.
+ */
 export function userMetadata({ name, spec }: ClusterState, member: string) {
   const labels = spec.pod?.labels ?? {};
   const annotations = Object.fromEntries(

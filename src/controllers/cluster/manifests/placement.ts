@@ -1,4 +1,4 @@
-/** Where members may run. */
+/** Builds the affinity and other scheduling fields of a member's Pod. */
 import type { Pod } from "../../../framework/index.ts";
 import type { ClusterState } from "../model/state.ts";
 
@@ -7,7 +7,7 @@ type Affinity = NonNullable<NonNullable<Pod["spec"]>["affinity"]>;
 const hostname = "kubernetes.io/hostname";
 const zone = "topology.kubernetes.io/zone";
 
-function apart({ name, spec: { pod } }: ClusterState): Affinity["podAntiAffinity"] {
+function antiAffinityOf({ name, spec: { pod } }: ClusterState): Affinity["podAntiAffinity"] {
   const term = (topologyKey: string) => ({ labelSelector: { matchLabels: { etcd_cluster: name } }, topologyKey });
   if (pod?.antiAffinity && !pod.affinity) return { requiredDuringSchedulingIgnoredDuringExecution: [term(hostname)] };
   return {
@@ -33,7 +33,7 @@ export function placementOf(state: ClusterState) {
   const moving = tolerations?.length && drained.length > 0;
   return {
     affinity: {
-      podAntiAffinity: apart(state),
+      podAntiAffinity: antiAffinityOf(state),
       ...affinity,
       ...(moving && { nodeAffinity: offCordonedNodes(affinity?.nodeAffinity, cordoned ?? drained) }),
     },

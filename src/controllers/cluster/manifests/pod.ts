@@ -1,4 +1,7 @@
-/** A member's Pod. It is born gated and sealed: only a later step lets it start, and says as what. */
+/**
+ * Builds a member's Pod. As created, it can neither start nor bootstrap a cluster. A later step sets the annotations
+ * that let it start and say how (see rules/members/start-pods.ts).
+ */
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
@@ -142,6 +145,6 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
   };
 }
 
-/** Every voter must know of learners, and so must the joiner. */
+/** Every voter's release must support learners, and so must the new member's. */
 export const joinsAsLearner = ({ voters, target }: ClusterState) =>
   [...voters, target].every(({ version }) => version === undefined || supports(version, "learners"));

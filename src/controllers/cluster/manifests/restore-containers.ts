@@ -1,4 +1,4 @@
-/** The init containers by which a Pod gets a snapshot and makes a data directory of it: a seed's and a rehearsal's. */
+/** The shared parts of the init containers that receive a snapshot and restore it, for seeds and rehearsals. */
 import { supports } from "../../../etcd/versions.ts";
 import { ports } from "../model/addresses.ts";
 
@@ -6,7 +6,7 @@ export const operatorProgram = "/usr/local/bin/etcd-operator";
 export const snapshotMount = { name: "snapshot", mountPath: "/var/snapshot" };
 export const snapshotFile = `${snapshotMount.mountPath}/snapshot.db`;
 
-/** Restoring looks up the peer URL, and a miss would be cached. A seed's real one is set once it runs. */
+/** A restore looks up the peer URL in DNS, and a miss would be cached. A seed's real URL is set once it runs. */
 export const loopbackPeerURL = `http://127.0.0.1:${ports.peer}`;
 
 export const channelKey = (secret: string) => ({

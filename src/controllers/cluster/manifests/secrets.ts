@@ -1,4 +1,4 @@
-/** Turns a Secret's wanted contents into the write that gives it them. */
+/** Builds the step that creates or updates Secrets with the given contents. */
 import { secrets } from "../../../framework/index.ts";
 import type { Action, SecretTarget } from "../model/steps.ts";
 
@@ -10,8 +10,8 @@ export const replacing = (actual: Record<string, string> = {}, wanted: Record<st
 
 /** Creates the Secrets or, where all exist, replaces their contents by compare-and-swap. */
 export function writeSecrets(writes: (SecretTarget & { files: Record<string, string> })[]): Action {
-  const encoded = writes.map(({ files, ...slot }) => ({
-    ...slot,
+  const encoded = writes.map(({ files, ...secret }) => ({
+    ...secret,
     data: Object.fromEntries(Object.entries(files).map(([key, text]) => [key, Buffer.from(text).toString("base64")])),
   }));
   const edits = encoded.flatMap(({ existing, metadata: { annotations }, data }) => {

@@ -1,6 +1,6 @@
 /**
- * The seed: a member's Pod that first receives a snapshot and restores it. It has none of the cluster's labels until
- * it is opened, so no Service leads to it and no old member's anti-affinity keeps it out.
+ * The seed's Pod, PVC and key. The Pod is a member's Pod that first receives a snapshot and restores it. It lacks the
+ * cluster's labels until the Opening phase, so no Service selects it and no old member's anti-affinity keeps it out.
  */
 import { createHash } from "node:crypto";
 import type { Rebuild } from "../../../api/rebuild.ts";
@@ -71,7 +71,7 @@ function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, versio
     ...restoreCommand(version, name, stagingDirectory),
     `--initial-cluster-token=${rebuild.id}/${name}`,
     ...(supports(version, "bumpRevision") ? bump : []),
-    // The image may have no shell to skip the step with, but printing its help does nothing either.
+    // The image may have no shell with which to skip a finished restore, so the command prints its help instead.
     "--help=$(RESTORED)",
   ];
 }

@@ -1,4 +1,4 @@
-/** A Pod that only waits to be evicted. It tells of a drain where the operator may not read nodes. */
+/** The sentinel is a Pod that only waits to be evicted. That signals a drain to an operator that may not read Nodes. */
 import type { Pod } from "../../../framework/index.ts";
 import type { MemberPod } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";

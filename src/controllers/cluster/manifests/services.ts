@@ -1,4 +1,4 @@
-/** The headless Service that names the members, and the one that clients use. */
+/** The headless Service that gives the members their DNS names, and the Service that clients use. */
 import type { Service } from "../../../framework/index.ts";
 import { clientServiceName, ports } from "../model/addresses.ts";
 import { clusterLabels } from "../model/annotations.ts";

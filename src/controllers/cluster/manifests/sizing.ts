@@ -1,3 +1,4 @@
+/** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { bytesOf } from "../../../api/quantity.ts";
@@ -7,7 +8,6 @@ import { quotaVariable } from "../model/members.ts";
 import type { Identity } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
 
-/** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
 const MiB = 1024 ** 2;
 
 export const etcdDefaultQuota = 2048 * MiB;
@@ -15,11 +15,14 @@ export const etcdDefaultQuota = 2048 * MiB;
 /** The WAL files that are kept, the one that is being written, and the one that etcd allocates ahead. */
 const walSize = 384 * MiB;
 
-/** The database, its copy during a defragmentation, and as much again in WAL files, which etcd purges only every 30 s. */
+/**
+ * Allows for the database, its copy during a defragmentation, and as much again in WAL files, which etcd purges only
+ * every 30 s.
+ */
 export const volumeNeededFor = (quota: number) => 3 * quota + walSize;
 export const quotaThatFits = (volume: number) => Math.floor((volume - walSize) / 3 / MiB) * MiB;
 
-/** Below this, a cluster would be of no use. A volume that is too small for it is reported instead. */
+/** A smaller quota would make the cluster useless. A volume that is too small for this one is reported instead. */
 const leastDefaultQuota = 64 * MiB;
 
 function limitsOf({ pod }: ClusterSpec) {
@@ -29,7 +32,7 @@ function limitsOf({ pod }: ClusterSpec) {
 }
 
 /** Until the quota is reached, everything that was written may still be in the Raft log, which is held in memory. */
-export function defaultQuotaFor(spec: ClusterSpec): number {
+function defaultQuotaFor(spec: ClusterSpec): number {
   const { volume, memory } = limitsOf(spec);
   return Math.max(
     leastDefaultQuota,
@@ -56,23 +59,26 @@ export function defaultQuotaOf(
   ) {
     return defaultQuotaFor(spec);
   }
-  const marked = holders.find(
+  const annotated = holders.find(
     (holder) => annotationOf(holder, "defaultQuota") && annotationOf(holder, "clusterID") === clusterID,
   );
-  return stored.defaultQuota ?? (Number(annotationOf(marked, "defaultQuota")) || undefined);
+  return stored.defaultQuota ?? (Number(annotationOf(annotated, "defaultQuota")) || undefined);
 }
 
 export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
   quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
-/** None for a cluster that has neither kind of quota. A variable in `etcdEnv` takes the place of ours. */
+/**
+ * Returns nothing for a cluster with neither `spec.quota` nor a default quota. Variables in `etcdEnv` take precedence.
+ */
 export function sizingVariables({ spec, record }: Pick<ClusterState, "spec" | "record">) {
   const quota = spec.quota === undefined ? record.defaultQuota : Math.floor(bytesOf(spec.quota));
   if (!quota) return [];
   const { volume, memory } = limitsOf(spec);
   const values = {
     [quotaVariable]: quota,
-    // The WAL and the Raft log are trimmed only at a Raft snapshot. With values of 100 KB, each then takes a tenth.
+    // The WAL and the Raft log are trimmed only at a Raft snapshot. With values of 100 KB, this count keeps them to a
+    // tenth of the volume and of the memory.
     ETCD_SNAPSHOT_COUNT: Math.max(500, Math.min(10_000, Math.floor(Math.min(volume, memory) / MiB))),
     ETCD_MAX_WALS: volume < 4096 * MiB ? 2 : undefined,
     // Go would let the heap grow to twice its live data, whatever the container's limit.

@@ -9,7 +9,7 @@ import { annotationOf } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import { trustedBy } from "./certificates.ts";
 
-/** Sorts keys and drops empty values, so that neither spelling nor a new optional field moves the hash. */
+/** Sorts keys and drops empty values, so that neither key order nor a new optional field changes the hash. */
 function canonical(value: unknown): unknown {
   if (Array.isArray(value)) return value.length > 0 ? value.map(canonical) : undefined;
   if (typeof value !== "object" || value === null) return value === "" ? undefined : value;
@@ -32,13 +32,13 @@ export function templateHash({ cluster, spec, tls }: Pick<ClusterState, "cluster
     ...pod,
     antiAffinity: pod.antiAffinity || undefined,
     DNSTimeoutInSecond: pod.DNSTimeoutInSecond || undefined,
-    // In these two, an empty value means something.
+    // In these two fields an empty value has a meaning, which `canonical` would drop.
     selected: Object.keys(pod.nodeSelector ?? {}).sort(),
     ownAntiAffinity: pod.affinity?.podAntiAffinity && true,
     claim,
     secrets: [tls.peer, tls.server, tls.operator].map((mounted) => mounted && [mounted.secret, mounted.keys.cert]),
     trusts: trustedBy(tls),
-    // The operator's certificate becomes root's, and is no longer mounted.
+    // With authentication on, the operator's certificate logs in as root and is no longer mounted.
     rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
     compaction: spec.maintenance?.compaction,
     quota: spec.quota && bytesOf(spec.quota),

@@ -1,4 +1,4 @@
-/** Each cluster's state as metrics. A scrape reads the last readings, so a series goes when its cause does. */
+/** Exports each cluster's state as metrics. They are rebuilt on every scrape, so a series disappears with its cause. */
 import { Gauge, type Registry } from "prom-client";
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
@@ -34,7 +34,7 @@ const gauges = {
   certificate_expiry_timestamp_seconds: ["When the certificate expires.", "use"],
 } as const satisfies Record<string, [help: string, label?: string]>;
 
-/** What is not known has no value, and no series. */
+/** A value that is undefined gets no series. */
 export type GaugeValue = [gauge: keyof typeof gauges, value: number | boolean | undefined, label?: string];
 
 function ofMember(state: ClusterState, member: Member): GaugeValue[] {

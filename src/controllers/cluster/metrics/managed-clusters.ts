@@ -9,7 +9,7 @@ import { controllerMetrics } from "./controller-metrics.ts";
 interface Managed extends ObjectRef {
   uid?: string;
   generation?: number;
-  /** Kept apart from a pass's readings, because a pass that fails writes a status and returns nothing. */
+  /** Kept apart from `values`, because a reconcile that fails writes a status but returns no result. */
   status: ClusterStatus;
   values: GaugeValue[];
 }
@@ -22,7 +22,7 @@ export function managedClusters(operator: Operator) {
     [...managed.values()].map((each) => ({ ...each, values: [...valuesOfStatus(each.status), ...each.values] })),
   );
 
-  /** What a standby once saw would contradict the leader. */
+  /** A replica that has lost the Lease drops its figures, because they would contradict the new leader's. */
   function standBy() {
     managed.clear();
     metrics.clusters.set(0);

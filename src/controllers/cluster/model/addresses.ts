@@ -35,7 +35,9 @@ export const podAddress = (ip: string, port = ports.client) => `${ip.includes(":
 
 export const keyName = (seed: string) => `${seed}-key`;
 
-/** With the first, the client port serves only gRPC. With the second, it refuses HTTP requests to the Pod's address. */
+/**
+ * With the first variable, the client port serves only gRPC. With the second, it refuses HTTP requests to the Pod's IP.
+ */
 export const httpVariables = ["ETCD_LISTEN_CLIENT_HTTP_URLS", "ETCD_HOST_WHITELIST"];
 
 /** Whether the member's metrics must be read from its metrics port. */

@@ -1,44 +1,47 @@
-/** The labels and annotations by which Pods and claims carry their own story, so that status can be rebuilt. */
+/** The labels and annotations that the operator uses. Pods and PVCs carry enough of them to rebuild a lost status. */
 import { qualified } from "../../../api/kind.ts";
 import type { KubeObject, Secret } from "../../../framework/index.ts";
 
 export const annotationKeys = {
-  // On members' Pods and claims.
+  // On members' Pods and PVCs.
   version: "etcd.version",
   clusterID: qualified("cluster-id"),
   memberID: qualified("member-id"),
-  /** Where the data was written. Its peers' addresses are in that namespace, whichever it is copied to. */
+  /**
+   * The namespace in which the data was written. The peer URLs in the data point there, even in a copy made elsewhere.
+   */
   namespace: qualified("namespace"),
   lineage: qualified("lineage"),
   adopted: qualified("adopted"),
   compacts: qualified("compacts"),
   defaultQuota: qualified("default-quota"),
-  /** The member's data is in doubt, and is kept when the member goes: a `Suspicion`. */
+  /** The member's data may be corrupt, so it is kept when the member is removed. The value is a `Suspicion`. */
   evidence: qualified("evidence"),
   /** A fingerprint of the settings that the object was made from. */
   template: qualified("template"),
 
   // On Pods.
-  /** How the Pod came to be: a `Start`. The CoreOS operator's Pods have none. */
+  /** How the Pod's etcd is meant to start, as a `Start`. The CoreOS operator's Pods do not have it. */
   start: qualified("start"),
   /** `check-dns` waits until this is set: to `lookup` for a first start, `resume` for every later one. */
   gate: qualified("gate"),
-  /** When the gate was opened, and how many reminders of that have fallen due. */
+  /** When `gate` was set, and how many times the Pod is due to have been touched since, to make its kubelet notice. */
   opened: qualified("gate-opened"),
   reminded: qualified("gate-reminded"),
   /** The kubelet reads these two each time that it starts etcd. */
   initialCluster: qualified("initial-cluster"),
   initialState: qualified("initial-cluster-state"),
   token: qualified("initial-cluster-token"),
+  /** The names of all initial members, in case the status is lost before they form a cluster. */
   founders: qualified("founders"),
   image: qualified("image"),
   /** The operator's default registry and pull secrets when the Pod was made. */
   imageDefaults: qualified("image-defaults"),
   /** The container that an image change is to replace, and the image and version that it runs. */
   restartedFrom: qualified("restarted-from"),
-  /** The keys that came from `spec.pod`, so that they can be taken off again. */
+  /** The label and annotation keys that came from `spec.pod`, so that those dropped from the spec can be removed. */
   applied: qualified("applied"),
-  /** Set once a drain sentinel has stood beside the Pod. */
+  /** Set once a sentinel Pod has been created for this Pod. From then on, a missing sentinel means a drain. */
   watched: qualified("watched"),
   /** Under `TLS.auto`: the CAs that the Pod was built to trust, and the certificates that it should have mounted. */
   trusts: qualified("trusts"),
@@ -46,18 +49,18 @@ export const annotationKeys = {
   /** Set by a person, to have the member replaced. */
   replace: qualified("replace"),
 
-  // On claims.
+  // On PVCs.
   /** `http` or `https`: how the data says that its peers are reached. */
   peerScheme: qualified("peer-scheme"),
-  /** When a rebuild replaced the claim's data. Such a claim belongs to no member. */
+  /** When a rebuild replaced the PVC's data. Such a PVC belongs to no member. */
   retired: qualified("retired"),
 
   // On Secrets.
-  /** The operator made it, and to what order. */
+  /** Shows that the operator created the Secret. The value identifies the contents that it was created for. */
   issued: qualified("issued"),
 
   // On the EtcdCluster.
-  /** `<name>/<cluster ID>`: outlives the status, and so keeps a restored object from starting empty. */
+  /** `<name>/<cluster ID>`. It survives the loss of the status, so that a restored object does not start empty. */
   formed: qualified("formed"),
   /** Set by a person: a new value restarts every member. */
   restart: qualified("restart"),
@@ -67,8 +70,8 @@ export const annotationKeys = {
   resetCa: qualified("reset-ca"),
 } as const;
 
-export const annotationOf = (object: KubeObject | undefined, mark: keyof typeof annotationKeys) =>
-  object?.metadata.annotations?.[annotationKeys[mark]];
+export const annotationOf = (object: KubeObject | undefined, key: keyof typeof annotationKeys) =>
+  object?.metadata.annotations?.[annotationKeys[key]];
 
 /** A readiness gate, so that only voters which have caught up are Ready, get clients and count toward the budget. */
 export const servingCondition = qualified("serving");
@@ -85,10 +88,13 @@ export const formedValue = (cluster: string, clusterID: string) => `${cluster}/$
 /** Whether the operator made the Secret. It writes to no other. */
 export const isIssued = (secret: Secret) => annotationOf(secret, "issued") !== undefined;
 
-/** A person's word that the missing members are stopped for good. It names the cluster ID, so it counts only once. */
+/**
+ * Set by a person to confirm that the missing members have stopped for good. Its value is the cluster ID, which a
+ * rebuild changes, so it applies only once.
+ */
 export const recoverAnnotation = qualified("recover");
 
 export const seedLabel = qualified("seed-of");
 
-/** Once this is true, the steps that restore do nothing, however often the node restarts. */
+/** Once this is true, the seed's init containers skip the restore, however often the node restarts. */
 export const restoredAnnotation = qualified("restored");

@@ -1,12 +1,13 @@
 /**
- * Which users and roles are the operator's, and which passwords it has set. etcd can tell neither, so a Secret keeps
- * them: it outlives the status, and no fingerprint of a password is shown to those who may only read the cluster.
+ * The auth ledger records which etcd users and roles the operator manages, and which passwords it has set. etcd cannot
+ * report either. The ledger is a Secret so that it survives the loss of the status, and so that people who may only
+ * read the EtcdCluster see no password fingerprints.
  */
 import { z } from "zod";
 import type { Secret } from "../../../framework/index.ts";
 import { textOf } from "./certificate-authorities.ts";
 
-/** From `user/NAME`, `role/NAME` or `switch` to a stamp. */
+/** Maps `user/NAME`, `role/NAME` or `switch` (authentication itself) to a value from rules/auth/ledger-values.ts. */
 export type Ledger = Partial<Record<string, string>>;
 
 export const ledgerName = (cluster: string) => `${cluster}-auth-ledger`;

@@ -1,6 +1,6 @@
 /**
- * A cluster's own authorities, as its CA Secret holds them. Peers and clients have a CA each: the peer port asks for no
- * login, so an application's certificate must be worthless there.
+ * The certificate authorities (CAs) of `spec.TLS.auto`, and how the CA Secret stores them. Peers and clients have
+ * separate CAs because the peer port requires no login, so it must not accept an application's certificate.
  */
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { timestamp } from "../../../api/kind.ts";
@@ -18,13 +18,13 @@ export type Side = (typeof sides)[number];
 export type Generation = Record<Side, CertificateAuthority>;
 
 export interface CertificateAuthorities {
-  /** Still trusted, for whoever has not picked up a new certificate yet. */
+  /** Still trusted, for the members and clients that have not loaded a new certificate yet. */
   previous?: Generation;
   /** Issues certificates. */
   current: Generation;
-  /** Trusted already, and to issue once everybody knows of it. */
+  /** Already trusted. It starts to issue certificates once every member and client trusts it. */
   next?: Generation;
-  /** Since when every Secret has shown this stage of a rotation. */
+  /** When every Secret had been updated for the current stage of a rotation. */
   since?: number;
   /** The value of the `rotate-ca` annotation that was last acted on. */
   request?: string;
@@ -38,7 +38,7 @@ export const idOf = ({ fingerprint256 }: X509Certificate) =>
 export const isIssuedBy = ({ certificate }: Certified, authority: CertificateAuthority) =>
   certificate.verify(authority.certificate.publicKey);
 
-/** Oldest first, so that the file stays the same when the next generation becomes the current one. */
+/** Lists the oldest CA first, so that the file stays the same when the next generation becomes the current one. */
 export const bundleOf = (authorities: CertificateAuthorities, side: Side) =>
   ages.map((age) => authorities[age]?.[side].certificate.toString() ?? "").join("");
 
@@ -58,7 +58,7 @@ function authorityIn(secret: Secret, stem: string, now: number): CertificateAuth
 
 export const canIssue = (generation: Generation) => sides.every((side) => generation[side].key);
 
-/** Undefined where the Secret is damaged beyond use, which is the same as its being gone. */
+/** Returns undefined if the Secret is too damaged to use, which is treated as if it were missing. */
 export function readAuthorities(secret: Secret, now: number): CertificateAuthorities | undefined {
   const [previous, current, next] = ages.map((age) => {
     const [client, peer] = sides.map((side) => authorityIn(secret, `${age}-${side}`, now));
@@ -88,7 +88,9 @@ export function filesOf(authorities: CertificateAuthorities): Record<string, str
   return files;
 }
 
-/** The generation that issued the members' certificates, without its keys. */
+/**
+ * Recovers the CA certificates that issued the members' certificates from the members' Secrets. The keys are not there.
+ */
 export function salvage(server: Certified | undefined, peers: Certified | undefined): Generation | undefined {
   const [client, peer] = [server, peers].map((leaf) =>
     leaf?.authorities.map((certificate) => ({ certificate })).find((authority) => isIssuedBy(leaf, authority)),

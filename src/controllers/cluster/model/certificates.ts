@@ -1,4 +1,4 @@
-/** What each of a cluster's certificates must say, and when it is due for renewal. Pure. */
+/** What each certificate of `spec.TLS.auto` must contain, and when it is due for renewal. */
 import type { X509Certificate } from "node:crypto";
 import { milliseconds } from "../../../api/duration.ts";
 import { defaultDuration } from "../../../api/tls-policy.ts";
@@ -10,14 +10,14 @@ export type Use = (typeof uses)[number];
 
 export interface Leaf {
   side: Side;
-  /** etcd takes it for the name of a user, so only the operator's certificate has one. */
+  /** etcd treats the common name as a user name, so only the operator's certificate has one. */
   commonName?: string;
-  /** With names it can serve, and without only be a client. */
+  /** The subject alternative names. A certificate without any can only be used by a client. */
   names: string[];
   life: number;
 }
 
-/** Certificates start this long before they are issued, for nodes whose clocks are behind. */
+/** Certificates are valid from this long before they are issued, in case a node's clock is behind. */
 export const backdating = 60_000;
 
 /** A kubelet takes up to 90 s to refresh a mounted Secret. */

@@ -1,4 +1,4 @@
-/** The work that runs in the background: what it is asked to do, and what it reports. */
+/** The requests and progress reports of background jobs: hash checks, defragmentations and snapshot transfers. */
 import type { Replay, SnapshotLocation } from "../../../api/storage.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 
@@ -7,41 +7,44 @@ export interface ComparedMember {
   endpoint: Endpoint;
 }
 
-/** The members' names, grouped by what they hold. One group means that they agree. */
+/** The members' names, grouped by the hash of their data. A single group means that they all agree. */
 export type HashGroups = string[][];
 
 export interface HashCheck {
-  /** Counts intervals on the clock, so that no time need be stored and a restart does not put a check off. */
+  /**
+   * The number of the current check interval on the wall clock. No time has to be stored, and a restart does not
+   * postpone a check.
+   */
   slot: number;
   nextIn: number;
   conditionsKey: string;
-  /** Suspects are compared again whenever the circumstances change. */
+  /** A member is suspected of corruption, so the check is repeated whenever `conditionsKey` changes. */
   urgent: boolean;
   members: ComparedMember[];
 }
 
 export interface DefragmentationRequest {
   member: string;
-  /** With the member, this tells one turn from another. */
+  /** When it was scheduled. Together with `member`, this identifies one defragmentation. */
   since: string;
   endpoint: Endpoint;
   compactTo?: number;
-  /** On the member's volume, in bytes, where that is known. */
+  /** The free space on the member's volume in bytes, if it is known. */
   freeSpace?: number;
 }
 
 export interface MaintenanceProgress {
   defragmentation?: Pick<DefragmentationRequest, "member" | "since"> & { running: boolean; problem?: string };
   hashing?: boolean;
-  /** Has no camps if the check came to nothing. */
+  /** The result of the last hash check. It has no groups if the hashes could not be compared. */
   verdict?: { conditionsKey: string; groups?: HashGroups };
   /** When hashes were last compared. */
   comparedAt?: number;
-  /** So much is running that only urgent work may begin. */
-  crowded?: boolean;
+  /** So many jobs are running that only urgent ones may start. */
+  atCapacity?: boolean;
 }
 
-/** A member that serves snapshots itself, or one whose Pod has a lender. */
+/** A member whose etcd can stream a snapshot, or one whose database file is served by a helper container. */
 export type Survivor = { endpoint: Endpoint; revision: number } | { name: string; host: string; port: number };
 
 export interface TransferRequest {
@@ -55,7 +58,7 @@ export interface TransferRequest {
 export interface Transfer {
   state: "running" | "done" | "failed";
   endedAt?: number;
-  /** Faults in a row that might have passed. */
+  /** The number of consecutive failures that may have been transient. */
   faults: number;
   problem?: string;
   permanent?: boolean;

@@ -1,35 +1,38 @@
-/** Questions about members that both observing and deciding ask. */
+/** Helpers about members that both the observing code and the rules use. */
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { type Alarm, isDenial } from "../../../etcd/admin.ts";
 import { annotationOf } from "./annotations.ts";
 import type { MemberPod, Observation } from "./observation.ts";
+import { etcdSpecOf } from "./pod-status.ts";
 import type { Member, ClusterState } from "./state.ts";
 
-/** etcd answers up to a second before its kubelet reports that it runs, so a Pod is asked from when it may start. */
+/**
+ * Whether to query the Pod's etcd. etcd answers up to a second before the kubelet reports it as running, so a Pod is
+ * queried as soon as it is allowed to start.
+ */
 export const mayAnswer = ({ running, ending, gated, published, trouble }: MemberPod) =>
   !ending && (running || (published && !gated && !trouble));
 
 export const anyoneServes = ({ members }: ClusterState) => members.some(({ pod }) => pod?.serving);
 
-export const denierOf = ({ members, etcdReport }: Observation) =>
+export const memberDenyingAccess = ({ members, etcdReport }: Observation) =>
   members.find(({ name }) => isDenial(etcdReport.failures.get(name)));
 
-/** The user that etcd takes the operator for. Of several common names it reads the last. */
+/** The etcd user that the operator's certificate logs in as. If it has several common names, etcd uses the last. */
 export const operatorUser = ({ tls }: Observation) =>
   [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1);
 
-/** Undefined while nobody with quorum tells. */
+/** Returns undefined while no member with quorum reports the alarms. */
 export const alarmsOf = ({ quorum }: Observation, type: Alarm["type"]) =>
   quorum?.answer?.alarms?.filter((alarm) => alarm.type === type);
 
 export const isAlarmed = (observation: Observation, type: Alarm["type"]) =>
   Boolean(alarmsOf(observation, type)?.length);
 
-/** Undefined too where the value comes from a ConfigMap or a Secret. */
+/** Reads one of etcd's environment variables. A value that comes from a ConfigMap or a Secret reads as undefined. */
 export function variableOf({ pod }: Member, variable: string): string | undefined {
-  const etcd = pod?.object.spec?.containers.find(({ name }) => name === "etcd");
-  return etcd?.env?.findLast(({ name }) => name === variable)?.value;
+  return etcdSpecOf(pod?.object)?.env?.findLast(({ name }) => name === variable)?.value;
 }
 
 export const minFragmentationOf = ({ spec }: Observation) =>

@@ -15,9 +15,11 @@ import type { Crash } from "./pod-status.ts";
 import type { Tls } from "./tls.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
-  doubt?: Explanation;
+  /** Why it cannot be told which etcd cluster this is. */
+  problem?: Explanation;
 }
 
+/** `found` bootstraps a new cluster, `join` joins a running one, and `resume` starts on existing data. */
 export type Start = "found" | "join" | "resume";
 
 export interface MemberPod {
@@ -27,6 +29,7 @@ export interface MemberPod {
   age: number;
   /** Undefined for a Pod of the CoreOS operator. */
   start?: Start;
+  /** Its data is on a PVC, not in an emptyDir. */
   usesClaim: boolean;
   /** It is being deleted, or has ended and will not be restarted. */
   ending: boolean;
@@ -35,11 +38,11 @@ export interface MemberPod {
   running: boolean;
   /** How long its etcd has run, or 0. */
   uptime: number;
-  /** Its name is in the peer Service, so looking it up will not be cached as a miss. */
+  /** The Pod's name is in the peer Service's endpoints, so a DNS lookup will not be cached as a miss. */
   published: boolean;
-  /** `check-dns` waits for the operator's word. */
+  /** The operator has not yet set the `gate` annotation, which the `check-dns` init container waits for. */
   gated: boolean;
-  /** `check-dns` runs. */
+  /** The `check-dns` init container is running. */
   atGate: boolean;
   /** The operator has opened its readiness gate. */
   serving: boolean;
@@ -70,7 +73,9 @@ export interface MemberResponse extends MemberStatus {
   endpoint: Endpoint;
   /** The member served a linearizable read. */
   quorate: boolean;
-  /** Asked only of a member that has come back at a new address. */
+  /**
+   * The IDs of the peers that it is connected to. They are read only from a member that has returned at a new address.
+   */
   peersMet?: string[];
 }
 
@@ -82,15 +87,15 @@ export interface EtcdReport {
   list?: { clusterID: string; members: ListedMember[]; confirmed: boolean };
 }
 
-/** What was read, before any meaning is put on it. */
+/** The raw readings, before they are matched to members. */
 export interface Readings extends Objects, Named {
   stored: ClusterStatus;
   tls: Tls;
   etcdReport: EtcdReport;
   now: number;
-  /** The source of new names and tokens. */
+  /** A random value from which new names and tokens are derived. */
   entropy: string;
-  /** The source of new passwords and keys. Nothing that is published derives from it. */
+  /** A separate random value for new passwords and keys, so that no published name reveals anything about them. */
   secretEntropy: string;
   images?: ImageDefaults;
   /** Seeds run it to receive their snapshot. */
@@ -99,7 +104,7 @@ export interface Readings extends Objects, Named {
 
 export interface ObservedMember extends RosterEntry {
   pod?: MemberPod;
-  /** Absent too while the claim is being deleted. */
+  /** The member's PVC. It is also absent while the PVC is being deleted. */
   claim?: Claim;
   listed?: ListedMember;
   answer?: MemberResponse;
@@ -113,13 +118,13 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   record: ClusterRecord;
   members: ObservedMember[];
   voters: ObservedMember[];
-  /** The member through which changes go. Present only while etcd has confirmed the roster. */
+  /** The member to send membership changes to. It is present only while a quorum has confirmed the member list. */
   quorum?: ObservedMember;
-  /** Ours, but of no member in the roster. */
+  /** The cluster's Pods and PVCs that belong to no member in the roster. */
   unlisted: { pods: MemberPod[]; claims: Claim[] };
-  /** All of the cluster's claims, the retired ones too. */
+  /** All of the cluster's PVCs, including the retired ones. */
   allClaims: Claim[];
-  /** The names of the Pods and claims that are being deleted with an earlier EtcdCluster of this name. */
+  /** The names of the Pods and PVCs that are being deleted along with an earlier EtcdCluster of the same name. */
   predecessors: string[];
   predecessorPods: Pod[];
   /** Members whose kubelets were seen to report them stopped before their Pods were removed. */
@@ -137,10 +142,10 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
 export interface AuthReading {
   ledger: Ledger;
   ledgerSecret?: Secret;
-  /** Absent while no member can be asked, or none needs to be. */
+  /** The member to send auth requests to. It is absent while no member can be asked, or none needs to be. */
   at?: Endpoint;
   rootSecret?: Secret;
-  /** By user. One whose Secret is at fault is absent, and has an entry in `problems`. */
+  /** The passwords by user name. A user whose Secret is missing or invalid has an entry in `problems` instead. */
   passwords: Map<string, string>;
   problems: Explanation[];
   store?: AuthState;
@@ -162,8 +167,8 @@ export interface Seed {
   claim?: Claim;
   key?: Secret;
   answer?: SeedResponse;
-  /** Why it did not answer. */
-  silence?: string;
+  /** The error that was returned in place of an answer. */
+  error?: string;
 }
 
 export interface NetworkPolicyReading {
@@ -172,7 +177,7 @@ export interface NetworkPolicyReading {
   refusal?: string;
 }
 
-export interface MaintenanceReadings extends MaintenanceProgress {
-  /** By member, from its metrics. */
+interface MaintenanceReadings extends MaintenanceProgress {
+  /** The database sizes that were read from members' metrics, by member name. */
   scraped?: Map<string, Space>;
 }

@@ -1,13 +1,13 @@
-/** Sorts the objects that carry a cluster's labels into its own and the rest. */
+/** Decides which of the objects that carry a cluster's labels really belong to it. */
 import type { KubeObject } from "../../../framework/index.ts";
 
 export const controllerOf = ({ metadata }: KubeObject) => metadata.ownerReferences?.find((owner) => owner.controller);
 
-/** A restore tool or an orphaning delete leaves no owner, and the cluster of that name takes such objects back. */
+/** An object without an owner counts as the cluster's, because restore tools and orphaning deletes remove the owner. */
 export const belongsTo = (cluster: KubeObject, object: KubeObject) =>
   (controllerOf(object)?.uid ?? cluster.metadata.uid) === cluster.metadata.uid;
 
-/** The CoreOS operator did not give claims the member's label. */
+/** PVCs are matched by name, because the CoreOS operator did not put the member's label on them. */
 export const isMemberClaim = (cluster: KubeObject, claim: KubeObject) =>
   belongsTo(cluster, claim) && claim.metadata.name.startsWith(`${cluster.metadata.name.slice(0, 52)}-`);
 

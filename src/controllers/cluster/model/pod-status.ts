@@ -1,6 +1,6 @@
-/** Puts into words why a Pod does not run, and what to change. */
+/** Interprets a Pod's status: whether etcd runs and, if it does not, why and what to change. */
 import { z } from "zod";
-import { explained, type Explanation } from "../../../api/reasons.ts";
+import { cureOf, explained, type Explanation } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { evidenceLabel, annotationOf } from "./annotations.ts";
 
@@ -18,7 +18,7 @@ const cleanExits = [0, 143];
 function unschedulable({ metadata, status }: Pod): Explanation | undefined {
   const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
   if (scheduled?.status !== "False") return undefined;
-  // A Pod that is kept as evidence has lost its labels, but not its anti-affinity.
+  // A Pod that is kept as evidence of corruption has lost the cluster's labels, but its anti-affinity still applies.
   const repelled = /existing pods anti-affinity/.test(scheduled.message ?? "");
   const cure = `add a node${repelled ? `, delete any Pod labelled ${evidenceLabel},` : ""} or change spec.pod`;
   return {
@@ -27,7 +27,7 @@ function unschedulable({ metadata, status }: Pod): Explanation | undefined {
   };
 }
 
-/** The scheduler's message also quotes the names of claims and taints, so only its counted reasons are matched. */
+/** The scheduler's message also quotes the names of PVCs and taints, so only reasons that follow a node count match. */
 const blockedByPods =
   /\d+ (node\(s\) didn't (match pod anti-affinity|satisfy existing pods anti-affinity|match pod topology spread)|Insufficient |Too many pods)/;
 
@@ -75,7 +75,9 @@ function plainText(line: string): string {
   }
 }
 
-/** The line of etcd's last output that says why it stopped. Values are left out, as they may come from a Secret. */
+/**
+ * Finds the line of etcd's last output that says why it stopped. Values are removed, as they may come from a Secret.
+ */
 export function causeInOutput(output: string): string {
   const lines = output
     .split(/\r?\n/)
@@ -99,12 +101,12 @@ function causeOfCrash(name: string, end: { exitCode: number; reason?: string; me
   }
   // A signal from outside has nothing to do with what etcd last logged.
   if (end.exitCode > 128) return { reason: "EtcdCrashed", message: `etcd in Pod ${name} was killed` };
-  const words = causeInOutput(end.message ?? "");
-  if (/\/var\/etcd.*(permission denied|read-only file system)/.test(words)) {
-    const cure = "set spec.pod.securityContext to a user or fsGroup that may write it";
-    return { reason: "VolumeNotWritable", message: `etcd cannot write the volume of ${name}; ${cure}: ${words}` };
+  const cause = causeInOutput(end.message ?? "");
+  if (/\/var\/etcd.*(permission denied|read-only file system)/.test(cause)) {
+    const cure = cureOf("VolumeNotWritable");
+    return { reason: "VolumeNotWritable", message: `etcd cannot write the volume of ${name}; ${cure}: ${cause}` };
   }
-  return { reason: "EtcdCrashed", message: `etcd in Pod ${name} exited with code ${end.exitCode}: ${words}` };
+  return { reason: "EtcdCrashed", message: `etcd in Pod ${name} exited with code ${end.exitCode}: ${cause}` };
 }
 
 export interface Crash {
@@ -113,7 +115,7 @@ export interface Crash {
   why: Explanation;
 }
 
-/** etcd's last run, if that ended badly and the next is not ready. */
+/** Describes etcd's last run, if that ended in an error and the container has not become ready since. */
 export function lastCrash(pod: Pod): Crash | undefined {
   const { ready, state, lastState } = etcdContainer(pod) ?? {};
   const end = state?.terminated ?? lastState?.terminated;
@@ -131,7 +133,7 @@ function crashed(pod: Pod, now: number): Explanation | undefined {
   return crash && etcdContainer(pod)?.state?.running && now - crash.finished > 5000 ? undefined : crash?.why;
 }
 
-/** The kubelet would not take the Pod. Unlike an eviction, that will happen again to the next one. */
+/** Explains that the kubelet refused to admit the Pod. Unlike an eviction, this would happen to the next Pod too. */
 export function rejection(pod: Pod): Explanation | undefined {
   const { phase, reason, message } = pod.status ?? {};
   if (phase !== "Failed" || pod.metadata.deletionTimestamp || containersOf(pod).some(({ containerID }) => containerID))
@@ -145,7 +147,10 @@ export function rejection(pod: Pod): Explanation | undefined {
 export const troubleOf = (pod: Pod, now: number) =>
   unschedulable(pod) ?? cannotStart(pod) ?? dnsTimedOut(pod) ?? crashed(pod, now);
 
-/** Whether etcd keeps giving up by itself (1) or panicking (2) as soon as it starts, as it does on damaged data. */
+/**
+ * Whether etcd keeps exiting with an error (code 1) or a panic (code 2) as soon as it starts, as it does on damaged
+ * data.
+ */
 export function crashesAtStart(pod: Pod): boolean {
   const { restartCount = 0, state, lastState } = etcdContainer(pod) ?? {};
   const ends = [state?.terminated, lastState?.terminated].filter((end) => end !== undefined);
@@ -158,13 +163,13 @@ export function crashesAtStart(pod: Pod): boolean {
 
 export const isRunning = (pod: Pod) => Boolean(etcdContainer(pod)?.state?.running && pod.status?.podIP);
 
-/** What the current container runs, if the Pod's image has been changed since it started. */
+/** The image and version that the container still runs, if the Pod's image was changed after the container started. */
 export function superseded(pod: Pod): { image?: string; version?: string } | undefined {
   const [container, image, version] = annotationOf(pod, "restartedFrom")?.split(" ") ?? [];
   return container && container === etcdContainer(pod)?.containerID ? { image, version } : undefined;
 }
 
-/** The control plane can fail a Pod too, but only its kubelet reports on a container. */
+/** The control plane can also mark a Pod as failed, but only the kubelet reports that a container has terminated. */
 export const kubeletReportsStopped = (pod: Pod) => hasEnded(pod) && etcdContainer(pod)?.state?.terminated !== undefined;
 
 export const isAt = (seed: Pod | undefined, step: "receive" | "restore") =>
@@ -173,5 +178,5 @@ export const isAt = (seed: Pod | undefined, step: "receive" | "restore") =>
 /** etcd exits cleanly when its node shuts down, so an ended Pod may also count as succeeded. */
 export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || status?.phase === "Succeeded";
 
-/** A sidecar may have been injected before or after it. */
+/** Finds the etcd container by name, because a sidecar may have been injected before it. */
 export const etcdSpecOf = (pod: Pod | undefined) => pod?.spec?.containers.find(({ name }) => name === "etcd");

@@ -1,14 +1,14 @@
-/** An observation compared with the spec, which is all that a rule knows. */
+/** The input of every rule: an observation of the cluster, compared with its spec. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { AuthReading, Observation, ObservedMember } from "./observation.ts";
 
 export interface Task {
-  /** In words, such as `set up user shop`. */
+  /** A description for messages, such as `set up user shop`. */
   what: string;
   changes: AuthChange[];
-  /** Its line in the ledger, and the stamp that it has afterwards. Without a stamp the line goes. */
+  /** The task's key in the auth ledger. It is set to `ledgerValue` afterwards, or removed if that is absent. */
   entry?: string;
   ledgerValue?: string;
 }
@@ -21,7 +21,7 @@ export interface Target {
 }
 
 export interface Member extends ObservedMember {
-  /** What it takes to bring its Pod up to date: a new image, a new Pod on its claim, or a new member. */
+  /** What it takes to bring its Pod up to date: a new image, a new Pod on the same PVC, or a new member. */
   needs?: "restart" | "recreate" | "replace";
   /** Why it must make way for a new member although its Pod is up to date. */
   leaving?: string;
@@ -36,13 +36,12 @@ export interface AuthPlan extends AuthReading {
 
 /** What holds other work back. Each is also the cause that the status reports. */
 export interface Blockers {
-  /** No member is bootstrapped, added, stopped or given up for lost, because the operator's view cannot be trusted. */
+  /** No member is bootstrapped, added, stopped or treated as lost, because the operator's view cannot be trusted. */
   memberChanges?: Explanation;
   /** No Pod is created, because it could not work. */
   newPods: boolean;
 }
 
-/** An observation, compared with the spec. This is all that a rule knows. */
 export interface ClusterState extends Observation {
   target: Target;
   members: Member[];
@@ -53,7 +52,7 @@ export interface ClusterState extends Observation {
 }
 
 export interface Pass {
-  /** When to look again, if no event comes first. */
+  /** The delay until the next reconcile, unless a watch event comes first. */
   after?: number;
   state?: ClusterState;
   status?: ClusterStatus;

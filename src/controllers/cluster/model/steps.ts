@@ -12,7 +12,7 @@ import type { Leaf } from "./certificates.ts";
 import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
 import type { Member } from "./state.ts";
 
-/** A Secret as it is, if it exists, and the metadata that it is to have. */
+/** A Secret that is to be written: the metadata that it should have, and the existing object if there is one. */
 export interface SecretTarget {
   metadata: Secret["metadata"];
   type?: string;
@@ -23,7 +23,7 @@ export interface SecretTarget {
 export interface Subject {
   resource: Resource;
   object: KubeObject;
-  /** What to create instead, in turn, if the API server does not admit the object. */
+  /** The objects to try instead, in order, if the API server does not admit `object`. */
   alternatives?: KubeObject[];
 }
 
@@ -39,7 +39,7 @@ export type RebuildAction =
       id: string;
       cause: Rebuild["cause"];
       source: SnapshotSource;
-      /** The cluster's name and ID. Of a path's snapshots, recovery takes only its own. */
+      /** The cluster's name and ID. A recovery uses only the snapshots that were taken of this cluster. */
       target: { cluster: string; clusterID?: string };
       lineage?: string;
       skip: string[];
@@ -61,14 +61,14 @@ export type Action =
 
 export type MembershipAction = {
   via: Member;
-  /** Who else may be asked. */
+  /** The members to ask next if `via` refuses. */
   others?: Member[];
 } & (
   | { kind: "addMember"; peerURL: string; role: "learner" | "voter" }
   | { kind: "promote" | "removeMember" | "moveLeader"; id: string }
 );
 
-/** The reasons of the Events that steps post, with their types. The CoreOS operator's have spaces, so all do. */
+/** The reasons and types of the Events that steps post. They have spaces because the CoreOS operator's reasons do. */
 export const eventTypes = {
   "New Member Added": "Normal",
   "Member Removed": "Normal",
@@ -92,7 +92,7 @@ export type EventReason = keyof typeof eventTypes;
 
 export type Step = Action &
   Explanation & {
-    /** Harmless even if the cache is behind. Every other step is planned again from uncached reads. */
+    /** The step is harmless even if the cache is stale. Any other step is first checked against uncached reads. */
     routine?: boolean;
     /** Reasons of the Events to post once the step is taken. */
     events?: EventReason[];
@@ -102,7 +102,7 @@ export interface Wait extends Explanation {
   kind: "wait";
   /** True where only a person can end the wait. */
   blocked: boolean;
-  /** When to look again, where no change to a watched object will say so. */
+  /** The delay until the next reconcile, for a wait whose end no watch event will signal. */
   after?: number;
 }
 
@@ -134,7 +134,7 @@ export const blocked = (reason: Reason, message: string, after?: number): Wait =
   blocked: true,
 });
 
-/** A member's Pod and claim have the same name, which is given once. */
+/** Lists names without duplicates, because a member's Pod and PVC have the same name. */
 export const namesOf = (members: { name: string }[]) => [...new Set(members.map(({ name }) => name))].join(", ");
 
 export interface AccessAction {
@@ -142,20 +142,20 @@ export interface AccessAction {
   at: Endpoint;
   changes: AuthChange[];
   rootPassword?: string;
-  /** Notes in the ledger that the changes are made. */
+  /** The write that records the changes in the auth ledger once etcd has accepted them. */
   afterwards?: Action;
   ifRefused?: Wait;
 }
 
 export interface CertificateOrder extends SecretTarget {
   leaf: Leaf;
-  /** Otherwise only `ca.crt` changes. */
+  /** Whether to issue a new certificate. If false, only `ca.crt` changes. */
   renew: boolean;
 }
 
 export type IssueAction =
-  /** The new generation follows `kept.current`, or is the first. */
-  | { kind: "newAuthority"; cluster: string; slot: SecretTarget; kept: Partial<CertificateAuthorities> }
+  /** The new CAs become `next` if `kept.current` exists, and `current` otherwise. */
+  | { kind: "newAuthority"; cluster: string; secret: SecretTarget; kept: Partial<CertificateAuthorities> }
   | { kind: "issue"; authorities: CertificateAuthorities; orders: CertificateOrder[] };
 
 export type MaintenanceAction =

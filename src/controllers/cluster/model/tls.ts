@@ -11,9 +11,9 @@ export interface Certificates {
   operator?: Certified;
 }
 
-/** What there is of `TLS.auto`. */
+/** The Secrets of `spec.TLS.auto` that exist, and what could be parsed from them. */
 export interface Issued {
-  /** Whatever has the names, whoever made it. */
+  /** Every Secret that has one of the expected names, even if the operator did not create it. */
   secrets: Partial<Record<Use | "ca", Secret>>;
   leaves: Partial<Record<Use, Certified>>;
   authorities?: CertificateAuthorities;

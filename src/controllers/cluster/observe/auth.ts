@@ -1,4 +1,4 @@
-/** Reads what access control needs: the ledger, the passwords and etcd's auth store. */
+/** Reads what is needed to reconcile `spec.auth`: the auth ledger, the passwords and etcd's users and roles. */
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
@@ -8,13 +8,15 @@ import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
 import { isIssued } from "../model/annotations.ts";
 import { type Ledger, ledgerName, namesIn, readLedger } from "../model/auth-ledger.ts";
-import { denierOf, operatorUser } from "../model/members.ts";
+import { memberDenyingAccess, operatorUser } from "../model/members.ts";
 import type { AuthReading, Observation } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
 import { passwordIn } from "./passwords.ts";
 import { endpointOf } from "./tls.ts";
 
-/** The clusters whose auth store matched their spec a moment ago. An edit makes a new object, and so ends that. */
+/**
+ * The clusters whose users and roles recently matched their spec. An edit yields a new object, which misses the cache.
+ */
 export type AuthCache = WeakMap<EtcdCluster, { time: number; reading: AuthReading }>;
 
 async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observation) {
@@ -41,10 +43,10 @@ function namesToRead(observation: Observation, ledger: Ledger) {
   };
 }
 
-/** Each read of the store goes through Raft, so a cluster that is polled is not read at every pass. */
+/** Each read of the auth store goes through Raft, so a cluster that is being polled is not read on every reconcile. */
 const readEvery = 10_000;
 
-/** Undefined where authentication is not the operator's concern. */
+/** Returns undefined if the operator does not manage the cluster's authentication, or cannot read it at the moment. */
 export async function readAuthState(
   client: KubeClient,
   observation: Observation,
@@ -59,8 +61,8 @@ export async function readAuthState(
   const ledger = readLedger(ledgerSecret && isIssued(ledgerSecret) ? ledgerSecret : undefined);
   const mayHaveInherited = tls.auto && stored.rebuilds?.length;
   if (!spec.auth && !ledger["switch"] && !mayHaveInherited) return undefined;
-  const denier = denierOf(observation)?.pod;
-  const at = quorum?.answer?.endpoint ?? (denier && endpointOf(observation, tls, denier.object));
+  const denyingMember = memberDenyingAccess(observation)?.pod;
+  const at = quorum?.answer?.endpoint ?? (denyingMember && endpointOf(observation, tls, denyingMember.object));
   if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
 
   const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };
@@ -69,7 +71,7 @@ export async function readAuthState(
   return { ...known, store, enabled: store.enabled };
 }
 
-/** Spares the next passes their reads, if nothing was left to do. */
+/** Caches the reading if there was nothing to do, so that the next reconciles can skip it. */
 export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: ClusterState): void {
   if (!access?.store || access.tasks.length + access.problems.length > 0) return;
   const { ledger, enabled } = access;

@@ -1,4 +1,6 @@
-/** Reads a cluster's objects: from the caches, or past them when a step depends on the answer. */
+/**
+ * Reads a cluster's Kubernetes objects from the informer caches, or from the API server when a step needs fresh ones.
+ */
 import {
   type Cache,
   claims,
@@ -29,8 +31,7 @@ export function clusterOf({ metadata: { namespace, labels } }: KubeObject): Obje
 
 const ours = "app=etcd,etcd_cluster";
 
-export const cordonedAmong = (all: Node[]) =>
-  all.flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));
+const cordonedAmong = (all: Node[]) => all.flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));
 
 export function watchObjects(operator: Operator, scope: Scope, readsNodes: boolean) {
   const watch = <T extends KubeObject>(resource: Resource<T>, labelSelector = ours, trim?: (object: T) => T) =>
@@ -83,7 +84,9 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
   return { clusters: clusterCache, nodes: nodeCache, parts, cached, remember };
 }
 
-/** Reads again all that holds data or decides over it. The cluster comes first, so the rest is at least as new. */
+/**
+ * Rereads the objects that hold data or decide its fate. The EtcdCluster is read first, so the rest is at least as new.
+ */
 export async function readUncached(client: KubeClient, known: Objects): Promise<Objects | undefined> {
   const { name, namespace } = known.cluster.metadata;
   const cluster = await client.get(clusters, { name, namespace });

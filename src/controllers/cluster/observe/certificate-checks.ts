@@ -1,4 +1,4 @@
-/** Names whatever would keep members and the operator from accepting each other's certificates. Pure. */
+/** Finds problems that would keep the members and the operator from accepting each other's certificates. */
 import type { X509Certificate } from "node:crypto";
 import type { Explanation } from "../../../api/reasons.ts";
 import { supports } from "../../../etcd/versions.ts";
@@ -9,7 +9,7 @@ import type { Certificates } from "../model/tls.ts";
 const purposes = { serverAuth: "1.3.6.1.5.5.7.3.1", clientAuth: "1.3.6.1.5.5.7.3.2" };
 const anyPurpose = "2.5.29.37.0";
 
-const where = ({ secret }: Certified) => `the certificate in Secret "${secret}"`;
+const describe = ({ secret }: Certified) => `the certificate in Secret "${secret}"`;
 
 export const carries = ({ certificate }: Certified, host: string) => certificate.checkHost(host) !== undefined;
 
@@ -33,7 +33,7 @@ function outOfDate(
   return { reason: "CertificateNotYetValid", message: `${what} is not valid until ${validFromDate.toISOString()}` };
 }
 
-/** The issuers from `certificate` up to one of `authorities`, or undefined if there is no such path. */
+/** Returns the chain of issuers from `certificate` up to one of the trusted CAs, or undefined if there is none. */
 function pathTo(
   authorities: X509Certificate[],
   [certificate, ...intermediates]: X509Certificate[],
@@ -41,7 +41,7 @@ function pathTo(
   if (!certificate) return undefined;
   if (authorities.some(({ raw }) => raw.equals(certificate.raw))) return [];
   const signed = (issuer: X509Certificate) => certificate.verify(issuer.publicKey);
-  // A bundle may hold an authority beside its own renewal.
+  // A bundle may hold both a CA certificate and its renewal, so prefer the one that expires last.
   const [anchor] = authorities.filter(signed).sort((a, b) => b.validToDate.getTime() - a.validToDate.getTime());
   if (anchor) return [anchor];
   const issuer = intermediates.find(signed);
@@ -49,33 +49,36 @@ function pathTo(
   return above && [issuer, ...above];
 }
 
-/** Why whoever holds the Secret `judge` would refuse `shown` for this purpose. */
+/** Explains why a party that trusts the CAs in `verifier` would refuse the `presented` certificate for this purpose. */
 function refusal(
-  shown: Certified,
-  judge: Certified,
+  presented: Certified,
+  verifier: Certified,
   purpose: keyof typeof purposes,
   now: number,
 ): Explanation | undefined {
-  const { certificate, intermediates } = shown;
-  const dated = outOfDate(certificate, where(shown), now);
+  const { certificate, intermediates } = presented;
+  const dated = outOfDate(certificate, describe(presented), now);
   if (dated) return dated;
   // Node.js gives no list where the certificate does not limit its use.
   const allowed = certificate.keyUsage as string[] | undefined;
   if (allowed && !allowed.includes(purposes[purpose]) && !allowed.includes(anyPurpose)) {
-    return { reason: "CertificateUsage", message: `${where(shown)} lacks the usage ${purpose}; issue it with that` };
+    return {
+      reason: "CertificateUsage",
+      message: `${describe(presented)} lacks the usage ${purpose}; issue it with that`,
+    };
   }
-  const issuers = pathTo(judge.authorities, [certificate, ...intermediates]);
-  if (issuers) return issuers.map((issuer) => outOfDate(issuer, `the authority of ${where(shown)}`, now)).find(Boolean);
+  const issuers = pathTo(verifier.authorities, [certificate, ...intermediates]);
+  if (issuers) return issuers.map((issuer) => outOfDate(issuer, `the CA of ${describe(presented)}`, now)).find(Boolean);
   const issuer = certificate.issuer.replaceAll("\n", ", ");
   return {
     reason: "CertificateUntrusted",
-    message: `${where(shown)} is not signed by "${judge.keys.ca}" of Secret "${judge.secret}"; add its authority (${issuer}) there`,
+    message: `${describe(presented)} is not signed by "${verifier.keys.ca}" of Secret "${verifier.secret}"; add its CA (${issuer}) there`,
   };
 }
 
 function misnamed(certified: Certified, needs: string): Explanation {
   const has = certified.certificate.subjectAltName?.slice(0, 500) ?? "no names";
-  return { reason: "CertificateNameMismatch", message: `${where(certified)} has ${has}; issue it for ${needs}` };
+  return { reason: "CertificateNameMismatch", message: `${describe(certified)} has ${has}; issue it for ${needs}` };
 }
 
 /** A member accepts a peer whose address is in its certificate, or resolves back to a full name that is. */
@@ -100,7 +103,7 @@ function peerProblem(cluster: Named, peer: Certified, now: number): Explanation 
 
 function clientProblem(cluster: Named, server: Certified, operator: Certified, now: number): Explanation | undefined {
   const { name, namespace, spec } = cluster;
-  // With no plain port to probe, etcdctl asks localhost with the operator's files.
+  // A release without a metrics port is probed by etcdctl, which connects to localhost with the operator's certificate.
   const probedByEtcdctl = spec.version && !supports(spec.version, "metricsPort");
   const named =
     serverNames(cluster, "any-member").some((host) => carries(server, host)) &&

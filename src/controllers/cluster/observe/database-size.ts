@@ -7,7 +7,7 @@ import type { Observation, ObservedMember } from "../model/observation.ts";
 const hasHiddenQuota = ({ pod }: ObservedMember) =>
   pod?.object.spec?.containers.some(({ env }) => env?.some((set) => set.name === quotaVariable && set.valueFrom));
 
-/** A scrape is large, so it is made only for what nothing else tells and a decision may depend on. */
+/** A metrics response is large, so it is requested only for a size that a decision needs and the status lacks. */
 export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Promise<Map<string, Space>> {
   const scraped = new Map<string, Space>();
   const reads = observation.voters.map(async (member) => {

@@ -20,7 +20,7 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
   if (hasClientTls(named.spec) && !tls.operator) throw new Error(tls.problem?.message);
   const all = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
   const running = all.filter((pod) => isMemberPod(cluster, pod) && isRunning(pod));
-  // A backup of a member whose data is in doubt is better only than none.
+  // Back up a member that is suspected of corruption only if there is no other.
   const sound = running.filter((pod) => !annotationOf(pod, "evidence"));
   return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod));
 }

@@ -1,4 +1,4 @@
-/** Asks every running member how it is, and one of them who the members are. */
+/** Queries the status of every running member, and reads the member list from one of them. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { nameOfListed } from "../model/addresses.ts";
@@ -32,16 +32,16 @@ export async function queryMembers(
   });
   await Promise.all(asked);
 
-  const authority = ({ quorate, id, leaderID }: MemberResponse) => 2 * Number(quorate) + Number(id === leaderID);
+  const reliability = ({ quorate, id, leaderID }: MemberResponse) => 2 * Number(quorate) + Number(id === leaderID);
   const sources = [...etcdReport.answers]
     .filter(([, answer]) => !answer.learner && answer.clusterID === (clusterID ?? answer.clusterID))
-    .sort(([, a], [, b]) => authority(b) - authority(a));
+    .sort(([, a], [, b]) => reliability(b) - reliability(a));
   for (const [name, source] of sources) {
     const members = await etcd.members(source.endpoint).catch((error: unknown) => {
-      // Answers without a list would read as a lost quorum, when only the operator is shut out.
+      // Count this as a failure. Otherwise it would look like lost quorum, when etcd only denies the operator access.
       if (isDenial(error)) fail(name, error);
     });
-    // After a node restarts, a Pod's last known address may be another cluster's member's.
+    // After a node restarts, a Pod's last known IP may belong to a member of another cluster.
     if (members?.some((listed) => listed.id === source.id && nameOfListed(listed) === name))
       return { ...etcdReport, list: { clusterID: source.clusterID, members, confirmed: source.quorate } };
   }

@@ -1,11 +1,11 @@
-/** Asks a running cluster how far it has come, to show that it has written nothing since its backup's last change. */
+/** Reads a running cluster's revision, to show that nothing was written after the last change in its backup. */
 import { EtcdSession } from "../../../etcd/admin.ts";
 import { currentRevision } from "../../../etcd/history.ts";
 import type { KubeClient, ObjectRef } from "../../../framework/index.ts";
 import { clusters } from "../../shared/kinds.ts";
 import { clusterEndpoints } from "./endpoints.ts";
 
-/** Only an answer with quorum behind it counts. Undefined where there is none, for whatever reason. */
+/** Returns undefined unless a member with quorum answers. */
 export async function livePoint(client: KubeClient, ref: ObjectRef, signal: AbortSignal) {
   const time = Date.now();
   using etcd = new EtcdSession(signal);

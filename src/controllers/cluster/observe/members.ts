@@ -1,4 +1,4 @@
-/** Matches Pods, claims and etcd's responses to the members. Pure. */
+/** Matches Pods, PVCs and etcd's responses to the members. It does no I/O. */
 import type { Claim } from "../../../framework/index.ts";
 import { nameOfListed } from "../model/addresses.ts";
 import { annotationOf } from "../model/annotations.ts";

@@ -3,7 +3,7 @@ import { isForbidden, type KubeClient, messageOf } from "../../../framework/inde
 import { networkPolicies } from "../../shared/kinds.ts";
 import type { NetworkPolicyReading, Observation } from "../model/observation.ts";
 
-/** The status remembers that there may be one, so that clusters which never had one cost no request. */
+/** The status records that a policy may exist, so that a cluster which never had one costs no API request. */
 export async function readNetworkPolicy(
   client: KubeClient,
   observation: Observation,

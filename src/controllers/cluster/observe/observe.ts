@@ -26,7 +26,7 @@ export interface ObserveContext {
   random?: () => string;
   images?: ImageDefaults;
   operatorImage?: string;
-  /** The rest is what this process remembers. An operator that has just started has none of it. */
+  /** The remaining fields hold in-memory state, which is empty after the operator restarts. */
   authCache?: AuthCache;
   maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
   transfers?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
@@ -61,9 +61,7 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const reportedStopped = observation.members.flatMap(({ name }) =>
     context.reportedStopped?.(named.namespace, name) ? name : [],
   );
-  const [record, maintenance] = [
-    { ...observation.record, v2Keys },
-    { ...progress, scraped },
-  ];
+  const record = { ...observation.record, v2Keys };
+  const maintenance = { ...progress, scraped };
   return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped };
 }

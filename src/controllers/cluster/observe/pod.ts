@@ -6,6 +6,7 @@ import type { MemberPod, Start } from "../model/observation.ts";
 import {
   crashesAtStart,
   etcdContainer,
+  hasEnded,
   isBlockedByOtherPods,
   isRunning,
   lastCrash,
@@ -23,7 +24,7 @@ function listedIn(slices: EndpointSlice[], service: string, pod: Pod): boolean {
     .some(({ targetRef, conditions }) => targetRef?.uid === pod.metadata.uid && conditions?.ready !== false);
 }
 
-/** A kubelet reports a restart up to a second late. An answer in the new version proves it sooner. */
+/** The kubelet reports a restart up to a second late. An answer from the new etcd version proves it sooner. */
 export function hasRestarted({ object, restarting }: MemberPod, answeredIn: string): boolean {
   const before = superseded(object)?.version;
   return !restarting || Boolean(before && before !== answeredIn && answeredIn === annotationOf(object, "version"));
@@ -32,7 +33,7 @@ export function hasRestarted({ object, restarting }: MemberPod, answeredIn: stri
 export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now: number): MemberPod {
   const { name, deletionTimestamp, creationTimestamp } = pod.metadata;
   const start = annotationOf(pod, "start") as Start | undefined;
-  const ending = deletionTimestamp != null || ["Failed", "Succeeded"].includes(pod.status?.phase ?? "");
+  const ending = deletionTimestamp != null || hasEnded(pod);
   const oldImage = superseded(pod)?.image;
   return {
     object: pod,

@@ -1,4 +1,4 @@
-/** Brings the stored record up to date: from etcd where it has quorum, and otherwise from Pods and claims. */
+/** Updates the record of members in the status: from etcd if it has quorum, and otherwise from Pods and PVCs. */
 import type { ClusterRecord, RosterEntry } from "../../../api/cluster-status.ts";
 import { timestamp } from "../../../api/kind.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
@@ -22,8 +22,8 @@ function fromEtcd(listed: ListedMember[], known: RosterEntry[]): RosterEntry[] {
   return [...members, ...joiners];
 }
 
-/** Claims may arrive one by one, so this adds to what is known until etcd has confirmed it. */
-function fromHolders(holders: KubeObject[], known: RosterEntry[], clusterID: string | undefined): RosterEntry[] {
+/** Restored PVCs may appear one by one, so this only adds to the roster until etcd has confirmed it. */
+function fromPodsAndClaims(holders: KubeObject[], known: RosterEntry[], clusterID: string | undefined): RosterEntry[] {
   const roster = [...known];
   for (const holder of holders) {
     const { name } = holder.metadata;
@@ -38,13 +38,16 @@ function fromHolders(holders: KubeObject[], known: RosterEntry[], clusterID: str
   return roster;
 }
 
-/** One member's word, without a quorum behind it, still tells whose claims are missing. */
+/** Even without quorum, one member's list shows which members' PVCs are missing. */
 function withUnconfirmedMembers(roster: RosterEntry[], listed: ListedMember[] = []): RosterEntry[] {
   const unknown = fromEtcd(listed, []).filter(({ name }) => !roster.some((entry) => entry.name === name));
   return [...roster, ...unknown];
 }
 
-/** Before learners, a joiner can start, vote and be lost with the quorum between two looks. etcd then has its name. */
+/**
+ * Without learners (before etcd 3.4), a new member can start, vote and be lost along with quorum between two
+ * reconciles. etcd lists its name once it has started.
+ */
 function withStartedJoiners(roster: RosterEntry[], listed: ListedMember[] = []): RosterEntry[] {
   return roster.map((entry) => {
     const voter = entry.role === "joiner" && listed.find(({ name, learner }) => name === entry.name && !learner);
@@ -52,13 +55,13 @@ function withStartedJoiners(roster: RosterEntry[], listed: ListedMember[] = []):
   });
 }
 
-/** First members name each other, in case the status is lost before they have formed. */
+/** Recovers a bootstrap whose status was lost, from the list of initial members that their Pods and PVCs carry. */
 function interruptedBootstrap(holders: KubeObject[]): ClusterRecord | undefined {
-  const founder = holders.find((holder) => annotationOf(holder, "founders"));
-  const [token, version] = [annotationOf(founder, "token"), annotationOf(founder, "version")];
+  const initialMember = holders.find((holder) => annotationOf(holder, "founders"));
+  const [token, version] = [annotationOf(initialMember, "token"), annotationOf(initialMember, "version")];
   if (!token || !version) return undefined;
-  const names = annotationOf(founder, "founders")?.split(",") ?? [];
-  // Whether one of them was allowed to start is unknown, so assume it.
+  const names = annotationOf(initialMember, "founders")?.split(",") ?? [];
+  // It is unknown whether any of them was allowed to start, so assume that one was.
   return { founding: { token, version, started: true }, roster: names.map((name) => ({ name, role: "voter" })) };
 }
 
@@ -83,9 +86,9 @@ function withLatestDetails(
   };
 }
 
-export function currentRecord(readings: Readings, own: Own, { doubt, ...identity }: Identity): ClusterRecord {
+export function currentRecord(readings: Readings, own: Own, { problem, ...identity }: Identity): ClusterRecord {
   const { stored, etcdReport } = readings;
-  if (doubt) return {};
+  if (problem) return {};
   const holders = [...own.claims, ...own.pods.map(({ object }) => object)];
   const known = stored.roster ?? [];
   let record: ClusterRecord = { ...identity, founding: stored.founding, roster: known };
@@ -97,7 +100,10 @@ export function currentRecord(readings: Readings, own: Own, { doubt, ...identity
   } else if (stored.rosterConfirmed) {
     record = { ...record, roster: withStartedJoiners(known, etcdReport.list?.members), rosterConfirmed: true };
   } else if (identity.clusterID || identity.adopted) {
-    record.roster = withUnconfirmedMembers(fromHolders(holders, known, identity.clusterID), etcdReport.list?.members);
+    record.roster = withUnconfirmedMembers(
+      fromPodsAndClaims(holders, known, identity.clusterID),
+      etcdReport.list?.members,
+    );
   } else if (!stored.founding) {
     record = { ...record, ...interruptedBootstrap(holders) };
   }

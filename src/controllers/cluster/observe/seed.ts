@@ -1,4 +1,4 @@
-/** Reads a rebuild's seed. It has none of the cluster's labels until it is opened, so no cache holds it. */
+/** Reads a rebuild's seed. It is in no cache, because it lacks the cluster's labels until the Opening phase. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { claims, pods, secrets } from "../../../framework/index.ts";
@@ -8,7 +8,7 @@ import type { Observation, Seed, SeedResponse } from "../model/observation.ts";
 import { isRunning } from "../model/pod-status.ts";
 import { endpointOf } from "./tls.ts";
 
-async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; silence?: string }> {
+async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; error?: string }> {
   try {
     const status = await etcd.status(endpoint);
     const [members, alarms, quorate] = await Promise.all([
@@ -18,7 +18,7 @@ async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: Seed
     ]);
     return { answer: { ...status, endpoint, members, alarms, quorate } };
   } catch (error) {
-    return { silence: String(error) };
+    return { error: String(error) };
   }
 }
 

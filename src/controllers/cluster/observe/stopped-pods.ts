@@ -2,7 +2,7 @@
 import { type Cache, keyOf, type Pod } from "../../../framework/index.ts";
 import { kubeletReportsStopped } from "../model/pod-status.ts";
 
-/** Remembers what a Pod's last moments said. This only saves time: a witness can prove the same. */
+/** The result only saves time: after an operator restart, a witness Pod can prove the same. */
 export function stoppedPodTracker(cache: Cache<Pod>) {
   const stopped = new Set<string>();
   const kept = 1000;

@@ -45,7 +45,7 @@ export async function readTls(client: KubeClient, cluster: Named, now: number): 
   return { ...certificates, complete: !fault, problem, auto };
 }
 
-/** The validity of each certificate that could be read. `ca` is whichever of their authorities expires first. */
+/** The validity period of each certificate that could be read. `ca` is the one of their CAs that expires first. */
 export function certificateDates(tls: Tls) {
   const datesOf = (use: Use | "ca", secret: string, { validFromDate, validToDate }: X509Certificate) => ({
     use,

@@ -1,9 +1,9 @@
+/** Finds out whether etcd's v2 store holds keys. A snapshot does not include them, so any rebuild would lose them. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import { releaseOf } from "../../../etcd/versions.ts";
 import type { Observation, ObservedMember } from "../model/observation.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 
-/** Finds out whether etcd's v2 store holds keys. A snapshot does not include them, so any rebuild would lose them. */
 const variableOn = ({ pod }: ObservedMember, variable: string) =>
   etcdSpecOf(pod?.object)?.env?.some(({ name }) => name === variable);
 
@@ -12,7 +12,7 @@ const mayServeV2 = (member: ObservedMember) =>
   (releaseOf(member.version ?? "").minor < 4 || variableOn(member, "ETCD_ENABLE_V2")) &&
   !variableOn(member, "ETCD_EXPERIMENTAL_ENABLE_V2V3");
 
-/** While no member answers, what was last known stands. */
+/** While no member that may serve the v2 API answers, the last known result is kept. */
 export async function hasV2Keys(etcd: EtcdAdmin, { stored, voters }: Observation): Promise<true | undefined> {
   const answering = voters.filter(({ answer }) => answer);
   const at = answering.find(mayServeV2)?.answer?.endpoint;

@@ -1,4 +1,4 @@
-/** Decides what to do next. Pure: the same observation always gives the same decisions. */
+/** Decides what to do next by running an ordered list of rules. The same state always gives the same decisions. */
 import { canAbandon } from "../../../api/rebuild.ts";
 import { anyoneServes } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
@@ -41,21 +41,21 @@ const unlessBlocked =
 
 const grow = [planJoiners, addNextMember].map(unlessBlocked);
 
-/** A cluster that would be founded empty starts from its snapshot instead, if it names one. */
-const begin: Rule = (state) => {
+/** A new cluster starts from the snapshot in `spec.bootstrap` if there is one, and empty otherwise. */
+const bootstrapCluster: Rule = (state) => {
   const decision = bootstrapIfNew(state);
   const source = state.spec.bootstrap;
   return source && decision?.kind === "record" ? bootstrap(state, source) : decision;
 };
 
-const upkeep: Rule[] = [
+const supportingObjects: Rule[] = [
   reconcileCertificates,
   reconcileServices,
   reconcileNetworkPolicy,
   annotateIdentity,
   remindKubelets,
 ];
-const always: Rule[] = [...upkeep, hibernate];
+const always: Rule[] = [...supportingObjects, hibernate];
 
 /** None of these stops a voter or changes who the members are. */
 const running: Rule[] = [
@@ -70,13 +70,13 @@ const running: Rule[] = [
   (state) => awaitAuthentication(state) ?? serve(state),
 ];
 
-const awake: Rule[] = [
+const unlessHibernated: Rule[] = [
   // Bootstrap the cluster.
-  unlessBlocked(begin),
+  unlessBlocked(bootstrapCluster),
   correctInitialMembers,
   reconcileDisruptionBudget,
   startInitialMembers,
-  // Keep the members that it has running.
+  // Keep the existing members running.
   handleCorruption,
   ...running,
   unlessBlocked(recover),
@@ -92,12 +92,12 @@ const awake: Rule[] = [
   reconcileSentinels,
   deleteHelperPods,
   expireRetiredClaims,
-  // Give space back, when nothing else is to be done.
+  // Reclaim database space when there is nothing else to do.
   recoverFromNoSpace,
   defragmentWhenDue,
 ];
 
-/** While a restore only prepares its seed, which can take long, the cluster that serves is kept healthy. */
+/** Preparing a restore's seed can take long, so these rules keep the old cluster healthy meanwhile. */
 const healing: Rule[] = [
   reconcileDisruptionBudget,
   ...running.filter((rule) => rule !== reconcileAuth),
@@ -110,17 +110,23 @@ function rulesFor(state: ClusterState): Rule[] {
   const { spec, stored } = state;
   const { rebuild } = stored;
   if (spec.paused) return [];
-  // Defragmenting blocks a member, so whatever would stop another, or take this one for dead, waits.
+  // Defragmenting blocks a member, so skip the rules that would stop another member or replace this one as dead.
   const defragmentation = defragmentationInProgress(state);
-  if (defragmentation) return [...upkeep, () => continueDefragmentation(state, defragmentation), ...running];
-  if (!rebuild) return hibernates(state) ? always : [...always, ...awake];
+  if (defragmentation) return [...supportingObjects, () => continueDefragmentation(state, defragmentation), ...running];
+  if (!rebuild) return hibernates(state) ? always : [...always, ...unlessHibernated];
   const held = spec.hibernated && canAbandon(rebuild);
   const rebuilding: Rule = () => awaitAuthentication(state) ?? rebuildStep(state, rebuild);
-  // The auth store is not read meanwhile, so a cluster that has never served is not opened to clients now.
+  // The auth store is not read during a rebuild, so a cluster that has never served must not be opened to clients now.
   const heals = rebuild.cause === "Restore" && canAbandon(rebuild) && anyoneServes(state);
   return held
     ? always
-    : [() => abandonIfStale(state, rebuild), ...upkeep, reconcileAuth, rebuilding, ...(heals ? healing : [])];
+    : [
+        () => abandonIfStale(state, rebuild),
+        ...supportingObjects,
+        reconcileAuth,
+        rebuilding,
+        ...(heals ? healing : []),
+      ];
 }
 
 /**

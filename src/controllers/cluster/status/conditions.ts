@@ -1,11 +1,12 @@
-/** Says how a cluster is and why, from an observation and what came of planning on it. Pure. */
-import { type Condition, conditionOf } from "../../../api/kind.ts";
+/** Computes the cluster's status conditions from its state and the planner's decisions. */
+import { type Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
 import { ignoredVariables } from "../manifests/environment.ts";
 import { ports } from "../model/addresses.ts";
 import { annotationOf, annotationKeys, servingCondition } from "../model/annotations.ts";
 import { etcdContainer } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
+import { storedCondition } from "../model/stored-condition.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
 import { undeclaredAuthentication } from "../rules/auth/auth.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
@@ -38,7 +39,7 @@ export const condition = (
 
 export const isFormed = ({ record }: ClusterState) => Boolean(record.clusterID ?? record.adopted);
 
-/** What only a person can mend, worst first. */
+/** Finds the most serious fault that only a person can fix. */
 function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
   const { target, members } = state;
   const [trouble] = members
@@ -49,7 +50,7 @@ function faultOf(state: ClusterState, decisions: Decision[]): Explanation | unde
     tlsFault(state, decisions) ??
     decisions.find((decision) => decision.kind === "wait" && decision.blocked) ??
     (trouble && { ...trouble, message: trouble.message + advice }) ??
-    // A restore is the way to go down a version, so the refusal is no fault while one runs.
+    // A restore may downgrade etcd, so a refused version is not a fault while one runs.
     (target.refusal && !state.stored.rebuild?.snapshot
       ? { reason: "VersionRefused", message: target.refusal }
       : undefined)
@@ -64,20 +65,23 @@ function plannedOutage({ stored, voters, now }: ClusterState): Explanation | und
   if (rebuild?.cause === "Restore" && (rebuild.phase === "Stopping" || rebuild.phase === "Opening")) {
     return { reason: "Restoring", message: "the members are stopped while the restored data takes their place" };
   }
-  const [available, progress] = [conditionOf(stored, "Available"), conditionOf(stored, "Progressing")];
+  const [available, progress] = [storedCondition(stored, "Available"), storedCondition(stored, "Progressing")];
   const isRestarting =
     available?.reason === "Restarting"
       ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
       : available?.reason === "Hibernated" ||
         (available?.reason !== "NoQuorum" &&
           voters.length <= 2 &&
-          ["Updating", "Defragmenting"].includes(progress?.reason ?? ""));
+          (progress?.reason === "Updating" || progress?.reason === "Defragmenting"));
   return isRestarting && voters.length > 0
     ? { reason: "Restarting", message: "waiting for the members to start again" }
     : undefined;
 }
 
-/** Undefined while there is quorum. The kubelets may know better than an operator that is cut off. */
+/**
+ * Explains why there is no quorum. It is not `certain` if the kubelets see healthy members that the operator cannot
+ * reach.
+ */
 export function outage(state: ClusterState): (Explanation & { certain: boolean }) | undefined {
   const { quorum, members, voters, etcdReport } = state;
   if (quorum) return undefined;
@@ -120,9 +124,9 @@ function degradation(state: ClusterState, fault: Explanation | undefined): Expla
   if (fault || hibernates(state)) return fault;
   const lost = outage(state);
   if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(state);
-  const ailment = corruption(state) ?? noSpace(state);
-  if (ailment) return ailment;
-  // Quorum outlasts the first of the members that a restore stops.
+  const dataProblem = corruption(state) ?? noSpace(state);
+  if (dataProblem) return dataProblem;
+  // Quorum can outlast the first member that a restore stops, and that member is not a fault.
   const down = state.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
   return down.length > 0 ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` } : failingProbes(state);
 }
@@ -140,7 +144,7 @@ function failingProbes(state: ClusterState): Explanation | undefined {
     return pod?.serving && !pod.ready && !isUnreadyForKnownCause(state, member) && waits?.every(isOld);
   });
   // Just after an outage, the probes have had no chance to pass yet.
-  const before = conditionOf(stored, "Degraded");
+  const before = storedCondition(stored, "Degraded");
   const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
   if (failing.length === 0 || !wasWell) return undefined;
   return explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`);
@@ -162,6 +166,10 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
       reason: "MemberDown",
       message: next?.message ?? `${namesOf(down)} is not healthy`,
     });
+  }
+  // The stored reason is the only record that a replacement is under way, so a routine step must not overwrite it.
+  if (next?.reason === "Preparing" && storedCondition(state.stored, "Progressing")?.reason === "Replacing") {
+    return condition("Progressing", true, { reason: "Replacing", message: next.message });
   }
   if (next) return condition("Progressing", true, next);
   if (isSettled(state))
@@ -210,7 +218,7 @@ function notices(state: ClusterState): Condition[] {
     condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
     condition("LegacyPods", old.length > 0, {
       reason: "Adopted",
-      message: `${namesOf(old)} have the CoreOS operator's shape until the next change; set the annotation ${annotationKeys.restart} to update them now`,
+      message: `${namesOf(old)} were created by the CoreOS operator, and are replaced at the next change; set the annotation ${annotationKeys.restart} to update them now`,
     }),
     condition("EnvironmentIgnored", ignored.length > 0, {
       reason: "ReservedVariables",

@@ -1,4 +1,4 @@
-/** Puts the status together from its conditions and the members' state. Pure. */
+/** Puts the status together from its conditions and the members' state. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import { type Condition, conditionOf, datedConditions, shortened } from "../../../api/kind.ts";
 import type { Explanation } from "../../../api/reasons.ts";
@@ -51,7 +51,7 @@ export function statusOf(state: ClusterState, decisions: Decision[]): ClusterSta
   };
 }
 
-/** The status of a cluster that is not looked at, and so about which nothing can be promised. */
+/** The status of a cluster that the operator does not observe, so that its availability is unknown. */
 export function statusOfUnobserved(
   stored: ClusterStatus,
   why: Explanation,

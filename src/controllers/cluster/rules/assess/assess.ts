@@ -18,7 +18,7 @@ import { denialOf } from "../common/access-denied.ts";
 import { hasPresentDefaults, runsTarget, targetOf } from "../common/target-version.ts";
 import { schemeMismatch } from "./peer-scheme.ts";
 
-/** At sizes 1 and 2, evicting a member that has no claim would end the cluster. */
+/** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
 export const isFragile = (spec: ClusterSpec, pod: MemberPod) => spec.size <= 2 && !pod.usesClaim;
 
 function isDrained({ spec, sentinels, cordoned }: Observation, pod: MemberPod): boolean {
@@ -30,8 +30,8 @@ function isDrained({ spec, sentinels, cordoned }: Observation, pod: MemberPod): 
 
 function whyLeaving(observation: Observation, { claim, claimed }: ObservedMember, pod: MemberPod): string | undefined {
   if (annotationOf(pod.object, "replace") !== undefined) return `its Pod has the annotation ${annotationKeys.replace}`;
-  if (pod.usesClaim && claimed && !claim) return "its claim is being deleted";
-  return isDrained(observation, pod) ? `node ${pod.node} is being drained and it has no claim` : undefined;
+  if (pod.usesClaim && claimed && !claim) return "its PVC is being deleted";
+  return isDrained(observation, pod) ? `node ${pod.node} is being drained and it has no PVC` : undefined;
 }
 
 function updateFor(observation: Observation, target: Target, pod: MemberPod): Member["needs"] {
@@ -45,7 +45,7 @@ function updateFor(observation: Observation, target: Target, pod: MemberPod): Me
     if (pod.start && fits && hasPresentDefaults(observation, pod)) return "restart";
   }
   if (pod.usesClaim && wantsClaim) return "recreate";
-  // Adding a successor needs quorum, and that may first need this member back on an image that runs.
+  // Adding a successor needs quorum, which may first need this member to run again on a working image.
   const onBadImage = pod.trouble?.reason === "ImagePullFailed" || pod.crashesAtStart;
   return pod.start && onBadImage && annotationOf(pod.object, "image") !== target.image ? "restart" : "replace";
 }
@@ -95,7 +95,7 @@ export function assess(observation: Observation): ClusterState {
     compacts: compactsByDefault(stored, identity, holders),
     defaultQuota: defaultQuotaOf(spec, stored, identity, holders),
   };
-  const record = identity.doubt ? observation.record : { ...observation.record, ...defaults };
+  const record = identity.problem ? observation.record : { ...observation.record, ...defaults };
 
   const target = targetOf(spec, record, pods, images);
   const members = observation.members.map((member) => assessMember(observation, target, member));
@@ -112,11 +112,14 @@ export function assess(observation: Observation): ClusterState {
   return { ...state, access: observation.access && assessAccess(state, observation.access) };
 }
 
-/** Settled when a cluster begins, and remembered from then on: clients of an older one may rely on its history. */
+/**
+ * Decided when a cluster is created and kept from then on, because clients of an existing cluster may rely on its
+ * history.
+ */
 export function compactsByDefault(stored: ClusterStatus, { clusterID, adopted }: Identity, holders: KubeObject[]) {
-  const marked = holders.some(
+  const annotated = holders.some(
     (holder) => annotationOf(holder, "compacts") && annotationOf(holder, "clusterID") === clusterID,
   );
-  if (stored.clusterID || stored.founding) return stored.compacts || marked || undefined;
-  return (clusterID ? marked : !adopted) || undefined;
+  if (stored.clusterID || stored.founding) return stored.compacts || annotated || undefined;
+  return (clusterID ? annotated : !adopted) || undefined;
 }

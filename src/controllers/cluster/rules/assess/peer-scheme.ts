@@ -1,14 +1,16 @@
-/** Notices peer TLS that was switched past the CRD's rule, as by re-creating the EtcdCluster over its claims. */
+/**
+ * Detects that peer TLS was turned on or off despite the CRD's rule, as by re-creating the EtcdCluster over its PVCs.
+ */
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { hasPeerTls, schemeOf } from "../../model/addresses.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 
-/** How the member's data says that its peers reach it. */
+/** The scheme of the peer URL that is stored in the member's data. */
 export const peerSchemeOf = ({ listed, claim }: ObservedMember) =>
   listed?.peerURL.split(":")[0] || annotationOf(claim, "peerScheme");
 
-/** No Pod is built while the spec would have members listen one way and dial another. */
+/** With a mismatch, members would listen with one scheme and dial each other with the other, so no Pod is created. */
 export function schemeMismatch({ spec, voters }: Observation): Explanation | undefined {
   const wanted = schemeOf(hasPeerTls(spec));
   if (!voters.some((voter) => (peerSchemeOf(voter) ?? wanted) !== wanted)) return undefined;

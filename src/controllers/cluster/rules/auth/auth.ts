@@ -1,4 +1,7 @@
-/** Brings etcd's auth store in line with `spec.auth`: the ledger claims, etcd is changed, and the ledger confirms. */
+/**
+ * Brings etcd's users and roles in line with `spec.auth`. Each change is first noted in the auth ledger as intended,
+ * then made in etcd, and then recorded as done.
+ */
 import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
@@ -22,8 +25,8 @@ const retryAfter = 5000;
 const tasksPerStep = 10;
 
 function writeLedger(state: ClusterState, { ledger, ledgerSecret }: AuthPlan, lines: Ledger) {
-  const slot = secretTarget(state, ledgerName(state.name), ledgerSecret, "ledger");
-  return writeSecrets([{ ...slot, files: ledgerFiles({ ...ledger, ...lines }) }]);
+  const secret = secretTarget(state, ledgerName(state.name), ledgerSecret, "ledger");
+  return writeSecrets([{ ...secret, files: ledgerFiles({ ...ledger, ...lines }) }]);
 }
 
 const linesOf = (tasks: Task[], valueOf: (task: Task) => string | undefined): Ledger =>
@@ -51,13 +54,16 @@ function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint): Step | u
 function generateRootPassword(state: ClusterState, { rootSecret }: AuthPlan): Step | undefined {
   const { name, spec } = state;
   if (rootSecret || !wantsAuth(spec) || spec.auth?.rootPasswordSecret) return undefined;
-  const slot = secretTarget(state, rootPasswordSecret(name), undefined, "password");
+  const secret = secretTarget(state, rootPasswordSecret(name), undefined, "password");
   const files = { username: "root", password: randomPassword(state, "root") };
-  const write = writeSecrets([{ ...slot, type: "kubernetes.io/basic-auth", files }]);
-  return { ...write, reason, message: `generate root's password into Secret ${slot.metadata.name}` };
+  const write = writeSecrets([{ ...secret, type: "kubernetes.io/basic-auth", files }]);
+  return { ...write, reason, message: `generate root's password into Secret ${secret.metadata.name}` };
 }
 
-/** The operator's certificate is not root's, as after a change of its common name. Root's password can mend that. */
+/**
+ * Handles etcd denying the operator access, as after its certificate's common name changes. It logs in with root's
+ * password to grant the certificate's user the root role.
+ */
 function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Decision {
   const { passwords, ledger, failure = "" } = access;
   const rootPassword = passwords.get("root");
@@ -70,7 +76,8 @@ function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Deci
     { do: "grant", user, role: "root" },
   ];
   const message = `log in as root, and give the operator's user ${user} the role root`;
-  // The user is to go when the name changes again. In a cluster that is being taken over it may be a person's.
+  // Record the user, so that it is deleted if the name changes again. If the operator does not manage authentication
+  // yet, a person may have created it.
   const afterwards = ledger["switch"] ? writeLedger(state, access, { [`user/${user}`]: claimed }) : undefined;
   return {
     kind: "changeAccess",
@@ -96,7 +103,7 @@ export function reconcileAuth(state: ClusterState): Decision[] {
   const { at, failure, ledgerSecret, rootSecret } = access;
   if (isDenial(failure)) return [regainAccess(state, access, at)];
   if (failure) return [wait(reason, `waiting for etcd to list its users: ${failure}`, 1000)];
-  // The spec may name any Secret for root's password, another cluster's too.
+  // The spec may name any Secret for root's password, even another cluster's, so only the generated one is managed.
   const generated = rootSecret?.metadata.name === rootPasswordSecret(state.name) && isIssued(rootSecret);
   const own = [ledgerSecret ?? [], generated ? rootSecret : []].flat();
   const obstacle = secretConflict(state, own, reason) ?? generateRootPassword(state, access);

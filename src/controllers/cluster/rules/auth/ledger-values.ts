@@ -5,10 +5,10 @@ import type { ClusterState } from "../../model/state.ts";
 
 export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger) });
 
-/** Stored before etcd is changed, so that whatever an interrupted step has done is known to be ours. */
+/** Stored before etcd is changed, so that whatever an interrupted step has created is known to be the operator's. */
 export const claimed = "claimed";
 
-/** A restore brings back earlier users and passwords under a new cluster ID, so a stamp holds for one ID only. */
+/** A restore brings back earlier users and passwords under a new cluster ID, so each value is valid for one ID only. */
 export const ledgerValues = ({ cluster, record: { clusterID } }: ClusterState) => ({
   on: `on/${clusterID}`,
   off: `off/${clusterID}`,

@@ -1,4 +1,4 @@
-/** Works out the changes that give a role exactly its declared permissions. Pure. */
+/** Works out the changes that give an etcd role exactly its declared permissions. */
 import type { DeclaredRole } from "../../../../api/auth-policy.ts";
 import type { AuthChange, Permission } from "../../../../etcd/auth.ts";
 
@@ -8,13 +8,13 @@ function rangeOf({ key, prefix }: { key?: string; prefix?: string }): Pick<Permi
   if (key !== undefined) return { key: Buffer.from(key), end: Buffer.alloc(0) };
   if (!prefix) return { key: Buffer.of(0), end: Buffer.of(0) };
   const start = Buffer.from(prefix);
-  // UTF-8 has no byte 0xff, so nothing carries.
+  // UTF-8 never contains the byte 0xff, so incrementing the last byte cannot overflow.
   return { key: start, end: Buffer.concat([start.subarray(0, -1), Buffer.of((start.at(-1) ?? 0) + 1)]) };
 }
 
 const sameRange = (a: Pick<Permission, "key" | "end">) => (b: Permission) => a.key.equals(b.key) && a.end.equals(b.end);
 
-/** etcd holds one permission for a range, so reading and writing that are declared apart become one. */
+/** etcd holds one permission for each key range, so separate read and write declarations are merged. */
 function permissionsOf({ permissions = [] }: DeclaredRole): Permission[] {
   const merged: Permission[] = [];
   for (const declared of permissions) {
@@ -26,7 +26,10 @@ function permissionsOf({ permissions = [] }: DeclaredRole): Permission[] {
   return merged;
 }
 
-/** What is allowed both before and after is allowed throughout, where etcd lets it be. */
+/**
+ * Grants come before revocations, so access that is allowed both before and after is not interrupted, where etcd
+ * permits.
+ */
 export function roleChanges(declared: DeclaredRole, actual: Permission[] | undefined): AuthChange[] {
   const { name: role } = declared;
   const [wanted, held] = [permissionsOf(declared), actual ?? []];

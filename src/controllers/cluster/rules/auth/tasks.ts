@@ -1,4 +1,4 @@
-/** Compares etcd's auth store with the spec and the ledger, and lists what is to be done, in order. Pure. */
+/** Compares etcd's users and roles with the spec and the auth ledger, and lists the changes to make, in order. */
 import { createHash } from "node:crypto";
 import { authVersionRule, wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
@@ -10,10 +10,10 @@ import type { ClusterState, Task } from "../../model/state.ts";
 import { claimed, isGone, ledgerValues } from "./ledger-values.ts";
 import { roleChanges } from "./roles.ts";
 
-export interface Inputs {
+interface Inputs {
   store: AuthState;
   ledger: Ledger;
-  /** By user. One whose Secret is at fault is absent. */
+  /** The passwords by user name. A user whose Secret is missing or invalid is absent. */
   passwords: Map<string, string>;
 }
 
@@ -29,7 +29,7 @@ const declaredUsers = (state: ClusterState) =>
 const roleExists = ({ spec }: ClusterState, { roles }: AuthState, role: string) =>
   role === "root" || roles.has(role) || Boolean(spec.auth?.roles?.some(({ name }) => name === role));
 
-/** A role that is about to be deleted is no more there than one that never was. */
+/** A role that is about to be deleted counts as missing. */
 const isAvailable = (state: ClusterState, inputs: Inputs, role: string) =>
   roleExists(state, inputs.store, role) && !removals(state, inputs, "role").some(({ name }) => name === role);
 
@@ -79,7 +79,9 @@ function userTask(state: ClusterState, inputs: Inputs, user: string, wanted: str
   return { what: `set up user ${user}`, changes, entry, ledgerValue: held || password ? ledgerValue : claimed };
 }
 
-/** A user that a person made for the operator's certificate stays theirs. */
+/**
+ * If a person created the user of the operator's certificate, it is not entered in the ledger, and so is never deleted.
+ */
 function operatorTask(state: ClusterState, inputs: Inputs, user: string): Task[] {
   if (user === "root") return [];
   const task = userTask(state, { ...inputs, passwords: new Map() }, user, ["root"], false);
@@ -108,7 +110,10 @@ function setUp(state: ClusterState, inputs: Inputs, operator: string): Task[] {
   ];
 }
 
-/** Faults of the spec that only the operator's certificate or etcd's store can show. */
+/**
+ * Finds the mistakes in `spec.auth` that validation cannot, because they depend on the operator's certificate or on
+ * etcd.
+ */
 export function declarationProblems(state: ClusterState, inputs: Inputs): Explanation[] {
   const operator = operatorUser(state);
   const certificate = `the certificate in Secret "${state.tls.operator?.secret}"`;
@@ -134,7 +139,10 @@ export function declarationProblems(state: ClusterState, inputs: Inputs): Explan
   });
 }
 
-/** Without `spec.auth`, it is turned off once in each history, and only where it was once the operator's. */
+/**
+ * Without `spec.auth`, authentication is turned off only if the operator once managed it, and only once for each
+ * cluster ID, so that a person can turn it on again.
+ */
 function turnOff(state: ClusterState, { store, ledger }: Inputs): Task[] {
   const { off } = ledgerValues(state);
   if (!state.spec.auth) {

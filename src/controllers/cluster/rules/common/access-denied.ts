@@ -1,12 +1,17 @@
 /** Notices that etcd's authentication refuses the operator, and says how to let it in again. */
 import type { Explanation } from "../../../../api/reasons.ts";
-import { denierOf, operatorUser } from "../../model/members.ts";
+import { memberDenyingAccess, operatorUser } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 
-/** A member that turns the operator away is alive, so nobody is replaced or restarted until that is mended. */
+/**
+ * A member that denies the operator access is alive, so no member is replaced or restarted until access is restored.
+ */
 export function denialOf(state: Observation): Explanation | undefined {
-  const denier = denierOf(state);
-  return denier && accessDenied(state, `${denier.name} answers "${state.etcdReport.failures.get(denier.name)}"`);
+  const denyingMember = memberDenyingAccess(state);
+  return (
+    denyingMember &&
+    accessDenied(state, `${denyingMember.name} answers "${state.etcdReport.failures.get(denyingMember.name)}"`)
+  );
 }
 
 export function accessDenied(state: Observation, cause: string): Explanation {
@@ -16,5 +21,5 @@ export function accessDenied(state: Observation, cause: string): Explanation {
     : state.tls.operator
       ? "issue the operator's certificate with the common name root"
       : "without client TLS the operator cannot log in, so turn authentication off";
-  return { reason: "AccessDenied", message: `etcd's authentication turns the operator away: ${cause}; ${cure}` };
+  return { reason: "AccessDenied", message: `etcd's authentication denies the operator access: ${cause}; ${cure}` };
 }

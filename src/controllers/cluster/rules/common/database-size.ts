@@ -4,7 +4,7 @@ import { etcdDefaultQuota } from "../../manifests/sizing.ts";
 import { quotaVariable, variableOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 
-/** A member's file, the part of it that is in use, and its limit, in bytes. */
+/** The size of a member's database file, the part of it that is in use, and its quota, in bytes. */
 export function spaceOf({ maintenance }: ClusterState, member: Member) {
   const scraped = maintenance?.scraped?.get(member.name);
   const quota = scraped?.quota ?? (Number(variableOf(member, quotaVariable)) || etcdDefaultQuota);
@@ -15,8 +15,8 @@ export function spaceOf({ maintenance }: ClusterState, member: Member) {
   };
 }
 
-/** With less room than this, the alarm would be back at once. */
+/** Whether a database fits its quota with enough headroom that the NOSPACE alarm would not return at once. */
 export const fits = (size: number, quota: number) => size + Math.min(quota / 10, 64 * 1024 ** 2) <= quota;
 
-/** Compaction cannot be undone, so a retention that cannot be read counts as none. */
+/** Whether the member compacts automatically. Compaction cannot be undone, so an unreadable retention counts as off. */
 export const compacts = (member: Member) => /^[\d.a-z]*[1-9]/.test(variableOf(member, retentionVariable) ?? "");

@@ -12,7 +12,7 @@ interface Patch {
   status?: object;
 }
 
-/** The UID keeps a patch from landing on a successor of the same name. */
+/** The UID keeps the patch from being applied to a newer object of the same name. */
 export const mergeEdit = (resource: Resource, object: KubeObject, patch: Patch): Edit => ({
   resource,
   object,

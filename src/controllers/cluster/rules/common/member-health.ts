@@ -1,4 +1,4 @@
-/** What the other rules must know of maintenance: alarms, members under suspicion, and who is kept from clients. */
+/** What other rules need to know about maintenance: which members may be corrupt, and which are kept from clients. */
 import { supports } from "../../../../etcd/versions.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import { isAlarmed } from "../../model/members.ts";
@@ -6,7 +6,10 @@ import { etcdSpecOf } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { majorityOf } from "./quorum.ts";
 
-/** A majority has another hash, etcd's alarm names the member, or something is wrong and nothing says with whom. */
+/**
+ * Why a member may be corrupt. `Outvoted`: a majority has another hash. `Alarm`: etcd's CORRUPT alarm names it.
+ * `Disputed`: some member is corrupt, and nothing shows which.
+ */
 export type Suspicion = "Outvoted" | "Alarm" | "Disputed";
 
 export const suspicionOf = ({ claim, pod }: Member) =>
@@ -14,11 +17,13 @@ export const suspicionOf = ({ claim, pod }: Member) =>
 
 export const suspectsOf = ({ members }: ClusterState) => members.filter(suspicionOf);
 
-/** A suspect neither leads nor serves. The surer the case against it, the fewer others it takes to do without it. */
+/**
+ * Whether a suspect is kept from leading and serving. The stronger the evidence, the fewer sound voters this requires.
+ */
 export function isQuarantined({ voters }: ClusterState, member: Member): boolean {
   const suspicion = suspicionOf(member);
   if (!suspicion) return false;
-  // In a dispute, a person's choice of whom to replace is the verdict.
+  // When no majority shows which member is wrong, a person's request to replace one decides it.
   if (member.leaving)
     return voters.some((voter) => voter.healthy && !voter.leaving && suspicionOf(voter) !== "Outvoted");
   const sound = voters.filter((voter) => voter.healthy && !suspicionOf(voter));

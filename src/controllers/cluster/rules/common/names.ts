@@ -1,3 +1,4 @@
+/** Generates member names. */
 import { createHash } from "node:crypto";
 import type { ClusterState } from "../../model/state.ts";
 

@@ -1,15 +1,15 @@
-/** What the cluster as a whole is working toward. */
+/** Says whether the cluster matches its spec, which change is under way, and whether that change has failed. */
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { milliseconds } from "../../../../api/duration.ts";
-import { conditionOf } from "../../../../api/kind.ts";
 import type { Reason, Explanation } from "../../../../api/reasons.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
+import { storedCondition } from "../../model/stored-condition.ts";
 import { waitsForCapacity } from "./scheduling.ts";
 
 export const needsReplacing = ({ needs }: Member) => needs === "replace";
 
-/** One more than the size while a member without a claim must hand its data to a successor. */
+/** One more than `spec.size` while a member must be replaced, so that its successor joins before it is removed. */
 export const wantedMembers = ({ spec, voters }: ClusterState) => spec.size + Number(voters.some(needsReplacing));
 
 export const replaceAfter = ({ spec }: ClusterState) =>
@@ -17,11 +17,11 @@ export const replaceAfter = ({ spec }: ClusterState) =>
 
 const timeToStart = 60_000;
 
-/** However short `replaceAfter` is, a new Pod gets time to start, or none would ever live to serve. */
+/** However short `replaceAfter` is, a new Pod gets time to start. Otherwise every replacement would be replaced too. */
 export const isStarting = ({ pod }: Member) =>
   pod !== undefined && pod.age < timeToStart && !pod.serving && !pod.ending && !pod.trouble;
 
-/** A crash loop looks well between its crashes, so a run that failed counts until the member is up again. */
+/** A crash-looping container looks fine between crashes, so the last crash counts until the member is healthy again. */
 function failedRun({ pod, downSince }: Member): Explanation | undefined {
   const crash = pod?.lastCrash;
   return crash && downSince && crash.started >= Date.parse(downSince) ? crash.why : undefined;
@@ -32,7 +32,10 @@ export const troubleWith = (state: ClusterState, member: Member) =>
 
 const retryRejectedAfter = 30_000;
 
-/** A Pod that its node rejected is kept a while, so that status can say why and the retries are slow. */
+/**
+ * Whether an ended Pod is due for deletion. One that its node rejected is kept for a while, so that the status can say
+ * why and retries are slow.
+ */
 export const hasEndedPod = ({ pod, needs }: Member) =>
   pod?.ending &&
   !pod.object.metadata.deletionTimestamp &&
@@ -40,7 +43,7 @@ export const hasEndedPod = ({ pod, needs }: Member) =>
 
 export const isRolling = ({ voters }: ClusterState) => voters.some(({ needs, leaving }) => needs && !leaving);
 
-/** The member at which a change has gone wrong: it has the new settings and cannot run with them. */
+/** Finds the member at which a rollout has failed: it has the new settings and cannot run with them. */
 export function rolloutFailure(state: ClusterState): Member | undefined {
   if (!isRolling(state)) return undefined;
   return state.members.find((member) => !member.needs && (member.pod ? troubleWith(state, member) : member.claim));
@@ -63,10 +66,10 @@ export function progressReason(state: ClusterState): Reason {
   if (!record.clusterID && !record.adopted) return "Creating";
   if (isRolling(state)) return "Updating";
   if (voters.some(({ leaving }) => leaving)) return "Moving";
-  const before = conditionOf(stored, "Progressing")?.reason;
+  const before = storedCondition(stored, "Progressing")?.reason;
   if (voters.length !== spec.size || members.length !== spec.size) return before === "Replacing" ? before : "Scaling";
 
-  // A change keeps its name until its last member serves and the Pods that it replaced are gone.
+  // A change keeps its reason until its last member serves and the Pods that it replaced are gone.
   const finishing = (["Creating", "Updating", "Moving", "Scaling", "Replacing"] as const).find(
     (reason) => reason === before,
   );
@@ -81,5 +84,5 @@ export function progressReason(state: ClusterState): Reason {
 export const withoutClaims = ({ voters }: ClusterState) =>
   voters.filter(({ pod, claim }) => pod && !pod.ending && !(claim && pod.usesClaim));
 
-/** While a voter's data is only in its Pod, the cluster keeps running, and so can move it to a claim. */
+/** The cluster keeps running while any voter's data is only in its Pod, so that the data can first move to a PVC. */
 export const hibernates = (state: ClusterState) => Boolean(state.spec.hibernated) && withoutClaims(state).length === 0;

@@ -1,4 +1,4 @@
-/** The arithmetic that keeps a step from costing quorum. Missing evidence means no. */
+/** The checks that keep a step from costing quorum. A member counts as healthy only if it was observed to be. */
 import type { Member, ClusterState } from "../../model/state.ts";
 
 export const majorityOf = (voters: number) => Math.floor(voters / 2) + 1;
@@ -12,10 +12,12 @@ export function mayRemove(state: ClusterState, member: Member): boolean {
   return state.quorum !== undefined && healthyBesides(state, member) >= majorityOf(remaining);
 }
 
-/** One of two is never healthy while the other is away, so ask instead whether it is in the midst of its own restart. */
+/**
+ * In a cluster of two, neither member is healthy while the other is down, so check whether it is restarting instead.
+ */
 const isBetweenPods = ({ pod, needs }: Member) => !pod || pod.ending || (!pod.serving && !needs);
 
-/** Whether `member` may stop and return on its own data. At sizes 1 and 2 the pause is the user's choice. */
+/** Whether `member` may stop and return on its own data. At sizes 1 and 2 the user has accepted the outage. */
 export function mayRestart(state: ClusterState, member: Member): boolean {
   const { spec, voters } = state;
   if (spec.size <= 2 && voters.length <= 2) return !voters.some((voter) => voter !== member && isBetweenPods(voter));

@@ -1,4 +1,6 @@
-/** The Secrets that the operator makes for a cluster. They go with it, unless its claims are retained. */
+/**
+ * Helpers for the Secrets that the operator creates. They are deleted with the cluster, unless `retainClaims` is set.
+ */
 import type { Reason, Explanation } from "../../../../api/reasons.ts";
 import { type Secret, secrets } from "../../../../framework/index.ts";
 import { ownedMetadata, ownerOf } from "../../manifests/metadata.ts";
@@ -18,7 +20,9 @@ export function secretTarget(
   return { metadata: state.spec.retainClaims ? { ...metadata, ownerReferences: [] } : metadata, existing };
 }
 
-/** What stands in the way of using these Secrets: one is somebody else's, or an earlier cluster's of this name. */
+/**
+ * Handles a Secret that cannot be used, because somebody else created it or an earlier cluster of this name owns it.
+ */
 export function secretConflict({ cluster }: ClusterState, found: Secret[], reason: Reason): Decision | undefined {
   const foreign = found.find((secret) => !isIssued(secret));
   if (foreign) {

@@ -30,20 +30,20 @@ export function targetOf(spec: ClusterSpec, record: ClusterRecord, pods: MemberP
   };
 }
 
-interface Wishes {
+interface ImageSettings {
   spec: ClusterSpec;
   images?: ImageDefaults;
 }
 
 /** A Pod's pull secrets and init containers are fixed, so only a new Pod can follow other defaults. */
-export const hasPresentDefaults = ({ images }: Wishes, { object }: MemberPod) =>
+export const hasPresentDefaults = ({ images }: ImageSettings, { object }: MemberPod) =>
   annotationOf(object, "imageDefaults") === describeDefaults(images);
 
-/** The same release from an earlier default registry will do, for as long as it can be pulled. */
-export function runsTarget(wishes: Wishes, target: Target, pod: MemberPod): boolean {
+/** The same release from an earlier default registry is accepted, as long as it can be pulled. */
+export function runsTarget(settings: ImageSettings, target: Target, pod: MemberPod): boolean {
   const image = annotationOf(pod.object, "image");
-  if (hasPresentDefaults(wishes, pod)) return image === target.image;
+  if (hasPresentDefaults(settings, pod)) return image === target.image;
   if (pod.trouble?.reason === "ImagePullFailed") return false;
-  if (wishes.spec.image || wishes.spec.repository) return image === target.image;
+  if (settings.spec.image || settings.spec.repository) return image === target.image;
   return image?.endsWith(`${defaultRepository.slice(defaultRepository.indexOf("/"))}:v${target.version}`) ?? false;
 }

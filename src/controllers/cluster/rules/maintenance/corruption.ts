@@ -1,4 +1,4 @@
-/** Marks members whose data is in doubt, keeps them from clients, and keeps their data once they are replaced. */
+/** Annotates members that may be corrupt, keeps them from clients, and keeps their data once they are replaced. */
 import { claims, type KubeObject, pods } from "../../../../framework/index.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { evidenceLabel, annotationOf, annotationKeys, memberLabels } from "../../model/annotations.ts";
@@ -22,8 +22,8 @@ function byHashes(state: ClusterState, { name }: Member): Suspicion | "Sound" | 
   return majority.includes(name) ? "Sound" : "Outvoted";
 }
 
-/** A suspicion stands until there is evidence against it, or no way is left to get any. */
-function judge(state: ClusterState, member: Member): Suspicion | undefined {
+/** A member stays suspected until a check clears it, or until hash checks can no longer be run. */
+function currentSuspicion(state: ClusterState, member: Member): Suspicion | undefined {
   const alarms = alarmsOf(state, "Corrupt");
   const hashes = byHashes(state, member);
   const before = suspicionOf(member);
@@ -41,7 +41,7 @@ const subjectsOf = (edits: Edit[]) => namesOf(edits.map(({ object }) => object.m
 
 function annotateSuspects(state: ClusterState): Step | undefined {
   const edits = state.voters.flatMap((member) => {
-    const suspicion = judge(state, member);
+    const suspicion = currentSuspicion(state, member);
     const patch = { metadata: { annotations: { [annotationKeys.evidence]: suspicion ?? null } } };
     const isBehind = (object: KubeObject) => annotationOf(object, "evidence") !== suspicion;
     const { claim, pod } = member;
@@ -54,7 +54,7 @@ function annotateSuspects(state: ClusterState): Step | undefined {
   return { kind: "patch", edits, reason, message: `note whether the data of ${subjectsOf(edits)} is in doubt` };
 }
 
-/** A new member copies the leader, so a suspect that led would pass its data on. */
+/** A new member copies the leader's data, so a suspect must not lead. */
 function quarantine(state: ClusterState): Decision | undefined {
   const quarantined = suspectsOf(state).filter((member) => isQuarantined(state, member));
   const leader = quarantined.find((member) => member.leader);
@@ -63,7 +63,10 @@ function quarantine(state: ClusterState): Decision | undefined {
   return decision && { ...decision, reason };
 }
 
-/** Without the cluster's labels, the data is out of every rule's sight, and in no successor's way. */
+/**
+ * Removes the cluster's labels from a former suspect's data, so that no rule deletes it and it does not block its
+ * successor.
+ */
 function keepAsEvidence({ name, quorum, unlisted, allClaims }: ClusterState): Step | undefined {
   if (!quorum) return undefined;
   const labels = replacing(memberLabels(name, ""), { [evidenceLabel]: name });

@@ -1,4 +1,7 @@
-/** One member's turn: leadership moves, then clients, and the turn ends only once the member is blocked no more. */
+/**
+ * Defragments one member. Leadership moves away first, then clients. The defragmentation stays recorded in the status
+ * until the member is no longer blocked.
+ */
 import { pastTime } from "../../../../api/clock.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { Defragmented, MaintenanceRecord } from "../../../../api/maintenance.ts";
@@ -16,12 +19,12 @@ import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 
 type Defragmentation = NonNullable<MaintenanceRecord["defragmenting"]>;
 
-/** Memory counts too, for a status that was wiped in the middle of a turn. */
+/** A running job counts too, in case the status was wiped during the defragmentation. */
 export const defragmentationInProgress = ({ stored, maintenance }: ClusterState): Defragmentation | undefined =>
   stored.maintenance?.defragmenting ??
   (maintenance?.defragmentation?.running ? maintenance.defragmentation : undefined);
 
-function callOff(state: ClusterState, { member }: Defragmentation, why: string): Step {
+function cancel(state: ClusterState, { member }: Defragmentation, why: string): Step {
   const change = maintenanceChange(state, { defragmenting: undefined });
   return { kind: "endDefragmentation", cluster: state, change, reason, message: `leave ${member} as it is: ${why}` };
 }
@@ -48,7 +51,8 @@ function end(
     Futile: ["Member Defragmented", `note that defragmenting ${member} did not help`],
     Failed: ["Defragmentation Failed", `give up defragmenting ${member}: ${problem}`],
   }[outcome] as [EventReason, string];
-  // The member was silent at our bidding, and has yet to catch up. That time must not count toward replacing it.
+  // The operator caused the member's downtime, and it has yet to catch up, so that time must not count toward replacing
+  // it.
   const roster = record.roster?.map((entry) =>
     entry.name === member && outcome !== "Failed" ? { ...entry, downSince: undefined } : entry,
   );
@@ -69,10 +73,10 @@ function begin(
   pod: MemberPod,
 ): Decision | Decision[] {
   const { stored, quorum, voters } = state;
-  if (stored.rebuild || hibernates(state)) return callOff(state, defragmentation, "the members are about to stop");
+  if (stored.rebuild || hibernates(state)) return cancel(state, defragmentation, "the members are about to stop");
   const othersServe = voters.every((voter) => voter === member || isServing(state, voter));
   if (!quorum || !member.answer || !othersServe || suspectsOf(state).length > 0) {
-    return callOff(state, defragmentation, "not every member is well");
+    return cancel(state, defragmentation, "not every member is healthy");
   }
   // If the API server refuses the measurement, the next step is taken without it.
   return [
@@ -100,29 +104,29 @@ function prepare(
 }
 
 /**
- * etcd goes on defragmenting when its caller dies, and serves no read meanwhile. So a member that is healthy is not
- * being defragmented, and one that runs and is silent may be. An operator that takes over simply does it again.
+ * etcd keeps defragmenting when its caller dies, and serves no reads meanwhile. So a healthy member is not being
+ * defragmented, while one that runs and does not answer may be. An operator that takes over defragments it again.
  */
 export function continueDefragmentation(state: ClusterState, defragmentation: Defragmentation): Decision | Decision[] {
   const { voters, quorum, maintenance, now } = state;
   const member = voters.find(({ name }) => name === defragmentation.member);
   const known = maintenance?.defragmentation;
   const job = known?.member === defragmentation.member && known.since === defragmentation.since ? known : undefined;
-  if (!member?.pod || member.pod.ending) return callOff(state, defragmentation, "its Pod is going");
+  if (!member?.pod || member.pod.ending) return cancel(state, defragmentation, "its Pod is being deleted");
   if (!member.pod.running) {
     return job
       ? end(state, defragmentation, "Failed", "etcd stopped meanwhile")
-      : callOff(state, defragmentation, "it has stopped");
+      : cancel(state, defragmentation, "it has stopped");
   }
   const busy = wait(reason, `waiting for ${member.name} to be defragmented`, 3000);
   if (job?.running) return busy;
   if (job && !job.problem) return end(state, defragmentation, isFragmented(state, member) ? "Futile" : "Done");
-  // A member that tells its status is not blocked, and is unhealthy only for want of the others.
+  // A member that reports its status is not blocked. It is unhealthy only because there is no quorum.
   const idle = member.healthy || (member.answer && !quorum);
   if (job && idle) return end(state, defragmentation, "Failed", job.problem);
   const overdue = now - pastTime(defragmentation.since, now) > fullScanTimeout;
   if (!idle) return overdue ? end(state, defragmentation, "Failed", "no answer for 10 minutes") : busy;
   return overdue
-    ? callOff(state, defragmentation, "its turn has run out")
+    ? cancel(state, defragmentation, "it could not be started within 10 minutes")
     : begin(state, defragmentation, member, member.pod);
 }

@@ -1,4 +1,4 @@
-/** Decides whose turn it is to be defragmented. */
+/** Decides when a member is fragmented enough to defragment, and which member goes next. */
 import { pastTime } from "../../../../api/clock.ts";
 import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
@@ -14,8 +14,8 @@ import { isOpen } from "./window.ts";
 
 export const reason = "Defragmenting";
 
-/** How long to leave off after a defragmentation that failed or did not help. */
-const setback = milliseconds("24h");
+/** How long to wait after a defragmentation that failed or did not help. */
+const pauseAfterFailure = milliseconds("24h");
 
 export const maintenanceChange = ({ stored }: ClusterState, change: MaintenanceRecord) => ({
   maintenance: { ...stored.maintenance, ...change },
@@ -30,7 +30,10 @@ export function isFragmented(state: ClusterState, member: Member): boolean {
   );
 }
 
-/** Every voter is well, none is about to stop, and none is half way in. Rewriting a suspect would spoil evidence. */
+/**
+ * Every voter serves, none is about to stop, and no member is joining. None may be suspected of corruption either,
+ * because defragmenting would overwrite the evidence.
+ */
 export const isStable = (state: ClusterState) =>
   state.quorum !== undefined &&
   !state.blockers.memberChanges &&
@@ -39,7 +42,9 @@ export const isStable = (state: ClusterState) =>
   suspectsOf(state).length === 0 &&
   !isAlarmed(state, "Corrupt");
 
-/** The turn is stored before anything is done, so that whoever takes over knows that the member may be blocked. */
+/**
+ * The choice is stored in the status first, so that an operator which takes over knows that the member may be blocked.
+ */
 export function startDefragmentation(
   state: ClusterState,
   due: Member[],
@@ -53,10 +58,10 @@ export function startDefragmentation(
   return { kind: "record", change: maintenanceChange(state, { defragmenting }), reason, message };
 }
 
-/** Where it could make clients wait, a person must ask for it. */
+/** Where defragmenting could make clients wait, it is off unless the spec asks for it. */
 function isWanted({ spec, voters }: ClusterState): boolean {
   const { enabled, window } = spec.maintenance?.defragmentation ?? {};
-  // An old Pod cannot be taken out of the client Service, and its liveness probe kills a member that is slow.
+  // A Pod of the CoreOS operator cannot be taken out of the client Service, and its liveness probe kills a slow member.
   return enabled ?? (voters.every(({ pod }) => pod?.start) && (voters.length > 2 || window !== undefined));
 }
 
@@ -65,16 +70,16 @@ export function defragmentWhenDue(state: ClusterState): Step | undefined {
   const policy = spec.maintenance?.defragmentation;
   if (!isWanted(state)) return undefined;
   const fragmented = voters.filter((voter) => isFragmented(state, voter));
-  if (fragmented.length === 0 || maintenance?.crowded || maintenance?.hashing) return undefined;
+  if (fragmented.length === 0 || maintenance?.atCapacity || maintenance?.hashing) return undefined;
   if (alarmsOf(state, "Nospace")?.length !== 0 || !isSettled(state) || !isStable(state)) return undefined;
   if (policy?.window && !isOpen(policy.window, now)) return undefined;
 
   const interval = milliseconds(policy?.minInterval ?? maintenanceDefaults.minInterval);
   const recent = (stored.maintenance?.defragmented ?? []).filter(
-    ({ time, outcome }) => now - pastTime(time, now) < Math.max(interval, outcome === "Done" ? 0 : setback),
+    ({ time, outcome }) => now - pastTime(time, now) < Math.max(interval, outcome === "Done" ? 0 : pauseAfterFailure),
   );
   // What failed on one member, such as a full disk, would fail on the next.
   if (recent.some(({ outcome }) => outcome === "Failed")) return undefined;
   const due = fragmented.filter(({ name }) => !recent.some(({ member }) => member === name));
-  return startDefragmentation(state, due, "its waste is past the threshold");
+  return startDefragmentation(state, due, "its fragmentation is above the threshold");
 }

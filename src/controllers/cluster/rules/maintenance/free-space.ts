@@ -1,3 +1,7 @@
+/**
+ * Measures the free space on a member's volume, which neither etcd nor the API server reports. It uses an ephemeral
+ * container, because a second Pod could not mount every kind of volume.
+ */
 import { pastTime } from "../../../../api/clock.ts";
 import type { Reason } from "../../../../api/reasons.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
@@ -8,14 +12,13 @@ import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 
-/**
- * Measures the free space on a member's volume, which neither etcd nor the API server reports. It uses an ephemeral
- * container, because a second Pod could not mount every kind of volume.
- */
 const script = `stat -f -c '%a %S' ${dataMount.mountPath} > /dev/termination-log`;
 
 const answersWithin = 20_000;
-/** Ephemeral containers cannot be removed, so a Pod that has this many gets no more. */
+/**
+ * Ephemeral containers cannot be removed, so their number is capped. A Pod that has this many is defragmented without
+ * the free-space check, and nothing reports that. The check resumes when the Pod is replaced.
+ */
 const mostContainers = 100;
 
 const containerName = (since: string) => `free-space-${since.replace(/\D/g, "")}`;
@@ -41,7 +44,7 @@ export function measureFreeSpace(
   return { kind: "patch", edits: [addEphemeralContainer(object, container)], reason, message };
 }
 
-/** In bytes. It is unknown where the container was refused, failed or took too long. */
+/** Returns the free space in bytes, or undefined if the container was refused, failed or took too long. */
 export function freeSpaceOf({ object }: MemberPod, since: string, now: number): number | "pending" | undefined {
   const name = containerName(since);
   const end = object.status?.ephemeralContainerStatuses?.find((container) => container.name === name)?.state

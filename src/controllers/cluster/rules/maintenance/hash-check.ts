@@ -1,4 +1,4 @@
-/** When members' hashes are compared, and which of them. Pure. */
+/** Decides when the members' hashes are compared to detect corruption, and which members take part. */
 import { crc32 } from "node:zlib";
 import { milliseconds } from "../../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../../api/maintenance.ts";
@@ -13,17 +13,17 @@ export const checksHashes = ({ spec, voters }: ClusterState) =>
   voters.length > 1 &&
   voters.every(({ version }) => version === undefined || supports(version, "hashKV"));
 
-/** A result speaks only for the members that it compared, and not across the coming or going of an alarm. */
+/** Identifies the healthy voters and the alarm state. A check's result is valid only while these stay the same. */
 export const conditionsKeyOf = (state: ClusterState) =>
   [...state.voters.flatMap(({ id, healthy }) => (healthy ? id : [])), isAlarmed(state, "Corrupt")].join();
 
-/** Undefined where no check can be made just now. */
+/** Returns undefined if no check can be made at the moment. */
 export function hashCheckOf(state: ClusterState): HashCheck | undefined {
   const { cluster, spec, stored, quorum, voters, now } = state;
   if (!checksHashes(state) || !quorum || spec.paused) return undefined;
   if (stored.rebuild || stored.maintenance?.defragmenting) return undefined;
   const members = voters.flatMap(({ name, healthy, answer }) => (healthy && answer ? { ...answer, name } : []));
-  // Releases differ in what they hash.
+  // Different etcd releases hash different things.
   if (members.length < 2 || new Set(members.map(({ version }) => version)).size > 1) return undefined;
   const interval = milliseconds(spec.maintenance?.hashCheck?.interval ?? maintenanceDefaults.hashInterval);
   const staggered = now + crc32(cluster.metadata.uid ?? "");

@@ -1,4 +1,4 @@
-/** Cures a NOSPACE alarm: one round of compacting and defragmenting, and another only if it could end differently. */
+/** Recovers from etcd's NOSPACE alarm by compacting and defragmenting. A round is repeated only if that could help. */
 import { pastTime } from "../../../../api/clock.ts";
 import type { MaintenanceRecord } from "../../../../api/maintenance.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
@@ -15,13 +15,13 @@ const reason = "Reclaiming";
 const firstPause = 15_000;
 const longestPause = 600_000;
 
-/** Under the alarm only deletions make new revisions. */
+/** The revision to compact to, if every voter has compaction on. During the alarm, only deletions create revisions. */
 const compactableTo = ({ voters, quorum }: ClusterState) =>
   voters.every(compacts) ? quorum?.answer?.revision : undefined;
 
 function couldShrinkToFit(state: ClusterState, member: Member): boolean {
   const { size, inUse = size, quota } = spaceOf(state, member);
-  // Even a fresh file has a few free pages, and they must not start round after round.
+  // Even a freshly defragmented file has a few free pages, which must not trigger another round.
   return fits(size, quota) || (fits(inUse, quota) && inUse < 0.95 * size);
 }
 
@@ -30,7 +30,7 @@ const mayHelpAgain = (state: ClusterState, { compactTo = 0 }: Round, { reason: t
   (compactableTo(state) ?? 0) > compactTo ||
   state.voters.every((voter) => couldShrinkToFit(state, voter));
 
-/** Leases that expire one by one, or a client that fills the space at once, must not keep members blocked. */
+/** Rounds back off, so that expiring leases or a client that refills the database cannot keep members blocked. */
 function pauseLeft({ stored, now }: ClusterState): number {
   const { defragmented = [], reclaiming } = stored.maintenance ?? {};
   const last = Math.max(0, ...defragmented.map(({ time }) => pastTime(time, now)));
@@ -68,7 +68,7 @@ export function recoverFromNoSpace(state: ClusterState): Decision | undefined {
 
   const trouble = noSpaceTrouble(state);
   if (trouble?.reason === "RecoveryOff") return blocked(trouble.reason, trouble.message);
-  if (!isStable(state)) return wait(reason, "space is reclaimed once every member is well", 1000);
+  if (!isStable(state)) return wait(reason, "space is reclaimed once every member is healthy", 1000);
   const pending = voters.filter(({ name }) => round?.pending.includes(name));
   const defragmentation = startDefragmentation(state, pending, "the database is full", round?.compactTo);
   if (defragmentation) return defragmentation;

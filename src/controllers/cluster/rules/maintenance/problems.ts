@@ -1,23 +1,33 @@
-/** Puts a full or corrupt database into words. They hold no figure that changes, so that status comes to rest. */
+/**
+ * Explains a full or corrupt database. The messages contain no changing figures, so that the status is not rewritten.
+ */
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { quotaThatFits, volumeNeededFor } from "../../manifests/sizing.ts";
 import { annotationKeys } from "../../model/annotations.ts";
 import { alarmsOf, isAlarmed, quotaVariable } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
+import { storedCondition } from "../../model/stored-condition.ts";
 import { namesOf } from "../../model/steps.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";
 
 const refusing = "etcd refuses writes";
 
-/** The CoreOS operator's Pods end for good after two silent minutes, which copying this much could take. */
+/** The variable in `etcdEnv` overrides `spec.quota`, so advice must name whichever is in effect. */
+const isQuotaInEnvironment = ({ spec }: ClusterState) => spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+const quotaSetting = (state: ClusterState) =>
+  isQuotaInEnvironment(state) ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota";
+
+/**
+ * The liveness probe of a CoreOS operator's Pod ends it for good after two minutes, which copying this much could take.
+ */
 function mayBeKilled(state: ClusterState, member: Member): boolean {
   const { size, inUse = size } = spaceOf(state, member);
   return member.pod !== undefined && !member.pod.start && !member.pod.usesClaim && inUse > 512 * 1024 ** 2;
 }
 
-/** Why a NOSPACE alarm will not go by itself. */
+/** Explains why a NOSPACE alarm will not clear without a person. */
 export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
   const { spec, stored, voters } = state;
   if (spec.maintenance?.noSpaceRecovery?.enabled === false) {
@@ -39,8 +49,7 @@ export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
     return { reason: "DefragmentationFailed", message };
   }
   const quota = `the quota of ${Number((full.quota / 1024 ** 2).toFixed(1))} MiB`;
-  const inEnvironment = spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
-  const raise = `or raise ${inEnvironment ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota"}`;
+  const raise = `or raise ${quotaSetting(state)}`;
   const message = voters.every(compacts)
     ? `${refusing}, as live data fills ${quota}; delete keys, ${raise}`
     : `${refusing}, as data and history fill ${quota} and compaction is off; set spec.maintenance.compaction.enabled, ${raise}`;
@@ -49,13 +58,13 @@ export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
 
 export function noSpace(state: ClusterState): Explanation | undefined {
   const { spec, stored } = state;
-  // A lone member tells of no alarms while it is being defragmented.
+  // The only member of a cluster reports no alarms while it is being defragmented, so fall back on the status.
   if (!(alarmsOf(state, "Nospace")?.length ?? stored.maintenance?.reclaiming)) return undefined;
   const message = `${refusing} until space is reclaimed${spec.paused ? ", which waits for spec.paused to be unset" : ""}`;
   return noSpaceTrouble(state) ?? { reason: "Reclaiming", message };
 }
 
-/** A volume that can fill before the quota is reached. etcd then crashes, where it would otherwise raise an alarm. */
+/** Warns of a volume that can fill before the quota is reached. etcd then crashes instead of raising an alarm. */
 export function volumeTooSmall(state: ClusterState): Explanation | undefined {
   const risks = state.voters.flatMap((member) => {
     const { claim, pod } = member;
@@ -64,8 +73,8 @@ export function volumeTooSmall(state: ClusterState): Explanation | undefined {
     return pod && capacity < volumeNeededFor(quota) ? { capacity, quota } : [];
   });
   const [risk] = risks.sort((a, b) => a.capacity - b.capacity || b.quota - a.quota);
-  // The quota is known from a member's Pod, so the last finding stands while one is missing.
-  const before = state.stored.conditions?.find(({ type }) => type === "VolumeTooSmall");
+  // The quota is read from the members' Pods, so keep the last result while there are none.
+  const before = storedCondition(state.stored, "VolumeTooSmall");
   if (!risk)
     return before && state.voters.every(({ pod }) => !pod)
       ? { reason: "QuotaTooLarge", message: before.message ?? "" }
@@ -73,12 +82,15 @@ export function volumeTooSmall(state: ClusterState): Explanation | undefined {
 
   const { capacity, quota } = risk;
   const fitting = quotaThatFits(capacity);
-  const cures = [
-    fitting > 0 && `set spec.quota to ${quantityOf(fitting)} or less`,
-    Number.isFinite(quota) && `raise the claims' storage request to ${quantityOf(volumeNeededFor(quota))}`,
-  ];
+  // A quota that the data does not fit would make the cluster read-only.
+  const canLower = state.voters.every((voter) => fitting > 0 && fits(spaceOf(state, voter).size, fitting));
+  const lowerQuota = `set ${quotaSetting(state)} to ${isQuotaInEnvironment(state) ? fitting : quantityOf(fitting)} or less`;
+  const raiseStorage = Number.isFinite(quota)
+    ? `raise the PVCs' storage request to ${quantityOf(volumeNeededFor(quota))}`
+    : `set ${quotaSetting(state)} to a limit and raise the PVCs' storage request to fit it`;
+  const cure = canLower ? `${lowerQuota}, or ${raiseStorage}` : raiseStorage;
   const problem = `a volume of ${quantityOf(capacity)} can fill before etcd's quota is reached, and etcd then crashes`;
-  return { reason: "QuotaTooLarge", message: `${problem}; ${cures.filter(Boolean).join(", or ")}` };
+  return { reason: "QuotaTooLarge", message: `${problem}; ${cure}` };
 }
 
 function alarmed(state: ClusterState): Explanation {

@@ -1,3 +1,4 @@
+/** Evaluates the maintenance window for defragmentation. */
 import { weekdays, type Window } from "../../../../api/maintenance.ts";
 
 /** Goes by the zone's wall clock, so a window follows daylight saving time. */

@@ -1,4 +1,7 @@
-/** Adds members: Pod first, then published, then added as a learner, and promoted once it has caught up. */
+/**
+ * Adds members. A new member starts as a joiner, which is planned but not yet known to etcd. Once its Pod has a DNS
+ * name it is added as a learner, and it is promoted when it has caught up.
+ */
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { peerURL } from "../../model/addresses.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
@@ -17,7 +20,7 @@ function isOverdue(state: ClusterState, joiner: Member): boolean {
   return pod.age > replaceAfter(state) && !rolloutFailure(state);
 }
 
-/** Names all joiners at once, so that each one's Pod is up by the time its turn comes. */
+/** Names all joiners at once, so that each one's Pod is ready by the time that it can be added. */
 export function planJoiners(state: ClusterState): Step | undefined {
   const { quorum, record, members } = state;
   if (!quorum) return undefined;
@@ -30,7 +33,7 @@ export function planJoiners(state: ClusterState): Step | undefined {
   );
   if (dropped.length > 0) {
     const change = { roster: roster.filter((entry) => !dropped.some(({ name }) => name === entry.name)) };
-    return { kind: "record", change, reason, message: `give up the joiners ${namesOf(dropped)}` };
+    return { kind: "record", change, reason, message: `drop the planned members ${namesOf(dropped)}` };
   }
   if (missing <= 0) return undefined;
   const added = newNames(state, missing).map((name) => ({ name, role: "joiner" as const }));
@@ -38,13 +41,15 @@ export function planJoiners(state: ClusterState): Step | undefined {
     kind: "record",
     change: { roster: [...roster, ...added] },
     reason,
-    message: `name the joiners ${namesOf(added)}`,
+    message: `name the new members ${namesOf(added)}`,
   };
 }
 
-/** Takes back the Pod of a joiner that has not started, if it is outdated or may be in a voter's way. */
+/**
+ * Deletes the Pod of a joiner that has not started, if the Pod is outdated or occupies a node that a voter may need.
+ */
 export function correctJoiner(state: ClusterState): Step | undefined {
-  // Before learners, the second member of a cluster holds up quorum until it starts, so it cannot be given up.
+  // Without learners, a cluster has no quorum until its second member starts, so that member cannot be dropped.
   const outdated = ({ listed, needs, pod }: Member) => listed?.name === "" && needs && !pod?.running;
   const inTheWay = ({ pod }: Member) => isShortOfNodes(state) && pod?.gated && pod.node;
   const { pod } =

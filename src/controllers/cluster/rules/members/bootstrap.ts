@@ -1,4 +1,4 @@
-/** Bootstraps a cluster, once. */
+/** Bootstraps a new cluster, and makes sure that this happens only once. */
 import { claims } from "../../../../framework/index.ts";
 import { peerURL } from "../../model/addresses.ts";
 import { annotationKeys } from "../../model/annotations.ts";
@@ -14,22 +14,22 @@ import { openGate } from "./start-pods.ts";
 
 const reason = "Creating";
 
-/** How long the first members wait for a straggler before they start without it. */
-const patience = 15_000;
+/** How long the initial members wait for a slow one before they start without it. */
+const stragglerTimeout = 15_000;
 
 function nameInitialMembers(state: ClusterState): Decision {
   const { spec, entropy, target } = state;
   const roster = newNames(state, spec.size).map((name) => ({ name, role: "voter" as const, claimed: false }));
   const change = { founding: { token: entropy, version: target.version }, roster };
-  return { kind: "record", change, reason, message: `name the first members: ${namesOf(roster)}` };
+  return { kind: "record", change, reason, message: `name the initial members: ${namesOf(roster)}` };
 }
 
-/** Names the first members, if nothing suggests that the cluster has ever held data. */
+/** Names the initial members, if nothing suggests that the cluster has ever held data. */
 export function bootstrapIfNew(state: ClusterState): Decision | undefined {
   const { record, members, unlisted, predecessors } = state;
-  const { doubt } = state.identity;
+  const { problem } = state.identity;
   if (members.length > 0) return undefined;
-  if (doubt) return blocked(doubt.reason, doubt.message);
+  if (problem) return blocked(problem.reason, problem.message);
   if (predecessors.length > 0) {
     return wait(reason, `waiting for an earlier cluster's ${[...new Set(predecessors)].join(", ")} to go`);
   }
@@ -45,22 +45,22 @@ export function bootstrapIfNew(state: ClusterState): Decision | undefined {
 const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
 
 /**
- * Lets a corrected spec reach first members that never formed a cluster. No client has reached them, because none has
- * been Ready. One that may have started keeps its claim, or else its name is given up.
+ * Applies a corrected spec to initial members that never formed a cluster. No client has reached them, because none has
+ * been Ready. A member that may have started either keeps its PVC or is replaced under a new name.
  */
 export function correctInitialMembers(state: ClusterState): Decision | undefined {
   const { record, spec, voters } = state;
   if (!record.founding || voters.some(hasWorked)) return undefined;
   const { started } = record.founding;
   const left = voters.filter(({ pod, claim }) => claim || pod);
-  const hopeless = bootstrapCannotFinish(state);
+  const cannotFinish = bootstrapCannotFinish(state);
 
   const resized = !started && voters.length !== spec.size;
   const unfit = started ? [] : voters.filter((voter) => resized || hasUnfitClaim(state, voter));
   const outdated = voters.flatMap((voter) =>
     voter.pod &&
     !voter.pod.object.metadata.deletionTimestamp &&
-    (voter.needs || hasEndedPod(voter) || hopeless || unfit.includes(voter))
+    (voter.needs || hasEndedPod(voter) || cannotFinish || unfit.includes(voter))
       ? voter.pod
       : [],
   );
@@ -74,29 +74,30 @@ export function correctInitialMembers(state: ClusterState): Decision | undefined
       subjects,
       gracePeriodSeconds: 1,
       reason,
-      message: "discard first members that cannot form",
+      message: "discard the initial members, which cannot form a cluster",
     };
   }
   if (left.length === 0 && (started || resized)) return nameInitialMembers(state);
-  if (!hopeless || left.some(({ pod }) => pod)) return undefined;
+  if (!cannotFinish || left.some(({ pod }) => pod)) return undefined;
   return blocked(
     "FoundersLost",
-    `too few first members are left to form; delete the claims ${namesOf(left)} to start again`,
+    `too few initial members are left to form a cluster; delete the PVCs ${namesOf(left)} to start again`,
   );
 }
 
-/** Lets the first members start together, once nobody's lookup of another can be cached as a miss. */
+/** Starts the initial members together once their DNS names exist, so that no lookup is cached as a miss. */
 export function startInitialMembers(state: ClusterState): Decision | undefined {
   const { record, voters } = state;
   if (!record.founding) return undefined;
   const published = voters.flatMap(({ pod }) => (pod?.published ? pod : []));
   const gated = published.filter((pod) => pod.gated);
   const stragglers = voters.filter(({ pod }) => !pod?.published);
-  const waitedEnough = stragglers.every(({ pod }) => pod?.trouble) || published.some(({ age }) => age > patience);
+  const waitedEnough =
+    stragglers.every(({ pod }) => pod?.trouble) || published.some(({ age }) => age > stragglerTimeout);
   if (published.length < majorityOf(voters.length) || !waitedEnough) {
-    return wait(reason, "waiting for the first members' Pods to get addresses", 2000);
+    return wait(reason, "waiting for the initial members' Pods to get addresses", 2000);
   }
-  if (gated.length === 0) return wait(reason, "waiting for the first members to elect a leader", soon);
+  if (gated.length === 0) return wait(reason, "waiting for the initial members to elect a leader", soon);
   const message = `let ${namesOf(gated)} start`;
   if (!record.founding.started) {
     return { kind: "record", change: { founding: { ...record.founding, started: true } }, reason, message };
@@ -111,7 +112,7 @@ export function startInitialMembers(state: ClusterState): Decision | undefined {
     kind: "patch",
     edits,
     reason,
-    message: `add the first members ${namesOf(gated)}`,
+    message: `add the initial members ${namesOf(gated)}`,
     events: ["New Member Added"],
   };
 }

@@ -1,4 +1,4 @@
-/** Gives members the claims and Pods that they lack. */
+/** Creates the PVCs and Pods that members lack, and deletes Pods that have ended. */
 import { claims, pods } from "../../../../framework/index.ts";
 import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
@@ -12,11 +12,11 @@ import { progressReason, hasEndedPod } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { awaitsNode } from "../common/scheduling.ts";
 
-/** A restore tool brings objects back in any order, so the claim of a member never seen to run may be on its way. */
+/** A restore tool creates objects in any order, so the PVC of a member that was never seen running may still appear. */
 export const claimMayArrive = ({ spec }: ClusterState, { claimed, node }: Member) =>
   spec.pod?.persistentVolumeClaimSpec !== undefined && claimed === undefined && node === undefined;
 
-/** Whether a claim that never got a volume was made for another spec than today's. It cannot be edited to fit. */
+/** Whether a PVC that is still Pending was created from an earlier spec. It cannot be edited to match. */
 export function hasUnfitClaim({ spec }: ClusterState, { claim }: Member): boolean {
   if (claim?.status?.phase !== "Pending") return false;
   const wanted = spec.pod?.persistentVolumeClaimSpec;
@@ -24,7 +24,9 @@ export function hasUnfitClaim({ spec }: ClusterState, { claim }: Member): boolea
   return !wanted || (madeFor !== undefined && madeFor !== fingerprint(wanted));
 }
 
-/** As what a member's next Pod may start. Undefined where it must wait, or has lost its data and so its name. */
+/**
+ * How the member's next Pod may start. Returns undefined if it must wait, or has lost its data and must be replaced.
+ */
 function nextStart(state: ClusterState, { role, claim, listed }: Member): Start | undefined {
   const { founding } = state.record;
   if (founding) return !founding.started || (claim && !bootstrapCannotFinish(state)) ? "found" : undefined;
@@ -45,31 +47,28 @@ const awaitsClaim = ({ spec }: ClusterState, { claim }: Member) => spec.pod?.per
 function awaitLateClaims(state: ClusterState): Decision | undefined {
   const late = state.voters.filter((voter) => voter.listed?.name !== "" && claimMayArrive(state, voter));
   if (late.length === 0 || state.record.founding) return undefined;
-  return blocked(
-    "WaitingForClaims",
-    `the claims ${namesOf(late)} hold members' data and are not here; bring them back`,
-  );
+  return blocked("WaitingForClaims", `the PVCs ${namesOf(late)} hold members' data and are not here; bring them back`);
 }
 
-/** Only a member that has never started gets a new claim. */
+/** Only a member that has never started gets a new PVC. */
 export function createClaims(state: ClusterState): Decision | undefined {
-  const needy = lacking(state).filter(({ member }) => awaitsClaim(state, member));
-  if (needy.length === 0) return awaitLateClaims(state);
-  const subjects = needy.map(({ member, start }) => ({
+  const missing = lacking(state).filter(({ member }) => awaitsClaim(state, member));
+  if (missing.length === 0) return awaitLateClaims(state);
+  const subjects = missing.map(({ member, start }) => ({
     resource: claims,
     object: claimOf(state, member, start),
   }));
-  return { kind: "create", subjects, reason: progressReason(state), message: `create claims for ${namesOf(needy)}` };
+  return { kind: "create", subjects, reason: progressReason(state), message: `create PVCs for ${namesOf(missing)}` };
 }
 
 export function createPods(state: ClusterState): Step | undefined {
-  const needy = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
-  if (needy.length === 0 || state.blockers.newPods) return undefined;
-  const subjects = needy.map(({ member, start }) => ({ resource: pods, object: podOf(state, member, start) }));
-  return { kind: "create", subjects, reason: progressReason(state), message: `create Pods for ${namesOf(needy)}` };
+  const missing = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
+  if (missing.length === 0 || state.blockers.newPods) return undefined;
+  const subjects = missing.map(({ member, start }) => ({ resource: pods, object: podOf(state, member, start) }));
+  return { kind: "create", subjects, reason: progressReason(state), message: `create Pods for ${namesOf(missing)}` };
 }
 
-/** A Pod that was evicted, or was built never to restart, makes way for a new one on the same claim. */
+/** Deletes a Pod that was evicted or never restarts, so that a new one can be created on the same PVC. */
 export function clearEndedPods(state: ClusterState): Step | undefined {
   const ended = state.members
     .filter(hasEndedPod)
@@ -79,7 +78,7 @@ export function clearEndedPods(state: ClusterState): Step | undefined {
   return { kind: "delete", subjects: ended.map(podSubject), reason: progressReason(state), message };
 }
 
-/** Too few of the first members have anything left of their start to form a cluster, and none may start twice. */
+/** Too few initial members still have a Pod or a PVC to form a cluster, and none may start empty a second time. */
 export function bootstrapCannotFinish({ record, voters }: ClusterState): boolean {
   const left = voters.filter(({ pod, claim }) => claim ?? pod);
   return Boolean(record.founding?.started) && left.length < majorityOf(voters.length);

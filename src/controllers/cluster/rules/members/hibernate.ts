@@ -1,3 +1,4 @@
+/** Stops every member while `spec.hibernated` is set. The PVCs are kept. */
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, blocked, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";
@@ -9,7 +10,7 @@ export function hibernate(state: ClusterState): Decision | undefined {
   if (!hibernates(state)) {
     return blocked(
       "HibernationRefused",
-      `${namesOf(withoutClaims(state))} must have claims before the cluster can hibernate`,
+      `${namesOf(withoutClaims(state))} must have PVCs before the cluster can hibernate`,
     );
   }
   const left = members.flatMap(({ pod }) => pod ?? []);

@@ -1,4 +1,4 @@
-/** Removes members that will not come back. Growing then fills their places. */
+/** Removes members that will not come back. The rules in add.ts then add their replacements. */
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
@@ -11,17 +11,17 @@ import { removal } from "./stop-voter.ts";
 function dataIsGone(state: ClusterState, member: Member): string | undefined {
   const { pod, claim, claimed, healthy } = member;
   if (healthy || (claim && pod?.usesClaim !== false)) return undefined;
-  if (claimed && (!pod?.running || pod.ending)) return "its claim is gone";
+  if (claimed && (!pod?.running || pod.ending)) return "its PVC is gone";
   return (!pod || pod.ending) && !claimMayArrive(state, member) ? "its Pod is gone, and its data with it" : undefined;
 }
 
-/** Another member runs well with the very same settings, so the fault lies in this one's data. */
+/** If another member runs well with the same settings, a crash at start must be caused by this member's data. */
 function dataIsDamaged({ voters, blockers }: ClusterState, { pod, role, listed }: Member): string | undefined {
   if (role !== "voter" || !listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed")
     return undefined;
   const alike = (peer: Member) =>
     (["template", "image"] as const).every(
-      (mark) => annotationOf(peer.pod?.object, mark) === annotationOf(pod.object, mark),
+      (key) => annotationOf(peer.pod?.object, key) === annotationOf(pod.object, key),
     );
   return !blockers.memberChanges && voters.some((peer) => peer.healthy && alike(peer))
     ? pod.trouble.message
@@ -37,7 +37,7 @@ function neverJoined(state: ClusterState, { role, listed, pod, needs, healthy }:
   return unwanted ? "it is no longer needed" : undefined;
 }
 
-/** How long until a member that stays down is given up, or undefined if it is not to be. */
+/** The time left until a member that stays down is replaced, or undefined if it is not to be replaced. */
 function graceLeft(state: ClusterState, member: Member): number | undefined {
   const { downSince, needs } = member;
   if (!downSince || state.blockers.memberChanges || (rolloutFailure(state) && !needs)) return undefined;

@@ -1,4 +1,4 @@
-/** Lets Pods past `check-dns`, which waits for an annotation. */
+/** Lets Pods start etcd, by setting the `gate` annotation that their `check-dns` init container waits for. */
 import { timestamp } from "../../../../api/kind.ts";
 import { nameOfListed } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
@@ -18,7 +18,7 @@ function gateAnnotations(
 ): Record<string, string> | undefined {
   if (!pod?.published || canOnlyResume(pod)) return undefined;
   if (pod.start === "resume") return { [annotationKeys.gate]: "resume" };
-  // A first member that missed the founding joins like any other, though etcd has always known its name.
+  // An initial member that missed the bootstrap joins like any other, although etcd already lists it by name.
   const latecomer = pod.start === "found" && annotationOf(pod.object, "initialState") !== "new";
   if (!list || !(listed?.name === "" || (listed && latecomer))) return undefined;
   // etcd refuses to join on an outdated list, so it is kept current until the member has started.
@@ -28,7 +28,7 @@ function gateAnnotations(
   return current ? undefined : { [annotationKeys.gate]: "lookup", [annotationKeys.initialCluster]: everyone };
 }
 
-/** Lets a published Pod start: on its data, or to join a cluster that lists it and has never heard from it. */
+/** Lets a Pod that has a DNS name start, either on its data or to join a cluster that lists it as not yet started. */
 export function openGates(state: ClusterState): Step | undefined {
   if (state.record.founding) return undefined;
   const edits = state.members.flatMap((member) => {
@@ -42,7 +42,10 @@ export function openGates(state: ClusterState): Step | undefined {
 
 const remindAfter = [4000, 8000, 16_000, 32_000];
 
-/** A busy kubelet can miss that a gate has opened, and then looks again only after 60 to 90 s or another change. */
+/**
+ * Touches a Pod that is slow to start. A busy kubelet can miss the `gate` annotation, and then rereads it only after 60
+ * to 90 s or another change to the Pod.
+ */
 export function remindKubelets({ members, now }: ClusterState): Step | undefined {
   const edits = members.flatMap(({ pod }) => {
     if (!pod?.atGate || pod.ending) return [];

@@ -1,4 +1,6 @@
-/** Stops the chosen voter without a pause for clients: leadership moves, then clients, and only then does it go. */
+/**
+ * Stops a voter without interrupting clients: leadership moves away first, then clients, and only then is it stopped.
+ */
 import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
 import { podOf } from "../../manifests/pod.ts";
@@ -52,12 +54,14 @@ function changeImage({ target }: ClusterState, { object }: MemberPod, answer: Me
 }
 
 export function moveLeadership(state: ClusterState, leader: Member, going: Member[]): Step | undefined {
-  const heirs = state.voters.filter((voter) => voter.healthy && !going.includes(voter) && !isQuarantined(state, voter));
-  const heir = heirs.find(({ needs }) => !needs) ?? heirs[0];
+  const candidates = state.voters.filter(
+    (voter) => voter.healthy && !going.includes(voter) && !isQuarantined(state, voter),
+  );
+  const nextLeader = candidates.find(({ needs }) => !needs) ?? candidates[0];
   // etcd 3.2 has no such call, but hands over by itself when it is told to stop.
-  if (!heir?.id || !supports(leader.version ?? "", "moveLeader")) return undefined;
-  const message = `move leadership from ${leader.name} to ${heir.name}`;
-  return { kind: "moveLeader", via: leader, id: heir.id, reason: progressReason(state), message };
+  if (!nextLeader?.id || !supports(leader.version ?? "", "moveLeader")) return undefined;
+  const message = `move leadership from ${leader.name} to ${nextLeader.name}`;
+  return { kind: "moveLeader", via: leader, id: nextLeader.id, reason: progressReason(state), message };
 }
 
 export function removeFromClientService(state: ClusterState, going: Member[]): Decision | undefined {
@@ -99,6 +103,6 @@ export function stopNextVoter(state: ClusterState): Decision | undefined {
     return { kind: "patch", edits: [changeImage(state, pod, member.answer)], ...why, message };
   }
   const successor = { resource: pods, object: podOf(state, member, "resume") };
-  const message = `give member ${member.name} a new Pod on its claim`;
+  const message = `give member ${member.name} a new Pod on its PVC`;
   return { kind: "delete", subjects: [podSubject(pod)], successor, ...why, message };
 }

@@ -1,3 +1,4 @@
+/** Deletes the Pods and PVCs that former members have left behind. */
 import { claims } from "../../../../framework/index.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { MemberPod } from "../../model/observation.ts";
@@ -8,7 +9,7 @@ import { podSubject } from "../common/edits.ts";
 import { progressReason } from "../common/progress.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
 
-/** Deletes the Pods and claims of this very etcd cluster that a quorum says are no member's. Any other is left alone. */
+/** Only objects of this etcd cluster ID are deleted, and only when a quorum confirms that they belong to no member. */
 export function deleteStrays(state: ClusterState): Step | undefined {
   const { quorum, record, unlisted, etcdReport } = state;
   if (!quorum) return undefined;
@@ -31,7 +32,10 @@ export function deleteStrays(state: ClusterState): Step | undefined {
   return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: progressReason(state), message };
 }
 
-/** A former member's Pod may keep out the very voter that quorum waits for. It goes first if no data goes with it. */
+/**
+ * A former member's Pod may occupy the node that a voter needs to restore quorum. It is deleted if no data goes with
+ * it.
+ */
 export function freeNodeForVoter(state: ClusterState): Step | undefined {
   const { quorum, record, unlisted } = state;
   if (quorum || !record.rosterConfirmed || !isShortOfNodes(state)) return undefined;
@@ -39,6 +43,6 @@ export function freeNodeForVoter(state: ClusterState): Step | undefined {
     .filter((pod) => controllerOf(pod.object) && pod.node && !pod.ending && !pod.running)
     .filter((pod) => pod.gated || pod.usesClaim);
   if (idle.length === 0) return undefined;
-  const message = `make room for a voter by deleting the Pods of ${namesOf(idle)}`;
+  const message = `free a node for a voter by deleting the Pods of ${namesOf(idle)}`;
   return { kind: "delete", subjects: idle.map(podSubject), reason: progressReason(state), message };
 }

@@ -5,7 +5,7 @@ import { needsReplacing, rolloutFailure } from "../common/progress.ts";
 import { mayRemove, mayRestart } from "../common/quorum.ts";
 import { lacksCapacity } from "../common/scheduling.ts";
 
-export interface VoterToStop {
+interface VoterToStop {
   member: Member;
   how: "remove" | "restart" | "recreate";
 }
@@ -15,7 +15,10 @@ export function isServing(state: ClusterState, member: Member): boolean {
   return healthy && (Boolean(pod?.ready && pod.serving && pod.inService) || isUnreadyForKnownCause(state, member));
 }
 
-/** Orders voters by how little they would be missed. A choice that has begun to be carried out is kept. */
+/**
+ * Orders voters by how little they would be missed. One that is already out of service sorts early, so a choice is
+ * stable.
+ */
 function leastValuableFirst(voters: Member[]): Member[] {
   const worth = (member: Member) => [
     member.healthy,
@@ -42,7 +45,7 @@ function surplus(state: ClusterState): Member[] {
   return excess === 1 || broken || noCapacity ? [first] : [];
 }
 
-/** Such a member has nothing to lose by new settings, even doubtful ones. One that has merely crashed may return. */
+/** Such a member has nothing to lose from new settings, even doubtful ones. One that has merely crashed may recover. */
 const cannotRunAsItIs = ({ pod }: Member) =>
   pod?.trouble && (pod.crashesAtStart || !["EtcdCrashed", "OutOfMemory", "VolumeFull"].includes(pod.trouble.reason));
 
@@ -51,13 +54,13 @@ function nextToRestart(state: ClusterState): VoterToStop | undefined {
   const member = leastValuableFirst(voters).find(({ needs, pod }) => needs && needs !== "replace" && !pod?.ending);
   if (!member || (rolloutFailure(state) && !cannotRunAsItIs(member))) return undefined;
   if (member.healthy && members.some(({ role }) => role === "learner")) return undefined;
-  // One that runs again after a crash votes before it answers, so a quorum may rest on it.
+  // A member that runs again after a crash votes before it answers clients, so quorum may depend on it.
   const stopped = !member.answer && (!member.pod?.running || (member.pod.trouble && !state.quorum));
   if (!stopped && !mayRestart(state, member)) return undefined;
   return { member, how: member.needs === "restart" ? "restart" : "recreate" };
 }
 
-/** A healthy voter goes only while all that stay are well, so each change waits for the one before. */
+/** A healthy voter is stopped only while all that stay are serving, so each change waits for the previous one. */
 export function votersToStop(state: ClusterState): VoterToStop[] {
   const { record, voters, blockers } = state;
   if (record.founding || blockers.memberChanges) return [];

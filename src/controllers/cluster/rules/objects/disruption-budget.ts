@@ -1,3 +1,4 @@
+/** Keeps the cluster's PodDisruptionBudget. */
 import { podDisruptionBudgets } from "../../../../framework/index.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
@@ -8,16 +9,16 @@ import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { majorityOf } from "../common/quorum.ts";
 
-/** Only voters are ever Ready, so only they count toward it. */
+/** Only voters are ever Ready, so only they count toward the budget. */
 function limitsOf(state: ClusterState) {
   const { spec, members, voters } = state;
-  // The budget rises before the voters do.
+  // Raise the budget before a new member votes, so that it is never too low.
   const aboutToVote = members.some(({ role, pod, answer }) =>
     role === "learner" ? answer : role === "joiner" && pod?.published && !joinsAsLearner(state),
   );
   const count = voters.length + Number(aboutToVote);
   const returnsOnItsData = spec.size <= 2 && count <= 2 && voters.every(({ claim }) => claim);
-  // One of two is not Ready without the other, so it would hold up a drain of their node for ever.
+  // In a cluster of two, neither member is Ready without the other, so an unready one would block a drain for ever.
   if (returnsOnItsData) return { minAvailable: count - 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
   return { minAvailable: majorityOf(count), unhealthyPodEvictionPolicy: "IfHealthyBudget" };
 }

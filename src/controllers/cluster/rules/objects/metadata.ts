@@ -1,4 +1,4 @@
-/** Keeps labels, annotations and owners true, in place. None of this restarts a member. */
+/** Keeps the labels, annotations and owners of Pods and PVCs up to date. None of this restarts a member. */
 import { z } from "zod";
 import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
 import { clusters } from "../../../shared/kinds.ts";
@@ -66,15 +66,16 @@ function adoptionAnnotations(state: ClusterState, pod: MemberPod): Changes {
 function identityOf(state: ClusterState, member: Member): Wanted {
   const { pod, answer, listed } = member;
   // A member that has started has data, and must never again start without it.
-  // etcd lists a first member by name before it has ever run, so that proves a start only of a joiner.
+  // etcd lists an initial member by name before it has ever run, so a name proves a start only for a member that
+  // joined.
   const started = answer ?? (pod?.start === "join" && listed?.name);
-  const seal = pod?.start && !pod.gated && started && state.record.clusterID;
+  const becomesResumeOnly = pod?.start && !pod.gated && started && state.record.clusterID;
   return {
     owned: true,
     annotations: {
       ...identityAnnotations(state, member),
       ...(pod && adoptionAnnotations(state, pod)),
-      ...(seal && { ...resumeOnlyAnnotations(state, member.name), [annotationKeys.gate]: "resume" }),
+      ...(becomesResumeOnly && { ...resumeOnlyAnnotations(state, member.name), [annotationKeys.gate]: "resume" }),
     },
   };
 }
@@ -90,7 +91,7 @@ const stepFor = (edits: Edit[], what: string): Step | undefined =>
       }
     : undefined;
 
-/** Writes on the cluster, its Pods and its claims who they are. */
+/** Annotates the EtcdCluster, its Pods and its PVCs with their cluster and member IDs. */
 export function annotateIdentity(state: ClusterState): Step | undefined {
   const { cluster, name, spec, record, members } = state;
   const formed = withoutUnset({ [annotationKeys.formed]: record.clusterID && formedValue(name, record.clusterID) });
@@ -109,7 +110,7 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
   return stepFor([...editFor(state, clusters, cluster, { annotations: formed }), ...edits], "annotate");
 }
 
-/** Apart from the operator's own marks, so that a label which the API server refuses holds up nothing else. */
+/** This is a separate step, so that a user's label which the API server refuses does not hold up the operator's own. */
 export function applyPodMetadata(state: ClusterState): Step | undefined {
   const edits = state.members.flatMap(({ name, pod }) => {
     if (!pod || pod.ending) return [];

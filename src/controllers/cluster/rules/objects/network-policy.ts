@@ -10,7 +10,10 @@ import { type Decision, blocked } from "../../model/steps.ts";
 
 const tcp = (port: number, endPort?: number) => ({ protocol: "TCP", port, ...(endPort && { endPort }) });
 
-/** A policy closes every port that it does not name. The usual ones are named apart, as some networks ignore ranges. */
+/**
+ * A policy closes every port that it does not list. etcd's ports are listed singly, as some network plugins ignore
+ * ranges.
+ */
 function specFor({ name, spec }: ClusterState) {
   const members = { matchLabels: clusterLabels(name) };
   const peers = { from: [{ podSelector: members }], ports: [tcp(ports.peer)] };
@@ -42,5 +45,9 @@ export function reconcileNetworkPolicy(state: ClusterState): Decision | undefine
     { op: "add", path: "/metadata/ownerReferences", value: wanted.metadata.ownerReferences },
     { op: "add", path: "/spec", value: wanted.spec },
   ];
-  return { kind: "patch", edits: [{ resource: networkPolicies, object: policy, patch, type: "json" }], ...why("mend") };
+  return {
+    kind: "patch",
+    edits: [{ resource: networkPolicies, object: policy, patch, type: "json" }],
+    ...why("repair"),
+  };
 }

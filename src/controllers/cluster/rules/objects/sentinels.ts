@@ -1,3 +1,7 @@
+/**
+ * Runs a sentinel Pod beside each member whose eviction would destroy the cluster, if the operator may not read Nodes.
+ * A refused eviction leaves no trace, so the sentinel's eviction is the only sign of a drain.
+ */
 import { pods } from "../../../../framework/index.ts";
 import { helperSubject } from "../../manifests/helper-pod.ts";
 import { sentinelName, sentinelOf } from "../../manifests/sentinel.ts";
@@ -7,7 +11,6 @@ import type { Step } from "../../model/steps.ts";
 import { isFragile } from "../assess/assess.ts";
 import { annotate } from "../common/edits.ts";
 
-/** A refused eviction leaves no trace. So where nodes cannot be read, a sentinel's eviction tells of a drain. */
 export function reconcileSentinels(state: ClusterState): Step[] {
   const { spec, voters, sentinels, cordoned } = state;
   return voters.flatMap(({ name, pod }): Step | Step[] => {

@@ -1,3 +1,4 @@
+/** Keeps the cluster's peer and client Services. */
 import { isDeepStrictEqual } from "node:util";
 import { type Service, services } from "../../../../framework/index.ts";
 import { replacing } from "../../manifests/secrets.ts";
@@ -11,7 +12,9 @@ const routes = (actual: Service, wanted: Service) =>
   isDeepStrictEqual(actual.spec?.selector, wanted.spec?.selector) &&
   Boolean(actual.spec?.publishNotReadyAddresses) === wanted.spec?.publishNotReadyAddresses;
 
-/** Creates a Service that is missing, and mends one that would not route as it must. The rest is the user's. */
+/**
+ * Creates a missing Service, and repairs one that routes wrongly or has no owner. Other fields are left to the user.
+ */
 export function reconcileServices(state: ClusterState): Step[] {
   return servicesOf(state).flatMap((wanted): Step[] => {
     const { name, annotations, ownerReferences = [] } = wanted.metadata;
@@ -36,6 +39,6 @@ export function reconcileServices(state: ClusterState): Step[] {
         publishNotReadyAddresses: wanted.spec?.publishNotReadyAddresses,
       },
     };
-    return [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why, message: `mend Service ${name}` }];
+    return [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why, message: `repair Service ${name}` }];
   });
 }

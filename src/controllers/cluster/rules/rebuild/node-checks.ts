@@ -1,3 +1,7 @@
+/**
+ * Short-lived Pods that show that a member's kubelet is alive. The node's Ready condition would prove less, because it
+ * stays true for most of a minute after the node becomes unreachable.
+ */
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
@@ -7,17 +11,13 @@ import { ownerOf } from "../../manifests/metadata.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
 
-/**
- * Short-lived Pods that show that a member's kubelet is alive. The node's Ready condition would prove less, because
- * it stays true for most of a minute after the node falls silent.
- */
 const commands = {
   /** Runs after the member's Pod was deleted, for long enough that the kubelet has killed that Pod when it ends. */
   witness: ["sleep", "3"],
   /** Runs before a restore stops anything. */
   "node-check": ["true"],
 };
-export type NodeCheck = keyof typeof commands;
+type NodeCheck = keyof typeof commands;
 
 /** A Pod that has failed is kept this long, so that it is not created again in a tight loop. */
 const retryAfter = 10_000;
@@ -28,7 +28,9 @@ export const checkPodOf = ({ sentinels }: ClusterState, check: NodeCheck, { name
 const exitCodeOf = (pod: Pod, check: NodeCheck) =>
   pod.status?.containerStatuses?.find(({ name }) => name === check)?.state?.terminated?.exitCode;
 
-/** A check says nothing about another node, and a witness nothing about a Pod that was deleted after it. */
+/**
+ * A check counts only for its own node, and a witness Pod only if it was created after the member's Pod was deleted.
+ */
 function appliesTo(pod: Pod, check: NodeCheck, member: Member): boolean {
   if (pod.spec?.nodeName !== member.node) return false;
   if (check !== "witness" || !member.pod?.node) return true;
@@ -37,7 +39,7 @@ function appliesTo(pod: Pod, check: NodeCheck, member: Member): boolean {
   );
 }
 
-/** It goes by the container, because an injected sidecar keeps the Pod running. */
+/** Looks at the container's exit code, because an injected sidecar keeps the Pod running. */
 export function hasPassed(state: ClusterState, check: NodeCheck, member: Member): boolean {
   const pod = checkPodOf(state, check, member);
   return pod !== undefined && appliesTo(pod, check, member) && exitCodeOf(pod, check) === 0;
@@ -76,7 +78,9 @@ export function runChecks(state: ClusterState, check: NodeCheck, members: Member
   return { kind: "create", subjects, reason, message: `ask the nodes of ${namesOf(missing)} ${question}` };
 }
 
-/** A witness must go before its member starts again, or it would later be taken for proof about the new Pod. */
+/**
+ * A witness Pod is deleted when its member starts again, or it would later be taken as proof that the new Pod stopped.
+ */
 export function deleteOutdatedWitnesses(state: ClusterState): Step | undefined {
   const restarted = state.members.filter(({ pod }) => pod?.node && !pod.ending);
   return deletion(

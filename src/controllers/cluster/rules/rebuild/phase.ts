@@ -4,7 +4,7 @@ import { type PastRebuild, pastRebuild, type Rebuild } from "../../../../api/reb
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 
-const remembered = 10;
+const historyLength = 10;
 
 export const reasonOf = ({ cause }: Pick<Rebuild, "cause">) =>
   (({ Restore: "Restoring", Bootstrap: "Creating", LostQuorum: "Recovering" }) as const)[cause];
@@ -36,6 +36,6 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
 export function finish({ stored, now }: ClusterState, rebuild: Rebuild): Step {
   const past = pastRebuild.parse({ ...rebuild, time: timestamp(now) });
   const event = rebuild.failure ? "Rebuild Failed" : rebuild.cause === "LostQuorum" ? "Recovered" : "Restored";
-  const change = { rebuild: undefined, rebuilds: [past, ...(stored.rebuilds ?? [])].slice(0, remembered) };
+  const change = { rebuild: undefined, rebuilds: [past, ...(stored.rebuilds ?? [])].slice(0, historyLength) };
   return { kind: "record", change, reason: reasonOf(rebuild), message: outcomeOf(past), events: [event] };
 }

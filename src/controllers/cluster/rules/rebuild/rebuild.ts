@@ -1,4 +1,4 @@
-/** The one path by which a cluster's data is replaced. Each phase is stored, so the operator may die in any. */
+/** The only procedure that replaces a cluster's data. Each phase is stored, so it resumes after an operator restart. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision } from "../../model/steps.ts";

@@ -10,7 +10,7 @@ import { suspicionOf } from "../common/member-health.ts";
 import { isRolling } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
 import {
-  callWitnesses,
+  createWitnessPods,
   confirmRecoveryCommand,
   isProofOverdue,
   isProvenStopped,
@@ -28,7 +28,7 @@ function failuresOf({ stored: { rebuilds = [] } }: ClusterState, cause: Rebuild[
 
 const describeFailure = ({ source, failure }: Pick<Rebuild, "source" | "failure">) => `${source}: ${failure}`;
 
-/** Holds from a bootstrap's first failure until it succeeds, and so also while it is being tried again. */
+/** Reports a bootstrap's failure until it succeeds, including while it is being retried. */
 export function bootstrapFailure(state: ClusterState): Explanation | undefined {
   const { rebuild } = state.stored;
   const failed = rebuild?.cause === "Bootstrap" && rebuild.failure ? rebuild : failuresOf(state, "Bootstrap")[0];
@@ -46,14 +46,15 @@ function pauseAfterFailure(state: ClusterState, cause: Rebuild["cause"], reason:
 function fromStore(state: ClusterState, cause: Rebuild["cause"], named: SnapshotSource): Decision {
   const { entropy: id, record, now } = state;
   const failures = failuresOf(state, cause);
-  // Only recovery settles for less: a person who names a source wants that one or an error.
-  const lessons = cause === "LostQuorum" ? failures : [];
-  const skip = lessons.flatMap((past) => (past.badSnapshot && !past.survivors ? past.source : []));
-  // Damage found in some earlier outage says nothing of the changes that have been stored since.
-  const revision = now - Date.parse(lessons[0]?.time ?? "") < sameOutageWithin ? lessons[0]?.soundUpTo : undefined;
+  // Only a recovery falls back to older data. A person who names a source wants that one or an error.
+  const earlierFailures = cause === "LostQuorum" ? failures : [];
+  const skip = earlierFailures.flatMap((past) => (past.badSnapshot && !past.survivors ? past.source : []));
+  // Damage that was found in an earlier outage says nothing about the changes that have been stored since.
+  const revision =
+    now - Date.parse(earlierFailures[0]?.time ?? "") < sameOutageWithin ? earlierFailures[0]?.soundUpTo : undefined;
   const source = revision ? { ...named, target: { revision } } : named;
   const pause =
-    lessons[0]?.badSnapshot || revision
+    earlierFailures[0]?.badSnapshot || revision
       ? undefined
       : pauseAfterFailure(state, cause, cause === "Bootstrap" ? "BootstrapFailed" : "RecoveryFailed");
   const why: Explanation = {
@@ -74,14 +75,14 @@ const isCrashing = (member: Member) => !canGiveData(member) && member.pod?.lastC
 
 const startsWithin = 120_000;
 
-/** It has its claim, and nothing yet suggests that its Pod will not run. */
-const isOnItsWay = (member: Member) =>
+/** The member has its PVC, and nothing yet suggests that its Pod will not run. */
+const isExpectedToStart = (member: Member) =>
   member.claim && !canGiveData(member) && (!member.pod || (!member.pod.trouble && member.pod.age < startsWithin));
 
 const withoutSuspects = (left: Member[]) =>
   left.every(suspicionOf) ? left : left.filter((member) => !suspicionOf(member));
 
-/** The claims that the last rebuild replaced. */
+/** The PVCs that the last rebuild replaced. */
 function lastRetired({ allClaims }: ClusterState): { name: string }[] {
   const retired = allClaims.filter(
     (claim) => annotationOf(claim, "retired") && !claim.metadata.deletionTimestamp && !annotationOf(claim, "evidence"),
@@ -94,11 +95,13 @@ function lastRetired({ allClaims }: ClusterState): { name: string }[] {
     .map(({ metadata }) => metadata);
 }
 
-/** No member's data can be read. The advice must not be to delete a cluster whose claims still hold some. */
+/**
+ * Handles the case that no member's data can be read. It must not advise deleting a cluster whose PVCs still hold data.
+ */
 function withoutSurvivors(state: ClusterState): Decision {
   const claimed = state.voters.filter(({ claim }) => claim);
   if (claimed.length > 0) {
-    const message = `the claims ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
+    const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
     return blocked("QuorumLost", message, 1000);
   }
   const retired = lastRetired(state);
@@ -114,7 +117,7 @@ function withoutSurvivors(state: ClusterState): Decision {
   const cure = `apply an EtcdRestore or, to ${purpose}, run: ${confirmRecoveryCommand(state)}`;
   return blocked(
     "QuorumLost",
-    `no member is left, but the claims ${namesOf(retired)} hold the data from before the last rebuild; ${cure}`,
+    `no member is left, but the PVCs ${namesOf(retired)} hold the data from before the last rebuild; ${cure}`,
   );
 }
 
@@ -140,7 +143,7 @@ function rebuildFrom(state: ClusterState, survivors: { name: string }[]): Decisi
   );
 }
 
-function follow(state: ClusterState, lost: Member[]): Decision {
+function applyRecoveryPolicy(state: ClusterState, lost: Member[]): Decision {
   const { spec, record, voters } = state;
   const { policy = record.adopted ? "Manual" : "FromSurvivor", backupName } = spec.recovery ?? {};
   const isConfirmed = isRecoveryConfirmed(state);
@@ -153,9 +156,9 @@ function follow(state: ClusterState, lost: Member[]): Decision {
   const loss = `${namesOf(lost)} ${lost.length === 1 ? "is" : "are"} lost and quorum cannot return`;
   const mayRestore = backupName && (isConfirmed || policy === "FromBackup");
 
-  const arriving = remaining.filter(isOnItsWay);
+  const arriving = remaining.filter(isExpectedToStart);
   if (isConfirmed && arriving.length > 0) {
-    return wait("Recovering", `waiting for ${namesOf(arriving)} to start on their claims`, 1000);
+    return wait("Recovering", `waiting for ${namesOf(arriving)} to start on their PVCs`, 1000);
   }
   if ((isConfirmed ? survivors : remaining).length === 0 && !mayRestore) return withoutSurvivors(state);
   if (record.v2Keys && !isConfirmed) {
@@ -183,23 +186,27 @@ function adviceOnCrashes(state: ClusterState, costsQuorum: (crashing: Member[]) 
   return blocked("EtcdCrashed", `${crashing[0]?.pod?.trouble?.message}; ${cure}`, 1000);
 }
 
-/** Acts only on proof, or on a person's word, that too few voters are left ever to make a majority. */
+/**
+ * Starts a recovery only on proof, or on a person's confirmation, that too few voters are left ever to form a majority.
+ */
 export function recover(state: ClusterState): Decision | undefined {
   const { quorum, record, voters, etcdReport } = state;
   const quorate = quorum ?? [...etcdReport.answers.values()].some((answer) => answer.quorate);
   if (quorate || record.founding || voters.length === 0) return undefined;
 
-  // Claims may still be arriving while the roster is only a guess.
-  const bare = record.rosterConfirmed || record.adopted ? voters.filter(({ claim, answer }) => !claim && !answer) : [];
-  const lost = bare.filter((voter) => isProvenStopped(state, voter));
-  const hopeless = (gone: Member[]) => voters.length - gone.length < majorityOf(voters.length);
-  if (hopeless(lost) || isRecoveryConfirmed(state)) return follow(state, lost);
+  // Until etcd has confirmed the roster, a restore tool may still be creating the PVCs.
+  const withoutData =
+    record.rosterConfirmed || record.adopted ? voters.filter(({ claim, answer }) => !claim && !answer) : [];
+  const lost = withoutData.filter((voter) => isProvenStopped(state, voter));
+  const leavesNoMajority = (gone: Member[]) => voters.length - gone.length < majorityOf(voters.length);
+  if (leavesNoMajority(lost) || isRecoveryConfirmed(state)) return applyRecoveryPolicy(state, lost);
 
-  const unproven = bare.filter((voter) => !lost.includes(voter) && (!voter.pod?.node || voter.pod.ending));
-  if (!hopeless([...lost, ...unproven])) return adviceOnCrashes(state, (crashing) => hopeless([...lost, ...crashing]));
+  const unproven = withoutData.filter((voter) => !lost.includes(voter) && (!voter.pod?.node || voter.pod.ending));
+  if (!leavesNoMajority([...lost, ...unproven]))
+    return adviceOnCrashes(state, (crashing) => leavesNoMajority([...lost, ...crashing]));
   const doubt = `${namesOf(unproven)} may still run, as no kubelet has yet confirmed a stop`;
   const next = unproven.some((member) => isProofOverdue(state, member))
     ? blocked("QuorumInDoubt", `${doubt}; if that is ruled out, run: ${confirmRecoveryCommand(state)}`, 1000)
     : wait("Recovering", doubt, 1000);
-  return callWitnesses(state, unproven, "Recovering") ?? next;
+  return createWitnessPods(state, unproven, "Recovering") ?? next;
 }

@@ -1,6 +1,9 @@
-/** Builds the seed and verifies it. The old members are not touched. */
-import { conditionOf, timestamp } from "../../../../api/kind.ts";
+/**
+ * The Requested and Seeding phases of a rebuild: builds the seed and verifies it while the old members keep running.
+ */
+import { timestamp } from "../../../../api/kind.ts";
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
+import type { Reason } from "../../../../api/reasons.ts";
 import { canAbandon, type Rebuild } from "../../../../api/rebuild.ts";
 import { staleAfter } from "../../../../api/restore.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
@@ -12,6 +15,7 @@ import { annotationOf, restoredAnnotation } from "../../model/annotations.ts";
 import type { SeedResponse } from "../../model/observation.ts";
 import { hasEnded, isAt, causeInOutput, troubleOf } from "../../model/pod-status.ts";
 import type { ClusterState, Target } from "../../model/state.ts";
+import { storedCondition } from "../../model/stored-condition.ts";
 import { type Decision, soon, type Step, blocked, type Subject, wait } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
@@ -21,13 +25,13 @@ import { abandon, advance, reasonOf } from "./phase.ts";
 import { startTransfer } from "./send-snapshot.ts";
 import { ensureStoppable } from "./stoppable.ts";
 
-/** A snapshot owes nothing to the members that it replaces, so restoring is also the way to go down a version. */
-export function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
+/** A snapshot does not depend on the members that it replaces, so a restore may downgrade etcd. */
+function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
   return snapshot && target.refusal ? targetOf(spec, {}, [], images) : target;
 }
 
-/** The seed carries nothing of the old history's identity. */
-export const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterState => ({
+/** The state to build the seed's manifests from. It omits the old cluster ID and lineage. */
+const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterState => ({
   ...state,
   record: {
     adopted: state.record.adopted,
@@ -37,9 +41,11 @@ export const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterS
   target: seedTarget(state, rebuild),
 });
 
-/** Changes to the spec wait meanwhile, so a seed that gets nowhere must not hold them up for ever. */
-const patience = 600_000;
+/** Changes to the spec wait during a rebuild, so a seed that makes no progress is abandoned after this long. */
+const stallTimeout = 600_000;
 const mostFaults = 6;
+const refusals: readonly Reason[] = ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"];
+const fatalTroubles: readonly Reason[] = ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"];
 
 const needsRoot = "the snapshot has authentication on, and the operator's certificate is not that of a root user";
 
@@ -66,16 +72,16 @@ function failureOf(state: ClusterState, rebuild: Rebuild): Decision | undefined 
   for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
     const end = state?.terminated ?? lastState?.terminated;
     if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
-    const words =
+    const cause =
       end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : causeInOutput(end.message ?? "");
-    return abandon(rebuild, `the seed's ${name} step failed: ${words}`);
+    return abandon(rebuild, `the seed's ${name} step failed: ${cause}`);
   }
   const trouble = troubleOf(pod, state.now);
-  if (trouble && ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"].includes(trouble.reason)) {
+  if (trouble && fatalTroubles.includes(trouble.reason)) {
     return abandon(rebuild, trouble.message);
   }
   if (hasEnded(pod)) return abandon(rebuild, `the seed's Pod ended: ${pod.status?.message ?? pod.status?.phase}`);
-  return isDenial(seed.silence) ? abandon(rebuild, needsRoot) : undefined;
+  return isDenial(seed.error) ? abandon(rebuild, needsRoot) : undefined;
 }
 
 function missingPart(state: ClusterState, rebuild: Rebuild, name: string, image: string): Subject | undefined {
@@ -161,14 +167,14 @@ function nextForSeed(state: ClusterState, rebuild: Rebuild, image: string): Deci
   return next ?? wait(reason, `waiting for the seed ${name}`, soon);
 }
 
-/** The Pod's own times tell of progress, so that an operator which has just taken over judges as the last one did. */
+/** Progress is judged by the Pod's own timestamps, so that the result is the same after an operator restart. */
 function hasStalled({ now, seed: { pod } = {}, transfer }: ClusterState, rebuild: Rebuild): boolean {
   if (transfer?.state === "running" || transfer?.problem || isAt(pod, "restore")) return false;
   const steps = pod?.status?.initContainerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
   const times = [rebuild.seed?.since, pod?.metadata.creationTimestamp, ...steps].flatMap((time) =>
     time ? Date.parse(time) : [],
   );
-  return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0) > patience;
+  return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0) > stallTimeout;
 }
 
 export function buildSeed(state: ClusterState, rebuild: Rebuild): Decision {
@@ -177,17 +183,20 @@ export function buildSeed(state: ClusterState, rebuild: Rebuild): Decision {
     return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
   }
   const next = failureOf(state, rebuild) ?? nextForSeed(state, rebuild, operatorImage);
-  const { reason = "", message: lastFault } = state.stored.conditions?.find(({ type }) => type === "Degraded") ?? {};
-  const refused = next.kind !== "record" && ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"].includes(reason);
+  const { reason, message: lastFault } = storedCondition(state.stored, "Degraded") ?? {};
+  const refused = next.kind !== "record" && refusals.some((refusal) => refusal === reason);
   if ((next.kind !== "wait" && !refused) || !hasStalled(state, rebuild)) return next;
   return abandon(rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
 }
 
-/** A restore that stood still for long, because the cluster was paused or no operator ran, may no longer be wanted. */
+/** A restore that was idle for long, because the cluster was paused or no operator ran, may no longer be wanted. */
 export function abandonIfStale(state: ClusterState, rebuild: Rebuild): Step | undefined {
   const { stored, transfer, now } = state;
-  const idleFor = now - Date.parse(conditionOf(stored, "Progressing")?.lastUpdateTime ?? "");
+  const idleFor = now - Date.parse(storedCondition(stored, "Progressing")?.lastUpdateTime ?? "");
   if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !(idleFor > staleAfter)) return undefined;
   if (!hasStalled({ ...state, transfer: transfer && { ...transfer, problem: undefined } }, rebuild)) return undefined;
-  return abandon(rebuild, "it stood still for over 15 minutes, and may no longer be wanted; apply it again if it is");
+  return abandon(
+    rebuild,
+    "it made no progress for over 15 minutes, and may no longer be wanted; apply it again if it is",
+  );
 }

@@ -28,7 +28,9 @@ interface Search {
   operatorImage: string;
 }
 
-/** Undefined for one that is passed over. */
+/**
+ * Says how to read a surviving member's data, or what must happen first. Returns undefined if the member is skipped.
+ */
 function fromMember(
   { state, rebuild, seed, operatorImage }: Search,
   { name, answer, pod }: Member,
@@ -49,14 +51,14 @@ function fromMember(
     status?.ephemeralContainerStatuses?.find((container) => container.name === databaseServerName(seed)) ?? {};
   if (server?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
   if (server?.running) return { name, host: status?.podIP ?? "", port: databaseServerPort(index) };
-  // A Pod on a node that has failed still looks as if it runs. A person has said to go on without such members.
+  // A Pod on a failed node still looks as if it runs. The `recover` annotation allows going on without such a member.
   const receiving = state.seed?.pod?.status?.initContainerStatuses?.find((container) => container.name === "receive");
   const waited = state.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
   if (!server && isRecoveryConfirmed(state) && waited > kubeletAnswersWithin) return undefined;
-  return wait(reason, `waiting for ${name} to lend its database`, 500);
+  return wait(reason, `waiting for ${name} to serve its database file`, 500);
 }
 
-/** A claim that a rebuild has retired belongs to no member, so it gets a Pod of its own. */
+/** A retired PVC belongs to no member, so a separate Pod is created to read it. */
 function fromClaim({ state, rebuild, seed, operatorImage }: Search, name: string): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
   const claim = state.allClaims.find(({ metadata }) => metadata.name === name && !metadata.deletionTimestamp);
@@ -64,10 +66,10 @@ function fromClaim({ state, rebuild, seed, operatorImage }: Search, name: string
   const pod = databaseServerPodsOf(state).find(({ metadata }) => metadata.name === databaseServerPodName(name, seed));
   if (!pod) {
     const subjects = [{ resource: pods, object: databaseServerPod(state, claim, seed, operatorImage) }];
-    return { kind: "create", subjects, reason, message: `read the database on the claim ${name}` };
+    return { kind: "create", subjects, reason, message: `read the database on the PVC ${name}` };
   }
 
-  if (hasEnded(pod)) return abandon(rebuild, `the database on the claim ${name} could not be read`);
+  if (hasEnded(pod)) return abandon(rebuild, `the database on the PVC ${name} could not be read`);
   if (pod.status?.phase === "Running" && pod.status.podIP)
     return { name, host: pod.status.podIP, port: databaseServerPort(0) };
   const isUnreachable =
@@ -78,18 +80,18 @@ function fromClaim({ state, rebuild, seed, operatorImage }: Search, name: string
     : wait(reason, `waiting for the Pod ${pod.metadata.name} to run`, 500);
 }
 
-/** Every survivor must be heard, or the most advanced might be passed over. */
+/** Waits until every survivor can be read, or the one with the newest data might be missed. */
 function survivorsOf(search: Search): Survivor[] | Decision {
   const { state, rebuild } = search;
-  const offers = (rebuild.survivors ?? []).flatMap((name) => {
+  const sources = (rebuild.survivors ?? []).flatMap((name) => {
     const member = state.members.find((candidate) => candidate.name === name);
     return (member ? fromMember(search, member) : fromClaim(search, name)) ?? [];
   });
-  if (offers.length === 0) return abandon(rebuild, "none of the survivors is left");
-  const decisions = offers.filter((offer) => "kind" in offer);
+  if (sources.length === 0) return abandon(rebuild, "none of the survivors is left");
+  const decisions = sources.filter((source) => "kind" in source);
   const next =
     decisions.find(({ kind }) => kind === "record") ?? decisions.find(({ kind }) => kind !== "wait") ?? decisions[0];
-  return next ?? offers.filter((offer): offer is Survivor => !("kind" in offer));
+  return next ?? sources.filter((source): source is Survivor => !("kind" in source));
 }
 
 export function startTransfer(state: ClusterState, rebuild: Rebuild, image: string): Decision | undefined {

@@ -1,4 +1,7 @@
-/** Tells a member that has stopped from one that is only out of reach. */
+/**
+ * Tells a member that has stopped from one that is only unreachable. The proof is its kubelet's report or a witness Pod
+ * (see node-checks.ts). A person can override this with the `recover` annotation.
+ */
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../framework/index.ts";
 import { clusters } from "../../../shared/kinds.ts";
@@ -9,24 +12,27 @@ import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { checkPodOf, hasPassed, runChecks } from "./node-checks.ts";
 
-export const recoverValue = ({ record }: ClusterState) => record.clusterID ?? "unknown";
+const recoverValue = ({ record }: ClusterState) => record.clusterID ?? "unknown";
 export const isRecoveryConfirmed = (state: ClusterState) =>
   state.cluster.metadata.annotations?.[recoverAnnotation] === recoverValue(state);
 export const confirmRecoveryCommand = (state: ClusterState) =>
   `kubectl annotate --overwrite -n ${state.namespace} etcdcluster ${state.name} ${recoverAnnotation}=${recoverValue(state)}`;
 
-/** With quorum back, the word is spent. Left in place, it would turn some later, passing outage into a rebuild. */
+/**
+ * Removes the `recover` annotation once quorum is back. If it stayed, it would turn a later, brief outage into a
+ * rebuild.
+ */
 export function removeRecoverAnnotation({ cluster, quorum }: ClusterState): Step | undefined {
   if (!quorum || cluster.metadata.annotations?.[recoverAnnotation] === undefined) return undefined;
   const edits = [mergeEdit(clusters, cluster, { metadata: { annotations: { [recoverAnnotation]: null } } })];
   return { kind: "patch", edits, reason: "Tidying", message: `remove the annotation ${recoverAnnotation}` };
 }
 
-/** A finalizer, or a node that is silent, keeps a Pod's object after its grace period has ended. */
+/** A finalizer or an unreachable node keeps a Pod object in place after its grace period has ended. */
 export const isPastGracePeriod = ({ metadata }: Pod, now: number) =>
   now > Date.parse(metadata.deletionTimestamp ?? "") + 3000;
 
-/** A Pod that no node has taken says nothing of the one before it. */
+/** An unscheduled Pod counts as absent, because it says nothing about whether the member's previous Pod has stopped. */
 const hasVanished = ({ pod }: Member, now: number) => !pod?.node || isPastGracePeriod(pod.object, now);
 
 export function isProvenStopped(state: ClusterState, member: Member): boolean {
@@ -37,8 +43,8 @@ export function isProvenStopped(state: ClusterState, member: Member): boolean {
   return hasVanished(member, state.now) && hasPassed(state, "witness", member);
 }
 
-/** A kubelet that runs a witness has also seen the deletion of the member's Pod, and has acted on it. */
-export function callWitnesses(state: ClusterState, unproven: Member[], reason: Reason): Step | undefined {
+/** A kubelet that runs a witness Pod has also seen the deletion of the member's Pod, and has acted on it. */
+export function createWitnessPods(state: ClusterState, unproven: Member[], reason: Reason): Step | undefined {
   const vanished = unproven.filter((member) => hasVanished(member, state.now));
   return runChecks(state, "witness", vanished, reason);
 }

@@ -1,3 +1,4 @@
+/** Makes sure, before a restore stops a cluster that serves, that every member can be confirmed to have stopped. */
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
@@ -8,15 +9,16 @@ import { checkPodOf, hasPassed, runChecks } from "./node-checks.ts";
 import { reasonOf } from "./phase.ts";
 import { isProvenStopped, isRecoveryConfirmed } from "./stop-proof.ts";
 
-/** Makes sure, before a restore stops a cluster that serves, that every member can be confirmed to have stopped. */
 const nodeAnswersWithin = 20_000;
 
-/** A member on a silent node is removed while there is still a quorum to remove it, so that it can never serve again. */
-function fence(state: ClusterState, member: Member, reason: Reason): Decision {
+/**
+ * A member on an unreachable node is removed while there is still quorum to do so, so that it can never serve again.
+ */
+function removeUnreachable(state: ClusterState, member: Member, reason: Reason): Decision {
   const why = `its node ${member.node} does not answer`;
   if (member.role === "joiner" && !member.listed) {
     const roster = state.record.roster?.filter(({ name }) => name !== member.name);
-    return { kind: "record", change: { roster }, reason, message: `give up the joiner ${member.name}: ${why}` };
+    return { kind: "record", change: { roster }, reason, message: `drop the planned member ${member.name}: ${why}` };
   }
   const step = mayRemove(state, member) && removal(state, member, why);
   const message = `${member.name} could not be stopped, as ${why}; the cluster keeps serving until that node is back`;
@@ -43,7 +45,7 @@ export function ensureStoppable(state: ClusterState, rebuild: Rebuild): Decision
   return (
     runChecks(state, "node-check", inDoubt, reason) ??
     (silent
-      ? fence(state, silent, reason)
+      ? removeUnreachable(state, silent, reason)
       : wait(reason, `waiting for the nodes of ${namesOf(inDoubt)} to answer`, 500))
   );
 }

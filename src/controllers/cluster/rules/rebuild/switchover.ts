@@ -1,4 +1,7 @@
-/** Stops the old members, confirms it, and only then opens the verified seed: two histories never serve at once. */
+/**
+ * The Stopping, Opening and Abandoning phases of a rebuild. The verified seed gets clients only after the old members
+ * are confirmed to have stopped, so that old and new data never serve at the same time.
+ */
 import { timestamp } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { claims, pods, secrets } from "../../../../framework/index.ts";
@@ -7,6 +10,7 @@ import { identityAnnotations } from "../../manifests/metadata.ts";
 import { annotationOf, annotationKeys, memberLabels, seedLabel } from "../../model/annotations.ts";
 import { crashesAtStart, hasEnded, isRunning, kubeletReportsStopped, lastCrash } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
+import { storedCondition } from "../../model/stored-condition.ts";
 import { type Decision, namesOf, soon, type Step, blocked, type Subject, wait } from "../../model/steps.ts";
 import { mergeEdit, podSubject, setServing } from "../common/edits.ts";
 import { clearEndedPods, createPods } from "../members/create-pods.ts";
@@ -14,7 +18,7 @@ import { openGates } from "../members/start-pods.ts";
 import { stopNextVoter } from "../members/stop-voter.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
 import {
-  callWitnesses,
+  createWitnessPods,
   confirmRecoveryCommand,
   isOverdue,
   isPastGracePeriod,
@@ -25,7 +29,7 @@ import {
 
 const keepRetiredFor = 24 * 3_600_000;
 
-/** A seed without a claim is gone with its Pod, and then its source is all there is to start from. */
+/** A seed without a PVC is lost with its Pod, and the rebuild must then start again from its source. */
 function reseed({ seed: { pod, claim } = {} }: ClusterState, rebuild: Rebuild): Step | undefined {
   if (claim || (pod && !hasEnded(pod))) return undefined;
   return advance(
@@ -36,10 +40,10 @@ function reseed({ seed: { pod, claim } = {} }: ClusterState, rebuild: Rebuild): 
 }
 
 /**
- * A Pod on a silent node never reports that it has stopped. If its member was removed, or belongs to a history that
- * was replaced before this seed was named, it can never be part of a quorum again.
+ * A Pod on an unreachable node never reports that it has stopped. It need not be waited for if its member was removed,
+ * or if its data was replaced before this seed was named, because it can never be part of a quorum again.
  */
-function isFenced({ record, now }: ClusterState, { seed }: Rebuild, pod: Pod): boolean {
+function cannotRejoin({ record, now }: ClusterState, { seed }: Rebuild, pod: Pod): boolean {
   if (!record.rosterConfirmed || !isPastGracePeriod(pod, now)) return false;
   return annotationOf(pod, "clusterID") === record.clusterID || isPastGracePeriod(pod, Date.parse(seed?.since ?? ""));
 }
@@ -52,27 +56,28 @@ function stopOldMembers(state: ClusterState, rebuild: Rebuild): Decision | undef
   if (running.length > 0) {
     const { pod, claim } = state.seed ?? {};
     if (pod && crashesAtStart(pod)) return abandon(rebuild, lastCrash(pod)?.why.message ?? "the seed keeps crashing");
-    const seedHolds = claim ?? (pod && isRunning(pod) && !pod.metadata.deletionTimestamp);
-    if (!seedHolds) return wait(reason, "waiting for the seed to run again", 1000);
+    const seedHasData = claim ?? (pod && isRunning(pod) && !pod.metadata.deletionTimestamp);
+    if (!seedHasData) return wait(reason, "waiting for the seed to run again", 1000);
     const message = `stop the old members ${namesOf(running)}`;
-    // etcd would wait for its clients to hang up, and nothing that it could still write will be kept.
+    // The grace period is short, because etcd would wait for its clients to disconnect and its writes are discarded
+    // anyway.
     return { kind: "delete", subjects: running.map(podSubject), gracePeriodSeconds: 1, reason, message };
   }
   if (isRecoveryConfirmed(state)) return undefined;
   const unproven = members.filter((member) => member.node && !isProvenStopped(state, member));
-  const strays = unlisted.pods.map(({ object }) => object).filter((pod) => !isFenced(state, rebuild, pod));
-  const others = [...strays, ...(state.predecessorPods ?? [])].filter(
+  const strays = unlisted.pods.map(({ object }) => object).filter((pod) => !cannotRejoin(state, rebuild, pod));
+  const others = [...strays, ...state.predecessorPods].filter(
     (pod) => pod.spec?.nodeName && !kubeletReportsStopped(pod),
   );
   const awaited = [...unproven, ...others.map(({ metadata }) => metadata)];
   if (awaited.length === 0) return undefined;
 
-  const waitIsReal =
+  const isWaitOverdue =
     others.some(({ metadata }) => !metadata.deletionTimestamp || isOverdue(metadata.deletionTimestamp, state.now)) ||
     unproven.some((member) => isProofOverdue(state, member));
-  const override = waitIsReal ? `; if a node is gone for good, run: ${confirmRecoveryCommand(state)}` : "";
+  const override = isWaitOverdue ? `; if a node is gone for good, run: ${confirmRecoveryCommand(state)}` : "";
   const message = `waiting for ${namesOf(awaited)} to stop${override}`;
-  return callWitnesses(state, unproven, reason) ?? wait(reason, message, 500);
+  return createWitnessPods(state, unproven, reason) ?? wait(reason, message, 500);
 }
 
 function retireClaims({ members, record, allClaims, now }: ClusterState, rebuild: Rebuild): Step | undefined {
@@ -85,7 +90,7 @@ function retireClaims({ members, record, allClaims, now }: ClusterState, rebuild
   if (replaced.length === 0) return undefined;
   const annotations = { [annotationKeys.retired]: timestamp(now) };
   const edits = replaced.map((claim) => mergeEdit(claims, claim, { metadata: { annotations } }));
-  return { kind: "patch", edits, reason: reasonOf(rebuild), message: "keep the replaced claims for 24 hours" };
+  return { kind: "patch", edits, reason: reasonOf(rebuild), message: "keep the replaced PVCs for 24 hours" };
 }
 
 function adoptSeed(state: ClusterState, rebuild: Rebuild): Step {
@@ -115,20 +120,20 @@ const partsOf = ({ seed: { pod, claim, key } = {} }: ClusterState): Subject[] =>
 
 const seedServesWithin = 120_000;
 
-/** With no other member to compare it with, only a person can tell whether the seed will ever run again. */
+/** There is no other member to compare the seed with, so only a person can tell whether it will ever run again. */
 function adviceOnSeed(
   { namespace, stored, now }: ClusterState,
   { snapshot, source }: Rebuild,
   seed: Member,
 ): Decision | undefined {
   const { name, pod, claim, healthy } = seed;
-  // Without claims, the survivors' data went with their Pods, and the seed has the only copy.
+  // Without PVCs, the survivors' data was deleted with their Pods, and the seed has the only copy.
   if (healthy || (!snapshot && !claim)) return undefined;
   const cure = `run: kubectl delete -n ${namespace} ${claim ? "pvc,pod" : "pod"} ${name}. Another seed is then built from ${source}`;
   if (pod?.crashesAtStart && pod.trouble?.reason === "EtcdCrashed") {
     return blocked("EtcdCrashed", `${pod.trouble.message}; if its data is damaged, ${cure}`, 1000);
   }
-  const opened = stored.conditions?.find(({ type }) => type === "Recovering")?.lastUpdateTime;
+  const opened = storedCondition(stored, "Recovering")?.lastUpdateTime;
   if (pod?.trouble || !(now - Date.parse(opened ?? "") > seedServesWithin)) return undefined;
   return blocked(
     "NodeUnreachable",
@@ -161,7 +166,7 @@ export function open(state: ClusterState, rebuild: Rebuild): Decision {
     return { kind: "patch", edits: [setServing(seed.pod, true, now)], reason, message: `send clients to ${seed.name}` };
   }
   if (seed.healthy && seed.pod?.inService) return finish(state, rebuild);
-  // A seed that lost its Pod returns as any member does, and a corrected spec must reach it.
+  // A seed that lost its Pod is restarted like any member, and a corrected spec must be applied to it.
   const repair = seed.healthy
     ? undefined
     : (clearEndedPods(state) ?? createPods(state) ?? openGates(state) ?? stopNextVoter(state));
@@ -169,7 +174,7 @@ export function open(state: ClusterState, rebuild: Rebuild): Decision {
 }
 
 export function deleteSeed(state: ClusterState, rebuild: Rebuild): Decision {
-  // The old members start again on their claims, if the cluster has not yet moved on to the new history.
+  // If the seed has not yet become the cluster's member, the old members start again on their PVCs.
   const retired = state.allClaims.filter(
     (claim) => annotationOf(claim, "retired") && state.members.some(({ name }) => name === claim.metadata.name),
   );
@@ -177,21 +182,21 @@ export function deleteSeed(state: ClusterState, rebuild: Rebuild): Decision {
     const edits = retired.map((claim) =>
       mergeEdit(claims, claim, { metadata: { annotations: { [annotationKeys.retired]: null } } }),
     );
-    return { kind: "patch", edits, reason: reasonOf(rebuild), message: "give the old members their claims back" };
+    return { kind: "patch", edits, reason: reasonOf(rebuild), message: "give the old members their PVCs back" };
   }
   const subjects = partsOf(state);
   if (subjects.length === 0) return finish(state, rebuild);
   return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: reasonOf(rebuild), message: "delete the seed" };
 }
 
-/** Only while the cluster that replaced their data has quorum. */
+/** Deletes retired PVCs after 24 hours, but only while the cluster that replaced their data has quorum. */
 export function expireRetiredClaims({ quorum, allClaims, now }: ClusterState): Step | undefined {
   const expired = allClaims.filter(
     (claim) =>
       !claim.metadata.deletionTimestamp && now - Date.parse(annotationOf(claim, "retired") ?? "") > keepRetiredFor,
   );
   if (!quorum || expired.length === 0) return undefined;
-  const message = `delete the replaced claims ${namesOf(expired.map(({ metadata }) => metadata))}`;
+  const message = `delete the replaced PVCs ${namesOf(expired.map(({ metadata }) => metadata))}`;
   return {
     kind: "delete",
     subjects: expired.map((object) => ({ resource: claims, object })),

@@ -1,6 +1,7 @@
 /**
- * Rotates the CA in stages, each stored before it shows: trust the next one too, issue from it, drop the previous one.
- * etcd reads its CAs only when it starts, so the first and the last change the members' template and so roll them.
+ * Rotates the CA in three stages, each stored before it takes effect: trust the next CA, issue from it, and stop
+ * trusting the previous one. etcd reads its CAs only at start, so the first and last stages change the template hash
+ * and restart the members one by one.
  */
 import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
@@ -13,12 +14,12 @@ import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
 
 /** The members whose Pods were built before `generation` was trusted. */
-export const unawareOf = ({ members }: ClusterState, { client }: Generation): Member[] =>
+export const membersNotTrusting = ({ members }: ClusterState, { client }: Generation): Member[] =>
   members.filter(
     ({ pod }) => pod && !annotationOf(pod.object, "trusts")?.split(",").includes(idOf(client.certificate)),
   );
 
-/** Clients must reload within the last third of a certificate's life anyway, so that long is enough for them all. */
+/** Clients must reload within the last third of a certificate's life anyway, so that is long enough for the default. */
 function overlapOf(state: ClusterState): number {
   const stated = state.spec.TLS?.auto?.caOverlap;
   return stated ? milliseconds(stated) : Math.max(durationOf(state) / 3, refreshDelay);
@@ -39,7 +40,9 @@ export function isRotationDue(state: ClusterState, authorities: CertificateAutho
   return !previous && (Boolean(asked && asked !== request) || state.now >= stageEnds(state, authorities));
 }
 
-/** The stage to store next. `overdue` says that a certificate is wanted which the current CA has no key to issue. */
+/**
+ * Returns the stage to store next. `overdue` means that a certificate is due and the current CA has no key to issue it.
+ */
 export function nextStage(
   state: ClusterState,
   authorities: CertificateAuthorities,
@@ -51,11 +54,12 @@ export function nextStage(
   if (!since) return { authorities: { ...authorities, since: now }, message: "start the CAs' overlap" };
   const elapsed = now >= stageEnds(state, authorities);
   if (!next) return elapsed ? { authorities: { current, request }, message: "stop trusting the old CA" } : undefined;
-  // A seed is no member yet, so what it trusts is not known here.
-  const known = unawareOf(state, next).length === 0 && !stored.rebuild;
-  // With its certificates unusable and no key to renew them, no roll will ever come.
-  const hopeless = overdue && blockers.memberChanges;
-  if (!hopeless && !(known && (elapsed || overdue))) return undefined;
+  // A seed is not a member yet, so it is unknown here which CAs it trusts.
+  const known = membersNotTrusting(state, next).length === 0 && !stored.rebuild;
+  // If the certificates are unusable and cannot be renewed, the members will never be restarted, so do not wait for
+  // that.
+  const cannotRestart = overdue && blockers.memberChanges;
+  if (!cannotRestart && !(known && (elapsed || overdue))) return undefined;
   return { authorities: { previous: current, current: next, request }, message: "issue from the new CA" };
 }
 
@@ -66,7 +70,7 @@ export function rotationUnderWay(state: ClusterState): Explanation | undefined {
   if (!authorities.next) {
     return { reason: "IssuingFromNew", message: `certificates are from the new CA; the old is trusted until ${when}` };
   }
-  const unaware = unawareOf(state, authorities.next);
+  const unaware = membersNotTrusting(state, authorities.next);
   const roll = unaware.length > 0 ? `, once ${namesOf(unaware)} have restarted` : "";
   return { reason: "TrustingBoth", message: `ca.crt holds both CAs; the new one issues from ${when}${roll}` };
 }

@@ -1,4 +1,4 @@
-/** Keeps the Secrets of `TLS.auto`. The CA Secret is written first and alone, and the others follow from it. */
+/** Keeps the Secrets of `spec.TLS.auto`. The CA Secret is written first, and the other Secrets are derived from it. */
 import type { Explanation } from "../../../../api/reasons.ts";
 import { issuedSecrets } from "../../../../api/tls-policy.ts";
 import { certificateAnnotations } from "../../manifests/certificates.ts";
@@ -27,7 +27,7 @@ import {
 import type { Issued } from "../../model/tls.ts";
 import { annotate } from "../common/edits.ts";
 import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
-import { isRotationDue, nextStage, stageEnds, unawareOf } from "./ca-rotation.ts";
+import { isRotationDue, nextStage, stageEnds, membersNotTrusting } from "./ca-rotation.ts";
 import { awaitCaReset, restartWithNewCa } from "./lost-ca.ts";
 
 const reason = "Certifying";
@@ -38,12 +38,12 @@ const caSecretTarget = (state: ClusterState, { secrets }: Issued) =>
 function newAuthority(state: ClusterState, auto: Issued, kept: Partial<CertificateAuthorities>, message: string): Step {
   const { name: cluster } = state;
   const request = annotationOf(state.cluster, "rotateCa");
-  const slot = caSecretTarget(state, auto);
+  const secret = caSecretTarget(state, auto);
   const events: EventReason[] = kept.current ? ["Rotating CA"] : [];
-  return { kind: "newAuthority", cluster, slot, kept: { ...kept, request }, reason, message, events };
+  return { kind: "newAuthority", cluster, secret, kept: { ...kept, request }, reason, message, events };
 }
 
-/** While the members' certificates are there, a lost CA is replaced by an ordinary rotation. */
+/** If the members' certificates still exist, a lost CA is replaced by an ordinary rotation. */
 function firstAuthority(state: ClusterState, auto: Issued): Decision {
   const current = salvage(auto.leaves.server, auto.leaves.peer);
   if (current) return newAuthority(state, auto, { current }, "start to rotate the CA, since its keys are lost");
@@ -64,7 +64,7 @@ function orderFor(state: ClusterState, auto: Issued, { current }: CertificateAut
   return { ...secretTarget(state, issuedSecrets(name)[use], existing, content), leaf, renew: !good };
 }
 
-/** With no key to issue with, a Secret that exists can still learn of the next CA. */
+/** Without a CA key nothing can be issued, but the `ca.crt` of an existing Secret can still be updated. */
 const withoutRenewal = ({ existing, ...order }: CertificateOrder): CertificateOrder[] =>
   existing ? [{ ...order, existing, metadata: existing.metadata, renew: false }] : [];
 
@@ -80,7 +80,7 @@ function writeLeaves(
   );
   if (orders.length === 0) return undefined;
   const begun = Object.values(auto.leaves).some((held) => isIssuedBy(held, current.client));
-  const held = begun ? undefined : awaitCaReset(state, unawareOf(state, current));
+  const held = begun ? undefined : awaitCaReset(state, membersNotTrusting(state, current));
   const missing = orders.filter(({ existing }) => !existing);
   const batch = missing.length > 0 ? missing : orders;
   const renews = batch.some(({ renew }) => renew);
@@ -89,7 +89,7 @@ function writeLeaves(
   return held ?? ({ kind: "issue", authorities, orders: batch, ...why, events } satisfies Step);
 }
 
-/** A change to a Pod has its kubelet refresh the mounted files now, and not in a minute or two. */
+/** Annotating a Pod makes its kubelet refresh the mounted Secrets at once, instead of in a minute or two. */
 function refreshMounts({ members, tls }: ClusterState): Step | undefined {
   const wanted = certificateAnnotations(tls)[annotationKeys.certificates];
   const behind = members.flatMap(({ pod }) =>
@@ -147,7 +147,7 @@ export function reconcileCertificates(state: ClusterState): Decision[] {
   ].filter((decision) => decision !== undefined);
 }
 
-/** In how long something falls due, which no event will tell. */
+/** The delays until the renewals and rotation stages of the next minute, which no watch event will signal. */
 export function certificatesDueIn(state: ClusterState): number[] {
   const { authorities, leaves = {} } = state.tls.auto ?? {};
   if (!authorities) return [];
@@ -156,7 +156,7 @@ export function certificatesDueIn(state: ClusterState): number[] {
   return delays.filter((delay) => delay > 0 && delay < 60_000);
 }
 
-/** A Secret that is about to be written is no fault, and what keeps it from being written says more than its absence. */
+/** A Secret that is about to be written is not a fault. If something prevents the write, that is reported instead. */
 export function tlsFault({ tls, blockers }: ClusterState, decisions: Decision[]): Explanation | undefined {
   const problem = blockers.memberChanges;
   if (!tls.auto || !problem) return problem;

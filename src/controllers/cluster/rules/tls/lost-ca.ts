@@ -1,6 +1,7 @@
 /**
- * The way back when members trust no CA that the operator can issue from. They cannot be asked anything, so they cannot
- * be rolled: all restart at once, in their Pods and so on their data, and only on a person's word.
+ * Recovers when the members trust no CA that the operator can issue from. The operator cannot connect to them, so it
+ * cannot restart them one by one. Once a person sets the `reset-ca` annotation, all restart at once in their Pods,
+ * which keeps their data.
  */
 import { authorityFile, mountOf } from "../../manifests/certificates.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
@@ -11,20 +12,20 @@ import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, blocked, type Wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
-import { unawareOf } from "./ca-rotation.ts";
+import { membersNotTrusting } from "./ca-rotation.ts";
 
-/** Naming the lost CA keeps an annotation that is left in place from agreeing to the next loss as well. */
-const lostBy = ({ pod }: Member) => annotationOf(pod?.object, "trusts")?.split(",")[0] ?? "all";
+/** The annotation must name the lost CA, so that one which is left in place does not also approve a later reset. */
+const trustedCaOf = ({ pod }: Member) => annotationOf(pod?.object, "trusts")?.split(",")[0] ?? "all";
 
-const isAgreed = ({ cluster }: ClusterState, members: Member[]) =>
-  members.some((member) => lostBy(member) === annotationOf(cluster, "resetCa"));
+const isResetConfirmed = ({ cluster }: ClusterState, members: Member[]) =>
+  members.some((member) => trustedCaOf(member) === annotationOf(cluster, "resetCa"));
 
 /** Holds back certificates that these members, if they run, would refuse. */
 export function awaitCaReset(state: ClusterState, unaware: Member[]): Wait | undefined {
   const { name, namespace } = state;
   const running = unaware.filter(({ pod }) => pod?.running);
-  if (!running[0] || isAgreed(state, running)) return undefined;
-  const command = `kubectl annotate etcd ${name} -n ${namespace} --overwrite ${annotationKeys.resetCa}=${lostBy(running[0])}`;
+  if (!running[0] || isResetConfirmed(state, running)) return undefined;
+  const command = `kubectl annotate etcd ${name} -n ${namespace} --overwrite ${annotationKeys.resetCa}=${trustedCaOf(running[0])}`;
   const cure = `bring back Secret ${name}-ca, or have them all restart at once on their data with a new CA: ${command}`;
   return blocked("AuthorityLost", `the CA that ${namesOf(running)} trust is lost; ${cure}`, 3000);
 }
@@ -36,7 +37,7 @@ done
 kill 1
 `;
 
-/** A full line of the certificate's signature. */
+/** Returns a full line of the certificate's signature, which identifies it in a PEM bundle. */
 const lineOf = ({ certificate }: CertificateAuthority) => certificate.toString().trim().split("\n").at(-3);
 
 function restarter(state: ClusterState, { object: { spec } }: MemberPod, name: string, current: Generation) {
@@ -57,13 +58,13 @@ function restarter(state: ClusterState, { object: { spec } }: MemberPod, name: s
 
 export function restartWithNewCa(state: ClusterState, current: Generation): Decision | undefined {
   const name = `trust-${idOf(current.client.certificate)}`;
-  const stranded = unawareOf(state, current).filter(
+  const stranded = membersNotTrusting(state, current).filter(
     ({ pod, answer }) =>
       pod?.running && !answer && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
   );
   if (stranded.length === 0 || state.quorum) return undefined;
-  if (!isAgreed(state, stranded)) {
-    // One that is not ready may be a restored Pod that is only starting, on the new files.
+  if (!isResetConfirmed(state, stranded)) {
+    // A member that is not ready may be a restored Pod that is still starting, and already has the new files.
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
     return awaitCaReset(state, working);
   }

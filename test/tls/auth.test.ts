@@ -10,6 +10,7 @@ import { declarationProblems, tasksFor } from "../../src/controllers/cluster/rul
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given, type Scene } from "../cluster/given.ts";
+import { summarize } from "../cluster/summarize.ts";
 
 const shop = { name: "shop", passwordSecret: "shop" };
 const certifiedAs = (CN?: string) => ({
@@ -24,18 +25,18 @@ function situation(auth, { users = [] as string[], ledger = {}, clusterID = "c1"
   const store = { enabled, users: held, roles: new Map([["root", []]]) };
   const inputs = { store, ledger, passwords: new Map([["shop", "secret"]]) };
   const tasks = tasksFor(state, inputs, true);
-  const stamped = Object.entries({
+  const entries = Object.entries({
     ...ledger,
     ...Object.fromEntries(tasks.map(({ entry, ledgerValue }) => [entry, ledgerValue])),
   });
   return {
     changes: tasks.flatMap(({ changes }) => changes).map((change) => `${change.do} ${change.user ?? ""}`.trim()),
-    ledger: Object.fromEntries(stamped.filter(([, ledgerValue]) => ledgerValue)),
+    ledger: Object.fromEntries(entries.filter(([, ledgerValue]) => ledgerValue)),
     problems: declarationProblems(state, inputs).map(({ reason }) => reason),
   };
 }
 
-test("authentication is turned on last, and a password is set once for each history", () => {
+test("authentication is turned on last, and a password is set once for each cluster ID", () => {
   const { changes, ledger } = situation({ users: [shop] }, { enabled: false });
   expect(changes).toEqual(["addUser shop", "enable"]);
   expect(JSON.stringify(ledger)).not.toContain("secret");
@@ -92,16 +93,16 @@ test("the operator's user cannot be declared, and a role that does not exist is 
 });
 
 test.each([
-  [false, "clients are kept out until authentication is on"],
-  [undefined, "clients are kept out until authentication is on"],
-  [true, "send clients to db-a"],
-])("a new cluster whose authentication is %s: %s", (enabled, message) => {
+  [false, "Authorizing: wait"],
+  [undefined, "Authorizing: wait"],
+  [true, "WaitingForMember: patch db-a serving=True"],
+])("a new cluster whose authentication is %s: %s", (enabled, expected) => {
   const seen = given({ spec: { size: 1, auth: {} }, members: { a: { withdrawn: true } } });
   const decisions = plan({ ...seen, access: { ledger: {}, tasks: [], problems: [], enabled } });
-  expect(decisions.map((decision) => decision.message).filter((text) => text.includes("clients"))).toEqual([message]);
+  expect(decisions.filter(({ reason }) => reason !== "Preparing").map(summarize)).toEqual([expected]);
 });
 
-test("a member that turns the operator away is not replaced, though it is not Ready and its time is up", () => {
+test("a member that denies the operator access is not replaced, though it is not Ready and its time is up", () => {
   const scene: Scene = { members: { a: {}, b: {}, c: { is: "silent", downFor: 9999 } } };
   function removesAfter(failure: string) {
     const seen = given(scene);

@@ -1,5 +1,6 @@
 // Faults that are too rare to leave to chance.
 import { expect, test } from "vitest";
+import { summarize } from "../cluster/summarize.ts";
 import { faults, followAdvice } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
@@ -24,7 +25,7 @@ test.each([2, 4])("a leader that counts sound peers as inactive does not stop a 
   expect((await resizeWhile((member, { leader }) => member === leader, size)).voters).toBe(size);
 });
 
-test("when every member does, status says where to look", async () => {
+test("when every member counts healthy peers as inactive, the status says where to look", async () => {
   expect(await resizeWhile(() => true, 4)).toEqual({
     voters: 3,
     status: expect.stringContaining("in the members' logs"),
@@ -32,7 +33,7 @@ test("when every member does, status says where to look", async () => {
 });
 
 test.each([undefined, { resources: {} }])(
-  "a seed on the claim %j that is damaged after it was verified is replaced by following the advice in status",
+  "a seed on the PVC %j that is damaged after it was verified is replaced by following the advice in status",
   async (persistentVolumeClaimSpec) => {
     const simulation = new Simulation(randomFrom(1), { size: 1, version: "3.5.1", pod: { persistentVolumeClaimSpec } });
     await run(simulation);
@@ -57,7 +58,7 @@ test("before 3.4, a second member that starts and is lost while the operator is 
   const simulation = new Simulation(randomFrom(1), { size: 1, version: "3.3.1", pod: {} });
   await run(simulation);
   simulation.api.patch("etcdclusters", "db", { spec: { size: 2 } });
-  await run(simulation, () => /let \S+ start$/.test(simulation.log.at(-1)));
+  await run(simulation, () => summarize(simulation.steps.at(-1)).endsWith("gate=lookup"));
   simulation.advance(1, 500);
   const [first, second] = simulation.live.members;
   expect([first.name, second.name]).not.toContain("");
@@ -98,7 +99,7 @@ test("a restore that has stopped the old members goes on when it and its seed ar
   expect(simulation.served).toHaveLength(2);
 });
 
-test("a recovery whose seed is lost after the switch reads the survivor's retired claim", async () => {
+test("a recovery whose seed is lost after the switch reads the survivor's retired PVC", async () => {
   const simulation = await backedUpCluster();
   const written = [...simulation.live.writes];
   for (const { name } of simulation.live.members.slice(1))
@@ -114,7 +115,7 @@ test("a recovery whose seed is lost after the switch reads the survivor's retire
   expect(simulation.api.list("pods")).toHaveLength(3);
 });
 
-test("when every member is lost after a restore, the status offers the retired claims", async () => {
+test("when every member is lost after a restore, the status offers the retired PVCs", async () => {
   const simulation = await backedUpCluster({ ...onClaims, size: 1 });
   const written = [...simulation.live.writes];
   faults.restore(simulation);

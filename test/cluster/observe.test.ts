@@ -37,8 +37,8 @@ test.for([
   ["no part of a value with a quote in it", 'invalid value "a\\"b" for ETCD_X', "invalid value for ETCD_X"],
   ["no variable that etcd echoes", "flags: recognized and used environment variable ETCD_X=hunter2", "no output"],
   ["nothing", "", "no output"],
-])("etcd's last words are %s", ([, output, words]) => {
-  expect(causeInOutput(output)).toBe(words);
+])("the cause taken from etcd's output is %s", ([, output, cause]) => {
+  expect(causeInOutput(output)).toBe(cause);
 });
 
 test.for([
