@@ -8,6 +8,7 @@ import { blockRules, encryption, storageBlocks, storageType } from "./storage.ts
 
 const oneSchedule = "set either schedule or backupIntervalInSecond, not both";
 const oneSource = "set either etcdEndpoints or etcdCluster.name";
+const includeAdvice = "includeCluster stores private keys and passwords, so it needs etcdCluster and encryption";
 
 const backupPolicy = z
   .object({
@@ -75,8 +76,16 @@ export const backupSpec = z
       })
       .optional()
       .describe("Encrypts what is stored, in the age format, before it leaves the operator."),
+    includeCluster: z
+      .boolean()
+      .optional()
+      .describe(
+        "Stores the EtcdCluster's manifest, CA and passwords with each snapshot, for `kubectl etcd recreate`. " +
+          "It needs `etcdCluster` and `encryption`.",
+      ),
     verify: verifyPolicy.optional(),
   })
+  .refine((spec) => !spec.includeCluster || (spec.etcdCluster && spec.encryption), includeAdvice)
   .refine((spec) => !spec.etcdCluster !== !spec.etcdEndpoints?.length, oneSource)
   .meta({
     description: "What to back up, where to and when.",
@@ -84,6 +93,10 @@ export const backupSpec = z
       {
         rule: "has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)",
         message: oneSource,
+      },
+      {
+        rule: "!self.?includeCluster.orValue(false) || has(self.etcdCluster) && has(self.encryption)",
+        message: includeAdvice,
       },
       ...blockRules("storageType"),
     ),
@@ -145,6 +158,7 @@ export const backupStatus = z
       })
       .optional()
       .describe("The runs that have failed since the last success."),
+    operatorImage: z.string().optional().describe("The image that `kubectl etcd` runs to read this backup."),
     observedGeneration: z.int().optional().describe("The generation that this status describes."),
     conditions: z
       .array(condition)

@@ -289,6 +289,7 @@ const backups = {
   Seeding: ["The restore is building the seed from the snapshot. Deleting the EtcdRestore still cancels it."],
   Stopping: ["The restore is stopping the old members, and can no longer be cancelled."],
   Opening: ["The restore is putting the seed into the client Service."],
+  Writing: ["The restore is writing keys back into the running cluster. Deleting the EtcdRestore stops it."],
   Succeeded: ["The client Service serves the restored data."],
   Rehearsed: ["The newest backup was restored in a rehearsal."],
   Failed: ["A backup or restore failed.", "fix the cause that the message names"],
@@ -299,7 +300,8 @@ const backups = {
 } as const satisfies Entries;
 
 const stores = {
-  UnsupportedStorage: ["The storage type is not supported.", "use type S3 with the store's S3-compatible endpoint"],
+  UnsupportedStorage: ["An earlier release refused the storage type GCS or OSS.", "upgrade the operator"],
+  VolumeFull: ["The volume that holds the backups is full.", "expand its PVC or delete old backups, and set backupPolicy.maxBackups"],
   IdentityNotAllowed: [
     "The namespace may not use the operator's own cloud identity.",
     "name a Secret, or run the operator with --allow-identity",

@@ -1,15 +1,80 @@
 /** The EtcdRestore kind. */
 import { z } from "zod";
 import { condition, group, type Kind, rules, version } from "./kind.ts";
-import { restorePoint, snapshotSource, sourceRules } from "./storage.ts";
+import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
+
+const keyList = (key: z.ZodString) => z.array(key.max(4096)).max(256).optional();
+const someKeys = "keys needs at least one of prefixes and names";
+
+const keyPolicy = z
+  .object({
+    prefixes: keyList(z.string()).describe("Restores every key with one of these prefixes. `\"\"` means all keys."),
+    names: keyList(z.string().min(1)).describe("Restores exactly these keys."),
+    mode: z
+      .enum(["CreateMissing", "Exact"])
+      .optional()
+      .describe(
+        "CreateMissing, the default, only creates keys that do not exist. Exact also overwrites and deletes keys, " +
+          "except those that a client writes while the restore runs.",
+      ),
+    endedLeases: z
+      .enum(["Skip", "Detach"])
+      .optional()
+      .describe(
+        "What to do with a key whose lease has ended. Skip, the default, leaves it out. " +
+          "Detach restores it with no lease, so that it never expires.",
+      ),
+  })
+  .refine(({ prefixes = [], names = [] }) => prefixes.length + names.length > 0, someKeys)
+  .meta({
+    description: "Writes only these keys back into the running cluster, instead of replacing all of its data.",
+    ...rules({
+      rule: "has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0",
+      message: someKeys,
+    }),
+  });
+export type KeyPolicy = z.infer<typeof keyPolicy>;
+
+const keyCounts = z
+  .object({
+    created: z.int().describe("Keys that were missing, and have been put back."),
+    updated: z.int().describe("Keys that have been given their old value or lease."),
+    deleted: z.int().describe("Keys that the backup does not have, and that have been deleted."),
+    unchanged: z.int().describe("Keys that already were as in the backup."),
+    kept: z.int().describe("Keys that differ from the backup, and were kept because the mode is CreateMissing."),
+    changedMeanwhile: z.int().describe("Keys that were left alone because a client wrote them during the restore."),
+    leaseEnded: z.int().describe("Keys whose lease had ended. With Detach, they also count as created or updated."),
+  })
+  .describe("What a restore of keys has done so far.");
+export type KeyCounts = z.infer<typeof keyCounts>;
+
+const keyProgress = z
+  .object({
+    policy: keyPolicy,
+    source: z.string().describe("The snapshot's path."),
+    snapshot: snapshotLocation,
+    replay: replay.optional(),
+    clusterID: z.string().describe("The ID of the etcd cluster that is written to."),
+    startRevision: z.int().describe("The cluster's revision when the restore began. Later writes are never replaced."),
+    position: z.int().describe("How many of the backup's keys have been dealt with."),
+  })
+  .describe("What a restore of keys needs in order to resume. It is fixed when the restore begins.");
+export type KeyProgress = z.infer<typeof keyProgress>;
 
 export const restoreSpec = snapshotSource
   .safeExtend({
     etcdCluster: z
       .object({ name: z.string().min(1).describe("An EtcdCluster in this namespace.") })
-      .describe("The cluster whose data is replaced."),
+      .describe("The cluster to restore into."),
+    keys: keyPolicy.optional(),
   })
-  .meta({ description: "Which snapshot to restore, and into which cluster.", ...rules(...sourceRules) });
+  .meta({
+    description: "Which snapshot to restore, and into which cluster.",
+    ...rules(...sourceRules, {
+      rule: "has(self.keys) == has(oldSelf.keys)",
+      message: "keys cannot be added or removed, because that changes what is overwritten; create another EtcdRestore",
+    }),
+  });
 export type RestoreSpec = z.infer<typeof restoreSpec>;
 
 export const restoreStatus = z
@@ -17,9 +82,11 @@ export const restoreStatus = z
     succeeded: z.boolean().optional().describe("True once the client Service serves the restored data."),
     reason: z.string().optional().describe("Why the restore failed. Set only on failure."),
     phase: z.string().optional().describe("How far the restore has come."),
-    cluster: z.string().optional().describe("The cluster that was asked to rebuild."),
+    cluster: z.string().optional().describe("The cluster that the restore has begun on."),
     confirmedAt: z.string().optional().describe("When a person last confirmed it."),
     restoredTo: restorePoint.optional(),
+    keys: keyCounts.optional(),
+    progress: keyProgress.optional(),
     conditions: z.array(condition).optional().describe("What the restore has done, or waits for."),
   })
   .describe("The progress and result of the restore.");
@@ -31,7 +98,7 @@ export const restoreKind: Kind = {
   kind: "EtcdRestore",
   plural: "etcdrestores",
   namespaced: true,
-  description: "Replaces the data of an EtcdCluster with a snapshot, once.",
+  description: "Replaces the data of an EtcdCluster, or some of its keys, with that of a backup, once.",
   spec: restoreSpec,
   status: restoreStatus,
   columns: [

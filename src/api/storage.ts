@@ -51,7 +51,6 @@ const s3 = z
       }),
   })
   .describe("An object in S3 or an S3-compatible store.");
-export type S3Block = z.infer<typeof s3>;
 
 const abs = z
   .object({
@@ -71,30 +70,52 @@ const abs = z
       .describe("The access tier of snapshots. Default: the account's."),
   })
   .describe("A blob in Azure Blob Storage.");
-export type AbsBlock = z.infer<typeof abs>;
 
 const gcs = z
   .object({
     path: path("bucket").optional(),
-    gcpSecret: z.string().optional().describe("Not used."),
+    gcpSecret: z
+      .string()
+      .optional()
+      .describe(
+        "A Secret with an `access-token`, or with a service account's key in `credentials.json`. " +
+          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
+      ),
+    endpoint: z.string().optional().describe("The URL of the JSON API. Default: https://storage.googleapis.com."),
+    caSecret,
   })
-  .describe("Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com.");
+  .describe("An object in Google Cloud Storage.");
 
 const oss = z
   .object({
-    path: path("bucket").optional(),
-    ossSecret: z.string().optional().describe("Not used."),
-    endpoint: z.string().optional().describe("Not used."),
+    path: z
+      .string()
+      .optional()
+      .describe("The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket."),
+    ossSecret: z.string().optional().describe("A Secret with `accessKeyID` and `accessKeySecret`."),
+    endpoint: z.string().optional().describe("The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."),
+    caSecret,
   })
-  .describe("Not supported: reach Alibaba Cloud OSS through `s3`, at its S3-compatible endpoint.");
+  .describe("An object in Alibaba Cloud OSS.");
 
-export const storageType = z.enum(["S3", "ABS", "GCS", "OSS"]);
+const volume = z
+  .object({ path: path("PersistentVolumeClaim") })
+  .describe("A file on a PersistentVolumeClaim in this namespace.");
+
+export const storageType = z.enum(["S3", "ABS", "GCS", "OSS", "Volume"]);
 export type StorageType = z.infer<typeof storageType>;
 
-export const storageBlocks = { s3: s3.optional(), abs: abs.optional(), gcs: gcs.optional(), oss: oss.optional() };
+export const storageBlocks = {
+  s3: s3.optional(),
+  abs: abs.optional(),
+  gcs: gcs.optional(),
+  oss: oss.optional(),
+  volume: volume.optional(),
+};
+export type StorageBlocks = z.infer<z.ZodObject<typeof storageBlocks>>;
 
 /** The block that each storage type reads. */
-export const blockOf = { S3: "s3", ABS: "abs", GCS: "gcs", OSS: "oss" } as const;
+export const blockOf = { S3: "s3", ABS: "abs", GCS: "gcs", OSS: "oss", Volume: "volume" } as const;
 
 export const blockRules = (typeField: string): Rule[] =>
   Object.entries(blockOf).map(([type, block]) => ({
@@ -106,12 +127,20 @@ export const encryption = z
   .object({ secret: z.string().min(1).describe("A Secret with the keys, as an EtcdBackup takes it.") })
   .describe("The keys to an encrypted backup. With `etcdBackup`, the default is that backup's own.");
 
+const skipHashCheck = z
+  .boolean()
+  .optional()
+  .describe(
+    "Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. " +
+      "A checksum that is there must still match.",
+  );
+
 export const snapshotLocation = z
   .object({
-    backupStorageType: z.enum(["S3", "ABS"]).describe("The kind of store."),
-    s3: s3.optional(),
-    abs: abs.optional(),
+    backupStorageType: storageType.describe("The kind of store."),
+    ...storageBlocks,
     encryption: encryption.optional(),
+    skipHashCheck,
   })
   .describe("One stored snapshot.");
 export type SnapshotLocation = z.infer<typeof snapshotLocation>;
@@ -170,6 +199,17 @@ export const sourceRules: Rule[] = [
   ...blockRules("backupStorageType"),
 ];
 
+const whoseData = {
+  lineage: z
+    .string()
+    .optional()
+    .describe("The lineage to restore, if the path holds backups of several unrelated clusters."),
+  clusterID: z
+    .string()
+    .optional()
+    .describe("The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path."),
+};
+
 export const snapshotSource = z
   .object({
     backupStorageType: storageType.optional().describe("The kind of store that holds the snapshot."),
@@ -177,21 +217,14 @@ export const snapshotSource = z
     etcdBackup: z
       .object({
         name: z.string().min(1).describe("An EtcdBackup in this namespace."),
-        lineage: z
-          .string()
-          .optional()
-          .describe("The lineage to restore, if the path holds backups of several unrelated clusters."),
-        clusterID: z
-          .string()
-          .optional()
-          .describe(
-            "The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.",
-          ),
+        ...whoseData,
       })
       .optional()
       .describe("Takes the newest object of an EtcdBackup, instead of naming a path."),
+    ...whoseData,
     target: target.optional(),
     encryption: encryption.optional(),
+    skipHashCheck,
   })
   .refine((source) => !source.backupStorageType !== !source.etcdBackup, oneSource)
   .meta({ description: "The snapshot to start from.", ...rules(...sourceRules) });

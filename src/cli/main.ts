@@ -13,7 +13,7 @@ import {
   withTwoDashes,
 } from "./flags.ts";
 import { imagesCommand } from "./images.ts";
-import { checkCommand, serveDatabaseCommand, receiveCommand } from "./in-pod.ts";
+import { inPodCommands } from "./in-pod.ts";
 import { runCommand } from "./run.ts";
 import { unpackCommand } from "./unpack.ts";
 
@@ -37,8 +37,8 @@ const installCrdsCommand = () =>
       for (const line of await installDefinitions(client)) console.log(line);
     });
 
-export const programOf = (command: keyof typeof controllersOf) =>
-  withOperatorFlags(new Command(command), controllersOf[command])
+export function programOf(command: keyof typeof controllersOf): Command {
+  const program = withOperatorFlags(new Command(command), controllersOf[command])
     .description("Runs etcd clusters on Kubernetes, and backs them up and restores them.")
     .version(manifest.version, "--version")
     .enablePositionalOptions()
@@ -47,10 +47,11 @@ export const programOf = (command: keyof typeof controllersOf) =>
     .addCommand(installCrdsCommand())
     .addCommand(imagesCommand())
     .addCommand(unpackCommand())
-    .addCommand(receiveCommand(), { hidden: true })
-    .addCommand(serveDatabaseCommand(), { hidden: true })
-    .addCommand(checkCommand(), { hidden: true })
     .action(async (flags: Flags) => (await import("./operate.ts")).operate(flags));
+  for (const inPod of inPodCommands()) program.addCommand(inPod, { hidden: true });
+  return program;
+}
+
 export async function main(argv: string[], command: keyof typeof controllersOf): Promise<void> {
   try {
     await programOf(command).parseAsync(withTwoDashes(argv), { from: "user" });

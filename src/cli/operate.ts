@@ -1,6 +1,8 @@
 /** Builds the operator from its flags, starts the chosen controllers, and runs until it is stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { backupController } from "../controllers/backup/controller.ts";
+import { finishedPodController, mayDeleteFinishedPods } from "../controllers/backup/finished-pods.ts";
+import { volumeServers } from "../controllers/backup/volume-server.ts";
 import { clusterController } from "../controllers/cluster/controller.ts";
 import { livePoint } from "../controllers/cluster/observe/live-revision.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
@@ -17,6 +19,7 @@ import {
   ApiError,
   customResourceDefinitions,
   defaultNamespace,
+  isForbidden,
   type KubeClient,
   loadKubeConfig,
   nodes,
@@ -94,10 +97,11 @@ export async function operate(flags: Flags): Promise<void> {
     operator.log.info({ ...scope, controllers }, "starting");
   });
 
-  const makesPods = controllers.includes("cluster") || controllers.includes("backup");
-  const operatorImage = flags.operatorImage ?? (makesPods ? await ownImage(client, scope) : undefined);
+  // A role for the restore controller alone need not allow reading Pods.
+  const operatorImage = flags.operatorImage ?? (await ownImage(client, scope).catch((error: unknown) => (isForbidden(error) ? undefined : Promise.reject(error))));
+  const volumeServer = operatorImage ? volumeServers({ image: operatorImage, pullSecrets: images.pullSecrets }) : undefined;
   const kubernetesID = await kubernetesIDOf(kubeConfig);
-  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget(), kubernetesID, livePoint };
+  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget(), kubernetesID, livePoint, volumeServer };
   const settings = { scope, workers, oldOperator, storage, operatorImage, images };
   if (controllers.includes("cluster")) {
     clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
@@ -105,6 +109,7 @@ export async function operate(flags: Flags): Promise<void> {
   if (controllers.includes("backup")) {
     backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints });
     rehearsalController(operator, settings);
+    if (await mayDeleteFinishedPods(client, scope)) finishedPodController(operator, scope);
   }
   if (controllers.includes("restore")) restoreController(operator, settings);
   // The CoreOS backup and restore operators opened no port, so they may share a Pod with the cluster operator.

@@ -1,4 +1,4 @@
-/** The HTTP agents that both SDKs use. They follow the proxy variables, and limit what an SDK reads into memory. */
+/** The HTTP agents that the SDKs use. They follow the proxy variables, and limit what an SDK reads into memory. */
 import { type ClientRequest, Agent as HttpAgent, type IncomingMessage } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { proxyVariables } from "./proxy.ts";
@@ -12,7 +12,7 @@ export function agentsFor({ ca, endpoint }: StoreConfig) {
   return { httpAgent: limited(new HttpAgent(options)), httpsAgent: limited(new HttpsAgent({ ...options, ca })) };
 }
 
-/** The SDKs read every response but a download whole, and neither has an option that limits its size. */
+/** The SDKs read every response but a download whole, and none has an option that limits its size. */
 function limited<Agent extends HttpAgent>(agent: Agent): Agent {
   const inner = agent as Agent & { addRequest(request: ClientRequest, options: unknown): void };
   const addRequest = inner.addRequest.bind(agent);
@@ -24,7 +24,7 @@ function limited<Agent extends HttpAgent>(agent: Agent): Agent {
 }
 
 const isDownload = ({ method, path }: ClientRequest, { statusCode = 0 }: IncomingMessage) =>
-  method === "GET" && statusCode < 300 && !/[?&](list-type|comp|uploads)(=|&|$)/.test(path);
+  method === "GET" && statusCode < 300 && !/[?&](list-type|comp|uploads|fields)(=|&|$)/.test(path);
 
 function limit(response: IncomingMessage): void {
   const push = response.push.bind(response);

@@ -2,7 +2,6 @@
 
 const permanence = {
   InvalidSpec: true,
-  UnsupportedStorage: true,
   IdentityNotAllowed: true,
   SecretInvalid: true,
   WrongCredentials: true,
@@ -27,11 +26,14 @@ const permanence = {
   // These two are temporary because objects that are applied together can be created in any order.
   SecretMissing: false,
   BackupNotFound: false,
+  VolumeFull: false,
   StoreUnreachable: false,
   StoreFailed: false,
 };
 
 export type StorageReason = keyof typeof permanence;
+
+export const isStorageReason = (text: unknown): text is StorageReason => Object.hasOwn(permanence, String(text));
 
 export class StorageError extends Error {
   override readonly name = "StorageError";

@@ -2,7 +2,7 @@
 import { StorageError } from "./error.ts";
 import type { StoreConfig } from "./store.ts";
 
-/** What the two SDKs' errors have in common. `status` is absent when the store never answered. */
+/** What the SDKs' errors have in common. `status` is absent when the store never answered. */
 export interface Failure {
   status?: number;
   code?: string;
@@ -24,18 +24,20 @@ const wrongCredentials = new Set([
   "InvalidAuthenticationInfo",
   "CredentialsProviderError",
   "CredentialUnavailableError",
+  "authError",
+  "invalid_grant",
 ]);
 const missingBucket = new Set(["NoSuchBucket", "ContainerNotFound"]);
 const missingObject = new Set(["NoSuchKey", "BlobNotFound"]);
-const existingObject = new Set(["PreconditionFailed", "BlobAlreadyExists", "ConditionNotMet"]);
-const lockedObject = new Set(["BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "ObjectLocked"]);
+const existingObject = new Set(["PreconditionFailed", "BlobAlreadyExists", "ConditionNotMet", "conditionNotMet"]);
+const lockedObject = new Set(["BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "ObjectLocked", "retentionPolicyNotMet", "objectUnderActiveHold", "FileImmutable"]);
 const archivedObject = new Set(["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"]);
 const transient = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
 
 export function explain(config: StoreConfig, { verb, key }: Action, failure: Failure): StorageError {
   const { status, code = "" } = failure;
   const store = config.endpoint ?? (config.credentials === "identity" ? "the operator's S3 endpoint" : "AWS S3");
-  const bucket = `${config.type === "S3" ? "bucket" : "container"} "${config.bucket}"`;
+  const bucket = `${config.type === "ABS" ? "container" : "bucket"} "${config.bucket}"`;
   const path = `"${config.bucket}/${key}"`;
   // Later lines hold request IDs, which would make every failure look new, and may quote what was signed.
   const detail = (failure.message.split("\n")[0] ?? "").slice(0, 200) || code;

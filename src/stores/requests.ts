@@ -1,5 +1,6 @@
 /** Gives every request to a store a deadline, an abort signal and a clear error, whichever SDK sends it. */
 import type { Readable } from "node:stream";
+import { StorageError } from "./error.ts";
 import { type Action, explain, type Failure } from "./explain.ts";
 import type { StoreConfig } from "./store.ts";
 
@@ -9,7 +10,7 @@ const timeoutError = () => Object.assign(new Error(`no answer within ${timeout /
 
 export function requestsTo(config: StoreConfig, describe: (error: unknown) => Failure, signal: AbortSignal) {
   const explained = (action: Action, error: unknown): unknown =>
-    signal.aborted ? signal.reason : explain(config, action, describe(error));
+    signal.aborted ? signal.reason : error instanceof StorageError ? error : explain(config, action, describe(error));
 
   async function request<T>(action: Action, send: (abortSignal: AbortSignal) => Promise<T>): Promise<T> {
     signal.throwIfAborted();

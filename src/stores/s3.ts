@@ -6,6 +6,7 @@ import {
   type CompletedPart,
   type StorageClass,
   CompleteMultipartUploadCommand,
+  CreateBucketCommand,
   CreateMultipartUploadCommand,
   type CreateMultipartUploadCommandOutput,
   DeleteObjectCommand,
@@ -111,6 +112,12 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       }
     }).catch(ignoring("ObjectNotFound"));
 
+  async function createBucket() {
+    // With no configuration, the bucket is created in the endpoint's region.
+    const command = new CreateBucketCommand({ Bucket });
+    await request({ verb: "write", key: "" }, (abortSignal) => client.send(command, { abortSignal }));
+  }
+
   async function* pages(query: { Prefix: string; MaxKeys?: number; Delimiter?: string }) {
     let ContinuationToken: string | undefined;
     do {
@@ -160,6 +167,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     },
 
     discardUnfinished,
+    createBucket: config.createsBucket ? createBucket : undefined,
     close: () => client.destroy(),
   };
 }

@@ -35,6 +35,8 @@ export interface Store {
   remove(key: string): Promise<void>;
   /** Frees what a killed `put` left behind, which is invisible but billed. */
   discardUnfinished(key: string): Promise<void>;
+  /** Only for a store whose backups create their bucket. */
+  createBucket?(): Promise<void>;
   close(): void;
 }
 
@@ -61,6 +63,7 @@ export interface S3Config extends Bucket {
   forcePathStyle: boolean;
   /** Makes the store encrypt each object with this KMS key. */
   kmsKeyID?: string;
+  createsBucket?: boolean;
 }
 
 export interface AzureConfig extends Bucket {
@@ -69,7 +72,13 @@ export interface AzureConfig extends Bucket {
   credentials: { account: string; key: string } | { sas: string } | "identity";
 }
 
-export type StoreConfig = S3Config | AzureConfig;
+export interface GcsConfig extends Bucket {
+  type: "GCS";
+  endpoint: string;
+  credentials: { token: string } | { email: string; key: string } | "identity";
+}
+
+export type StoreConfig = S3Config | AzureConfig | GcsConfig;
 
 /** For an object whose name determines its content. In an immutable container, one that exists counts as written. */
 export async function putOrKeep(store: Store, key: string, bytes: Buffer): Promise<void> {

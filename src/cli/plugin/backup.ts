@@ -16,9 +16,9 @@ const manualSuffix = /-manual-\d{8}-\d{6}-\w{4}$/;
 
 /** Copies the store, compression and encryption of `template`, with a path that its retention never deletes. */
 export function manualBackupSpec(template: Backup, name: string) {
-  const { storageType, compression, encryption } = template.spec;
+  const { storageType, compression, encryption, includeCluster } = template.spec;
   const path = `${pathOf(template).replace(manualSuffix, "")}-manual-${name.split("-").slice(-3).join("-")}`;
-  return { storageType, ...storageAt(template, path), compression, encryption };
+  return { storageType, ...storageAt(template, path), compression, encryption, includeCluster };
 }
 
 /**
@@ -35,7 +35,7 @@ export function templateFor(cluster: Pick<Cluster, "name" | "namespace">, all: B
   const [template] = candidates;
   if (!template) {
     throw new Error(
-      `no EtcdBackup says where to store "${cluster.name}"; pass --s3 or --abs with --secret, or --from another cluster's EtcdBackup`,
+      `no EtcdBackup says where to store "${cluster.name}"; pass a store such as --s3 with --secret, or --from another cluster's EtcdBackup`,
     );
   }
   if (new Set(candidates.map((backup) => JSON.stringify(manualBackupSpec(backup, "")))).size === 1) return template;

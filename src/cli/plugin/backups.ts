@@ -10,6 +10,7 @@ import type { Session } from "./session.ts";
 export interface Backup {
   name: string;
   namespace: string;
+  uid?: string;
   /** The cluster that it backs up, as far as its spec tells. */
   cluster?: string;
   spec: BackupSpec;
@@ -27,7 +28,7 @@ function clusterAt(endpoint: string, namespace: string): string | undefined {
 
 export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
   const {
-    metadata: { name, namespace = "" },
+    metadata: { name, namespace = "", uid },
     spec: stored,
     status = {},
   } = object;
@@ -36,7 +37,7 @@ export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
   const { etcdCluster, etcdEndpoints = [] } = parsed.value;
   const cluster = etcdCluster?.name ?? etcdEndpoints.map((url) => clusterAt(url, namespace)).find(Boolean);
   return [
-    { name, namespace, cluster, spec: parsed.value, status, unmanaged: howToManage({ namespace, object }, operators) },
+    { name, namespace, uid, cluster, spec: parsed.value, status, unmanaged: howToManage({ namespace, object }, operators) },
   ];
 }
 

@@ -7,7 +7,9 @@ import { ctlCommand } from "./ctl.ts";
 import { doctorCommand } from "./doctor.ts";
 import { replaceCommand, restartCommand } from "./members.ts";
 import { note } from "./output.ts";
+import { readingCommands } from "./past.ts";
 import { recoverCommand } from "./recover.ts";
+import { recreateCommand } from "./recreate.ts";
 import { restoreCommand } from "./restore.ts";
 import { withSessionFlags } from "./session.ts";
 import { snapshotsCommand } from "./snapshots.ts";
@@ -36,7 +38,9 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     doctorCommand(),
     backupCommand(),
     snapshotsCommand(),
+    ...readingCommands(),
     restoreCommand(),
+    recreateCommand(),
     ctlCommand(etcdctlArguments),
     restartCommand(),
     replaceCommand(),
@@ -48,13 +52,19 @@ export function programOf(etcdctlArguments: string[] = []): Command {
 
 export async function main(argv: string[]): Promise<void> {
   // It is not a failure if a reader such as `head` closes the pipe early.
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? undefined : 1));
+  let isPipeClosed = false;
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    isPipeClosed = error.code === "EPIPE";
+    // A command that listens too has a Pod to delete first.
+    if (process.stdout.listenerCount("error") === 1) process.exit(isPipeClosed ? undefined : 1);
+  });
   const dashes = argv.includes("ctl") && argv.includes("--") ? argv.indexOf("--") : argv.length;
   const own = argv.slice(0, dashes).map((word) => kubectlSpellings.get(word) ?? word);
   try {
     await programOf(argv.slice(dashes + 1)).parseAsync(own, { from: "user" });
     process.exit();
   } catch (error) {
+    if (isPipeClosed) process.exit();
     note(`error: ${explain(error)}`);
     process.exit(1);
   }

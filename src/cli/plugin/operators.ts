@@ -8,6 +8,7 @@ export interface RunningOperator {
   namespace: string;
   /** Undefined if its Pod cannot be read, or if it runs outside a Pod. */
   clusterWide?: boolean;
+  pod?: Pod;
 }
 
 export interface Operators {
@@ -37,7 +38,7 @@ export async function findOperators(session: Session, lease = "etcd-operator"): 
   const own = (found ?? []).filter(({ metadata }) => metadata.name.split(".")[0] === lease);
   const running = own.filter(isHeld).map(async ({ metadata: { namespace = "" }, spec }) => {
     const pod = await client.get(pods, { namespace, name: spec?.holderIdentity ?? "" }).catch(() => undefined);
-    return { namespace, clusterWide: pod && runsClusterWide(pod) };
+    return { namespace, clusterWide: pod && runsClusterWide(pod), pod };
   });
   return { running: await Promise.all(running), seen: all ? "everywhere" : found ? "namespace" : "nowhere" };
 }

@@ -1,9 +1,11 @@
 /** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
+import type { KeyPolicy } from "../../api/restore.ts";
 import { confirmAnnotation } from "../../controllers/restore/receipt.ts";
 import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
 import { messageOf } from "../../framework/index.ts";
+import { collect } from "../past/commands.ts";
 import { findBackups } from "./backups.ts";
 import { type Cluster, findCluster, metadataFor, ObjectDeleted, requireActive, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
@@ -16,11 +18,14 @@ import {
   notReconciled,
   withWaitFlags,
 } from "./follow.ts";
+import { imageFlag } from "./helper-pods.ts";
 import { annotation } from "./members.ts";
 import { note, plain, print } from "./output.ts";
+import { previewKeys } from "./past.ts";
 import { openSession, type Session } from "./session.ts";
-import { parseTarget, sourceAmong, type SourceFlags, sourceInStore } from "./source.ts";
-import { withStoreFlags } from "./store.ts";
+import { parseTarget, type Source, sourceAmong, type SourceFlags, sourceInStore } from "./source.ts";
+import { storeFlagNames, withStoreFlags } from "./store.ts";
+import { sourceInFile, type UploadFlags } from "./upload.ts";
 
 const v2KeysWouldBeLost = "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost";
 
@@ -67,12 +72,37 @@ async function withdrawRefused(session: Session, cluster: Cluster, restore: Etcd
   );
 }
 
-async function restore(name: string, flags: SourceFlags & WaitFlags & { yes?: boolean }, command: Command) {
-  const direct = sourceInStore(flags);
+interface Flags extends SourceFlags, WaitFlags, UploadFlags {
+  yes?: boolean;
+  prefix?: string[];
+  key?: string[];
+  exact?: boolean;
+  detachLeases?: boolean;
+  dryRun?: boolean;
+}
+
+function keyPolicyOf({ prefix: prefixes, key: names, exact, detachLeases, dryRun }: Flags): KeyPolicy | undefined {
+  if (prefixes ?? names) return { prefixes, names, mode: exact ? "Exact" : undefined, endedLeases: detachLeases ? "Detach" : undefined };
+  if (!(exact ?? detachLeases ?? dryRun)) return undefined;
+  throw new Error("--exact, --detach-leases and --dry-run need --prefix or --key; for every key, pass --prefix ''");
+}
+
+function consequenceOf(keys: KeyPolicy | undefined, place: string, source: string): string[] {
+  if (!keys) return [`This replaces all data of ${place} with ${source}.`, "Later writes are lost, and clients are without etcd for a moment."];
+  const which = [...(keys.prefixes ?? []).map((prefix) => `prefix ${JSON.stringify(prefix)}`), ...(keys.names ?? []).map((key) => `key ${JSON.stringify(key)}`)];
+  return [
+    `This restores ${which.join(", ")} in ${place} from ${source}.`,
+    keys.mode === "Exact" ? "Those keys are overwritten or deleted to match it, so later writes to them are lost." : "It only creates keys that are missing.",
+  ];
+}
+
+async function restore(name: string, flags: Flags, command: Command) {
+  const [direct, keys] = [flags.file === undefined ? sourceInStore(flags) : undefined, keyPolicyOf(flags)];
   const session = await openSession(command);
   const cluster = await findCluster(session, name);
   requireActive(cluster);
-  const { rebuild, v2Keys = false } = cluster.status;
+  const { rebuild } = cluster.status;
+  const v2Keys = !keys && Boolean(cluster.status.v2Keys);
   if (rebuild) throw new Error(`"${name}" is being rebuilt from ${rebuild.source}; wait until that has ended`);
   // --yes is written into scripts in advance, so it cannot stand for accepting a loss that nobody has seen.
   if (v2Keys && flags.yes) {
@@ -80,64 +110,77 @@ async function restore(name: string, flags: SourceFlags & WaitFlags & { yes?: bo
       `${v2KeysWouldBeLost}, so nothing was done; move them to the v3 API, or run this without --yes and confirm`,
     );
   }
-  const source = direct ?? sourceAmong(await findBackups(session), cluster, flags);
-  const wanted = { metadata: metadataFor(cluster, Date.now()), spec: { etcdCluster: { name }, ...source.spec } };
+  const metadata = metadataFor(cluster, Date.now());
+  await using file = await sourceInFile(session, cluster, `${metadata.name}-upload`, flags);
+  const source: Source = file ?? direct ?? sourceAmong(await findBackups(session), cluster, flags);
+  if (keys && flags.dryRun) {
+    await file?.upload();
+    return await previewKeys(session, cluster, source.spec, keys, flags);
+  }
+  const wanted = { metadata, spec: { etcdCluster: { name }, ...source.spec, keys } };
   // A dry run comes first, so that the user is not asked to confirm what RBAC or the schema would refuse.
-  await session.client.create(restores, wanted, { dryRun: true });
+  const admitted = await session.client.create(restores, wanted, { dryRun: true });
+  // An older CRD drops the field, and the restore would then replace all data.
+  if (keys && !(admitted.spec as { keys?: unknown }).keys) throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
   const place = `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()})`;
-  const consequence = [
-    `This replaces all data of ${place} with ${source.description}.`,
-    "Later writes are lost, and clients are without etcd for a moment.",
-    ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : []),
-  ];
+  const consequence = [...consequenceOf(keys, place, source.description), ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : [])];
   await confirm(name, consequence, flags.yes);
   if (source.newest && !flags.yes && sourceAmong(await findBackups(session), cluster, flags).newest !== source.newest) {
     throw new Error(`a newer snapshot was stored meanwhile, so nothing was done; pass --snapshot ${source.newest}`);
   }
 
+  await file?.upload();
   const created = await session.client.create(restores, wanted);
+  await file?.handOver(created);
   if (v2Keys) await confirmRestore(session, created);
   const subject = `etcdrestore/${created.metadata.name}`;
   if (!flags.wait) return print(session, created, [`${subject} created`]);
   note(`${subject} created`);
   onInterrupt(
-    `The restore continues in the cluster. To cancel it before the phase Stopping: kubectl delete -n ${cluster.namespace} ${subject}`,
+    `The restore continues in the cluster. To ${keys ? "stop it" : "cancel it before the phase Stopping"}: kubectl delete -n ${cluster.namespace} ${subject}`,
   );
   const ended = await follow(flags, () => progressOf(session, created, v2Keys)).catch((error: unknown) =>
     error instanceof WaitTimedOut ? withdrawIfNotBegun(session, created, error) : Promise.reject(error),
   );
+  file?.release();
   const { phase, succeeded, reason = "" } = ended.status ?? {};
   if (phase === "Refused") return withdrawRefused(session, cluster, ended);
   if (!succeeded) throw new Error(`the restore failed: ${reason}`);
   return print(session, ended, [plain(`${name}: ${conditionOf(ended.status, "Succeeded")?.message}.`)]);
 }
 
-const inStore = ["s3", "abs"];
-
 export const restoreCommand = () =>
   withStoreFlags(
     withWaitFlags(new Command("restore"))
-      .description("replace a cluster's data, by default with the newest that is backed up")
+      .description("replace a cluster's data or some of its keys, by default with the newest that is backed up")
       .argument("<cluster>")
       .option("--from <backup>", "the EtcdBackup to restore from")
       .addOption(
         new Option("--snapshot <path>", "one snapshot, as kubectl etcd snapshots lists it").conflicts([
-          ...inStore,
+          ...storeFlagNames,
           "to",
         ]),
       )
       .option("--to <revision|time>", "the moment of a continuous backup, such as 2026-03-01T14:30:00Z", parseTarget)
       .addOption(
         new Option("--lineage <id>", "whose data, where a backup holds several clusters'").conflicts([
-          ...inStore,
           "snapshot",
         ]),
       )
       .addOption(
         new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path").conflicts([
-          ...inStore,
           "snapshot",
         ]),
       )
-      .option("-y, --yes", "do not ask"),
+      .addOption(new Option("--file <path>", "a snapshot on this machine").conflicts([...storeFlagNames, "from", "snapshot", "to"]))
+      .option("--storage-class <name>", "the class of the temporary PVC for --file (default: the cluster's)")
+      .option("--skip-hash-check", "accept a database that has no checksum, if its pages can be read")
+      .option(...imageFlag)
+      .option("-y, --yes", "do not ask")
+      .optionsGroup("Only some keys, while the cluster keeps serving:")
+      .option("--prefix <prefix>", "the keys with this prefix; may be repeated", collect)
+      .option("--key <key>", "one key; may be repeated", collect)
+      .option("--exact", "also overwrite and delete keys, instead of only creating the missing ones")
+      .option("--detach-leases", "restore keys whose lease has ended, with no lease")
+      .option("--dry-run", "print what would change, and change nothing"),
   ).action(restore);

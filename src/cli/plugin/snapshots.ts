@@ -1,11 +1,13 @@
-/**
- * `kubectl etcd snapshots`. The user's machine may not reach the store, so it lists what the backups' status records.
- */
+/** `kubectl etcd snapshots`. It lists what the backups' status records, unless the flags name a store. */
 import { Command } from "commander";
+import { messageOf } from "../../framework/index.ts";
 import { type Backup, findBackups, isCurrent, pathOf } from "./backups.ts";
 import { findClusters } from "./clusters.ts";
 import { bytes, note, print, table } from "./output.ts";
+import { imageFlag } from "./helper-pods.ts";
 import { openSession, describeNamespace } from "./session.ts";
+import { type StoreFlags, storeOf, withStoreFlags } from "./store.ts";
+import { listStored } from "./stored-snapshots.ts";
 
 export function snapshotsOf(backup: Backup) {
   const { snapshots, lastBackup, lastSuccessDate: date, etcdRevision: revision } = backup.status;
@@ -63,14 +65,20 @@ function linesOf({ snapshots, windows }: ReturnType<typeof restorable>, allNames
 }
 
 export const snapshotsCommand = () =>
-  new Command("snapshots")
+  withStoreFlags(new Command("snapshots").option(...imageFlag))
     .description("list what can be restored")
     .argument("[cluster]", "default: every backup in the namespace; the cluster need not exist any more")
-    .action(async (name: string | undefined, _: object, command: Command) => {
+    .action(async (name: string | undefined, flags: StoreFlags & { image?: string }, command: Command) => {
+      const store = storeOf(flags);
       const session = await openSession(command);
+      if (store) return listStored(session, store, { ...flags, cluster: name });
       const backups = (await findBackups(session)).filter(({ cluster }) => cluster === (name ?? cluster));
       // A mistyped name is an error, and not an empty list.
-      if (name !== undefined && backups.length === 0) await findClusters(session, name);
+      if (name !== undefined && backups.length === 0) {
+        await findClusters(session, name).catch((error: unknown) => {
+          throw new Error(`${messageOf(error)}. No EtcdBackup names it either; to list a store, pass --s3 BUCKET --secret NAME`);
+        });
+      }
       const found = restorable(backups);
       await print(session, found, linesOf(found, session.allNamespaces));
       if (found.snapshots.length === 0) note(`No snapshot found in ${describeNamespace(session)}.`);

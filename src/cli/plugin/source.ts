@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from "commander";
 import { z } from "zod";
 import { timestamp } from "../../api/kind.ts";
+import type { SnapshotSource } from "../../api/storage.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
 import { backsUp, type Backup, backupNamed, pathOf, newestDataTime, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
@@ -16,15 +17,27 @@ export interface SourceFlags extends StoreFlags {
   to?: Target;
   lineage?: string;
   clusterId?: string;
+  skipHashCheck?: boolean;
 }
 
 export interface Source {
   /** The EtcdRestore's spec, without `etcdCluster`. */
-  spec: object;
+  spec: SnapshotSource;
   description: string;
   /** The snapshot that the description names, if the spec only asks for the newest. */
   newest?: string;
 }
+
+/** How a command's messages name its flags. */
+interface Wording {
+  fromFlag: string;
+  pointFlag: string;
+}
+
+export const pointOf = (target?: { revision?: number; time?: string }) => ({
+  revision: target?.revision,
+  time: target?.time ? Date.parse(target.time) : undefined,
+});
 
 /** A time without a zone is refused, because a wrong guess at the zone would lose hours of writes. */
 export function parseTarget(text: string): Target {
@@ -41,9 +54,9 @@ const momentOf = (target: Target) =>
 export function sourceInStore(flags: SourceFlags): Source | undefined {
   const store = storeOf(flags);
   if (!store) return undefined;
-  const { to: target } = flags;
+  const { to: target, lineage, clusterId: clusterID, skipHashCheck } = flags;
   const description = `${target ? `${momentOf(target)} of ${store.path}` : store.path}, whose origin and age the plugin cannot check`;
-  return { spec: { backupStorageType: store.type, ...store.fields, target }, description };
+  return { spec: { backupStorageType: store.type, ...store.fields, target, lineage, clusterID, skipHashCheck }, description };
 }
 
 const whoseData = ({ cluster, namespace, spec }: Backup) =>
@@ -70,42 +83,42 @@ function oneSnapshot(backup: Backup, path: string): Source {
   return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, description: describe(backup, path) };
 }
 
-function continuousOne(candidates: Backup[], cluster: string): Backup {
+function continuousOne(candidates: Backup[], cluster: string, { fromFlag, pointFlag }: Wording): Backup {
   const continuous = candidates.filter(({ spec, status }) => spec.continuous ?? status.continuous);
   const [only] = continuous;
   if (only && continuous.length === 1) return only;
   throw new Error(
     only
-      ? `"${cluster}" has several continuous backups; pass --from with one of ${continuous.map(({ name }) => name).join(", ")}`
-      : `--to needs an EtcdBackup with spec.continuous, and "${cluster}" has none; pick a --snapshot from kubectl etcd snapshots`,
+      ? `"${cluster}" has several continuous backups; pass ${fromFlag} with one of ${continuous.map(({ name }) => name).join(", ")}`
+      : `${pointFlag} needs an EtcdBackup with spec.continuous, and "${cluster}" has none; pick a --snapshot from kubectl etcd snapshots`,
   );
 }
 
 /** Refuses to choose between lineages, because a cluster that was recreated empty soon has the newest backup. */
-function newestOne(candidates: Backup[], { lineage }: SourceFlags): Backup | undefined {
+function newestOne(candidates: Backup[], { lineage }: SourceFlags, { fromFlag }: Wording): Backup | undefined {
   const lineageOf = ({ status }: Backup) => status.lastBackup?.lineage;
   if (lineage) return candidates.find((backup) => lineageOf(backup) === lineage) ?? candidates[0];
   const lineages = new Set(candidates.flatMap((backup) => lineageOf(backup) ?? []));
   if (lineages.size <= 1) return candidates[0];
   throw new Error(
-    `its backups hold the data of ${lineages.size} clusters of that name; pass --from or --snapshot, as kubectl etcd snapshots lists them`,
+    `its backups hold the data of ${lineages.size} clusters of that name; pass ${fromFlag} or --snapshot, as kubectl etcd snapshots lists them`,
   );
 }
 
 /** `all` is ordered by the age of its data, newest first. */
-export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "namespace">, flags: SourceFlags): Source {
+export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "namespace">, flags: SourceFlags, wording: Wording = { fromFlag: "--from", pointFlag: "--to" }): Source {
   const { from, snapshot, to: target, lineage, clusterId: clusterID } = flags;
   const named = from === undefined ? undefined : backupNamed(all, from, cluster.namespace);
   const candidates = named ? [named] : all.filter(backsUp(cluster));
   if (snapshot !== undefined) {
     const holder = [...candidates, ...(named ? [] : all)].find((backup) => belongsTo(pathOf(backup), snapshot));
     if (holder) return oneSnapshot(holder, snapshot);
-    throw new Error(`no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass --s3 or --abs`);
+    throw new Error(`no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass a store such as --s3`);
   }
 
-  const backup = named ?? (target ? continuousOne(candidates, cluster.name) : newestOne(candidates, flags));
+  const backup = named ?? (target ? continuousOne(candidates, cluster.name, wording) : newestOne(candidates, flags, wording));
   if (!backup) {
-    throw new Error(`"${cluster.name}" has no EtcdBackup; pass --from with another cluster's, or --s3 or --abs`);
+    throw new Error(`"${cluster.name}" has no EtcdBackup; pass ${wording.fromFlag} with another cluster's, or a store such as --s3`);
   }
   const { lastBackup, continuous } = backup.status;
   // Name the EtcdBackup instead of a path, so that the operator refuses if the path holds several clusters' data.

@@ -6,6 +6,7 @@ import { whileManaged } from "../shared/managed.ts";
 import { leaseName, selection, skipReason, watchedNamespace } from "../shared/scope.ts";
 import { type Locate, locateSnapshot } from "../shared/storage/locate.ts";
 import { rebuildOf } from "./execute.ts";
+import { keyJobs } from "./keys/jobs.ts";
 import { hasEnded } from "./plan.ts";
 import { cancelOrphanedRebuilds, type Context, reconcile } from "./reconcile.ts";
 
@@ -15,7 +16,9 @@ function requesterOf(cluster: EtcdCluster): ObjectRef[] {
 }
 
 export function restoreController(operator: Operator, options: ControllerSettings): Controller {
-  const { scope, workers, storage } = options;
+  const { scope, workers, storage, operatorImage, images } = options;
+  const image = operatorImage ? { image: operatorImage, pullSecrets: images?.pullSecrets } : undefined;
+  const keys = keyJobs(storage, image, (ref) => controller.enqueue(ref));
   const cache = operator.cache(restores, {
     ...selection(scope),
     indexes: { openIn: ({ metadata, status }) => (hasEnded(status) ? [] : [metadata.namespace ?? ""]) },
@@ -45,12 +48,13 @@ export function restoreController(operator: Operator, options: ControllerSetting
     const client = operator.client.withSignal(signal);
     const restore = await client.get(restores, ref);
     const locate: Locate = (...request) => locateSnapshot({ client, ...storage }, ...request);
-    const context = { client, scope, locate, now: Date.now };
+    const context = { client, scope, locate, now: Date.now, keys };
+    if (restore?.status?.phase !== "Writing") keys.stop(ref);
     await cancelOrphanedRebuilds(context, restore, targets.byIndex("requester", keyOf(ref)));
     return { context, restore };
   }
 
-  const controller = operator.controller({
+  const controller: Controller = operator.controller({
     name: "restore",
     lease: leaseName(scope, "etcd-restore-operator"),
     cache,
@@ -63,6 +67,7 @@ export function restoreController(operator: Operator, options: ControllerSetting
         return isOpen ? reconcileAndReport(context, restore, signal) : undefined;
       },
       async release(ref, signal) {
+        keys.stop(ref);
         await readAndCancelOrphans(ref, signal);
       },
     }),

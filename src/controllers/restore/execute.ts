@@ -4,12 +4,14 @@ import { readClusterStatus } from "../../api/cluster-status.ts";
 import { timestamp } from "../../api/kind.ts";
 import { canAbandon, type Rebuild } from "../../api/rebuild.ts";
 import { configMaps, type KubeClient, messageOf } from "../../framework/index.ts";
+import { memberWithQuorum } from "../../snapshots/history/live-keys.ts";
 import { failedWith } from "../../stores/error.ts";
 import { requestFor } from "../cluster/execute/rebuild.ts";
+import { clusterEndpoints } from "../cluster/observe/endpoints.ts";
 import { clusters, type EtcdCluster, restores } from "../shared/kinds.ts";
 import { StorageError } from "../shared/storage/index.ts";
 import type { Locate } from "../shared/storage/locate.ts";
-import { ageOf, type Observation, retryLimit, type Report, type Step } from "./plan.ts";
+import { ageOf, type Observation, retryLimit, type Report, type Step, type Target } from "./plan.ts";
 import { confirmAnnotation, ranAnnotation, receiptFor } from "./receipt.ts";
 import { statusOf } from "./status.ts";
 
@@ -39,6 +41,12 @@ export async function acceptConfirmation(client: KubeClient, { restore, now }: O
   });
 }
 
+async function startOf(client: KubeClient, { object, status: { clusterID = "" } }: Target) {
+  const { revision } = await memberWithQuorum(await clusterEndpoints(client, object), clusterID);
+  return { clusterID, startRevision: revision };
+}
+
+/** Finds the backup, and begins the restore: it asks for a rebuild, or fixes what a restore of keys will write. */
 export async function request(
   { client, locate }: { client: KubeClient; locate: Locate },
   observation: Observation,
@@ -46,8 +54,9 @@ export async function request(
   signal: AbortSignal,
 ): Promise<Report> {
   const { name, namespace = "", uid = "" } = observation.restore.metadata;
-  let found;
+  let found, start;
   try {
+    start = spec.keys && (await startOf(client, cluster));
     found = await locate(namespace, spec, {
       cluster: spec.etcdCluster.name,
       clusterID: cluster.status.clusterID,
@@ -61,6 +70,11 @@ export async function request(
     return { phase: "Pending", message: `will try again: ${messageOf(error)}`, after: early ? 1000 : 5000 };
   }
   await createReceipt(client, observation);
+  if (spec.keys && start) {
+    const { path: source, location: snapshot, replay } = found;
+    const progress = { policy: spec.keys, source, snapshot, replay, ...start, position: 0 };
+    return { phase: "Writing", message: `reading ${source}`, progress, after: 0 };
+  }
   const confirmed = observation.restore.status?.confirmedAt ? true : undefined;
   await writeRebuild(client, cluster.object, {
     ...requestFor(found),
@@ -94,15 +108,20 @@ async function recordOutcome(client: KubeClient, { restore, receipt, cluster }: 
 
 export async function publish(client: KubeClient, observation: Observation, report: Report) {
   const { restore, cluster, now } = observation;
-  const requested = ["Seeding", "Stopping", "Opening"].includes(report.phase);
+  const requested = ["Seeding", "Stopping", "Opening", "Writing"].includes(report.phase);
   const requestedOn = restore.status?.cluster ?? (requested ? cluster?.object.metadata.name : undefined);
   const { rebuild, rebuilds = [] } = cluster?.status ?? {};
   const own = [rebuild, ...rebuilds].find((each) => each?.id === restore.metadata.uid);
-  const restoredTo = report.phase === "Failed" ? undefined : own?.restoredTo;
+  const { keys = restore.status?.keys, progress = restore.status?.progress } = report;
+  const to = progress?.replay?.to;
+  const point = to ? { revision: to.revision, time: new Date(to.time).toISOString() } : own?.restoredTo;
+  const restoredTo = report.phase === "Failed" ? undefined : point;
   const status = {
     ...statusOf(restore.status, report, now),
     ...(requestedOn && { cluster: requestedOn }),
     ...(restoredTo && { restoredTo }),
+    ...(keys && { keys }),
+    ...(progress && { progress }),
     ...(restore.status?.confirmedAt && { confirmedAt: restore.status.confirmedAt }),
   };
   if (isDeepStrictEqual(status, restore.status)) return;

@@ -1,9 +1,9 @@
-/** Decides an EtcdRestore's next step. It only asks for a rebuild and reports on it; the cluster controller does it. */
+/** Decides an EtcdRestore's next step. To replace all data, it asks the cluster controller for a rebuild. */
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { Parsed } from "../../api/kind.ts";
 import type { Reason } from "../../api/reasons.ts";
-import { type RestoreSpec, type RestoreStatus, staleAfter } from "../../api/restore.ts";
+import { type KeyCounts, type KeyProgress, type RestoreSpec, type RestoreStatus, staleAfter } from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
 import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
@@ -27,15 +27,18 @@ export interface Observation {
 
 export interface Report {
   /** The phase is also the reason of the restore's conditions and Events. */
-  phase: Extract<Reason, "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Succeeded" | "Failed">;
+  phase: Extract<Reason, "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Writing" | "Succeeded" | "Failed">;
   message: string;
   after?: number;
+  keys?: KeyCounts;
+  progress?: KeyProgress;
 }
 
 export type Step =
   | ({ kind: "report" } & Report)
   | { kind: "acceptConfirmation" }
-  | { kind: "request"; spec: RestoreSpec; cluster: Target };
+  | { kind: "request"; spec: RestoreSpec; cluster: Target }
+  | { kind: "writeKeys"; progress: KeyProgress; cluster: Target };
 
 /** How long to wait for a missing cluster, or to retry a transient fault. */
 export const retryLimit = 300_000;
@@ -61,7 +64,20 @@ export const hasEnded = (status: RestoreStatus | undefined) =>
 export const ageOf = ({ restore, now }: Observation) =>
   now - Date.parse(restore.status?.confirmedAt ?? restore.metadata.creationTimestamp ?? "");
 
+/** Once a restore of keys has begun, it follows its status and no longer its spec. */
+function continueKeys(progress: KeyProgress, cluster: Target | undefined): Step {
+  const { clusterID = progress.clusterID } = cluster?.status ?? {};
+  if (!cluster || clusterID !== progress.clusterID) {
+    return report("Failed", "the cluster was deleted or rebuilt while its keys were being restored");
+  }
+  const problem = obstacle(cluster);
+  return problem
+    ? report("Writing", `waiting for EtcdCluster "${cluster.object.metadata.name}": ${problem}`)
+    : { kind: "writeKeys", progress, cluster };
+}
+
 function progress({ restore, cluster, now }: Observation): Step | undefined {
+  if (restore.status?.progress) return continueKeys(restore.status.progress, cluster);
   const { rebuild, rebuilds = [], conditions = [] } = cluster?.status ?? {};
   const past = rebuilds.find(({ id }) => id === restore.metadata.uid);
   if (past?.failure) return report("Failed", past.failure);
@@ -82,7 +98,7 @@ function progress({ restore, cluster, now }: Observation): Step | undefined {
 
 /** Refuses a restore that may not be what its author wants now, until a person confirms it. */
 function refusalOf(observation: Observation): Step | undefined {
-  const { restore, receipt, cluster } = observation;
+  const { restore, spec, receipt, cluster } = observation;
   const { uid, annotations = {}, name, namespace, creationTimestamp } = restore.metadata;
   const isStale = cluster && !obstacle(cluster) && ageOf(observation) > staleAfter;
   if (restore.status?.confirmedAt && !isStale) return undefined;
@@ -95,6 +111,7 @@ function refusalOf(observation: Observation): Step | undefined {
     isStale &&
       `the restore has waited since ${restore.status?.confirmedAt ?? creationTimestamp}, and may no longer be wanted`,
     cluster?.status.v2Keys &&
+      !(spec.ok && spec.value.keys) &&
       "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost",
   ].filter(Boolean);
   if (concerns.length === 0) return undefined;

@@ -5,6 +5,7 @@
 import { createHash } from "node:crypto";
 import { qualified } from "../../api/kind.ts";
 import type { RestoreSpec } from "../../api/restore.ts";
+import { blockOf } from "../../api/storage.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import type { EtcdRestore } from "../shared/kinds.ts";
 
@@ -17,7 +18,7 @@ export const ranAnnotation = qualified("ran");
 export function receiptFor({ metadata }: EtcdRestore, spec: RestoreSpec): ConfigMap {
   const source = spec.etcdBackup
     ? `EtcdBackup ${spec.etcdBackup.name}`
-    : (spec.backupStorageType === "ABS" ? spec.abs : spec.s3)?.path;
+    : spec[blockOf[spec.backupStorageType ?? "S3"]]?.path;
   const data = { restore: metadata.name, source: source ?? "", cluster: spec.etcdCluster.name };
   const hash = createHash("sha256").update(JSON.stringify(data)).digest("hex").slice(0, 20);
   return {

@@ -4,6 +4,8 @@ import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
 import { type Scope, skipReason } from "../shared/scope.ts";
 import type { Locate } from "../shared/storage/locate.ts";
 import { acceptConfirmation, cancelRebuild, createReceipt, publish, rebuildOf, request } from "./execute.ts";
+import type { KeyJobs } from "./keys/jobs.ts";
+import { deleteKeyPod } from "./keys/run.ts";
 import { observe } from "./observe.ts";
 import { hasEnded, plan, type Report } from "./plan.ts";
 
@@ -12,6 +14,7 @@ export interface Context {
   scope: Scope;
   locate: Locate;
   now: () => number;
+  keys: KeyJobs;
 }
 
 /** Cancels each rebuild that was requested by a deleted EtcdRestore of this name. */
@@ -45,7 +48,15 @@ export async function reconcile(
     await acceptConfirmation(client, observation);
     return undefined;
   }
-  const report = step.kind === "request" ? await request(context, observation, step, signal) : step;
+  const report =
+    step.kind === "writeKeys"
+      ? context.keys.advance(client, restore, step.cluster, step.progress, signal)
+      : step.kind === "request"
+        ? await request(context, observation, step, signal)
+        : step;
+  const writesKeys = Boolean(restore.status?.progress);
+  if (writesKeys && step.kind !== "writeKeys") context.keys.stop(restore.metadata);
+  if (writesKeys && hasEnded(report)) await deleteKeyPod(client, restore);
   await publish(client, observation, report);
   return report;
 }

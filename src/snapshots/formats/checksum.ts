@@ -5,6 +5,8 @@ import { streamCollector } from "../memory/garbage-collection.ts";
 
 const trailerSize = 32;
 
+const lacksChecksum = (size: number) => size > 0 && size % 512 === 0;
+
 export interface Digest {
   size: number;
   /** The hash of every byte, including etcd's own checksum at the end. */
@@ -36,6 +38,11 @@ export async function* verified(
     held = chunk;
   }
 
+  if (lacksChecksum(size)) {
+    const problem = "is truncated, or is a copy of a member's member/snap/db, which has no checksum";
+    const cure = "to restore such a copy, set skipHashCheck or pass --skip-hash-check";
+    throw new StorageError("CorruptSnapshot", `${name} ${problem}; ${cure}`);
+  }
   if (size <= trailerSize || size % 512 !== trailerSize) {
     const problem = `is truncated or is no etcd snapshot: its ${size} bytes do not end in a checksum`;
     throw new StorageError("CorruptSnapshot", `${name} ${problem}`);
@@ -47,6 +54,18 @@ export async function* verified(
   }
   onVerified?.({ size, sha256: hash.update(trailer).digest("hex") });
   yield held;
+}
+
+/** Appends a checksum to a database that has none. Whoever receives it must then check its pages. */
+export async function* withChecksum(database: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const hash = createHash("sha256");
+  let size = 0;
+  for await (const chunk of database) {
+    size += chunk.length;
+    hash.update(chunk);
+    yield chunk;
+  }
+  if (lacksChecksum(size)) yield hash.digest();
 }
 
 /** Runs `consume` on the verified stream, which it must read to the end. */

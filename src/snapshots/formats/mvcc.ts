@@ -60,6 +60,32 @@ export const userKeyOf = (entry: Entry) => (fieldOf(entry, 1) as Buffer | undefi
 
 export const leaseOf = (entry: Entry) => (fieldOf(entry, 6) as bigint | undefined) ?? 0n;
 
+export const isTombstone = ({ key }: Entry) => key.length > revisionSize;
+
+export interface KeyValue {
+  key: Buffer;
+  value: Buffer;
+  createRevision: number;
+  modRevision: number;
+  version: number;
+  lease: bigint;
+}
+
+/** Decodes the value of a `key` entry. */
+export function keyValueOf(bytes: Buffer): KeyValue {
+  const fields = new Map(fieldsOf(bytes));
+  const buffer = (field: number) => (fields.get(field) as Buffer | undefined) ?? Buffer.alloc(0);
+  const integer = (field: number) => (fields.get(field) as bigint | undefined) ?? 0n;
+  return {
+    key: buffer(1),
+    createRevision: Number(integer(2)),
+    modRevision: Number(integer(3)),
+    version: Number(integer(4)),
+    value: buffer(5),
+    lease: integer(6),
+  };
+}
+
 /** An entry of the bucket `lease`. */
 export function leaseEntry(id: bigint, ttl: number): Entry {
   const key = Buffer.alloc(8);

@@ -18,6 +18,12 @@ export function parsePeriodicName(base: string, name: string): PeriodicName | un
   return Number.isFinite(parsed.time) && periodicName(base, parsed) === name ? parsed : undefined;
 }
 
+/** The path of the periodic backup that wrote this name, or else the name itself. */
+export function baseOf(name: string): string {
+  const base = name.slice(0, Math.max(0, name.lastIndexOf("_v")));
+  return parsePeriodicName(base, name) ? base : name;
+}
+
 /** Whether a backup with this path, one-shot or periodic, writes such a name. */
 export const belongsTo = (base: string, name: string) => name === base || parsePeriodicName(base, name) !== undefined;
 
@@ -32,6 +38,8 @@ export function parseWindowID(id: string): { timeline: string; start: number } |
   const [, timeline, start] = /^([0-9a-f]{12})-(\d{1,16})-[0-9a-f]{4}$/.exec(id) ?? [];
   return timeline ? { timeline, start: Number(start) } : undefined;
 }
+
+export const clusterCopyName = (snapshot: string) => `${snapshot}.cluster`;
 
 export const changesFolder = (base: string) => `${base}_changes/`;
 export const windowFolder = (base: string, window: string) => `${changesFolder(base)}${window}/`;

@@ -9,11 +9,17 @@ export interface Packing {
   keys?: Keys;
 }
 
-type Bytes = AsyncIterable<Buffer>;
+export type Bytes = AsyncIterable<Buffer>;
 export type Pack = (plain: Bytes) => Bytes;
 
-const ageMagic = Buffer.from("age-encryption.org/");
-const zstdMagic = Buffer.from("28b52ffd", "hex");
+/** The bytes by which a format is recognised, and their offset. */
+export interface Magic {
+  bytes: Buffer;
+  at: number;
+}
+
+const ageMagic = { bytes: Buffer.from("age-encryption.org/"), at: 0 };
+const zstdMagic = { bytes: Buffer.from("28b52ffd", "hex"), at: 0 };
 /**
  * Chunks are large because zstd runs in another thread, and on a busy machine each handoff costs more than the work.
  */
@@ -63,13 +69,16 @@ export async function* unpacked(stored: Bytes, name: string, keys?: Keys): Async
   yield* layer(clear, zstdMagic, decompress, ({ message }) => damaged(`it does not decompress (${message})`));
 }
 
+const endOf = ({ at, bytes }: Magic) => at + bytes.length;
+const hasMagic = (start: Buffer, magic: Magic) => start.subarray(magic.at, endOf(magic)).equals(magic.bytes);
+
 /**
  * Decodes `source` with `open` if it starts with `magic`. An error of the source is passed on unchanged, because a lost
  * connection does not mean that the object is damaged.
  */
-async function* layer(
+export async function* layer(
   source: Bytes,
-  magic: Buffer,
+  magic: Magic,
   open: (bytes: Bytes) => Bytes | Promise<Bytes>,
   toDamageError: (error: Error) => Error,
   refuseOther?: () => Error,
@@ -86,9 +95,9 @@ async function* layer(
 
   try {
     let start: Buffer = Buffer.alloc(0);
-    for (let chunk; start.length < magic.length && (chunk = await next());) start = Buffer.concat([start, chunk]);
+    for (let chunk; start.length < endOf(magic) && (chunk = await next());) start = Buffer.concat([start, chunk]);
     const bytes = startingWith(start);
-    const matches = start.subarray(0, magic.length).equals(magic);
+    const matches = hasMagic(start, magic);
     if (!matches && refuseOther) throw refuseOther();
     yield* matches ? await open(bytes) : bytes;
   } catch (error) {
@@ -101,8 +110,8 @@ async function* layer(
 
 export async function isEncrypted(stored: Bytes): Promise<boolean> {
   let start = Buffer.alloc(0);
-  for await (const chunk of stored) if ((start = Buffer.concat([start, chunk])).length >= ageMagic.length) break;
-  return start.subarray(0, ageMagic.length).equals(ageMagic);
+  for await (const chunk of stored) if ((start = Buffer.concat([start, chunk])).length >= endOf(ageMagic)) break;
+  return hasMagic(start, ageMagic);
 }
 
 /** Passes chunks on, and throws at the first chunk that comes after `limit` has been passed. */
@@ -115,7 +124,7 @@ export async function* upTo(source: Bytes, limit: { bytes: number }, refuse: () 
   }
 }
 
-async function* through(bytes: Bytes, transform: () => Transform): AsyncGenerator<Buffer> {
+export async function* through(bytes: Bytes, transform: () => Transform): AsyncGenerator<Buffer> {
   // A fault on either side ends the transform, and is thrown from there.
   yield* pipeline(gathered(bytes), transform(), () => {});
 }

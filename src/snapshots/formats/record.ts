@@ -39,6 +39,10 @@ export interface SnapshotRecord extends Partial<Placement> {
   owner?: Owner;
   /** Counts the snapshots of a path, so that their order does not depend on any clock. */
   sequence?: number;
+  /** Whether the EtcdCluster had `spec.auth`, so that the snapshot holds its users and passwords. */
+  hasAuth?: boolean;
+  /** Whether a copy of the EtcdCluster and its Secrets is stored next to the snapshot. */
+  hasClusterCopy?: boolean;
 }
 
 export const toMetadata = (record: SnapshotRecord): Metadata => ({
@@ -50,6 +54,8 @@ export const toMetadata = (record: SnapshotRecord): Metadata => ({
   startdate: record.startDate,
   ...(record.owner && { owner: formatOwner(record.owner) }),
   ...(record.sequence && { sequence: String(record.sequence) }),
+  ...(record.hasAuth && { auth: "true" }),
+  ...(record.hasClusterCopy && { clustercopy: "true" }),
   ...(record.reading && { counters: btoa(JSON.stringify(record.reading)) }),
   ...(record.window && {
     window: record.window,
@@ -71,6 +77,8 @@ export function fromMetadata(metadata: Metadata): SnapshotRecord | undefined {
     startDate: metadata.startdate ?? "",
     ...(metadata.owner && { owner: parseOwner(metadata.owner) }),
     ...(Number(metadata.sequence) > 0 && { sequence: Number(metadata.sequence) }),
+    ...(metadata.auth && { hasAuth: true }),
+    ...(metadata.clustercopy && { hasClusterCopy: true }),
     ...placementOf(metadata),
   };
 }

@@ -12,6 +12,12 @@ import type { MemoryShare } from "../memory/budget.ts";
 /** The position of a snapshot among a backup's segments. */
 export type ChainStart = Pick<Replay, "base" | "window" | "from">;
 
+/** The segments that follow a snapshot, and the last revision to take from them. */
+export interface Changes {
+  segments: AsyncIterable<Segment>;
+  until: number;
+}
+
 export const describe = ({ revision, time }: Point) => `revision ${revision} (${new Date(time).toISOString()})`;
 
 export class Unrestorable extends StorageError {

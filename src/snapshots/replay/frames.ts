@@ -23,7 +23,7 @@ export function* framePieces(bytes: Buffer): Generator<Buffer> {
   }
 }
 
-export async function* framesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* framesOf(stream: AsyncIterable<Buffer>, largest = Infinity): AsyncGenerator<Buffer> {
   let held: Buffer[] = [];
   let [size, needed] = [0, prefixSize];
   for await (const chunk of stream) {
@@ -33,6 +33,7 @@ export async function* framesOf(stream: AsyncIterable<Buffer>): AsyncGenerator<B
     let rest = Buffer.concat(held);
     for (;;) {
       needed = prefixSize + (rest.length < prefixSize ? 0 : rest.readUInt32BE());
+      if (needed > largest) throw new Error(`a frame is larger than ${largest} bytes`);
       if (rest.length < needed) break;
       yield rest.subarray(prefixSize, needed);
       rest = rest.subarray(needed);

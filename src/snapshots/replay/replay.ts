@@ -70,7 +70,7 @@ async function spoolPuts(revisions: ReturnType<typeof revisionsOf>, spool: strin
 }
 
 /** A snapshot may have run a little past the revision that it is stored as, and so past the one that is wanted. */
-function* historyOf(root: Bucket, until: number): Generator<Entry> {
+export function* historyOf(root: Bucket, until: number): Generator<Entry> {
   for (const entry of root.bucket("key")?.entries() ?? []) {
     if (revisionIn(entry.key) > until) return;
     yield entry;
@@ -148,6 +148,12 @@ async function appendChecksum(file: string) {
   await appendFile(file, hash.digest(), { flush: true });
 }
 
+export function requireUncompacted(root: Bucket, until: number): void {
+  if (compactedAt(root) <= until) return;
+  const nearest = `The nearest point that can be restored is revision ${summarize(root).revision}`;
+  throw new StorageError("OutsideWindow", `the snapshot was compacted past revision ${until}. ${nearest}`);
+}
+
 /** Writes a snapshot of revision `until` to `output`, with earlier revisions compacted. A failure leaves no file. */
 export async function applySegments(
   snapshot: string,
@@ -158,13 +164,7 @@ export async function applySegments(
   using database = openBolt(snapshot);
   const { root, pageSize } = database;
   const { revision } = summarize(root);
-  if (compactedAt(root) > until) {
-    const problem = `the snapshot was compacted past revision ${until}`;
-    throw new StorageError(
-      "OutsideWindow",
-      `${problem}. The nearest point that can be restored is revision ${revision}`,
-    );
-  }
+  requireUncompacted(root, until);
   const spool = `${output}.changes`;
   try {
     const index = await spoolPuts(revisionsOf(segments, revision, until), spool);

@@ -7,17 +7,17 @@ import { pipeline } from "node:stream/promises";
 import type { StoredSegment } from "../catalog/list-segments.ts";
 import { chainKeys, readSegment } from "../catalog/read-segment.ts";
 import type { Point } from "../catalog/windows.ts";
-import { verified } from "../formats/checksum.ts";
 import { summarizeDatabase } from "../formats/database.ts";
 import type { Keys } from "../formats/keys.ts";
 import { parseSegmentName } from "../formats/names.ts";
-import { unpacked } from "../formats/packing.ts";
+import { plainSnapshot, requireSoundDatabase } from "../formats/snapshot.ts";
 import { parseTie, parseTieName } from "../formats/tie.ts";
 import { describe, Unrestorable } from "./chain.ts";
 import { applySegments } from "./replay.ts";
 
 export interface Unpacking {
   keys?: Keys;
+  skipHashCheck?: boolean;
   /** A copy of a backup's `_changes` folder, or of one window in it. */
   changes?: string;
   revision?: number;
@@ -42,8 +42,9 @@ export async function unpack(input: string, output: string, options: Unpacking):
   const keys = await chainKeys(files, input, options.keys);
   await using scratch = await mkdtempDisposable(path.join(path.dirname(output), ".unpack-"));
   let result = path.join(scratch.path, "plain");
-  const plain = verified(unpacked(files.get(input), input, keys), input);
+  const plain = plainSnapshot(files.get(input), input, { ...options, keys });
   await pipeline(plain, createWriteStream(result, { mode: 0o600, flush: true }));
+  if (options.skipHashCheck) requireSoundDatabase(result);
 
   if (changes) {
     const chain = await chainOf(input, changes);

@@ -5,6 +5,7 @@ import { StorageError } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Entry, inOrder, listPeriodic, listWindows, withRecords } from "../catalog/catalog.ts";
 import { hasKnownWriter, ownershipOf, type Writer } from "../catalog/ownership.ts";
+import { clusterCopyName } from "../formats/names.ts";
 import type { SnapshotRecord } from "../formats/record.ts";
 import { orphansOf } from "./orphans.ts";
 
@@ -44,10 +45,13 @@ export async function prune(
   const entries = await withRecords(store, base, listed);
   const isOwn = ownershipOf(writer, entries);
   const keys = new Set(expired(entries.filter(isOwn), latest, retention, now).map(({ key }) => key));
+  const copies = entries.filter(({ key, record }) => keys.has(key) && record?.hasClusterCopy);
+  // The copies go first, because only their snapshots show that they exist.
+  const copyFailure = await removeAll(store, copies.map(({ key }) => clusterCopyName(key)));
   const failure = await removeAll(store, keys);
   const kept = entries.filter(({ key }) => !keys.has(key));
   const segmentFailure = await removeAll(store, orphansOf(store, base, windows, kept, isOwn));
-  return { expired: [...keys], failure: failure ?? segmentFailure };
+  return { expired: [...keys], failure: failure ?? copyFailure ?? segmentFailure };
 }
 
 /**

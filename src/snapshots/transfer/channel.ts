@@ -4,10 +4,10 @@
  */
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { createServer, request, type RequestOptions, type Server } from "node:https";
+import { type Agent, createServer, request, type RequestOptions, type Server } from "node:https";
 import { pipeline } from "node:stream/promises";
 import { readBody } from "../../etcd/metrics.ts";
-import { StorageError } from "../../stores/error.ts";
+import { isStorageReason, StorageError } from "../../stores/error.ts";
 
 export const channelPort = 2382;
 
@@ -15,15 +15,14 @@ export interface Channel {
   host: string;
   port: number;
   key: Buffer;
+  /** By default, each call has a connection of its own. */
+  agent?: Agent;
 }
 
 // TLS 1.3 would let a server fall back from the shared key to any publicly signed certificate.
 const sharedKeyOnly = { ciphers: "ECDHE-PSK-CHACHA20-POLY1305", maxVersion: "TLSv1.2" } as const;
 export const silenceLimit = 60_000;
-const badSnapshot = 422;
-
-/** These errors concern the segments. They keep their reason, or a recovery would skip a snapshot that is intact. */
-const chainFaults = ["OutsideWindow", "MissingSegment", "CorruptSegment"] as const;
+const storageFault = 422;
 
 export type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
@@ -35,15 +34,20 @@ export async function listenOn(
     handle(incoming, response).catch((error: unknown) => {
       if (response.headersSent) return response.destroy();
       if (error instanceof StorageError) response.setHeader("reason", error.reason);
-      return response.writeHead(error instanceof StorageError ? badSnapshot : 500).end((error as Error).message);
+      return response.writeHead(error instanceof StorageError ? storageFault : 500).end((error as Error).message);
     });
   });
   await once(server.setTimeout(silenceLimit).listen(port, host), "listening");
   return server;
 }
 
+/** Work on a large file can outlast the caller's idle timeout, so this sends it 102 Processing until it is disposed of. */
+export function keepCallerWaiting(request: IncomingMessage, response: ServerResponse): Disposable {
+  return setInterval(() => request.complete && response.writeProcessing(), silenceLimit / 4);
+}
+
 export async function call(
-  { host, port, key }: Channel,
+  { host, port, key, agent }: Channel,
   method: "GET" | "HEAD" | "PUT",
   signal: AbortSignal,
   body: AsyncIterable<Buffer> | Buffer[] = [],
@@ -53,13 +57,13 @@ export async function call(
     pskCallback: () => ({ psk: key, identity: "etcd-operator" }),
     checkServerIdentity: () => undefined,
   };
-  const options: RequestOptions = { host, port, method, headers, signal, agent: false, timeout: silenceLimit };
+  const options: RequestOptions = { host, port, method, headers, signal, agent: agent ?? false, timeout: silenceLimit };
   const outgoing = request({ ...options, ...sharedKeyOnly, ...identity });
   outgoing.on("timeout", () => outgoing.destroy(new Error(`${host} went silent`)));
   const answered = once(outgoing, "response") as Promise<[IncomingMessage]>;
   const [[response]] = await Promise.all([answered, pipeline(body, outgoing)]);
   if (response.statusCode === 200) return response;
   const problem = (await readBody(response)) || `${host} answered ${response.statusCode}`;
-  const reason = chainFaults.find((fault) => fault === response.headers["reason"]) ?? "CorruptSnapshot";
-  throw response.statusCode === badSnapshot ? new StorageError(reason, problem) : new Error(problem);
+  const { reason } = response.headers;
+  throw isStorageReason(reason) ? new StorageError(reason, problem) : new Error(problem);
 }

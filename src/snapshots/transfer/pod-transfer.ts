@@ -10,15 +10,19 @@ import type { Replay } from "../../api/storage.ts";
 import { releaseOf } from "../../etcd/versions.ts";
 import { StorageError } from "../../stores/error.ts";
 import { verified } from "../formats/checksum.ts";
-import { checkDatabase, summarizeDatabase } from "../formats/database.ts";
+import { summarizeDatabase } from "../formats/database.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
+import { damageIn, requireSoundDatabase } from "../formats/snapshot.ts";
 import { frame, framePieces, framesOf } from "../replay/frames.ts";
+import type { Changes } from "../replay/chain.ts";
 import { applySegments } from "../replay/replay.ts";
-import { call, type Channel, type Handler, silenceLimit } from "./channel.ts";
+import { call, type Channel, type Handler, keepCallerWaiting } from "./channel.ts";
 
 /** With this header, the body is in frames: the snapshot's pieces, an empty one, and then a segment in each. */
 const replayHeader = "replay-until";
 const orLaterHeader = "replay-or-later";
+/** The sender may have added the checksum itself, so it proves nothing about the database. */
+const checkHeader = "check-pages";
 
 /** Says why etcd `version` cannot open a snapshot from etcd `writer`. etcd itself does not always detect this. */
 function versionProblem(writer: string | undefined, version: string): string | undefined {
@@ -27,37 +31,43 @@ function versionProblem(writer: string | undefined, version: string): string | u
   return `the snapshot is from etcd 3.${minor}, which is newer than the cluster's ${version}; raise spec.version`;
 }
 
-function problemWith(file: string, version: string): string | undefined {
+function problemWith(file: string, version: string | undefined): string | undefined {
   try {
-    return versionProblem(summarizeDatabase(file).clusterVersion, version);
+    const { clusterVersion } = summarizeDatabase(file);
+    return version && versionProblem(clusterVersion, version);
   } catch (error) {
     return `the snapshot cannot be read: ${(error as Error).message}`;
   }
 }
 
-async function saveSnapshot(bytes: AsyncIterable<Buffer>, file: string, version: string) {
-  await pipeline(verified(bytes, "the snapshot"), createWriteStream(file, { flush: true }));
-  const problem = problemWith(file, version);
-  if (problem) throw new StorageError("CorruptSnapshot", problem);
-}
-
-async function saveChain(request: IncomingMessage, file: string, version: string, until: number) {
-  const frames = framesOf(request);
+/**
+ * Saves the request's snapshot as `file`, calls `use` with the changes that follow it, if any, and deletes the file.
+ * With a `version`, the snapshot must suit that release of etcd.
+ */
+export async function withReceived<T>(
+  request: IncomingMessage,
+  { file, version }: { file: string; version?: string },
+  use: (changes?: Changes) => Promise<T>,
+): Promise<T> {
+  const until = Number(request.headers[replayHeader]);
+  const frames = until ? framesOf(request) : undefined;
   async function* part() {
-    for (let next = await frames.next(); next.value?.length; next = await frames.next()) yield next.value as Buffer;
+    for (let next = await frames?.next(); next?.value?.length; next = await frames?.next()) yield next.value as Buffer;
   }
   async function* segments() {
     for await (const bytes of part()) yield decodeSegment(bytes, "a segment");
   }
-  const snapshot = `${file}.base`;
   try {
-    await saveSnapshot(part(), snapshot, version);
-    const held = request.headers[orLaterHeader] === "true" ? summarizeDatabase(snapshot).revision : 0;
-    await applySegments(snapshot, segments(), Math.max(until, held), file);
+    await pipeline(verified(frames ? part() : request, "the snapshot"), createWriteStream(file, { flush: true }));
+    const problem = problemWith(file, version);
+    if (problem) throw new StorageError("CorruptSnapshot", problem);
+    if (request.headers[checkHeader] === "true") requireSoundDatabase(file);
+    const held = request.headers[orLaterHeader] === "true" ? summarizeDatabase(file).revision : 0;
+    return await use(frames && { segments: segments(), until: Math.max(until, held) });
   } finally {
-    await rm(snapshot, { force: true });
+    await rm(file, { force: true });
     // The sender reads the answer only once it has sent everything.
-    for await (const _ of frames);
+    for await (const _ of frames ?? []);
   }
 }
 
@@ -66,28 +76,15 @@ export function receiver(file: string, version: string, onReceived: () => void):
   let attempts = 0;
   return async (request, response) => {
     // An operator that has lost its Lease may still be sending when its successor begins.
-    const partial = `${file}.${attempts++}`;
-    const until = Number(request.headers[replayHeader]);
-    // Rewriting a large database can outlast the sender's idle timeout, so send it 102 Processing meanwhile.
-    const keepAlive = setInterval(() => request.complete && response.writeProcessing(), silenceLimit / 4);
-    try {
-      await (until ? saveChain(request, partial, version, until) : saveSnapshot(request, partial, version));
-      await rename(partial, file);
-    } finally {
-      clearInterval(keepAlive);
-      await rm(partial, { force: true });
-    }
+    const replayed = `${file}.${attempts++}`;
+    const snapshot = `${replayed}.base`;
+    using _ = keepCallerWaiting(request, response);
+    await withReceived(request, { file: snapshot, version }, async (changes) => {
+      if (changes) await applySegments(snapshot, changes.segments, changes.until, replayed);
+      await rename(changes ? replayed : snapshot, file);
+    });
     response.end(onReceived);
   };
-}
-
-function damageIn(database: string): StorageError | undefined {
-  try {
-    checkDatabase(database);
-    return undefined;
-  } catch (error) {
-    return new StorageError("CorruptSnapshot", `the database cannot be read: ${(error as Error).message}`);
-  }
 }
 
 /** An etcd that starts without quorum, or fails to start, writes nothing, so its file can be read as it is. */
@@ -111,8 +108,8 @@ export function serveDatabase(database: string): Handler {
   };
 }
 
-export async function sendSnapshot(to: Channel, snapshot: AsyncIterable<Buffer>, signal: AbortSignal) {
-  (await call(to, "PUT", signal, snapshot)).resume();
+export async function sendSnapshot(to: Channel, snapshot: AsyncIterable<Buffer>, signal: AbortSignal, checkPages = false) {
+  (await call(to, "PUT", signal, snapshot, { [checkHeader]: String(checkPages) })).resume();
 }
 
 /** The receiver brings the snapshot forward to the revision of `replay`. */

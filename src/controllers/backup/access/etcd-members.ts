@@ -1,5 +1,6 @@
 /** Picks the member to take a snapshot from, and works out whose data it holds. */
 import { isIP } from "node:net";
+import { wantsAuth } from "../../../api/auth-policy.ts";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { connect, type Endpoint } from "../../../etcd/connection.ts";
 import { currentRevision } from "../../../etcd/history.ts";
@@ -7,7 +8,7 @@ import { describe, type SnapshotOrigin, snapshotOrigins } from "../../../etcd/sn
 import type { KubeClient } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
 import { readClientCredentials } from "../../shared/certificates.ts";
-import { clusters } from "../../shared/kinds.ts";
+import { clusters, type EtcdCluster, specOf } from "../../shared/kinds.ts";
 import { type Scope, watchedNamespace } from "../../shared/scope.ts";
 import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../model/addresses.ts";
 import type { Source } from "../model/config.ts";
@@ -20,7 +21,7 @@ export interface EtcdAccess {
 }
 
 /** `cluster` is the name of the EtcdCluster, if the member belongs to one. */
-export type Origin = SnapshotOrigin & { lineage: string; cluster?: string };
+export type Origin = SnapshotOrigin & { lineage: string; cluster?: string; hasAuth?: boolean };
 
 type Origins = [Origin, ...Origin[]];
 
@@ -53,7 +54,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
   const notReady = (problem: string) => new BackupError("ClusterNotReady", `EtcdCluster "${name}" ${problem}`);
   const cluster = await client.get(clusters, { namespace, name });
   if (!cluster) throw notReady(`does not exist in namespace ${namespace}`);
-  const { clusterID, lineage } = readClusterStatus(cluster.status);
+  const { clusterID } = readClusterStatus(cluster.status);
   if (!clusterID) throw notReady("has not formed yet");
   const endpoints = await clusterEndpoints(client, cluster);
   if (endpoints.length === 0) throw notReady("has no running member");
@@ -62,7 +63,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
     sameID(clusterID, member.clusterID),
   );
   if (!origin) throw notReady("is being rebuilt");
-  return ofLineage([origin, ...others], lineage, name);
+  return ofLineage([origin, ...others], cluster);
 }
 
 async function fromAddresses(
@@ -95,11 +96,15 @@ async function fromAddresses(
   }
   const known = await client.list(clusters, { namespace: confined ? namespace : watchedNamespace(scope) });
   const ours = known.find(({ status }) => sameID(readClusterStatus(status).clusterID, origin.clusterID));
-  return ofLineage([origin, ...others], readClusterStatus(ours?.status).lineage, ours?.metadata.name);
+  return ofLineage([origin, ...others], ours);
 }
 
-const ofLineage = (members: [SnapshotOrigin, ...SnapshotOrigin[]], lineage?: string, cluster?: string) =>
-  members.map((member) => ({ ...member, cluster, lineage: lineage || member.clusterID })) as Origins;
+function ofLineage(members: [SnapshotOrigin, ...SnapshotOrigin[]], cluster?: EtcdCluster) {
+  const { lineage } = readClusterStatus(cluster?.status);
+  const spec = cluster && specOf(cluster);
+  const known = { cluster: cluster?.metadata.name, hasAuth: spec?.ok && wantsAuth(spec.value) };
+  return members.map((member) => ({ ...member, ...known, lineage: lineage || member.clusterID })) as Origins;
+}
 
 const answering = (endpoints: Endpoint[], signal: AbortSignal) =>
   snapshotOrigins(endpoints, signal).catch((error: Error) => {

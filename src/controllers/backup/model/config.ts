@@ -23,6 +23,7 @@ export interface BackupConfig {
   continuous?: { flushInterval: number };
   compression?: "zstd";
   keySecret?: string;
+  includeCluster?: boolean;
 }
 
 export type ParsedConfig =
@@ -62,5 +63,6 @@ function configOf(spec: BackupSpec): BackupConfig {
     continuous: spec.continuous && { flushInterval: milliseconds(spec.continuous.flushInterval ?? "1s") },
     compression: spec.compression === "zstd" ? "zstd" : undefined,
     keySecret: spec.encryption?.secret,
+    includeCluster: spec.includeCluster,
   };
 }

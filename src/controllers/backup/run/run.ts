@@ -18,6 +18,7 @@ import { checkStored, saveSnapshot } from "../../../snapshots/transfer/save-snap
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath, parsePath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
+import { storageClassOf } from "../../shared/storage/destination.ts";
 import { findOrigins } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
@@ -25,6 +26,7 @@ import { streamDuringUpload } from "../continuous/session.ts";
 import { type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
 import { chooseWindow } from "./choose-window.ts";
+import { saveClusterCopy } from "./cluster-copy.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";
 
 export interface Run extends BackupContext {
@@ -52,7 +54,9 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
   const timeoutMessage = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
   // A store that does not answer must fail before the run takes memory that other backups wait for.
   await withStore(run, config.timeout, timeoutMessage, signal, (store) =>
-    store.stat(config.destination.key).catch(ignoring("AccessDenied")),
+    store.stat(config.destination.key).catch((error: unknown) =>
+      failedWith(error, "BucketNotFound") && store.createBucket ? store.createBucket() : ignoring("AccessDenied")(error),
+    ),
   );
 
   // Stream changes during the upload, because there could be too many to catch up with afterwards.
@@ -64,6 +68,7 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
       const packed = { ...run, ...(await packagingOf(run)) };
       const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
       await tie(store, config.destination.key, stored);
+      if (stored.record.hasClusterCopy) await saveClusterCopy(packed, store, stored.key);
       return stored;
     }),
   );
@@ -133,7 +138,7 @@ async function save(
   const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
   const memory = access.memory.shareOf(namespace, signal);
   const placed = config.continuous && (await chooseWindow({ ...run, memory }, store, origins, snapshots, signal));
-  const { endpoint, revision, lineage, clusterID, version } = placed?.origin ?? origins[0];
+  const { endpoint, revision, lineage, clusterID, version, hasAuth } = placed?.origin ?? origins[0];
   const record = {
     ...placed?.placement,
     lineage,
@@ -144,6 +149,8 @@ async function save(
     owner: writer.owner,
     sequence: config.schedule && readable && nextSequence(readable),
     startDate: timestamp(started),
+    hasAuth,
+    hasClusterCopy: config.includeCluster,
   };
   const key = config.schedule
     ? periodicName(config.destination.key, { revision, time: started })
@@ -160,8 +167,7 @@ async function save(
   if (existing && !config.overwrite) throw exists;
   await run.recordAttempt({ path, startDate: record.startDate });
   if (placed?.newWindow) onNewWindow(placed.newWindow);
-  const { type, block } = config.destination;
-  const storageClass = type === "S3" ? block.storageClass : block.accessTier;
+  const storageClass = storageClassOf(config.destination);
   const transfer = { from: endpoint, to: store, key, record, overwrite: config.overwrite, storageClass, pack };
   const digest = await saveSnapshot(transfer, signal).catch(async (error: unknown) => {
     if (!failedWith(error, "ObjectExists")) throw error;

@@ -66,7 +66,7 @@ export async function sendStored(
 ): Promise<void> {
   using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
   const snapshot = readSnapshot(access, namespace, location, signal);
-  if (!replay) return await sendSnapshot(to, snapshot, signal);
+  if (!replay) return await sendSnapshot(to, snapshot, signal, location.skipHashCheck);
   return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
 }
 

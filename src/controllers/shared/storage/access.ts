@@ -3,15 +3,19 @@ import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
 import { MemoryBudget } from "../../../snapshots/memory/budget.ts";
 import type { LivePoint } from "../../../snapshots/replay/restore-point.ts";
+import { openVolume, type VolumeServer } from "../../../snapshots/transfer/volume.ts";
 import { readAwsSecret } from "../../../stores/aws-secret.ts";
 import { blobEndpoint, readAzureSecret } from "../../../stores/azure-secret.ts";
 import { StorageError } from "../../../stores/error.ts";
+import { gcsEndpoint, readGcpSecret } from "../../../stores/gcp-secret.ts";
 import { openStore } from "../../../stores/open.ts";
+import { ossConfig } from "../../../stores/oss.ts";
 import { formatPath, parseEndpoint } from "../../../stores/path.ts";
 import type { Store, StoreConfig } from "../../../stores/store.ts";
 import { asTrustAnchor, readPem, writePem } from "../pem.ts";
 import { type IdentityGrant, requireGrant } from "./cloud-identity.ts";
-import type { Destination } from "./destination.ts";
+import { blockOf } from "../../../api/storage.ts";
+import { type Destination, secretFields, secretsOf } from "./destination.ts";
 
 export interface StorageAccess {
   client: KubeClient;
@@ -21,7 +25,13 @@ export interface StorageAccess {
   kubernetesID: string;
   /** Asks a running cluster for its revision, to show that it has written nothing since a time that is asked for. */
   livePoint?: (client: KubeClient, cluster: ObjectRef, signal: AbortSignal) => Promise<LivePoint | undefined>;
+  /** Starts the Pod that serves a PersistentVolumeClaim, unless it is running. */
+  volumeServer?: (client: KubeClient, claim: ObjectRef, signal: AbortSignal) => Promise<VolumeServer>;
 }
+
+export type ReadSecret = (name: string) => Promise<Record<string, Buffer>>;
+
+type CloudDestination = Destination & { type: keyof typeof secretFields };
 
 /** The caller closes the store. */
 export async function openDestination(
@@ -30,31 +40,49 @@ export async function openDestination(
   destination: Destination,
   signal: AbortSignal,
 ): Promise<Store> {
-  return openStore(await storeConfig(access, namespace, destination), signal);
+  if (destination.type !== "Volume") return openStore(await storeConfig(access, namespace, destination), signal);
+  const { client, volumeServer } = access;
+  const name = destination.bucket;
+  if (!volumeServer) {
+    throw new StorageError("StoreUnreachable", "the operator does not know its own image; start it with --operator-image");
+  }
+  return openVolume(name, async () => {
+    const { host, secret } = await volumeServer(client.withSignal(signal), { namespace, name }, signal);
+    return { host, key: (await readSecret(client, namespace, secret))["key"] };
+  }, signal);
 }
 
+/** Every endpoint that the operator sends a request to is the `endpoint` of a result of this function. */
 export async function storeConfig(
   access: StorageAccess,
   namespace: string,
-  destination: Destination,
+  destination: CloudDestination,
 ): Promise<StoreConfig> {
-  const { type, block, bucket, endpoint } = destination;
-  const secretName = type === "S3" ? block.awsSecret : block.absSecret;
-  if (!secretName) return ownIdentity(access, namespace, destination);
+  const read: ReadSecret = (name) => readSecret(access.client, namespace, name);
+  return (await configFromSecrets(destination, read)) ?? ownIdentity(access, namespace, destination);
+}
 
-  const origin = `Secret "${secretName}"`;
-  const files = await readSecret(access.client, namespace, secretName);
-  const ca = block.caSecret ? await readCaCertificates(access.client, namespace, block.caSecret) : undefined;
+/** Undefined if the destination names no Secret with credentials. */
+export async function configFromSecrets(destination: CloudDestination, read: ReadSecret): Promise<StoreConfig | undefined> {
+  const { type, block, bucket, endpoint } = destination;
+  const names = secretsOf(destination);
+  if (!names.credentials) return undefined;
+
+  const origin = `Secret "${names.credentials}"`;
+  const files = await read(names.credentials);
+  const common = { bucket, origin, ca: names.ca && caCertificatesIn(names.ca, await read(names.ca)) };
+  if (type === "OSS") return { ...common, ...ossConfig(origin, files, endpoint) };
+  if (type === "GCS") {
+    return { type, ...common, credentials: readGcpSecret(origin, files), endpoint: endpoint ?? gcsEndpoint };
+  }
   if (type === "ABS") {
     const account = readAzureSecret(origin, files);
-    return { type, bucket, origin, ca, credentials: account.credentials, endpoint: endpoint ?? account.endpoint };
+    return { type, ...common, credentials: account.credentials, endpoint: endpoint ?? account.endpoint };
   }
   const { credentials, region, ...profile } = readAwsSecret(origin, files);
   return {
     type,
-    bucket,
-    origin,
-    ca,
+    ...common,
     credentials,
     region,
     endpoint: endpoint ?? (profile.endpoint && parseEndpoint(profile.endpoint)),
@@ -64,9 +92,10 @@ export async function storeConfig(
 }
 
 /** Only the operator's environment sets the endpoint and CAs, so that a spec cannot send its credentials elsewhere. */
-function ownIdentity({ identityGrants }: StorageAccess, namespace: string, destination: Destination): StoreConfig {
+function ownIdentity({ identityGrants }: StorageAccess, namespace: string, destination: CloudDestination): StoreConfig {
   const { type, block, bucket } = destination;
-  const secretField = type === "S3" ? "s3.awsSecret" : "abs.absSecret";
+  const secretField = `${blockOf[type]}.${secretFields[type]}`;
+  if (type === "OSS") throw new StorageError("InvalidSpec", `storage type OSS needs ${secretField}`);
   if (destination.endpoint || block.caSecret) {
     const problem = "the operator's own identity is never used with an endpoint or caSecret from a spec";
     throw new StorageError("IdentityNotAllowed", `${problem}; set ${secretField}`);
@@ -82,6 +111,7 @@ function ownIdentity({ identityGrants }: StorageAccess, namespace: string, desti
       kmsKeyID: block.kmsKeyID,
     };
   }
+  if (type === "GCS") return { type, ...own, endpoint: gcsEndpoint };
   const { AZURE_STORAGE_ACCOUNT: account, AZURE_STORAGE_SERVICE_ENDPOINT: endpoint } = process.env;
   if (endpoint) return { type, ...own, endpoint: parseEndpoint(endpoint) };
   if (account) return { type, ...own, endpoint: blobEndpoint(account) };
@@ -99,8 +129,7 @@ export async function readSecret(client: KubeClient, namespace: string, name: st
   );
 }
 
-async function readCaCertificates(client: KubeClient, namespace: string, name: string): Promise<string> {
-  const files = await readSecret(client, namespace, name);
+function caCertificatesIn(name: string, files: Record<string, Buffer>): string {
   const blocks = readPem(files["ca.crt"] ?? Buffer.alloc(0)).blocks.filter(({ label }) => label === "CERTIFICATE");
   if (blocks.length > 0) return String(writePem(blocks.map(({ der }) => asTrustAnchor({ raw: der }))));
   const keys = Object.keys(files).join(", ") || "none";

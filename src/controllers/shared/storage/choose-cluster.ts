@@ -21,9 +21,7 @@ export interface Wanted {
 const pluginFlags = { lineage: "--lineage", clusterID: "--cluster-id" };
 
 const selectorCure = ({ backup }: Wanted, field: keyof typeof pluginFlags) =>
-  backup
-    ? `Set etcdBackup.${field} to one of them, or pass ${pluginFlags[field]} to kubectl etcd restore`
-    : `Name an EtcdBackup with this path, which may be suspended, and set etcdBackup.${field}`;
+  `Set ${backup ? "etcdBackup." : ""}${field} to one of them, or pass ${pluginFlags[field]} to kubectl etcd`;
 
 const newestOf = ({ startDate, revision }: SnapshotRecord) => `the newest from ${startDate} at revision ${revision}`;
 

@@ -1,28 +1,33 @@
-/** Parses a spec's storage type and its `s3` or `abs` block into a destination. It does no I/O. */
-import { type AbsBlock, blockOf, type S3Block, type SnapshotLocation, type StorageType } from "../../../api/storage.ts";
+/** Parses a spec's storage type and its block into a destination. It does no I/O. */
+import { blockOf, type SnapshotLocation, type StorageBlocks, type StorageType } from "../../../api/storage.ts";
 import { StorageError } from "../../../stores/error.ts";
 import { formatPath, type ObjectPath, parseEndpoint, parsePath } from "../../../stores/path.ts";
 
-export type Destination = ObjectPath & { endpoint?: string } & (
-    { type: "S3"; block: S3Block } | { type: "ABS"; block: AbsBlock }
-  );
+type Typed = { [Type in StorageType]: { type: Type; block: NonNullable<StorageBlocks[(typeof blockOf)[Type]]> } };
 
-const compatibleEndpoints = { GCS: "https://storage.googleapis.com", OSS: "https://s3.oss-<region>.aliyuncs.com" };
+/** For a volume, `bucket` is the name of the PersistentVolumeClaim. */
+export type Destination = ObjectPath & { endpoint?: string } & Typed[StorageType];
 
-export function destinationOf(type: StorageType, { s3, abs }: { s3?: S3Block; abs?: AbsBlock }): Destination {
-  if (type === "GCS" || type === "OSS") {
-    const cure = `use type S3 with its S3-compatible endpoint, s3.endpoint: ${compatibleEndpoints[type]}, and an HMAC access key`;
-    throw new StorageError("UnsupportedStorage", `storage type ${type} is not supported; ${cure}`);
-  }
-  if (type === "S3" && s3) return { type, block: s3, ...addressOf(s3) };
-  if (type === "ABS" && abs) return { type, block: abs, ...addressOf(abs) };
-  throw new StorageError("InvalidSpec", `storage type ${type} needs the ${blockOf[type]} block`);
+export function destinationOf(type: StorageType, blocks: StorageBlocks): Destination {
+  const block: { path?: string; endpoint?: string } | undefined = blocks[blockOf[type]];
+  if (!block) throw new StorageError("InvalidSpec", `storage type ${type} needs the ${blockOf[type]} block`);
+  const endpoint = block.endpoint ? parseEndpoint(block.endpoint) : undefined;
+  return { type, block, ...parsePath(block.path ?? ""), endpoint } as Destination;
 }
 
-const addressOf = ({ path, endpoint }: S3Block | AbsBlock) => ({
-  ...parsePath(path),
-  endpoint: endpoint ? parseEndpoint(endpoint) : undefined,
-});
+/** The field of each block that names the Secret with the store's credentials. */
+export const secretFields = { S3: "awsSecret", ABS: "absSecret", GCS: "gcpSecret", OSS: "ossSecret" } as const;
+
+export function secretsOf({ type, block }: Destination): { credentials?: string; ca?: string } {
+  if (type === "Volume") return {};
+  const names: Partial<Record<(typeof secretFields)[typeof type], string>> = block;
+  return { credentials: names[secretFields[type]] || undefined, ca: block.caSecret || undefined };
+}
+
+export function storageClassOf({ type, block }: Destination): string | undefined {
+  if (type === "S3") return block.storageClass;
+  return type === "ABS" ? block.accessTier : undefined;
+}
 
 /** Returns the location of another object in the same bucket, with the same credentials and endpoint. */
 export function locationOf({ type, block, bucket }: Destination, key: string): SnapshotLocation {

@@ -7,12 +7,12 @@ import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { Unrestorable } from "../../../snapshots/replay/chain.ts";
 import { type Archive, type Chain, resolveChain, type RestoreTarget } from "../../../snapshots/replay/restore-point.ts";
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
-import { formatPath } from "../../../stores/path.ts";
+import { formatPath, type ObjectPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import { backups } from "../kinds.ts";
 import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
 import { chooseEntries, type Wanted } from "./choose-cluster.ts";
-import { type Destination, destinationOf, locationOf } from "./destination.ts";
+import { destinationOf, locationOf } from "./destination.ts";
 import { readKeys } from "./encryption-keys.ts";
 
 export interface FoundSnapshot {
@@ -39,6 +39,11 @@ export type Locate = (namespace: string, source: SnapshotSource, search: Search)
 
 const searchTime = 120_000;
 
+const whoseData = ({ etcdBackup, lineage, clusterID }: SnapshotSource) => ({
+  lineage: etcdBackup?.lineage ?? lineage,
+  clusterID: etcdBackup?.clusterID ?? clusterID,
+});
+
 /** Throws if there is nothing to restore, or if it is unclear whose data is meant. */
 export async function locateSnapshot(
   access: StorageAccess,
@@ -58,7 +63,7 @@ export async function locateSnapshot(
     const restoreTarget = { revision, time: time ? Date.parse(time) : undefined };
     const wanted: Wanted = {
       subject: backup ? `EtcdBackup "${backup.metadata.name}"` : `"${formatPath(destination)}"`,
-      asked: source.etcdBackup ?? {},
+      asked: whoseData(source),
       backup: backup && { ...backup.metadata, namespace, kubernetes: access.kubernetesID },
       target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
       ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
@@ -71,7 +76,7 @@ export async function locateSnapshot(
       restoreTarget,
     );
     const { key, size, record } = snapshot;
-    const location = { ...locationOf(destination, key), encryption };
+    const location = { ...locationOf(destination, key), encryption, skipHashCheck: source.skipHashCheck };
     return { location, path: formatPath({ bucket, key }), size, record, replay };
   } finally {
     store.close();
@@ -96,9 +101,9 @@ async function salvage(archive: Archive, restoreTarget: RestoreTarget): Promise<
 }
 
 /** Returns the snapshots that could be restored, newest first. */
-async function candidates(
+export async function candidates(
   store: Store,
-  destination: Destination,
+  destination: ObjectPath,
   wanted: Wanted,
   restoreTarget: RestoreTarget,
   skip: string[],
@@ -115,7 +120,7 @@ async function candidates(
   if (entries.length > 0) throw new StorageError("CorruptSnapshot", `no backup is intact: tried ${skip.join(", ")}`);
   const problem = wanted.backup
     ? `${wanted.subject} has no snapshot at "${formatPath(destination)}"`
-    : `${wanted.subject} does not exist; check the path, which for a periodic backup ends in a revision and a time`;
+    : `${wanted.subject} does not exist; check the path with kubectl etcd snapshots`;
   throw new StorageError("ObjectNotFound", problem);
 }
 
@@ -130,8 +135,8 @@ async function readPath(store: Store, base: string, listed: Entry[], restoreTarg
   return oneShot ? inOrder([oneShot, ...periodic]) : periodic;
 }
 
-/** A path names a continuous backup, or else one object, which is restored as it is. */
-export async function atPath(store: Store, destination: Destination, restoreTarget: RestoreTarget): Promise<Entry[]> {
+/** A path names a continuous backup, or else one object, which is restored as it is, or else a periodic backup. */
+export async function atPath(store: Store, destination: ObjectPath, restoreTarget: RestoreTarget): Promise<Entry[]> {
   const { key } = destination;
   // Credentials that may read one object need not be able to list.
   const listed = (await listPeriodic(store, key).catch(ignoring("AccessDenied", "WrongCredentials"))) ?? [];
@@ -141,11 +146,12 @@ export async function atPath(store: Store, destination: Destination, restoreTarg
   }
 
   const single = entries.find((entry) => entry.key === key);
-  if (single && (restoreTarget.revision ?? restoreTarget.time) !== undefined) {
+  if (!single) return entries;
+  if ((restoreTarget.revision ?? restoreTarget.time) !== undefined) {
     const cure = "give the path of a continuous backup as its EtcdBackup has it, or leave target out";
     throw new StorageError("InvalidSpec", `"${formatPath(destination)}" is a single snapshot; ${cure}`);
   }
-  return single ? [{ ...single, record: single.record && { ...single.record, window: undefined } }] : [];
+  return [{ ...single, record: single.record && { ...single.record, window: undefined } }];
 }
 
 async function originOf({ client }: StorageAccess, namespace: string, source: SnapshotSource) {

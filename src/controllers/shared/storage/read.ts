@@ -1,9 +1,8 @@
 /** Reads a snapshot and its changes from their store, however they are compressed or encrypted. */
 import type { Replay, SnapshotLocation } from "../../../api/storage.ts";
 import { chainKeys } from "../../../snapshots/catalog/read-segment.ts";
-import { verified } from "../../../snapshots/formats/checksum.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
-import { unpacked } from "../../../snapshots/formats/packing.ts";
+import { plainSnapshot } from "../../../snapshots/formats/snapshot.ts";
 import { readChain } from "../../../snapshots/replay/chain.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
@@ -39,7 +38,7 @@ export const readSnapshot = (
 ) =>
   reading(access, namespace, location, signal, (store, destination, keys) => {
     const name = `"${formatPath(destination)}"`;
-    return verified(unpacked(store.get(destination.key), name, keys), name);
+    return plainSnapshot(store.get(destination.key), name, { keys, skipHashCheck: location.skipHashCheck });
   });
 
 export const readSegments = (

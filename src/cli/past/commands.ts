@@ -1,0 +1,74 @@
+/** `history`, `get` and `diff`, which both `kubectl etcd` and `etcd-operator unpack` have. */
+import { Command, InvalidArgumentError } from "commander";
+import { z } from "zod";
+import { duration, milliseconds } from "../../api/duration.ts";
+import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
+import type { Query } from "./query.ts";
+
+/** A time without a zone is refused, because a wrong guess at the zone would show the wrong data. */
+export function parsePoint(text: string, now = Date.now()): RestoreTarget {
+  const word = text.trim();
+  if (word.toLowerCase() === "now") return {};
+  if (/^[1-9]\d{0,14}$/.test(word)) return { revision: Number(word) };
+  if (duration.safeParse(word).success) return { time: Math.max(1, now - milliseconds(word)) };
+  const time = word.toUpperCase().replace(" ", "T");
+  if (z.iso.datetime({ offset: true }).safeParse(time).success) return { time: Date.parse(time) };
+  throw new InvalidArgumentError("Use a revision such as 4711, a time with its zone such as 2026-03-01T14:30:00Z, an age such as 2h, or now.");
+}
+
+const point = (text: string) => parsePoint(text);
+
+export const collect = (text: string, all: string[] = []) => [...all, text];
+
+function selectionOf(key: string | undefined, { prefix }: { prefix?: boolean }) {
+  if (key === "" && !prefix) throw new Error("etcd has no empty key; pass --prefix for all keys");
+  return prefix || key === undefined ? { prefixes: [key ?? ""] } : { names: [key] };
+}
+
+type Points = Partial<Record<"since" | "until" | "at" | "from" | "to", RestoreTarget>>;
+
+/** `subject` is the first argument of each command, which says where the backup is. */
+export function pastCommands(
+  subject: readonly [name: string, description: string],
+  ask: (subject: string, query: Query, command: Command) => Promise<void>,
+): Command[] {
+  const history = new Command("history")
+    .description("list each put and delete in a continuous backup")
+    .argument(...subject)
+    .argument("[key]", "default: every key")
+    .option("--prefix", "take every key that starts with the key")
+    .option("--since <point>", "the first revision, time or age (default: the oldest there is)", point)
+    .option("--until <point>", "the last revision, time or age (default: now)", point)
+    .action((name: string, key: string | undefined, flags: Points & { prefix?: boolean }, command: Command) => {
+      const { since, until } = flags;
+      if (since && Object.keys(since).length === 0) throw new Error("--since needs a point in the past, such as 2h");
+      return ask(name, { kind: "history", selection: selectionOf(key, flags), since, until }, command);
+    });
+
+  const get = new Command("get")
+    .description("print keys as a backup has them")
+    .argument(...subject)
+    .argument("<key>")
+    .option("--prefix", "take every key that starts with the key")
+    .option("--at <point>", "a revision, a time, or an age such as 2h (default: now)", point)
+    .option("--print-value-only", "print only the value, which is its exact bytes except on a terminal")
+    .action((name: string, key: string, flags: Points & { prefix?: boolean }, command: Command) =>
+      ask(name, { kind: "get", selection: selectionOf(key, flags), at: flags.at ?? {} }, command),
+    );
+
+  const diff = new Command("diff")
+    .description("print the keys that differ between two points of a continuous backup")
+    .argument(...subject)
+    .requiredOption("--from <point>", "a revision, a time, or an age such as 2h", point)
+    .option("--to <point>", "the same (default: now)", point)
+    .option("--prefix <prefix>", "only keys with this prefix; may be repeated", collect)
+    .action((name: string, { from = {}, to = {}, prefix = [""] }: Points & { prefix?: string[] }, command: Command) =>
+      ask(name, { kind: "diff", selection: { prefixes: prefix }, from, to }, command),
+    );
+
+  return [history, get, diff].map((command) =>
+    command
+      .option("--lineage <id>", "whose data, where a backup holds several clusters'")
+      .option("--cluster-id <id>", "whose data, where clusters of one lineage share a path"),
+  );
+}

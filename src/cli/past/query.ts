@@ -1,0 +1,59 @@
+/** The questions that can be put to a backup, and their answers. Both travel as JSON to and from a Pod. */
+import type { KeyPolicy } from "../../api/restore.ts";
+import type { SnapshotLocation } from "../../api/storage.ts";
+import type { Wanted } from "../../controllers/shared/storage/choose-cluster.ts";
+import type { Endpoint } from "../../etcd/connection.ts";
+import type { Point } from "../../snapshots/catalog/windows.ts";
+import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
+import type { Period } from "../../snapshots/history/changes.ts";
+import type { Selection } from "../../snapshots/history/selection.ts";
+import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
+import type { VolumeServer } from "../../snapshots/transfer/volume.ts";
+
+export type Query =
+  | ({ kind: "history"; selection: Selection } & Period)
+  | { kind: "get"; selection: Selection; at: RestoreTarget }
+  | { kind: "diff"; selection: Selection; from: RestoreTarget; to: RestoreTarget }
+  /** What a restore of keys would change in a running cluster. */
+  | { kind: "preview"; policy: KeyPolicy; at: RestoreTarget; endpoints: Endpoint[]; clusterID: string }
+  | { kind: "list"; prefix: string }
+  | { kind: "clusterCopy"; at: RestoreTarget };
+
+/** The value is in base64, and the lease in hexadecimal, as etcdctl prints it. */
+export interface Value {
+  value: string;
+  createRevision: number;
+  modRevision: number;
+  version: number;
+  lease?: string;
+}
+
+/** Keys are in base64. */
+export type KeyAnswer =
+  | ({ kind: "key"; key: string } & Value)
+  | ({ kind: "change"; key: string; put?: Value } & Point)
+  | { kind: "difference"; key: string; before?: Value; after?: Value };
+
+export type Answer =
+  | KeyAnswer
+  | { kind: "note" | "progress"; text: string }
+  | { kind: "snapshot"; path: string; date: string; revision?: number; sizeBytes: number; cluster?: string; lineage?: string; includesCluster?: boolean }
+  | { kind: "window"; path: string; from: Point; to: Point; timeline: string }
+  | { kind: "clusterCopy"; copy: ClusterCopy; description: string };
+
+/** Resolves when there is room for more. */
+export type Emit = (answer: Answer) => Promise<void>;
+
+/** What the plugin sends to its Pod. */
+export interface PodRequest {
+  location: SnapshotLocation;
+  wanted: Wanted;
+  volume?: VolumeServer;
+  query: Query;
+}
+
+/** The last line is always `end`, so that a broken connection is not taken for a short answer. */
+export type PodLine = Answer | { kind: "end"; error?: string };
+
+/** Where the Pod mounts an empty directory, and each Secret that it needs. */
+export const podPaths = { scratch: "/var/scratch", secret: (name: string) => `/var/secrets/${name}` };

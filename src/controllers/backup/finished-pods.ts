@@ -1,0 +1,31 @@
+/** Deletes volume servers and backup readers that have exited. A PVC cannot be deleted while any Pod names it. */
+import { type Controller, type KubeClient, missingPermissions, type Operator, pods } from "../../framework/index.ts";
+import { hasFinished, helperLabel } from "../shared/helper-pod.ts";
+import { leaseName, type Scope, watchedNamespace } from "../shared/scope.ts";
+
+/** A role for the backup controller alone need not allow this. */
+export async function mayDeleteFinishedPods(client: KubeClient, scope: Scope): Promise<boolean> {
+  const needed = { resource: pods, verbs: ["watch", "delete"], namespace: watchedNamespace(scope) };
+  return (await missingPermissions(client, [needed])).length === 0;
+}
+
+/** Whoever waits for a Pod that fails at once needs a moment to read why. */
+const keptFor = 60_000;
+
+export function finishedPodController(operator: Operator, scope: Scope): Controller {
+  const labelSelector = `${helperLabel} in (volume-server,backup-reader)`;
+  const cache = operator.cache(pods, { namespace: watchedNamespace(scope), labelSelector });
+  return operator.controller({
+    name: "finished-pods",
+    lease: leaseName(scope, "etcd-backup-operator"),
+    cache,
+    async reconcile(ref, signal) {
+      const pod = cache.get(ref);
+      if (!pod || !hasFinished(pod) || pod.metadata.deletionTimestamp) return undefined;
+      const after = Date.parse(pod.metadata.creationTimestamp ?? "") + keptFor - Date.now();
+      if (after > 0) return { after };
+      await operator.client.withSignal(signal).delete(pods, pod);
+      return undefined;
+    },
+  });
+}

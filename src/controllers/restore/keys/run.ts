@@ -1,0 +1,76 @@
+/** One attempt at a restore of keys. The Pod outlives it, so the next attempt need not read the backup again. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
+import { EtcdSession } from "../../../etcd/admin.ts";
+import type { KubeClient } from "../../../framework/index.ts";
+import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";
+import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
+import { memoryFor } from "../../../snapshots/memory/budget.ts";
+import { type Channel, channelPort } from "../../../snapshots/transfer/channel.ts";
+import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
+import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
+import { isStarting, sendStored } from "../../cluster/execute/snapshot-transfers.ts";
+import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
+import { deleteHelper, type Helper, type HelperImage, helperName, runningHelper } from "../../shared/helper-pod.ts";
+import { type EtcdRestore, restores } from "../../shared/kinds.ts";
+import { readSecret, restoreShare, type StorageAccess } from "../../shared/storage/access.ts";
+import type { Target } from "../plan.ts";
+
+export interface KeyRestore {
+  restore: EtcdRestore;
+  cluster: Target;
+  progress: KeyProgress;
+  from: Checkpoint;
+  access: StorageAccess;
+  image: HelperImage;
+  onCheckpoint: (checkpoint: Checkpoint) => void;
+}
+
+const scratch = "/var/scratch";
+const listensWithin = 15_000;
+
+const identityOf = (owner: EtcdRestore) => ({ role: "key-restore", owner, listens: true }) as const;
+
+export const deleteKeyPod = (client: KubeClient, restore: EtcdRestore) => deleteHelper(client, identityOf(restore));
+
+/** Resolves once the Pod holds the backup's keys. */
+async function loadedPod({ restore, cluster, progress, access, image }: KeyRestore, signal: AbortSignal): Promise<Channel> {
+  const { namespace = "" } = restore.metadata;
+  const { prefixes, names } = progress.policy;
+  const helper: Helper = {
+    ...identityOf(restore),
+    ...image,
+    resource: restores,
+    // The kubelet would expand $(NAME) in plain text.
+    args: ["select-keys", scratch, Buffer.from(JSON.stringify({ prefixes, names })).toString("base64")],
+    volumes: { [scratch]: { emptyDir: {} } },
+    like: cluster.spec.ok ? cluster.spec.value.pod : undefined,
+  };
+  const { host } = await runningHelper(access.client, helper, signal);
+  const { key = Buffer.alloc(0) } = await readSecret(access.client, namespace, helperName(helper));
+  const channel = { host, port: channelPort, key };
+  for (const deadline = Date.now() + listensWithin; ; await sleep(100, undefined, { signal })) {
+    const revision = await servedRevision(channel, signal).catch((error: unknown) =>
+      isStarting(error) && Date.now() < deadline ? undefined : Promise.reject(error),
+    );
+    if (revision === 0) await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);
+    if (revision !== undefined) return channel;
+  }
+}
+
+export async function restoreKeys(run: KeyRestore, signal: AbortSignal): Promise<KeyCounts> {
+  const { restore, cluster, progress, access, from, onCheckpoint } = run;
+  const channel = await loadedPod(run, signal);
+  using _ = await restoreShare(access, restore.metadata.namespace ?? "", signal).reserve(memoryFor.snapshot);
+  const { endpoint } = await memberWithQuorum(await clusterEndpoints(access.client, cluster.object), progress.clusterID);
+  using session = new EtcdSession(signal);
+  return await writeKeys({
+    ...progress,
+    etcd: session.connection(endpoint),
+    space: () => session.space(endpoint),
+    backup: () => downloadKeys(channel, signal),
+    from,
+    onCheckpoint,
+    signal,
+  });
+}

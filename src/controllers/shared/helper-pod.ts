@@ -1,0 +1,148 @@
+/** Runs one command of the operator's image in a Pod, for work that needs a disk or a namespace's volume. */
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { qualified } from "../../api/kind.ts";
+import type { ClusterSpec } from "../../api/cluster.ts";
+import { isAlreadyExists, type KubeClient, type KubeObject, type Pod, pods, secrets } from "../../framework/index.ts";
+import { apiVersionOf, type Resource } from "../../runtime/kube/resources.ts";
+import { createFirstAdmitted, resourceVariants } from "./limit-ranges.ts";
+
+type PodSpec = NonNullable<Pod["spec"]>;
+
+export const helperLabel = qualified("helper");
+const ownerLabel = qualified("helper-of");
+export const helperContainer = "helper";
+export const operatorProgram = "/usr/local/bin/etcd-operator";
+
+export interface HelperImage {
+  image: string;
+  pullSecrets?: string[];
+}
+
+export interface Helper extends HelperImage {
+  role: "volume-server" | "backup-reader" | "key-restore";
+  /** The object that it works for. Each has at most one helper, which is deleted with it if `resource` is given. */
+  owner: KubeObject;
+  resource?: Resource;
+  args: string[];
+  /** Each volume is mounted at the path that is its key. */
+  volumes: Record<string, Omit<NonNullable<PodSpec["volumes"]>[number], "name">>;
+  /** Whether it listens on a channel. The key is then in a Secret with the helper's name. */
+  listens?: boolean;
+  /** The Pod settings of a cluster, which are known to be admitted in the namespace. */
+  like?: ClusterSpec["pod"];
+  spec?: Partial<PodSpec>;
+}
+
+type Identity = Pick<Helper, "role" | "owner">;
+
+/** This is less than a backup's default timeout, so that the backup can report why the Pod does not start. */
+const startsWithin = 45_000;
+/** A Pod that has waited this long is replaced, in case it has an old image or the wrong node. */
+const replacedAfter = 300_000;
+
+// A quota may demand both requests and limits.
+const resources = { requests: { cpu: "10m", memory: "64Mi" }, limits: { cpu: "2", memory: "512Mi" } };
+
+export const helperName = ({ role, owner: { metadata } }: Identity) =>
+  `${metadata.name.replaceAll(".", "-").slice(0, 32)}-${role}-${metadata.uid?.slice(0, 8)}`;
+
+function metadataOf({ role, owner, resource }: Helper, name: string) {
+  const { namespace, uid = "" } = owner.metadata;
+  const ownerReferences = resource && [
+    { apiVersion: apiVersionOf(resource), kind: resource.kind, name: owner.metadata.name, uid },
+  ];
+  return { name, namespace, labels: { [helperLabel]: role, [ownerLabel]: uid }, ownerReferences };
+}
+
+function podOf(helper: Helper, name: string): Pod {
+  const { image, pullSecrets = [], args, listens, like = {} } = helper;
+  const { annotations, nodeSelector, tolerations, serviceAccountName, imagePullSecrets = [] } = like;
+  const volumes = Object.entries(helper.volumes);
+  const key = { name: "CHANNEL_KEY", valueFrom: { secretKeyRef: { name: helperName(helper), key: "key" } } };
+  return {
+    metadata: { ...metadataOf(helper, name), annotations },
+    spec: {
+      restartPolicy: "Never",
+      terminationGracePeriodSeconds: 1,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      // The image's own user is not root.
+      securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+      nodeSelector,
+      tolerations,
+      serviceAccountName,
+      imagePullSecrets: [...new Set([...imagePullSecrets.map((secret) => secret.name), ...pullSecrets])].map((secret) => ({ name: secret })),
+      volumes: volumes.map(([, source], index) => ({ name: `volume-${index}`, ...source })),
+      containers: [
+        {
+          name: helperContainer,
+          image,
+          command: [operatorProgram, ...args],
+          env: listens ? [key] : [],
+          resources,
+          securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
+          terminationMessagePolicy: "FallbackToLogsOnError",
+          volumeMounts: volumes.map(([mountPath], index) => ({ name: `volume-${index}`, mountPath })),
+        },
+      ],
+      ...helper.spec,
+    },
+  };
+}
+
+const stateOf = ({ status }: Pod) => status?.containerStatuses?.find(({ name }) => name === helperContainer)?.state;
+
+/** An injected sidecar can keep the Pod running after the helper has exited. */
+export const hasFinished = (pod: Pod) =>
+  Boolean(stateOf(pod)?.terminated) || ["Succeeded", "Failed"].includes(pod.status?.phase ?? "");
+
+/** Says why the Pod is not running. */
+export function troubleOf(pod: Pod): string {
+  const { waiting, terminated } = stateOf(pod) ?? {};
+  const unscheduled = pod.status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  const { reason = "Pending", message = "see its Events" } = (pod.status?.reason ? pod.status : undefined) ?? terminated ?? waiting ?? unscheduled ?? {};
+  return `Pod ${pod.metadata.name} is not running (${reason}: ${message.trim().slice(0, 300)})`;
+}
+
+export const helperPods = (client: KubeClient, { role, owner: { metadata } }: Identity) =>
+  client.list(pods, { namespace: metadata.namespace, labelSelector: `${helperLabel}=${role},${ownerLabel}=${metadata.uid}` });
+
+/** Two callers choose the same name, so they create one Pod. A Pod on a silent node keeps its name for long. */
+async function create(client: KubeClient, helper: Helper, existing: Pod[]) {
+  const unlessExists = (error: unknown) => (isAlreadyExists(error) ? undefined : Promise.reject(error));
+  const stem = helperName(helper);
+  let number = 0;
+  while (existing.some(({ metadata }) => metadata.name === `${stem}-${number}`)) number++;
+  const secret = { metadata: metadataOf(helper, stem), stringData: { key: randomBytes(32).toString("hex") } };
+  if (helper.listens) await client.create(secrets, secret).catch(unlessExists);
+  const variants = resourceVariants(podOf(helper, `${stem}-${number}`), helperContainer, helper.like?.resources);
+  await createFirstAdmitted(client, pods, variants).catch(unlessExists);
+}
+
+/** Resolves to the helper's Pod once it runs. It creates the Pod unless there is one already. */
+export async function runningHelper(client: KubeClient, helper: Helper, signal: AbortSignal) {
+  const deadline = Date.now() + startsWithin;
+  for (let isNew = false; ; await sleep(200, undefined, { signal })) {
+    const all = await helperPods(client, helper);
+    const pod = all.find(({ metadata }) => !metadata.deletionTimestamp);
+    if (!pod) {
+      if (Date.now() > deadline) throw new Error(`Pod ${helperName(helper)} is deleted as soon as it is created`);
+      await create(client, helper, all);
+      isNew = true;
+      continue;
+    }
+    const { name, creationTimestamp = "" } = pod.metadata;
+    const [host, finished] = [pod.status?.podIP, hasFinished(pod)];
+    if (host && stateOf(pod)?.running && !finished) return { name, host };
+    if (finished || Date.now() - Date.parse(creationTimestamp) > replacedAfter) await client.delete(pods, pod);
+    if ((finished && isNew) || Date.now() > deadline) throw new Error(troubleOf(pod));
+  }
+}
+
+export async function deleteHelper(client: KubeClient, helper: Identity & Pick<Helper, "listens">): Promise<void> {
+  for (const pod of await helperPods(client, helper)) await client.delete(pods, pod);
+  const ref = { namespace: helper.owner.metadata.namespace, name: helperName(helper) };
+  const key = helper.listens ? await client.get(secrets, ref) : undefined;
+  if (key) await client.delete(secrets, key);
+}

@@ -1,0 +1,42 @@
+/** A cluster copy is an EtcdCluster's manifest and Secrets, stored encrypted next to a snapshot. */
+import { Readable } from "node:stream";
+import { buffer, json } from "node:stream/consumers";
+import { z } from "zod";
+import type { Store } from "../../stores/store.ts";
+import type { Keys } from "./keys.ts";
+import { clusterCopyName } from "./names.ts";
+import { type Pack, unpacked, upTo } from "./packing.ts";
+
+const strings = z.record(z.string(), z.string()).optional();
+const metadata = z.object({ name: z.string(), labels: strings, annotations: strings });
+
+/** Parsing drops owners, UIDs, the namespace and the status, which would be wrong where the copy is used. */
+const clusterCopy = z.object({
+  version: z.literal(1),
+  cluster: z.object({ metadata, spec: z.looseObject({}) }),
+  secrets: z.array(z.object({ metadata, type: z.string().optional(), data: strings })),
+});
+export type ClusterCopy = z.infer<typeof clusterCopy>;
+
+const largest = { bytes: 8 * 1024 * 1024 };
+
+/** `encrypt` must encrypt, because the copy holds private keys. */
+export async function encodeClusterCopy(objects: { cluster: object; secrets: object[] }, encrypt: Pack): Promise<Buffer> {
+  const plain = Buffer.from(JSON.stringify(clusterCopy.parse({ version: 1, ...objects })));
+  if (plain.length > largest.bytes) throw new Error("the cluster's Secrets take more than 8 MiB; unset includeCluster");
+  return buffer(encrypt(Readable.from([plain])));
+}
+
+/** Refuses a copy that is not encrypted, which anyone who can write to the store could have made. */
+export async function readClusterCopy(store: Store, snapshot: string, keys: Keys): Promise<ClusterCopy> {
+  const name = `"${clusterCopyName(snapshot)}"`;
+  const plain = unpacked(store.get(clusterCopyName(snapshot)), name, { ...keys, required: true });
+  const unreadable = () => new Error(`${name} is no copy of a cluster, or needs a newer operator`);
+  // The parser's own error would quote the contents.
+  const parsed = await json(upTo(plain, largest, unreadable)).catch((error: unknown) =>
+    Promise.reject(error instanceof SyntaxError ? unreadable() : error),
+  );
+  const { data } = clusterCopy.safeParse(parsed);
+  if (!data) throw unreadable();
+  return data;
+}

@@ -1,0 +1,76 @@
+/** Reads the keys and leases of a running etcd, for comparison with a backup. */
+import { type Etcd3, EtcdLeaseInvalidError, type IKeyValue } from "etcd3";
+import { connect, type Endpoint, stableMessage, within } from "../../etcd/connection.ts";
+import { currentRevision } from "../../etcd/history.ts";
+import type { KeyValue } from "../formats/mvcc.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
+import { afterAllKeys, rangesOf, type Selection } from "./selection.ts";
+
+export const requestTimeout = 15_000;
+const pageBytes = 2 * 1024 * 1024;
+const [firstPage, largestPage] = [8, 1000];
+const mostLeases = 100_000;
+
+/** Whether a request or its answer passed a limit of etcd or gRPC. etcd has then changed nothing. */
+export const isTooLarge = (error: unknown) => /request is too large|too many operations|larger than max/.test(String(error));
+
+export const keyValueFrom = (kv: IKeyValue): KeyValue => ({
+  key: kv.key,
+  value: kv.value,
+  createRevision: Number(kv.create_revision),
+  modRevision: Number(kv.mod_revision),
+  version: Number(kv.version),
+  lease: BigInt(kv.lease),
+});
+
+/** Finds a member of the cluster with this ID that has quorum, and reads its revision. */
+export async function memberWithQuorum(endpoints: Endpoint[], clusterID: string) {
+  const asked = endpoints.map(async (endpoint) => {
+    const etcd = connect(endpoint);
+    const answer = await currentRevision(etcd).finally(() => etcd.close());
+    if (answer.clusterID !== clusterID.replace(/^0+/, "")) throw new Error("it belongs to another cluster");
+    return { endpoint, revision: answer.revision };
+  });
+  return Promise.any(asked).catch(({ errors: [first = "none is running"] }: AggregateError) => {
+    throw new Error(`no member serves a read that needs quorum (${stableMessage(first)})`);
+  });
+}
+
+/** A revision of 0 reads each page as it is at that moment. Pages are sized by their bytes, to spare etcd's memory. */
+export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: number): AsyncGenerator<KeyValue> {
+  const collectAfter = streamCollector();
+  for (const { start, end } of rangesOf(selection)) {
+    const range_end = end === afterAllKeys ? Buffer.of(0) : Buffer.from(end, "latin1");
+    for (let key: Buffer | undefined = Buffer.from(start, "latin1"), limit = firstPage; key; ) {
+      const page: { kvs: IKeyValue[]; more: boolean } | undefined = await etcd.kv
+        .range({ key, range_end, limit, revision }, within(requestTimeout))
+        .catch((error: unknown) => (isTooLarge(error) && limit > 1 ? undefined : Promise.reject(error)));
+      if (!page) {
+        limit = Math.ceil(limit / firstPage);
+        continue;
+      }
+      yield* page.kvs.map(keyValueFrom);
+      const bytes = page.kvs.reduce((sum, kv) => sum + kv.key.length + kv.value.length, 1);
+      collectAfter(bytes);
+      limit = Math.max(1, Math.min(2 * limit, largestPage, Math.floor((limit * pageBytes) / bytes)));
+      const last: IKeyValue | undefined = page.more ? page.kvs.at(-1) : undefined;
+      key = last && Buffer.concat([last.key, Buffer.of(0)]);
+    }
+  }
+}
+
+/** Asks once for each lease, until `forget` is called. */
+export function leaseChecker(etcd: Etcd3) {
+  const known = new Map<bigint, boolean>();
+  async function isAlive(id: bigint): Promise<boolean> {
+    if (known.size > mostLeases) known.clear();
+    if (!known.has(id)) {
+      const answer = await etcd.leaseClient
+        .leaseTimeToLive({ ID: String(id) }, within(requestTimeout))
+        .catch((error: unknown) => (error instanceof EtcdLeaseInvalidError ? undefined : Promise.reject(error)));
+      known.set(id, Number(answer?.grantedTTL) > 0);
+    }
+    return known.get(id) === true;
+  }
+  return { isAlive, forget: () => known.clear() };
+}

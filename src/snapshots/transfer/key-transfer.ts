@@ -1,0 +1,52 @@
+/** A Pod receives a backup, picks out the keys that are to be restored, and serves them to the operator. */
+import { rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { type KeyValue, keyValueOf } from "../formats/mvcc.ts";
+import { type SelectedKeys, selectKeys } from "../history/select-keys.ts";
+import type { Selection } from "../history/selection.ts";
+import { streamCollector } from "../memory/garbage-collection.ts";
+import { frame, framesOf } from "../replay/frames.ts";
+import { call, type Channel, type Handler, keepCallerWaiting } from "./channel.ts";
+import { withReceived } from "./pod-transfer.ts";
+
+/** Over the 10 MiB that etcd advises as the limit on a request. */
+const largestKeyValue = 16 * 1024 * 1024;
+const chunkSize = 256 * 1024;
+
+/** Joins small frames, because each write to the connection has a cost. */
+function* chunksOf(selected: SelectedKeys) {
+  const frames: Buffer[] = [];
+  let size = 0;
+  for (const bytes of selected.encoded()) {
+    frames.push(frame(bytes));
+    if ((size += bytes.length) < chunkSize) continue;
+    yield Buffer.concat(frames.splice(0));
+    size = 0;
+  }
+  yield Buffer.concat(frames);
+}
+
+export function keyServer(folder: string, selection: Selection): Handler {
+  let selected: SelectedKeys | undefined;
+  let attempts = 0;
+  return async (request, response) => {
+    if (request.method === "PUT") {
+      const [file, spool] = [`${folder}/snapshot.${++attempts}`, `${folder}/values.${attempts}`];
+      using _ = keepCallerWaiting(request, response);
+      selected = await withReceived(request, { file }, (changes) => selectKeys(file, changes, selection, spool)).catch(
+        (error: unknown) => rm(spool, { force: true }).then(() => Promise.reject(error)),
+      );
+    }
+    if (request.method !== "GET") return void response.setHeader("revision", selected?.revision ?? 0).end();
+    if (!selected) throw new Error("no backup has been received");
+    await pipeline(chunksOf(selected), response);
+  };
+}
+
+export async function* downloadKeys(from: Channel, signal: AbortSignal): AsyncGenerator<KeyValue> {
+  const collectAfter = streamCollector();
+  for await (const bytes of framesOf(await call(from, "GET", signal), largestKeyValue)) {
+    collectAfter(bytes.length);
+    yield keyValueOf(bytes);
+  }
+}

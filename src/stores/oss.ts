@@ -1,0 +1,31 @@
+/** Alibaba Cloud OSS, which is reached through its S3-compatible API. */
+import { StorageError } from "./error.ts";
+import { decodeText } from "./ini.ts";
+import type { S3Config } from "./store.ts";
+
+const defaultEndpoint = "https://oss-cn-hangzhou.aliyuncs.com";
+
+export function ossConfig(
+  origin: string,
+  files: Record<string, Buffer>,
+  endpoint = defaultEndpoint,
+): Omit<S3Config, "bucket" | "origin"> {
+  function read(name: string) {
+    const text = decodeText(files[name] ?? Buffer.alloc(0)).trim();
+    if (/^[!-~]+$/.test(text)) return text;
+    const problem = files[name]
+      ? `must have one word under "${name}"`
+      : `has no key "${name}"; it has ${Object.keys(files).join(", ") || "none"}`;
+    throw new StorageError("SecretInvalid", `${origin} ${problem}`);
+  }
+  const isAlibaba = new URL(endpoint).hostname.endsWith(".aliyuncs.com");
+  return {
+    type: "S3",
+    credentials: { accessKeyId: read("accessKeyID"), secretAccessKey: read("accessKeySecret") },
+    // Specs name OSS's own API. Its S3-compatible API has the same host name after "s3.".
+    endpoint: isAlibaba ? endpoint.replace("://oss-", "://s3.oss-") : endpoint,
+    // OSS refuses a bucket in the URL's path. The SDK still puts it there if the endpoint is an IP address.
+    forcePathStyle: false,
+    createsBucket: true,
+  };
+}
