@@ -90,10 +90,10 @@ spec:
                   description: "The repository of etcd's image. Default: quay.io/coreos/etcd."
                   type: string
                 version:
-                  description: The etcd release. A new cluster without one gets 3.5.30, and keeps it. Change one minor version at a time, upward only.
+                  description: The etcd release. A new cluster without one gets the operator's default, normally 3.5.33, and keeps it. Change one minor version at a time. It cannot go below 3.5 again.
                   x-kubernetes-validations:
                     - rule: (self == '' || self.matches('^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                      message: version must be an etcd 3 release such as 3.5.30
+                      message: version must be an etcd 3 release such as 3.5.33
                       optionalOldSelf: true
                   type: string
                 image:
@@ -605,8 +605,466 @@ spec:
                         type: string
                     affinity:
                       type: object
+                      title: Affinity
                       description: The Pods' affinity. Without `podAntiAffinity`, members prefer different nodes and zones.
-                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        nodeAffinity:
+                          title: NodeAffinity
+                          description: Describes node affinity scheduling rules for the pod.
+                          type: object
+                          properties:
+                            preferredDuringSchedulingIgnoredDuringExecution:
+                              type: array
+                              description: The scheduler will prefer to schedule pods to nodes that satisfy the affinity expressions specified by this field, but it may choose a node that violates one or more of the expressions.
+                              items:
+                                title: PreferredSchedulingTerm
+                                type: object
+                                properties:
+                                  preference:
+                                    title: NodeSelectorTerm
+                                    description: A node selector term, associated with the corresponding weight.
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: A list of node selector requirements by node's labels.
+                                        items:
+                                          title: NodeSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: The label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: Represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: An array of string values.
+                                              items:
+                                                type: string
+                                      matchFields:
+                                        type: array
+                                        description: A list of node selector requirements by node's fields.
+                                        items:
+                                          title: NodeSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: The label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: Represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: An array of string values.
+                                              items:
+                                                type: string
+                                  weight:
+                                    type: integer
+                                    description: Weight associated with matching the corresponding nodeSelectorTerm, in the range 1-100.
+                                    format: int64
+                            requiredDuringSchedulingIgnoredDuringExecution:
+                              title: NodeSelector
+                              description: If the affinity requirements specified by this field are not met at scheduling time, the pod will not be scheduled onto the node.
+                              type: object
+                              properties:
+                                nodeSelectorTerms:
+                                  type: array
+                                  description: Required.
+                                  items:
+                                    title: NodeSelectorTerm
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: A list of node selector requirements by node's labels.
+                                        items:
+                                          title: NodeSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: The label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: Represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: An array of string values.
+                                              items:
+                                                type: string
+                                      matchFields:
+                                        type: array
+                                        description: A list of node selector requirements by node's fields.
+                                        items:
+                                          title: NodeSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: The label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: Represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: An array of string values.
+                                              items:
+                                                type: string
+                        podAffinity:
+                          title: PodAffinity
+                          description: Describes pod affinity scheduling rules (e.g. co-locate this pod in the same node, zone, etc. as some other pod(s)).
+                          type: object
+                          properties:
+                            preferredDuringSchedulingIgnoredDuringExecution:
+                              type: array
+                              description: The scheduler will prefer to schedule pods to nodes that satisfy the affinity expressions specified by this field, but it may choose a node that violates one or more of the expressions.
+                              items:
+                                title: WeightedPodAffinityTerm
+                                type: object
+                                properties:
+                                  podAffinityTerm:
+                                    title: PodAffinityTerm
+                                    description: Required.
+                                    type: object
+                                    properties:
+                                      labelSelector:
+                                        title: LabelSelector
+                                        description: A label query over a set of resources, in this case pods.
+                                        type: object
+                                        properties:
+                                          matchExpressions:
+                                            type: array
+                                            description: matchExpressions is a list of label selector requirements.
+                                            items:
+                                              title: LabelSelectorRequirement
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                  description: key is the label key that the selector applies to.
+                                                operator:
+                                                  type: string
+                                                  description: operator represents a key's relationship to a set of values.
+                                                values:
+                                                  type: array
+                                                  description: values is an array of string values.
+                                                  items:
+                                                    type: string
+                                          matchLabels:
+                                            type: object
+                                            description: matchLabels is a map of {key,value} pairs.
+                                            additionalProperties:
+                                              type: string
+                                      matchLabelKeys:
+                                        type: array
+                                        description: MatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                        items:
+                                          type: string
+                                      mismatchLabelKeys:
+                                        type: array
+                                        description: MismatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                        items:
+                                          type: string
+                                      namespaceSelector:
+                                        title: LabelSelector
+                                        description: A label query over the set of namespaces that the term applies to.
+                                        type: object
+                                        properties:
+                                          matchExpressions:
+                                            type: array
+                                            description: matchExpressions is a list of label selector requirements.
+                                            items:
+                                              title: LabelSelectorRequirement
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                  description: key is the label key that the selector applies to.
+                                                operator:
+                                                  type: string
+                                                  description: operator represents a key's relationship to a set of values.
+                                                values:
+                                                  type: array
+                                                  description: values is an array of string values.
+                                                  items:
+                                                    type: string
+                                          matchLabels:
+                                            type: object
+                                            description: matchLabels is a map of {key,value} pairs.
+                                            additionalProperties:
+                                              type: string
+                                      namespaces:
+                                        type: array
+                                        description: namespaces specifies a static list of namespace names that the term applies to.
+                                        items:
+                                          type: string
+                                      topologyKey:
+                                        type: string
+                                        description: This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching the labelSelector in the specified namespaces, where co-located is defined as running on a node whose value of the label with key topologyKey matches that of any node on which any of the selected pods is running.
+                                  weight:
+                                    type: integer
+                                    description: weight associated with matching the corresponding podAffinityTerm, in the range 1-100.
+                                    format: int64
+                            requiredDuringSchedulingIgnoredDuringExecution:
+                              type: array
+                              description: If the affinity requirements specified by this field are not met at scheduling time, the pod will not be scheduled onto the node.
+                              items:
+                                title: PodAffinityTerm
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    title: LabelSelector
+                                    description: A label query over a set of resources, in this case pods.
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: matchExpressions is a list of label selector requirements.
+                                        items:
+                                          title: LabelSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: key is the label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: operator represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: values is an array of string values.
+                                              items:
+                                                type: string
+                                      matchLabels:
+                                        type: object
+                                        description: matchLabels is a map of {key,value} pairs.
+                                        additionalProperties:
+                                          type: string
+                                  matchLabelKeys:
+                                    type: array
+                                    description: MatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                    items:
+                                      type: string
+                                  mismatchLabelKeys:
+                                    type: array
+                                    description: MismatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                    items:
+                                      type: string
+                                  namespaceSelector:
+                                    title: LabelSelector
+                                    description: A label query over the set of namespaces that the term applies to.
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: matchExpressions is a list of label selector requirements.
+                                        items:
+                                          title: LabelSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: key is the label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: operator represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: values is an array of string values.
+                                              items:
+                                                type: string
+                                      matchLabels:
+                                        type: object
+                                        description: matchLabels is a map of {key,value} pairs.
+                                        additionalProperties:
+                                          type: string
+                                  namespaces:
+                                    type: array
+                                    description: namespaces specifies a static list of namespace names that the term applies to.
+                                    items:
+                                      type: string
+                                  topologyKey:
+                                    type: string
+                                    description: This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching the labelSelector in the specified namespaces, where co-located is defined as running on a node whose value of the label with key topologyKey matches that of any node on which any of the selected pods is running.
+                        podAntiAffinity:
+                          title: PodAntiAffinity
+                          description: Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in the same node, zone, etc. as some other pod(s)).
+                          type: object
+                          properties:
+                            preferredDuringSchedulingIgnoredDuringExecution:
+                              type: array
+                              description: The scheduler will prefer to schedule pods to nodes that satisfy the anti-affinity expressions specified by this field, but it may choose a node that violates one or more of the expressions.
+                              items:
+                                title: WeightedPodAffinityTerm
+                                type: object
+                                properties:
+                                  podAffinityTerm:
+                                    title: PodAffinityTerm
+                                    description: Required.
+                                    type: object
+                                    properties:
+                                      labelSelector:
+                                        title: LabelSelector
+                                        description: A label query over a set of resources, in this case pods.
+                                        type: object
+                                        properties:
+                                          matchExpressions:
+                                            type: array
+                                            description: matchExpressions is a list of label selector requirements.
+                                            items:
+                                              title: LabelSelectorRequirement
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                  description: key is the label key that the selector applies to.
+                                                operator:
+                                                  type: string
+                                                  description: operator represents a key's relationship to a set of values.
+                                                values:
+                                                  type: array
+                                                  description: values is an array of string values.
+                                                  items:
+                                                    type: string
+                                          matchLabels:
+                                            type: object
+                                            description: matchLabels is a map of {key,value} pairs.
+                                            additionalProperties:
+                                              type: string
+                                      matchLabelKeys:
+                                        type: array
+                                        description: MatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                        items:
+                                          type: string
+                                      mismatchLabelKeys:
+                                        type: array
+                                        description: MismatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                        items:
+                                          type: string
+                                      namespaceSelector:
+                                        title: LabelSelector
+                                        description: A label query over the set of namespaces that the term applies to.
+                                        type: object
+                                        properties:
+                                          matchExpressions:
+                                            type: array
+                                            description: matchExpressions is a list of label selector requirements.
+                                            items:
+                                              title: LabelSelectorRequirement
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                  description: key is the label key that the selector applies to.
+                                                operator:
+                                                  type: string
+                                                  description: operator represents a key's relationship to a set of values.
+                                                values:
+                                                  type: array
+                                                  description: values is an array of string values.
+                                                  items:
+                                                    type: string
+                                          matchLabels:
+                                            type: object
+                                            description: matchLabels is a map of {key,value} pairs.
+                                            additionalProperties:
+                                              type: string
+                                      namespaces:
+                                        type: array
+                                        description: namespaces specifies a static list of namespace names that the term applies to.
+                                        items:
+                                          type: string
+                                      topologyKey:
+                                        type: string
+                                        description: This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching the labelSelector in the specified namespaces, where co-located is defined as running on a node whose value of the label with key topologyKey matches that of any node on which any of the selected pods is running.
+                                  weight:
+                                    type: integer
+                                    description: weight associated with matching the corresponding podAffinityTerm, in the range 1-100.
+                                    format: int64
+                            requiredDuringSchedulingIgnoredDuringExecution:
+                              type: array
+                              description: If the anti-affinity requirements specified by this field are not met at scheduling time, the pod will not be scheduled onto the node.
+                              items:
+                                title: PodAffinityTerm
+                                type: object
+                                properties:
+                                  labelSelector:
+                                    title: LabelSelector
+                                    description: A label query over a set of resources, in this case pods.
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: matchExpressions is a list of label selector requirements.
+                                        items:
+                                          title: LabelSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: key is the label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: operator represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: values is an array of string values.
+                                              items:
+                                                type: string
+                                      matchLabels:
+                                        type: object
+                                        description: matchLabels is a map of {key,value} pairs.
+                                        additionalProperties:
+                                          type: string
+                                  matchLabelKeys:
+                                    type: array
+                                    description: MatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                    items:
+                                      type: string
+                                  mismatchLabelKeys:
+                                    type: array
+                                    description: MismatchLabelKeys is a set of pod label keys to select which pods will be taken into consideration.
+                                    items:
+                                      type: string
+                                  namespaceSelector:
+                                    title: LabelSelector
+                                    description: A label query over the set of namespaces that the term applies to.
+                                    type: object
+                                    properties:
+                                      matchExpressions:
+                                        type: array
+                                        description: matchExpressions is a list of label selector requirements.
+                                        items:
+                                          title: LabelSelectorRequirement
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              description: key is the label key that the selector applies to.
+                                            operator:
+                                              type: string
+                                              description: operator represents a key's relationship to a set of values.
+                                            values:
+                                              type: array
+                                              description: values is an array of string values.
+                                              items:
+                                                type: string
+                                      matchLabels:
+                                        type: object
+                                        description: matchLabels is a map of {key,value} pairs.
+                                        additionalProperties:
+                                          type: string
+                                  namespaces:
+                                    type: array
+                                    description: namespaces specifies a static list of namespace names that the term applies to.
+                                    items:
+                                      type: string
+                                  topologyKey:
+                                    type: string
+                                    description: This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods matching the labelSelector in the specified namespaces, where co-located is defined as running on a node whose value of the label with key topologyKey matches that of any node on which any of the selected pods is running.
                     antiAffinity:
                       description: Deprecated. Without `affinity`, requires a separate node for each member.
                       type: boolean
@@ -615,15 +1073,86 @@ spec:
                       type: array
                       items:
                         type: object
+                        title: Toleration
                         description: A toleration.
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          effect:
+                            type: string
+                            description: Effect indicates the taint effect to match.
+                          key:
+                            type: string
+                            description: Key is the taint key that the toleration applies to.
+                          operator:
+                            type: string
+                            description: Operator represents a key's relationship to the value.
+                          tolerationSeconds:
+                            type: integer
+                            description: TolerationSeconds represents the period of time the toleration (which must be of effect NoExecute, otherwise this field is ignored) tolerates the taint.
+                            format: int64
+                          value:
+                            type: string
+                            description: Value is the taint value the toleration matches to.
                     topologySpreadConstraints:
                       description: How the Pods are spread.
                       type: array
                       items:
                         type: object
+                        title: TopologySpreadConstraint
                         description: A constraint.
-                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          labelSelector:
+                            title: LabelSelector
+                            description: LabelSelector is used to find matching pods.
+                            type: object
+                            properties:
+                              matchExpressions:
+                                type: array
+                                description: matchExpressions is a list of label selector requirements.
+                                items:
+                                  title: LabelSelectorRequirement
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      description: key is the label key that the selector applies to.
+                                    operator:
+                                      type: string
+                                      description: operator represents a key's relationship to a set of values.
+                                    values:
+                                      type: array
+                                      description: values is an array of string values.
+                                      items:
+                                        type: string
+                              matchLabels:
+                                type: object
+                                description: matchLabels is a map of {key,value} pairs.
+                                additionalProperties:
+                                  type: string
+                          matchLabelKeys:
+                            type: array
+                            description: MatchLabelKeys is a set of pod label keys to select the pods over which spreading will be calculated.
+                            items:
+                              type: string
+                          maxSkew:
+                            type: integer
+                            description: MaxSkew describes the degree to which pods may be unevenly distributed.
+                            format: int64
+                          minDomains:
+                            type: integer
+                            description: MinDomains indicates a minimum number of eligible domains.
+                            format: int64
+                          nodeAffinityPolicy:
+                            type: string
+                            description: NodeAffinityPolicy indicates how we will treat Pod's nodeAffinity/nodeSelector when calculating pod topology spread skew.
+                          nodeTaintsPolicy:
+                            type: string
+                            description: NodeTaintsPolicy indicates how we will treat node taints when calculating pod topology spread skew.
+                          topologyKey:
+                            type: string
+                            description: TopologyKey is the key of node labels.
+                          whenUnsatisfiable:
+                            type: string
+                            description: WhenUnsatisfiable indicates how to deal with a pod if it doesn't satisfy the spread constraint. - DoNotSchedule (default) tells the scheduler not to schedule it. - ScheduleAnyway tells the scheduler to schedule the pod in any location,
                     priorityClassName:
                       description: The Pods' priority class.
                       type: string
@@ -643,16 +1172,235 @@ spec:
                             description: A Secret in this namespace.
                     securityContext:
                       type: object
+                      title: PodSecurityContext
                       description: "The Pods' security context, merged over defaults that meet the restricted Pod Security level. With `runAsUser: 0` or `runAsNonRoot: false`, and on adopted clusters, there are no defaults."
-                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        appArmorProfile:
+                          title: AppArmorProfile
+                          description: appArmorProfile is the AppArmor options to use by the containers in this pod.
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                              description: localhostProfile indicates a profile loaded on the node that should be used.
+                            type:
+                              type: string
+                              description: type indicates which kind of AppArmor profile will be applied.
+                        fsGroup:
+                          type: integer
+                          description: A special supplemental group that applies to all containers in a pod.
+                          format: int64
+                        fsGroupChangePolicy:
+                          type: string
+                          description: fsGroupChangePolicy defines behavior of changing ownership and permission of the volume before being exposed inside Pod.
+                        runAsGroup:
+                          type: integer
+                          description: The GID to run the entrypoint of the container process.
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                          description: Indicates that the container must run as a non-root user.
+                        runAsUser:
+                          type: integer
+                          description: The UID to run the entrypoint of the container process.
+                          format: int64
+                        seLinuxChangePolicy:
+                          type: string
+                          description: seLinuxChangePolicy defines how the container's SELinux label is applied to all volumes used by the Pod.
+                        seLinuxOptions:
+                          title: SELinuxOptions
+                          description: The SELinux context to be applied to all containers.
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                              description: Level is SELinux level label that applies to the container.
+                            role:
+                              type: string
+                              description: Role is a SELinux role label that applies to the container.
+                            type:
+                              type: string
+                              description: Type is a SELinux type label that applies to the container.
+                            user:
+                              type: string
+                              description: User is a SELinux user label that applies to the container.
+                        seccompProfile:
+                          title: SeccompProfile
+                          description: The seccomp options to use by the containers in this pod.
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                              description: localhostProfile indicates a profile defined in a file on the node should be used.
+                            type:
+                              type: string
+                              description: type indicates which kind of seccomp profile will be applied.
+                        supplementalGroups:
+                          type: array
+                          description: A list of groups applied to the first process run in each container, in addition to the container's primary GID and fsGroup (if specified).
+                          items:
+                            type: integer
+                            format: int64
+                        supplementalGroupsPolicy:
+                          type: string
+                          description: Defines how supplemental groups of the first container processes are calculated.
+                        sysctls:
+                          type: array
+                          description: Sysctls hold a list of namespaced sysctls used for the pod.
+                          items:
+                            title: Sysctl
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: Name of a property to set
+                              value:
+                                type: string
+                                description: Value of a property to set
+                        windowsOptions:
+                          title: WindowsSecurityContextOptions
+                          description: The Windows specific settings applied to all containers.
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                              description: GMSACredentialSpec is where the GMSA admission webhook (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the GMSA credential spec named by the GMSACredentialSpecName field.
+                            gmsaCredentialSpecName:
+                              type: string
+                              description: GMSACredentialSpecName is the name of the GMSA credential spec to use.
+                            hostProcess:
+                              type: boolean
+                              description: HostProcess determines if a container should be run as a 'Host Process' container.
+                            runAsUserName:
+                              type: string
+                              description: The UserName in Windows to run the entrypoint of the container process.
                     containerSecurityContext:
                       type: object
+                      title: SecurityContext
                       description: Each container's security context, merged over the same defaults.
-                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        allowPrivilegeEscalation:
+                          type: boolean
+                          description: AllowPrivilegeEscalation controls whether a process can gain more privileges than its parent process.
+                        appArmorProfile:
+                          title: AppArmorProfile
+                          description: appArmorProfile is the AppArmor options to use by this container.
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                              description: localhostProfile indicates a profile loaded on the node that should be used.
+                            type:
+                              type: string
+                              description: type indicates which kind of AppArmor profile will be applied.
+                        capabilities:
+                          title: Capabilities
+                          description: The capabilities to add/drop when running containers.
+                          type: object
+                          properties:
+                            add:
+                              type: array
+                              description: Added capabilities
+                              items:
+                                type: string
+                            drop:
+                              type: array
+                              description: Removed capabilities
+                              items:
+                                type: string
+                        privileged:
+                          type: boolean
+                          description: Run container in privileged mode.
+                        procMount:
+                          type: string
+                          description: procMount denotes the type of proc mount to use for the containers.
+                        readOnlyRootFilesystem:
+                          type: boolean
+                          description: Whether this container has a read-only root filesystem.
+                        runAsGroup:
+                          type: integer
+                          description: The GID to run the entrypoint of the container process.
+                          format: int64
+                        runAsNonRoot:
+                          type: boolean
+                          description: Indicates that the container must run as a non-root user.
+                        runAsUser:
+                          type: integer
+                          description: The UID to run the entrypoint of the container process.
+                          format: int64
+                        seLinuxOptions:
+                          title: SELinuxOptions
+                          description: The SELinux context to be applied to the container.
+                          type: object
+                          properties:
+                            level:
+                              type: string
+                              description: Level is SELinux level label that applies to the container.
+                            role:
+                              type: string
+                              description: Role is a SELinux role label that applies to the container.
+                            type:
+                              type: string
+                              description: Type is a SELinux type label that applies to the container.
+                            user:
+                              type: string
+                              description: User is a SELinux user label that applies to the container.
+                        seccompProfile:
+                          title: SeccompProfile
+                          description: The seccomp options to use by this container.
+                          type: object
+                          properties:
+                            localhostProfile:
+                              type: string
+                              description: localhostProfile indicates a profile defined in a file on the node should be used.
+                            type:
+                              type: string
+                              description: type indicates which kind of seccomp profile will be applied.
+                        windowsOptions:
+                          title: WindowsSecurityContextOptions
+                          description: The Windows specific settings applied to all containers.
+                          type: object
+                          properties:
+                            gmsaCredentialSpec:
+                              type: string
+                              description: GMSACredentialSpec is where the GMSA admission webhook (https://github.com/kubernetes-sigs/windows-gmsa) inlines the contents of the GMSA credential spec named by the GMSACredentialSpecName field.
+                            gmsaCredentialSpecName:
+                              type: string
+                              description: GMSACredentialSpecName is the name of the GMSA credential spec to use.
+                            hostProcess:
+                              type: boolean
+                              description: HostProcess determines if a container should be run as a 'Host Process' container.
+                            runAsUserName:
+                              type: string
+                              description: The UserName in Windows to run the entrypoint of the container process.
                     resources:
                       type: object
+                      title: ResourceRequirements
                       description: Resources for etcd and its init containers.
-                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        claims:
+                          type: array
+                          description: Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container.
+                          items:
+                            title: ResourceClaim
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used.
+                              request:
+                                type: string
+                                description: Request is the name chosen for a request in the referenced claim.
+                        limits:
+                          type: object
+                          description: Limits describes the maximum amount of compute resources allowed.
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                        requests:
+                          type: object
+                          description: Requests describes the minimum amount of compute resources required.
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
                     etcdEnv:
                       description: etcd's environment. Variables that set a member's identity or addresses are ignored.
                       type: array
@@ -669,14 +1417,177 @@ spec:
                             type: string
                           valueFrom:
                             type: object
+                            title: EnvVarSource
                             description: Where its value comes from.
-                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              configMapKeyRef:
+                                title: ConfigMapKeySelector
+                                description: Selects a key of a ConfigMap.
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The key to select.
+                                  name:
+                                    type: string
+                                    description: Name of the referent.
+                                  optional:
+                                    type: boolean
+                                    description: Specify whether the ConfigMap or its key must be defined
+                              fieldRef:
+                                title: ObjectFieldSelector
+                                description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                    description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                  fieldPath:
+                                    type: string
+                                    description: Path of the field to select in the specified API version.
+                              fileKeyRef:
+                                title: FileKeySelector
+                                description: FileKeyRef selects a key of the env file.
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The key within the env file.
+                                  optional:
+                                    type: boolean
+                                    description: Specify whether the file or its key must be defined.
+                                  path:
+                                    type: string
+                                    description: The path within the volume from which to select the file.
+                                  volumeName:
+                                    type: string
+                                    description: The name of the volume mount containing the env file.
+                              resourceFieldRef:
+                                title: ResourceFieldSelector
+                                description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                                type: object
+                                properties:
+                                  containerName:
+                                    type: string
+                                    description: "Container name: required for volumes, optional for env vars"
+                                  divisor:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    description: Specifies the output format of the exposed resources, defaults to "1"
+                                  resource:
+                                    type: string
+                                    description: "Required: resource to select"
+                              secretKeyRef:
+                                title: SecretKeySelector
+                                description: Selects a key of a secret in the pod's namespace
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: The key of the secret to select from.
+                                  name:
+                                    type: string
+                                    description: Name of the referent.
+                                  optional:
+                                    type: boolean
+                                    description: Specify whether the Secret or its key must be defined
                     persistentVolumeClaimSpec:
                       type: object
+                      title: PersistentVolumeClaimSpec
                       description: Gives each member a PersistentVolumeClaim (PVC). Without it, a member's data lasts only as long as its Pod.
-                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        accessModes:
+                          type: array
+                          description: accessModes contains the desired access modes the volume should have.
+                          items:
+                            type: string
+                        dataSource:
+                          title: TypedLocalObjectReference
+                          description: "dataSource field can be used to specify either: * An existing VolumeSnapshot object (snapshot.storage.k8s.io/VolumeSnapshot) * An existing PVC (PersistentVolumeClaim) If the provisioner or an external controller can support the specified data source, it will create a new volume based on the contents of the specified data source."
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                              description: APIGroup is the group for the resource being referenced.
+                            kind:
+                              type: string
+                              description: Kind is the type of resource being referenced
+                            name:
+                              type: string
+                              description: Name is the name of resource being referenced
+                        dataSourceRef:
+                          title: TypedObjectReference
+                          description: dataSourceRef specifies the object from which to populate the volume with data, if a non-empty volume is desired.
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                              description: APIGroup is the group for the resource being referenced.
+                            kind:
+                              type: string
+                              description: Kind is the type of resource being referenced
+                            name:
+                              type: string
+                              description: Name is the name of resource being referenced
+                            namespace:
+                              type: string
+                              description: Namespace is the namespace of resource being referenced Note that when a namespace is specified, a gateway.networking.k8s.io/ReferenceGrant object is required in the referent namespace to allow that namespace's owner to accept the reference.
+                        resources:
+                          title: VolumeResourceRequirements
+                          description: resources represents the minimum resources the volume should have.
+                          type: object
+                          properties:
+                            limits:
+                              type: object
+                              description: Limits describes the maximum amount of compute resources allowed.
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                            requests:
+                              type: object
+                              description: Requests describes the minimum amount of compute resources required.
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                        selector:
+                          title: LabelSelector
+                          description: selector is a label query over volumes to consider for binding.
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              description: matchExpressions is a list of label selector requirements.
+                              items:
+                                title: LabelSelectorRequirement
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: key is the label key that the selector applies to.
+                                  operator:
+                                    type: string
+                                    description: operator represents a key's relationship to a set of values.
+                                  values:
+                                    type: array
+                                    description: values is an array of string values.
+                                    items:
+                                      type: string
+                            matchLabels:
+                              type: object
+                              description: matchLabels is a map of {key,value} pairs.
+                              additionalProperties:
+                                type: string
+                        storageClassName:
+                          type: string
+                          description: storageClassName is the name of the StorageClass required by the claim.
+                        volumeAttributesClassName:
+                          type: string
+                          description: volumeAttributesClassName may be used to set the VolumeAttributesClass used by this claim.
+                        volumeMode:
+                          type: string
+                          description: volumeMode defines what type of volume is required by the claim.
+                        volumeName:
+                          type: string
+                          description: volumeName is the binding reference to the PersistentVolume backing this claim.
                     busyboxImage:
-                      description: "The image of `check-dns`. Default: busybox:1.28.0-glibc."
+                      description: "The image of `check-dns`. Default: docker.io/library/busybox:1.28.0-glibc."
                       type: string
                     DNSTimeoutInSecond:
                       description: "How many seconds a new member waits for its name to resolve. Default: 0, without limit."
@@ -753,7 +1664,7 @@ spec:
                   description: The oldest etcd release among the voters.
                   type: string
                 targetVersion:
-                  description: The release that an upgrade is moving to.
+                  description: The release that an upgrade or a downgrade is moving to.
                   type: string
                 conditions:
                   description: Available, Progressing and Degraded, and others that apply.
@@ -805,6 +1716,9 @@ spec:
                 v2Keys:
                   description: Whether etcd's v2 store holds keys, which no snapshot includes.
                   type: boolean
+                raftLogCleared:
+                  description: Set during an upgrade to etcd 3.7, once no member's Raft log holds entries from before 3.6.
+                  type: boolean
                 founding:
                   description: The state of the cluster's creation. It is present until the initial members have formed a cluster.
                   type: object
@@ -851,6 +1765,9 @@ spec:
                         type: string
                       claimed:
                         description: Whether its PVC has been seen.
+                        type: boolean
+                      awaitsQuota:
+                        description: Whether a ResourceQuota refuses this planned member until the member that it replaces is gone.
                         type: boolean
                       downSince:
                         description: Since when the member has been down while the other members had quorum.

@@ -3,8 +3,8 @@ import { build, type Metafile } from "esbuild";
 import lock from "../package-lock.json" with { type: "json" };
 import { inProject } from "./project.ts";
 
-/** etcd3 reads its protocol files from beside its own code, and must share its gRPC with ours. */
-const unbundled = ["etcd3", "@grpc/grpc-js"];
+/** etcd3 reads its protocol files from beside its own code, and must share its gRPC and protobuf libraries with ours. */
+const unbundled = ["etcd3", "@grpc/grpc-js", "protobufjs"];
 
 /**
  * Bundles the commands and the framework. Splitting gives both one copy of the framework, and keeps the cloud SDKs

@@ -4,6 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { inProject } from "./project.ts";
 
+import kubernetes from "../src/api/kubernetes-schemas.json" with { type: "json" };
+
 export const noticesFile = "THIRD_PARTY_NOTICES";
 
 export interface Notice {
@@ -52,6 +54,10 @@ export function writeNotices(folder: string, notices: Notice[]): void {
   const introduction =
     "etcd-operator includes or depends on the third-party software below. Each part is under its own\n" +
     "licence. None of these licences is the licence of etcd-operator itself.";
-  const sections = notices.map(({ title, text }) => `${rule}\n${title}\n${rule}\n\n${text}`);
+  const schemas = {
+    title: "Kubernetes API schemas (Apache-2.0)",
+    text: `The CRDs include parts of this: ${kubernetes.source}\nThe licence is at https://www.apache.org/licenses/LICENSE-2.0.`,
+  };
+  const sections = [...notices, schemas].map(({ title, text }) => `${rule}\n${title}\n${rule}\n\n${text}`);
   fs.writeFileSync(path.join(folder, noticesFile), `${[introduction, ...sections].join("\n\n")}\n`);
 }

@@ -5,7 +5,8 @@ import type { Kind } from "../src/api/kind.ts";
 
 const cell = (text: string) => text.replaceAll("|", "\\|").replaceAll("\n", " ");
 
-function typeOf({ type = "any", items, additionalProperties: values, enum: choices }: Schema): string {
+function typeOf({ title, type = "any", items, additionalProperties: values, enum: choices }: Schema): string {
+  if (title) return title;
   if (choices) return choices.map((choice) => `\`${String(choice)}\``).join(", ");
   if (items) return `list of ${typeOf(items)}`;
   return typeof values === "object" ? `map of ${typeOf(values)}` : type;
@@ -18,6 +19,7 @@ interface Field {
 }
 
 function fieldsOf(parent: Schema, path: string): Field[] {
+  if (parent.title) return [];
   if (parent.items) return fieldsOf(parent.items, `${path}[]`);
   return Object.entries(parent.properties ?? {}).flatMap(([name, schema]) => [
     { path: `${path}.${name}`, schema, required: parent.required?.includes(name) ?? false },
@@ -58,8 +60,8 @@ const introduction = [
   "<!-- Generated from src/api by `npm run crds`. -->",
   "# API reference",
   "All kinds are namespaced, in `etcd.database.coreos.com/v1beta2`. Keys are case-sensitive, and `null` is the same " +
-    "as leaving a key out. An `object` with no fields listed is Kubernetes' own type of that name, passed on as it " +
-    "is. `kubectl explain` prints the same descriptions.",
+    "as leaving a key out. A type with a capital letter, such as Affinity, is Kubernetes' own type of that name. " +
+    "`kubectl explain` prints the same descriptions, and the fields of those types.",
 ];
 
 export const reference = {

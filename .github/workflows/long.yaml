@@ -13,5 +13,5 @@ jobs:
   test:
     uses: ./.github/workflows/lab.yaml
     with:
-      command: npm ci && npm run test:long
+      command: npm ci && npm run test:long && npm run test:platforms
       timeout-minutes: 240

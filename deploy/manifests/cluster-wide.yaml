@@ -61,6 +61,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  # Needed to read the range of user IDs that OpenShift assigns to a namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   # Needed to read the CoreOS operator's leader locks, so that this operator stays idle while that one runs.
   - apiGroups: [""]
     resources: [endpoints]
@@ -182,6 +186,8 @@ spec:
         app.kubernetes.io/name: etcd-operator
         app.kubernetes.io/instance: "etcd-operator"
         app.kubernetes.io/component: operator
+      annotations:
+        kubectl.kubernetes.io/default-container: etcd-operator
     spec:
       restartPolicy: Always
       serviceAccountName: "etcd-operator"
@@ -217,9 +223,8 @@ spec:
             readOnlyRootFilesystem: true
           args:
             - --create-crd=false
-            - --listen-addr=0.0.0.0:8080
+            - --listen-addr=:8080
             - --controllers=cluster,backup,restore
-            - "--operator-image=etcd-operator:1.0.0"
             - --request-timeout=30s
             - --log-level=info
             - --cluster-wide

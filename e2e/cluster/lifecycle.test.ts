@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defer, eventually, isReady, killProcess, sharedNamespace } from "../support/index.ts";
+import { defer, etcdVersion, eventually, isReady, killProcess, sharedNamespace } from "../support/index.ts";
 import { atRest, budgetKeeps, followers, mayEvict, memberIDs, nameOf, namesOf, noneOf, uidsOf } from "./verbs.ts";
 
 const ns = sharedNamespace("lifecycle", { labels: { "pod-security.kubernetes.io/enforce": "restricted" } });
@@ -19,7 +19,7 @@ test(
       size: 3,
       serviceName: "resized-client",
       clientPort: 2379,
-      currentVersion: "3.5.30",
+      currentVersion: etcdVersion(),
       members: { ready: namesOf(first) },
       leader: nameOf(await cluster.leader()),
     });

@@ -5,7 +5,8 @@ import { atRest, durable, memberIDs, nameOf, namesOf, noneOf, stepsTaken, uidsOf
 
 const ns = sharedNamespace("rolling");
 
-const fatal = [{ name: "ETCD_HEARTBEAT_INTERVAL", value: "often" }];
+// The operator would refuse an invalid value that it can see.
+const fatal = [{ name: "ETCD_HEARTBEAT_INTERVAL", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } }];
 const harmless = [{ name: "ETCD_MAX_TXN_OPS", value: "256" }];
 const hasVariable = ({ spec }) => spec.containers[0].env.some(({ name }) => name === harmless[0].name);
 
@@ -45,9 +46,9 @@ test("3.2 goes to 3.5 with its data, one minor version at a time and in place", 
   await cluster.condition("Degraded", "True", /VersionRefused: .*set spec.version back to a 3.4 release/);
 
   await cluster.patch({ version: "3.5.999", repository: "registry.invalid/etcd" });
-  await cluster.condition("Degraded", "True", /ImagePullFailed: .*v3.5.999.*reverting the spec heals it/);
+  await cluster.condition("Degraded", "True", /ImagePullFailed: .*v3.5.999.*keeps running/);
   await cluster.condition("Upgrading", "True", /upgrading to 3.5.999/);
-  expect((await cluster.pods()).filter(({ spec }) => spec.containers[0].image.endsWith("999"))).toHaveLength(1);
+  expect((await cluster.pods()).filter(({ spec }) => spec.containers[0].image.endsWith("999"))).toEqual([]);
   await writer.progress();
   await cluster.patch({ version: etcdVersion("3.4"), repository: null });
   await cluster.settled();

@@ -27,7 +27,8 @@ export function atRest(cluster: Cluster): Promise<Json> {
   return eventually(async () => {
     const { metadata, status } = await cluster.object();
     expect(status.observedGeneration).toBe(metadata.generation);
-    expect(status.conditions).toMatchObject([
+    // The scenarios' static certificates come from separate CAs, which etcd's JSON gateway cannot work with.
+    expect(status.conditions.filter(({ type }: Json) => type !== "GatewayUnavailable")).toMatchObject([
       { type: "Available", status: "True" },
       { type: "Progressing", status: "False", reason: "Settled" },
       { type: "Degraded", status: "False" },

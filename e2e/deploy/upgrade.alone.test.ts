@@ -34,7 +34,9 @@ test("an upgrade from the last release restarts no member, and its backups resto
   const [repository, version] = tag.split(":");
   const values = [`--set=image.repository=${repository},image.tag=${version}`, "--set=resources.requests.cpu=2m"];
   await helm(["install", "etcd-operator", `${folder}/deploy/helm/etcd-operator`, `--namespace=${ns.name}`, ...values]);
-  const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod: { persistentVolumeClaimSpec: claimSpec() } });
+  // That release stored misspelt fields, which the CRD must not drop now.
+  const pod = { persistentVolumeClaimSpec: claimSpec(), resources: { limit: { memory: "1Gi" } } };
+  const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod });
   const backup = await follow(cluster, await s3Bucket(ns), await encryptedWith(ns, "key"));
   const old = await backup.write("fruit", "apple");
   const before = runsOf(await cluster.pods());
@@ -43,6 +45,7 @@ test("an upgrade from the last release restarts no member, and its backups resto
   await ns.installOperator({ crds: { install: true } });
 
   await cluster.condition("VolumeTooSmall", "True");
+  await cluster.condition("FieldsIgnored", "True", /spec.pod.resources.limit/);
   await writer.verify();
   await cluster.write("fruit", "pear");
   expect((await backup.reached(await revisionOf(cluster))).continuous).toMatchObject({ gaps: [], windows: [{}] });

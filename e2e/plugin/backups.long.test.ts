@@ -77,7 +77,7 @@ test("a store can be named by flags, a failed backup is not left to retry, and r
     `restore flags --snapshot ${container.name}/first`,
     async () => "flags\r",
   );
-  expect(stdout).toMatch(/This replaces all data of .*\/first, taken .* at revision 2/);
+  expect(stdout).toMatch(/This replaces all data of .*\/first, a snapshot of .* taken .* at revision 2/);
   expect(code).toBe(0);
   expect(await cluster.read("fruit")).toBe("apple");
 

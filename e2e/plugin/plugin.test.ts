@@ -11,7 +11,10 @@ const etcd = pluginIn(ns);
 
 const checksOf = async (line) => {
   const { code, stdout } = await etcd.attempt(`${line} -o json`);
-  return { code, checks: JSON.parse(stdout).findings.map(({ check }) => check) };
+  const checks = JSON.parse(stdout).findings.map(({ check }) => check);
+  expect(code).toBe(checks.length > 0 ? 1 : 0);
+  // Whether the lab's etcd has known faults depends on the day on which the lab was installed.
+  return checks.filter((check) => check !== "faultyRelease");
 };
 
 test("a day on call: look, back up, make a mistake, restore and restart, with Git seeing no difference", async () => {
@@ -37,7 +40,7 @@ test("a day on call: look, back up, make a mistake, restore and restart, with Gi
     { name: nameOf(pod), role: "leader", ready: true, node: pod.spec.nodeName, version: etcdVersion(), lag: 0 },
   ]);
   expect(members[0].sizeBytes).toBeGreaterThanOrEqual(Number(dbSize));
-  expect(await checksOf("doctor db")).toEqual({ code: 1, checks: ["noRecentBackup"] });
+  expect(await checksOf("doctor db")).toEqual(["noRecentBackup"]);
 
   const bucket = await s3Bucket(ns);
   const nightly = { etcdCluster: { name: "db" }, backupPolicy: { schedule: "@yearly" }, ...bucket.storage("db") };
@@ -46,7 +49,7 @@ test("a day on call: look, back up, make a mistake, restore and restart, with Gi
   const backup = await etcd.json("backup");
   const { path } = backup.status.lastBackup;
   expect(await bucket.keys("db-manual-")).toEqual([path.replace(`${bucket.name}/`, "")]);
-  expect(await checksOf("doctor db")).toEqual({ code: 0, checks: [] });
+  expect(await checksOf("doctor db")).toEqual([]);
   const listed = (await etcd.succeeds("snapshots db")).stdout;
   expect(listed).toContain(path);
   expect(listed).toMatch(/^db +nightly .*\/db_v\d+_/m);

@@ -151,7 +151,8 @@ test("--dry-run foretells a recovery and a restore, and starts neither", async (
   const source = await backUp(sound, await s3Bucket(idle), "sound");
   const lost = await followers(broken);
   await idle.uninstallOperator();
-  await destroy(broken, lost);
+  for (const pod of lost) await idle.delete("pods", nameOf(pod));
+  await eventually(async () => (await broken.pods()).length === 1);
   await applyRestore(idle, "sound", "sound", source);
   const account = await accountWith(idle, "admin", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }]);
 

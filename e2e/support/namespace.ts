@@ -36,7 +36,8 @@ export class Namespace extends Objects {
     const image = { repository: operatorImage.slice(0, colon), tag: operatorImage.slice(colon + 1) };
     // The members here request no CPU, so an operator that did would starve them on a busy machine.
     const resources = { requests: { cpu: "2m" } };
-    const input = JSON.stringify({ image, crds: { install: false }, resources, ...values });
+    const defaults = { etcdVersion: etcdVersion(), ...(values.defaults as object) };
+    const input = JSON.stringify({ image, crds: { install: false }, resources, ...values, defaults });
     this.hasRelease = true;
     await helm(["upgrade", "--install", release, chart, `--namespace=${this.name}`, "--values=-"], { input });
     if (values.dryRun) return;

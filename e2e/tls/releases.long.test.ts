@@ -66,7 +66,7 @@ test.for(releases)(
         const [next] = reconcileAuth(await secrets.observeWith(address, { spec: { size: 1, TLS, auth } } as Scene));
         const result = next && next.kind !== "wait" ? await secrets.take(next, Date.now()) : undefined;
         const wait = result?.outcome === "refused" ? result.wait : next;
-        if (!wait || (wait.kind === "wait" && wait.stuck)) return wait && `${wait.reason}: ${wait.message}`;
+        if (!wait || (wait.kind === "wait" && wait.blocked)) return wait && `${wait.reason}: ${wait.message}`;
       }
       throw new Error("the auth store does not come to rest");
     }

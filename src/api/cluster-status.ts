@@ -16,6 +16,10 @@ const rosterEntry = z.object({
   version: text("The etcd release that it last reported."),
   node: text("The node that it last ran on."),
   claimed: z.boolean().optional().describe("Whether its PVC has been seen."),
+  awaitsQuota: z
+    .boolean()
+    .optional()
+    .describe("Whether a ResourceQuota refuses this planned member until the member that it replaces is gone."),
   downSince: text("Since when the member has been down while the other members had quorum."),
 });
 export type RosterEntry = z.infer<typeof rosterEntry>;
@@ -30,6 +34,10 @@ const record = {
     .optional()
     .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
   v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
+  raftLogCleared: z
+    .boolean()
+    .optional()
+    .describe("Set during an upgrade to etcd 3.7, once no member's Raft log holds entries from before 3.6."),
   founding: z
     .object({
       token: z.string().describe("etcd's initial cluster token."),
@@ -65,7 +73,7 @@ export const clusterStatus = z
       .describe("The members by readiness."),
     leader: text("The member that is the Raft leader."),
     currentVersion: text("The oldest etcd release among the voters."),
-    targetVersion: text("The release that an upgrade is moving to."),
+    targetVersion: text("The release that an upgrade or a downgrade is moving to."),
     conditions: z.array(condition).optional().describe("Available, Progressing and Degraded, and others that apply."),
     ...record,
     maintenance: maintenanceRecord.optional(),

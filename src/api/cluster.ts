@@ -11,12 +11,12 @@ import { snapshotSource, sourceRules } from "./storage.ts";
 import { tlsPolicy, tlsImmutableRules } from "./tls-policy.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
-export const defaultVersion = "3.5.30";
+export const defaultVersion = "3.5.33";
 export { defaultReplaceAfter } from "./rebuild.ts";
 
 const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true";
 const versionPattern = "^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$";
-const versionAdvice = "must be an etcd 3 release such as 3.5.30";
+const versionAdvice = "must be an etcd 3 release such as 3.5.33";
 const hibernationAdvice = "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost";
 
 // A member's name adds 11 characters to the cluster's name, and a host name may have at most 63.
@@ -60,7 +60,7 @@ export const clusterSpec = z
       .refine((text) => text === "" || new RegExp(versionPattern).test(text), versionAdvice)
       .optional()
       .meta({
-        description: `The etcd release. A new cluster without one gets ${defaultVersion}, and keeps it. Change one minor version at a time, upward only.`,
+        description: `The etcd release. A new cluster without one gets the operator's default, normally ${defaultVersion}, and keeps it. Change one minor version at a time. It cannot go below 3.5 again.`,
         ...rules({ rule: `self == '' || self.matches('${versionPattern}')`, message: `version ${versionAdvice}` }),
       }),
     image: z

@@ -5,10 +5,14 @@ import { clusterKind } from "./cluster.ts";
 import type { Kind, Rule } from "./kind.ts";
 import { restoreKind } from "./restore.ts";
 
+import kubernetes from "./kubernetes-schemas.json" with { type: "json" };
+
 export const kinds = [clusterKind, backupKind, restoreKind];
 
 export interface Schema {
   type?: string;
+  /** The name of a Kubernetes type. */
+  title?: string;
   description?: string;
   properties?: Record<string, Schema>;
   items?: Schema;
@@ -33,9 +37,12 @@ const isStoredValue = "oldSelf.hasValue() && (oldSelf.value() == self || !(oldSe
 const exceptStoredValues = (rule: Rule): Rule =>
   rule.rule.includes("oldSelf") ? rule : { ...rule, rule: `(${rule.rule}) || ${isStoredValue}`, optionalOldSelf: true };
 
+const kubernetesTypes: Record<string, Schema> = kubernetes.types;
+
 /** Converts zod's JSON Schema to the structural schema that Kubernetes requires. */
 function structural(schema: Schema, inList = false): Schema {
-  const { properties, items, additionalProperties: values, ...result }: Schema = schema;
+  const embedded = schema.title && { additionalProperties: undefined, ...kubernetesTypes[schema.title] };
+  const { properties, items, additionalProperties: values, ...result }: Schema = { ...schema, ...embedded };
   if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
   if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
   if (result.type === "integer") result.format = "int64";
@@ -53,7 +60,7 @@ function structural(schema: Schema, inList = false): Schema {
   return { ...result, properties: Object.fromEntries(fields) };
 }
 
-const convert = (schema: z.ZodType) =>
+export const convert = (schema: z.ZodType) =>
   structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as Schema);
 
 /**

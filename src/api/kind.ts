@@ -45,11 +45,9 @@ export const rules = (...list: Rule[]) => ({ "x-kubernetes-validations": list })
 /** client-node declares its models as classes, but these values are JSON. */
 type Plain<T> = { [Key in keyof T]: T[Key] };
 
-/**
- * A Kubernetes type that the operator copies unchanged. The API server validates it in the object that it is copied to.
- */
-export const passthrough = <T extends object>(description: string) =>
-  z.looseObject({}).describe(description) as unknown as z.ZodType<Plain<T>, Plain<T>>;
+/** A Kubernetes type that the operator copies unchanged. The CRD gets its schema from kubernetes-schemas.json. */
+export const kubernetesType = <T extends object>(title: string, description: string) =>
+  z.looseObject({}).meta({ title, description }) as unknown as z.ZodType<Plain<T>, Plain<T>>;
 
 export const condition = z.object({
   type: z.string().describe("What the condition is about."),

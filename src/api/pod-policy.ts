@@ -1,9 +1,9 @@
 /** An EtcdCluster's `spec.pod`. */
 import type * as k8s from "@kubernetes/client-node";
 import { z } from "zod";
-import { passthrough, rules } from "./kind.ts";
+import { kubernetesType, rules } from "./kind.ts";
 
-export const defaultBusyboxImage = "busybox:1.28.0-glibc";
+export const defaultBusyboxImage = "docker.io/library/busybox:1.28.0-glibc";
 
 const labelAdvice = "the labels app and etcd_* are the operator's own; use other keys";
 const domainPattern = "^([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
@@ -14,7 +14,7 @@ const strings = z.record(z.string(), z.string());
 const variable = z.object({
   name: z.string().describe("The variable's name."),
   value: z.string().optional().describe("Its value."),
-  valueFrom: passthrough<k8s.V1EnvVarSource>("Where its value comes from.").optional(),
+  valueFrom: kubernetesType<k8s.V1EnvVarSource>("EnvVarSource", "Where its value comes from.").optional(),
 });
 
 export const podPolicy = z
@@ -28,16 +28,20 @@ export const podPolicy = z
       }),
     annotations: strings.optional().describe("Annotations for the Pods, changed in place."),
     nodeSelector: strings.optional().describe("The labels that a member's node must have."),
-    affinity: passthrough<k8s.V1Affinity>(
+    affinity: kubernetesType<k8s.V1Affinity>(
+      "Affinity",
       "The Pods' affinity. Without `podAntiAffinity`, members prefer different nodes and zones.",
     ).optional(),
     antiAffinity: z
       .boolean()
       .optional()
       .describe("Deprecated. Without `affinity`, requires a separate node for each member."),
-    tolerations: z.array(passthrough<k8s.V1Toleration>("A toleration.")).optional().describe("The Pods' tolerations."),
+    tolerations: z
+      .array(kubernetesType<k8s.V1Toleration>("Toleration", "A toleration."))
+      .optional()
+      .describe("The Pods' tolerations."),
     topologySpreadConstraints: z
-      .array(passthrough<k8s.V1TopologySpreadConstraint>("A constraint."))
+      .array(kubernetesType<k8s.V1TopologySpreadConstraint>("TopologySpreadConstraint", "A constraint."))
       .optional()
       .describe("How the Pods are spread."),
     priorityClassName: z.string().optional().describe("The Pods' priority class."),
@@ -46,19 +50,25 @@ export const podPolicy = z
       .array(z.object({ name: z.string().describe("A Secret in this namespace.") }))
       .optional()
       .describe("Secrets for pulling the images."),
-    securityContext: passthrough<k8s.V1PodSecurityContext>(
+    securityContext: kubernetesType<k8s.V1PodSecurityContext>(
+      "PodSecurityContext",
       "The Pods' security context, merged over defaults that meet the restricted Pod Security level. " +
         "With `runAsUser: 0` or `runAsNonRoot: false`, and on adopted clusters, there are no defaults.",
     ).optional(),
-    containerSecurityContext: passthrough<k8s.V1SecurityContext>(
+    containerSecurityContext: kubernetesType<k8s.V1SecurityContext>(
+      "SecurityContext",
       "Each container's security context, merged over the same defaults.",
     ).optional(),
-    resources: passthrough<k8s.V1ResourceRequirements>("Resources for etcd and its init containers.").optional(),
+    resources: kubernetesType<k8s.V1ResourceRequirements>(
+      "ResourceRequirements",
+      "Resources for etcd and its init containers.",
+    ).optional(),
     etcdEnv: z
       .array(variable)
       .optional()
       .describe("etcd's environment. Variables that set a member's identity or addresses are ignored."),
-    persistentVolumeClaimSpec: passthrough<k8s.V1PersistentVolumeClaimSpec>(
+    persistentVolumeClaimSpec: kubernetesType<k8s.V1PersistentVolumeClaimSpec>(
+      "PersistentVolumeClaimSpec",
       "Gives each member a PersistentVolumeClaim (PVC). Without it, a member's data lasts only as long as its Pod.",
     ).optional(),
     busyboxImage: z.string().optional().describe(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
@@ -83,4 +93,6 @@ export interface ImageDefaults {
   registry?: string;
   /** Secrets that each cluster's namespace is expected to hold. */
   pullSecrets?: string[];
+  /** The release for new clusters that name none. */
+  etcdVersion?: string;
 }

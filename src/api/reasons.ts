@@ -90,6 +90,18 @@ const members = {
     "Some of spec.pod.etcdEnv would conflict with the operator's settings, and is ignored.",
     "remove those variables",
   ],
+  SecretVariables: [
+    "spec.pod.etcdEnv has a password or key that etcd does not know. etcd would only log it, so it is withheld.",
+    "remove the variable, and turn authentication on with spec.auth",
+  ],
+  UnknownVariables: [
+    "spec.pod.etcdEnv has a variable that this etcd release does not read.",
+    "correct its name, or remove it; from etcd 3.6, some experimental switches belong in ETCD_FEATURE_GATES",
+  ],
+  InvalidVariable: [
+    "A value in spec.pod.etcdEnv would make etcd exit, so no member is restarted with it.",
+    "correct the variable that the message names",
+  ],
   HibernationRefused: [
     "A member without a PVC would lose its data if it stopped.",
     "wait until every member has moved to a PVC, or unset spec.hibernated",
@@ -232,6 +244,14 @@ const kubernetes = {
   ],
   OldOperatorRunning: ["The CoreOS operator still runs, so this one does nothing there.", "stop its Deployment"],
   InvalidSpec: ["The spec is invalid.", "correct the field that the message names"],
+  MisspeltFields: [
+    "The spec was stored with fields that Kubernetes does not know, before the API server refused those.",
+    "correct their names, which kubectl explain etcdcluster.spec.pod lists",
+  ],
+  NotAllowed: [
+    "The spec names an image, service account, privilege or store endpoint that the operator's installer does not allow.",
+    "change the field that the message names, or ask the installer to change the chart's tenants values",
+  ],
   NameTaken: [
     "An object with the name that the operator needs belongs to something else.",
     "delete it or rename the cluster",

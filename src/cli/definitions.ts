@@ -2,8 +2,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../api/crd.ts";
 import { group, type Kind, version } from "../api/kind.ts";
+import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../api/unknown-fields.ts";
+import { clusters } from "../controllers/shared/kinds.ts";
 import { type CustomResourceDefinition, customResourceDefinitions, isNotFound } from "../framework/index.ts";
 import { isAlreadyExists, isConflict, type KubeClient, type Operator } from "../framework/index.ts";
+import { isForbidden } from "../runtime/kube/errors.ts";
+import { keyOf } from "../runtime/kube/objects.ts";
 
 /** Polls until `problem` returns nothing. If the time runs out first, returns the last problem. */
 async function pollUntilClear(seconds: number, problem: () => Promise<string | undefined>) {
@@ -13,11 +17,26 @@ async function pollUntilClear(seconds: number, problem: () => Promise<string | u
   }
 }
 
+const schemaIn = ({ spec }: CustomResourceDefinition) =>
+  spec?.versions.find(({ name }) => name === version)?.schema?.openAPIV3Schema as Schema | undefined;
+
 function isNewer(stored: CustomResourceDefinition, kind: Kind): boolean {
-  const schema = stored.spec?.versions.find(({ name }) => name === version)?.schema?.openAPIV3Schema as
-    Schema | undefined;
-  const ours = schemaOf(kind);
-  return schema !== undefined && missingFields(ours, schema).length === 0 && missingFields(schema, ours).length > 0;
+  const [schema, ours] = [withoutKeptFields(schemaIn(stored) ?? {}), schemaOf(kind)];
+  return missingFields(ours, schema).length === 0 && missingFields(schema, ours).length > 0;
+}
+
+/** Changes `wanted` so that it drops nothing from a stored cluster, and returns a warning for each such cluster. */
+async function keepFieldsInUse(client: KubeClient, stored: CustomResourceDefinition, wanted: CustomResourceDefinition) {
+  // The CoreOS operator's CRD has no schema, and its Pods have no template hash that could change.
+  if (!schemaIn(stored)?.properties?.["spec"]?.properties?.["pod"]) return [];
+  const all = await client.list(clusters).catch((error: unknown) => (isForbidden(error) ? [] : Promise.reject(error)));
+  return all.flatMap(({ metadata, spec }) => {
+    const paths = unknownPodFields(spec);
+    keepUnknownFields(schemaIn(wanted) ?? {}, spec);
+    return paths.length > 0
+      ? `\nEtcdCluster ${keyOf(metadata)} has fields that have no effect: ${paths.join(", ")}`
+      : [];
+  });
 }
 
 async function install(client: KubeClient, kind: Kind): Promise<string> {
@@ -25,6 +44,7 @@ async function install(client: KubeClient, kind: Kind): Promise<string> {
   const { name } = wanted.metadata;
   const stored = await client.get(customResourceDefinitions, { name });
   if (stored && isNewer(stored, kind)) return `${name} is newer than this release's, and was left alone`;
+  const warnings = stored ? await keepFieldsInUse(client, stored, wanted) : [];
   try {
     if (stored) await client.replace(customResourceDefinitions, { ...stored, spec: wanted.spec });
     else await client.create(customResourceDefinitions, wanted);
@@ -39,7 +59,7 @@ async function install(client: KubeClient, kind: Kind): Promise<string> {
     return established ? undefined : `${name} was not established within 30 s; see kubectl describe crd ${name}`;
   });
   if (problem) throw new Error(problem);
-  return `${name} is up to date`;
+  return `${name} is up to date${warnings.join("")}`;
 }
 
 export const installDefinitions = (client: KubeClient) => Promise.all(kinds.map((kind) => install(client, kind)));

@@ -1,10 +1,10 @@
 /** `--dry-run`: prints what the operator would do if it started. It writes nothing and takes no Lease. */
-import type { ImageDefaults } from "../api/pod-policy.ts";
 import { observe } from "../controllers/backup/observe.ts";
 import { oldFinalizer, plan } from "../controllers/backup/plan.ts";
 import { preview } from "../controllers/cluster/dry-run.ts";
 import { observe as observeRestore } from "../controllers/restore/observe.ts";
 import { hasEnded, plan as planRestore } from "../controllers/restore/plan.ts";
+import type { PodSettings } from "../controllers/settings.ts";
 import { backups, clusters, type EtcdBackup, type EtcdRestore, restores } from "../controllers/shared/kinds.ts";
 import { oldOperatorCheck } from "../controllers/shared/old-operator.ts";
 import { type Scope, selection, skipReason, watchedNamespace } from "../controllers/shared/scope.ts";
@@ -33,12 +33,7 @@ async function previewRestore(client: KubeClient, scope: Scope, restore: EtcdRes
   return [`would report ${step.phase}: ${step.message}${later}`];
 }
 
-export async function dryRun(
-  operator: Operator,
-  scope: Scope,
-  images: ImageDefaults,
-  operatorImage?: string,
-): Promise<void> {
+export async function dryRun(operator: Operator, scope: Scope, settings: PodSettings): Promise<void> {
   const { client } = operator;
   const problem = await definitionProblem(operator);
   if (problem) console.log(`${problem}; installing the chart updates it`);
@@ -67,7 +62,7 @@ export async function dryRun(
   }
 
   const found = [
-    await describe(clusters, (cluster) => preview(client, cluster, { images, operatorImage })),
+    await describe(clusters, (cluster) => preview(client, cluster, settings)),
     await describe(backups, previewBackup),
     await describe(restores, (restore) => previewRestore(client, scope, restore)),
   ];

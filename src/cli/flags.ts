@@ -1,5 +1,6 @@
 /** The operator's flags, which may also be written as the CoreOS operator took them. */
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { clusterSpec, defaultVersion } from "../api/cluster.ts";
 import { milliseconds } from "../api/duration.ts";
 import { type IdentityGrant, parseIdentityGrant } from "../controllers/shared/storage/index.ts";
 import { messageOf } from "../framework/index.ts";
@@ -18,7 +19,7 @@ export interface Flags extends Connection {
   clusterWide: boolean;
   selector?: string;
   createCrd: boolean;
-  listenAddr?: { host: string; port: number };
+  listenAddr?: { host?: string; port: number };
   controllers: ControllerName[];
   workers: number;
   logLevel: string;
@@ -26,6 +27,11 @@ export interface Flags extends Connection {
   operatorImage?: string;
   imageRegistry?: string;
   imagePullSecret: string[];
+  defaultEtcdVersion?: string;
+  allowImages?: string[];
+  allowServiceAccounts?: string[];
+  allowPrivileged: boolean;
+  allowStoreEndpoints?: string[];
   allowForeignEndpoints: boolean;
   allowIdentity: IdentityGrant[];
   peering?: string;
@@ -67,9 +73,23 @@ function timeout(text: string): number {
 function address(text: string) {
   const [, host, port] = /^(?:\[?(.*?)\]?):(\d{1,5})$/.exec(text) ?? [];
   if (port === undefined || Number(port) > 65_535)
-    throw new InvalidArgumentError("Use HOST:PORT, such as 0.0.0.0:8080.");
-  return { host: host || "0.0.0.0", port: Number(port) };
+    throw new InvalidArgumentError("Use HOST:PORT, such as :8080 or 127.0.0.1:8080.");
+  // As in Go, 0.0.0.0 stands for every address, IPv6 included.
+  return { host: host && host !== "0.0.0.0" ? host : undefined, port: Number(port) };
 }
+
+const list = (text: string) => text.split(",").flatMap((item) => item.trim() || []);
+
+export function etcdRelease(text: string): string {
+  if (text && clusterSpec.shape.version.safeParse(text).success) return text.replace(/^v+/, "");
+  throw new InvalidArgumentError(`Use an etcd 3 release such as ${defaultVersion}.`);
+}
+
+const origins = (text: string) =>
+  list(text).map((url) => {
+    if (/^https?:\/\//.test(url) && URL.canParse(url)) return new URL(url).origin;
+    throw new InvalidArgumentError("Use URLs such as https://minio.example.com:9000 or https://*.example.com.");
+  });
 
 function controllers(text: string): ControllerName[] {
   const names = text.split(",").map((name) => name.trim());
@@ -131,11 +151,7 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
     .addOption(
       new Option("--controllers <list>", "which controllers to run").argParser(controllers).default(own, own.join()),
     )
-    .option(
-      "--listen-addr <host:port>",
-      "where to serve /healthz, /readyz and /metrics (default: 0.0.0.0:8080)",
-      address,
-    )
+    .option("--listen-addr <host:port>", "where to serve /healthz, /readyz and /metrics (default: :8080)", address)
     .option("--workers <count>", "how many objects of a kind are reconciled at once", wholeNumber(1, 1024), 32)
     .addOption(
       new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),
@@ -147,6 +163,15 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
         .argParser(secretNames)
         .default([], "none"),
     )
+    .option(
+      "--default-etcd-version <version>",
+      `the release for new clusters that name none (default: ${defaultVersion})`,
+      etcdRelease,
+    )
+    .option("--allow-images <list>", "the only repositories that specs may name (default: any)", list)
+    .option("--allow-service-accounts <list>", "the only service accounts that specs may name (default: any)", list)
+    .addOption(booleanOption("allow-privileged", "let specs go beyond the restricted Pod Security level", true))
+    .option("--allow-store-endpoints <list>", "the only store endpoints that backups may name (default: any)", origins)
     .addOption(
       booleanOption("allow-foreign-endpoints", "with --cluster-wide, let backups name etcd outside their namespace"),
     )

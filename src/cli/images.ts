@@ -1,15 +1,12 @@
 /** `etcd-operator images`: lists the images to copy into the registry of an air-gapped cluster. */
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { clusterSpec, defaultRepository, defaultVersion } from "../api/cluster.ts";
+import { defaultRepository, defaultVersion } from "../api/cluster.ts";
 import { defaultBusyboxImage } from "../api/pod-policy.ts";
 import { mirrored } from "../controllers/cluster/manifests/images.ts";
-import { registryOption } from "./flags.ts";
+import { etcdRelease, registryOption } from "./flags.ts";
 
-function releases(text: string, before: string[] = []): string[] {
-  if (text && clusterSpec.shape.version.safeParse(text).success) return [...before, text.replace(/^v+/, "")];
-  throw new InvalidArgumentError(`Use an etcd 3 release such as ${defaultVersion}.`);
-}
+const releases = (text: string, before: string[] = []) => [...before, etcdRelease(text)];
 
 /** Returns a line for each image, with its public name and, if a registry is given, the name that it needs there. */
 export function imageList(versions = [defaultVersion], registry?: string): string[] {
@@ -19,7 +16,7 @@ export function imageList(versions = [defaultVersion], registry?: string): strin
     ...[...new Set(versions)]
       .map((version) => `${defaultRepository}:v${version}`)
       .map((image) => [image, mirrored(image, { registry })]),
-    [`docker.io/library/${defaultBusyboxImage}`, mirrored(defaultBusyboxImage, { registry })],
+    [defaultBusyboxImage, mirrored(defaultBusyboxImage, { registry })],
   ];
   return images.map((names) => names.slice(0, registry ? 2 : 1).join(" "));
 }

@@ -1,9 +1,10 @@
 /** The commands `etcd-operator`, `etcd-backup-operator` and `etcd-restore-operator`. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { definitionOf, kinds } from "../api/crd.ts";
 import { createClient, loadKubeConfig, messageOf } from "../framework/index.ts";
 import { installDefinitions } from "./definitions.ts";
+import { endOwnJob } from "./end-job.ts";
 import {
   type Connection,
   controllerNames,
@@ -32,9 +33,11 @@ const crdsCommand = () =>
 const installCrdsCommand = () =>
   withConnectionFlags(new Command("install-crds"))
     .description("create the CRDs or bring them up to date")
-    .action(async ({ kubeconfig: path, context, requestTimeout: timeout }: Connection) => {
+    .addOption(new Option("--end-job").hideHelp())
+    .action(async ({ kubeconfig: path, context, requestTimeout: timeout, endJob }: Connection & { endJob?: true }) => {
       const client = createClient(await loadKubeConfig({ path, context }), { timeout });
       for (const line of await installDefinitions(client)) console.log(line);
+      if (endJob) await endOwnJob(client);
     });
 
 export const programOf = (command: keyof typeof controllersOf) =>

@@ -5,6 +5,8 @@ import { clusterController } from "../controllers/cluster/controller.ts";
 import { livePoint } from "../controllers/cluster/observe/live-revision.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
 import { restoreController } from "../controllers/restore/controller.ts";
+import type { PodSettings } from "../controllers/settings.ts";
+import { assignedIDReader } from "../controllers/shared/assigned-ids.ts";
 import { restores } from "../controllers/shared/kinds.ts";
 import { kubernetesIDOf } from "../controllers/shared/kubernetes-id.ts";
 import {
@@ -24,6 +26,7 @@ import {
   peeringFromFlags,
   pods,
 } from "../framework/index.ts";
+import type { Pod } from "../runtime/kube/objects.ts";
 import { MemoryBudget } from "../snapshots/memory/budget.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./definitions.ts";
 import { dryRun } from "./dry-run.ts";
@@ -43,18 +46,40 @@ async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: 
   for (const line of await installDefinitions(client)) log.info(line);
 }
 
-/**
- * Reads the operator's image from its Pod. A Deployment written for the CoreOS operator passes no `--operator-image`.
- */
-async function ownImage(client: KubeClient, { namespace }: Scope): Promise<string | undefined> {
+async function ownPod(client: KubeClient, { namespace }: Scope): Promise<Pod | undefined> {
   const name = process.env["MY_POD_NAME"];
-  const pod = name ? await client.get(pods, { namespace, name }) : undefined;
+  return name ? client.get(pods, { namespace, name }) : undefined;
+}
+
+/** A Deployment that was written for the CoreOS operator passes no `--operator-image`. */
+function imageOf(pod: Pod | undefined): string | undefined {
   const containers = pod?.spec?.containers ?? [];
   // An injected sidecar may come first.
   const own = containers.find(({ command = [], args = [] }) =>
     /etcd-(backup-|restore-)?operator/.test(command[0] ?? args[0] ?? ""),
   );
   return (own ?? containers[0])?.image;
+}
+
+async function podSettings(client: KubeClient, scope: Scope, flags: Flags): Promise<PodSettings> {
+  const makesPods = flags.controllers.includes("cluster") || flags.controllers.includes("backup");
+  const pod = makesPods ? await ownPod(client, scope) : undefined;
+  const account = pod?.spec?.serviceAccountName;
+  return {
+    operatorImage: flags.operatorImage ?? imageOf(pod),
+    images: {
+      registry: flags.imageRegistry,
+      pullSecrets: flags.imagePullSecret,
+      etcdVersion: flags.defaultEtcdVersion,
+    },
+    assignedIDs: assignedIDReader(client),
+    tenantLimits: {
+      images: flags.allowImages,
+      serviceAccounts: flags.allowServiceAccounts,
+      privileged: flags.allowPrivileged,
+      operatorAccount: account ? { namespace: scope.namespace, name: account } : undefined,
+    },
+  };
 }
 
 /** Has the API server validate the selector at startup, because a watch would retry an invalid one for ever. */
@@ -79,11 +104,8 @@ export async function operate(flags: Flags): Promise<void> {
     requestTimeout: flags.requestTimeout,
     peering: peeringFromFlags(flags, { clusterWide, optIn: true }),
   });
-  const images = { registry: flags.imageRegistry, pullSecrets: flags.imagePullSecret };
-  if (flags.dryRun)
-    return dryRun(operator, scope, images, flags.operatorImage ?? (await ownImage(operator.client, scope)));
-
   const { client } = operator;
+  if (flags.dryRun) return dryRun(operator, scope, await podSettings(client, scope, flags));
   const oldOperator = oldOperatorCheck(client, scope.namespace);
   await requirePermissions(client, scope, controllers);
   for (const warning of await featuresDenied(client, scope, controllers)) operator.log.warn(warning);
@@ -94,11 +116,15 @@ export async function operate(flags: Flags): Promise<void> {
     operator.log.info({ ...scope, controllers }, "starting");
   });
 
-  const makesPods = controllers.includes("cluster") || controllers.includes("backup");
-  const operatorImage = flags.operatorImage ?? (makesPods ? await ownImage(client, scope) : undefined);
   const kubernetesID = await kubernetesIDOf(kubeConfig);
-  const storage = { identityGrants: flags.allowIdentity, memory: new MemoryBudget(), kubernetesID, livePoint };
-  const settings = { scope, workers, oldOperator, storage, operatorImage, images };
+  const storage = {
+    identityGrants: flags.allowIdentity,
+    allowedEndpoints: flags.allowStoreEndpoints,
+    memory: new MemoryBudget(),
+    kubernetesID,
+    livePoint,
+  };
+  const settings = { scope, workers, oldOperator, storage, ...(await podSettings(client, scope, flags)) };
   if (controllers.includes("cluster")) {
     clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
   }
@@ -108,7 +134,7 @@ export async function operate(flags: Flags): Promise<void> {
   }
   if (controllers.includes("restore")) restoreController(operator, settings);
   // The CoreOS backup and restore operators opened no port, so they may share a Pod with the cluster operator.
-  const address = flags.listenAddr ?? (controllers.includes("cluster") ? { host: "0.0.0.0", port: 8080 } : undefined);
+  const address = flags.listenAddr ?? (controllers.includes("cluster") ? { port: 8080 } : undefined);
   if (address) operator.serve(address);
   await operator.run();
 }

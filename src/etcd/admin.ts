@@ -1,6 +1,7 @@
 /** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
 import { httpGet, peersMetIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
@@ -19,6 +20,8 @@ export interface MemberStatus {
   learner: boolean;
   /** The alarms of the whole cluster. Before etcd 3.4 only the leader is asked, because the call goes through Raft. */
   alarms?: Alarm[];
+  /** Absent before etcd 3.6. */
+  downgrade?: DowngradeState;
 }
 
 export interface ListedMember {
@@ -53,6 +56,9 @@ export interface EtcdAdmin {
   remove(at: Endpoint, id: string): Promise<void>;
   moveLeader(at: Endpoint, id: string): Promise<void>;
   setPeerURL(at: Endpoint, id: string, peerURL: string): Promise<void>;
+  /** Makes every member take a Raft snapshot and convert its data to the format of this earlier minor version. */
+  enableDowngrade(at: Endpoint, minor: number): Promise<void>;
+  cancelDowngrade(at: Endpoint): Promise<void>;
   /** Needs quorum. */
   alarms(at: Endpoint): Promise<Alarm[]>;
   disarm(at: Endpoint, alarm: Alarm): Promise<void>;
@@ -123,6 +129,9 @@ export class EtcdSession implements EtcdAdmin, Disposable {
       dbSizeInUse: Number(status.dbSizeInUse) || undefined,
       learner: status.isLearner,
       alarms,
+      downgrade: supports(status.version, "downgrade")
+        ? await readDowngradeState(this.connection(at), within(readTimeout))
+        : undefined,
     };
   }
 
@@ -189,6 +198,15 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async setPeerURL(at: Endpoint, id: string, peerURL: string) {
     await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerURL] }, within(changeTimeout));
+  }
+
+  async enableDowngrade(at: Endpoint, minor: number) {
+    const request = { action: "Enable", version: `3.${minor}` } as const;
+    await this.connection(at).maintenance.downgrade(request, within(changeTimeout));
+  }
+
+  async cancelDowngrade(at: Endpoint) {
+    await this.connection(at).maintenance.downgrade({ action: "Cancel" }, within(changeTimeout));
   }
 
   async alarms(at: Endpoint): Promise<Alarm[]> {

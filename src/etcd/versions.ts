@@ -32,6 +32,8 @@ const since = {
   retentionUnits: ["3.3.0"],
   bumpRevision: ["3.4.27", "3.5.10"],
   etcdutl: ["3.5.0"],
+  /** A cluster can go down to the previous minor version in place. */
+  downgrade: ["3.6.0"],
 } satisfies Record<string, string[]>;
 
 export function supports(version: string, feature: keyof typeof since): boolean {
@@ -40,23 +42,59 @@ export function supports(version: string, feature: keyof typeof since): boolean 
   return first !== undefined && compareVersions(version, first) >= 0;
 }
 
-/**
- * The release that must run before an upgrade to each minor version. Earlier patches can leave removed members in the
- * store, and those reappear after the upgrade.
- */
-const requiredBefore: Record<number, string> = { 6: "3.5.26" };
+/** The oldest patch from which etcd's guides allow an upgrade to the next minor version. */
+const upgradesFrom: Record<number, string | undefined> = { 5: "3.5.32", 6: "3.6.11" };
 
-/** Why members that run `from` cannot move to `to`, with the path to take. */
-export function upgradeProblem(from: string, to: string): string | undefined {
+function upgradePath(from: string, to: string): string[] {
   const [now, wanted] = [releaseOf(from).minor, releaseOf(to).minor];
-  if (wanted < now) {
+  const stops = Array.from({ length: wanted - now }, (_, step) => now + step).flatMap((minor) => {
+    const least = upgradesFrom[minor];
+    if (minor === now && (!least || compareVersions(from, least) >= 0)) return [];
+    return least ? `${least} or a later patch` : `3.${minor}`;
+  });
+  return [...stops, to];
+}
+
+function downgradeProblem(from: string, to: string): string | undefined {
+  const [now, wanted] = [releaseOf(from).minor, releaseOf(to).minor];
+  if (!supports(`3.${wanted + 1}`, "downgrade")) {
     return `etcd cannot go down from ${from} to ${to}; set spec.version back to a 3.${now} release, or restore a backup that was taken on 3.${wanted}`;
   }
-  if (wanted > now + 1) {
-    const stops = Array.from({ length: wanted - now }, (_, step) => `3.${now + step + 1}`);
-    return `etcd cannot skip from ${from} to ${to}; upgrade to ${stops.join(", then ")}`;
-  }
-  const stop = wanted > now ? requiredBefore[wanted] : undefined;
-  if (stop && compareVersions(from, stop) < 0) return `upgrade from ${from} to ${stop} or later before going to ${to}`;
-  return undefined;
+  const stops = Array.from({ length: now - wanted - 1 }, (_, step) => `3.${now - step - 1}`);
+  if (stops.length === 0) return undefined;
+  return `etcd cannot skip from ${from} to ${to}; downgrade to ${[...stops, to].join(", then ")}`;
 }
+
+/** Why members that run `from` cannot move to `to`, with the path to take. */
+export function versionChangeProblem(from: string, to: string): string | undefined {
+  if (releaseOf(to).minor < releaseOf(from).minor) return downgradeProblem(from, to);
+  const path = upgradePath(from, to);
+  return path.length > 1 ? `etcd cannot skip from ${from} to ${to}; upgrade to ${path.join(", then ")}` : undefined;
+}
+
+/** Faults that etcd's changelogs and advisories list, the most serious first, with the releases that fix them. */
+const knownFaults = [
+  { fixedIn: ["3.5.6"], fault: "can leave members with different data after a crash" },
+  {
+    fixedIn: ["3.4.38", "3.5.23", "3.6.5"],
+    fault: "can corrupt a member that receives a snapshot while it is being defragmented",
+  },
+  { fixedIn: ["3.4.42", "3.5.28", "3.6.9"], fault: "lets clients bypass authorization (CVE-2026-33413)" },
+  {
+    fixedIn: ["3.5.33", "3.6.14", "3.7.1"],
+    fault: "has published vulnerabilities, such as GHSA-6vch-q96h-7gc3 in its TLS listener",
+  },
+];
+
+/** The worst known fault of a release, and the release to move to. */
+export function knownFaultOf(version: string): { fault: string; fixedIn: string } | undefined {
+  const { minor } = releaseOf(version);
+  if (minor < 4) return { fault: "no longer gets fixes for data loss or vulnerabilities", fixedIn: `3.${minor + 1}` };
+  const open = knownFaults.flatMap(({ fixedIn, fault }) => {
+    const fix = fixedIn.find((release) => releaseOf(release).minor === minor);
+    return fix && compareVersions(version, fix) < 0 ? { fault, fixedIn: fix } : [];
+  });
+  return open[0] && { fault: open[0].fault, fixedIn: open.at(-1)?.fixedIn ?? "" };
+}
+
+export const minorOf = ({ version = "" }: { version?: string }) => releaseOf(version).minor;

@@ -4,6 +4,7 @@ const permanence = {
   InvalidSpec: true,
   UnsupportedStorage: true,
   IdentityNotAllowed: true,
+  NotAllowed: true,
   SecretInvalid: true,
   WrongCredentials: true,
   AccessDenied: true,

@@ -5,6 +5,7 @@ import { reference } from "../../scripts/reference.ts";
 import { troubleshooting } from "../../scripts/troubleshooting.ts";
 import { clusterKind } from "../../src/api/cluster.ts";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../../src/api/crd.ts";
+import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../../src/api/unknown-fields.ts";
 
 const files = [...crdFiles, reference, troubleshooting].map((file) => ({
   ...file,
@@ -16,6 +17,7 @@ test.for(files)("$name is what `npm run crds` writes", ({ url, text }) => {
 });
 
 function fieldsOf(schema: Schema | undefined, path: string): [string, Schema][] {
+  if (schema?.title) return [];
   if (schema?.items) return fieldsOf(schema.items, `${path}[]`);
   return Object.entries(schema?.properties ?? {}).flatMap(([name, field]): [string, Schema][] => [
     [`${path}.${name}`, field],
@@ -39,6 +41,28 @@ test.for(kinds)(
 test.for(kinds)("the CRD of $kind replaces a schemaless one, and fits kubectl's annotation", (kind) => {
   expect(definitionOf(kind).spec.preserveUnknownFields).toBe(false);
   expect(JSON.stringify(definitionOf(kind)).length).toBeLessThan(256 * 1024);
+});
+
+test("no Kubernetes type brings a default with it, which would change stored specs", () => {
+  expect(JSON.stringify(schemaOf(clusterKind).properties.spec)).not.toContain('"default":');
+});
+
+const misspelt = {
+  pod: { resources: { limit: { memory: "1Gi" }, requests: { cpu: 0.5 } }, tolerations: [{ Key: "a" }] },
+};
+
+test("misspelt fields of Kubernetes types are found", () => {
+  expect(unknownPodFields(misspelt)).toEqual(["spec.pod.resources.limit", "spec.pod.tolerations.Key"]);
+});
+
+test("a CRD keeps exactly the misspelt fields that are in use", () => {
+  const schema = schemaOf(clusterKind);
+  keepUnknownFields(schema, misspelt);
+  expect(missingFields(schema, schemaOf(clusterKind))).toEqual([
+    "spec.pod.tolerations.Key",
+    "spec.pod.resources.limit",
+  ]);
+  expect(withoutKeptFields(schema)).toEqual(schemaOf(clusterKind));
 });
 
 test("an older schema is recognized by the fields that it lacks", () => {

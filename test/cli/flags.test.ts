@@ -21,7 +21,7 @@ test.for([
   ["-cluster-wide=0 -create-crd=F", { clusterWide: false, createCrd: false }],
   ["-cluster-wide -create-crd", { clusterWide: true, createCrd: true }],
   ["-listen-addr=127.0.0.1:9000", { listenAddr: { host: "127.0.0.1", port: 9000 } }],
-  ["-listen-addr :9000", { listenAddr: { host: "0.0.0.0", port: 9000 } }],
+  ["-listen-addr :9000", { listenAddr: { host: undefined, port: 9000 } }],
   ["--listen-addr [::]:9000", { listenAddr: { host: "::", port: 9000 } }],
   ["-chaos-level -1 -gc-interval 10m -cluster-wide", { clusterWide: true }],
   ["--request-timeout 5 --workers=2", { requestTimeout: 5000, workers: 2 }],

@@ -38,6 +38,8 @@ export interface Sketch {
   age?: number;
   crashedAgo?: number;
   peersMet?: string[];
+  downgrade?: { enabled: boolean; storageMinor: number };
+  env?: object[];
   annotationKeys?: Partial<Record<keyof typeof annotationKeys, string | undefined>>;
 }
 
@@ -119,7 +121,7 @@ export function given({ spec: overrides, members = {}, stored, annotations, read
       metadata: { ...metadata, deletionTimestamp: member.is === "terminating" ? ago(1) : undefined },
       spec: {
         nodeName: member.is === "unschedulable" ? undefined : `node-${member.id}`,
-        containers: [{ name: "etcd" }],
+        containers: [{ name: "etcd", env: member.env }],
         volumes: [{ name: "etcd-data", persistentVolumeClaim: member.claim ? {} : undefined }],
       },
       status: statusOfPod(member),
@@ -141,9 +143,9 @@ export function given({ spec: overrides, members = {}, stored, annotations, read
     ? (voters.find(({ leader }) => leader) ?? voters.find(({ is }) => is === "up"))?.id
     : undefined;
   const answering = roster.filter(({ is }) => is === "up" || is === "lagging");
-  const answers = answering.map(({ id, name, is, role, version, peersMet }) => [
+  const answers = answering.map(({ id, name, is, role, version, peersMet, downgrade }) => [
     name,
-    { id, clusterID, leaderID, version, peersMet, quorate: confirmed && is === "up" && role === "voter" },
+    { id, clusterID, leaderID, version, peersMet, downgrade, quorate: confirmed && is === "up" && role === "voter" },
   ]);
   const listed = roster
     .filter(({ role }) => role !== "joiner")

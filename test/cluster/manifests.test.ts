@@ -65,9 +65,11 @@ describe("etcdEnv", () => {
     ["ETCD_LISTEN_METRICS_URLS", false],
     ["ETCD_INITIAL_ELECTION_TICK_ADVANCE", false],
   ])("under peer TLS, %s is ignored: %s", ([name, ignored]) => {
-    const spec = { TLS, pod: { etcdEnv: [{ name, value: "/var/etcd/own" }] } };
+    const spec = { TLS, pod: { etcdEnv: [{ name, value: name === "ETCD_WAL_DIR" ? "/var/etcd/own" : "1" }] } };
     expect(ignoredVariables(spec)).toEqual(ignored ? [name] : []);
-    expect(environmentOf(spec).filter((variable) => variable.name === name)).toEqual(ignored ? [] : spec.pod.etcdEnv);
+    expect(environmentOf(given({ spec })).filter((variable) => variable.name === name)).toEqual(
+      ignored ? [] : spec.pod.etcdEnv,
+    );
   });
 });
 

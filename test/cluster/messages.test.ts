@@ -21,7 +21,7 @@ async function run(simulation) {
 
 async function runningCluster(size = 3) {
   const pod = { persistentVolumeClaimSpec: { resources: {} } };
-  const simulation = new Simulation(randomFrom(1), { size, version: "3.5.1", pod });
+  const simulation = new Simulation(randomFrom(1), { size, version: "3.5.40", pod });
   await run(simulation);
   faults["take a backup"](simulation);
   return simulation;

@@ -213,7 +213,10 @@ describe("rolling changes", () => {
       "a new image restarts in place",
       { version: "3.5.30" },
       { a: before, b: { ...before, withdrawn: true }, c: before },
-      ["Updating: patch db-b image=quay.io/coreos/etcd:v3.5.30"],
+      [
+        expect.stringMatching(/^Updating: create Pod db-a-image-/),
+        "Updating: patch db-b image=quay.io/coreos/etcd:v3.5.30",
+      ],
     ],
     ["without PVCs a successor comes first", {}, { a: old, b: old, c: old }, [plansJoiner("Updating")]],
     [
@@ -284,12 +287,16 @@ describe("versions", () => {
     [["3.2.21"], "3.3.15", undefined],
     [["3.5.30"], "3.5.16", undefined],
     [["3.4.16", "3.5.30"], "3.4.16", undefined],
-    [["3.5.26"], "3.6.0", undefined],
-    [["3.6.4"], "3.7.0", undefined],
+    [["3.5.32"], "3.6.0", undefined],
+    [["3.5.26", "3.6.0"], "3.6.0", undefined],
+    [["3.6.4"], "3.7.0", "upgrade to 3.6.11 or a later patch, then 3.7.0"],
+    [["3.4.16"], "3.7.1", "upgrade to 3.5.32 or a later patch, then 3.6.11 or a later patch, then 3.7.1"],
+    [["3.7.1"], "3.5.33", "downgrade to 3.6, then 3.5.33"],
+    [["3.6.14"], "3.4.16", "set spec.version back to a 3.6 release"],
     [["3.2.21"], "3.5.30", "upgrade to 3.3, then 3.4, then 3.5"],
     [["3.3.15", "3.4.16"], "3.5.30", "upgrade to 3.4, then 3.5"],
     [["3.5.30"], "3.4.16", "set spec.version back to a 3.5 release"],
-    [["3.5.16"], "3.6.0", "to 3.5.26 or later"],
+    [["3.5.16"], "3.6.0", "to 3.5.32 or a later patch, then 3.6.0"],
   ])("from %j to %s", ([running, version, path]) => {
     const members = Object.fromEntries(running.map((release, index) => ["ab"[index], { version: release }]));
     const { target, voters } = given({ spec: { size: running.length, version }, members });
@@ -299,7 +306,7 @@ describe("versions", () => {
   });
 
   test.for([
-    [{}, {}, "quay.io/coreos/etcd:v3.5.30"],
+    [{}, {}, "quay.io/coreos/etcd:v3.5.33"],
     [{}, { a: { version: "3.4.16" } }, "quay.io/coreos/etcd:v3.4.16"],
     [{ version: "vv3.3.15", repository: "mirror/etcd" }, {}, "mirror/etcd:v3.3.15"],
     [{ version: "3.5.16", image: "own@sha256:1" }, {}, "own@sha256:1"],

@@ -20,6 +20,8 @@ vi.mock("../../src/stores/open.ts");
 const readJson = (file) => JSON.parse(fs.readFileSync(new URL(`stored/${file}`, import.meta.url), "utf8"));
 const { key, objects } = readJson("bucket.json");
 const { etcdbackups } = readJson("objects.json");
+// The store is mocked. Should the mock ever not apply, requests must still not leave this machine.
+for (const { spec } of etcdbackups) spec.s3.endpoint = "http://127.0.0.1:1";
 const bytesOf = (name) => gunzipSync(Buffer.from(objects[name].gzip, "base64"));
 
 const credentials = "[default]\naws_access_key_id = a\naws_secret_access_key = b";

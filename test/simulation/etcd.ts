@@ -1,5 +1,6 @@
 // A model of etcd's membership rules. A disk holds a member's identity and a prefix of its cluster's log.
 import assert from "node:assert/strict";
+import { checkStart, joinProblem, minorOf, monitorVersions } from "./etcd-versions.ts";
 
 const hostOf = (peerURL) => /\/\/([^.:]+)/.exec(peerURL)[1];
 const inUse = 16_384;
@@ -32,7 +33,13 @@ export class Etcd {
       `bootstrap once: ${hostOf(member.peerURL)} started again on an empty directory`,
     );
     member.hadDisk = true;
-    disk.data = { cluster, member, applied: 0, view: cluster.members.map((known) => ({ ...known })) };
+    disk.data = {
+      cluster,
+      member,
+      snapshotOf: cluster.snapshotOf,
+      applied: 0,
+      view: cluster.members.map((known) => ({ ...known })),
+    };
   }
 
   restore(disk, token, peerURL, writes) {
@@ -42,10 +49,10 @@ export class Etcd {
   }
 
   /** Gives the reason why etcd exits at once, if it does. */
-  open(disk, flags) {
+  open(disk, flags, version) {
     if (disk.corrupt) return "panic: bbolt: invalid database";
     if (disk.damagedWal) return "wal: crc mismatch";
-    if (disk.data) return undefined;
+    if (disk.data) return checkStart(disk.data, version);
     const own = flags["initial-advertise-peer-urls"];
     const peerURLs = flags["initial-cluster"].split(",").map((pair) => pair.split("=")[1]);
     let cluster;
@@ -58,6 +65,8 @@ export class Etcd {
       cluster = [...this.processes].find(informs)?.disk.data.cluster;
       if (!cluster) return "cannot fetch cluster info from peer urls";
       if (cluster.members.length !== peerURLs.length) return "member count is unequal";
+      if (joinProblem(cluster, version)) return joinProblem(cluster, version);
+      checkStart({ cluster, snapshotOf: cluster.snapshotOf }, version);
     }
     const member = cluster.members.find(({ peerURL }) => peerURL === own);
     if (!member) return "the member has been permanently removed from the cluster";
@@ -90,6 +99,7 @@ export class Etcd {
       const voting = connected.map(({ disk }) => disk.data.member).filter(({ learner }) => !learner);
       if (!voting.includes(cluster.leader)) cluster.leader = voting[0];
       for (const each of connected) each.disk.data.member.name = each.name;
+      monitorVersions(cluster, connected);
       const view = cluster.members.map((known) => ({ ...known }));
       for (const each of connected) {
         Object.assign(each.disk.data, { applied: cluster.writes.length, view });
@@ -144,6 +154,10 @@ export class Etcd {
           clusterID: cluster.id,
           version: process.version,
           revision: applied + 1,
+          downgrade:
+            minorOf(process.version) >= 6
+              ? { enabled: Boolean(cluster.downgradingTo), storageMinor: process.disk.data.storage ?? 0 }
+              : undefined,
           ...space,
         };
       },
@@ -184,6 +198,12 @@ export class Etcd {
         cluster.members.splice(cluster.members.indexOf(memberOf(cluster, id)), 1);
       }),
       moveLeader: change((cluster, _, id) => (cluster.leader = memberOf(cluster, id))),
+      enableDowngrade: change((cluster, _, minor) => {
+        if (cluster.downgradingTo) fail("cluster has a downgrade job in progress");
+        if (minor !== cluster.version - 1) fail("invalid downgrade target version");
+        cluster.downgradingTo = minor;
+      }),
+      cancelDowngrade: change((cluster) => (cluster.downgradingTo = undefined)),
       setPeerURL: change((cluster, _, id, peerURL) => (memberOf(cluster, id).peerURL = peerURL)),
     };
   }

@@ -1,5 +1,6 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingVersion, nowhere } from "./nodes.ts";
 
 const edit = (simulation, spec) => simulation.api.patch("etcdclusters", "db", { spec });
@@ -68,7 +69,7 @@ function deleteSeed(simulation) {
 export function mend(simulation) {
   for (const node of Object.keys(simulation.nodes.states)) simulation.nodes.states[node] = "up";
   removeFinalizers(simulation);
-  const version = simulation.cluster.spec.version.replace(missingVersion, "1");
+  const version = simulation.cluster.spec.version.replace(missingVersion, "40");
   edit(simulation, { version, hibernated: null, paused: null, pod: { etcdEnv: null, nodeSelector: null } });
   return "everything";
 }
@@ -79,9 +80,19 @@ export const faults = {
     const settled = simulation.cluster.status?.currentVersion === simulation.cluster.spec.version;
     return (
       settled &&
-      edit(simulation, { version: `3.${Math.min(5, lineOf(simulation) + 1)}.${simulation.random.pick([2, 3])}` }).spec
+      edit(simulation, { version: `3.${Math.min(7, lineOf(simulation) + 1)}.${simulation.random.pick([41, 42])}` }).spec
         .version
     );
+  },
+  downgrade: (simulation) => {
+    const settled = simulation.cluster.status?.currentVersion === simulation.cluster.spec.version;
+    return (
+      settled && lineOf(simulation) > 5 && edit(simulation, { version: `3.${lineOf(simulation) - 1}.40` }).spec.version
+    );
+  },
+  "change the version back": (simulation) => {
+    const { version } = simulation.random.pick(simulation.cluster.status?.roster ?? []) ?? {};
+    return version && minorOf(version) >= 5 && lineOf(simulation) >= 5 && edit(simulation, { version }).spec.version;
   },
   "change resources": (simulation) =>
     Boolean(edit(simulation, { pod: { resources: { requests: { cpu: String(simulation.now) } } } })),

@@ -71,6 +71,15 @@ async function restoreUntil(simulation, phase) {
   }
 }
 
+/** Nor would chance often put one into a change of version. */
+async function changeVersion(simulation) {
+  injectFault(simulation, simulation.random.pick(["upgrade", "downgrade"]));
+  for (let rounds = simulation.random.pick([1, 3, 6, 12, 20]); rounds > 0; rounds--) {
+    await simulation.reconcile(true);
+    simulation.advance(0.6, 500);
+  }
+}
+
 async function play(simulation) {
   const { random } = simulation;
   for (let left = random.pick([1, 2, 4, 8]); left > 0; left--) {
@@ -79,6 +88,7 @@ async function play(simulation) {
       simulation.advance(0.6, 500);
     }
     if (random.chance(0.1)) await restoreUntil(simulation, random.pick(["Seeding", "Stopping", "Opening"]));
+    if (random.chance(0.15)) await changeVersion(simulation);
     for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
       injectFault(simulation, random.pick(Object.keys(faults)));
     if (simulation.cluster.status?.rebuild && random.chance(0.3))
@@ -113,7 +123,11 @@ export async function history(seed) {
     persistentVolumeClaimSpec: random.pick([undefined, { resources: {} }]),
     antiAffinity: random.chance(0.2),
   };
-  const spec = { size: random.pick([1, 2, 3, 3, 3, 5]), version: random.pick(["3.3.1", "3.4.1", "3.5.1"]), pod };
+  const spec = {
+    size: random.pick([1, 2, 3, 3, 3, 5]),
+    version: random.pick(["3.3.40", "3.4.40", "3.5.40", "3.6.40", "3.7.40"]),
+    pod,
+  };
   const simulation = new Simulation(random, spec);
   try {
     return await play(simulation);

@@ -2,7 +2,7 @@
 import { annotationKeys, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
 
 export const missingVersion = "99";
-export const fatalVariable = { name: "ETCD_HEARTBEAT_INTERVAL", value: "from-a-secret" };
+export const fatalVariable = { name: "ETCD_AUTH_TOKEN", value: "from-a-secret" };
 export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
@@ -113,7 +113,7 @@ export class Nodes {
     const fatal = env.some(({ value }) => value === fatalVariable.value);
     const problem = fatal
       ? `invalid value "${fatalVariable.value}" for ${fatalVariable.name}`
-      : etcd.open(disk, flagsOf(pod, command));
+      : etcd.open(disk, flagsOf(pod, command), image.split(":v")[1]);
     if (problem) return this.stop(sandbox, 1, problem);
     const stopping = () => {
       const current = api.get("pods", name);
@@ -180,13 +180,16 @@ export class Nodes {
 
   /** A helper always has a sidecar here, which keeps its Pod running after its own container has ended. */
   #runHelper(pod) {
-    const [{ name }] = pod.spec.containers;
+    const [{ name, image }] = pod.spec.containers;
     const { api } = this.#simulation;
     // A kubelet acts on the deletions that it has seen before it starts anything new.
     for (const other of api.list("pods")) {
       if (other.spec.nodeName === pod.spec.nodeName && other.metadata.deletionTimestamp) this.advance(other);
     }
-    const state = ["witness", "node-check"].includes(name) ? { terminated: { exitCode: 0 } } : { running: {} };
+    const ran = ["witness", "node-check", "image-check"].includes(name)
+      ? { terminated: { exitCode: 0 } }
+      : { running: {} };
+    const state = image.endsWith(missingVersion) ? { waiting: { reason: "ImagePullBackOff" } } : ran;
     return this.#report(pod, {
       phase: "Running",
       podIP: pod.status?.podIP ?? this.#newAddress(),

@@ -13,7 +13,7 @@ async function run(simulation, until = () => false) {
 }
 
 async function resizeWhile(isMisled, size) {
-  const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.1", pod: {} });
+  const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.40", pod: {} });
   await run(simulation);
   for (const process of simulation.etcd.processes) process.misled = isMisled(process.disk.data.member, simulation.live);
   simulation.api.patch("etcdclusters", "db", { spec: { size } });
@@ -35,7 +35,11 @@ test("when every member counts healthy peers as inactive, the status says where 
 test.each([undefined, { resources: {} }])(
   "a seed on the PVC %j that is damaged after it was verified is replaced by following the advice in status",
   async (persistentVolumeClaimSpec) => {
-    const simulation = new Simulation(randomFrom(1), { size: 1, version: "3.5.1", pod: { persistentVolumeClaimSpec } });
+    const simulation = new Simulation(randomFrom(1), {
+      size: 1,
+      version: "3.5.40",
+      pod: { persistentVolumeClaimSpec },
+    });
     await run(simulation);
     faults["take a backup"](simulation);
     faults.restore(simulation);
@@ -71,7 +75,7 @@ test("before 3.4, a second member that starts and is lost while the operator is 
   expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
 });
 
-const onClaims = { size: 3, version: "3.5.1", pod: { persistentVolumeClaimSpec: { resources: {} } } };
+const onClaims = { size: 3, version: "3.5.40", pod: { persistentVolumeClaimSpec: { resources: {} } } };
 
 async function backedUpCluster(spec = onClaims) {
   const simulation = new Simulation(randomFrom(1), spec);

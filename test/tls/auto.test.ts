@@ -3,7 +3,8 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
-import { hasCertificateVariables, trustedBy } from "../../src/controllers/cluster/manifests/certificates.ts";
+import { trustedBy } from "../../src/controllers/cluster/manifests/certificates.ts";
+import { hasReleaseVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { certificateDates } from "../../src/controllers/cluster/observe/tls.ts";
@@ -72,7 +73,7 @@ test("a Pod that was built for etcd 3.5 lacks the peer setting of 3.6", async ()
     await settle(secrets, { spec: { ...auto(), version: "3.6.4" } }),
   ];
   const pod = podOf(older, { name: "db-a" }, "join");
-  expect([older, newer].map((wanted) => hasCertificateVariables(wanted, pod))).toEqual([true, false]);
+  expect([older, newer].map((wanted) => hasReleaseVariables(wanted, pod))).toEqual([true, false]);
 });
 
 test("Secrets that are about to be made are not reported as a fault, and no member is made without them", async () => {

@@ -10,6 +10,15 @@ imagePullSecrets: []
 defaults:
   imageRegistry: "" # Such as registry.example.com/mirror. `etcd-operator images` lists what it must hold.
   imagePullSecrets: [] # Each cluster's namespace must hold them.
+  etcdVersion: "" # The release for new clusters that name none. docs/clusters.md gives the operator's own default.
+
+# What the people who edit EtcdClusters and EtcdBackups may ask for. An unset list allows anything, and an empty one
+# allows only the defaults. docs/security.md explains these.
+tenants:
+  images: null # Repositories or their prefixes, such as registry.example.com/etcd.
+  serviceAccounts: null
+  privileged: true # Whether a security context may go beyond the restricted Pod Security level.
+  storeEndpoints: null # Such as https://minio.example.com:9000 or https://*.blob.core.windows.net.
 
 # One replica leads and the others stand by.
 replicas: 1

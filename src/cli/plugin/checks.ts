@@ -5,6 +5,7 @@ import { cureOf, reasonGroups } from "../../api/reasons.ts";
 import { parseSchedule } from "../../controllers/backup/model/schedule.ts";
 import type { certificateDates } from "../../controllers/cluster/observe/tls.ts";
 import { majorityOf } from "../../controllers/cluster/rules/common/quorum.ts";
+import { knownFaultOf } from "../../etcd/versions.ts";
 import { type Backup, whyStopped, newestDataTime } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { howToManage, type Operators } from "./operators.ts";
@@ -67,6 +68,15 @@ const whileCondition =
     const { reason, message } = conditionOf(cluster.status, type) ?? {};
     return message ? faultOf(reason, message) : undefined;
   };
+
+function faultyRelease({ cluster: { status } }: CheckInput): Fault | undefined {
+  const known = status.currentVersion && knownFaultOf(status.currentVersion);
+  if (!known) return undefined;
+  return {
+    problem: `etcd ${status.currentVersion} ${known.fault}`,
+    cure: `set spec.version to ${known.fixedIn} or later`,
+  };
+}
 
 function noClaims({ cluster: { spec } }: CheckInput): Fault | undefined {
   if (!spec || spec.pod?.persistentVolumeClaimSpec) return undefined;
@@ -167,6 +177,10 @@ const checks = {
   noClaims,
   volumeTooSmall: whileCondition("VolumeTooSmall"),
   v2Keys: whileCondition("V2Keys"),
+  ignoredVariables: whileCondition("EnvironmentIgnored"),
+  ignoredFields: whileCondition("FieldsIgnored"),
+  gateway: whileCondition("GatewayUnavailable"),
+  faultyRelease,
   evenSize,
   sharedNode,
   noRecentBackup,

@@ -8,11 +8,13 @@ import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import { tlsSecrets } from "../../api/tls-policy.ts";
 import { certificateVolumes } from "../../controllers/cluster/manifests/certificates.ts";
+import { etcdctlVariables } from "../../controllers/cluster/manifests/environment.ts";
 import { etcdProgram } from "../../controllers/cluster/manifests/pod.ts";
 import { isRunning, troubleOf } from "../../controllers/cluster/model/pod-status.ts";
 import { passwordIn } from "../../controllers/cluster/observe/passwords.ts";
 import { type Certified, readCertified } from "../../controllers/shared/certificates.ts";
 import { createFirstAdmitted, resourceVariants } from "../../controllers/shared/limit-ranges.ts";
+import { minorOf } from "../../etcd/versions.ts";
 import { type Pod, pods, secrets } from "../../framework/index.ts";
 import type { Cluster } from "./clusters.ts";
 import type { Session } from "./session.ts";
@@ -87,7 +89,7 @@ function clientPod(cluster: Cluster, member: Pod, name: string, certified: Certi
           image,
           // The image may have no `sleep`, so a gateway that listens on loopback keeps the container running.
           command: [etcdProgram, "gateway", "start", "--listen-addr=127.0.0.1:23790"],
-          env: [{ name: "ETCDCTL_API", value: "3" }, ...(credentials ?? [])],
+          env: [...etcdctlVariables(minorOf({ version: cluster.status.currentVersion })), ...(credentials ?? [])],
           resources,
           securityContext,
           volumeMounts: certificates.map(({ mount }) => mount),

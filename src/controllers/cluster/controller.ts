@@ -23,6 +23,7 @@ import type { Pass } from "./model/state.ts";
 import { eventTypes, type Step } from "./model/steps.ts";
 import type { AuthCache } from "./observe/auth.ts";
 import { clusterOf, watchObjects } from "./observe/caches.ts";
+import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
 import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
@@ -46,7 +47,7 @@ export function clusterController(operator: Operator, options: ClusterController
   });
   const authCache: AuthCache = new WeakMap();
   const polling = pollIntervals();
-  const reportedStopped = stoppedPodTracker(caches.parts.pods);
+  const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
     operator.log.info({ cluster: keyOf(cluster.metadata), step: kind }, message);
@@ -76,6 +77,8 @@ export function clusterController(operator: Operator, options: ClusterController
       reportedStopped,
       operatorImage,
       images: options.images,
+      tenantLimits: options.tenantLimits,
+      assignedIDs: options.assignedIDs,
     };
     const stopTimer = metrics.duration.startTimer({ ClusterName: objects.cluster.metadata.name });
     try {
@@ -126,7 +129,7 @@ export function clusterController(operator: Operator, options: ClusterController
   for (const cache of [pods, claims, services, slices, budgets, sentinels])
     controller.follow<KubeObject>(cache, clusterOf);
   caches.nodes?.onChange((now, before) => {
-    if (now?.spec?.unschedulable === before?.spec?.unschedulable) return;
+    if (isDraining(now) === isDraining(before) && isShutDown(now) === isShutDown(before)) return;
     const hosted = pods.list().filter(({ spec }) => spec?.nodeName === (now ?? before)?.metadata.name);
     for (const ref of hosted.flatMap(clusterOf)) controller.enqueue(ref);
   });

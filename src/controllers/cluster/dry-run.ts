@@ -1,5 +1,4 @@
 /** Says what the controller would do with a cluster as it stands. It only reads. */
-import type { ImageDefaults } from "../../api/pod-policy.ts";
 import { EtcdSession } from "../../etcd/admin.ts";
 import {
   claims,
@@ -9,6 +8,7 @@ import {
   pods,
   services,
 } from "../../framework/index.ts";
+import type { PodSettings } from "../settings.ts";
 import { type EtcdCluster, specOf } from "../shared/kinds.ts";
 import { annotationOf, selectorOf, sentinelLabel } from "./model/annotations.ts";
 import type { ClusterState } from "./model/state.ts";
@@ -29,11 +29,7 @@ function unfinishedUpgrade({ members, target }: ClusterState): string[] {
   return behind.length > 0 ? [`would then move ${namesOf(behind)} to etcd ${target.version}, one at a time`] : [];
 }
 
-export async function preview(
-  client: KubeClient,
-  cluster: EtcdCluster,
-  settings: { images?: ImageDefaults; operatorImage?: string },
-): Promise<string[]> {
+export async function preview(client: KubeClient, cluster: EtcdCluster, settings: PodSettings): Promise<string[]> {
   const spec = specOf(cluster);
   if (!spec.ok) return [`would only report that it is invalid: ${spec.problem}`];
   const { name, namespace } = cluster.metadata;

@@ -94,7 +94,7 @@ async function carryOut(context: Context, state: ClusterState, planned: Decision
       throw error;
     });
     if (result.outcome === "refused") {
-      decisions.push(result.wait);
+      if (!decision.optional) decisions.push(result.wait);
       continue;
     }
     if (result.outcome === "failed") {
@@ -129,9 +129,10 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
   return sameVersions(fresh, objects) ? carryOut(context, state, decisions) : reconcile(context, fresh, true);
 }
 
-const versionsOf = ({ cluster, pods, claims, sentinels }: Objects) =>
+const versionsOf = ({ cluster, pods, claims, sentinels, shutDownNodes = [] }: Objects) =>
   [cluster, ...pods, ...claims, ...sentinels]
     .map(({ metadata }) => `${metadata.uid}@${metadata.resourceVersion}`)
+    .concat(shutDownNodes)
     .sort();
 
 const sameVersions = (a: Objects, b: Objects) => isDeepStrictEqual(versionsOf(a), versionsOf(b));

@@ -24,7 +24,7 @@ const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
 export function rehearsalController(operator: Operator, options: ControllerSettings): Controller {
-  const { scope, storage, operatorImage, images } = options;
+  const { scope, storage } = options;
   const cache = operator.cache(backups, selection(scope));
   const runs = new BackgroundJobs<EtcdBackup, RehearsalResult | undefined>((ref) => controller.enqueue(ref));
   const controller = operator.controller({
@@ -40,13 +40,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
   return controller;
 
   function start(backup: EtcdBackup, policy: Policy, lease: AbortSignal) {
-    const rehearsal = {
-      backup,
-      policy,
-      operatorImage,
-      images,
-      access: { client: operator.client, ...storage },
-    };
+    const rehearsal = { ...options, backup, policy, access: { client: operator.client, ...storage } };
     runs.start(backup.metadata, backup, lease, (signal) => rehearse(rehearsal, signal));
   }
 

@@ -2,14 +2,19 @@
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
+import { minorOf } from "../../etcd/versions.ts";
 import { controllerReference, type Pod, type Secret } from "../../framework/index.ts";
+import { channelPort } from "../../snapshots/transfer/channel.ts";
+import { etcdctlVariables } from "../cluster/manifests/environment.ts";
 import { pullSecretsOf } from "../cluster/manifests/images.ts";
 import { dataDirectory, dataMount, etcdProgram } from "../cluster/manifests/pod.ts";
 import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
 import { ports } from "../cluster/model/addresses.ts";
 import type { Target } from "../cluster/model/state.ts";
+import type { AssignedIDs } from "../shared/assigned-ids.ts";
 import { backups, type EtcdBackup } from "../shared/kinds.ts";
+import { bypassMesh } from "../shared/service-mesh.ts";
 
 /** Its value is the EtcdBackup's UID, as a name may be too long for a label. */
 export const rehearsalLabel = qualified("rehearsal-of");
@@ -22,6 +27,7 @@ export interface RehearsalSetup {
   spec: ClusterSpec;
   target: Target;
   images?: ImageDefaults;
+  assignedIDs?: AssignedIDs;
   operatorImage: string;
   timeout: number;
 }
@@ -62,11 +68,11 @@ const etcdCommand = [
 
 /** It copies none of the cluster's labels or environment variables, which could put it in a Service or open a port. */
 export function rehearsalPod(
-  { backup, spec, target, images, operatorImage, timeout }: RehearsalSetup,
+  { backup, spec, target, images, assignedIDs, operatorImage, timeout }: RehearsalSetup,
   suffix: string,
 ): Pod {
   const { annotations, resources, affinity, nodeSelector, tolerations, serviceAccountName } = spec.pod ?? {};
-  const security = securityOf({ spec, record: {} });
+  const security = securityOf({ spec, record: {}, assignedIDs });
   const step = (name: string, image: string, command: string[]) => ({
     name,
     image,
@@ -78,7 +84,11 @@ export function rehearsalPod(
   });
   const stem = backup.metadata.name.replaceAll(".", "-").slice(0, 40);
   return {
-    metadata: { ...metadataOf(backup), name: `${stem}-rehearsal-${suffix}`, annotations },
+    metadata: {
+      ...metadataOf(backup),
+      name: `${stem}-rehearsal-${suffix}`,
+      annotations: bypassMesh(channelPort, annotations),
+    },
     spec: {
       restartPolicy: "Never",
       // The kubelet stops the Pod even if no operator is running.
@@ -100,7 +110,7 @@ export function rehearsalPod(
         },
         {
           ...step("restore", target.image, restoreContainers.restoreCommand(target.version, member, dataDirectory)),
-          env: [{ name: "ETCDCTL_API", value: "3" }],
+          env: etcdctlVariables(minorOf(target)),
         },
       ],
       containers: [

@@ -4,25 +4,24 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { timestamp } from "../../api/kind.ts";
-import type { ImageDefaults } from "../../api/pod-policy.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type KubeClient, messageOf, type Pod, pods, secrets } from "../../framework/index.ts";
 import { channelPort } from "../../snapshots/transfer/channel.ts";
 import { isStarting, sendStored } from "../cluster/execute/snapshot-transfers.ts";
 import { targetOf } from "../cluster/rules/common/target-version.ts";
+import type { PodSettings } from "../settings.ts";
 import { clusters, type EtcdBackup, specOf } from "../shared/kinds.ts";
 import { createFirstAdmitted, resourceVariants } from "../shared/limit-ranges.ts";
 import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../shared/storage/index.ts";
+import { forbiddenSetting } from "../shared/tenant-limits.ts";
 import type { Policy } from "./plan.ts";
 import { type Findings, outcomeOfPod } from "./pod-outcome.ts";
 import { keyName, keySecret, rehearsalLabel, rehearsalPod } from "./pod.ts";
 
-export interface Rehearsal {
+export interface Rehearsal extends PodSettings {
   backup: EtcdBackup;
   policy: Policy;
   access: StorageAccess;
-  operatorImage?: string;
-  images?: ImageDefaults;
 }
 
 /** How far the rehearsal has come, which its result reports if it fails or times out. */
@@ -34,13 +33,22 @@ interface Progress {
 const pollEvery = 500;
 
 /** Uses the etcd release that a real restore would run, which is the cluster's own if the cluster exists. */
-async function settingsFor({ backup, policy, access, images }: Rehearsal, { record }: FoundSnapshot) {
-  const { namespace } = backup.metadata;
+async function settingsFor(rehearsal: Rehearsal, { record }: FoundSnapshot) {
+  const { backup, policy, access, images, tenantLimits } = rehearsal;
+  const { namespace = "" } = backup.metadata;
   const cluster = policy.cluster ? await access.client.get(clusters, { namespace, name: policy.cluster }) : undefined;
   const parsed = cluster && specOf(cluster);
   const spec: ClusterSpec = parsed?.ok ? parsed.value : { size: 1, version: record?.etcdVersion };
   const target = targetOf(spec, readClusterStatus(cluster?.status), [], images);
-  return { spec, images, target: policy.image ? targetOf({ size: 1, image: policy.image }, {}, []) : target };
+  const forbidden = forbiddenSetting(tenantLimits, namespace, spec, { "spec.verify.image": policy.image });
+  if (forbidden) throw new Error(forbidden.message);
+  const assignedIDs = await rehearsal.assignedIDs?.(namespace);
+  return {
+    spec,
+    images,
+    assignedIDs,
+    target: policy.image ? targetOf({ size: 1, image: policy.image }, {}, []) : target,
+  };
 }
 
 async function awaitFindings(

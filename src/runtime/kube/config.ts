@@ -4,7 +4,8 @@ import type { Agent } from "node:http";
 import type { RequestOptions } from "node:https";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
+import type { KubeConfig as ClientNodeConfig } from "@kubernetes/client-node";
 import { messageOf } from "./errors.ts";
 
 /** The part of client-node's `KubeConfig` that is used here, so one of those serves as well. */
@@ -45,7 +46,7 @@ export async function loadKubeConfig({ path, context }: { path?: string; context
   const config = new clientNode.KubeConfig();
   try {
     if (path) config.loadFromFile(path);
-    else config.loadFromDefault(undefined, true);
+    else config.loadFromOptions(merged(source.split(delimiter), () => new clientNode.KubeConfig()));
   } catch (error) {
     // After its first line, a YAML error quotes the file, which holds keys.
     throw new Error(`cannot read the kubeconfig ${source}: ${messageOf(error).split("\n")[0]}`);
@@ -57,6 +58,26 @@ export async function loadKubeConfig({ path, context }: { path?: string; context
     `the kubeconfig ${source} has no cluster for context "${config.getCurrentContext() ?? ""}"; ` +
       `pass --context with one of: ${known.join(", ") || "(it has none)"}`,
   );
+}
+
+/** Merges as kubectl does: a missing file is skipped, and the first file to define a name wins. client-node refuses both. */
+function merged(files: string[], create: () => ClientNodeConfig) {
+  const configs = files
+    .filter((file) => existsSync(file) && readFileSync(file, "utf8").trim() !== "")
+    .map((file) => {
+      const config = create();
+      config.loadFromFile(file);
+      return config;
+    });
+  if (configs.length === 0) throw new Error("no such file");
+  const firstOfEach = <T extends { name: string }>(entries: T[]) =>
+    entries.filter(({ name }, index) => entries.findIndex((entry) => entry.name === name) === index);
+  return {
+    clusters: firstOfEach(configs.flatMap(({ clusters }) => clusters)),
+    users: firstOfEach(configs.flatMap(({ users }) => users)),
+    contexts: firstOfEach(configs.flatMap(({ contexts }) => contexts)),
+    currentContext: configs.find(({ currentContext }) => currentContext)?.currentContext ?? "",
+  };
 }
 
 function inCluster(): KubeConfig {

@@ -5,9 +5,7 @@ metadata:
     {{- with .Values.podLabels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  {{- with .Values.podAnnotations }}
-  annotations: {{- toYaml . | nindent 4 }}
-  {{- end }}
+  annotations: {{- toYaml (merge (dict) (.Values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "etcd-operator")) | nindent 4 }}
 spec:
   restartPolicy: {{ ternary "Never" "Always" .Values.dryRun }}
   serviceAccountName: {{ include "etcd-operator.serviceAccount" . }}
@@ -23,14 +21,25 @@ spec:
       {{- include "etcd-operator.containerSettings" . | nindent 6 }}
       args:
         - --create-crd=false
-        - --listen-addr=0.0.0.0:8080
+        - --listen-addr=:8080
         - --controllers={{ join "," .Values.controllers }}
-        - {{ printf "--operator-image=%s" (include "etcd-operator.image" .) | quote }}
         {{- with (.Values.defaults).imageRegistry }}
         - {{ printf "--image-registry=%s" . | quote }}
         {{- end }}
         {{- range (.Values.defaults).imagePullSecrets }}
         - {{ printf "--image-pull-secret=%s" .name | quote }}
+        {{- end }}
+        {{- with (.Values.defaults).etcdVersion }}
+        - {{ printf "--default-etcd-version=%s" . | quote }}
+        {{- end }}
+        {{- range $value, $flag := dict "images" "images" "serviceAccounts" "service-accounts" "storeEndpoints" "store-endpoints" }}
+        {{- $allowed := get ($.Values.tenants | default dict) $value }}
+        {{- if kindIs "slice" $allowed }}
+        - {{ printf "--allow-%s=%s" $flag (join "," $allowed) | quote }}
+        {{- end }}
+        {{- end }}
+        {{- if eq (toString (.Values.tenants).privileged) "false" }}
+        - --allow-privileged=false
         {{- end }}
         - --request-timeout={{ .Values.requestTimeout }}
         - --log-level={{ .Values.logLevel }}

@@ -40,6 +40,10 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# Needed to read the range of user IDs that OpenShift assigns to a namespace.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 # Needed to read the CoreOS operator's leader locks, so that this operator stays idle while that one runs.
 - apiGroups: [""]
   resources: [endpoints]

@@ -36,6 +36,41 @@ rules:
       - etcdbackups.etcd.database.coreos.com
       - etcdrestores.etcd.database.coreos.com
     verbs: [get, patch, update]
+  # A new schema must not drop fields that stored clusters have.
+  - apiGroups: [etcd.database.coreos.com]
+    resources: [etcdclusters]
+    verbs: [list]
+---
+# Beside an injected sidecar, which never exits, the Job has to end itself.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "etcd-operator.hook" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    resourceNames: [{{ $name }}]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  {{- include "etcd-operator.hook" . | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -60,10 +95,15 @@ metadata:
     helm.sh/hook-weight: "1"
 spec:
   backoffLimit: 2
+  completionMode: Indexed
+  completions: 1
   template:
     metadata:
       labels: {{- include "etcd-operator.labels" . | nindent 8 }}
         app.kubernetes.io/component: crds
+        sidecar.istio.io/inject: "false"
+      annotations:
+        linkerd.io/inject: disabled
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
@@ -71,5 +111,10 @@ spec:
       containers:
         - name: install-crds
           {{- include "etcd-operator.containerSettings" . | nindent 10 }}
-          args: [install-crds]
+          args: [install-crds, --end-job]
+          env:
+            - name: MY_POD_NAMESPACE
+              valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
+            - name: MY_POD_NAME
+              valueFrom: { fieldRef: { fieldPath: metadata.name } }
 {{- end }}

@@ -9,6 +9,7 @@ import type { Clients } from "./clients.ts";
 import { executeMaintenanceStep } from "./maintenance.ts";
 import { changeMembership } from "./membership.ts";
 import { executeRebuildStep } from "./rebuild.ts";
+import { fitsAfterSwap } from "./resource-quota.ts";
 
 class Refusal extends Error {
   readonly wait: Wait;
@@ -89,6 +90,8 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
     case "promote":
     case "removeMember":
     case "moveLeader":
+    case "enableDowngrade":
+    case "cancelDowngrade":
       return changeMembership(clients.etcd, step);
     case "defragment":
     case "endDefragmentation":
@@ -104,7 +107,12 @@ export async function execute(clients: Clients, step: Step): Promise<Result> {
   try {
     return await perform(clients, step);
   } catch (error) {
-    if (error instanceof Refusal) return { outcome: "refused", wait: error.wait };
+    if (error instanceof Refusal) {
+      const overQuota = step.kind === "create" ? step.ifOverQuota : undefined;
+      if (!overQuota || !fitsAfterSwap(error.message, overQuota)) return { outcome: "refused", wait: error.wait };
+      await clients.record(overQuota.change);
+      return { outcome: "outdated" };
+    }
     if (isConflict(error) || isNotFound(error)) return { outcome: "outdated" };
     throw error;
   }

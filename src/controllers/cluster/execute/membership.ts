@@ -1,5 +1,6 @@
-/** Asks etcd to change its members or its leader, and tells a transient refusal from a lasting one. */
+/** Asks etcd to change its members, its leader or its version, and tells a transient refusal from a lasting one. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import { messageOf } from "../../../framework/index.ts";
 import {
   type MembershipAction,
@@ -16,13 +17,28 @@ type Change = Step & MembershipAction;
 // etcd refuses changes for a few seconds after any member connects, and while a learner catches up. That is not a
 // fault.
 const unconnected = /unhealthy cluster/;
-const notYet = /not enough started members|in sync with leader|too many learner/;
+const notYet = /not enough started members|in sync with leader|too many learner|downgrade job/;
 
 function refusalOf({ reason, message }: Change, error: unknown): Result {
   const text = messageOf(error);
   if (notYet.test(text)) return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
   if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "failed", error };
   return { outcome: "refused", wait: blocked("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
+}
+
+function request(etcd: EtcdAdmin, at: Endpoint, change: Change): Promise<void> {
+  switch (change.kind) {
+    case "addMember":
+      return etcd.add(at, change.peerURL, change.role);
+    case "removeMember":
+      return etcd.remove(at, change.id);
+    case "enableDowngrade":
+      return etcd.enableDowngrade(at, change.minor);
+    case "cancelDowngrade":
+      return etcd.cancelDowngrade(at);
+    default:
+      return etcd[change.kind](at, change.id);
+  }
 }
 
 /**
@@ -34,8 +50,7 @@ export async function changeMembership(etcd: EtcdAdmin, change: Change): Promise
   if (asked.length === 0) return { outcome: "outdated" };
   for (const answer of asked) {
     try {
-      if (change.kind === "addMember") await etcd.add(answer.endpoint, change.peerURL, change.role);
-      else await etcd[change.kind === "removeMember" ? "remove" : change.kind](answer.endpoint, change.id);
+      await request(etcd, answer.endpoint, change);
       return { outcome: "taken" };
     } catch (error) {
       if (!unconnected.test(messageOf(error))) return refusalOf(change, error);

@@ -1,9 +1,8 @@
 /** Mounts the TLS Secrets under the CoreOS operator's paths and file names, whichever shape they have. */
-import { releaseOf } from "../../../etcd/versions.ts";
-import type { Pod } from "../../../framework/index.ts";
 import { classicKeys } from "../../shared/certificates.ts";
 import { annotationKeys } from "../model/annotations.ts";
 import { idOf } from "../model/certificate-authorities.ts";
+import { releaseFor } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Tls } from "../model/tls.ts";
 
@@ -57,7 +56,7 @@ export function certificateAnnotations(tls: Tls): Record<string, string> {
 export function certificateVariables({ tls, spec, target }: Pick<ClusterState, "tls" | "spec" | "target">) {
   const suffix = "PEER_SKIP_CLIENT_SAN_VERIFICATION";
   if (!tls.auto || spec.pod?.etcdEnv?.some(({ name }) => name.endsWith(suffix))) return [];
-  return [{ name: `ETCD_${releaseOf(target.version).minor < 6 ? "EXPERIMENTAL_" : ""}${suffix}`, value: "true" }];
+  return [{ name: `ETCD_${releaseFor(target) < 6 ? "EXPERIMENTAL_" : ""}${suffix}`, value: "true" }];
 }
 
 export function certificateFlags(use: "peer" | "server"): Record<string, string> {
@@ -75,9 +74,3 @@ export const etcdctlCertificateFlags = [
   `--cert=${pathOf("operator", "cert")}`,
   `--key=${pathOf("operator", "key")}`,
 ];
-
-/** The variable's name changes with etcd 3.6, and a new image alone would leave the Pod with the old one. */
-export function hasCertificateVariables(wanted: Pick<ClusterState, "tls" | "spec" | "target">, { spec }: Pod): boolean {
-  const present = spec?.containers.flatMap(({ env = [] }) => env.map(({ name }) => name));
-  return certificateVariables(wanted).every(({ name }) => present?.includes(name));
-}

@@ -6,15 +6,18 @@ import { posix } from "node:path";
 import { type ClusterSpec, defaultVersion } from "../../../api/cluster.ts";
 import { milliseconds } from "../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
+import { variableFor } from "../../../etcd/flags.ts";
+import { invalidVariables, isReadBy, nameIn, wouldLeak } from "../../../etcd/variables.ts";
 import { supports } from "../../../etcd/versions.ts";
+import type { Pod } from "../../../runtime/kube/objects.ts";
 import { hasClientTls, hasPeerTls, httpVariables, ports } from "../model/addresses.ts";
+import { releaseFor } from "../model/members.ts";
+import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
-import { certificateFlags } from "./certificates.ts";
+import { certificateFlags, certificateVariables } from "./certificates.ts";
 
 const identity =
   /^ETCD_(NAME|DATA_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|PROXY|DISCOVERY.*|INITIAL_CLUSTER.*|(LISTEN|ADVERTISE|INITIAL_ADVERTISE)_(PEER|CLIENT)_URLS)$/;
-
-const variableOf = (flag: string) => `ETCD_${flag.toUpperCase().replaceAll("-", "_")}`;
 
 /**
  * From etcd 3.4, a variable that repeats a flag is fatal. Before that the flag won, so old specs may contain such
@@ -25,7 +28,7 @@ export function ignoredVariables(spec: ClusterSpec): string[] {
     ...(hasPeerTls(spec) && certificateFlags("peer")),
     ...(hasClientTls(spec) && certificateFlags("server")),
   };
-  const taken = Object.keys(flags).map(variableOf);
+  const taken = Object.keys(flags).map(variableFor);
   const breaksProbe = (name: string) =>
     etcdctlSettings.test(name) && probeTarget(spec, spec.version || defaultVersion) === "etcdctl";
   return (spec.pod?.etcdEnv ?? [])
@@ -62,15 +65,51 @@ const defaults = [
   { name: metricsVariable, value: `http://0.0.0.0:${ports.metrics}` },
   // A member that returns cannot unseat a working leader.
   { name: "ETCD_PRE_VOTE", value: "true" },
-  { name: "ETCDCTL_API", value: "3" },
+
   // The kubelet reports only the end of a crashed container's output, and a stack trace would push the cause out of it.
   { name: "GOTRACEBACK", value: "none" },
 ];
 
-export function environmentOf(spec: ClusterSpec) {
+type Settings = Pick<ClusterState, "spec" | "target" | "tls">;
+
+/** The user's variables that a member gets, under the names that its release reads. */
+function ownVariables({ spec, target }: Settings) {
   const ignored = ignoredVariables(spec);
-  const own = (spec.pod?.etcdEnv ?? []).filter(({ name }) => !ignored.includes(name));
-  return [...defaults.filter(({ name }) => !own.some((variable) => variable.name === name)), ...own];
+  const own = (spec.pod?.etcdEnv ?? []).filter(({ name }) => !ignored.includes(name) && !wouldLeak(name));
+  return own.flatMap((variable) => {
+    const name = nameIn(releaseFor(target), variable.name);
+    // etcd 3.6 exits if a setting is given under both of its names.
+    return name !== variable.name && own.some((other) => other.name === name) ? [] : { ...variable, name };
+  });
+}
+
+/** The user's variables that the release does not read under any name. */
+export const unreadVariables = (settings: Settings) =>
+  ownVariables(settings).flatMap(({ name }) =>
+    name.startsWith("ETCD_") && !isReadBy(releaseFor(settings.target), name) ? name : [],
+  );
+
+/** etcdctl uses the v2 API by default before 3.4, and warns about this variable from 3.6. */
+export const etcdctlVariables = (minor: number) => (minor < 4 ? [{ name: "ETCDCTL_API", value: "3" }] : []);
+
+/** A new image alone leaves a Pod's variables as they are, and some of their names depend on the release. */
+export function hasReleaseVariables(settings: Settings, pod: Pod): boolean {
+  const renamed = ownVariables(settings).filter(({ name }) => [5, 7].some((minor) => nameIn(minor, name) !== name));
+  const needed = [...certificateVariables(settings), ...etcdctlVariables(releaseFor(settings.target)), ...renamed];
+  return needed.every(({ name }) => etcdSpecOf(pod)?.env?.some((present) => present.name === name));
+}
+
+/** A member that is repaired while the spec has an invalid value gets the value that the other members run with. */
+export function environmentOf(state: ClusterState) {
+  const variables = ownVariables(state);
+  const invalid = invalidVariables(releaseFor(state.target), variables);
+  const working = etcdSpecOf(state.members.find(({ healthy }) => healthy)?.pod?.object)?.env ?? [];
+  const own = [
+    ...variables.filter(({ name }) => !invalid.has(name)),
+    ...working.filter(({ name }) => invalid.has(name)),
+  ];
+  const byDefault = [...defaults, ...etcdctlVariables(releaseFor(state.target))];
+  return [...byDefault.filter(({ name }) => !own.some((variable) => variable.name === name)), ...own];
 }
 
 export const retentionVariable = "ETCD_AUTO_COMPACTION_RETENTION";

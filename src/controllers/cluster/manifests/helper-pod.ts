@@ -2,6 +2,7 @@
 import type { Pod } from "../../../framework/index.ts";
 import { pods } from "../../../runtime/kube/resources.ts";
 import { resourceVariants } from "../../shared/limit-ranges.ts";
+import { withoutSidecar } from "../../shared/service-mesh.ts";
 import { sentinelLabel } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Subject } from "../model/steps.ts";
@@ -19,7 +20,8 @@ export const helperMetadata = (
 ) => ({
   name,
   namespace,
-  labels: { [sentinelLabel]: cluster },
+  labels: { [sentinelLabel]: cluster, ...withoutSidecar.labels },
+  annotations: withoutSidecar.annotations,
   ownerReferences,
 });
 
@@ -31,7 +33,7 @@ export function helperSubject({ spec }: ClusterState, pod: Pod): Subject {
 
 export function smallPodSpec(state: ClusterState, node: string | undefined, name: string, command: string[]) {
   const { serviceAccountName, tolerations, priorityClassName } = state.spec.pod ?? {};
-  const { pod, container } = securityOf({ spec: state.spec, record: {} });
+  const { pod, container } = securityOf({ ...state, record: {} });
   return {
     imagePullSecrets: pullSecretsOf(state),
     serviceAccountName,

@@ -13,8 +13,7 @@ export interface ImageSettings {
 
 /** Keeps the image's path as its own registry has it, which is also how a pull-through cache serves it. */
 export function mirrored(image: string, { registry }: ImageDefaults = {}): string {
-  if (!registry) return image;
-  return `${registry}/${image.includes("/") ? image.slice(image.indexOf("/") + 1) : `library/${image}`}`;
+  return registry ? `${registry}${image.slice(image.indexOf("/"))}` : image;
 }
 
 /** Combines the cluster's pull secrets with the operator's, because a seed pulls the operator's image too. */

@@ -82,6 +82,8 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
       ...ownedMetadata(state, name),
       labels,
       annotations: {
+        // An injected sidecar may come first.
+        "kubectl.kubernetes.io/default-container": "etcd",
         ...annotations,
         ...identityAnnotations(state, member),
         ...bootstrapAnnotations(state),
@@ -121,7 +123,7 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
           env: [
             ...compactionVariables(state),
             ...sizingVariables(state),
-            ...environmentOf(spec),
+            ...environmentOf(state),
             ...certificateVariables(state),
             { name: "INITIAL_CLUSTER", valueFrom: fromAnnotation("initialCluster") },
             { name: "INITIAL_CLUSTER_STATE", valueFrom: fromAnnotation("initialState") },

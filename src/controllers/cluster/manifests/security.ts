@@ -1,11 +1,22 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
 import type { Pod } from "../../../runtime/kube/objects.ts";
+import type { AssignedIDs } from "../../shared/assigned-ids.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 
-const user = 1000;
+const defaultID = 1000;
 
-export function securityOf({ spec, record }: Pick<ClusterState, "spec" | "record">) {
+type Settings = Pick<ClusterState, "spec" | "record" | "assignedIDs"> & Partial<Pick<ClusterState, "members">>;
+
+/** Members that already run under the default ID keep it, because their files belong to that user. */
+function idsOf({ assignedIDs, members = [] }: Settings): AssignedIDs {
+  const runsAsDefault = members.some(({ pod }) => pod?.object.spec?.securityContext?.runAsUser === defaultID);
+  return assignedIDs && !runsAsDefault ? assignedIDs : { user: defaultID, group: defaultID };
+}
+
+export function securityOf(settings: Settings) {
+  const { spec, record } = settings;
+  const { user, group } = idsOf(settings);
   const { securityContext: pod, containerSecurityContext: container } = spec.pod ?? {};
   const wantsRoot = [pod, container].some((context) => context?.runAsUser === 0 || context?.runAsNonRoot === false);
   // The CoreOS operator ran etcd as root, and its files are readable by nobody else.
@@ -14,8 +25,8 @@ export function securityOf({ spec, record }: Pick<ClusterState, "spec" | "record
     pod: {
       runAsNonRoot: true,
       runAsUser: user,
-      runAsGroup: user,
-      fsGroup: user,
+      runAsGroup: group,
+      fsGroup: group,
       // Some 3.4 releases refuse a data directory whose mode the kubelet has widened.
       fsGroupChangePolicy: "OnRootMismatch",
       seccompProfile: { type: "RuntimeDefault" },

@@ -4,14 +4,16 @@
  */
 import { createHash } from "node:crypto";
 import type { Rebuild } from "../../../api/rebuild.ts";
-import { supports } from "../../../etcd/versions.ts";
+import { minorOf, supports } from "../../../etcd/versions.ts";
 import type { Claim, Pod, Secret } from "../../../framework/index.ts";
+import { channelPort } from "../../../snapshots/transfer/channel.ts";
+import { bypassMesh } from "../../shared/service-mesh.ts";
 import { keyName } from "../model/addresses.ts";
 import { annotationKeys, restoredAnnotation, seedLabel } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
-import { environmentOf, walVariable } from "./environment.ts";
+import { environmentOf, etcdctlVariables, walVariable } from "./environment.ts";
 import { ownerOf } from "./metadata.ts";
 import { dataDirectory, dataMount, podOf } from "./pod.ts";
 import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./restore-containers.ts";
@@ -92,7 +94,11 @@ export function seedPod(
     metadata: {
       ...seedMetadata(state, name),
       labels: { ...state.spec.pod?.labels, [seedLabel]: state.name },
-      annotations: { ...metadata.annotations, [annotationKeys.gate]: "resume", [restoredAnnotation]: "false" },
+      annotations: {
+        ...bypassMesh(channelPort, metadata.annotations),
+        [annotationKeys.gate]: "resume",
+        [restoredAnnotation]: "false",
+      },
     },
     spec: {
       ...spec,
@@ -113,7 +119,7 @@ export function seedPod(
           name: "restore",
           image,
           command: restoreOnce(state, rebuild, name, version),
-          env: [restored, { name: "ETCDCTL_API", value: "3" }],
+          env: [restored, ...etcdctlVariables(minorOf(state.target))],
           volumeMounts,
         },
         {
@@ -122,7 +128,7 @@ export function seedPod(
           image: busyboxImage(state),
           command: ["/bin/sh", "-c", install],
           env: [
-            ...environmentOf(state.spec).filter((variable) => variable.name === walVariable),
+            ...environmentOf(state).filter((variable) => variable.name === walVariable),
             ...namespaceGuard.env(state),
           ],
           volumeMounts,

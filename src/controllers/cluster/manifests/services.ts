@@ -17,5 +17,5 @@ function service(state: ClusterState, name: string, unreadyToo: boolean, spec: S
 
 export const servicesOf = (state: ClusterState) => [
   service(state, state.name, true, { clusterIP: "None", ports: [port("client"), port("peer")] }),
-  service(state, clientServiceName(state.name), false, { ports: [port("client")] }),
+  service(state, clientServiceName(state.name), false, { ports: [port("client")], ipFamilyPolicy: "PreferDualStack" }),
 ];

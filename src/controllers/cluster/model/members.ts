@@ -2,10 +2,11 @@
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { type Alarm, isDenial } from "../../../etcd/admin.ts";
+import { minorOf } from "../../../etcd/versions.ts";
 import { annotationOf } from "./annotations.ts";
 import type { MemberPod, Observation } from "./observation.ts";
 import { etcdSpecOf } from "./pod-status.ts";
-import type { Member, ClusterState } from "./state.ts";
+import type { ClusterState, Member, Target } from "./state.ts";
 
 /**
  * Whether to query the Pod's etcd. etcd answers up to a second before the kubelet reports it as running, so a Pod is
@@ -40,5 +41,8 @@ export const minFragmentationOf = ({ spec }: Observation) =>
 
 export const canOnlyResume = (pod: MemberPod) =>
   pod.start === undefined || annotationOf(pod.object, "gate") === "resume";
+
+/** The minor version whose variable names Pods use. etcd 3.6 reads both those of 3.5 and those of 3.7. */
+export const releaseFor = ({ version, next }: Target) => minorOf({ version: next ?? version });
 
 export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";

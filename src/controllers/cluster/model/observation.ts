@@ -7,7 +7,9 @@ import type { AuthState } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import type { Claim, EndpointSlice, Pod, PodDisruptionBudget, Secret, Service } from "../../../framework/index.ts";
+import type { AssignedIDs } from "../../shared/assigned-ids.ts";
 import type { EtcdCluster, NetworkPolicy } from "../../shared/kinds.ts";
+import type { TenantLimits } from "../../shared/tenant-limits.ts";
 import type { Named } from "./addresses.ts";
 import type { Ledger } from "./auth-ledger.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
@@ -65,8 +67,10 @@ export interface Objects {
   slices: EndpointSlice[];
   budgets: PodDisruptionBudget[];
   sentinels: Pod[];
-  /** Undefined where the operator may not read nodes. */
+  /** The nodes that are cordoned or about to be drained. Undefined where the operator may not read nodes. */
   cordoned?: string[];
+  /** The members' nodes that were deleted or are tainted `out-of-service`, which declares that they are shut down. */
+  shutDownNodes?: string[];
 }
 
 export interface MemberResponse extends MemberStatus {
@@ -100,6 +104,8 @@ export interface Readings extends Objects, Named {
   images?: ImageDefaults;
   /** Seeds run it to receive their snapshot. */
   operatorImage?: string;
+  tenantLimits?: TenantLimits;
+  assignedIDs?: AssignedIDs;
 }
 
 export interface ObservedMember extends RosterEntry {

@@ -18,6 +18,8 @@ export interface Target {
   image: string;
   /** Why the spec's release is refused. The target is then the release that already runs. */
   refusal?: string;
+  /** The spec's release, while the members must first be prepared for it. The target is then the one that runs. */
+  next?: string;
 }
 
 export interface Member extends ObservedMember {
@@ -40,6 +42,10 @@ export interface Blockers {
   memberChanges?: Explanation;
   /** No Pod is created, because it could not work. */
   newPods: boolean;
+  /** No member is bootstrapped or restarted with the spec's settings, because etcd would exit. Repairs go on. */
+  updates?: Explanation;
+  /** The spec asks for something that the installer does not allow, so nothing is started from it. */
+  forbidden?: Explanation;
 }
 
 export interface ClusterState extends Observation {

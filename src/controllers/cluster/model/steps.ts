@@ -33,6 +33,13 @@ export interface Edit extends Subject {
   subresource?: "status" | "ephemeralcontainers";
 }
 
+/** What to record if a ResourceQuota refuses a new member that would fit in place of an old one. */
+export interface OverQuota {
+  change: ClusterStatus;
+  /** Whether the two ask for the same resources. Otherwise only a limit on the number of objects is sure to be met. */
+  sameResources: boolean;
+}
+
 export type RebuildAction =
   | {
       kind: "requestRebuild";
@@ -54,7 +61,7 @@ export type Action =
   | AccessAction
   | MaintenanceAction
   | { kind: "record"; change: ClusterStatus }
-  | { kind: "create"; subjects: Subject[] }
+  | { kind: "create"; subjects: Subject[]; ifOverQuota?: OverQuota }
   | { kind: "patch"; edits: Edit[] }
   | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
   | MembershipAction;
@@ -66,6 +73,8 @@ export type MembershipAction = {
 } & (
   | { kind: "addMember"; peerURL: string; role: "learner" | "voter" }
   | { kind: "promote" | "removeMember" | "moveLeader"; id: string }
+  | { kind: "enableDowngrade"; minor: number }
+  | { kind: "cancelDowngrade" }
 );
 
 /** The reasons and types of the Events that steps post. They have spaces because the CoreOS operator's reasons do. */
@@ -94,6 +103,8 @@ export type Step = Action &
   Explanation & {
     /** The step is harmless even if the cache is stale. Any other step is first checked against uncached reads. */
     routine?: boolean;
+    /** A refusal of the step is expected and is no fault, so the status does not report it. */
+    optional?: boolean;
     /** Reasons of the Events to post once the step is taken. */
     events?: EventReason[];
   };

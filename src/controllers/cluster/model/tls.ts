@@ -23,5 +23,7 @@ export interface Tls extends Certificates {
   /** Every Secret that the spec names could be read, so Pods can be built. */
   complete: boolean;
   problem?: Explanation;
+  /** A fault that only clients of etcd's JSON gateway meet. */
+  gatewayProblem?: Explanation;
   auto?: Issued;
 }

@@ -8,7 +8,6 @@ import {
   keyOf,
   type KubeClient,
   type KubeObject,
-  type Node,
   nodes,
   type ObjectRef,
   type Operator,
@@ -21,7 +20,8 @@ import { clusters } from "../../shared/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
 import { annotationKeys, selectorOf, sentinelLabel } from "../model/annotations.ts";
 import type { Objects } from "../model/observation.ts";
-import { trimmedNode, trimmedPod } from "./trim-cached.ts";
+import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, trimmedNode } from "./nodes.ts";
+import { trimmedPod } from "./trim-cached.ts";
 
 /** The cluster that an object is labelled with. */
 export function clusterOf({ metadata: { namespace, labels } }: KubeObject): ObjectRef[] {
@@ -30,8 +30,6 @@ export function clusterOf({ metadata: { namespace, labels } }: KubeObject): Obje
 }
 
 const ours = "app=etcd,etcd_cluster";
-
-const cordonedAmong = (all: Node[]) => all.flatMap(({ metadata, spec }) => (spec?.unschedulable ? metadata.name : []));
 
 export function watchObjects(operator: Operator, scope: Scope, readsNodes: boolean) {
   const watch = <T extends KubeObject>(resource: Resource<T>, labelSelector = ours, trim?: (object: T) => T) =>
@@ -55,18 +53,18 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
   function cached(ref: ObjectRef): Objects | undefined {
     const cluster = clusterCache.get(ref);
     const of = <T extends KubeObject>(cache: Cache<T>) => cache.byIndex("cluster", keyOf(ref));
-    return (
-      cluster && {
-        cluster,
-        pods: of(parts.pods),
-        claims: of(parts.claims),
-        services: of(parts.services),
-        slices: of(parts.slices),
-        budgets: of(parts.budgets),
-        sentinels: of(parts.sentinels),
-        cordoned: nodeCache && cordonedAmong(nodeCache.list()),
-      }
-    );
+    if (!cluster) return undefined;
+    const own = { cluster, pods: of(parts.pods) };
+    return {
+      ...own,
+      claims: of(parts.claims),
+      services: of(parts.services),
+      slices: of(parts.slices),
+      budgets: of(parts.budgets),
+      sentinels: of(parts.sentinels),
+      cordoned: nodeCache?.list().flatMap((node) => (isDraining(node) ? node.metadata.name : [])),
+      shutDownNodes: nodeCache && nodesOfMembers(own).filter((name) => isShutDown(nodeCache.get({ name }))),
+    };
   }
 
   function remember(resource: Resource, object: KubeObject) {
@@ -96,5 +94,6 @@ export async function readUncached(client: KubeClient, known: Objects): Promise<
   const sentinels = watched
     ? await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` })
     : known.sentinels;
-  return cluster && { ...known, cluster, pods: podsNow, claims: claimsNow, sentinels };
+  const shutDownNodes = await confirmShutDown(client, known.shutDownNodes ?? []);
+  return cluster && { ...known, cluster, pods: podsNow, claims: claimsNow, sentinels, shutDownNodes };
 }

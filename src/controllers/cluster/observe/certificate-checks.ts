@@ -118,5 +118,15 @@ function clientProblem(cluster: Named, server: Certified, operator: Certified, n
   );
 }
 
+/** etcd's JSON gateway connects to etcd itself, with the server's certificate as a client certificate. */
+export function gatewayProblem({ spec }: Named, { server }: Certificates, now: number): Explanation | undefined {
+  const isArranged = spec.pod?.etcdEnv?.some(({ name, value = "" }) =>
+    name === "ETCD_ENABLE_GRPC_GATEWAY" ? /^(0|f|false)$/i.test(value) : name === "ETCD_CLIENT_CERT_FILE",
+  );
+  const problem = server && !isArranged ? refusal(server, server, "clientAuth", now) : undefined;
+  if (problem?.reason !== "CertificateUsage" && problem?.reason !== "CertificateUntrusted") return undefined;
+  return { ...problem, message: `etcd's JSON gateway refuses every request, because ${problem.message}` };
+}
+
 export const certificateProblem = (cluster: Named, { peer, server, operator }: Certificates, now: number) =>
   (peer && peerProblem(cluster, peer, now)) ?? (server && operator && clientProblem(cluster, server, operator, now));

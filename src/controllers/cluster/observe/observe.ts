@@ -6,6 +6,8 @@ import type { ImageDefaults } from "../../../api/pod-policy.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
+import type { ReadAssignedIDs } from "../../shared/assigned-ids.ts";
+import type { TenantLimits } from "../../shared/tenant-limits.ts";
 import { hasClientTls } from "../model/addresses.ts";
 import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
 import { mayAnswer } from "../model/members.ts";
@@ -26,6 +28,8 @@ export interface ObserveContext {
   random?: () => string;
   images?: ImageDefaults;
   operatorImage?: string;
+  tenantLimits?: TenantLimits;
+  assignedIDs?: ReadAssignedIDs;
   /** The remaining fields hold in-memory state, which is empty after the operator restarts. */
   authCache?: AuthCache;
   maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
@@ -34,12 +38,13 @@ export interface ObserveContext {
 }
 
 export async function observe(context: ObserveContext, objects: Objects, spec: ClusterSpec): Promise<Observation> {
-  const { client, etcd, images, operatorImage, random = randomUUID } = context;
+  const { client, etcd, images, operatorImage, tenantLimits, random = randomUUID } = context;
   const { cluster } = objects;
   const now = context.now();
   const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
   const tls = await readTls(client, named, now);
+  const assignedIDs = await context.assignedIDs?.(named.namespace);
   // Read before the members are asked, so that their responses are newer than the end of any job.
   const progress = context.maintenanceJobs?.progress(cluster.metadata);
   const transfer = context.transfers?.progress(cluster.metadata, stored.rebuild?.seed?.name);
@@ -48,7 +53,7 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const { clusterID } = identityOf({ cluster, stored }, own);
   const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
   const etcdReport = await queryMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
-  const settings = { images, operatorImage, entropy: random(), secretEntropy: random() };
+  const settings = { images, operatorImage, tenantLimits, assignedIDs, entropy: random(), secretEntropy: random() };
   const observation = matchMembers({ ...objects, ...named, ...settings, stored, tls, etcdReport, now });
 
   const [v2Keys, scraped, access, networkPolicy, seed] = await Promise.all([
@@ -61,7 +66,7 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const reportedStopped = observation.members.flatMap(({ name }) =>
     context.reportedStopped?.(named.namespace, name) ? name : [],
   );
-  const record = { ...observation.record, v2Keys };
+  const record = { ...observation.record, v2Keys, raftLogCleared: stored.raftLogCleared };
   const maintenance = { ...progress, scraped };
   return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped };
 }

@@ -82,6 +82,7 @@ function withLatestDetails(
     version: answer?.version ?? entry.version,
     node: pod?.node ?? entry.node,
     claimed: own.claims.some(({ metadata }) => metadata.name === entry.name) || entry.claimed,
+    awaitsQuota: pod ? undefined : entry.awaitsQuota,
     downSince: timed && !up ? (entry.downSince ?? timestamp(now)) : undefined,
   };
 }

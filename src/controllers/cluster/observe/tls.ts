@@ -10,7 +10,7 @@ import { isIssued } from "../model/annotations.ts";
 import { readAuthorities } from "../model/certificate-authorities.ts";
 import { type Use, uses } from "../model/certificates.ts";
 import type { Issued, Tls } from "../model/tls.ts";
-import { carries, certificateProblem, serverNames } from "./certificate-checks.ts";
+import { carries, certificateProblem, gatewayProblem, serverNames } from "./certificate-checks.ts";
 
 const stems = { peer: "peer", server: "server", operator: "etcd-client", client: "etcd-client" };
 
@@ -42,7 +42,13 @@ export async function readTls(client: KubeClient, cluster: Named, now: number): 
   const auto = spec.TLS?.auto && { secrets: found, leaves, authorities: ca && readAuthorities(ca, now) };
   const certificates = { peer: leaves.peer, server: leaves.server, operator: leaves.operator };
   const problem = fault ?? certificateProblem(cluster, certificates, now);
-  return { ...certificates, complete: !fault, problem, auto };
+  return {
+    ...certificates,
+    complete: !fault,
+    problem,
+    gatewayProblem: gatewayProblem(cluster, certificates, now),
+    auto,
+  };
 }
 
 /** The validity period of each certificate that could be read. `ca` is the one of their CAs that expires first. */

@@ -1,13 +1,8 @@
 /** Drops from cached objects the bulky parts that no rule reads. */
-import type { Node, Pod } from "../../../framework/index.ts";
+import type { Pod } from "../../../framework/index.ts";
 
 type Container = NonNullable<Pod["spec"]>["containers"][number];
 type ContainerStatus = NonNullable<NonNullable<Pod["status"]>["containerStatuses"]>[number];
-
-export const trimmedNode = ({ metadata: { name, uid, resourceVersion }, spec }: Node): Node => ({
-  metadata: { name, uid, resourceVersion },
-  spec: { unschedulable: spec?.unschedulable },
-});
 
 function trimmedStatus(status: ContainerStatus) {
   const { volumeMounts: _mounts, resources: _resources, user: _user, ...kept } = status;

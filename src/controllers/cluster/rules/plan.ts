@@ -14,6 +14,8 @@ import { correctInitialMembers, bootstrapIfNew, startInitialMembers } from "./me
 import { serve } from "./members/client-service.ts";
 import { clearEndedPods, createClaims, createPods } from "./members/create-pods.ts";
 import { hibernate } from "./members/hibernate.ts";
+import { reconcileImageChecks } from "./members/image-check.ts";
+import { prepareVersionChange } from "./members/prepare-version.ts";
 import { replaceLost } from "./members/replace.ts";
 import { openGates, remindKubelets } from "./members/start-pods.ts";
 import { stopNextVoter } from "./members/stop-voter.ts";
@@ -43,6 +45,7 @@ const grow = [planJoiners, addNextMember].map(unlessBlocked);
 
 /** A new cluster starts from the snapshot in `spec.bootstrap` if there is one, and empty otherwise. */
 const bootstrapCluster: Rule = (state) => {
+  if (state.blockers.updates) return undefined;
   const decision = bootstrapIfNew(state);
   const source = state.spec.bootstrap;
   return source && decision?.kind === "record" ? bootstrap(state, source) : decision;
@@ -85,7 +88,9 @@ const unlessHibernated: Rule[] = [
   replaceLost,
   deleteStrays,
   ...grow,
+  reconcileImageChecks,
   stopNextVoter,
+  prepareVersionChange,
   // Keep the rest in step with the spec.
   applyPodMetadata,
   resizeClaims,
@@ -110,6 +115,7 @@ function rulesFor(state: ClusterState): Rule[] {
   const { spec, stored } = state;
   const { rebuild } = stored;
   if (spec.paused) return [];
+  if (state.blockers.forbidden) return always;
   // Defragmenting blocks a member, so skip the rules that would stop another member or replace this one as dead.
   const defragmentation = defragmentationInProgress(state);
   if (defragmentation) return [...supportingObjects, () => continueDefragmentation(state, defragmentation), ...running];

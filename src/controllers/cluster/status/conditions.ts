@@ -1,43 +1,22 @@
 /** Computes the cluster's status conditions from its state and the planner's decisions. */
 import { type Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
-import { ignoredVariables } from "../manifests/environment.ts";
 import { ports } from "../model/addresses.ts";
-import { annotationOf, annotationKeys, servingCondition } from "../model/annotations.ts";
+import { servingCondition } from "../model/annotations.ts";
 import { etcdContainer } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { storedCondition } from "../model/stored-condition.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
-import { undeclaredAuthentication } from "../rules/auth/auth.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
-import {
-  progressReason,
-  hibernates,
-  isRolling,
-  isSettled,
-  rolloutFailure,
-  troubleWith,
-} from "../rules/common/progress.ts";
+import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
 import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
-import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
+import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { outcomeOf } from "../rules/rebuild/phase.ts";
 import { bootstrapFailure } from "../rules/rebuild/request.ts";
-import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
-
-export const condition = (
-  type: string,
-  status: boolean | undefined,
-  { reason, message }: Partial<Explanation>,
-): Condition => ({
-  type,
-  status: status === undefined ? "Unknown" : status ? "True" : "False",
-  reason,
-  message,
-});
-
-export const isFormed = ({ record }: ClusterState) => Boolean(record.clusterID ?? record.adopted);
+import { condition, isFormed } from "./condition.ts";
+import { notices } from "./notices.ts";
 
 /** Finds the most serious fault that only a person can fix. */
 function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
@@ -47,8 +26,10 @@ function faultOf(state: ClusterState, decisions: Decision[]): Explanation | unde
     .flatMap((member) => troubleWith(state, member) ?? []);
   const advice = rolloutFailure(state) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
   return (
+    state.blockers.forbidden ??
     tlsFault(state, decisions) ??
     decisions.find((decision) => decision.kind === "wait" && decision.blocked) ??
+    state.blockers.updates ??
     (trouble && { ...trouble, message: trouble.message + advice }) ??
     // A restore may downgrade etcd, so a refused version is not a fault while one runs.
     (target.refusal && !state.stored.rebuild?.snapshot
@@ -178,53 +159,6 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
   const message =
     awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
   return condition("Progressing", true, { reason: progressReason(state), message });
-}
-
-export const isUpgrading = (state: ClusterState) =>
-  !state.target.refusal &&
-  state.voters.some(
-    ({ pod, needs }) =>
-      pod && ((needs && annotationOf(pod.object, "version") !== state.target.version) || pod.restarting),
-  );
-
-/** Conditions that are present only while they hold. */
-function notices(state: ClusterState): Condition[] {
-  const { spec, voters, members, target } = state;
-  const old = members.filter(({ pod }) => pod && !pod.start);
-  const ignored = ignoredVariables(spec);
-  const undeclared = undeclaredAuthentication(state);
-  const rotation = rotationUnderWay(state);
-  const smallVolume = volumeTooSmall(state);
-  const [full, corrupt] = [noSpace(state), corruption(state)];
-  const scaling = isFormed(state) && voters.length > 0 && voters.length !== spec.size && !isRolling(state);
-  return [
-    condition("Scaling", scaling, {
-      reason: voters.length < spec.size ? "Scaling up" : "Scaling down",
-      message: `Current cluster size: ${voters.length}, desired cluster size: ${spec.size}`,
-    }),
-    condition("Upgrading", isUpgrading(state), {
-      reason: "Cluster upgrading",
-      message: `upgrading to ${target.version}`,
-    }),
-    condition("AuthenticationOn", undeclared !== undefined, undeclared ?? {}),
-    condition("RotatingCA", rotation !== undefined, rotation ?? {}),
-    condition("NoSpace", full !== undefined, full ?? {}),
-    condition("VolumeTooSmall", smallVolume !== undefined, smallVolume ?? {}),
-    condition(
-      "V2Keys",
-      state.record.v2Keys ?? false,
-      explained("NotBackedUp", "etcd's v2 store holds keys, which no backup, restore or recovery keeps"),
-    ),
-    condition("Corrupt", corrupt !== undefined, corrupt ?? {}),
-    condition("LegacyPods", old.length > 0, {
-      reason: "Adopted",
-      message: `${namesOf(old)} were created by the CoreOS operator, and are replaced at the next change; set the annotation ${annotationKeys.restart} to update them now`,
-    }),
-    condition("EnvironmentIgnored", ignored.length > 0, {
-      reason: "ReservedVariables",
-      message: `${ignored.join(", ")} would conflict with the operator's own settings; remove them from spec.pod.etcdEnv`,
-    }),
-  ].filter(({ status }) => status === "True");
 }
 
 /** What a rebuild is doing, or what the last one did. */

@@ -7,7 +7,9 @@ import { selectorOf } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
 import { oldestVersion } from "../rules/common/target-version.ts";
-import { condition, conditionsOf, isFormed, isUpgrading, outage } from "./conditions.ts";
+import { condition, isFormed } from "./condition.ts";
+import { conditionsOf, outage } from "./conditions.ts";
+import { versionUnderWay } from "./notices.ts";
 
 function dated(
   stored: ClusterStatus,
@@ -29,7 +31,7 @@ function dated(
 }
 
 export function statusOf(state: ClusterState, decisions: Decision[]): ClusterStatus {
-  const { cluster, name, spec, stored, record, members, voters, target, now } = state;
+  const { cluster, name, spec, stored, record, members, voters, now } = state;
   const unreachable = outage(state)?.certain === false;
   const ready = members
     .filter(({ pod, healthy }) => pod?.ready && (healthy || unreachable))
@@ -46,7 +48,7 @@ export function statusOf(state: ClusterState, decisions: Decision[]): ClusterSta
     members: { ready: ready.length > 0 ? ready : undefined, unready: unready.length > 0 ? unready : undefined },
     leader: voters.find(({ leader }) => leader)?.name,
     currentVersion: oldestVersion(record),
-    targetVersion: isUpgrading(state) ? target.version : undefined,
+    targetVersion: versionUnderWay(state),
     ...dated(stored, conditionsOf(state, decisions), cluster.metadata.generation, now),
   };
 }

@@ -10,12 +10,14 @@ import { openStore } from "../../../stores/open.ts";
 import { formatPath, parseEndpoint } from "../../../stores/path.ts";
 import type { Store, StoreConfig } from "../../../stores/store.ts";
 import { asTrustAnchor, readPem, writePem } from "../pem.ts";
+import { requireAllowedEndpoint } from "./allowed-endpoints.ts";
 import { type IdentityGrant, requireGrant } from "./cloud-identity.ts";
 import type { Destination } from "./destination.ts";
 
 export interface StorageAccess {
   client: KubeClient;
   identityGrants: IdentityGrant[];
+  allowedEndpoints?: string[];
   memory: MemoryBudget;
   /** Tells this Kubernetes cluster from others that write to the same store. */
   kubernetesID: string;
@@ -34,6 +36,16 @@ export async function openDestination(
 }
 
 export async function storeConfig(
+  access: StorageAccess,
+  namespace: string,
+  destination: Destination,
+): Promise<StoreConfig> {
+  const config = await readStoreConfig(access, namespace, destination);
+  if (config.credentials !== "identity") requireAllowedEndpoint(access.allowedEndpoints, config.endpoint);
+  return config;
+}
+
+async function readStoreConfig(
   access: StorageAccess,
   namespace: string,
   destination: Destination,

@@ -2,20 +2,29 @@
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import type { ClusterStatus } from "../../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../../api/cluster.ts";
-import { supports } from "../../../../etcd/versions.ts";
+import type { Explanation } from "../../../../api/reasons.ts";
+import { invalidVariables } from "../../../../etcd/variables.ts";
+import { minorOf, supports } from "../../../../etcd/versions.ts";
 import type { KubeObject } from "../../../../framework/index.ts";
-import { hasCertificateVariables } from "../../manifests/certificates.ts";
+import { forbiddenSetting } from "../../../shared/tenant-limits.ts";
+import { hasReleaseVariables } from "../../manifests/environment.ts";
 import { sentinelName } from "../../manifests/sentinel.ts";
 import { defaultQuotaOf } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
 import { hasClientTls } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
-import { anyoneServes } from "../../model/members.ts";
+import { anyoneServes, releaseFor } from "../../model/members.ts";
 import type { AuthReading, Identity, MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
 import type { AuthPlan, Blockers, Member, ClusterState, Target } from "../../model/state.ts";
 import { declarationProblems, tasksFor } from "../auth/tasks.ts";
 import { denialOf } from "../common/access-denied.ts";
-import { hasPresentDefaults, runsTarget, targetOf } from "../common/target-version.ts";
+import {
+  hasPresentDefaults,
+  heldUntilPrepared,
+  oldestVersion,
+  runsTarget,
+  targetOf,
+} from "../common/target-version.ts";
 import { schemeMismatch } from "./peer-scheme.ts";
 
 /** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
@@ -36,13 +45,17 @@ function whyLeaving(observation: Observation, { claim, claimed }: ObservedMember
 
 function updateFor(observation: Observation, target: Target, pod: MemberPod): Member["needs"] {
   const template = annotationOf(pod.object, "template");
-  if (!template || !observation.tls.complete || target.refusal) return undefined;
+  if (!template || !observation.tls.complete || target.refusal || invalidSettings(observation, target))
+    return undefined;
   const wantsClaim = observation.spec.pod?.persistentVolumeClaimSpec !== undefined;
   if (template === templateHash(observation, wantsClaim)) {
-    if (runsTarget(observation, target, pod)) return undefined;
     const probeFits = !hasClientTls(observation.spec) || supports(target.version, "metricsPort");
-    const fits = probeFits && hasCertificateVariables({ ...observation, target }, pod.object);
-    if (pod.start && fits && hasPresentDefaults(observation, pod)) return "restart";
+    const fits = probeFits && hasReleaseVariables({ ...observation, target }, pod.object);
+    const takesNewImage = pod.start && fits && hasPresentDefaults(observation, pod);
+    // No member can join during a downgrade, so every Pod must be able to take the next image in place beforehand.
+    if (runsTarget(observation, target, pod)) {
+      if (takesNewImage || !target.next) return undefined;
+    } else if (takesNewImage) return "restart";
   }
   if (pod.usesClaim && wantsClaim) return "recreate";
   // Adding a successor needs quorum, which may first need this member to run again on a working image.
@@ -62,11 +75,20 @@ function assessMember(observation: Observation, target: Target, member: Observed
   };
 }
 
-function blockersOf(observation: Observation): Blockers {
+function invalidSettings({ spec }: Observation, target: Target): Explanation | undefined {
+  const problems = new Set(invalidVariables(releaseFor(target), spec.pod?.etcdEnv ?? []).values());
+  if (problems.size === 0) return undefined;
+  const message = `in spec.pod.etcdEnv, ${[...problems].join(", and ")}; no member is restarted until that is corrected`;
+  return { reason: "InvalidVariable", message };
+}
+
+function blockersOf(observation: Observation, target: Target): Blockers {
   const mismatch = schemeMismatch(observation);
   return {
     memberChanges: mismatch ?? observation.tls.problem ?? denialOf(observation),
     newPods: Boolean(mismatch) || !observation.tls.complete,
+    updates: invalidSettings(observation, target),
+    forbidden: forbiddenSetting(observation.tenantLimits, observation.namespace, observation.spec),
   };
 }
 
@@ -95,9 +117,12 @@ export function assess(observation: Observation): ClusterState {
     compacts: compactsByDefault(stored, identity, holders),
     defaultQuota: defaultQuotaOf(spec, stored, identity, holders),
   };
-  const record = identity.problem ? observation.record : { ...observation.record, ...defaults };
-
-  const target = targetOf(spec, record, pods, images);
+  const known = identity.problem ? observation.record : { ...observation.record, ...defaults };
+  const wanted = targetOf(spec, known, pods, images);
+  // The note holds for one upgrade, because a member that goes back to 3.5 writes such entries again.
+  const isNoteCurrent = minorOf(wanted) === 7 && minorOf({ version: oldestVersion(known) }) === 6;
+  const record = { ...known, raftLogCleared: isNoteCurrent ? known.raftLogCleared : undefined };
+  const target = heldUntilPrepared({ ...observation, record }, wanted, pods);
   const members = observation.members.map((member) => assessMember(observation, target, member));
   const state: ClusterState = {
     ...observation,
@@ -107,7 +132,7 @@ export function assess(observation: Observation): ClusterState {
     voters: members.filter(({ role }) => role === "voter"),
     quorum: members.find(({ name }) => name === observation.quorum?.name),
     access: undefined,
-    blockers: blockersOf(observation),
+    blockers: blockersOf(observation, target),
   };
   return { ...state, access: observation.access && assessAccess(state, observation.access) };
 }

@@ -57,14 +57,14 @@ export function isSettled(state: ClusterState): boolean {
     ({ role, healthy, needs, pod }) => role === "voter" && healthy && !needs && pod?.ready && pod.inService,
   );
   const leftOver = unlisted.pods.some(({ object }) => annotationOf(object, "clusterID") === record.clusterID);
-  return members.length === spec.size && serving && !leftOver;
+  return members.length === spec.size && serving && !leftOver && !state.target.next;
 }
 
 /** The reason under which ordinary steps are reported. */
 export function progressReason(state: ClusterState): Reason {
   const { record, spec, voters, members, stored, now } = state;
   if (!record.clusterID && !record.adopted) return "Creating";
-  if (isRolling(state)) return "Updating";
+  if (isRolling(state) || state.target.next) return "Updating";
   if (voters.some(({ leaving }) => leaving)) return "Moving";
   const before = storedCondition(stored, "Progressing")?.reason;
   if (voters.length !== spec.size || members.length !== spec.size) return before === "Replacing" ? before : "Scaling";

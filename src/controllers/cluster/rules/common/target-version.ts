@@ -2,10 +2,10 @@
 import type { ClusterRecord } from "../../../../api/cluster-status.ts";
 import { type ClusterSpec, defaultRepository, defaultVersion } from "../../../../api/cluster.ts";
 import type { ImageDefaults } from "../../../../api/pod-policy.ts";
-import { compareVersions, upgradeProblem } from "../../../../etcd/versions.ts";
+import { compareVersions, minorOf, versionChangeProblem } from "../../../../etcd/versions.ts";
 import { describeDefaults, repositoryImage } from "../../manifests/images.ts";
 import { annotationOf } from "../../model/annotations.ts";
-import type { MemberPod } from "../../model/observation.ts";
+import type { MemberPod, Observation } from "../../model/observation.ts";
 import type { Target } from "../../model/state.ts";
 
 export function oldestVersion({ roster = [] }: ClusterRecord): string | undefined {
@@ -16,18 +16,52 @@ function statedVersion({ version, image }: ClusterSpec): string | undefined {
   return version?.replace(/^v+/, "") || /:v?(3\.\d+(?:\.\d+)?)[^:/]*(?:@.*)?$/.exec(image ?? "")?.[1];
 }
 
-export function targetOf(spec: ClusterSpec, record: ClusterRecord, pods: MemberPod[], images?: ImageDefaults): Target {
+function presentTarget(spec: ClusterSpec, record: ClusterRecord, pods: MemberPod[], images?: ImageDefaults): Target {
+  const version = oldestVersion(record) ?? "";
+  const example = pods.find(({ name }) => record.roster?.some((e) => e.name === name && e.version === version));
+  return { version, image: annotationOf(example?.object, "image") ?? repositoryImage(spec, version, images) };
+}
+
+function refusalOf(record: ClusterRecord, version: string): string | undefined {
   const running = oldestVersion(record);
-  const version = statedVersion(spec) ?? running ?? record.founding?.version ?? defaultVersion;
-  // Going back is safe while any voter still runs the older line, which is what lets a failed upgrade be reverted.
-  const refusal = running && !record.founding ? upgradeProblem(running, version) : undefined;
-  if (!running || !refusal) return { version, image: spec.image || repositoryImage(spec, version, images) };
-  const example = pods.find(({ name }) => record.roster?.some((e) => e.name === name && e.version === running));
-  return {
-    version: running,
-    image: annotationOf(example?.object, "image") ?? repositoryImage(spec, running, images),
-    refusal,
-  };
+  // Either direction is safe while voters run both minor versions, which is what lets a change be reverted.
+  const isUnderWay = record.roster?.some((entry) => entry.role === "voter" && minorOf(entry) === minorOf({ version }));
+  if (!running || record.founding || isUnderWay) return undefined;
+  const dropsV2Keys = record.v2Keys && minorOf({ version }) >= 6;
+  const v2Advice = `etcd ${version} has no v2 store; move the v2 keys to the v3 API, and delete them, before you upgrade`;
+  return versionChangeProblem(running, version) ?? (dropsV2Keys ? v2Advice : undefined);
+}
+
+export function targetOf(spec: ClusterSpec, record: ClusterRecord, pods: MemberPod[], images?: ImageDefaults): Target {
+  const version =
+    statedVersion(spec) ?? oldestVersion(record) ?? record.founding?.version ?? images?.etcdVersion ?? defaultVersion;
+  const refusal = refusalOf(record, version);
+  if (refusal) return { ...presentTarget(spec, record, pods, images), refusal };
+  return { version, image: spec.image || repositoryImage(spec, version, images) };
+}
+
+/** Whether rules/members/prepare-version.ts has work to do before the first member may run this minor version. */
+function needsPreparation({ spec, record, members, voters }: Observation, wanted: number): boolean {
+  const running = minorOf({ version: oldestVersion(record) });
+  const hasBegun = voters.some(({ version, pod }) =>
+    [version, annotationOf(pod?.object, "version")].some((each) => minorOf({ version: each }) === wanted),
+  );
+  if (hasBegun || record.founding || running < 6) return false;
+  const states = voters.flatMap(({ answer }) => answer?.downgrade ?? []);
+  if (wanted < running) {
+    const isComplete = members.length === spec.size && members.every(({ healthy }) => healthy);
+    return !(isComplete && states.every(({ enabled, storageMinor }) => enabled && storageMinor <= wanted));
+  }
+  const isCurrent =
+    states.length > 0 && states.every(({ enabled, storageMinor }) => !enabled && storageMinor === running);
+  return wanted === 7 && !(record.raftLogCleared && isCurrent);
+}
+
+/** Keeps the members on the release that they run until they are ready for the one that is wanted. */
+export function heldUntilPrepared(observation: Observation, wanted: Target, pods: MemberPod[]): Target {
+  const { spec, record, images } = observation;
+  if (!needsPreparation(observation, minorOf(wanted))) return wanted;
+  return { ...presentTarget(spec, record, pods, images), next: wanted.version };
 }
 
 interface ImageSettings {

@@ -11,6 +11,7 @@ import { newNames } from "../common/names.ts";
 import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
 import { hasUnfitClaim } from "./create-pods.ts";
+import { isDowngradeEnabled } from "./prepare-version.ts";
 
 const joinersOf = ({ members }: ClusterState) => members.filter(({ role }) => role === "joiner");
 
@@ -77,6 +78,7 @@ export function addNextMember(state: ClusterState): Decision | undefined {
   const down = voters.filter(({ healthy }) => !healthy);
   if (down.length > 0) return wait(reason, `${next.name} joins once ${namesOf(down)} is healthy or replaced`);
   if (!learner) {
+    if (isDowngradeEnabled(state)) return wait(reason, `${next.name} joins once etcd's downgrade mode has ended`, 1000);
     const role = joinsAsLearner(state) ? "learner" : "voter";
     const message = `add new member ${next.name} as a ${role}`;
     return {

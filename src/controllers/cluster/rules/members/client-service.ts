@@ -5,6 +5,7 @@ import { type Decision, namesOf, wait } from "../../model/steps.ts";
 import { setServing } from "../common/edits.ts";
 import { isKeptFromClients } from "../common/member-health.ts";
 import { progressReason } from "../common/progress.ts";
+import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
 
 /**
@@ -31,7 +32,7 @@ function unconnectedPeers({ voters }: ClusterState, { pod, answer }: Member): Me
 
 /** Sends clients to voters that have caught up, unless they are about to leave. */
 export function serve(state: ClusterState): Decision | undefined {
-  const leaving = votersToStop(state).map(({ member }) => member);
+  const leaving = votersToStop(state).flatMap(({ member }) => (awaitImage(state, member) ? [] : member));
   const wanted = state.voters.filter((member) => !isKeptFromClients(state, member));
   const due = wanted.filter(
     (member) =>

@@ -2,15 +2,15 @@
 import { claims, pods } from "../../../../framework/index.ts";
 import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
-import { fingerprint } from "../../manifests/template-hash.ts";
+import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Start } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
-import { type Decision, namesOf, type Step, blocked } from "../../model/steps.ts";
+import { blocked, type Decision, namesOf, type OverQuota, type Step } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";
-import { progressReason, hasEndedPod } from "../common/progress.ts";
+import { hasEndedPod, needsReplacing, progressReason } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
-import { awaitsNode } from "../common/scheduling.ts";
+import { awaitsNode, isVacating } from "../common/scheduling.ts";
 
 /** A restore tool creates objects in any order, so the PVC of a member that was never seen running may still appear. */
 export const claimMayArrive = ({ spec }: ClusterState, { claimed, node }: Member) =>
@@ -50,6 +50,28 @@ function awaitLateClaims(state: ClusterState): Decision | undefined {
   return blocked("WaitingForClaims", `the PVCs ${namesOf(late)} hold members' data and are not here; bring them back`);
 }
 
+/** A ResourceQuota with no room for one more member is handled like a lack of nodes: the old member goes first. */
+function underQuota(state: ClusterState, missing: { member: Member }[]): { ifOverQuota?: OverQuota; optional?: true } {
+  const { spec, voters, record, unlisted } = state;
+  const [successor, ...others] = missing.map(({ member }) => member);
+  if (successor?.role !== "joiner" || others.length > 0 || spec.size < 3) return {};
+  const replaced = voters.length === spec.size ? voters.filter(needsReplacing) : [];
+  if (successor.awaitsQuota)
+    return replaced.length > 0 || isVacating(state) || unlisted.claims.length > 0 ? { optional: true } : {};
+  if (replaced.length === 0) return {};
+
+  const roster = record.roster?.map((entry) =>
+    entry.name === successor.name ? { ...entry, awaitsQuota: true } : entry,
+  );
+  const wanted = spec.pod?.persistentVolumeClaimSpec;
+  const sameResources = replaced.every(
+    ({ pod, claim }) =>
+      annotationOf(pod?.object, "template") === templateHash(state, wanted !== undefined) &&
+      (!wanted || annotationOf(claim, "template") === fingerprint(wanted)),
+  );
+  return { ifOverQuota: { change: { roster }, sameResources } };
+}
+
 /** Only a member that has never started gets a new PVC. */
 export function createClaims(state: ClusterState): Decision | undefined {
   const missing = lacking(state).filter(({ member }) => awaitsClaim(state, member));
@@ -58,14 +80,16 @@ export function createClaims(state: ClusterState): Decision | undefined {
     resource: claims,
     object: claimOf(state, member, start),
   }));
-  return { kind: "create", subjects, reason: progressReason(state), message: `create PVCs for ${namesOf(missing)}` };
+  const message = `create PVCs for ${namesOf(missing)}`;
+  return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };
 }
 
 export function createPods(state: ClusterState): Step | undefined {
   const missing = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
   if (missing.length === 0 || state.blockers.newPods) return undefined;
   const subjects = missing.map(({ member, start }) => ({ resource: pods, object: podOf(state, member, start) }));
-  return { kind: "create", subjects, reason: progressReason(state), message: `create Pods for ${namesOf(missing)}` };
+  const message = `create Pods for ${namesOf(missing)}`;
+  return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };
 }
 
 /** Deletes a Pod that was evicted or never restarts, so that a new one can be created on the same PVC. */

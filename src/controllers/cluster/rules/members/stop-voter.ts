@@ -12,6 +12,7 @@ import { type Decision, type EventReason, namesOf, type Step, wait } from "../..
 import { podSubject, setServing } from "../common/edits.ts";
 import { isQuarantined } from "../common/member-health.ts";
 import { progressReason } from "../common/progress.ts";
+import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
 
 export function removal(
@@ -83,7 +84,10 @@ export function stopNextVoter(state: ClusterState): Decision | undefined {
   const { member, how } = chosen[0];
   const going = chosen.map((each) => each.member);
   const leader = going.find((voter) => voter.leader);
-  const preparation = (leader && moveLeadership(state, leader, going)) ?? removeFromClientService(state, going);
+  const preparation =
+    awaitImage(state, member) ??
+    (leader && moveLeadership(state, leader, going)) ??
+    removeFromClientService(state, going);
   if (preparation) return preparation;
 
   const { target, spec } = state;

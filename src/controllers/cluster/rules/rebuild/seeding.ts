@@ -27,7 +27,7 @@ import { ensureStoppable } from "./stoppable.ts";
 
 /** A snapshot does not depend on the members that it replaces, so a restore may downgrade etcd. */
 function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
-  return snapshot && target.refusal ? targetOf(spec, {}, [], images) : target;
+  return snapshot && (target.refusal ?? target.next) ? targetOf(spec, {}, [], images) : target;
 }
 
 /** The state to build the seed's manifests from. It omits the old cluster ID and lineage. */

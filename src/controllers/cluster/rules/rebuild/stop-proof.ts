@@ -1,6 +1,6 @@
-/**
- * Tells a member that has stopped from one that is only unreachable. The proof is its kubelet's report or a witness Pod
- * (see node-checks.ts). A person can override this with the `recover` annotation.
+/** Tells a member that has stopped from one that is only unreachable. The proof is its kubelet's report, a witness Pod
+ * (see node-checks.ts), or a Node that was deleted or declared out of service. A person can override this with the
+ * `recover` annotation.
  */
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../framework/index.ts";
@@ -39,6 +39,7 @@ export function isProvenStopped(state: ClusterState, member: Member): boolean {
   const { pod, role, name } = member;
   if (pod?.node && (kubeletReportsStopped(pod.object) || (role === "joiner" && pod.gated && !member.listed)))
     return true;
+  if (!member.answer && state.shutDownNodes?.includes(member.node ?? "")) return true;
   if (!pod?.node && state.reportedStopped.includes(name)) return true;
   return hasVanished(member, state.now) && hasPassed(state, "witness", member);
 }

@@ -67,7 +67,7 @@ function stopOldMembers(state: ClusterState, rebuild: Rebuild): Decision | undef
   const unproven = members.filter((member) => member.node && !isProvenStopped(state, member));
   const strays = unlisted.pods.map(({ object }) => object).filter((pod) => !cannotRejoin(state, rebuild, pod));
   const others = [...strays, ...state.predecessorPods].filter(
-    (pod) => pod.spec?.nodeName && !kubeletReportsStopped(pod),
+    (pod) => pod.spec?.nodeName && !kubeletReportsStopped(pod) && !state.shutDownNodes?.includes(pod.spec.nodeName),
   );
   const awaited = [...unproven, ...others.map(({ metadata }) => metadata)];
   if (awaited.length === 0) return undefined;

@@ -62,7 +62,7 @@ export function restartWithNewCa(state: ClusterState, current: Generation): Deci
     ({ pod, answer }) =>
       pod?.running && !answer && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
   );
-  if (stranded.length === 0 || state.quorum) return undefined;
+  if (stranded.length === 0 || state.quorum || state.blockers.forbidden) return undefined;
   if (!isResetConfirmed(state, stranded)) {
     // A member that is not ready may be a restored Pod that is still starting, and already has the new files.
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
