@@ -3,6 +3,7 @@
 const permanence = {
   InvalidSpec: true,
   IdentityNotAllowed: true,
+  NotAllowed: true,
   SecretInvalid: true,
   WrongCredentials: true,
   AccessDenied: true,

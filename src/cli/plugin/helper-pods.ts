@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { type HelperImage, helperContainer, operatorProgram } from "../../controllers/shared/helper-pod.ts";
+import { type HelperSettings, helperContainer, operatorProgram } from "../../controllers/shared/helper-pod.ts";
 import { messageOf } from "../../framework/index.ts";
 import { type Backup, findBackups } from "./backups.ts";
 import { unlessForbidden } from "./clusters.ts";
@@ -12,17 +12,17 @@ import type { Session } from "./session.ts";
 export const imageFlag = ["--image <name>", "the operator's image, if the plugin cannot find it out"] as const;
 
 /** A tenant may not read a cluster-wide operator's Pod, but can read the status that it writes. */
-export async function operatorImage(session: Session, given?: string, known?: Backup[]): Promise<HelperImage> {
+export async function helperSettings(session: Session, given?: string): Promise<HelperSettings> {
   const { running } = await findOperators(session);
   const local = running.find(({ namespace }) => namespace === session.namespace)?.pod;
   const pullSecrets = local?.spec?.imagePullSecrets?.flatMap(({ name }) => name ?? []);
   const pod = local ?? running.find(({ clusterWide }) => clusterWide)?.pod;
   const container = pod?.spec?.containers.find(({ command = [], args = [] }) => /etcd-operator/.test(command[0] ?? args[0] ?? ""));
   const fromStatus = async () =>
-    (known ?? (await unlessForbidden(findBackups(session))))?.map(({ status }) => status.operatorImage).find(Boolean);
+    (await unlessForbidden(findBackups(session)))?.map(({ status }) => status.operatorImage).find(Boolean);
   const image = given ?? container?.image ?? (await fromStatus());
   if (!image) throw new Error("cannot find out which image the operator runs; pass it with --image");
-  return { image, pullSecrets };
+  return { image, pullSecrets, assignedIDs: assignedIDReader(session.client) };
 }
 
 /** Aborts on Ctrl-C, or when a reader such as `head` closes the pipe, so that the caller can delete what it has created. */

@@ -11,7 +11,7 @@ import { printAnswer, type PrintFlags } from "../past/print.ts";
 import type { Query } from "../past/query.ts";
 import { backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
 import { type Cluster, readCluster } from "./clusters.ts";
-import { imageFlag, operatorImage } from "./helper-pods.ts";
+import { imageFlag, helperSettings } from "./helper-pods.ts";
 import { askBackup, type Reader } from "./reader-pod.ts";
 import { openSession, type Session } from "./session.ts";
 import { pointOf, sourceAmong, type SourceFlags, sourceInStore } from "./source.ts";
@@ -32,7 +32,7 @@ export async function readerFor(session: Session, source: SnapshotSource, image?
     target: { name: cluster?.name, clusterID: cluster?.status.clusterID },
     ownOnly: backup?.status.failures?.reason === "PathInUse",
   };
-  return { location, wanted, image: await operatorImage(session, image), like: cluster?.spec?.pod };
+  return { location, wanted, helpers: await helperSettings(session, image), like: cluster?.spec?.pod };
 }
 
 export async function previewKeys(session: Session, cluster: Cluster, source: SnapshotSource, policy: KeyPolicy, flags: { image?: string }) {

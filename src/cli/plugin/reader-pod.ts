@@ -5,20 +5,20 @@
 import type { Readable } from "node:stream";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { volumeServers } from "../../controllers/backup/volume-server.ts";
-import { deleteHelper, type Helper, type HelperImage, runningHelper } from "../../controllers/shared/helper-pod.ts";
+import { deleteHelper, type Helper, type HelperSettings, runningHelper } from "../../controllers/shared/helper-pod.ts";
 import { destinationOf, secretsOf } from "../../controllers/shared/storage/destination.ts";
 import { type Emit, type PodLine, podPaths, type PodRequest } from "../past/query.ts";
 import { execInHelper, interruption } from "./helper-pods.ts";
 import type { Session } from "./session.ts";
 
 export interface Reader extends Pick<PodRequest, "location" | "wanted"> {
-  image: HelperImage;
+  helpers: HelperSettings;
   like?: ClusterSpec["pod"];
 }
 
 export async function askBackup(session: Session, reader: Reader, query: PodRequest["query"], emit: Emit): Promise<void> {
   const { client, namespace } = session;
-  const { location, wanted, image, like } = reader;
+  const { location, wanted, helpers, like } = reader;
   const destination = destinationOf(location.backupStorageType, location);
   const { credentials, ca } = secretsOf(destination);
   if (!credentials && destination.type !== "Volume") {
@@ -27,10 +27,10 @@ export async function askBackup(session: Session, reader: Reader, query: PodRequ
 
   using signal = interruption();
   const claim = { namespace, name: destination.bucket };
-  const volume = destination.type === "Volume" ? await volumeServers(image)(client, claim, signal) : undefined;
+  const volume = destination.type === "Volume" ? await volumeServers(helpers)(client, claim, signal) : undefined;
   const secrets = [credentials, ca, location.encryption?.secret, volume?.secret].filter((name) => name !== undefined);
   const helper: Helper = {
-    ...image,
+    ...helpers,
     role: "backup-reader",
     owner: { metadata: { name: "etcd", namespace, uid: crypto.randomUUID() } },
     args: ["wait"],

@@ -10,7 +10,7 @@ import { apiVersionOf } from "../../runtime/kube/resources.ts";
 import { isEncrypted } from "../../snapshots/formats/packing.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
 import type { Cluster } from "./clusters.ts";
-import { execInHelper, interruption, operatorImage } from "./helper-pods.ts";
+import { execInHelper, interruption, helperSettings } from "./helper-pods.ts";
 import { bytes, note } from "./output.ts";
 import type { Session } from "./session.ts";
 import type { Source } from "./source.ts";
@@ -67,7 +67,7 @@ export async function sourceInFile(session: Session, cluster: Cluster, name: str
     description: `the file ${file} (${bytes(size)})`,
 
     async upload() {
-      const image = await operatorImage(session, flags.image);
+      const helpers = await helperSettings(session, flags.image);
       using signal = interruption();
       const spec = {
         accessModes: ["ReadWriteOnce"],
@@ -77,7 +77,7 @@ export async function sourceInFile(session: Session, cluster: Cluster, name: str
       };
       claim = await client.create(claims, { metadata: { name, namespace }, spec });
       note(`uploading to the temporary PVC ${name}`);
-      const start = () => volumeServers(image)(client, { namespace, name }, signal);
+      const start = () => volumeServers(helpers)(client, { namespace, name }, signal);
       // Provisioning and attaching a volume can take longer than one wait for the Pod.
       const { pod } = await start().catch(start).catch(start);
       const { input, output, failure } = execInHelper(session, pod, ["store-file", volumeMountPath, key, String(size)], signal);

@@ -16,9 +16,8 @@ function requesterOf(cluster: EtcdCluster): ObjectRef[] {
 }
 
 export function restoreController(operator: Operator, options: ControllerSettings): Controller {
-  const { scope, workers, storage, operatorImage, images } = options;
-  const image = operatorImage ? { image: operatorImage, pullSecrets: images?.pullSecrets } : undefined;
-  const keys = keyJobs(storage, image, (ref) => controller.enqueue(ref));
+  const { scope, workers, storage } = options;
+  const keys = keyJobs(options, (ref) => controller.enqueue(ref));
   const cache = operator.cache(restores, {
     ...selection(scope),
     indexes: { openIn: ({ metadata, status }) => (hasEnded(status) ? [] : [metadata.namespace ?? ""]) },

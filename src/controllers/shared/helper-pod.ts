@@ -14,12 +14,13 @@ const ownerLabel = qualified("helper-of");
 export const helperContainer = "helper";
 export const operatorProgram = "/usr/local/bin/etcd-operator";
 
-export interface HelperImage {
+export interface HelperSettings {
   image: string;
   pullSecrets?: string[];
+  assignedIDs?: ReadAssignedIDs;
 }
 
-export interface Helper extends HelperImage {
+export interface Helper extends HelperSettings {
   role: "volume-server" | "backup-reader" | "key-restore";
   /** The object that it works for. Each has at most one helper, which is deleted with it if `resource` is given. */
   owner: KubeObject;
@@ -31,7 +32,7 @@ export interface Helper extends HelperImage {
   listens?: boolean;
   /** The Pod settings of a cluster, which are known to be admitted in the namespace. */
   like?: ClusterSpec["pod"];
-  spec?: Partial<PodSpec>;
+  
 }
 
 type Identity = Pick<Helper, "role" | "owner">;
@@ -55,20 +56,21 @@ function metadataOf({ role, owner, resource }: Helper, name: string) {
   return { name, namespace, labels: { [helperLabel]: role, [ownerLabel]: uid }, ownerReferences };
 }
 
-function podOf(helper: Helper, name: string): Pod {
+export function helperPod(helper: Helper, name: string, assignedIDs?: AssignedIDs): Pod {
+  const security = securityOf({ spec: { size: 1 }, record: {}, assignedIDs });
   const { image, pullSecrets = [], args, listens, like = {} } = helper;
   const { annotations, nodeSelector, tolerations, serviceAccountName, imagePullSecrets = [] } = like;
   const volumes = Object.entries(helper.volumes);
   const key = { name: "CHANNEL_KEY", valueFrom: { secretKeyRef: { name: helperName(helper), key: "key" } } };
   return {
-    metadata: { ...metadataOf(helper, name), annotations },
+    metadata: { ...metadataOf(helper, name), annotations: listens ? bypassMesh(channelPort, annotations) : annotations },
     spec: {
       restartPolicy: "Never",
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
       enableServiceLinks: false,
-      // The image's own user is not root.
-      securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+      // Its fsGroup makes a PVC writable.
+      securityContext: security.pod,
       nodeSelector,
       tolerations,
       serviceAccountName,
@@ -81,12 +83,12 @@ function podOf(helper: Helper, name: string): Pod {
           command: [operatorProgram, ...args],
           env: listens ? [key] : [],
           resources,
-          securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
+          securityContext: { ...security.container, readOnlyRootFilesystem: true },
           terminationMessagePolicy: "FallbackToLogsOnError",
           volumeMounts: volumes.map(([mountPath], index) => ({ name: `volume-${index}`, mountPath })),
         },
       ],
-      ...helper.spec,
+      
     },
   };
 }
@@ -116,7 +118,8 @@ async function create(client: KubeClient, helper: Helper, existing: Pod[]) {
   while (existing.some(({ metadata }) => metadata.name === `${stem}-${number}`)) number++;
   const secret = { metadata: metadataOf(helper, stem), stringData: { key: randomBytes(32).toString("hex") } };
   if (helper.listens) await client.create(secrets, secret).catch(unlessExists);
-  const variants = resourceVariants(podOf(helper, `${stem}-${number}`), helperContainer, helper.like?.resources);
+  const pod = helperPod(helper, `${stem}-${number}`, await helper.assignedIDs?.(helper.owner.metadata.namespace ?? ""));
+  const variants = resourceVariants(pod, helperContainer, helper.like?.resources);
   await createFirstAdmitted(client, pods, variants).catch(unlessExists);
 }
 

@@ -5,7 +5,7 @@ import { type KubeClient, messageOf, type ObjectRef } from "../../../framework/i
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { describeCounts, noKeys } from "../../../snapshots/history/compare.ts";
 import { CannotWrite, type Checkpoint } from "../../../snapshots/history/write-keys.ts";
-import type { HelperImage } from "../../shared/helper-pod.ts";
+import type { HelperSettings } from "../../shared/helper-pod.ts";
 import type { EtcdRestore } from "../../shared/kinds.ts";
 import { type StorageAccess, StorageError } from "../../shared/storage/index.ts";
 import { type Report, retryLimit, type Target } from "../plan.ts";
@@ -29,7 +29,9 @@ function sourceOf({ source, replay }: KeyProgress): string {
   return replay ? `revision ${replay.to.revision} (${new Date(replay.to.time).toISOString()}) of ${source}` : source;
 }
 
-export function keyJobs(storage: Omit<StorageAccess, "client">, image: HelperImage | undefined, onEnd: (ref: ObjectRef) => void) {
+export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSettings, onEnd: (ref: ObjectRef) => void) {
+  const { storage, tenantLimits } = settings;
+  const helpers = helperSettingsOf(settings);
   const jobs = new BackgroundJobs<Job, KeyCounts>(onEnd);
 
   /** Starts or resumes the job unless it is running, and reports on it. */
@@ -51,7 +53,10 @@ export function keyJobs(storage: Omit<StorageAccess, "client">, image: HelperIma
     const failed = (problem: string) =>
       report("Failed", `${problem}. Any keys that were already written stay`, job.latest);
 
-    if (!image) return failed("the operator does not know its own image; start it with --operator-image");
+    if (!helpers) return failed("the operator does not know its own image; start it with --operator-image");
+    // The Pod runs under the members' service account.
+    const forbidden = cluster.spec.ok && forbiddenSetting(tenantLimits, metadata.namespace ?? "", cluster.spec.value);
+    if (forbidden) return failed(forbidden.message);
     if (ended?.result) {
       const message = `restored keys from ${sourceOf(progress)}: ${describeCounts(ended.result, progress.policy)}`;
       return report("Succeeded", message, { ...job.latest, counts: ended.result });
@@ -66,7 +71,7 @@ export function keyJobs(storage: Omit<StorageAccess, "client">, image: HelperIma
       const onCheckpoint = (latest: Checkpoint) => void Object.assign(job, { latest, fault: undefined });
       jobs.start(metadata, job, lease, (signal) => {
         const access = { ...storage, client: client.withSignal(signal) };
-        return restoreKeys({ restore, cluster, progress, from: job.latest, access, image, onCheckpoint }, signal);
+        return restoreKeys({ restore, cluster, progress, from: job.latest, access, helpers, onCheckpoint }, signal);
       });
     }
     if (now - job.reported.time >= reportEvery) job.reported = { ...job.latest, time: now };

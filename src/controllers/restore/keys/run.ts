@@ -11,7 +11,7 @@ import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
 import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
 import { isStarting, sendStored } from "../../cluster/execute/snapshot-transfers.ts";
 import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
-import { deleteHelper, type Helper, type HelperImage, helperName, runningHelper } from "../../shared/helper-pod.ts";
+import { deleteHelper, type Helper, type HelperSettings, helperName, runningHelper } from "../../shared/helper-pod.ts";
 import { type EtcdRestore, restores } from "../../shared/kinds.ts";
 import { readSecret, restoreShare, type StorageAccess } from "../../shared/storage/access.ts";
 import type { Target } from "../plan.ts";
@@ -22,7 +22,7 @@ export interface KeyRestore {
   progress: KeyProgress;
   from: Checkpoint;
   access: StorageAccess;
-  image: HelperImage;
+  helpers: HelperSettings;
   onCheckpoint: (checkpoint: Checkpoint) => void;
 }
 
@@ -34,12 +34,12 @@ const identityOf = (owner: EtcdRestore) => ({ role: "key-restore", owner, listen
 export const deleteKeyPod = (client: KubeClient, restore: EtcdRestore) => deleteHelper(client, identityOf(restore));
 
 /** Resolves once the Pod holds the backup's keys. */
-async function loadedPod({ restore, cluster, progress, access, image }: KeyRestore, signal: AbortSignal): Promise<Channel> {
+async function loadedPod({ restore, cluster, progress, access, helpers }: KeyRestore, signal: AbortSignal): Promise<Channel> {
   const { namespace = "" } = restore.metadata;
   const { prefixes, names } = progress.policy;
   const helper: Helper = {
     ...identityOf(restore),
-    ...image,
+    ...helpers,
     resource: restores,
     // The kubelet would expand $(NAME) in plain text.
     args: ["select-keys", scratch, Buffer.from(JSON.stringify({ prefixes, names })).toString("base64")],

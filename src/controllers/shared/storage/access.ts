@@ -13,6 +13,7 @@ import { ossConfig } from "../../../stores/oss.ts";
 import { formatPath, parseEndpoint } from "../../../stores/path.ts";
 import type { Store, StoreConfig } from "../../../stores/store.ts";
 import { asTrustAnchor, readPem, writePem } from "../pem.ts";
+import { requireAllowedEndpoint } from "./allowed-endpoints.ts";
 import { type IdentityGrant, requireGrant } from "./cloud-identity.ts";
 import { blockOf } from "../../../api/storage.ts";
 import { type Destination, secretFields, secretsOf } from "./destination.ts";
@@ -20,6 +21,7 @@ import { type Destination, secretFields, secretsOf } from "./destination.ts";
 export interface StorageAccess {
   client: KubeClient;
   identityGrants: IdentityGrant[];
+  allowedEndpoints?: string[];
   memory: MemoryBudget;
   /** Tells this Kubernetes cluster from others that write to the same store. */
   kubernetesID: string;
@@ -59,7 +61,9 @@ export async function storeConfig(
   destination: CloudDestination,
 ): Promise<StoreConfig> {
   const read: ReadSecret = (name) => readSecret(access.client, namespace, name);
-  return (await configFromSecrets(destination, read)) ?? ownIdentity(access, namespace, destination);
+  const config = await configFromSecrets(destination, read);
+  requireAllowedEndpoint(access.allowedEndpoints, config?.endpoint);
+  return config ?? ownIdentity(access, namespace, destination);
 }
 
 /** Undefined if the destination names no Secret with credentials. */
