@@ -70,6 +70,9 @@ spec:
                 - rule: (has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: set either etcdEndpoints or etcdCluster.name
                   optionalOldSelf: true
+                - rule: (!self.?includeCluster.orValue(false) || has(self.etcdCluster) && has(self.encryption)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: includeCluster stores private keys and passwords, so it needs etcdCluster and encryption
+                  optionalOldSelf: true
                 - rule: (!has(self.storageType) || self.storageType != 'S3' || has(self.s3)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: storageType S3 needs the s3 block
                   optionalOldSelf: true
@@ -81,6 +84,9 @@ spec:
                   optionalOldSelf: true
                 - rule: (!has(self.storageType) || self.storageType != 'OSS' || has(self.oss)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: storageType OSS needs the oss block
+                  optionalOldSelf: true
+                - rule: (!has(self.storageType) || self.storageType != 'Volume' || has(self.volume)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: storageType Volume needs the volume block
                   optionalOldSelf: true
               properties:
                 etcdCluster:
@@ -108,6 +114,7 @@ spec:
                     - ABS
                     - GCS
                     - OSS
+                    - Volume
                   description: The kind of store to write to.
                 s3:
                   type: object
@@ -172,27 +179,45 @@ spec:
                         - Cold
                 gcs:
                   type: object
-                  description: "Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com."
+                  description: An object in Google Cloud Storage.
                   properties:
                     path:
                       type: string
                       description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                     gcpSecret:
-                      description: Not used.
+                      description: A Secret with an `access-token`, or with a service account's key in `credentials.json`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                      type: string
+                    endpoint:
+                      description: "The URL of the JSON API. Default: https://storage.googleapis.com."
+                      type: string
+                    caSecret:
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                 oss:
                   type: object
-                  description: "Not supported: reach Alibaba Cloud OSS through `s3`, at its S3-compatible endpoint."
+                  description: An object in Alibaba Cloud OSS.
+                  properties:
+                    path:
+                      description: The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.
+                      type: string
+                    ossSecret:
+                      description: A Secret with `accessKeyID` and `accessKeySecret`.
+                      type: string
+                    endpoint:
+                      description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                      type: string
+                    caSecret:
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                      type: string
+                volume:
+                  type: object
+                  required:
+                    - path
+                  description: A file on a PersistentVolumeClaim in this namespace.
                   properties:
                     path:
                       type: string
-                      description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
-                    ossSecret:
-                      description: Not used.
-                      type: string
-                    endpoint:
-                      description: Not used.
-                      type: string
+                      description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
                 backupPolicy:
                   type: object
                   description: When to back up, and what to keep.
@@ -265,6 +290,9 @@ spec:
                       type: string
                       minLength: 1
                       description: A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.
+                includeCluster:
+                  description: Stores the EtcdCluster's manifest, CA and passwords with each snapshot, for `kubectl etcd recreate`. It needs `etcdCluster` and `encryption`.
+                  type: boolean
                 verify:
                   type: object
                   required:
@@ -548,6 +576,9 @@ spec:
                       type: integer
                       description: The generation of the spec that they ran under.
                       format: int64
+                operatorImage:
+                  description: The image that `kubectl etcd` runs to read this backup.
+                  type: string
                 observedGeneration:
                   description: The generation that this status describes.
                   type: integer

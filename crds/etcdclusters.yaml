@@ -130,6 +130,9 @@ spec:
                     - rule: (!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                       message: backupStorageType OSS needs the oss block
                       optionalOldSelf: true
+                    - rule: (!has(self.backupStorageType) || self.backupStorageType != 'Volume' || has(self.volume)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: backupStorageType Volume needs the volume block
+                      optionalOldSelf: true
                   properties:
                     backupStorageType:
                       description: The kind of store that holds the snapshot.
@@ -139,6 +142,7 @@ spec:
                         - ABS
                         - GCS
                         - OSS
+                        - Volume
                     s3:
                       type: object
                       required:
@@ -202,27 +206,45 @@ spec:
                             - Cold
                     gcs:
                       type: object
-                      description: "Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com."
+                      description: An object in Google Cloud Storage.
                       properties:
                         path:
                           type: string
                           description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                         gcpSecret:
-                          description: Not used.
+                          description: A Secret with an `access-token`, or with a service account's key in `credentials.json`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                          type: string
+                        endpoint:
+                          description: "The URL of the JSON API. Default: https://storage.googleapis.com."
+                          type: string
+                        caSecret:
+                          description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                           type: string
                     oss:
                       type: object
-                      description: "Not supported: reach Alibaba Cloud OSS through `s3`, at its S3-compatible endpoint."
+                      description: An object in Alibaba Cloud OSS.
+                      properties:
+                        path:
+                          description: The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.
+                          type: string
+                        ossSecret:
+                          description: A Secret with `accessKeyID` and `accessKeySecret`.
+                          type: string
+                        endpoint:
+                          description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                          type: string
+                        caSecret:
+                          description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                          type: string
+                    volume:
+                      type: object
+                      required:
+                        - path
+                      description: A file on a PersistentVolumeClaim in this namespace.
                       properties:
                         path:
                           type: string
-                          description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
-                        ossSecret:
-                          description: Not used.
-                          type: string
-                        endpoint:
-                          description: Not used.
-                          type: string
+                          description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
                     etcdBackup:
                       description: Takes the newest object of an EtcdBackup, instead of naming a path.
                       type: object
@@ -239,6 +261,12 @@ spec:
                         clusterID:
                           description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
                           type: string
+                    lineage:
+                      description: The lineage to restore, if the path holds backups of several unrelated clusters.
+                      type: string
+                    clusterID:
+                      description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
+                      type: string
                     target:
                       type: object
                       description: "The point in a continuous backup to restore. Default: the latest write of its newest timeline."
@@ -266,6 +294,9 @@ spec:
                           type: string
                           minLength: 1
                           description: A Secret with the keys, as an EtcdBackup takes it.
+                    skipHashCheck:
+                      description: Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. A checksum that is there must still match.
+                      type: boolean
                 quota:
                   description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time."
                   x-kubernetes-int-or-string: true
@@ -1926,6 +1957,9 @@ spec:
                           enum:
                             - S3
                             - ABS
+                            - GCS
+                            - OSS
+                            - Volume
                           description: The kind of store.
                         s3:
                           type: object
@@ -1988,6 +2022,47 @@ spec:
                                 - Hot
                                 - Cool
                                 - Cold
+                        gcs:
+                          type: object
+                          description: An object in Google Cloud Storage.
+                          properties:
+                            path:
+                              type: string
+                              description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
+                            gcpSecret:
+                              description: A Secret with an `access-token`, or with a service account's key in `credentials.json`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                              type: string
+                            endpoint:
+                              description: "The URL of the JSON API. Default: https://storage.googleapis.com."
+                              type: string
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                        oss:
+                          type: object
+                          description: An object in Alibaba Cloud OSS.
+                          properties:
+                            path:
+                              description: The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.
+                              type: string
+                            ossSecret:
+                              description: A Secret with `accessKeyID` and `accessKeySecret`.
+                              type: string
+                            endpoint:
+                              description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                              type: string
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                        volume:
+                          type: object
+                          required:
+                            - path
+                          description: A file on a PersistentVolumeClaim in this namespace.
+                          properties:
+                            path:
+                              type: string
+                              description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
                         encryption:
                           type: object
                           required:
@@ -1998,6 +2073,9 @@ spec:
                               type: string
                               minLength: 1
                               description: A Secret with the keys, as an EtcdBackup takes it.
+                        skipHashCheck:
+                          description: Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. A checksum that is there must still match.
+                          type: boolean
                     replay:
                       type: object
                       required:

@@ -38,7 +38,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: Replaces the data of an EtcdCluster with a snapshot, once.
+          description: Replaces the data of an EtcdCluster, or some of its keys, with that of a backup, once.
           properties:
             apiVersion:
               type: string
@@ -67,6 +67,11 @@ spec:
                 - rule: (!has(self.backupStorageType) || self.backupStorageType != 'OSS' || has(self.oss)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: backupStorageType OSS needs the oss block
                   optionalOldSelf: true
+                - rule: (!has(self.backupStorageType) || self.backupStorageType != 'Volume' || has(self.volume)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: backupStorageType Volume needs the volume block
+                  optionalOldSelf: true
+                - rule: has(self.keys) == has(oldSelf.keys)
+                  message: keys cannot be added or removed, because that changes what is overwritten; create another EtcdRestore
               properties:
                 backupStorageType:
                   description: The kind of store that holds the snapshot.
@@ -76,6 +81,7 @@ spec:
                     - ABS
                     - GCS
                     - OSS
+                    - Volume
                 s3:
                   type: object
                   required:
@@ -139,27 +145,45 @@ spec:
                         - Cold
                 gcs:
                   type: object
-                  description: "Not supported: reach Google Cloud Storage through `s3`, at https://storage.googleapis.com."
+                  description: An object in Google Cloud Storage.
                   properties:
                     path:
                       type: string
                       description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
                     gcpSecret:
-                      description: Not used.
+                      description: A Secret with an `access-token`, or with a service account's key in `credentials.json`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                      type: string
+                    endpoint:
+                      description: "The URL of the JSON API. Default: https://storage.googleapis.com."
+                      type: string
+                    caSecret:
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
                 oss:
                   type: object
-                  description: "Not supported: reach Alibaba Cloud OSS through `s3`, at its S3-compatible endpoint."
+                  description: An object in Alibaba Cloud OSS.
+                  properties:
+                    path:
+                      description: The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.
+                      type: string
+                    ossSecret:
+                      description: A Secret with `accessKeyID` and `accessKeySecret`.
+                      type: string
+                    endpoint:
+                      description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                      type: string
+                    caSecret:
+                      description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                      type: string
+                volume:
+                  type: object
+                  required:
+                    - path
+                  description: A file on a PersistentVolumeClaim in this namespace.
                   properties:
                     path:
                       type: string
-                      description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
-                    ossSecret:
-                      description: Not used.
-                      type: string
-                    endpoint:
-                      description: Not used.
-                      type: string
+                      description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
                 etcdBackup:
                   description: Takes the newest object of an EtcdBackup, instead of naming a path.
                   type: object
@@ -176,6 +200,12 @@ spec:
                     clusterID:
                       description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
                       type: string
+                lineage:
+                  description: The lineage to restore, if the path holds backups of several unrelated clusters.
+                  type: string
+                clusterID:
+                  description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
+                  type: string
                 target:
                   type: object
                   description: "The point in a continuous backup to restore. Default: the latest write of its newest timeline."
@@ -203,16 +233,54 @@ spec:
                       type: string
                       minLength: 1
                       description: A Secret with the keys, as an EtcdBackup takes it.
+                skipHashCheck:
+                  description: Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. A checksum that is there must still match.
+                  type: boolean
                 etcdCluster:
                   type: object
                   required:
                     - name
-                  description: The cluster whose data is replaced.
+                  description: The cluster to restore into.
                   properties:
                     name:
                       type: string
                       minLength: 1
                       description: An EtcdCluster in this namespace.
+                keys:
+                  type: object
+                  description: Writes only these keys back into the running cluster, instead of replacing all of its data.
+                  x-kubernetes-validations:
+                    - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: keys needs at least one of prefixes and names
+                      optionalOldSelf: true
+                  properties:
+                    prefixes:
+                      description: Restores every key with one of these prefixes. `""` means all keys.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 4096
+                    names:
+                      description: Restores exactly these keys.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                    mode:
+                      description: CreateMissing, the default, only creates keys that do not exist. Exact also overwrites and deletes keys, except those that a client writes while the restore runs.
+                      type: string
+                      enum:
+                        - CreateMissing
+                        - Exact
+                    endedLeases:
+                      description: What to do with a key whose lease has ended. Skip, the default, leaves it out. Detach restores it with no lease, so that it never expires.
+                      type: string
+                      enum:
+                        - Skip
+                        - Detach
             status:
               type: object
               description: The progress and result of the restore.
@@ -227,7 +295,7 @@ spec:
                   description: How far the restore has come.
                   type: string
                 cluster:
-                  description: The cluster that was asked to rebuild.
+                  description: The cluster that the restore has begun on.
                   type: string
                 confirmedAt:
                   description: When a person last confirmed it.
@@ -246,6 +314,284 @@ spec:
                     time:
                       type: string
                       description: When the backup saw that revision.
+                keys:
+                  type: object
+                  required:
+                    - created
+                    - updated
+                    - deleted
+                    - unchanged
+                    - kept
+                    - changedMeanwhile
+                    - leaseEnded
+                  description: What a restore of keys has done so far.
+                  properties:
+                    created:
+                      type: integer
+                      description: Keys that were missing, and have been put back.
+                      format: int64
+                    updated:
+                      type: integer
+                      description: Keys that have been given their old value or lease.
+                      format: int64
+                    deleted:
+                      type: integer
+                      description: Keys that the backup does not have, and that have been deleted.
+                      format: int64
+                    unchanged:
+                      type: integer
+                      description: Keys that already were as in the backup.
+                      format: int64
+                    kept:
+                      type: integer
+                      description: Keys that differ from the backup, and were kept because the mode is CreateMissing.
+                      format: int64
+                    changedMeanwhile:
+                      type: integer
+                      description: Keys that were left alone because a client wrote them during the restore.
+                      format: int64
+                    leaseEnded:
+                      type: integer
+                      description: Keys whose lease had ended. With Detach, they also count as created or updated.
+                      format: int64
+                progress:
+                  type: object
+                  required:
+                    - policy
+                    - source
+                    - snapshot
+                    - clusterID
+                    - startRevision
+                    - position
+                  description: What a restore of keys needs in order to resume. It is fixed when the restore begins.
+                  properties:
+                    policy:
+                      type: object
+                      description: Writes only these keys back into the running cluster, instead of replacing all of its data.
+                      x-kubernetes-validations:
+                        - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: keys needs at least one of prefixes and names
+                          optionalOldSelf: true
+                      properties:
+                        prefixes:
+                          description: Restores every key with one of these prefixes. `""` means all keys.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 4096
+                        names:
+                          description: Restores exactly these keys.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                        mode:
+                          description: CreateMissing, the default, only creates keys that do not exist. Exact also overwrites and deletes keys, except those that a client writes while the restore runs.
+                          type: string
+                          enum:
+                            - CreateMissing
+                            - Exact
+                        endedLeases:
+                          description: What to do with a key whose lease has ended. Skip, the default, leaves it out. Detach restores it with no lease, so that it never expires.
+                          type: string
+                          enum:
+                            - Skip
+                            - Detach
+                    source:
+                      type: string
+                      description: The snapshot's path.
+                    snapshot:
+                      type: object
+                      required:
+                        - backupStorageType
+                      description: One stored snapshot.
+                      properties:
+                        backupStorageType:
+                          type: string
+                          enum:
+                            - S3
+                            - ABS
+                            - GCS
+                            - OSS
+                            - Volume
+                          description: The kind of store.
+                        s3:
+                          type: object
+                          required:
+                            - path
+                          description: An object in S3 or an S3-compatible store.
+                          properties:
+                            path:
+                              type: string
+                              description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
+                            awsSecret:
+                              description: A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                              type: string
+                            endpoint:
+                              description: "The URL of an S3-compatible store. Default: AWS."
+                              type: string
+                            forcePathStyle:
+                              description: Puts the bucket in the URL's path instead of its host name, as MinIO and Ceph usually need.
+                              type: boolean
+                            ForcePathStyle:
+                              description: Another spelling of `forcePathStyle`.
+                              type: boolean
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                            kmsKeyID:
+                              description: Makes the store encrypt each object with this KMS key (SSE-KMS).
+                              type: string
+                              maxLength: 2048
+                            storageClass:
+                              description: "The storage class of snapshots, such as `STANDARD_IA`. Default: the bucket's."
+                              x-kubernetes-validations:
+                                - rule: (!(self in ["GLACIER","DEEP_ARCHIVE"])) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                                  message: a restore cannot read an archived snapshot; use a storageClass such as STANDARD_IA or GLACIER_IR
+                                  optionalOldSelf: true
+                              type: string
+                              maxLength: 64
+                        abs:
+                          type: object
+                          required:
+                            - path
+                          description: A blob in Azure Blob Storage.
+                          properties:
+                            path:
+                              type: string
+                              description: The container, a slash and the object's name, as in `backups/etcd.db`. The container must exist.
+                            absSecret:
+                              description: A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                              type: string
+                            endpoint:
+                              description: "The URL of the account's Blob service. Default: the one in its cloud."
+                              type: string
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                            accessTier:
+                              description: "The access tier of snapshots. Default: the account's."
+                              type: string
+                              enum:
+                                - Hot
+                                - Cool
+                                - Cold
+                        gcs:
+                          type: object
+                          description: An object in Google Cloud Storage.
+                          properties:
+                            path:
+                              type: string
+                              description: The bucket, a slash and the object's name, as in `backups/etcd.db`. The bucket must exist.
+                            gcpSecret:
+                              description: A Secret with an `access-token`, or with a service account's key in `credentials.json`. Without it the operator uses its own cloud identity, if it was installed with permission to do so.
+                              type: string
+                            endpoint:
+                              description: "The URL of the JSON API. Default: https://storage.googleapis.com."
+                              type: string
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                        oss:
+                          type: object
+                          description: An object in Alibaba Cloud OSS.
+                          properties:
+                            path:
+                              description: The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.
+                              type: string
+                            ossSecret:
+                              description: A Secret with `accessKeyID` and `accessKeySecret`.
+                              type: string
+                            endpoint:
+                              description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                              type: string
+                            caSecret:
+                              description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
+                              type: string
+                        volume:
+                          type: object
+                          required:
+                            - path
+                          description: A file on a PersistentVolumeClaim in this namespace.
+                          properties:
+                            path:
+                              type: string
+                              description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
+                        encryption:
+                          type: object
+                          required:
+                            - secret
+                          description: The keys to an encrypted backup. With `etcdBackup`, the default is that backup's own.
+                          properties:
+                            secret:
+                              type: string
+                              minLength: 1
+                              description: A Secret with the keys, as an EtcdBackup takes it.
+                        skipHashCheck:
+                          description: Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. A checksum that is there must still match.
+                          type: boolean
+                    replay:
+                      type: object
+                      required:
+                        - base
+                        - window
+                        - from
+                        - to
+                      description: The changes of a continuous backup that are applied to the snapshot.
+                      properties:
+                        base:
+                          type: string
+                          description: The object name in the backup's path. The changes are stored under it.
+                        window:
+                          type: string
+                          description: The window of the continuous backup that the snapshot belongs to.
+                        from:
+                          type: object
+                          required:
+                            - revision
+                            - time
+                          description: The revision and time of the snapshot.
+                          properties:
+                            revision:
+                              type: integer
+                              description: Its revision.
+                              format: int64
+                            time:
+                              type: integer
+                              description: Its time, in milliseconds since 1970.
+                              format: int64
+                        to:
+                          type: object
+                          required:
+                            - revision
+                            - time
+                          description: The last change to apply.
+                          properties:
+                            revision:
+                              type: integer
+                              description: Its revision.
+                              format: int64
+                            time:
+                              type: integer
+                              description: Its time, in milliseconds since 1970.
+                              format: int64
+                        orLater:
+                          description: Whether to keep any writes later than `to` that the snapshot already holds.
+                          type: boolean
+                    clusterID:
+                      type: string
+                      description: The ID of the etcd cluster that is written to.
+                    startRevision:
+                      type: integer
+                      description: The cluster's revision when the restore began. Later writes are never replaced.
+                      format: int64
+                    position:
+                      type: integer
+                      description: How many of the backup's keys have been dealt with.
+                      format: int64
                 conditions:
                   description: What the restore has done, or waits for.
                   type: array

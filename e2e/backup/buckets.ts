@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { paginateListObjectsV2, S3 } from "@aws-sdk/client-s3";
 import { ContainerClient, ContainerSASPermissions, StorageSharedKeyCredential } from "@azure/storage-blob";
+import { minioAccount } from "../lab/stores.ts";
 import type { Objects } from "../support/objects.ts";
 import { azurite, minio } from "../support/stores.ts";
 
@@ -95,3 +96,6 @@ export const stores = [
   { store: "S3", newBucket: s3Bucket },
   { store: "Azure", newBucket: azureBucket },
 ];
+
+/** MinIO's credentials, as the CoreOS operator took those of OSS. */
+export const ossSecret = { accessKeyID: minioAccount.accessKeyId, accessKeySecret: minioAccount.secretAccessKey };

@@ -119,7 +119,7 @@ test(
 test("the CoreOS operator's finalizer is released, even where the backup cannot run", async () => {
   const spec = { ...source, storageType: "GCS", gcs: { path: "b/etcd" }, backupPolicy: { backupIntervalInSecond: 60 } };
   const backup = await applyBackup(namespace, "old", spec, { finalizers: ["backup-operator-periodic"] });
-  expect((await backup.failed("UnsupportedStorage")).Reason).toContain("https://storage.googleapis.com");
+  expect((await backup.failed("IdentityNotAllowed")).Reason).toContain("gcs.gcpSecret");
   await backup.until((_, { metadata }) => !metadata.finalizers);
   await backup.delete();
   expect(await namespace.get("etcdbackups", "old")).toBeUndefined();

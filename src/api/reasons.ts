@@ -321,7 +321,10 @@ const backups = {
 
 const stores = {
   UnsupportedStorage: ["An earlier release refused the storage type GCS or OSS.", "upgrade the operator"],
-  VolumeFull: ["The volume that holds the backups is full.", "expand its PVC or delete old backups, and set backupPolicy.maxBackups"],
+  VolumeFull: [
+    "The volume that holds the backups is full.",
+    "expand its PVC or delete old backups, and set backupPolicy.maxBackups",
+  ],
   IdentityNotAllowed: [
     "The namespace may not use the operator's own cloud identity.",
     "name a Secret, or run the operator with --allow-identity",

@@ -8,7 +8,7 @@ const someKeys = "keys needs at least one of prefixes and names";
 
 const keyPolicy = z
   .object({
-    prefixes: keyList(z.string()).describe("Restores every key with one of these prefixes. `\"\"` means all keys."),
+    prefixes: keyList(z.string()).describe('Restores every key with one of these prefixes. `""` means all keys.'),
     names: keyList(z.string().min(1)).describe("Restores exactly these keys."),
     mode: z
       .enum(["CreateMissing", "Exact"])

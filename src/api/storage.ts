@@ -91,7 +91,9 @@ const oss = z
     path: z
       .string()
       .optional()
-      .describe("The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket."),
+      .describe(
+        "The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.",
+      ),
     ossSecret: z.string().optional().describe("A Secret with `accessKeyID` and `accessKeySecret`."),
     endpoint: z.string().optional().describe("The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."),
     caSecret,

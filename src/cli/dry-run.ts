@@ -24,10 +24,13 @@ function previewBackup(backup: EtcdBackup): string[] {
 async function previewRestore(client: KubeClient, scope: Scope, restore: EtcdRestore): Promise<string[]> {
   if (hasEnded(restore.status)) return ["has ended, and would not run again"];
   const step = planRestore(await observeRestore(client, scope, restore, Date.now()));
+  if (step.kind === "writeKeys") return ["would go on restoring keys; delete it if that is unwanted"];
   if (step.kind === "acceptConfirmation")
     return ["is confirmed, and would replace its cluster's data; delete it if that is unwanted"];
-  if (step.kind === "request")
-    return [`would replace the data of ${step.spec.etcdCluster.name}; delete it if that is unwanted`];
+  if (step.kind === "request") {
+    const change = step.spec.keys ? "restore keys in" : "replace the data of";
+    return [`would ${change} ${step.spec.etcdCluster.name}; delete it if that is unwanted`];
+  }
   const later =
     step.phase === "Pending" ? "; it then replaces that cluster's data, so delete it if that is unwanted" : "";
   return [`would report ${step.phase}: ${step.message}${later}`];

@@ -84,17 +84,19 @@ const serveVolumeCommand = () =>
 
 /** Stores standard input. A broken `kubectl exec` looks like the end of the input, so the size is checked. */
 const storeFileCommand = () =>
-  new Command("store-file").arguments("<folder> <key> <size>").action(async (folder: string, key: string, size: string) => {
-    async function* input() {
-      let received = 0;
-      for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-        received += chunk.length;
-        yield chunk;
+  new Command("store-file")
+    .arguments("<folder> <key> <size>")
+    .action(async (folder: string, key: string, size: string) => {
+      async function* input() {
+        let received = 0;
+        for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+          received += chunk.length;
+          yield chunk;
+        }
+        if (received !== Number(size)) throw new Error(`only ${received} of ${size} bytes arrived`);
       }
-      if (received !== Number(size)) throw new Error(`only ${received} of ${size} bytes arrived`);
-    }
-    await openDirectory(folder, "the PVC").put(key, input(), { metadata: {}, overwrite: false });
-  });
+      await openDirectory(folder, "the PVC").put(key, input(), { metadata: {}, overwrite: false });
+    });
 
 /** Keeps a Pod running for `kubectl exec`. */
 const waitCommand = () =>

@@ -7,7 +7,7 @@ import { clusterController } from "../controllers/cluster/controller.ts";
 import { livePoint } from "../controllers/cluster/observe/live-revision.ts";
 import { rehearsalController } from "../controllers/rehearsal/controller.ts";
 import { restoreController } from "../controllers/restore/controller.ts";
-import type { PodSettings } from "../controllers/settings.ts";
+import { helperSettingsOf, type PodSettings } from "../controllers/settings.ts";
 import { assignedIDReader } from "../controllers/shared/assigned-ids.ts";
 import { restores } from "../controllers/shared/kinds.ts";
 import { kubernetesIDOf } from "../controllers/shared/kubernetes-id.ts";

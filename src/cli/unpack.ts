@@ -35,7 +35,9 @@ async function keysIn(files: string[]) {
 }
 
 async function askFiles(path: string, query: Query, command: Command) {
-  const { key, lineage, clusterId, ...flags } = command.optsWithGlobals<Flags & { output?: string; lineage?: string; clusterId?: string }>();
+  const { key, lineage, clusterId, ...flags } = command.optsWithGlobals<
+    Flags & { output?: string; lineage?: string; clusterId?: string }
+  >();
   if ((flags.changes ?? flags.revision ?? flags.time) !== undefined) {
     throw new Error(`${command.name()} takes no --changes, --revision or --time; see its --help`);
   }
@@ -59,7 +61,11 @@ export function unpackCommand(): Command {
   const unpack = snapshotCommand();
   const subject = ["<path>", "a downloaded snapshot, or a backup's path within a copy of its folder"] as const;
   for (const command of pastCommands(subject, askFiles)) {
-    unpack.addCommand(command.addOption(new Option("-o, --output <format>").choices(["json"])).configureHelp({ showGlobalOptions: true }));
+    unpack.addCommand(
+      command
+        .addOption(new Option("-o, --output <format>").choices(["json"]))
+        .configureHelp({ showGlobalOptions: true }),
+    );
   }
   return unpack;
 }

@@ -1,5 +1,6 @@
 import type { ImageDefaults } from "../api/pod-policy.ts";
 import type { ReadAssignedIDs } from "./shared/assigned-ids.ts";
+import type { HelperSettings } from "./shared/helper-pod.ts";
 import type { Management } from "./shared/managed.ts";
 import type { StorageAccess } from "./shared/storage/access.ts";
 import type { TenantLimits } from "./shared/tenant-limits.ts";
@@ -20,5 +21,9 @@ export interface PodSettings {
 }
 
 /** Undefined if the operator does not know its own image. */
-export const helperSettingsOf = ({ operatorImage: image, images, assignedIDs }: PodSettings): HelperSettings | undefined =>
+export const helperSettingsOf = ({
+  operatorImage: image,
+  images,
+  assignedIDs,
+}: PodSettings): HelperSettings | undefined =>
   image ? { image, pullSecrets: images?.pullSecrets, assignedIDs } : undefined;

@@ -37,13 +37,22 @@ async function inspect(file: string, content = file) {
   if (!handle || !stats?.isFile()) return undefined;
   const { size, mtimeMs } = stats;
   const { buffer: tail } = await handle.read(Buffer.alloc(tailSize), 0, tailSize, Math.max(0, size - tailSize));
-  const digest = createHash("sha256").update(`${path.basename(file)}/${size}/`).update(tail).digest("hex");
-  return { size, modified: Math.floor(mtimeMs), metadataFile: path.join(path.dirname(file), `${hidden}${digest}.json`) };
+  const digest = createHash("sha256")
+    .update(`${path.basename(file)}/${size}/`)
+    .update(tail)
+    .digest("hex");
+  return {
+    size,
+    modified: Math.floor(mtimeMs),
+    metadataFile: path.join(path.dirname(file), `${hidden}${digest}.json`),
+  };
 }
 
 /** Unlike a rename, a link fails if the name is taken. Some file systems have no links. */
 const renameUnlessTaken = (from: string, to: string) =>
-  fs.link(from, to).catch((error: unknown) => (codeOf(error) === "EEXIST" ? Promise.reject(error) : fs.rename(from, to)));
+  fs
+    .link(from, to)
+    .catch((error: unknown) => (codeOf(error) === "EEXIST" ? Promise.reject(error) : fs.rename(from, to)));
 
 /** `label` names the directory in messages. */
 export function openDirectory(root: string, label: string): Store & { discardAbandoned(): Promise<void> } {
@@ -58,26 +67,36 @@ export function openDirectory(root: string, label: string): Store & { discardAba
   }
 
   function fileOf(key: string): string {
-    if (key.split("/").every((part) => !["", ".", ".."].includes(part) && !part.startsWith(hidden))) return path.join(root, key);
-    throw new StorageError("InvalidSpec", `"${key}" cannot be a file's name: no part may be empty or start with ${hidden}`);
+    if (key.split("/").every((part) => !["", ".", ".."].includes(part) && !part.startsWith(hidden)))
+      return path.join(root, key);
+    throw new StorageError(
+      "InvalidSpec",
+      `"${key}" cannot be a file's name: no part may be empty or start with ${hidden}`,
+    );
   }
 
-  const failure = (verb: string, key: string) => (error: unknown): never => {
-    const [code, name] = [codeOf(error), `"${key}" in ${label}`];
-    if (!(error as NodeJS.ErrnoException).syscall) throw error;
-    if (["ENOSPC", "EDQUOT"].includes(code)) {
-      const cure = "expand it or delete old backups, and set backupPolicy.maxBackups";
-      throw new StorageError("VolumeFull", `${label} has no room for "${key}"; ${cure}`);
-    }
-    if (["EACCES", "EPERM", "EROFS"].includes(code)) {
-      const cure = `give user ${process.getuid?.()} or group ${process.getgid?.()} access to its files`;
-      throw new StorageError("AccessDenied", `cannot ${verb} ${name} (${code}); ${cure}`);
-    }
-    if (verb === "read" && (isAbsent(error) || code === "EISDIR")) throw new StorageError("ObjectNotFound", `${name} does not exist`);
-    if (code === "EEXIST") throw new StorageError("ObjectExists", `${name} already exists`);
-    const isBadName = ["ENAMETOOLONG", "ENOTDIR", "EISDIR", "EINVAL"].includes(code);
-    throw new StorageError(isBadName ? "RequestRefused" : "StoreFailed", `cannot ${verb} ${name} (${code})${isBadName ? "; choose another path" : ""}`);
-  };
+  const failure =
+    (verb: string, key: string) =>
+    (error: unknown): never => {
+      const [code, name] = [codeOf(error), `"${key}" in ${label}`];
+      if (!(error as NodeJS.ErrnoException).syscall) throw error;
+      if (["ENOSPC", "EDQUOT"].includes(code)) {
+        const cure = "expand it or delete old backups, and set backupPolicy.maxBackups";
+        throw new StorageError("VolumeFull", `${label} has no room for "${key}"; ${cure}`);
+      }
+      if (["EACCES", "EPERM", "EROFS"].includes(code)) {
+        const cure = `give user ${process.getuid?.()} or group ${process.getgid?.()} access to its files`;
+        throw new StorageError("AccessDenied", `cannot ${verb} ${name} (${code}); ${cure}`);
+      }
+      if (verb === "read" && (isAbsent(error) || code === "EISDIR"))
+        throw new StorageError("ObjectNotFound", `${name} does not exist`);
+      if (code === "EEXIST") throw new StorageError("ObjectExists", `${name} already exists`);
+      const isBadName = ["ENAMETOOLONG", "ENOTDIR", "EISDIR", "EINVAL"].includes(code);
+      throw new StorageError(
+        isBadName ? "RequestRefused" : "StoreFailed",
+        `cannot ${verb} ${name} (${code})${isBadName ? "; choose another path" : ""}`,
+      );
+    };
 
   async function commit(key: string, upload: string, { metadata, overwrite }: PutOptions) {
     const file = fileOf(key);
@@ -96,7 +115,8 @@ export function openDirectory(root: string, label: string): Store & { discardAba
     }
     await (overwrite ? fs.rename : renameUnlessTaken)(upload, file);
     await flushDirectory(directory);
-    if (old && !(hasMetadata && old.metadataFile === fresh.metadataFile)) await fs.rm(old.metadataFile, { force: true });
+    if (old && !(hasMetadata && old.metadataFile === fresh.metadataFile))
+      await fs.rm(old.metadataFile, { force: true });
   }
 
   async function put(key: string, body: AsyncIterable<Buffer> | Buffer, options: PutOptions) {
@@ -125,7 +145,13 @@ export function openDirectory(root: string, label: string): Store & { discardAba
     for (const each of [file, found.metadataFile]) await fs.rm(each, { force: true });
     // As in an object store, a folder exists only while it holds something. Removing any other fails.
     for (let folder = path.dirname(key); folder !== "."; folder = path.dirname(folder)) {
-      if (await fs.rmdir(fileOf(folder)).then(() => false, () => true)) return;
+      if (
+        await fs.rmdir(fileOf(folder)).then(
+          () => false,
+          () => true,
+        )
+      )
+        return;
     }
   }
 

@@ -30,7 +30,14 @@ const wrongCredentials = new Set([
 const missingBucket = new Set(["NoSuchBucket", "ContainerNotFound"]);
 const missingObject = new Set(["NoSuchKey", "BlobNotFound"]);
 const existingObject = new Set(["PreconditionFailed", "BlobAlreadyExists", "ConditionNotMet", "conditionNotMet"]);
-const lockedObject = new Set(["BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "ObjectLocked", "retentionPolicyNotMet", "objectUnderActiveHold", "FileImmutable"]);
+const lockedObject = new Set([
+  "BlobImmutableDueToPolicy",
+  "BlobImmutableDueToLegalHold",
+  "ObjectLocked",
+  "retentionPolicyNotMet",
+  "objectUnderActiveHold",
+  "FileImmutable",
+]);
 const archivedObject = new Set(["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"]);
 const transient = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
 

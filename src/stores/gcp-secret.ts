@@ -24,7 +24,9 @@ export function readGcpSecret(origin: string, files: Record<string, Buffer>): Gc
     throw refuse('must have one token, with no spaces, under "access-token"');
   }
   if (!keyFile) {
-    throw refuse(`has neither "access-token" nor "credentials.json"; it has ${Object.keys(files).join(", ") || "none"}`);
+    throw refuse(
+      `has neither "access-token" nor "credentials.json"; it has ${Object.keys(files).join(", ") || "none"}`,
+    );
   }
   try {
     const { client_email: email, private_key: key } = serviceAccount.parse(JSON.parse(decodeText(keyFile)));

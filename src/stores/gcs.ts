@@ -67,10 +67,16 @@ export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
     try {
       // The parts must arrive in order.
       let previous = Promise.resolve();
-      const { sent, rest } = await sendFullParts(body, (...part) => (previous = previous.then(() => sendPart(...part))));
+      const { sent, rest } = await sendFullParts(
+        body,
+        (...part) => (previous = previous.then(() => sendPart(...part))),
+      );
       const size = sent * partSize + rest.length;
       const range = rest.length > 0 ? `${sent * partSize}-${size - 1}` : "*";
-      const headers = { "content-range": `bytes ${range}/${size}`, "x-goog-hash": `md5=${md5.update(rest).digest("base64")}` };
+      const headers = {
+        "content-range": `bytes ${range}/${size}`,
+        "x-goog-hash": `md5=${md5.update(rest).digest("base64")}`,
+      };
       await write({ ...session, data: rest, headers });
     } catch (error) {
       const cancel = { ...session, ...transport(AbortSignal.timeout(cleanUpTime)), method: "DELETE" } as const;
@@ -148,7 +154,8 @@ function describe(error: unknown): Failure {
   };
   if (status === undefined) return { code: code === undefined ? undefined : String(code), message };
   // GCS gives the same reason for a missing bucket and a missing object.
-  if (status === 404) return { status, message, code: /bucket does not exist/i.test(message) ? "NoSuchBucket" : "NoSuchKey" };
+  if (status === 404)
+    return { status, message, code: /bucket does not exist/i.test(message) ? "NoSuchBucket" : "NoSuchKey" };
   const detail = response?.data?.error;
   return { status, message, code: typeof detail === "string" ? detail : detail?.errors?.[0]?.reason };
 }

@@ -163,8 +163,8 @@ describe("a spec", () => {
   });
 
   test.each([
-    [{ storageType: "GCS", gcs: {} }, "s3.endpoint: https://storage.googleapis.com"],
-    [{ storageType: "OSS", oss: {} }, "aliyuncs.com"],
+    [{ storageType: "GCS", gcs: {} }, "must be a bucket, a slash and a name"],
+    [{ storageType: "OSS", oss: {} }, "must be a bucket, a slash and a name"],
     [{ storageType: "FTP" }, "spec.storageType"],
     [{ storageType: "ABS" }, "needs the abs block"],
     [{ backupPolicy: { backupIntervalInSecond: -1 } }, "spec.backupPolicy.backupIntervalInSecond"],

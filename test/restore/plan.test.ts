@@ -7,10 +7,17 @@ import { ago, now } from "../cluster/given.ts";
 const wanted = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };
 const annotation = (name) => `etcd.database.coreos.com/${name}`;
 
-function planFor({ metadata = {}, status, spec = {}, clusterStatus = {}, ...rest } = {}) {
+function planFor({
+  metadata = {},
+  status,
+  spec = {},
+  clusterStatus = {},
+  parsed = { ok: true, value: wanted },
+  ...rest
+} = {}) {
   return plan({
     restore: { metadata: { name: "r", namespace: "ns", uid: "new", creationTimestamp: ago(1), ...metadata }, status },
-    spec: { ok: true, value: wanted },
+    spec: parsed,
     cluster: {
       object: { metadata: { name: "db" } },
       spec: { ok: true, value: { size: 3, ...spec } },
@@ -101,4 +108,32 @@ test("reason is set only on failure", () => {
     (phase) => statusOf({}, { phase, message: "why" }, now).reason,
   );
   expect(reasons).toEqual([undefined, undefined, undefined, "why"]);
+});
+
+const ofKeys = { ok: true, value: { ...wanted, keys: { prefixes: ["/a/"] } } };
+const writing = { phase: "Writing", progress: { clusterID: "c1", position: 7 } };
+const keysOnly = { annotations: { [annotation("ran")]: "keys-only" } };
+
+test.each([
+  ["begins although the cluster has v2 keys", { clusterStatus: { v2Keys: true } }, { kind: "request" }],
+  ["begins with the annotation that makes an old operator refuse", { metadata: keysOnly }, { kind: "request" }],
+  ["is refused if it has run before", { receipt: { data: { uid: "old" } } }, { phase: "Refused" }],
+  [
+    "resumes from its status, however old it is",
+    { status: writing, metadata: { creationTimestamp: ago(9000) }, clusterStatus: { clusterID: "c1" } },
+    { kind: "writeKeys", progress: writing.progress },
+  ],
+  [
+    "waits while the cluster is paused",
+    { status: writing, spec: { paused: true } },
+    { kind: "report", phase: "Writing" },
+  ],
+  ["fails once the cluster is rebuilt", { status: writing, clusterStatus: { clusterID: "c2" } }, { phase: "Failed" }],
+  ["fails once the cluster is gone", { status: writing, cluster: undefined }, { phase: "Failed" }],
+])("a restore of keys %s", (_, scene, expected) => {
+  expect(planFor({ ...scene, parsed: ofKeys })).toMatchObject(expected);
+});
+
+test("a restore that was meant for some keys, but has lost that field, does not replace all data", () => {
+  expect(planFor({ metadata: keysOnly })).toMatchObject({ phase: "Refused" });
 });

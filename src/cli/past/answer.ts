@@ -15,7 +15,16 @@ import type { Keys } from "../../snapshots/formats/keys.ts";
 import { type KeyValue, keyValueOf } from "../../snapshots/formats/mvcc.ts";
 import { plainSnapshot, requireSoundDatabase } from "../../snapshots/formats/snapshot.ts";
 import { changesIn } from "../../snapshots/history/changes.ts";
-import { count, decide, describeCounts, isSame, isWrite, noKeys, type Pair, pairsOf } from "../../snapshots/history/compare.ts";
+import {
+  count,
+  decide,
+  describeCounts,
+  isSame,
+  isWrite,
+  noKeys,
+  type Pair,
+  pairsOf,
+} from "../../snapshots/history/compare.ts";
 import { leaseChecker, liveKeys, memberWithQuorum } from "../../snapshots/history/live-keys.ts";
 import { selectKeys } from "../../snapshots/history/select-keys.ts";
 import type { Selection } from "../../snapshots/history/selection.ts";
@@ -54,7 +63,12 @@ const valueOf = ({ value, createRevision, modRevision, version, lease }: KeyValu
 });
 
 const differenceOf = ({ key, before, after }: Pair) =>
-  ({ kind: "difference", key: key.toString("base64"), before: before && valueOf(before), after: after && valueOf(after) }) as const;
+  ({
+    kind: "difference",
+    key: key.toString("base64"),
+    before: before && valueOf(before),
+    after: after && valueOf(after),
+  }) as const;
 
 async function archiveFor({ store, path, keys, wanted }: Reading, target: RestoreTarget): Promise<Archive> {
   return { store, base: path.key, keys, entries: await candidates(store, path, wanted, target, []) };
@@ -96,7 +110,9 @@ async function keysAt(reading: Reading, target: RestoreTarget, selection: Select
   const changes = replay && { segments: segments(), until: Math.max(replay.to.revision, held) };
   const selected = await selectKeys(file, changes, selection, `${file}.values`);
   await rm(file);
-  reading.note(`Read the backup at ${describe({ revision: selected.revision, time: replay?.to.time ?? snapshot.time })}.`);
+  reading.note(
+    `Read the backup at ${describe({ revision: selected.revision, time: replay?.to.time ?? snapshot.time })}.`,
+  );
   return selected.encoded().map(keyValueOf);
 }
 
@@ -111,7 +127,9 @@ async function preview(reading: Reading, { policy, at, endpoints, clusterID }: Q
     count(counts, decision);
     if (isWrite(decision)) await reading.emit(differenceOf(decision));
   }
-  reading.note(`Nothing was changed. Compared with revision ${revision} of the cluster, the result would be: ${describeCounts(counts, policy)}.`);
+  reading.note(
+    `Nothing was changed. Compared with revision ${revision} of the cluster, the result would be: ${describeCounts(counts, policy)}.`,
+  );
 }
 
 /** The operator may have stopped between a snapshot and its copy, so an earlier snapshot's copy will do. */
@@ -144,7 +162,12 @@ export async function answer(backup: OpenBackup, query: Query, scratch: string, 
 
   switch (query.kind) {
     case "history":
-      for await (const { change, revision, time } of changesIn(await archiveFor(reading, {}), query.selection, query, reading)) {
+      for await (const { change, revision, time } of changesIn(
+        await archiveFor(reading, {}),
+        query.selection,
+        query,
+        reading,
+      )) {
         const put = change.type === "put" ? valueOf({ ...change, modRevision: revision }) : undefined;
         await emit({ kind: "change", revision, time, key: change.key.toString("base64"), put });
       }

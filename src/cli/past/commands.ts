@@ -13,7 +13,9 @@ export function parsePoint(text: string, now = Date.now()): RestoreTarget {
   if (duration.safeParse(word).success) return { time: Math.max(1, now - milliseconds(word)) };
   const time = word.toUpperCase().replace(" ", "T");
   if (z.iso.datetime({ offset: true }).safeParse(time).success) return { time: Date.parse(time) };
-  throw new InvalidArgumentError("Use a revision such as 4711, a time with its zone such as 2026-03-01T14:30:00Z, an age such as 2h, or now.");
+  throw new InvalidArgumentError(
+    "Use a revision such as 4711, a time with its zone such as 2026-03-01T14:30:00Z, an age such as 2h, or now.",
+  );
 }
 
 const point = (text: string) => parsePoint(text);

@@ -15,7 +15,9 @@ const readMounted: ReadSecret = async (name) => {
   // The kubelet's own entries start with two dots.
   const keys = (await readdir(folder)).filter((key) => !key.startsWith(".."));
   if (keys.length === 0) throw new Error(`Secret "${name}" does not exist in this namespace, or is empty`);
-  return Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await readFile(`${folder}/${key}`)] as const)));
+  return Object.fromEntries(
+    await Promise.all(keys.map(async (key) => [key, await readFile(`${folder}/${key}`)] as const)),
+  );
 };
 
 async function open(destination: Destination, { volume }: PodRequest) {

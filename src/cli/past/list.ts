@@ -32,7 +32,10 @@ export async function listStore(store: Store, under: ObjectPath, output: Output)
     const [periodic, oneShot] = await Promise.all([listPeriodic(store, base), oneShotAt(store, base)]);
     const sampled = await sampleRecords(store, base, periodic);
     const withRecord = new Map(sampled.map((entry) => [entry.key, entry]));
-    const entries: Entry[] = [...periodic.map((entry) => withRecord.get(entry.key) ?? entry), ...(oneShot ? [oneShot] : [])];
+    const entries: Entry[] = [
+      ...periodic.map((entry) => withRecord.get(entry.key) ?? entry),
+      ...(oneShot ? [oneShot] : []),
+    ];
     for (const { key, time, revision, size, record } of inOrder(entries)) {
       const { namespace, cluster } = record?.owner ?? {};
       await output.emit({

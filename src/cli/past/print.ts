@@ -18,15 +18,19 @@ export const flushed = () => new Promise((written) => process.stdout.write("", w
 /** Control characters, and those that reorder or hide text. */
 const unsafe = /[\p{C}\p{Zl}\p{Zp}]/gu;
 
-const hex = (character: string, at: number, digits: number) => character.charCodeAt(at).toString(16).padStart(digits, "0");
+const hex = (character: string, at: number, digits: number) =>
+  character.charCodeAt(at).toString(16).padStart(digits, "0");
 
 const safeJson = (value: unknown) =>
-  JSON.stringify(value).replace(unsafe, (found) => Array.from({ length: found.length }, (_, at) => `\\u${hex(found, at, 4)}`).join(""));
+  JSON.stringify(value).replace(unsafe, (found) =>
+    Array.from({ length: found.length }, (_, at) => `\\u${hex(found, at, 4)}`).join(""),
+  );
 
 /** Plain text stays as it is. Other text is quoted as in JSON, and bytes that are not UTF-8 are written as `\xff`. */
 export function shown(base64: string, needsQuotes = /^$|^["\s]|\s$/): string {
   const bytes = Buffer.from(base64, "base64");
-  if (!isUtf8(bytes)) return `"${bytes.toString("latin1").replace(/[^ -~]|["\\]/g, (byte) => `\\x${hex(byte, 0, 2)}`)}"`;
+  if (!isUtf8(bytes))
+    return `"${bytes.toString("latin1").replace(/[^ -~]|["\\]/g, (byte) => `\\x${hex(byte, 0, 2)}`)}"`;
   const text = bytes.toString();
   return needsQuotes.test(text) || text.search(unsafe) >= 0 ? safeJson(text) : text;
 }
@@ -66,12 +70,26 @@ function jsonOf(answer: KeyAnswer): object {
   if (answer.kind === "key") return { ...key, ...jsonOfValue(answer) };
   if (answer.kind === "change") {
     const { revision, time, put } = answer;
-    return { revision, time: new Date(time).toISOString(), type: put ? "PUT" : "DELETE", ...key, ...(put && jsonOfValue(put)) };
+    return {
+      revision,
+      time: new Date(time).toISOString(),
+      type: put ? "PUT" : "DELETE",
+      ...key,
+      ...(put && jsonOfValue(put)),
+    };
   }
-  return { ...key, before: answer.before && jsonOfValue(answer.before), after: answer.after && jsonOfValue(answer.after) };
+  return {
+    ...key,
+    before: answer.before && jsonOfValue(answer.before),
+    after: answer.after && jsonOfValue(answer.after),
+  };
 }
 
-export function formatted(answer: KeyAnswer, { output, printValueOnly }: PrintFlags, isTerminal: boolean): string | Buffer {
+export function formatted(
+  answer: KeyAnswer,
+  { output, printValueOnly }: PrintFlags,
+  isTerminal: boolean,
+): string | Buffer {
   if (output) return `${safeJson(jsonOf(answer))}\n`;
   if (!printValueOnly || answer.kind !== "key") return `${textOf(answer)}\n`;
   return isTerminal ? `${shown(answer.value)}\n` : Buffer.from(answer.value, "base64");
@@ -80,6 +98,9 @@ export function formatted(answer: KeyAnswer, { output, printValueOnly }: PrintFl
 export const printNote = (answer: Answer) => ("text" in answer ? note(answer.text) : undefined);
 
 export async function printAnswer(ask: (emit: Emit) => Promise<void>, flags: PrintFlags): Promise<void> {
-  if (flags.output === "yaml") throw new Error("keys are printed as they are read, which YAML does not suit; use -o json");
-  await ask(async (answer) => ("key" in answer ? write(formatted(answer, flags, process.stdout.isTTY)) : printNote(answer))).finally(flushed);
+  if (flags.output === "yaml")
+    throw new Error("keys are printed as they are read, which YAML does not suit; use -o json");
+  await ask(async (answer) =>
+    "key" in answer ? write(formatted(answer, flags, process.stdout.isTTY)) : printNote(answer),
+  ).finally(flushed);
 }

@@ -37,7 +37,16 @@ export type KeyAnswer =
 export type Answer =
   | KeyAnswer
   | { kind: "note" | "progress"; text: string }
-  | { kind: "snapshot"; path: string; date: string; revision?: number; sizeBytes: number; cluster?: string; lineage?: string; includesCluster?: boolean }
+  | {
+      kind: "snapshot";
+      path: string;
+      date: string;
+      revision?: number;
+      sizeBytes: number;
+      cluster?: string;
+      lineage?: string;
+      includesCluster?: boolean;
+    }
   | { kind: "window"; path: string; from: Point; to: Point; timeline: string }
   | { kind: "clusterCopy"; copy: ClusterCopy; description: string };
 

@@ -1,7 +1,7 @@
 /** Finds the EtcdBackups of a cluster. */
 import { type BackupSpec, backupSpec, type BackupStatus } from "../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../api/kind.ts";
-import { blockOf } from "../../api/storage.ts";
+import { blockOf, type StorageBlocks } from "../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
 import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
@@ -37,7 +37,15 @@ export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
   const { etcdCluster, etcdEndpoints = [] } = parsed.value;
   const cluster = etcdCluster?.name ?? etcdEndpoints.map((url) => clusterAt(url, namespace)).find(Boolean);
   return [
-    { name, namespace, uid, cluster, spec: parsed.value, status, unmanaged: howToManage({ namespace, object }, operators) },
+    {
+      name,
+      namespace,
+      uid,
+      cluster,
+      spec: parsed.value,
+      status,
+      unmanaged: howToManage({ namespace, object }, operators),
+    },
   ];
 }
 
@@ -93,6 +101,6 @@ export function newestDataTime(backup: Backup, now: number): number | undefined 
 export const pathOf = ({ spec }: Backup) => spec[blockOf[spec.storageType]]?.path ?? "";
 
 /** The backup's storage block, for another object in the same store. */
-export const storageAt = ({ spec }: Backup, path: string) => ({
+export const storageAt = ({ spec }: Backup, path: string): StorageBlocks => ({
   [blockOf[spec.storageType]]: { ...spec[blockOf[spec.storageType]], path },
 });

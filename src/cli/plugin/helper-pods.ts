@@ -2,9 +2,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
+import { assignedIDReader } from "../../controllers/shared/assigned-ids.ts";
 import { type HelperSettings, helperContainer, operatorProgram } from "../../controllers/shared/helper-pod.ts";
 import { messageOf } from "../../framework/index.ts";
-import { type Backup, findBackups } from "./backups.ts";
+import { findBackups } from "./backups.ts";
 import { unlessForbidden } from "./clusters.ts";
 import { findOperators } from "./operators.ts";
 import type { Session } from "./session.ts";
@@ -17,7 +18,9 @@ export async function helperSettings(session: Session, given?: string): Promise<
   const local = running.find(({ namespace }) => namespace === session.namespace)?.pod;
   const pullSecrets = local?.spec?.imagePullSecrets?.flatMap(({ name }) => name ?? []);
   const pod = local ?? running.find(({ clusterWide }) => clusterWide)?.pod;
-  const container = pod?.spec?.containers.find(({ command = [], args = [] }) => /etcd-operator/.test(command[0] ?? args[0] ?? ""));
+  const container = pod?.spec?.containers.find(({ command = [], args = [] }) =>
+    /etcd-operator/.test(command[0] ?? args[0] ?? ""),
+  );
   const fromStatus = async () =>
     (await unlessForbidden(findBackups(session)))?.map(({ status }) => status.operatorImage).find(Boolean);
   const image = given ?? container?.image ?? (await fromStatus());

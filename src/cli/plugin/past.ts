@@ -18,15 +18,26 @@ import { pointOf, sourceAmong, type SourceFlags, sourceInStore } from "./source.
 import { storeFlagNames, withStoreFlags } from "./store.ts";
 
 /** Works out what an EtcdRestore with this source would read. The cluster need not exist. */
-export async function readerFor(session: Session, source: SnapshotSource, image?: string, cluster?: Cluster): Promise<Reader> {
+export async function readerFor(
+  session: Session,
+  source: SnapshotSource,
+  image?: string,
+  cluster?: Cluster,
+): Promise<Reader> {
   const { etcdBackup, encryption, skipHashCheck } = source;
   const backup = etcdBackup && backupNamed(await findBackups(session), etcdBackup.name, session.namespace);
   const location = backup
-    ? { backupStorageType: backup.spec.storageType, ...storageAt(backup, pathOf(backup)), encryption: backup.spec.encryption }
+    ? {
+        backupStorageType: backup.spec.storageType,
+        ...storageAt(backup, pathOf(backup)),
+        encryption: backup.spec.encryption,
+      }
     : { ...source, backupStorageType: source.backupStorageType ?? "S3", encryption, skipHashCheck };
   const { lineage, clusterID } = etcdBackup ?? source;
   const wanted = {
-    subject: backup ? `EtcdBackup "${backup.name}"` : `"${formatPath(destinationOf(location.backupStorageType, location))}"`,
+    subject: backup
+      ? `EtcdBackup "${backup.name}"`
+      : `"${formatPath(destinationOf(location.backupStorageType, location))}"`,
     asked: { lineage, clusterID },
     backup: backup && { kubernetes: "", namespace: backup.namespace, name: backup.name, uid: backup.uid },
     target: { name: cluster?.name, clusterID: cluster?.status.clusterID },
@@ -35,16 +46,33 @@ export async function readerFor(session: Session, source: SnapshotSource, image?
   return { location, wanted, helpers: await helperSettings(session, image), like: cluster?.spec?.pod };
 }
 
-export async function previewKeys(session: Session, cluster: Cluster, source: SnapshotSource, policy: KeyPolicy, flags: { image?: string }) {
+export async function previewKeys(
+  session: Session,
+  cluster: Cluster,
+  source: SnapshotSource,
+  policy: KeyPolicy,
+  flags: { image?: string },
+) {
   const reader = await readerFor(session, source, flags.image, cluster);
-  const live = { endpoints: await clusterEndpoints(session.client, cluster.object), clusterID: cluster.status.clusterID ?? "" };
-  await printAnswer((emit) => askBackup(session, reader, { kind: "preview", policy, at: pointOf(source.target), ...live }, emit), session);
+  const live = {
+    endpoints: await clusterEndpoints(session.client, cluster.object),
+    clusterID: cluster.status.clusterID ?? "",
+  };
+  await printAnswer(
+    (emit) => askBackup(session, reader, { kind: "preview", policy, at: pointOf(source.target), ...live }, emit),
+    session,
+  );
 }
 
 const needsChanges = (query: Query) => query.kind !== "get" || Object.keys(query.at).length > 0;
 
 async function ask(name: string, query: Query, command: Command) {
-  const { backup: from, image, printValueOnly, ...given } = command.opts<SourceFlags & PrintFlags & { backup?: string; image?: string }>();
+  const {
+    backup: from,
+    image,
+    printValueOnly,
+    ...given
+  } = command.opts<SourceFlags & PrintFlags & { backup?: string; image?: string }>();
   const flags = { ...given, from, to: undefined };
   const direct = sourceInStore(flags);
   const session = await openSession(command);

@@ -16,13 +16,20 @@ export interface Reader extends Pick<PodRequest, "location" | "wanted"> {
   like?: ClusterSpec["pod"];
 }
 
-export async function askBackup(session: Session, reader: Reader, query: PodRequest["query"], emit: Emit): Promise<void> {
+export async function askBackup(
+  session: Session,
+  reader: Reader,
+  query: PodRequest["query"],
+  emit: Emit,
+): Promise<void> {
   const { client, namespace } = session;
   const { location, wanted, helpers, like } = reader;
   const destination = destinationOf(location.backupStorageType, location);
   const { credentials, ca } = secretsOf(destination);
   if (!credentials && destination.type !== "Volume") {
-    throw new Error("the operator's own cloud identity is not lent to this command; pass the store's flags, and --secret with a Secret that can read it");
+    throw new Error(
+      "the operator's own cloud identity is not lent to this command; pass the store's flags, and --secret with a Secret that can read it",
+    );
   }
 
   using signal = interruption();
@@ -37,7 +44,9 @@ export async function askBackup(session: Session, reader: Reader, query: PodRequ
     volumes: {
       [podPaths.scratch]: { emptyDir: {} },
       // A Pod that needs a missing Secret would wait for it, and not say why.
-      ...Object.fromEntries(secrets.map((secretName) => [podPaths.secret(secretName), { secret: { secretName, optional: true } }])),
+      ...Object.fromEntries(
+        secrets.map((secretName) => [podPaths.secret(secretName), { secret: { secretName, optional: true } }]),
+      ),
     },
     like,
   };

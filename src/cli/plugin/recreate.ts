@@ -26,10 +26,17 @@ async function missingSecrets({ client, namespace }: Session, copy: ClusterCopy)
     const metadata = { ...stored.metadata, namespace };
     const existing = await client.get(secrets, metadata);
     if (!existing) missing.push({ ...stored, metadata });
-    else if (existing.metadata.deletionTimestamp || existing.metadata.ownerReferences?.some(({ kind }) => kind === clusters.kind)) {
-      throw new Error(`Secret "${metadata.name}" still belongs to an EtcdCluster, so nothing was done; wait until it is deleted`);
+    else if (
+      existing.metadata.deletionTimestamp ||
+      existing.metadata.ownerReferences?.some(({ kind }) => kind === clusters.kind)
+    ) {
+      throw new Error(
+        `Secret "${metadata.name}" still belongs to an EtcdCluster, so nothing was done; wait until it is deleted`,
+      );
     } else if (!isDeepStrictEqual(existing.data, stored.data)) {
-      note(`Secret "${metadata.name}" exists and differs from the backup's. It is kept; delete it first to get the backup's.`);
+      note(
+        `Secret "${metadata.name}" exists and differs from the backup's. It is kept; delete it first to get the backup's.`,
+      );
     }
   }
   return missing;
@@ -38,16 +45,27 @@ async function missingSecrets({ client, namespace }: Session, copy: ClusterCopy)
 async function progressTowardsServing(session: Session, created: Cluster): Promise<Progress<Cluster>> {
   const cluster = await reread(session, created);
   const { rebuild, rebuilds: [last] = [] } = cluster.status;
-  if (last?.failure) throw new Error(`${last.failure}. The operator keeps trying; correct spec.bootstrap of EtcdCluster "${cluster.name}"`);
-  return last && !rebuild && conditionOf(cluster.status, "Available")?.status === "True" ? { ended: cluster } : progressOf(cluster);
+  if (last?.failure)
+    throw new Error(
+      `${last.failure}. The operator keeps trying; correct spec.bootstrap of EtcdCluster "${cluster.name}"`,
+    );
+  return last && !rebuild && conditionOf(cluster.status, "Available")?.status === "True"
+    ? { ended: cluster }
+    : progressOf(cluster);
 }
 
-async function recreate(name: string, flags: SourceFlags & WaitFlags & { yes?: boolean; image?: string }, command: Command) {
+async function recreate(
+  name: string,
+  flags: SourceFlags & WaitFlags & { yes?: boolean; image?: string },
+  command: Command,
+) {
   const direct = sourceInStore(flags);
   const session = await openSession(command);
   const { client, namespace } = session;
   if (await client.get(clusters, { namespace, name })) {
-    throw new Error(`EtcdCluster "${name}" exists in namespace ${namespace}; to replace its data, use kubectl etcd restore`);
+    throw new Error(
+      `EtcdCluster "${name}" exists in namespace ${namespace}; to replace its data, use kubectl etcd restore`,
+    );
   }
   const { spec: bootstrap } = direct ?? sourceAmong(await findBackups(session), { name, namespace }, flags);
   const answers: Answer[] = [];
@@ -58,7 +76,9 @@ async function recreate(name: string, flags: SourceFlags & WaitFlags & { yes?: b
   });
   const { copy, description } = answers.find((answer) => answer.kind === "clusterCopy") ?? {};
   if (copy?.cluster.metadata.name !== name) {
-    throw new Error(`the backup holds EtcdCluster "${copy?.cluster.metadata.name}"; pass that name, which its certificates have`);
+    throw new Error(
+      `the backup holds EtcdCluster "${copy?.cluster.metadata.name}"; pass that name, which its certificates have`,
+    );
   }
 
   // A cluster that is paused or hibernated would not start.
@@ -69,7 +89,9 @@ async function recreate(name: string, flags: SourceFlags & WaitFlags & { yes?: b
   const names = missing.map(({ metadata }) => metadata.name).join(", ");
   const consequence = [
     `This creates ${namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}) from ${description}.`,
-    ...(names ? [`It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`] : []),
+    ...(names
+      ? [`It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`]
+      : []),
     "If the old cluster still runs anywhere, its clients cannot tell the two apart.",
   ];
   await confirm(name, consequence, flags.yes);
@@ -81,7 +103,9 @@ async function recreate(name: string, flags: SourceFlags & WaitFlags & { yes?: b
   note(`etcdcluster/${name} created`);
   onInterrupt("The operator goes on creating the cluster.");
   const { object } = await follow(flags, () => progressTowardsServing(session, readCluster(created)));
-  return print(session, object, [plain(`${name} serves its data again, and grows to its full size. Apply its EtcdBackup again.`)]);
+  return print(session, object, [
+    plain(`${name} serves its data again, and grows to its full size. Apply its EtcdBackup again.`),
+  ]);
 }
 
 export const recreateCommand = () =>

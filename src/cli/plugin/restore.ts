@@ -2,7 +2,7 @@
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import type { KeyPolicy } from "../../api/restore.ts";
-import { confirmAnnotation } from "../../controllers/restore/receipt.ts";
+import { confirmAnnotation, keysOnly, ranAnnotation } from "../../controllers/restore/receipt.ts";
 import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
 import { messageOf } from "../../framework/index.ts";
 import { collect } from "../past/commands.ts";
@@ -65,6 +65,9 @@ async function confirmRestore(session: Session, restore: EtcdRestore) {
 /** A refused restore is deleted, because it would start by itself as soon as the cause of the refusal was gone. */
 async function withdrawRefused(session: Session, cluster: Cluster, restore: EtcdRestore): Promise<never> {
   await session.client.delete(restores, restore);
+  if (restore.metadata.annotations?.[ranAnnotation] === keysOnly) {
+    throw new Error("the operator refused, so nothing was changed; if it is too old to restore keys, upgrade it");
+  }
   const { v2Keys } = (await reread(session, cluster)).status;
   const cause = v2Keys ? `, as ${v2KeysWouldBeLost}` : "";
   throw new Error(
@@ -82,17 +85,27 @@ interface Flags extends SourceFlags, WaitFlags, UploadFlags {
 }
 
 function keyPolicyOf({ prefix: prefixes, key: names, exact, detachLeases, dryRun }: Flags): KeyPolicy | undefined {
-  if (prefixes ?? names) return { prefixes, names, mode: exact ? "Exact" : undefined, endedLeases: detachLeases ? "Detach" : undefined };
+  if (prefixes ?? names)
+    return { prefixes, names, mode: exact ? "Exact" : undefined, endedLeases: detachLeases ? "Detach" : undefined };
   if (!(exact ?? detachLeases ?? dryRun)) return undefined;
   throw new Error("--exact, --detach-leases and --dry-run need --prefix or --key; for every key, pass --prefix ''");
 }
 
 function consequenceOf(keys: KeyPolicy | undefined, place: string, source: string): string[] {
-  if (!keys) return [`This replaces all data of ${place} with ${source}.`, "Later writes are lost, and clients are without etcd for a moment."];
-  const which = [...(keys.prefixes ?? []).map((prefix) => `prefix ${JSON.stringify(prefix)}`), ...(keys.names ?? []).map((key) => `key ${JSON.stringify(key)}`)];
+  if (!keys)
+    return [
+      `This replaces all data of ${place} with ${source}.`,
+      "Later writes are lost, and clients are without etcd for a moment.",
+    ];
+  const which = [
+    ...(keys.prefixes ?? []).map((prefix) => `prefix ${JSON.stringify(prefix)}`),
+    ...(keys.names ?? []).map((key) => `key ${JSON.stringify(key)}`),
+  ];
   return [
     `This restores ${which.join(", ")} in ${place} from ${source}.`,
-    keys.mode === "Exact" ? "Those keys are overwritten or deleted to match it, so later writes to them are lost." : "It only creates keys that are missing.",
+    keys.mode === "Exact"
+      ? "Those keys are overwritten or deleted to match it, so later writes to them are lost."
+      : "It only creates keys that are missing.",
   ];
 }
 
@@ -117,13 +130,18 @@ async function restore(name: string, flags: Flags, command: Command) {
     await file?.upload();
     return await previewKeys(session, cluster, source.spec, keys, flags);
   }
-  const wanted = { metadata, spec: { etcdCluster: { name }, ...source.spec, keys } };
+  const annotations = { ...metadata.annotations, ...(keys && { [ranAnnotation]: keysOnly }) };
+  const wanted = { metadata: { ...metadata, annotations }, spec: { etcdCluster: { name }, ...source.spec, keys } };
   // A dry run comes first, so that the user is not asked to confirm what RBAC or the schema would refuse.
   const admitted = await session.client.create(restores, wanted, { dryRun: true });
   // An older CRD drops the field, and the restore would then replace all data.
-  if (keys && !(admitted.spec as { keys?: unknown }).keys) throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
+  if (keys && !(admitted.spec as { keys?: unknown }).keys)
+    throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
   const place = `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()})`;
-  const consequence = [...consequenceOf(keys, place, source.description), ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : [])];
+  const consequence = [
+    ...consequenceOf(keys, place, source.description),
+    ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : []),
+  ];
   await confirm(name, consequence, flags.yes);
   if (source.newest && !flags.yes && sourceAmong(await findBackups(session), cluster, flags).newest !== source.newest) {
     throw new Error(`a newer snapshot was stored meanwhile, so nothing was done; pass --snapshot ${source.newest}`);
@@ -163,16 +181,21 @@ export const restoreCommand = () =>
       )
       .option("--to <revision|time>", "the moment of a continuous backup, such as 2026-03-01T14:30:00Z", parseTarget)
       .addOption(
-        new Option("--lineage <id>", "whose data, where a backup holds several clusters'").conflicts([
-          "snapshot",
-        ]),
+        new Option("--lineage <id>", "whose data, where a backup holds several clusters'").conflicts(["snapshot"]),
       )
       .addOption(
         new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path").conflicts([
           "snapshot",
         ]),
       )
-      .addOption(new Option("--file <path>", "a snapshot on this machine").conflicts([...storeFlagNames, "from", "snapshot", "to"]))
+      .addOption(
+        new Option("--file <path>", "a snapshot on this machine").conflicts([
+          ...storeFlagNames,
+          "from",
+          "snapshot",
+          "to",
+        ]),
+      )
       .option("--storage-class <name>", "the class of the temporary PVC for --file (default: the cluster's)")
       .option("--skip-hash-check", "accept a database that has no checksum, if its pages can be read")
       .option(...imageFlag)

@@ -76,7 +76,9 @@ export const snapshotsCommand = () =>
       // A mistyped name is an error, and not an empty list.
       if (name !== undefined && backups.length === 0) {
         await findClusters(session, name).catch((error: unknown) => {
-          throw new Error(`${messageOf(error)}. No EtcdBackup names it either; to list a store, pass --s3 BUCKET --secret NAME`);
+          throw new Error(
+            `${messageOf(error)}. No EtcdBackup names it either; to list a store, pass --s3 BUCKET --secret NAME`,
+          );
         });
       }
       const found = restorable(backups);

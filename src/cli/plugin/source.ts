@@ -56,7 +56,10 @@ export function sourceInStore(flags: SourceFlags): Source | undefined {
   if (!store) return undefined;
   const { to: target, lineage, clusterId: clusterID, skipHashCheck } = flags;
   const description = `${target ? `${momentOf(target)} of ${store.path}` : store.path}, whose origin and age the plugin cannot check`;
-  return { spec: { backupStorageType: store.type, ...store.fields, target, lineage, clusterID, skipHashCheck }, description };
+  return {
+    spec: { backupStorageType: store.type, ...store.fields, target, lineage, clusterID, skipHashCheck },
+    description,
+  };
 }
 
 const whoseData = ({ cluster, namespace, spec }: Backup) =>
@@ -106,19 +109,29 @@ function newestOne(candidates: Backup[], { lineage }: SourceFlags, { fromFlag }:
 }
 
 /** `all` is ordered by the age of its data, newest first. */
-export function sourceAmong(all: Backup[], cluster: Pick<Cluster, "name" | "namespace">, flags: SourceFlags, wording: Wording = { fromFlag: "--from", pointFlag: "--to" }): Source {
+export function sourceAmong(
+  all: Backup[],
+  cluster: Pick<Cluster, "name" | "namespace">,
+  flags: SourceFlags,
+  wording: Wording = { fromFlag: "--from", pointFlag: "--to" },
+): Source {
   const { from, snapshot, to: target, lineage, clusterId: clusterID } = flags;
   const named = from === undefined ? undefined : backupNamed(all, from, cluster.namespace);
   const candidates = named ? [named] : all.filter(backsUp(cluster));
   if (snapshot !== undefined) {
     const holder = [...candidates, ...(named ? [] : all)].find((backup) => belongsTo(pathOf(backup), snapshot));
     if (holder) return oneSnapshot(holder, snapshot);
-    throw new Error(`no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass a store such as --s3`);
+    throw new Error(
+      `no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass a store such as --s3`,
+    );
   }
 
-  const backup = named ?? (target ? continuousOne(candidates, cluster.name, wording) : newestOne(candidates, flags, wording));
+  const backup =
+    named ?? (target ? continuousOne(candidates, cluster.name, wording) : newestOne(candidates, flags, wording));
   if (!backup) {
-    throw new Error(`"${cluster.name}" has no EtcdBackup; pass ${wording.fromFlag} with another cluster's, or a store such as --s3`);
+    throw new Error(
+      `"${cluster.name}" has no EtcdBackup; pass ${wording.fromFlag} with another cluster's, or a store such as --s3`,
+    );
   }
   const { lastBackup, continuous } = backup.status;
   // Name the EtcdBackup instead of a path, so that the operator refuses if the path holds several clusters' data.

@@ -34,7 +34,9 @@ export function withStoreFlags(command: Command): Command {
     .addOption(storeOption("--abs <container/blob>", "a path in Azure", [...from, "pathStyle"]))
     .addOption(storeOption("--gcs <bucket/key>", "a path in Google Cloud Storage", [...from, "pathStyle"]))
     .addOption(storeOption("--oss <bucket/key>", "a path in Alibaba Cloud OSS", [...from, "pathStyle"]))
-    .addOption(storeOption("--volume <pvc/file>", "a path on a PVC", [...from, "pathStyle", "secret", "endpoint", "caSecret"]))
+    .addOption(
+      storeOption("--volume <pvc/file>", "a path on a PVC", [...from, "pathStyle", "secret", "endpoint", "caSecret"]),
+    )
     .option("--secret <name>", "the Secret with the store's credentials")
     .option("--endpoint <url>", "the store's URL, as Pods reach it")
     .option("--path-style", "put the bucket in the URL's path, as MinIO and Ceph usually need")

@@ -36,9 +36,12 @@ const progressEvery = 2000;
 
 /** Finds a bad file before anything is created. Only the operator has the keys to an encrypted one. */
 async function checkedSize(file: string, { skipHashCheck, encryptionSecret }: UploadFlags): Promise<number> {
-  const stats = await stat(file).catch((error: unknown) => Promise.reject(new Error(`cannot read --file: ${messageOf(error)}`)));
+  const stats = await stat(file).catch((error: unknown) =>
+    Promise.reject(new Error(`cannot read --file: ${messageOf(error)}`)),
+  );
   if (!stats.isFile()) throw new Error(`${file} is not a file; in a data directory, the database is member/snap/db`);
-  if (!(await isEncrypted(createReadStream(file)))) for await (const _ of plainSnapshot(createReadStream(file), file, { skipHashCheck }));
+  if (!(await isEncrypted(createReadStream(file))))
+    for await (const _ of plainSnapshot(createReadStream(file), file, { skipHashCheck }));
   else if (!encryptionSecret) throw new Error(`${file} is encrypted; pass --encryption-secret`);
   return stats.size;
 }
@@ -54,7 +57,12 @@ async function* withProgress(file: string, size: number) {
   }
 }
 
-export async function sourceInFile(session: Session, cluster: Cluster, name: string, flags: UploadFlags): Promise<FileSource | undefined> {
+export async function sourceInFile(
+  session: Session,
+  cluster: Cluster,
+  name: string,
+  flags: UploadFlags,
+): Promise<FileSource | undefined> {
   const { client, namespace } = session;
   const { file, skipHashCheck, encryptionSecret: secret } = flags;
   if (file === undefined) return undefined;
@@ -63,7 +71,12 @@ export async function sourceInFile(session: Session, cluster: Cluster, name: str
   let isNeeded = false;
 
   return {
-    spec: { backupStorageType: "Volume", volume: { path: `${name}/${key}` }, encryption: secret ? { secret } : undefined, skipHashCheck },
+    spec: {
+      backupStorageType: "Volume",
+      volume: { path: `${name}/${key}` },
+      encryption: secret ? { secret } : undefined,
+      skipHashCheck,
+    },
     description: `the file ${file} (${bytes(size)})`,
 
     async upload() {
@@ -80,7 +93,12 @@ export async function sourceInFile(session: Session, cluster: Cluster, name: str
       const start = () => volumeServers(helpers)(client, { namespace, name }, signal);
       // Provisioning and attaching a volume can take longer than one wait for the Pod.
       const { pod } = await start().catch(start).catch(start);
-      const { input, output, failure } = execInHelper(session, pod, ["store-file", volumeMountPath, key, String(size)], signal);
+      const { input, output, failure } = execInHelper(
+        session,
+        pod,
+        ["store-file", volumeMountPath, key, String(size)],
+        signal,
+      );
       output.resume();
       const sendFault = await pipeline(withProgress(file, size), input).catch(messageOf);
       const problem = (await failure) ?? sendFault;

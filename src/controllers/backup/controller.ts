@@ -68,7 +68,10 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     );
     const step = plan(observation);
     const client = operator.client.withSignal(signal);
-    const backup = await writeStatus(client, cache, cached, { ...statusOf(observation), operatorImage: options.operatorImage });
+    const backup = await writeStatus(client, cache, cached, {
+      ...statusOf(observation),
+      operatorImage: options.operatorImage,
+    });
     if (!backup) return { after: 100 };
     if (!observation.run) runs.forget(ref);
     report(operator, cached, observation);

@@ -3,11 +3,17 @@ import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { Parsed } from "../../api/kind.ts";
 import type { Reason } from "../../api/reasons.ts";
-import { type KeyCounts, type KeyProgress, type RestoreSpec, type RestoreStatus, staleAfter } from "../../api/restore.ts";
+import {
+  type KeyCounts,
+  type KeyProgress,
+  type RestoreSpec,
+  type RestoreStatus,
+  staleAfter,
+} from "../../api/restore.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
 import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
-import { confirmAnnotation, ranAnnotation } from "./receipt.ts";
+import { confirmAnnotation, keysOnly, ranAnnotation } from "./receipt.ts";
 
 export interface Target {
   object: EtcdCluster;
@@ -27,7 +33,10 @@ export interface Observation {
 
 export interface Report {
   /** The phase is also the reason of the restore's conditions and Events. */
-  phase: Extract<Reason, "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Writing" | "Succeeded" | "Failed">;
+  phase: Extract<
+    Reason,
+    "Pending" | "Refused" | "Seeding" | "Stopping" | "Opening" | "Writing" | "Succeeded" | "Failed"
+  >;
   message: string;
   after?: number;
   keys?: KeyCounts;
@@ -103,15 +112,16 @@ function refusalOf(observation: Observation): Step | undefined {
   const isStale = cluster && !obstacle(cluster) && ageOf(observation) > staleAfter;
   if (restore.status?.confirmedAt && !isStale) return undefined;
 
+  const ofKeys = spec.ok && spec.value.keys !== undefined;
   const ranBefore = [receipt?.data?.["uid"], annotations[ranAnnotation]].some(
-    (ran) => ran !== undefined && ran !== uid,
+    (ran) => ran !== undefined && ran !== uid && !(ofKeys && ran === keysOnly),
   );
   const concerns = [
     ranBefore && "a restore of this name, source and cluster has run before, and would rewind the data",
     isStale &&
       `the restore has waited since ${restore.status?.confirmedAt ?? creationTimestamp}, and may no longer be wanted`,
     cluster?.status.v2Keys &&
-      !(spec.ok && spec.value.keys) &&
+      !ofKeys &&
       "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost",
   ].filter(Boolean);
   if (concerns.length === 0) return undefined;

@@ -15,6 +15,12 @@ export const confirmAnnotation = qualified("confirm");
 /** Set on a restore that has run, because a tool such as Velero may bring the restore back before its receipt. */
 export const ranAnnotation = qualified("ran");
 
+/**
+ * An operator from before `spec.keys` ignores that field, and would replace all data. It refuses a restore whose `ran`
+ * annotation has this value, whereas this operator accepts the value on a restore of keys.
+ */
+export const keysOnly = "keys-only";
+
 export function receiptFor({ metadata }: EtcdRestore, spec: RestoreSpec): ConfigMap {
   const source = spec.etcdBackup
     ? `EtcdBackup ${spec.etcdBackup.name}`

@@ -5,7 +5,11 @@ import { qualified } from "../../api/kind.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { isAlreadyExists, type KubeClient, type KubeObject, type Pod, pods, secrets } from "../../framework/index.ts";
 import { apiVersionOf, type Resource } from "../../runtime/kube/resources.ts";
+import { channelPort } from "../../snapshots/transfer/channel.ts";
+import type { AssignedIDs, ReadAssignedIDs } from "./assigned-ids.ts";
 import { createFirstAdmitted, resourceVariants } from "./limit-ranges.ts";
+import { restrictedPod } from "./restricted-pod.ts";
+import { bypassMesh } from "./service-mesh.ts";
 
 type PodSpec = NonNullable<Pod["spec"]>;
 
@@ -32,7 +36,6 @@ export interface Helper extends HelperSettings {
   listens?: boolean;
   /** The Pod settings of a cluster, which are known to be admitted in the namespace. */
   like?: ClusterSpec["pod"];
-  
 }
 
 type Identity = Pick<Helper, "role" | "owner">;
@@ -57,24 +60,28 @@ function metadataOf({ role, owner, resource }: Helper, name: string) {
 }
 
 export function helperPod(helper: Helper, name: string, assignedIDs?: AssignedIDs): Pod {
-  const security = securityOf({ spec: { size: 1 }, record: {}, assignedIDs });
   const { image, pullSecrets = [], args, listens, like = {} } = helper;
   const { annotations, nodeSelector, tolerations, serviceAccountName, imagePullSecrets = [] } = like;
   const volumes = Object.entries(helper.volumes);
   const key = { name: "CHANNEL_KEY", valueFrom: { secretKeyRef: { name: helperName(helper), key: "key" } } };
   return {
-    metadata: { ...metadataOf(helper, name), annotations: listens ? bypassMesh(channelPort, annotations) : annotations },
+    metadata: {
+      ...metadataOf(helper, name),
+      annotations: listens ? bypassMesh(channelPort, annotations) : annotations,
+    },
     spec: {
       restartPolicy: "Never",
       terminationGracePeriodSeconds: 1,
       automountServiceAccountToken: false,
       enableServiceLinks: false,
       // Its fsGroup makes a PVC writable.
-      securityContext: security.pod,
+      securityContext: restrictedPod(assignedIDs),
       nodeSelector,
       tolerations,
       serviceAccountName,
-      imagePullSecrets: [...new Set([...imagePullSecrets.map((secret) => secret.name), ...pullSecrets])].map((secret) => ({ name: secret })),
+      imagePullSecrets: [...new Set([...imagePullSecrets.map((secret) => secret.name), ...pullSecrets])].map(
+        (secret) => ({ name: secret }),
+      ),
       volumes: volumes.map(([, source], index) => ({ name: `volume-${index}`, ...source })),
       containers: [
         {
@@ -83,12 +90,15 @@ export function helperPod(helper: Helper, name: string, assignedIDs?: AssignedID
           command: [operatorProgram, ...args],
           env: listens ? [key] : [],
           resources,
-          securityContext: { ...security.container, readOnlyRootFilesystem: true },
+          securityContext: {
+            allowPrivilegeEscalation: false,
+            capabilities: { drop: ["ALL"] },
+            readOnlyRootFilesystem: true,
+          },
           terminationMessagePolicy: "FallbackToLogsOnError",
           volumeMounts: volumes.map(([mountPath], index) => ({ name: `volume-${index}`, mountPath })),
         },
       ],
-      
     },
   };
 }
@@ -103,12 +113,16 @@ export const hasFinished = (pod: Pod) =>
 export function troubleOf(pod: Pod): string {
   const { waiting, terminated } = stateOf(pod) ?? {};
   const unscheduled = pod.status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
-  const { reason = "Pending", message = "see its Events" } = (pod.status?.reason ? pod.status : undefined) ?? terminated ?? waiting ?? unscheduled ?? {};
+  const { reason = "Pending", message = "see its Events" } =
+    (pod.status?.reason ? pod.status : undefined) ?? terminated ?? waiting ?? unscheduled ?? {};
   return `Pod ${pod.metadata.name} is not running (${reason}: ${message.trim().slice(0, 300)})`;
 }
 
 export const helperPods = (client: KubeClient, { role, owner: { metadata } }: Identity) =>
-  client.list(pods, { namespace: metadata.namespace, labelSelector: `${helperLabel}=${role},${ownerLabel}=${metadata.uid}` });
+  client.list(pods, {
+    namespace: metadata.namespace,
+    labelSelector: `${helperLabel}=${role},${ownerLabel}=${metadata.uid}`,
+  });
 
 /** Two callers choose the same name, so they create one Pod. A Pod on a silent node keeps its name for long. */
 async function create(client: KubeClient, helper: Helper, existing: Pod[]) {

@@ -21,7 +21,10 @@ export type ClusterCopy = z.infer<typeof clusterCopy>;
 const largest = { bytes: 8 * 1024 * 1024 };
 
 /** `encrypt` must encrypt, because the copy holds private keys. */
-export async function encodeClusterCopy(objects: { cluster: object; secrets: object[] }, encrypt: Pack): Promise<Buffer> {
+export async function encodeClusterCopy(
+  objects: { cluster: object; secrets: object[] },
+  encrypt: Pack,
+): Promise<Buffer> {
   const plain = Buffer.from(JSON.stringify(clusterCopy.parse({ version: 1, ...objects })));
   if (plain.length > largest.bytes) throw new Error("the cluster's Secrets take more than 8 MiB; unset includeCluster");
   return buffer(encrypt(Readable.from([plain])));

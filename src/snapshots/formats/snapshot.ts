@@ -26,7 +26,8 @@ async function* tarFiles(bytes: Bytes): AsyncGenerator<Bytes> {
 
 /** Yields the one file that is an etcd database, whatever its name, and skips the others. */
 async function* databaseAmong(files: AsyncIterable<Bytes>, name: string): AsyncGenerator<Buffer> {
-  const refuse = (problem: string) => new StorageError("CorruptSnapshot", `${name} is an archive that holds ${problem}`);
+  const refuse = (problem: string) =>
+    new StorageError("CorruptSnapshot", `${name} is an archive that holds ${problem}`);
   const collectAfter = streamCollector();
   let databases = 0;
   for await (const file of files) {
@@ -54,8 +55,11 @@ export function plainSnapshot(
   { keys, skipHashCheck }: { keys?: Keys; skipHashCheck?: boolean } = {},
 ): AsyncGenerator<Buffer> {
   const decode = (bytes: Bytes, format: keyof typeof magics, open: (encoded: Bytes) => Bytes) =>
-    layer(bytes, magics[format], open, ({ message }) =>
-      new StorageError("CorruptSnapshot", `${name} cannot be read as ${format}: ${message}`),
+    layer(
+      bytes,
+      magics[format],
+      open,
+      ({ message }) => new StorageError("CorruptSnapshot", `${name} cannot be read as ${format}: ${message}`),
     );
   let bytes: Bytes = unpacked(stored, name, keys);
   bytes = decode(bytes, "gzip", (encoded) => through(encoded, () => createGunzip({ chunkSize: 256 * 1024 })));

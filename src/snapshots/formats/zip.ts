@@ -22,7 +22,7 @@ function readerOf(source: Bytes) {
     return chunk;
   }
   async function* take(length: number) {
-    for (let left = length; left > 0; ) {
+    for (let left = length; left > 0;) {
       const chunk = await next();
       if (chunk.length > left) unread.push(chunk.subarray(left));
       yield chunk.subarray(0, left);
@@ -36,7 +36,7 @@ type Reader = ReturnType<typeof readerOf>;
 async function* inflated({ next, unread }: Reader): AsyncGenerator<Buffer> {
   const inflate = createInflateRaw({ chunkSize: 256 * 1024 });
   async function feed() {
-    for (let fed = 0; !inflate.destroyed; ) {
+    for (let fed = 0; !inflate.destroyed;) {
       const chunk = await next();
       await new Promise((consumed) => inflate.write(chunk, consumed));
       const unused = (fed += chunk.length) - inflate.bytesWritten;
@@ -73,7 +73,7 @@ async function* contentOf(reader: Reader, header: Buffer): AsyncGenerator<Buffer
 /** Each file must be read to its end before the next is asked for. */
 export async function* zipFiles(source: Bytes): AsyncGenerator<Bytes> {
   const reader = readerOf(source);
-  for (let header; (header = await reader.read(30)).readUInt32LE() === signatures.file; ) {
+  for (let header; (header = await reader.read(30)).readUInt32LE() === signatures.file;) {
     await reader.read(header.readUInt16LE(26) + header.readUInt16LE(28));
     yield contentOf(reader, header);
   }

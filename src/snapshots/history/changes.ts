@@ -18,7 +18,8 @@ export interface Listener {
   progress(text: string): void;
 }
 
-const isBefore = (point: Point, { revision = 0, time = 0 }: RestoreTarget = {}) => point.revision < revision || point.time < time;
+const isBefore = (point: Point, { revision = 0, time = 0 }: RestoreTarget = {}) =>
+  point.revision < revision || point.time < time;
 const isAfter = (point: Point, { revision = Infinity, time = Infinity }: RestoreTarget = {}) =>
   point.revision > revision || point.time > time;
 
@@ -41,7 +42,9 @@ async function* changesInWindow(archive: Archive, window: Window, period: Period
     listener.progress(`reading revision ${segment.first} of ${window.to.revision}`);
     if (segment.unseenSince) {
       const since = new Date(segment.unseenSince).toISOString();
-      listener.note(`Revisions ${segment.first} to ${segment.last} were backed up late. Each was written between ${since} and the time shown.`);
+      listener.note(
+        `Revisions ${segment.first} to ${segment.last} were backed up late. Each was written between ${since} and the time shown.`,
+      );
     }
     for (const written of segment.revisions) {
       if (isAfter(written, period.until)) return;
@@ -59,7 +62,10 @@ export async function* changesIn(
 ): AsyncGenerator<Point & { change: Change }> {
   const windows = (await windowsOf(archive.store, archive.base, archive.entries)).reverse();
   if (windows.length === 0) {
-    throw new StorageError("OutsideWindow", "the backup is not continuous, so it holds no changes; set spec.continuous in the EtcdBackup");
+    throw new StorageError(
+      "OutsideWindow",
+      "the backup is not continuous, so it holds no changes; set spec.continuous in the EtcdBackup",
+    );
   }
   const ranges = rangesOf(selection);
   let previous: Window | undefined;
@@ -69,7 +75,8 @@ export async function* changesIn(
       const start = describe(window.from);
       if (!previous) listener.note(`The backup holds no changes up to ${start}.`);
       else if (!isSameTimeline) listener.note(`The cluster was restored or rebuilt before ${start}.`);
-      else if (previous.to.revision < window.from.revision) listener.note(`The changes between ${describe(previous.to)} and ${start} were not backed up.`);
+      else if (previous.to.revision < window.from.revision)
+        listener.note(`The changes between ${describe(previous.to)} and ${start} were not backed up.`);
     }
     const listed = (isSameTimeline && previous?.to.revision) || 0;
     previous = window;

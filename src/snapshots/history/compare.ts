@@ -12,7 +12,8 @@ export interface Pair {
   after?: KeyValue;
 }
 
-export const isSame = (a?: KeyValue, b?: KeyValue) => (a && b ? a.value.equals(b.value) && a.lease === b.lease : a === b);
+export const isSame = (a?: KeyValue, b?: KeyValue) =>
+  a && b ? a.value.equals(b.value) && a.lease === b.lease : a === b;
 
 async function* endless(keys: KeyValues): AsyncGenerator<KeyValue, undefined> {
   yield* keys;
@@ -22,7 +23,7 @@ export async function* pairsOf(from: KeyValues, to: KeyValues): AsyncGenerator<P
   await using befores = endless(from);
   await using afters = endless(to);
   let [before, after] = [(await befores.next()).value, (await afters.next()).value];
-  for (let first; (first = before && after && after.key.compare(before.key) < 0 ? after : (before ?? after)); ) {
+  for (let first; (first = before && after && after.key.compare(before.key) < 0 ? after : (before ?? after));) {
     const { key } = first;
     const [isBefore, isAfter] = [before?.key.equals(key), after?.key.equals(key)];
     yield { key, before: isBefore ? before : undefined, after: isAfter ? after : undefined };
@@ -37,9 +38,18 @@ export interface Decision extends Pair {
   leaseEnded?: boolean;
 }
 
-export const isWrite = ({ outcome }: Decision) => outcome === "created" || outcome === "updated" || outcome === "deleted";
+export const isWrite = ({ outcome }: Decision) =>
+  outcome === "created" || outcome === "updated" || outcome === "deleted";
 
-export const noKeys = (): KeyCounts => ({ created: 0, updated: 0, deleted: 0, unchanged: 0, kept: 0, changedMeanwhile: 0, leaseEnded: 0 });
+export const noKeys = (): KeyCounts => ({
+  created: 0,
+  updated: 0,
+  deleted: 0,
+  unchanged: 0,
+  kept: 0,
+  changedMeanwhile: 0,
+  leaseEnded: 0,
+});
 
 export function count(counts: KeyCounts, { outcome, leaseEnded }: Decision): void {
   if (outcome) counts[outcome]++;
@@ -74,6 +84,8 @@ export function describeCounts(counts: KeyCounts, { endedLeases }: KeyPolicy): s
     changedMeanwhile: "left alone because a client wrote them meanwhile",
     leaseEnded: `${endedLeases === "Detach" ? "with no lease" : "left out"} because their lease has ended`,
   };
-  const parts = (Object.keys(words) as (keyof KeyCounts)[]).flatMap((name) => (counts[name] ? `${counts[name]} ${words[name]}` : []));
+  const parts = (Object.keys(words) as (keyof KeyCounts)[]).flatMap((name) =>
+    counts[name] ? `${counts[name]} ${words[name]}` : [],
+  );
   return parts.join(", ") || "no key matches";
 }

@@ -12,7 +12,8 @@ const [firstPage, largestPage] = [8, 1000];
 const mostLeases = 100_000;
 
 /** Whether a request or its answer passed a limit of etcd or gRPC. etcd has then changed nothing. */
-export const isTooLarge = (error: unknown) => /request is too large|too many operations|larger than max/.test(String(error));
+export const isTooLarge = (error: unknown) =>
+  /request is too large|too many operations|larger than max/.test(String(error));
 
 export const keyValueFrom = (kv: IKeyValue): KeyValue => ({
   key: kv.key,
@@ -41,7 +42,7 @@ export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: num
   const collectAfter = streamCollector();
   for (const { start, end } of rangesOf(selection)) {
     const range_end = end === afterAllKeys ? Buffer.of(0) : Buffer.from(end, "latin1");
-    for (let key: Buffer | undefined = Buffer.from(start, "latin1"), limit = firstPage; key; ) {
+    for (let key: Buffer | undefined = Buffer.from(start, "latin1"), limit = firstPage; key;) {
       const page: { kvs: IKeyValue[]; more: boolean } | undefined = await etcd.kv
         .range({ key, range_end, limit, revision }, within(requestTimeout))
         .catch((error: unknown) => (isTooLarge(error) && limit > 1 ? undefined : Promise.reject(error)));

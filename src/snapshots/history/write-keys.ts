@@ -51,7 +51,8 @@ function quotaGuard(writing: KeyWriting) {
       const { inUse = 0, quota = Infinity } = await writing.space();
       [left, measured] = [quota * usableQuota - inUse, performance.now()];
     }
-    if ((left -= needed) < 0) throw new CannotWrite("more keys would fill the database; raise the cluster's spec.quota");
+    if ((left -= needed) < 0)
+      throw new CannotWrite("more keys would fill the database; raise the cluster's spec.quota");
   };
 }
 
@@ -66,7 +67,12 @@ function committer({ etcd, policy, signal }: KeyWriting, leases: ReturnType<type
     const only = writes.length === 1 ? writes[0] : undefined;
     const { succeeded, responses } = await etcd.kv.txn(
       {
-        compare: writes.map(({ key, before }) => ({ key, target: "Mod", result: "Equal", mod_revision: before?.modRevision ?? 0 })),
+        compare: writes.map(({ key, before }) => ({
+          key,
+          target: "Mod",
+          result: "Equal",
+          mod_revision: before?.modRevision ?? 0,
+        })),
         success: writes.map(operationFor),
         failure: only ? [] : writes.map(({ key }) => ({ request_range: { key } })),
       },
@@ -87,10 +93,13 @@ function committer({ etcd, policy, signal }: KeyWriting, leases: ReturnType<type
       }
       return [...decisions.filter((each) => !isWrite(each)), ...(await commit(decisions.filter(isWrite)))];
     }
-    if (/database space exceeded/.test(String(error))) throw new CannotWrite("the database is full; raise the cluster's spec.quota");
+    if (/database space exceeded/.test(String(error)))
+      throw new CannotWrite("the database is full; raise the cluster's spec.quota");
     if (!isTooLarge(error)) throw error;
     if (writes.length === 1) {
-      throw new CannotWrite("a value is larger than the cluster accepts; raise ETCD_MAX_REQUEST_BYTES in spec.pod.etcdEnv");
+      throw new CannotWrite(
+        "a value is larger than the cluster accepts; raise ETCD_MAX_REQUEST_BYTES in spec.pod.etcdEnv",
+      );
     }
     const half = writes.length >> 1;
     return [...(await commit(writes.slice(0, half))), ...(await commit(writes.slice(half)))];
@@ -138,7 +147,8 @@ async function writeFrom(writing: KeyWriting, revision: number): Promise<KeyCoun
     if (isDone) continue;
     const decision = await decide(pair, policy, leases.isAlive);
     // Only a read of the present can see a key that is newer than the restore.
-    if (decision.outcome === "unchanged" && (pair.before?.createRevision ?? 0) > startRevision) decision.outcome = "created";
+    if (decision.outcome === "unchanged" && (pair.before?.createRevision ?? 0) > startRevision)
+      decision.outcome = "created";
     if (isWrite(decision)) {
       writes.push(decision);
       bytes += sizeOf(decision) + (pair.before?.value.length ?? 0);

@@ -47,7 +47,10 @@ export async function prune(
   const keys = new Set(expired(entries.filter(isOwn), latest, retention, now).map(({ key }) => key));
   const copies = entries.filter(({ key, record }) => keys.has(key) && record?.hasClusterCopy);
   // The copies go first, because only their snapshots show that they exist.
-  const copyFailure = await removeAll(store, copies.map(({ key }) => clusterCopyName(key)));
+  const copyFailure = await removeAll(
+    store,
+    copies.map(({ key }) => clusterCopyName(key)),
+  );
   const failure = await removeAll(store, keys);
   const kept = entries.filter(({ key }) => !keys.has(key));
   const segmentFailure = await removeAll(store, orphansOf(store, base, windows, kept, isOwn));

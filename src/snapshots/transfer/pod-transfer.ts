@@ -108,7 +108,12 @@ export function serveDatabase(database: string): Handler {
   };
 }
 
-export async function sendSnapshot(to: Channel, snapshot: AsyncIterable<Buffer>, signal: AbortSignal, checkPages = false) {
+export async function sendSnapshot(
+  to: Channel,
+  snapshot: AsyncIterable<Buffer>,
+  signal: AbortSignal,
+  checkPages = false,
+) {
   (await call(to, "PUT", signal, snapshot, { [checkHeader]: String(checkPages) })).resume();
 }
 

@@ -40,7 +40,10 @@ export async function saveClusterCopy(
   const cluster = await client.get(clusters, { namespace, name: source.cluster });
   const spec = cluster && specOf(cluster);
   if (!cluster || !spec?.ok) {
-    throw new BackupError("ClusterNotReady", `EtcdCluster "${source.cluster}" is gone or invalid, so it cannot be included`);
+    throw new BackupError(
+      "ClusterNotReady",
+      `EtcdCluster "${source.cluster}" is gone or invalid, so it cannot be included`,
+    );
   }
   const found = [];
   for (const name of secretNames(source.cluster, spec.value)) {

@@ -54,9 +54,13 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
   const timeoutMessage = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
   // A store that does not answer must fail before the run takes memory that other backups wait for.
   await withStore(run, config.timeout, timeoutMessage, signal, (store) =>
-    store.stat(config.destination.key).catch((error: unknown) =>
-      failedWith(error, "BucketNotFound") && store.createBucket ? store.createBucket() : ignoring("AccessDenied")(error),
-    ),
+    store
+      .stat(config.destination.key)
+      .catch((error: unknown) =>
+        failedWith(error, "BucketNotFound") && store.createBucket
+          ? store.createBucket()
+          : ignoring("AccessDenied")(error),
+      ),
   );
 
   // Stream changes during the upload, because there could be too many to catch up with afterwards.

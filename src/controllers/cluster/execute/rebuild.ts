@@ -15,7 +15,9 @@ export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
   ({
     phase: "Requested",
     source: path,
-    origin: hasKnownWriter(record) ? `${describeSource(record)}, taken at ${record.startDate}${record.hasAuth ? ", with that cluster's etcd users and passwords" : ""}` : undefined,
+    origin: hasKnownWriter(record)
+      ? `${describeSource(record)}, taken at ${record.startDate}${record.hasAuth ? ", with that cluster's etcd users and passwords" : ""}`
+      : undefined,
     snapshot: location,
     replay,
     restoredTo: replay && { revision: replay.to.revision, time: new Date(replay.to.time).toISOString() },

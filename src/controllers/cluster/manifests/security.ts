@@ -1,37 +1,27 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { AssignedIDs } from "../../shared/assigned-ids.ts";
+import { defaultIDs, restrictedPod } from "../../shared/restricted-pod.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
-
-const defaultID = 1000;
 
 type Settings = Pick<ClusterState, "spec" | "record" | "assignedIDs"> & Partial<Pick<ClusterState, "members">>;
 
 /** Members that already run under the default ID keep it, because their files belong to that user. */
 function idsOf({ assignedIDs, members = [] }: Settings): AssignedIDs {
-  const runsAsDefault = members.some(({ pod }) => pod?.object.spec?.securityContext?.runAsUser === defaultID);
-  return assignedIDs && !runsAsDefault ? assignedIDs : { user: defaultID, group: defaultID };
+  const runsAsDefault = members.some(({ pod }) => pod?.object.spec?.securityContext?.runAsUser === defaultIDs.user);
+  return assignedIDs && !runsAsDefault ? assignedIDs : defaultIDs;
 }
 
 export function securityOf(settings: Settings) {
   const { spec, record } = settings;
-  const { user, group } = idsOf(settings);
+
   const { securityContext: pod, containerSecurityContext: container } = spec.pod ?? {};
   const wantsRoot = [pod, container].some((context) => context?.runAsUser === 0 || context?.runAsNonRoot === false);
   // The CoreOS operator ran etcd as root, and its files are readable by nobody else.
   if (wantsRoot || record.adopted) return { pod, container };
   return {
-    pod: {
-      runAsNonRoot: true,
-      runAsUser: user,
-      runAsGroup: group,
-      fsGroup: group,
-      // Some 3.4 releases refuse a data directory whose mode the kubelet has widened.
-      fsGroupChangePolicy: "OnRootMismatch",
-      seccompProfile: { type: "RuntimeDefault" },
-      ...pod,
-    },
+    pod: { ...restrictedPod(idsOf(settings)), ...pod },
     container: {
       ...(!container?.privileged && { allowPrivilegeEscalation: false }),
       capabilities: { drop: ["ALL"] },

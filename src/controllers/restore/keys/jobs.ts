@@ -5,9 +5,10 @@ import { type KubeClient, messageOf, type ObjectRef } from "../../../framework/i
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { describeCounts, noKeys } from "../../../snapshots/history/compare.ts";
 import { CannotWrite, type Checkpoint } from "../../../snapshots/history/write-keys.ts";
-import type { HelperSettings } from "../../shared/helper-pod.ts";
+import { type ControllerSettings, helperSettingsOf, type PodSettings } from "../../settings.ts";
 import type { EtcdRestore } from "../../shared/kinds.ts";
-import { type StorageAccess, StorageError } from "../../shared/storage/index.ts";
+import { StorageError } from "../../shared/storage/index.ts";
+import { forbiddenSetting } from "../../shared/tenant-limits.ts";
 import { type Report, retryLimit, type Target } from "../plan.ts";
 import { restoreKeys } from "./run.ts";
 
@@ -35,14 +36,23 @@ export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSetti
   const jobs = new BackgroundJobs<Job, KeyCounts>(onEnd);
 
   /** Starts or resumes the job unless it is running, and reports on it. */
-  function advance(client: KubeClient, restore: EtcdRestore, cluster: Target, progress: KeyProgress, lease: AbortSignal): Report {
+  function advance(
+    client: KubeClient,
+    restore: EtcdRestore,
+    cluster: Target,
+    progress: KeyProgress,
+    lease: AbortSignal,
+  ): Report {
     const now = Date.now();
     const { metadata, status } = restore;
     const stored = { position: progress.position, counts: status?.keys ?? noKeys() };
     const found = jobs.get(metadata);
     // After a lost Lease, another leader may have come further.
     const isOwn = found?.data.uid === metadata.uid && (found?.data.latest.position ?? 0) >= stored.position;
-    const { data: job, ended } = (isOwn && found) || { data: { uid: metadata.uid, latest: stored, reported: { ...stored, time: now } } as Job, ended: { time: 0 } };
+    const { data: job, ended } = (isOwn && found) || {
+      data: { uid: metadata.uid, latest: stored, reported: { ...stored, time: now } } as Job,
+      ended: { time: 0 },
+    };
     const report = (phase: Report["phase"], message: string, { position, counts }: Checkpoint): Report => ({
       phase,
       message,
@@ -63,7 +73,8 @@ export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSetti
     }
     if (ended?.error) {
       const { error } = ended;
-      if (error instanceof CannotWrite || (error instanceof StorageError && error.permanent)) return failed(messageOf(error));
+      if (error instanceof CannotWrite || (error instanceof StorageError && error.permanent))
+        return failed(messageOf(error));
       job.fault = { since: job.fault?.since ?? now, message: stableMessage(error) };
       if (now - job.fault.since > retryLimit) return failed(job.fault.message);
     }

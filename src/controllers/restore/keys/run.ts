@@ -34,7 +34,10 @@ const identityOf = (owner: EtcdRestore) => ({ role: "key-restore", owner, listen
 export const deleteKeyPod = (client: KubeClient, restore: EtcdRestore) => deleteHelper(client, identityOf(restore));
 
 /** Resolves once the Pod holds the backup's keys. */
-async function loadedPod({ restore, cluster, progress, access, helpers }: KeyRestore, signal: AbortSignal): Promise<Channel> {
+async function loadedPod(
+  { restore, cluster, progress, access, helpers }: KeyRestore,
+  signal: AbortSignal,
+): Promise<Channel> {
   const { namespace = "" } = restore.metadata;
   const { prefixes, names } = progress.policy;
   const helper: Helper = {
@@ -53,7 +56,8 @@ async function loadedPod({ restore, cluster, progress, access, helpers }: KeyRes
     const revision = await servedRevision(channel, signal).catch((error: unknown) =>
       isStarting(error) && Date.now() < deadline ? undefined : Promise.reject(error),
     );
-    if (revision === 0) await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);
+    if (revision === 0)
+      await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);
     if (revision !== undefined) return channel;
   }
 }
@@ -62,7 +66,10 @@ export async function restoreKeys(run: KeyRestore, signal: AbortSignal): Promise
   const { restore, cluster, progress, access, from, onCheckpoint } = run;
   const channel = await loadedPod(run, signal);
   using _ = await restoreShare(access, restore.metadata.namespace ?? "", signal).reserve(memoryFor.snapshot);
-  const { endpoint } = await memberWithQuorum(await clusterEndpoints(access.client, cluster.object), progress.clusterID);
+  const { endpoint } = await memberWithQuorum(
+    await clusterEndpoints(access.client, cluster.object),
+    progress.clusterID,
+  );
   using session = new EtcdSession(signal);
   return await writeKeys({
     ...progress,

@@ -46,12 +46,19 @@ export async function openDestination(
   const { client, volumeServer } = access;
   const name = destination.bucket;
   if (!volumeServer) {
-    throw new StorageError("StoreUnreachable", "the operator does not know its own image; start it with --operator-image");
+    throw new StorageError(
+      "StoreUnreachable",
+      "the operator does not know its own image; start it with --operator-image",
+    );
   }
-  return openVolume(name, async () => {
-    const { host, secret } = await volumeServer(client.withSignal(signal), { namespace, name }, signal);
-    return { host, key: (await readSecret(client, namespace, secret))["key"] };
-  }, signal);
+  return openVolume(
+    name,
+    async () => {
+      const { host, secret } = await volumeServer(client.withSignal(signal), { namespace, name }, signal);
+      return { host, key: (await readSecret(client, namespace, secret))["key"] };
+    },
+    signal,
+  );
 }
 
 /** Every endpoint that the operator sends a request to is the `endpoint` of a result of this function. */
@@ -67,7 +74,10 @@ export async function storeConfig(
 }
 
 /** Undefined if the destination names no Secret with credentials. */
-export async function configFromSecrets(destination: CloudDestination, read: ReadSecret): Promise<StoreConfig | undefined> {
+export async function configFromSecrets(
+  destination: CloudDestination,
+  read: ReadSecret,
+): Promise<StoreConfig | undefined> {
   const { type, block, bucket, endpoint } = destination;
   const names = secretsOf(destination);
   if (!names.credentials) return undefined;

@@ -1,5 +1,6 @@
 /** Keeps the operator from connecting to store endpoints that its installer has not allowed. */
 import { StorageError } from "../../../stores/error.ts";
+import { gcsEndpoint } from "../../../stores/gcp-secret.ts";
 
 /** A cloud's own endpoints are always allowed. S3's has no entry, as it is used only when no endpoint is named. */
 const cloudEndpoints = ["https://*.blob.core.windows.net", gcsEndpoint];

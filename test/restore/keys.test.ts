@@ -1,0 +1,68 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import type { KeyPolicy } from "../../src/api/restore.ts";
+import { helperPod } from "../../src/controllers/shared/helper-pod.ts";
+import { decide, pairsOf } from "../../src/snapshots/history/compare.ts";
+import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
+
+const stored = (value: string, lease = 0n, key = "k") => ({
+  key: Buffer.from(key),
+  value: Buffer.from(value),
+  lease,
+  createRevision: 1,
+  modRevision: 1,
+  version: 1,
+});
+type Stored = ReturnType<typeof stored>;
+const [alive, ended] = [1n, 2n];
+const exact: KeyPolicy = { mode: "Exact" };
+
+test.for<[string, KeyPolicy, Stored | undefined, Stored | undefined, string | undefined, bigint?]>([
+  ["a missing key is created", {}, undefined, stored("old"), "created", 0n],
+  ["a newer value is kept", {}, stored("new"), stored("old"), "kept"],
+  ["a newer key is kept", {}, stored("new"), undefined, undefined],
+  ["Exact overwrites a newer value", exact, stored("new"), stored("old"), "updated"],
+  ["Exact deletes a newer key", exact, stored("new"), undefined, "deleted"],
+  ["Exact does not write an equal key", exact, stored("old"), stored("old"), "unchanged"],
+  ["Exact puts back a lease", exact, stored("old"), stored("old", alive), "updated", alive],
+  ["a key keeps a lease that is alive", {}, undefined, stored("old", alive), "created", alive],
+  ["a key whose lease has ended is left out", {}, undefined, stored("old", ended), undefined],
+  ["Exact leaves a lock with its new holder", exact, stored("new", alive), stored("old", ended), undefined],
+  ["Detach drops a lease that has ended", { endedLeases: "Detach" }, undefined, stored("old", ended), "created", 0n],
+])("%s", async ([, policy, before, after, outcome, lease]) => {
+  const decision = await decide({ key: Buffer.from("k"), before, after }, policy, async (id) => id === alive);
+  expect(decision.outcome).toBe(outcome);
+  expect(Boolean(decision.leaseEnded)).toBe(after?.lease === ended);
+  if (lease !== undefined) expect(decision.after?.lease).toBe(lease);
+});
+
+const text = fc.string({ unit: fc.constantFrom("a", "b", "/", "\0", "\x7f", "é", "\u{10ffff}"), maxLength: 3 });
+const key = text.filter(Boolean);
+
+test("the ranges hold exactly the selected keys, each once", () => {
+  fc.assert(
+    fc.property(fc.array(text, { maxLength: 4 }), fc.array(key), key, (prefixes, names, candidate) => {
+      const bytes = Buffer.from(candidate).toString("latin1");
+      const holding = rangesOf({ prefixes, names }).filter((range) => includes([range], bytes));
+      const isSelected = names.includes(candidate) || prefixes.some((prefix) => candidate.startsWith(prefix));
+      expect(holding).toHaveLength(isSelected ? 1 : 0);
+    }),
+    { numRuns: 2000 },
+  );
+});
+
+test("each key of two sets is paired once, in order", async () => {
+  const set = (keys: string[]) => keys.map((name) => stored("", 0n, name));
+  const pairs = await Array.fromAsync(pairsOf(set(["a", "c", "e"]), set(["b", "c", "d", "f"])));
+  const shown = pairs.map(({ key, before, after }) => `${before ? "-" : ""}${after ? "+" : ""}${String(key)}`);
+  expect(shown).toEqual(["-a", "+b", "-+c", "+d", "-e", "+f"]);
+});
+
+test("a helper Pod runs under OpenShift's IDs, has no token, and keeps its port out of a mesh", () => {
+  const owner = { metadata: { name: "undo", namespace: "shop", uid: "12345678-0" } };
+  const helper = { role: "key-restore" as const, owner, image: "operator", args: [], volumes: {}, listens: true };
+  expect(helperPod(helper, "undo", { user: 7000, group: 8000 })).toMatchObject({
+    metadata: { annotations: { "traffic.sidecar.istio.io/excludeInboundPorts": "2382" } },
+    spec: { automountServiceAccountToken: false, securityContext: { runAsUser: 7000, fsGroup: 8000 } },
+  });
+});
