@@ -50,7 +50,8 @@ export async function s3Bucket(
     firstKey: async (Prefix: string) => (await client.listObjectsV2({ Bucket, Prefix, MaxKeys: 1 })).Contents?.[0]?.Key,
     read: async (Key: string) =>
       Buffer.from(await (await client.getObject({ Bucket, Key })).Body!.transformToByteArray()),
-    write: (Key: string, Body: Buffer | string): Promise<unknown> => client.putObject({ Bucket, Key, Body }),
+    write: (Key: string, Body: Buffer | string, Metadata?: Record<string, string>): Promise<unknown> =>
+      client.putObject({ Bucket, Key, Body, Metadata }),
     remove: (Key: string): Promise<unknown> => client.deleteObject({ Bucket, Key }),
     metadata: async (Key: string) => (await client.headObject({ Bucket, Key })).Metadata,
     head: (Key: string) => client.headObject({ Bucket, Key }),

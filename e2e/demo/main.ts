@@ -5,7 +5,7 @@ import { runOnKubernetes } from "../support/kubernetes.ts";
 
 const { keep } = program
   .name("npm run demo --")
-  .description("Installs the operator, creates a cluster, kills a member and shows it heal.")
+  .description("Installs the operator, creates a cluster, shows it heal, and undoes a mistake from a backup.")
   .option("--keep", "leave everything running", false)
   .parse()
   .opts<{ keep: boolean }>();

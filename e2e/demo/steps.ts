@@ -1,5 +1,9 @@
 import assert from "node:assert/strict";
 import { styleText } from "node:util";
+import { applyBackup } from "../backup/verbs.ts";
+import { backupVolume } from "../backup/volumes.ts";
+import type { Cluster } from "../support/cluster.ts";
+import { userShell } from "../support/shell.ts";
 import { closeAllRoutes } from "../support/dial.ts";
 import { dump } from "../support/dump.ts";
 import { Namespace } from "../support/namespace.ts";
@@ -56,6 +60,35 @@ async function runDemo(): Promise<void> {
     console.log(`  greeting is still hello, and all ${writer.acknowledged.length} acknowledged writes are there`);
   });
   await show("get", "etcdclusters");
+
+  await undoMistake(cluster);
+}
+
+async function undoMistake(cluster: Cluster): Promise<void> {
+  using shell = await userShell(ns);
+  const type = async (line: string) => console.log(`\n$ ${line}\n${(await shell.run(line)).trimEnd()}`);
+
+  const backup = await step("Backing up continuously to a PersistentVolumeClaim", async () => {
+    const storage = (await backupVolume(ns, "backups")).storage("example");
+    const applied = await applyBackup(ns, "stream", { etcdCluster: { name: "example" }, continuous: {}, ...storage });
+    await applied.succeeded();
+    return applied;
+  });
+
+  const orders = { "/orders/1": "tea", "/orders/2": "milk", "/orders/3": "bread" };
+  const deletedAt = await step("Writing three orders, and deleting them by mistake", async () => {
+    for (const [key, value] of Object.entries(orders)) await cluster.write(key, value);
+    const { header } = await cluster.etcd((client) => client.delete().prefix("/orders/").exec());
+    await backup.reached(Number(header.revision));
+    return Number(header.revision);
+  });
+  await type("kubectl etcd history example /orders/ --prefix");
+  await type(`kubectl etcd restore example --prefix /orders/ --to ${deletedAt - 1} --yes`);
+
+  await step("Checking the orders", async () => {
+    assert.deepEqual(await cluster.etcd((client) => client.getAll().prefix("/orders/").strings()), orders);
+    console.log("  all three are back");
+  });
 }
 
 function nextCommands(): string {

@@ -1,0 +1,81 @@
+// @module-tag long
+// @module-tag lab
+import { once } from "node:events";
+import fs from "node:fs";
+import { Etcd3 } from "etcd3";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { s3Bucket } from "../backup/buckets.ts";
+import { pluginIn } from "../plugin/verbs.ts";
+import { scratch, startEtcd } from "../restore/loopback.ts";
+import { rebuilt, revisionOf } from "../restore/verbs.ts";
+import { defer, etcdVersion, eventually, outsideLab, ownNamespace, run, sharedNamespace } from "../support/index.ts";
+import { mayDo } from "../tls/verbs.ts";
+import { blocksOf, prepare } from "./page.ts";
+
+const ns = sharedNamespace("clone");
+const etcd = pluginIn(ns);
+
+test("the manual's page brings a cluster back in a second, empty lab", { timeout: 900_000 }, async () => {
+  const lost = await ownNamespace("lost");
+  const bucket = await s3Bucket(lost);
+  const kept = await prepare(lost, bucket);
+  await lost.remove();
+  const objects = await Array.fromAsync(await bucket.keys(), async (key) => ({
+    key,
+    bytes: (await bucket.read(key)).toString("base64"),
+    metadata: await bucket.metadata(key),
+  }));
+  expect(objects.filter(({ bytes }) => atob(bytes).includes(btoa(kept.password)))).toEqual([]);
+  using folder = scratch();
+  fs.writeFileSync(`${folder.path}/kept.json`, JSON.stringify({ namespace: lost.name, kept, objects }));
+
+  const command = outsideLab([process.execPath, `${import.meta.dirname}/second-lab.ts`, `${folder.path}/kept.json`]);
+  const output = await run(command, { env: { LAB_NAME: `second-${process.pid}`, E2E_IMAGE: undefined } });
+
+  expect(output).toContain("The old application read its data");
+});
+
+test("with authentication on, keys are previewed and restored, and the manual's scratch cluster works", async () => {
+  const bucket = await s3Bucket(ns);
+  const { password } = await prepare(ns, bucket);
+  const shop = ns.cluster("shop");
+  const before = await revisionOf(shop);
+
+  const drill = blocksOf("docs/restore.md", "yaml", bucket)
+    .map((text) => parse(text))
+    .find(({ metadata }) => metadata?.name === "drill");
+  const s3 = { ...drill.spec.bootstrap.s3, path: `${bucket.name}/shop/stream` };
+  const bootstrap = { ...drill.spec.bootstrap, s3, encryption: { secret: "backup-key" } };
+  const clone = await ns.createCluster("drill", { ...drill.spec, size: 1, bootstrap });
+  expect((await rebuilt(clone)).origin).toContain("users and passwords");
+  expect((await etcd.succeeds("ctl drill -- get /orders/1")).stdout).toContain("tea");
+  await mayDo(clone, "app", password, { "/orders/9": "rw" });
+
+  await shop.etcd((client) => client.delete().key("/orders/1").exec());
+  const restore = `restore shop --to ${before} --key /orders/1`;
+  expect((await etcd.succeeds(`${restore} --dry-run`)).stdout).toBe("+ /orders/1  tea\n");
+  await etcd.succeeds(`${restore} --yes`);
+  expect(await shop.read("/orders/1")).toBe("tea");
+  expect(await etcd.fails("recreate shop --yes")).toContain("exists");
+});
+
+test("an etcd3 watcher ends for good after a restore, as the manual says", async () => {
+  using folder = scratch();
+  const [snapshot, old] = [`${folder.path}/snapshot`, await startEtcd(etcdVersion())];
+  const client = new Etcd3({ hosts: old.address });
+  defer(() => client.close());
+  const watcher = await client.watch().prefix("/").create();
+  const [seen, errors] = [[] as string[], [] as string[]];
+  watcher.on("put", ({ key }) => seen.push(String(key))).on("error", (error) => errors.push(String(error)));
+  await Promise.all([once(watcher, "put"), old.client.put("/before").exec()]);
+  await old.save(snapshot);
+  await old[Symbol.asyncDispose]();
+
+  await using restored = await startEtcd(etcdVersion(), { snapshot, bump: 1e9, host: old.address.split(":")[0] });
+  await eventually(() => expect(errors).toHaveLength(1));
+  const fresh = await client.watch().prefix("/").create();
+  await Promise.all([once(fresh, "put"), restored.client.put("/after").exec()]);
+
+  expect(seen).toEqual(["/before"]);
+});

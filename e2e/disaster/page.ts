@@ -1,0 +1,73 @@
+// Follows docs/disaster.md, by applying its manifest and running its commands.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { generateIdentity } from "age-encryption";
+import { parse } from "yaml";
+import { inProject } from "../../scripts/project.ts";
+import type { s3Bucket } from "../backup/buckets.ts";
+import { applyBackup } from "../backup/verbs.ts";
+import { revisionOf } from "../restore/verbs.ts";
+import { connect } from "../support/etcd.ts";
+import { eventually } from "../support/index.ts";
+import type { Namespace } from "../support/namespace.ts";
+import { userShell } from "../support/shell.ts";
+import { filesIn, logIn, rightsOf } from "../tls/verbs.ts";
+
+type Bucket = Awaited<ReturnType<typeof s3Bucket>>;
+
+/** What is kept outside Kubernetes: the backup's key, and what an application has. */
+export interface Kept {
+  key: string;
+  certificates: Record<string, string>;
+  password: string;
+}
+
+export function blocksOf(page: string, language: string, bucket: Bucket): string[] {
+  const text = fs.readFileSync(inProject(page), "utf8").replaceAll("team-backups", bucket.name);
+  return [...text.matchAll(/^```(\w+)\n([^]*?)^```$/gm)].flatMap(([, found, code]) =>
+    found === language ? code! : [],
+  );
+}
+
+const manifestFor = (bucket: Bucket) => blocksOf("docs/disaster.md", "yaml", bucket)[0]!;
+
+/** The endpoint is in AWS's `config` file, so the page's commands need no flag for it. */
+const awsFiles = ({ secret, endpoint }: Bucket) => ({
+  ...secret,
+  config: `${secret.config}endpoint_url = ${endpoint}\ns3 =\n  addressing_style = path\n`,
+});
+
+/** Creates the page's cluster and backup, and waits until a write after the first snapshot is stored. */
+export async function prepare(ns: Namespace, bucket: Bucket): Promise<Kept> {
+  const [key, password] = [await generateIdentity(), crypto.randomUUID()];
+  await ns.applySecret("aws", awsFiles(bucket));
+  await ns.applySecret("backup-key", { key });
+  await ns.applySecret("app-password", { password });
+  const roles = [{ name: "app", permissions: [{ prefix: "/orders/", access: "readwrite" }] }];
+  const users = [{ name: "app", passwordSecret: "app-password", roles: ["app"] }];
+  const cluster = await ns.createCluster("shop", { size: 1, TLS: { auto: {} }, auth: { roles, users } });
+  const backup = await applyBackup(ns, "stream", parse(manifestFor(bucket)).spec);
+  await backup.succeeded();
+  await cluster.write("/orders/1", "tea");
+  await backup.reached(await revisionOf(cluster));
+  return { key, password, certificates: await filesIn(cluster, "client-tls") };
+}
+
+/** Runs the page's commands in a namespace that has only the operator, and then connects as the old application. */
+export async function comeBack(ns: Namespace, bucket: Bucket, { key, certificates, password }: Kept): Promise<void> {
+  using shell = await userShell(ns);
+  const files = { ...awsFiles(bucket), "backup.key": key, "backup.yaml": manifestFor(bucket) };
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(`${shell.folder}/${name}`, text);
+
+  const output = await shell.run(blocksOf("docs/disaster.md", "sh", bucket).join("\n"));
+  assert.match(output, new RegExp(`/shop .* yes +${bucket.name}/shop/stream_v\\d+_`));
+
+  const [ca, cert, privateKey] = ["ca.crt", "tls.crt", "tls.key"].map((name) => Buffer.from(certificates[name]!));
+  const tls = { ca: ca!, cert: cert!, key: privateKey!, serverName: `shop-client.${ns.name}.svc` };
+  await eventually(async () => {
+    using connection = await connect(await ns.get("services", "shop-client"), tls);
+    const app = await logIn(connection.client, "app", password);
+    assert.equal(String((await app.get("/orders/1")).kvs[0].value), "tea");
+    assert.deepEqual(await rightsOf(app, ["/orders/2", "/other"]), { "/orders/2": "rw", "/other": "" });
+  });
+}
