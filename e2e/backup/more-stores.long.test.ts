@@ -39,7 +39,7 @@ test.for(Object.keys(stores))(
     await backup.succeededAfter(await backup.succeededAfter(await backup.succeeded()));
     await cluster.write("fruit", "apple");
     const revision = await revisionOf(cluster);
-    await backup.until(({ lastBackup }) => lastBackup.revision === revision);
+    await backup.until(({ etcdRevision }) => etcdRevision === revision);
     await backup.suspend();
 
     const { path, endpoint, gcpSecret, ossSecret: secret = gcpSecret } = storage[name];

@@ -1,11 +1,10 @@
 // Undoes mistakes with `kubectl etcd`, in a namespace that enforces the restricted Pod Security level.
-import fs from "node:fs";
-import { gzipSync } from "node:zlib";
+
 import { expect, test } from "vitest";
 import { applyBackup } from "../backup/verbs.ts";
 import { backupVolume } from "../backup/volumes.ts";
 import { pluginIn } from "../plugin/verbs.ts";
-import { defer, etcdVersion, eventually, sharedNamespace } from "../support/index.ts";
+import { defer, etcdVersion, eventually, run, sharedNamespace } from "../support/index.ts";
 import { scratch, startEtcd } from "./loopback.ts";
 import { revisionOf } from "./verbs.ts";
 
@@ -60,7 +59,7 @@ test("a deleted prefix is found in a backup on a volume, and comes back while th
   await eventually(async () => expect(await ns.list("pods", readers)).toEqual([]));
 });
 
-test("a compressed snapshot on the user's disk replaces a cluster's data", { tags: ["lab"] }, async () => {
+test("a snapshot in a tar.gz on the user's disk replaces a cluster's data", { tags: ["lab"] }, async () => {
   const [folder, cluster] = [scratch(), await ns.createCluster("target", { size: 1 })];
   defer(() => folder.remove());
   {
@@ -68,9 +67,9 @@ test("a compressed snapshot on the user's disk replaces a cluster's data", { tag
     await old.client.put("from").value("disk");
     await old.save(`${folder.path}/snapshot`);
   }
-  fs.writeFileSync(`${folder.path}/snapshot.gz`, gzipSync(fs.readFileSync(`${folder.path}/snapshot`)));
+  await run(["tar", "-czf", "snapshot.tar.gz", "snapshot"], { cwd: folder.path });
 
-  const { spec } = await etcd.json(`restore target --file ${folder.path}/snapshot.gz --yes`);
+  const { spec } = await etcd.json(`restore target --file ${folder.path}/snapshot.tar.gz --yes`);
 
   expect(await cluster.read("from")).toBe("disk");
   await eventually(async () => !(await ns.get("persistentvolumeclaims", spec.volume.path.split("/")[0])));

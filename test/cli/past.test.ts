@@ -34,9 +34,9 @@ test.for([
   expect(formatted(found("k", value), {}, true)).toBe(`k\n${shown}\n`);
 });
 
-test("JSON holds no control character, and gives back the exact bytes", () => {
+test("JSON holds no control character, and gives back the exact bytes", async () => {
   const bytes = fc.oneof(fc.uint8Array(), fc.string({ unit: "binary" })).map((each) => Buffer.from(each));
-  fc.assert(
+  await fc.assert(
     fc.property(bytes, (value) => {
       const line = String(formatted(found("k", value), { output: "json" }, true)).slice(0, -1);
       const parsed = JSON.parse(line);

@@ -39,8 +39,8 @@ test.for<[string, KeyPolicy, Stored | undefined, Stored | undefined, string | un
 const text = fc.string({ unit: fc.constantFrom("a", "b", "/", "\0", "\x7f", "é", "\u{10ffff}"), maxLength: 3 });
 const key = text.filter(Boolean);
 
-test("the ranges hold exactly the selected keys, each once", () => {
-  fc.assert(
+test("the ranges hold exactly the selected keys, each once", async () => {
+  await fc.assert(
     fc.property(fc.array(text, { maxLength: 4 }), fc.array(key), key, (prefixes, names, candidate) => {
       const bytes = Buffer.from(candidate).toString("latin1");
       const holding = rangesOf({ prefixes, names }).filter((range) => includes([range], bytes));

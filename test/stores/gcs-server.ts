@@ -100,5 +100,5 @@ export async function gcsServer({ bucket = "backups", token = "secret-token", ho
   await once(server.listen(0, host), "listening");
   const { port } = server.address() as AddressInfo;
   const endpoint = `http://${host.includes(":") ? `[${host}]` : host}:${port}`;
-  return { endpoint, bucket, token, objects, uploads, close: () => void server.close().closeAllConnections() };
+  return { endpoint, bucket, token, objects, uploads, close: () => server.close().closeAllConnections() };
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
 import os from "node:os";
-import { PassThrough } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { listenOn } from "../../src/snapshots/transfer/channel.ts";
 import { openVolume, serveStore } from "../../src/snapshots/transfer/volume.ts";
@@ -18,7 +18,7 @@ function directory() {
 async function served(signal = new AbortController().signal, wrongKey?: Buffer) {
   const [{ root, store }, key, host] = [directory(), randomBytes(32), "127.0.0.1"];
   const server = await listenOn({ host, port: 0, key }, serveStore(store));
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address() as AddressInfo;
   return { root, store: await openVolume("backups", async () => ({ host, port, key: wrongKey ?? key }), signal) };
 }
@@ -36,6 +36,15 @@ test("a caller without the key is not served", async () => {
 
 test.for(["../a", "a/../../b", "/a", "a//b", ".etcd-uploads/a"])("the name %s is refused", async (key) => {
   await expect((await served()).store.put(key, Buffer.of(1), options)).rejects.toMatchObject({ reason: "InvalidSpec" });
+});
+
+test("a write that fails before a large body is sent keeps its reason", async () => {
+  const { root, store } = await served();
+  fs.writeFileSync(`${root}/.etcd-uploads`, "in the way");
+  const body = Readable.from(Array.from({ length: 200 }, () => Buffer.alloc(100_000)));
+  await expect(store.put("a", body, options)).rejects.toMatchObject({
+    reason: expect.not.stringMatching("Unreachable"),
+  });
 });
 
 test("a file has no name until it is whole, and a caller that dies leaves nothing", async () => {

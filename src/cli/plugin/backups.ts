@@ -104,3 +104,10 @@ export const pathOf = ({ spec }: Backup) => spec[blockOf[spec.storageType]]?.pat
 export const storageAt = ({ spec }: Backup, path: string): StorageBlocks => ({
   [blockOf[spec.storageType]]: { ...spec[blockOf[spec.storageType]], path },
 });
+
+export function snapshotsOf(backup: Backup) {
+  const { snapshots, lastBackup, lastSuccessDate: date, etcdRevision: revision } = backup.status;
+  // Status from an earlier release has no list, and status from the CoreOS operator has no path either.
+  const last = date ? [{ path: lastBackup?.path ?? pathOf(backup), date, revision, size: lastBackup?.size }] : [];
+  return snapshots ?? last;
+}

@@ -1,20 +1,13 @@
 /** `kubectl etcd snapshots`. It lists what the backups' status records, unless the flags name a store. */
 import { Command } from "commander";
 import { messageOf } from "../../framework/index.ts";
-import { type Backup, findBackups, isCurrent, pathOf } from "./backups.ts";
+import { type Backup, findBackups, isCurrent, pathOf, snapshotsOf } from "./backups.ts";
 import { findClusters } from "./clusters.ts";
 import { bytes, note, print, table } from "./output.ts";
 import { imageFlag } from "./helper-pods.ts";
 import { openSession, describeNamespace } from "./session.ts";
 import { type StoreFlags, storeOf, withStoreFlags } from "./store.ts";
 import { listStored } from "./stored-snapshots.ts";
-
-export function snapshotsOf(backup: Backup) {
-  const { snapshots, lastBackup, lastSuccessDate: date, etcdRevision: revision } = backup.status;
-  // Status from an earlier release has no list, and status from the CoreOS operator has no path either.
-  const last = date ? [{ path: lastBackup?.path ?? pathOf(backup), date, revision, size: lastBackup?.size }] : [];
-  return snapshots ?? last;
-}
 
 const originOf = ({ namespace, name, cluster }: Backup) => ({ namespace, backup: name, cluster });
 

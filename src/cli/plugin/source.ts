@@ -4,10 +4,9 @@ import { z } from "zod";
 import { timestamp } from "../../api/kind.ts";
 import type { SnapshotSource } from "../../api/storage.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
-import { backsUp, type Backup, backupNamed, pathOf, newestDataTime, storageAt } from "./backups.ts";
+import { backsUp, type Backup, backupNamed, newestDataTime, pathOf, snapshotsOf, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { ago } from "./output.ts";
-import { snapshotsOf } from "./snapshots.ts";
 import { type StoreFlags, storeOf } from "./store.ts";
 
 export type Target = { revision: number } | { time: string };

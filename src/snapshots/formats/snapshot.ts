@@ -18,7 +18,8 @@ const magics = {
 } satisfies Record<string, Magic>;
 
 async function* tarFiles(bytes: Bytes): AsyncGenerator<Bytes> {
-  const archive = (await import("tar-stream")).extract();
+  // In the bundle, a CommonJS package that is loaded on demand has only a default export.
+  const archive = (await import("tar-stream")).default.extract();
   // A fault on either side ends the archive, and is thrown from there.
   pipeline(bytes, archive as unknown as NodeJS.WritableStream, () => {});
   yield* archive as AsyncIterable<Bytes>;

@@ -48,13 +48,16 @@ export const serveStore =
   (store: Store): Handler =>
   async (request, response) => {
     const operation = JSON.parse(decodeURIComponent(String(request.headers[operationHeader]))) as Operation;
-    const results = answer(store, operation, request.iterator({ destroyOnReturn: false }));
+    const chunks = request[Symbol.asyncIterator]() as AsyncIterator<Buffer>;
+    // It has no `return`, so a write that fails does not close the connection.
+    const body = { [Symbol.asyncIterator]: () => ({ next: () => chunks.next() }) };
+    const results = answer(store, operation, body);
     // The first result is awaited before the response begins, so that an error can still be sent as one.
     const waiting = keepCallerWaiting(request, response);
-    const first = await results.next().finally(() => {
+    const first = await results.next().finally(async () => {
       waiting[Symbol.dispose]();
-      // The caller reads the answer only once it has sent everything.
-      request.resume();
+      // The caller can read an answer only once it has sent everything.
+      for await (const _ of collected(body));
     });
     if (!first.done) response.write(first.value);
     await pipeline(results, response);
