@@ -101,6 +101,14 @@ spec:
                 clientTLSSecret:
                   description: A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, for `etcdEndpoints`.
                   type: string
+                credentialsSecret:
+                  description: "A Secret with a password for `etcdEndpoints`, and under `username` a user with the root role. Default user: root."
+                  type: string
+                passwordKey:
+                  description: "The key of the password in `credentialsSecret`. Default: `password`."
+                  type: string
+                  maxLength: 253
+                  pattern: ^[-._a-zA-Z0-9]+$
                 storageType:
                   type: string
                   enum:

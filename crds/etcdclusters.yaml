@@ -68,11 +68,11 @@ spec:
                 - size
               description: The desired state of the cluster.
               x-kubernetes-validations:
-                - rule: (!has(self.auth) || !self.auth.?enabled.orValue(true) || self.?TLS.?auto.hasValue() || self.?TLS.?static.?operatorSecret.orValue('') != '') || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                  message: auth needs client TLS; set TLS.auto, or TLS.static with member.serverSecret and operatorSecret
-                  optionalOldSelf: true
                 - rule: (!has(self.auth) || !self.auth.?enabled.orValue(true) || !has(self.version) || !self.version.matches('^v*3[.][012]([.-]|$)')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: "auth needs etcd 3.3 or later: before that, a client's certificate overrides its login"
+                  optionalOldSelf: true
+                - rule: (!(has(self.__import__) && has(self.bootstrap))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: set either import or bootstrap, not both
                   optionalOldSelf: true
                 - rule: (!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost"
@@ -266,6 +266,40 @@ spec:
                           type: string
                           minLength: 1
                           description: A Secret with the keys, as an EtcdBackup takes it.
+                import:
+                  type: object
+                  required:
+                    - endpoints
+                  description: An etcd that a new cluster takes its data from. It is ignored once the import has finished.
+                  properties:
+                    endpoints:
+                      minItems: 1
+                      maxItems: 18
+                      type: array
+                      description: Client URLs of the source.
+                      items:
+                        type: string
+                        maxLength: 512
+                    clientTLSSecret:
+                      description: A Secret with `tls.crt`, `tls.key` and `ca.crt`, or the `etcd-client` keys, for `https` endpoints.
+                      type: string
+                    credentialsSecret:
+                      description: "A Secret with root's password, if the source has authentication on. Default: that of `auth`."
+                      type: string
+                    passwordKey:
+                      description: "The key of the password in `credentialsSecret`. Default: `password`."
+                      type: string
+                      maxLength: 253
+                      pattern: ^[-._a-zA-Z0-9]+$
+                    method:
+                      description: Join, the default, adds members to the running source. Copy starts from a snapshot of it, and needs the source's writes to stop.
+                      type: string
+                      enum:
+                        - Join
+                        - Copy
+                    cutover:
+                      description: Set it to true to remove the source's members. Once the first is removed, that cannot be undone.
+                      type: boolean
                 quota:
                   description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time."
                   x-kubernetes-int-or-string: true
@@ -474,18 +508,32 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                    clientCertAuth:
+                      description: "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time."
+                      type: boolean
                 auth:
                   type: object
-                  description: Turns on etcd's authentication, which needs client TLS. Removing this field turns it off again.
+                  description: Turns on etcd's authentication. Removing this field turns it off again.
                   properties:
                     enabled:
                       description: "False keeps authentication off, also after a restore. Default: true."
                       type: boolean
                     rootPasswordSecret:
-                      description: "A Secret with root's password under the key `password`. Default: `<name>-root`, which is generated."
+                      description: "A Secret with root's password. Default: `<name>-root`, which is generated."
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    rootPasswordKey:
+                      description: "The key of the password in `rootPasswordSecret`. Default: `password`."
+                      type: string
+                      maxLength: 253
+                      pattern: ^[-._a-zA-Z0-9]+$
+                    tokens:
+                      description: "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. A change restarts the members one at a time."
+                      type: string
+                      enum:
+                        - JWT
+                        - Simple
                     users:
                       description: The etcd users that the operator manages. A user that is removed from the list is deleted.
                       x-kubernetes-list-type: map
@@ -511,7 +559,12 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
-                            description: A Secret with the user's password under the key `password`.
+                            description: A Secret with the user's password.
+                          passwordKey:
+                            description: "The key of the password in `passwordSecret`. Default: `password`."
+                            type: string
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
                           roles:
                             description: All of the user's roles. Others are revoked.
                             maxItems: 100
@@ -1716,6 +1769,9 @@ spec:
                 v2Keys:
                   description: Whether etcd's v2 store holds keys, which no snapshot includes.
                   type: boolean
+                passwordLogin:
+                  description: Whether the operator may need root's password to log in.
+                  type: boolean
                 raftLogCleared:
                   description: Set during an upgrade to etcd 3.7, once no member's Raft log holds entries from before 3.6.
                   type: boolean
@@ -1842,6 +1898,31 @@ spec:
                           description: The revision to compact to first.
                           type: integer
                           format: int64
+                import:
+                  type: object
+                  required:
+                    - removed
+                  description: The progress of an import's cutover.
+                  properties:
+                    removed:
+                      type: array
+                      description: The source's members that the cutover has removed.
+                      items:
+                        type: object
+                        required:
+                          - name
+                          - id
+                          - time
+                        properties:
+                          name:
+                            type: string
+                            description: The member's name.
+                          id:
+                            type: string
+                            description: Its member ID.
+                          time:
+                            type: string
+                            description: When it was chosen for removal.
                 rebuild:
                   type: object
                   required:
@@ -1889,6 +1970,10 @@ spec:
                         time:
                           type: string
                           description: When the backup saw that revision.
+                    copiedRevision:
+                      description: For an import by Copy, the revision that the source must stay at.
+                      type: integer
+                      format: int64
                     revision:
                       description: The revision at which the new history starts.
                       type: integer
@@ -2130,6 +2215,10 @@ spec:
                           time:
                             type: string
                             description: When the backup saw that revision.
+                      copiedRevision:
+                        description: For an import by Copy, the revision that the source must stay at.
+                        type: integer
+                        format: int64
                       revision:
                         description: The revision at which the new history starts.
                         type: integer

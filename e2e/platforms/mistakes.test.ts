@@ -15,7 +15,7 @@ test.for([
   [{ tolerations: [{ keys: "a" }] }, "spec.pod.tolerations[0].keys"],
 ])("kubectl refuses %j", async ([pod, path]) => {
   const input = JSON.stringify({ apiVersion, kind: "EtcdCluster", metadata: { name: "typo" }, spec: { size: 1, pod } });
-  await expect(ns.kubectl(["apply", "--filename=-"], { input })).rejects.toThrow(`unknown field "${path}"`);
+  await expect(ns.kubectl(["apply", "--filename=-"], { input })).rejects.toThrow(`unknown field "${String(path)}"`);
 });
 
 test("kubectl explains the fields of Kubernetes' types", async () => {

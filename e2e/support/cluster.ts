@@ -10,6 +10,8 @@ import { Writer } from "./writer.ts";
 export class Cluster {
   readonly namespace: Objects;
   readonly name: string;
+  /** If it is set, clients log in as root. */
+  rootPassword?: string;
 
   constructor(namespace: Objects, name: string) {
     this.namespace = namespace;
@@ -134,7 +136,7 @@ export class Cluster {
     const service = `${this.name}-client`;
     const target = pod ?? (await this.namespace.get("services", service)) ?? assert.fail(`no Service ${service}`);
     const host = pod ? `${pod.metadata.name}.${this.name}` : service;
-    return connect(target, await this.tls(`${host}.${this.namespace.name}.svc`, secret), timeout);
+    return connect(target, await this.tls(`${host}.${this.namespace.name}.svc`, secret), timeout, this.rootPassword);
   }
 
   private patiently<T>(use: (client: Etcd3) => PromiseLike<T>): Promise<T> {

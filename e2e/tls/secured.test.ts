@@ -50,7 +50,6 @@ test("automatic certificates renew as members run, and the CA rotates under a wr
 });
 
 test("declared users get just their rights, through edits and a restore, until auth is turned off", async () => {
-  await expect(ns.applyCluster("plain", { auth: {} })).rejects.toThrow("auth needs client TLS");
   const oldest = { version: "3.2.21", TLS: { auto: {} }, auth: {} };
   await expect(ns.applyCluster("oldest", oldest)).rejects.toThrow("auth needs etcd 3.3");
   await ns.applySecret("shop", { password: "first-secret\r\n" });

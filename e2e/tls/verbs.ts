@@ -125,12 +125,14 @@ export function startReloadingWriter(cluster: Cluster) {
   const running = run();
   const stop = () => (stopping.abort(), running);
   defer(stop);
-  /** Checks that no acknowledged write is lost, and resolves to the errors of the others. */
+  /** Checks that no acknowledged write is lost, and resolves to the errors that a stopping member does not explain. */
   return async function finish() {
     await stop();
     const stored = await eventually(() => cluster.etcd((client) => client.getAll().prefix("reloading/").keys()));
     expect(written.length).toBeGreaterThan(0);
     expect(stored).toEqual(expect.arrayContaining(written));
-    return failures;
+    // A connection outlives its member's place in the Service, and kube-proxy follows the Service up to a second late.
+    // So a write that is never retried can meet a member as it stops, whatever the certificates.
+    return failures.filter((failure) => !/ECONNREFUSED|(raft:|server) stopped/.test(failure));
   };
 }

@@ -1,7 +1,6 @@
 /** An EtcdCluster's `spec.auth` and `spec.networkPolicy`. */
 import { z } from "zod";
 import { type Rule, rules } from "./kind.ts";
-import type { TlsPolicy } from "./tls-policy.ts";
 
 const name = z
   .string()
@@ -18,6 +17,14 @@ const secretName = z
   .string()
   .max(253)
   .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, "must be the name of a Secret in the cluster's namespace");
+
+export const passwordKey = (secret: string) =>
+  z
+    .string()
+    .max(253)
+    .regex(/^[-._a-zA-Z0-9]+$/, "must be a key of a Secret")
+    .optional()
+    .describe(`The key of the password in \`${secret}\`. Default: \`password\`.`);
 
 const rangeAdvice = "set either key or prefix";
 
@@ -46,7 +53,8 @@ export type DeclaredRole = z.infer<typeof role>;
 
 const user = z.object({
   name: nonRootName("The user's name in etcd."),
-  passwordSecret: secretName.describe("A Secret with the user's password under the key `password`."),
+  passwordSecret: secretName.describe("A Secret with the user's password."),
+  passwordKey: passwordKey("passwordSecret"),
   roles: z.array(name).max(100).optional().describe("All of the user's roles. Others are revoked."),
 });
 
@@ -63,7 +71,14 @@ export const authPolicy = z
     enabled: z.boolean().optional().describe("False keeps authentication off, also after a restore. Default: true."),
     rootPasswordSecret: secretName
       .optional()
-      .describe("A Secret with root's password under the key `password`. Default: `<name>-root`, which is generated."),
+      .describe("A Secret with root's password. Default: `<name>-root`, which is generated."),
+    rootPasswordKey: passwordKey("rootPasswordSecret"),
+    tokens: z
+      .enum(["JWT", "Simple"])
+      .optional()
+      .describe(
+        "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. A change restarts the members one at a time.",
+      ),
     users: listByName(
       user,
       "The etcd users that the operator manages. A user that is removed from the list is deleted.",
@@ -73,20 +88,15 @@ export const authPolicy = z
       "The etcd roles that the operator manages. A role that is removed from the list is deleted.",
     ),
   })
-  .describe("Turns on etcd's authentication, which needs client TLS. Removing this field turns it off again.");
+  .describe("Turns on etcd's authentication. Removing this field turns it off again.");
 export type AuthPolicy = z.infer<typeof authPolicy>;
 
 export const wantsAuth = ({ auth }: { auth?: AuthPolicy }) => auth !== undefined && auth.enabled !== false;
 
 export const rootPasswordSecret = (cluster: string, auth?: AuthPolicy) => auth?.rootPasswordSecret ?? `${cluster}-root`;
 
-export const authHasTls = (spec: { auth?: AuthPolicy; TLS?: TlsPolicy }) =>
-  !wantsAuth(spec) || Boolean(spec.TLS?.auto ?? spec.TLS?.static?.operatorSecret);
-
-export const authTlsRule: Rule = {
-  rule: "!has(self.auth) || !self.auth.?enabled.orValue(true) || self.?TLS.?auto.hasValue() || self.?TLS.?static.?operatorSecret.orValue('') != ''",
-  message: "auth needs client TLS; set TLS.auto, or TLS.static with member.serverSecret and operatorSecret",
-};
+/** The generated Secret always has the default key. */
+export const rootPasswordKey = (auth?: AuthPolicy) => (auth?.rootPasswordSecret ? auth.rootPasswordKey : undefined);
 
 export const authVersionRule: Rule = {
   rule: "!has(self.auth) || !self.auth.?enabled.orValue(true) || !has(self.version) || !self.version.matches('^v*3[.][012]([.-]|$)')",

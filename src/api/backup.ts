@@ -1,5 +1,6 @@
 /** The EtcdBackup kind. */
 import { z } from "zod";
+import { passwordKey } from "./auth-policy.ts";
 import { continuousPolicy, continuousStatus } from "./continuous.ts";
 import { duration } from "./duration.ts";
 import { condition, group, type Kind, rules, version } from "./kind.ts";
@@ -59,6 +60,13 @@ export const backupSpec = z
       .string()
       .optional()
       .describe("A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, for `etcdEndpoints`."),
+    credentialsSecret: z
+      .string()
+      .optional()
+      .describe(
+        "A Secret with a password for `etcdEndpoints`, and under `username` a user with the root role. Default user: root.",
+      ),
+    passwordKey: passwordKey("credentialsSecret"),
     storageType: storageType.describe("The kind of store to write to."),
     ...storageBlocks,
     backupPolicy: backupPolicy.optional(),

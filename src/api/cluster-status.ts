@@ -1,5 +1,6 @@
 /** An EtcdCluster's status. It reports to people, and also stores what the operator needs to resume after a restart. */
 import { z } from "zod";
+import { importRecord } from "./import.ts";
 import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";
 import { pastRebuild, rebuild } from "./rebuild.ts";
@@ -34,6 +35,7 @@ const record = {
     .optional()
     .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
   v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
+  passwordLogin: z.boolean().optional().describe("Whether the operator may need root's password to log in."),
   raftLogCleared: z
     .boolean()
     .optional()
@@ -77,6 +79,7 @@ export const clusterStatus = z
     conditions: z.array(condition).optional().describe("Available, Progressing and Degraded, and others that apply."),
     ...record,
     maintenance: maintenanceRecord.optional(),
+    import: importRecord.optional(),
     rebuild: rebuild.optional(),
     rebuilds: z.array(pastRebuild).optional().describe("The last rebuilds, newest first."),
   })

@@ -1,7 +1,8 @@
 /** The EtcdCluster kind: what a user asks for. */
 import { z } from "zod";
-import { authHasTls, authPolicy, authTlsRule, authVersionRule, networkPolicy } from "./auth-policy.ts";
+import { authPolicy, authVersionRule, networkPolicy } from "./auth-policy.ts";
 import { clusterStatus } from "./cluster-status.ts";
+import { importPolicy, importRules } from "./import.ts";
 import { group, type Kind, rules, version } from "./kind.ts";
 import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
@@ -88,6 +89,7 @@ export const clusterSpec = z
         ...rules(...sourceRules),
       })
       .optional(),
+    import: importPolicy.optional(),
     quota: quota.optional(),
     recovery: recoveryPolicy.optional(),
     maintenance: maintenancePolicy.optional(),
@@ -97,10 +99,10 @@ export const clusterSpec = z
     pod: podPolicy.optional(),
   })
   .refine((spec) => !spec.hibernated || spec.pod?.persistentVolumeClaimSpec, hibernationAdvice)
-  .refine(authHasTls, authTlsRule.message)
+  .refine((spec) => !(spec.import && spec.bootstrap), importRules[0]?.message)
   .meta({
     description: "The desired state of the cluster.",
-    ...rules(authTlsRule, authVersionRule, {
+    ...rules(authVersionRule, ...importRules, {
       rule: "!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)",
       message: hibernationAdvice,
     }),

@@ -41,6 +41,34 @@ const clusterProgress = {
   Adopted: ["Some Pods were created by the CoreOS operator, and are replaced at the next change."],
 } as const satisfies Entries;
 
+const imports = {
+  Importing: ["The cluster's members are joining the source."],
+  AwaitingCutover: [
+    "The client Service serves the source's data. Move the clients to it, and set spec.import.cutover.",
+  ],
+  CuttingOver: ["The source's members are being removed."],
+  BackingOut: ["The EtcdCluster is being deleted, so its members are leaving the source."],
+  Imported: ["The import has finished, and the source's old members can be stopped."],
+  SourceUnreachable: [
+    "The operator cannot reach a member of the source.",
+    "correct spec.import.endpoints and clientTLSSecret, and let the operator's Pod reach them",
+  ],
+  SourceUnhealthy: ["The source lacks quorum or a member, or has an alarm.", "repair the source"],
+  SourceUnsuitable: [
+    "The source cannot be joined with this spec.",
+    "change the field that the message names, or set spec.import.method to Copy",
+  ],
+  PeerUnreachable: [
+    "The source's members and the new ones cannot connect to each other's peer ports.",
+    "give each side a route to the other, DNS for its names and trust in its CA, or set spec.import.method to Copy",
+  ],
+  MemberReturned: ["An old member has added itself back after it was removed.", "stop its Pod"],
+  BackOutFailed: [
+    "A deleted cluster's members could not be removed from the source.",
+    "remove them with etcdctl member remove",
+  ],
+} as const satisfies Entries;
+
 const members = {
   MemberDown: [
     "A voter is not healthy, and the others still have quorum.",
@@ -185,6 +213,7 @@ const space = {
     "etcd may not write to its volume.",
     "set spec.pod.securityContext to a user or fsGroup that may write it",
   ],
+  ContainerFailing: ["A container beside etcd keeps exiting.", "read its log with kubectl logs --container"],
   StorageShrinkRefused: ["Kubernetes cannot shrink a volume.", "set the storage request back"],
 } as const satisfies Entries;
 
@@ -228,6 +257,7 @@ const security = {
     "A snapshot turned etcd's authentication on, and the spec does not mention it.",
     "set spec.auth, with enabled: false to turn it off",
   ],
+  NoTLS: ["Authentication is on without client TLS, so passwords cross the network unencrypted.", "use spec.TLS"],
   RoleMissing: ["A user has a role that does not exist.", "declare it in spec.auth.roles"],
   UserReserved: ["A declared user has the name of the operator's certificate.", "choose another name"],
   VersionTooOld: ["Authentication needs etcd 3.3 or later.", "upgrade etcd first"],
@@ -289,7 +319,7 @@ const backups = {
   EtcdUnreachable: ["No etcd endpoint answers.", "check the endpoints, the client certificate and any NetworkPolicy"],
   EtcdAccessDenied: [
     "etcd's authentication refuses the backup.",
-    "use a client certificate whose common name is a user with the root role",
+    "name the password of a user with the root role in credentialsSecret, or use such a user's client certificate",
   ],
   ForeignEndpoint: [
     "An endpoint is outside the backup's namespace.",
@@ -364,6 +394,7 @@ export const reasonGroups: Record<string, Entries> = {
   "Disk space": space,
   "TLS and authentication": security,
   "Kubernetes and the operator": kubernetes,
+  Imports: imports,
   Backups: backups,
   "Stores and restores": stores,
   "A cluster's progress": clusterProgress,
@@ -376,6 +407,7 @@ const reasons = {
   ...space,
   ...security,
   ...kubernetes,
+  ...imports,
   ...backups,
   ...stores,
 };

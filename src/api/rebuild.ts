@@ -44,6 +44,7 @@ const request = {
     .optional()
     .describe("The surviving members or PVCs. The data comes from the most up-to-date one."),
   restoredTo: restorePoint.optional(),
+  copiedRevision: z.int().optional().describe("For an import by Copy, the revision that the source must stay at."),
   revision: z.int().optional().describe("The revision at which the new history starts."),
   revisionBumped: z
     .boolean()

@@ -72,7 +72,16 @@ const autoTls = z
 const oneAdvice = "set either TLS.auto or TLS.static, not both";
 
 export const tlsPolicy = z
-  .object({ static: staticTls.optional(), auto: autoTls.optional() })
+  .object({
+    static: staticTls.optional(),
+    auto: autoTls.optional(),
+    clientCertAuth: z
+      .boolean()
+      .optional()
+      .describe(
+        "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time.",
+      ),
+  })
   .refine((tls) => !(tls.auto && tls.static), oneAdvice)
   .meta({
     description:

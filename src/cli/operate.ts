@@ -126,7 +126,11 @@ export async function operate(flags: Flags): Promise<void> {
   };
   const settings = { scope, workers, oldOperator, storage, ...(await podSettings(client, scope, flags)) };
   if (controllers.includes("cluster")) {
-    clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
+    clusterController(operator, {
+      ...settings,
+      allowForeignEndpoints: flags.allowForeignEndpoints,
+      readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]),
+    });
   }
   if (controllers.includes("backup")) {
     backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints });

@@ -1,8 +1,9 @@
 /** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { dialPeer } from "./dial-peer.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
-import { httpGet, peersMetIn, scrape, type Space, spaceIn } from "./metrics.ts";
+import { httpGet, peersMetIn, peersReachedIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
 export interface MemberStatus {
@@ -29,6 +30,9 @@ export interface ListedMember {
   /** Empty until the member has started once. */
   name: string;
   peerURL: string;
+  /** The operator's members have only one peer URL, but others may have more. */
+  otherPeerURLs?: string[];
+  clientURLs?: string[];
   learner: boolean;
 }
 
@@ -48,7 +52,13 @@ export interface EtcdAdmin {
   status(at: Endpoint): Promise<MemberStatus>;
   /** Whether a linearizable read succeeds: proof of quorum, and that this member has caught up. */
   hasQuorum(at: Endpoint): Promise<boolean>;
+  /** The same read. `denied` proves quorum too, and shows that authentication is on and refuses the caller. */
+  read(at: Endpoint): Promise<"served" | "denied" | "failed">;
   members(at: Endpoint): Promise<ListedMember[]>;
+  /** The peers whose peer URLs the member has reached by itself, or undefined if its metrics cannot be read. */
+  peersReached(at: Endpoint): Promise<string[] | undefined>;
+  /** Connects to a peer URL as a member with these certificates would, and rejects with the cause if that fails. */
+  dialPeer(at: Endpoint): Promise<void>;
   /** The peers that the member has been connected to, or undefined where its release does not report them. */
   peersMet(at: Endpoint): Promise<string[] | undefined>;
   add(at: Endpoint, peerURL: string, role: "learner" | "voter"): Promise<void>;
@@ -107,8 +117,9 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   connection(endpoint: Endpoint): Etcd3 {
     this.#signal.throwIfAborted();
-    const open = this.#connections.get(endpoint.address) ?? connect(endpoint);
-    this.#connections.set(endpoint.address, open);
+    const key = `${endpoint.address} ${endpoint.login ? "with" : "without"} login`;
+    const open = this.#connections.get(key) ?? connect(endpoint);
+    this.#connections.set(key, open);
     return open;
   }
 
@@ -136,21 +147,27 @@ export class EtcdSession implements EtcdAdmin, Disposable {
   }
 
   async hasQuorum(at: Endpoint): Promise<boolean> {
+    return (await this.read(at)) !== "failed";
+  }
+
+  async read(at: Endpoint) {
     try {
       await this.connection(at).kv.range({ key: Buffer.from("health"), count_only: true }, within(readTimeout));
-      return true;
+      return "served";
     } catch (error) {
       // etcd checks permissions only after it has confirmed the read with a quorum.
-      return isDenial(error);
+      return isDenial(error) ? "denied" : "failed";
     }
   }
 
   async members(at: Endpoint): Promise<ListedMember[]> {
     const { members } = await this.connection(at).cluster.memberList({}, within(readTimeout));
-    return members.map(({ ID, name, peerURLs, isLearner }) => ({
+    return members.map(({ ID, name, peerURLs, clientURLs, isLearner }) => ({
       id: hexID(ID),
       name,
       peerURL: peerURLs[0] ?? "",
+      otherPeerURLs: peerURLs.slice(1),
+      clientURLs,
       learner: isLearner,
     }));
   }
@@ -161,6 +178,14 @@ export class EtcdSession implements EtcdAdmin, Disposable {
 
   async peersMet(at: Endpoint): Promise<string[] | undefined> {
     return peersMetIn(await this.#scrape(at));
+  }
+
+  async peersReached(at: Endpoint): Promise<string[] | undefined> {
+    return peersReachedIn(await this.#scrape(at).catch(() => ""));
+  }
+
+  dialPeer(at: Endpoint): Promise<void> {
+    return dialPeer(at, AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
   }
 
   async space(at: Endpoint): Promise<Space> {

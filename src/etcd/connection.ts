@@ -2,6 +2,7 @@
 import { isIP } from "node:net";
 import { Channel, type ChannelCredentials, type ChannelOptions } from "@grpc/grpc-js";
 import { Etcd3, type IOptions } from "etcd3";
+import { Login, useLogin } from "./login.ts";
 
 export interface ClientCredentials {
   ca: Buffer;
@@ -14,6 +15,8 @@ export interface Endpoint {
   address: string;
   /** Where the member serves its metrics over plain HTTP, if its client port serves only gRPC. */
   metricsAddress?: string;
+  /** For an etcd that may have authentication on, and that does not know the caller by a client certificate. */
+  login?: Login;
   tls?: ClientCredentials & {
     /** The name that the certificate must carry, when the address is not that name. */
     serverName?: string;
@@ -39,7 +42,7 @@ function targetOf(address: string): string {
 }
 
 /** The caller closes the connection, and passes a deadline with every call. */
-export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 * 1024 } = {}): Etcd3 {
+export function connect({ address, tls, login }: Endpoint, { largestMessage = 8 * 1024 * 1024 } = {}): Etcd3 {
   let channel: SharedChannel | undefined;
   const grpcOptions: ChannelOptions = {
     "grpc.enable_http_proxy": 0,
@@ -58,6 +61,7 @@ export function connect({ address, tls }: Endpoint, { largestMessage = 8 * 1024 
     faultHandling: { global: noRetries, host: () => noRetries },
     grpcOptions,
   });
+  if (login) useLogin(etcd, address, login);
   const closeServices = etcd.close.bind(etcd);
   etcd.close = () => {
     closeServices();

@@ -47,6 +47,13 @@ export function peersMetIn(metrics: string): string[] | undefined {
   return [...new Set([...active, ...sent].flatMap(([, id, value]) => (id && Number(value) > 0 ? id : [])))];
 }
 
+/** Each member probes the others' peer URLs, and the round-trip time stays zero until a probe has succeeded. */
+export function peersReachedIn(metrics: string): string[] | undefined {
+  if (valueIn(metrics, "etcd_server_has_leader") === undefined) return undefined;
+  const times = metrics.matchAll(/^etcd_network_peer_round_trip_time_seconds_sum\{To="(\w+)"\} (\S+)$/gm);
+  return [...times].flatMap(([, id, seconds]) => (id && Number(seconds) > 0 ? id : []));
+}
+
 export function spaceIn(metrics: string): Space {
   const gauge = (name: string) => valueIn(metrics, name) || undefined;
   return { inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"), quota: gauge("etcd_server_quota_backend_bytes") };

@@ -55,6 +55,17 @@ async function ask(endpoint: Endpoint): Promise<SnapshotOrigin> {
 
 type SnapshotCall = Readable & { cancel(): void };
 
+interface Connection {
+  client: { snapshot(request: object, metadata: unknown): SnapshotCall };
+  metadata: unknown;
+}
+
+/** etcd3's own call passes its arguments in the wrong order, and so sends no token. */
+const openSnapshot = (etcd: Etcd3) =>
+  etcd.maintenance["client"].withConnection("Maintenance", ({ client, metadata }: Connection) =>
+    client.snapshot({}, metadata).on("error", () => {}),
+  ) as Promise<SnapshotCall>;
+
 /**
  * Streams the bytes that `etcdctl snapshot save` would write, at the reader's pace. It fails if nothing arrives for
  * `idleTimeout` ms. It also fails if the member has not reached `expected`, because behind a Service this may not be
@@ -74,7 +85,7 @@ export async function* streamSnapshot(
   signal.addEventListener("abort", cancel);
   try {
     if (expected) await awaitRevision(etcd, expected);
-    call = (await etcd.maintenance.snapshot()) as unknown as SnapshotCall;
+    call = await openSnapshot(etcd);
     signal.throwIfAborted();
     idleTimer = setTimeout(
       () => awaitingEtcd && call?.destroy(new Error(`nothing came for ${idleTimeout / 1000} s`)),

@@ -26,6 +26,8 @@ const since = {
   metricsPort: ["3.3.0"],
   learners: ["3.4.0"],
   alarmsInStatus: ["3.4.0"],
+  /** JWT tokens that are signed with HS256 and that expire. */
+  jwt: ["3.4.0"],
   /** `/health?exclude=NOSPACE`. Without it, a member with a NOSPACE alarm fails its probe. */
   healthyWhenFull: ["3.4.19", "3.5.2"],
   /** A retention that is not whole hours. */

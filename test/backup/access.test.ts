@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { confinedHost, parseAddress } from "../../src/controllers/backup/model/addresses.ts";
+import { confinedHost, parseAddress } from "../../src/controllers/shared/etcd-addresses.ts";
 import { storeConfig } from "../../src/controllers/shared/storage/access.ts";
 import { destinationOf, parseIdentityGrant } from "../../src/controllers/shared/storage/index.ts";
 
@@ -12,7 +12,7 @@ describe("an etcd endpoint", () => {
     ["https://10.0.0.1:443", "10.0.0.1", 443],
     ["[fd00::1]:4001", "fd00::1", 4001],
   ])("%j is read", (text, host, port) => {
-    expect(parseAddress(text, true)).toEqual({ host, port });
+    expect(parseAddress("etcdEndpoints", text, true)).toEqual({ host, port });
   });
 
   test.each([
@@ -22,7 +22,7 @@ describe("an etcd endpoint", () => {
     ["https://etcd:2379", "needs clientTLSSecret"],
     ["http://root:hunter2@etcd", '"http://etcd" may not hold a user or password'],
   ])("%j is refused", (text, message) => {
-    expect(() => parseAddress(text, false)).toThrow(message);
+    expect(() => parseAddress("etcdEndpoints", text, false)).toThrow(message);
   });
 
   const specs = { etcd: { selector: {} }, alias: { selector: {}, type: "ExternalName" }, manual: {} };

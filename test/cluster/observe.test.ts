@@ -55,7 +55,7 @@ test.for([
 ])("the list of a member called %s, found at db-a's address, is believed: %s", async ([name, believed]) => {
   const etcd = {
     status: async () => ({ id: "a", clusterID: "c1", leaderID: "a" }),
-    hasQuorum: async () => true,
+    read: async () => "served",
     members: async () => [{ id: "a", name }],
   };
   const { list } = await queryMembers(etcd, [{ name: "db-a" }], () => ({ address: "unused" }), undefined);

@@ -31,7 +31,7 @@ const etcd = {
     dbSize: 20_480,
     alarms: [],
   }),
-  hasQuorum: async () => true,
+  read: async () => "served",
   members: async () => roster.map(({ id, name }) => ({ id, name, peerURL: `http://${name}:2380`, learner: false })),
 };
 

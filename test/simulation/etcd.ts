@@ -73,6 +73,12 @@ export class Etcd {
     return this.#enter(disk, cluster, member);
   }
 
+  /** Adds a voter without the operator, as a StatefulSet's start script may. */
+  addVoter(cluster, disk, peerURL) {
+    cluster.members.push({ id: this.#newID(), name: "", peerURL, learner: false });
+    this.#enter(disk, cluster, cluster.members.at(-1));
+  }
+
   connected(cluster) {
     const inside = ({ disk: { data }, reachable }) =>
       data.cluster === cluster && cluster.members.includes(data.member) && reachable();
@@ -162,6 +168,11 @@ export class Etcd {
         };
       },
       hasQuorum: async (endpoint) => this.isQuorate(this.at(endpoint)),
+      read: async (endpoint) => (this.isQuorate(this.at(endpoint)) ? "served" : "failed"),
+      space: async () => ({}),
+      dialPeer: async () => undefined,
+      peersReached: async (endpoint) =>
+        this.connected(this.at(endpoint).disk.data.cluster).map(({ disk }) => disk.data.member.id),
       members: async (endpoint) => this.at(endpoint).disk.data.view,
       peersMet: async (endpoint) => {
         const { cluster, member } = this.at(endpoint).disk.data;

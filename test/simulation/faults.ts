@@ -3,7 +3,7 @@ import { annotationKeys } from "../../src/controllers/cluster/model/annotations.
 import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingVersion, nowhere } from "./nodes.ts";
 
-const edit = (simulation, spec) => simulation.api.patch("etcdclusters", "db", { spec });
+export const edit = (simulation, spec) => simulation.api.patch("etcdclusters", "db", { spec });
 const anyPod = (simulation) =>
   simulation.random.pick(simulation.api.list("pods").filter(({ spec }) => spec.containers[0].name === "etcd"));
 const anyNode = (simulation) => simulation.random.pick(Object.keys(simulation.nodes.states));

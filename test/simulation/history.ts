@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
+import { importFaults, isMember, sharedFaults, sourceEndpoints, startSource } from "./source.ts";
 
 const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
 
@@ -58,8 +59,15 @@ function needsPerson(simulation) {
 }
 
 function injectFault(simulation, name) {
-  const subject = faults[name](simulation);
+  const subject = (faults[name] ?? importFaults[name])(simulation);
   if (subject) simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
+}
+
+async function runFor(simulation, choicesOfRounds) {
+  for (let rounds = simulation.random.pick(choicesOfRounds); rounds > 0; rounds--) {
+    await simulation.reconcile(true);
+    simulation.advance(0.6, 500);
+  }
 }
 
 /** Chance alone would seldom put a fault into the short phases of a restore. */
@@ -74,19 +82,13 @@ async function restoreUntil(simulation, phase) {
 /** Nor would chance often put one into a change of version. */
 async function changeVersion(simulation) {
   injectFault(simulation, simulation.random.pick(["upgrade", "downgrade"]));
-  for (let rounds = simulation.random.pick([1, 3, 6, 12, 20]); rounds > 0; rounds--) {
-    await simulation.reconcile(true);
-    simulation.advance(0.6, 500);
-  }
+  await runFor(simulation, [1, 3, 6, 12, 20]);
 }
 
 async function play(simulation) {
   const { random } = simulation;
   for (let left = random.pick([1, 2, 4, 8]); left > 0; left--) {
-    for (let rounds = random.pick([0, 1, 3, 8, 25]); rounds > 0; rounds--) {
-      await simulation.reconcile(true);
-      simulation.advance(0.6, 500);
-    }
+    await runFor(simulation, [0, 1, 3, 8, 25]);
     if (random.chance(0.1)) await restoreUntil(simulation, random.pick(["Seeding", "Stopping", "Opening"]));
     if (random.chance(0.15)) await changeVersion(simulation);
     for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
@@ -94,17 +96,49 @@ async function play(simulation) {
     if (simulation.cluster.status?.rebuild && random.chance(0.3))
       injectFault(simulation, "delete the EtcdRestores and the seed");
   }
-  for (let rounds = random.pick([0, 5, 25]); rounds > 0; rounds--) {
-    await simulation.reconcile(true);
-    simulation.advance(0.6, 500);
-  }
+  await runFor(simulation, [0, 5, 25]);
+  return converge(simulation, hasSettled);
+}
 
+const isDeleted = ({ cluster: { metadata } }) => metadata.deletionTimestamp && !metadata.finalizers?.length;
+
+/** The import ends in the same etcd cluster, with either the new members alone or the old members alone. */
+async function playImport(simulation) {
+  const { random, etcd, source, live } = simulation;
+  const choices = [...sharedFaults, ...Object.keys(importFaults), ...Object.keys(importFaults)];
+  for (let left = random.pick([2, 4, 8, 12]); left > 0 && !isDeleted(simulation); left--) {
+    await runFor(simulation, [0, 1, 3, 8, 25]);
+    injectFault(simulation, random.pick(choices));
+  }
+  for (const member of source) if (isMember(member)) etcd.processes.add(member);
+  if (simulation.cluster.metadata.deletionTimestamp) {
+    const outcome = await converge(simulation, isDeleted);
+    if (outcome === "settled")
+      assert.deepEqual(
+        live.members.map(({ name }) => name),
+        source.map(({ name }) => name),
+        "source: a new member stayed",
+      );
+    return outcome;
+  }
+  injectFault(simulation, "cut over");
+  return converge(simulation, () => {
+    // A person stops the old members that have been removed, or that the status names.
+    const isNamed = simulation.cluster.status?.state === "MemberReturned";
+    for (const member of source)
+      if (!isMember(member) || (isNamed && simulation.cluster.status.reason.includes(member.name)))
+        etcd.processes.delete(member);
+    return hasSettled(simulation);
+  });
+}
+
+async function converge(simulation, isDone) {
   simulation.log.push(`mend ${mend(simulation)}`);
   for (let round = 0, idle = 0; round < 400 && idle < 12; round++) {
     const version = simulation.api.version;
     await simulation.reconcile(false);
     simulation.advance(1, idle > 2 ? 120_000 : 500);
-    if (hasSettled(simulation)) return "settled";
+    if (isDone(simulation)) return "settled";
     if (idle > 2) followAdvice(simulation);
     idle = simulation.log.length === simulation.noted && simulation.api.version - version <= 9 ? idle + 1 : 0;
     simulation.noted = simulation.log.length;
@@ -128,9 +162,12 @@ export async function history(seed) {
     version: random.pick(["3.3.40", "3.4.40", "3.5.40", "3.6.40", "3.7.40"]),
     pod,
   };
+  const sourceSize = seed % 8 === 0 && spec.version !== "3.3.40" && random.pick([1, 2, 3, 3, 5]);
+  if (sourceSize) spec.import = { endpoints: sourceEndpoints(sourceSize) };
   const simulation = new Simulation(random, spec);
+  if (sourceSize) simulation.source = startSource(simulation, sourceSize, spec.version);
   try {
-    return await play(simulation);
+    return await (sourceSize ? playImport : play)(simulation);
   } catch (error) {
     const { conditions, roster, rebuild } = simulation.cluster.status ?? {};
     const story = [

@@ -193,6 +193,7 @@ export class Nodes {
     return this.#report(pod, {
       phase: "Running",
       podIP: pod.status?.podIP ?? this.#newAddress(),
+      conditions: [truth("Ready", name === "gateway")],
       containerStatuses: [{ name, state }],
     });
   }

@@ -14,6 +14,7 @@ function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSe
 
 function mayPause({ cluster: { spec, status }, etcd, live }, votersBefore) {
   const secondVoterWithoutLearners = votersBefore === 1 && etcd.voters(live).length === 2;
+  if (spec.import && etcd.voters(live).some(isOld)) return false;
   return (
     spec.hibernated ||
     (status?.rebuild && !canAbandon(status.rebuild)) ||
@@ -82,14 +83,26 @@ function checkScripts({ metadata, spec }) {
     assert.ok(program !== "/bin/sh" || !script.includes(metadata.name), "tenant: a name was pasted into a script");
 }
 
+const isOld = ({ peerURL }) => peerURL.includes("//old-");
+
+function checkSource({ etcd, live, cluster: { spec, status } }, votersBefore) {
+  if (!spec.import || spec.import.cutover || status?.import) return;
+  const voters = etcd.voters(live);
+  const old = voters.filter(isOld);
+  assert.deepEqual(old, votersBefore.filter(isOld), "source: an old member was removed before the cutover");
+  const keepsMajority = voters.length <= votersBefore.length || old.length > voters.length / 2;
+  assert.ok(keepsMajority, "source: the old members lost their majority before the cutover");
+}
+
 /** Makes one of the operator's writes. */
 export function checkedWrite(simulation, apply, deletion) {
   const { live, etcd } = simulation;
   const [hadQuorum, voters] = live ? [etcd.hasQuorum(live, true), etcd.voters(live).length] : [];
-  const before = simulation.cluster.status;
+  const [before, votersBefore] = [simulation.cluster.status, live && etcd.voters(live)];
   if (deletion) checkDeletion(simulation, deletion);
   const result = apply();
   if (hadQuorum && !mayPause(simulation, voters)) assert.ok(etcd.hasQuorum(live, true), "quorum: a step cost it");
+  checkSource(simulation, votersBefore);
   checkAvailability(simulation, before);
   checkRebuild(simulation, before);
   checkRestores(simulation, before, result);

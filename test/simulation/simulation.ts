@@ -22,6 +22,8 @@ export class Simulation {
   /** The etcd clusters that clients have reached, oldest first. */
   served = [];
   backup = [];
+  /** The members of the etcd that is imported, if there is one. */
+  source;
   log = [];
   /** The steps that the cluster controller has taken. */
   steps = [];

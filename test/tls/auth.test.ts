@@ -3,7 +3,7 @@ import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
-import { passwordIn } from "../../src/controllers/cluster/observe/passwords.ts";
+import { passwordIn } from "../../src/controllers/shared/passwords.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { declarationProblems, tasksFor } from "../../src/controllers/cluster/rules/auth/tasks.ts";

@@ -180,6 +180,7 @@ const checks = {
   ignoredVariables: whileCondition("EnvironmentIgnored"),
   ignoredFields: whileCondition("FieldsIgnored"),
   gateway: whileCondition("GatewayUnavailable"),
+  passwordsInClear: whileCondition("AuthenticationUnencrypted"),
   faultyRelease,
   evenSize,
   sharedNode,

@@ -3,7 +3,7 @@
  * those only as arguments, which the API server logs.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import { rootPasswordSecret } from "../../api/auth-policy.ts";
+import { rootPasswordKey, rootPasswordSecret } from "../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import { tlsSecrets } from "../../api/tls-policy.ts";
@@ -11,7 +11,7 @@ import { certificateVolumes } from "../../controllers/cluster/manifests/certific
 import { etcdctlVariables } from "../../controllers/cluster/manifests/environment.ts";
 import { etcdProgram } from "../../controllers/cluster/manifests/pod.ts";
 import { isRunning, troubleOf } from "../../controllers/cluster/model/pod-status.ts";
-import { passwordIn } from "../../controllers/cluster/observe/passwords.ts";
+import { passwordIn } from "../../controllers/shared/passwords.ts";
 import { type Certified, readCertified } from "../../controllers/shared/certificates.ts";
 import { createFirstAdmitted, resourceVariants } from "../../controllers/shared/limit-ranges.ts";
 import { minorOf } from "../../etcd/versions.ts";
@@ -29,11 +29,11 @@ const startsWithin = 120_000;
 
 const resources = { requests: { cpu: "10m", memory: "32Mi" }, limits: { cpu: "1", memory: "512Mi" } };
 
-function passwordSecretOf({ name, spec }: Cluster, user: string): string {
-  if (user === "root") return rootPasswordSecret(name, spec?.auth);
+function passwordSecretOf({ name, spec }: Cluster, user: string): { name: string; key?: string } {
+  if (user === "root") return { name: rootPasswordSecret(name, spec?.auth), key: rootPasswordKey(spec?.auth) };
   const users = spec?.auth?.users ?? [];
   const declared = users.find((candidate) => candidate.name === user);
-  if (declared) return declared.passwordSecret;
+  if (declared) return { name: declared.passwordSecret, key: declared.passwordKey };
   throw new Error(
     `spec.auth of "${name}" has no user "${user}"; use ${["root", ...users.map((u) => u.name)].join(", ")}`,
   );
@@ -44,25 +44,31 @@ function passwordSecretOf({ name, spec }: Cluster, user: string): string {
  * it.
  */
 async function readPassword({ client }: Session, cluster: Cluster, user: string) {
-  const name = passwordSecretOf(cluster, user);
+  const { name, key = "password" } = passwordSecretOf(cluster, user);
   const secret = await client.get(secrets, { namespace: cluster.namespace, name });
-  const password = passwordIn(secret, cluster.namespace, name);
+  const password = passwordIn(secret, cluster.namespace, name, key);
   if (typeof password !== "string") throw new Error(password.message);
   const encoded = Buffer.from(password).toString("base64");
-  return { secret: name, cleaned: encoded === secret?.data?.["password"] ? undefined : encoded };
+  return { secret: { name, key }, cleaned: encoded === secret?.data?.[key] ? undefined : encoded };
 }
 
 const ownedBy = ({ apiVersion = "v1", kind = "Pod", metadata: { name, uid = "" } }: Pod | Cluster["object"]) => [
   { apiVersion, kind, name, uid },
 ];
 
-function clientPod(cluster: Cluster, member: Pod, name: string, certified: Certified, login?: [string, string]): Pod {
+function clientPod(
+  cluster: Cluster,
+  member: Pod,
+  name: string,
+  certified?: Certified,
+  login?: { user: string; secret: { name: string; key: string } },
+): Pod {
   const { containers, ...memberSpec } = member.spec ?? { containers: [] };
   const { image, securityContext } = containers.find((container) => container.name === "etcd") ?? {};
   const certificates = certificateVolumes({ operator: certified, complete: true });
   const credentials = login && [
-    { name: "PASSWORD", valueFrom: { secretKeyRef: { name: login[1], key: "password" } } },
-    { name: "ETCDCTL_USER", value: `${login[0]}:$(PASSWORD)` },
+    { name: "PASSWORD", valueFrom: { secretKeyRef: login.secret } },
+    { name: "ETCDCTL_USER", value: `${login.user}:$(PASSWORD)` },
   ];
   return {
     metadata: {
@@ -122,16 +128,12 @@ export async function withClientPod<T>(
   const { namespace } = cluster;
   const known = tlsSecrets(cluster.name, cluster.spec.TLS);
   // With TLS.auto, prefer the client certificate, so that only the operator uses the root user's.
-  const certified = await readCertified(
-    client,
-    namespace,
-    tlsSecret ?? known.client ?? known.operator ?? "",
-    "etcd-client",
-  );
+  const certificate = tlsSecret ?? known.client ?? known.operator;
+  const certified = certificate ? await readCertified(client, namespace, certificate, "etcd-client") : undefined;
   const password = user === undefined ? undefined : await readPassword(session, cluster, user);
   const name = `${cluster.name}-ctl-${crypto.randomUUID().slice(0, 6)}`;
-  const login: [string, string] | undefined =
-    user && password ? [user, password.cleaned ? name : password.secret] : undefined;
+  const login =
+    user && password ? { user, secret: password.cleaned ? { name, key: "password" } : password.secret } : undefined;
 
   const interrupt = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])

@@ -31,11 +31,12 @@ const hasFlag = (args: string[], flag: string) => args.some((word) => word === f
  * Our flags come first, so that the user's override them. etcdctl merges repeated `--endpoints`, so ours is left out if
  * the user gives any.
  */
-export function etcdctlCommand(endpoint: string, secure: boolean, args: string[]): string[] {
+export function etcdctlCommand(endpoint: string, secure: boolean, args: string[], logsIn = false): string[] {
   const endpoints = hasFlag(args, "--endpoints") ? [] : [`--endpoints=${endpoint}`];
+  const tls = secure ? etcdctlCertificateFlags : [];
   // etcdctl's 2 s to connect include the login, and a busy member takes longer to check a password.
-  const tls = secure ? [...etcdctlCertificateFlags, "--dial-timeout=20s"] : [];
-  return ["/usr/local/bin/etcdctl", ...endpoints, ...tls, ...args];
+  const patience = secure || logsIn ? ["--dial-timeout=20s"] : [];
+  return ["/usr/local/bin/etcdctl", ...endpoints, ...tls, ...patience, ...args];
 }
 
 /** Runs `kubectl exec`, which handles the terminal and passes the exit code on. */
@@ -60,11 +61,9 @@ async function ctl(name: string | undefined, flags: Login & { member?: string },
   if (flags.user && !auth) throw new Error(`--user needs spec.auth, and "${cluster.name}" has none`);
   if (flags.tlsSecret && !secure) throw new Error(`--tls-secret needs client TLS, and "${cluster.name}" has none`);
   const member = chooseMember(cluster, await memberPods(session, cluster), flags.member);
-  const endpoint = secure ? clientURL(cluster, member.metadata.name) : `http://localhost:${ports.client}`;
-  const etcdctl = etcdctlCommand(endpoint, secure, [
-    ...(session.output ? [`--write-out=${session.output}`] : []),
-    ...args,
-  ]);
+  const endpoint = secure || auth ? clientURL(cluster, member.metadata.name) : `http://localhost:${ports.client}`;
+  const format = session.output ? [`--write-out=${session.output}`] : [];
+  const etcdctl = etcdctlCommand(endpoint, secure, [...format, ...args], auth);
 
   const { env = [], volumeMounts = [] } = member.spec?.containers.find((container) => container.name === "etcd") ?? {};
   const hasCertificate = !secure || volumeMounts.some(({ name }) => name === mountOf("operator").name);

@@ -5,6 +5,7 @@ import { isForbidden, messageOf } from "../../framework/index.ts";
 import { backupCommand } from "./backup.ts";
 import { ctlCommand } from "./ctl.ts";
 import { doctorCommand } from "./doctor.ts";
+import { importCommand } from "./import/command.ts";
 import { replaceCommand, restartCommand } from "./members.ts";
 import { note } from "./output.ts";
 import { recoverCommand } from "./recover.ts";
@@ -41,6 +42,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     restartCommand(),
     replaceCommand(),
     recoverCommand(),
+    importCommand(),
   ];
   for (const command of commands) program.addCommand(command.configureHelp({ showGlobalOptions: true }));
   return program;

@@ -23,6 +23,7 @@ import type { Pass } from "./model/state.ts";
 import { eventTypes, type Step } from "./model/steps.ts";
 import type { AuthCache } from "./observe/auth.ts";
 import { clusterOf, watchObjects } from "./observe/caches.ts";
+import type { LoginCache } from "./observe/login.ts";
 import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
 import { pollIntervals } from "./poll-interval.ts";
@@ -32,6 +33,8 @@ import { hashCheckOf } from "./rules/maintenance/hash-check.ts";
 interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
   readsNodes: boolean;
+  /** Whether a cluster-wide operator may import from an etcd outside the cluster's namespace. */
+  allowForeignEndpoints: boolean;
 }
 
 export function clusterController(operator: Operator, options: ClusterControllerOptions): Controller {
@@ -46,6 +49,7 @@ export function clusterController(operator: Operator, options: ClusterController
     warn: (ref, message) => operator.log.warn({ cluster: keyOf(ref) }, message),
   });
   const authCache: AuthCache = new WeakMap();
+  const logins: LoginCache = new Map();
   const polling = pollIntervals();
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
@@ -75,6 +79,8 @@ export function clusterController(operator: Operator, options: ClusterController
       maintenanceJobs: maintenanceJobsFor(signal),
       authCache,
       reportedStopped,
+      logins,
+      confinesEndpoints: scope.clusterWide && !options.allowForeignEndpoints,
       operatorImage,
       images: options.images,
       tenantLimits: options.tenantLimits,
@@ -118,6 +124,7 @@ export function clusterController(operator: Operator, options: ClusterController
       },
       release(ref, signal) {
         known.release(ref);
+        logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);

@@ -5,7 +5,7 @@ import { messageOf } from "../../framework/index.ts";
 import { clusters, type EtcdCluster, specOf } from "../shared/kinds.ts";
 import type { Clients } from "./execute/clients.ts";
 import { execute } from "./execute/execute.ts";
-import { mayAnswer } from "./model/members.ts";
+import { isImporting, mayAnswer } from "./model/members.ts";
 import type { Objects } from "./model/observation.ts";
 import type { ClusterState, Pass } from "./model/state.ts";
 import { type Decision, soon, type Step, blocked } from "./model/steps.ts";
@@ -111,7 +111,7 @@ async function carryOut(context: Context, state: ClusterState, planned: Decision
 
 export async function reconcile(context: Context, objects: Objects, uncached = false): Promise<Pass> {
   const { cluster } = objects;
-  if (cluster.metadata.deletionTimestamp) return {};
+  if (cluster.metadata.deletionTimestamp && !isImporting(objects)) return {};
   const spec = specOf(cluster);
   if (!spec.ok) return reportInvalid(context, cluster, spec.problem);
 

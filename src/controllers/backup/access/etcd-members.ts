@@ -3,13 +3,16 @@ import { isIP } from "node:net";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { connect, type Endpoint } from "../../../etcd/connection.ts";
 import { currentRevision } from "../../../etcd/history.ts";
+import { Login } from "../../../etcd/login.ts";
 import { describe, type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
 import type { KubeClient } from "../../../framework/index.ts";
+import { secrets } from "../../../runtime/kube/resources.ts";
 import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
 import { readClientCredentials } from "../../shared/certificates.ts";
 import { clusters } from "../../shared/kinds.ts";
+import { passwordIn } from "../../shared/passwords.ts";
 import { type Scope, watchedNamespace } from "../../shared/scope.ts";
-import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../model/addresses.ts";
+import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../../shared/etcd-addresses.ts";
 import type { Source } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
 
@@ -65,14 +68,23 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
   return ofLineage([origin, ...others], lineage, name);
 }
 
+async function readLogin(client: KubeClient, namespace: string, name: string, key?: string): Promise<Login> {
+  const secret = await client.get(secrets, { namespace, name });
+  const password = passwordIn(secret, namespace, name, key);
+  if (typeof password !== "string") throw new BackupError(password.reason, password.message);
+  const user = passwordIn(secret, namespace, name, "username");
+  return new Login(typeof user === "string" ? user : "root", [password]);
+}
+
 async function fromAddresses(
   { client, scope, allowForeignEndpoints }: EtcdAccess,
   namespace: string,
-  { addresses, tlsSecret }: { addresses: Address[]; tlsSecret?: string },
+  { addresses, tlsSecret, credentials: password }: Extract<Source, { addresses: Address[] }>,
   signal: AbortSignal,
 ): Promise<Origins> {
   const confined = scope.clusterWide && !allowForeignEndpoints;
   const credentials = tlsSecret ? await readClientCredentials(client, namespace, tlsSecret) : undefined;
+  const login = password && (await readLogin(client, namespace, password.secret, password.key));
   const endpoints: Endpoint[] = [];
   for (const { host, port } of addresses) {
     const dialled = confined ? await confinedHost(client, namespace, host) : qualifiedHost(host, namespace);
@@ -81,6 +93,7 @@ async function fromAddresses(
     endpoints.push({
       address: hostAndPort({ host: dialled, port }),
       tls: credentials && { ...credentials, serverName },
+      login,
     });
   }
 

@@ -4,11 +4,12 @@ import { milliseconds } from "../../../api/duration.ts";
 import { parseSpec } from "../../../api/kind.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
 import { type Destination, destinationOf } from "../../shared/storage/index.ts";
-import { type Address, parseAddress } from "./addresses.ts";
+import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";
 import { type Fault, faultOf } from "./error.ts";
 import { parseSchedule, type Schedule } from "./schedule.ts";
 
-export type Source = { cluster: string } | { addresses: Address[]; tlsSecret?: string };
+export type Source =
+  { cluster: string } | { addresses: Address[]; tlsSecret?: string; credentials?: { secret: string; key?: string } };
 
 export interface BackupConfig {
   source: Source;
@@ -46,6 +47,7 @@ export function parseConfig(stored: unknown): ParsedConfig {
 function configOf(spec: BackupSpec): BackupConfig {
   const { backupPolicy: policy = {}, etcdCluster, etcdEndpoints = [] } = spec;
   const tlsSecret = spec.clientTLSSecret || undefined;
+  const credentials = spec.credentialsSecret ? { secret: spec.credentialsSecret, key: spec.passwordKey } : undefined;
   const schedule = parseSchedule(policy) ?? (spec.continuous && hourly);
   const maxBackups = positive(policy.maxBackups) ?? positive(policy.maxBackup);
   const maxAge = positive(policy.maxAge ? milliseconds(policy.maxAge) : undefined);
@@ -53,7 +55,11 @@ function configOf(spec: BackupSpec): BackupConfig {
     destination: destinationOf(spec.storageType, spec),
     source: etcdCluster
       ? { cluster: etcdCluster.name }
-      : { addresses: etcdEndpoints.map((text) => parseAddress(text, Boolean(tlsSecret))), tlsSecret },
+      : {
+          addresses: etcdEndpoints.map((text) => parseAddress("spec.etcdEndpoints", text, Boolean(tlsSecret))),
+          tlsSecret,
+          credentials,
+        },
     schedule,
     retention: schedule && (maxBackups || maxAge) ? { maxBackups, maxAge } : undefined,
     timeout: Math.min((positive(policy.timeoutInSecond) ?? 60) * 1000, longestTimer),

@@ -1,16 +1,16 @@
 /** Turns any error of a backup into a reason and a message for its status. */
-import { explained, type Explanation } from "../../../api/reasons.ts";
+import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
 import { CertificateError } from "../../shared/certificates.ts";
+import { AddressError } from "../../shared/etcd-addresses.ts";
 import { StorageError } from "../../shared/storage/index.ts";
 
 export type Fault = Explanation;
 
 /** A fault that does not come from the object store. */
 export class BackupError extends Error {
-  readonly reason:
-    "InvalidSpec" | "ForeignEndpoint" | "ClusterNotReady" | "MixedClusters" | "EtcdUnreachable" | "TimedOut";
+  readonly reason: Reason;
 
   constructor(reason: BackupError["reason"], message: string) {
     super(message);
@@ -19,7 +19,11 @@ export class BackupError extends Error {
 }
 
 export function faultOf(error: unknown): Fault {
-  const known = error instanceof BackupError || error instanceof StorageError || error instanceof CertificateError;
+  const known =
+    error instanceof BackupError ||
+    error instanceof StorageError ||
+    error instanceof CertificateError ||
+    error instanceof AddressError;
   const [reason, message] = [known ? error.reason : ("Failed" as const), messageOf(error)];
   const isRefusedLogin = (reason === "EtcdUnreachable" || reason === "Failed") && isDenial(message);
   return isRefusedLogin

@@ -1,5 +1,7 @@
 /** Mounts the TLS Secrets under the CoreOS operator's paths and file names, whichever shape they have. */
+import type { ClusterSpec } from "../../../api/cluster.ts";
 import { classicKeys } from "../../shared/certificates.ts";
+import { hasClientCertAuth } from "../model/addresses.ts";
 import { annotationKeys } from "../model/annotations.ts";
 import { idOf } from "../model/certificate-authorities.ts";
 import { releaseFor } from "../model/members.ts";
@@ -59,11 +61,14 @@ export function certificateVariables({ tls, spec, target }: Pick<ClusterState, "
   return [{ name: `ETCD_${releaseFor(target) < 6 ? "EXPERIMENTAL_" : ""}${suffix}`, value: "true" }];
 }
 
-export function certificateFlags(use: "peer" | "server"): Record<string, string> {
+export function certificateFlags(use: "peer" | "server", spec: ClusterSpec): Record<string, string> {
   const prefix = use === "peer" ? "peer-" : "";
   return {
-    [`${prefix}client-cert-auth`]: "true",
-    [`${prefix}trusted-ca-file`]: pathOf(use, "ca"),
+    // A CA file alone would make etcd demand a certificate too.
+    ...((use === "peer" || hasClientCertAuth(spec)) && {
+      [`${prefix}client-cert-auth`]: "true",
+      [`${prefix}trusted-ca-file`]: pathOf(use, "ca"),
+    }),
     [`${prefix}cert-file`]: pathOf(use, "cert"),
     [`${prefix}key-file`]: pathOf(use, "key"),
   };

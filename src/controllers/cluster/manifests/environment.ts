@@ -11,7 +11,7 @@ import { invalidVariables, isReadBy, nameIn, wouldLeak } from "../../../etcd/var
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { hasClientTls, hasPeerTls, httpVariables, ports } from "../model/addresses.ts";
-import { releaseFor } from "../model/members.ts";
+import { isImporting, releaseFor } from "../model/members.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
@@ -25,8 +25,8 @@ const identity =
  */
 export function ignoredVariables(spec: ClusterSpec): string[] {
   const flags = {
-    ...(hasPeerTls(spec) && certificateFlags("peer")),
-    ...(hasClientTls(spec) && certificateFlags("server")),
+    ...(hasPeerTls(spec) && certificateFlags("peer", spec)),
+    ...(hasClientTls(spec) && certificateFlags("server", spec)),
   };
   const taken = Object.keys(flags).map(variableFor);
   const breaksProbe = (name: string) =>
@@ -118,9 +118,15 @@ const modeVariable = "ETCD_AUTO_COMPACTION_MODE";
 /**
  * If `etcdEnv` sets either variable, neither is added: with the user's mode, "1" for one hour could mean one revision.
  */
-export function compactionVariables({ spec, record, target }: Pick<ClusterState, "spec" | "record" | "target">) {
+export function compactionVariables(state: Pick<ClusterState, "cluster" | "spec" | "record" | "target">) {
+  const { spec, record, target } = state;
   const { retention, enabled = retention !== undefined || record.compacts } = spec.maintenance?.compaction ?? {};
-  if (!enabled || spec.pod?.etcdEnv?.some(({ name }) => [retentionVariable, modeVariable].includes(name))) return [];
+  if (
+    !enabled ||
+    isImporting(state) ||
+    spec.pod?.etcdEnv?.some(({ name }) => [retentionVariable, modeVariable].includes(name))
+  )
+    return [];
   const seconds = Math.ceil(milliseconds(retention ?? maintenanceDefaults.retention) / 1000);
   // A bare number is hours in every release, so it outlasts an upgrade that changes only the image.
   const inHours = seconds % 3600 === 0 || !supports(target.version, "retentionUnits");

@@ -25,6 +25,7 @@ import { placementOf } from "./placement.ts";
 import { securityOf } from "./security.ts";
 import { sizingVariables } from "./sizing.ts";
 import { templateHash } from "./template-hash.ts";
+import { tokenSettings } from "./tokens.ts";
 
 export const etcdProgram = "/usr/local/bin/etcd";
 export const dataMount = { name: "etcd-data", mountPath: "/var/etcd" };
@@ -42,8 +43,8 @@ function flagsOf(state: ClusterState, member: string, start: Start): string[] {
     "initial-cluster": "$(INITIAL_CLUSTER)",
     "initial-cluster-state": start === "found" ? "$(INITIAL_CLUSTER_STATE)" : "existing",
     ...(record.founding && { "initial-cluster-token": record.founding.token }),
-    ...(tls.peer && certificateFlags("peer")),
-    ...(tls.server && certificateFlags("server")),
+    ...(tls.peer && certificateFlags("peer", state.spec)),
+    ...(tls.server && certificateFlags("server", state.spec)),
   };
   return Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
 }
@@ -75,6 +76,7 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
   const probe = readinessProbe(state);
   const certificates = certificateVolumes(tls, !wantsAuth(spec) || "exec" in probe);
   const { labels, annotations } = userMetadata(state, name);
+  const tokens = tokenSettings(state);
   // Without learners a joiner votes at once, so it must prove that its image runs before it is added.
   const checkImage = start === "join" && !joinsAsLearner(state);
   return {
@@ -125,6 +127,7 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
             ...sizingVariables(state),
             ...environmentOf(state),
             ...certificateVariables(state),
+            ...tokens.env,
             { name: "INITIAL_CLUSTER", valueFrom: fromAnnotation("initialCluster") },
             { name: "INITIAL_CLUSTER_STATE", valueFrom: fromAnnotation("initialState") },
           ],
@@ -135,13 +138,14 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
           ],
           readinessProbe: probe,
           terminationMessagePolicy: "FallbackToLogsOnError",
-          volumeMounts: [dataMount, ...certificates.map(({ mount }) => mount)],
+          volumeMounts: [dataMount, ...certificates.map(({ mount }) => mount), ...tokens.mounts],
         },
       ],
       volumes: [
         { name: dataMount.name, ...(claim ? { persistentVolumeClaim: { claimName: name } } : { emptyDir: {} }) },
         gateVolume,
         ...certificates.map(({ volume }) => volume),
+        ...tokens.volumes,
       ],
     },
   };

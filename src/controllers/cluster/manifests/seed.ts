@@ -72,7 +72,8 @@ function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, versio
   return [
     ...restoreCommand(version, name, stagingDirectory),
     `--initial-cluster-token=${rebuild.id}/${name}`,
-    ...(supports(version, "bumpRevision") ? bump : []),
+    // A copy holds every revision that clients have seen, so its history is kept.
+    ...(supports(version, "bumpRevision") && !rebuild.copiedRevision ? bump : []),
     // The image may have no shell with which to skip a finished restore, so the command prints its help instead.
     "--help=$(RESTORED)",
   ];

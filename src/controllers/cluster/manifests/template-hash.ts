@@ -6,8 +6,10 @@ import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { annotationOf } from "../model/annotations.ts";
+import { isImporting } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import { trustedBy } from "./certificates.ts";
+import { tokenKeyFingerprint } from "./tokens.ts";
 
 /** Sorts keys and drops empty values, so that neither key order nor a new optional field changes the hash. */
 function canonical(value: unknown): unknown {
@@ -26,7 +28,8 @@ export const fingerprint = (settings: object) =>
     .digest("hex")
     .slice(0, 16);
 
-export function templateHash({ cluster, spec, tls }: Pick<ClusterState, "cluster" | "spec" | "tls">, claim: boolean) {
+export function templateHash(state: Pick<ClusterState, "cluster" | "spec" | "tls" | "tokenKey">, claim: boolean) {
+  const { cluster, spec, tls } = state;
   const { labels: _labels, annotations: _annotations, persistentVolumeClaimSpec: _claim, ...pod } = spec.pod ?? {};
   const settings = {
     ...pod,
@@ -40,7 +43,9 @@ export function templateHash({ cluster, spec, tls }: Pick<ClusterState, "cluster
     trusts: trustedBy(tls),
     // With authentication on, the operator's certificate logs in as root and is no longer mounted.
     rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
-    compaction: spec.maintenance?.compaction,
+    withoutClientCertAuth: (tls.server && spec.TLS?.clientCertAuth === false) || undefined,
+    tokenKey: tokenKeyFingerprint(state),
+    compaction: isImporting(state) ? undefined : spec.maintenance?.compaction,
     quota: spec.quota && bytesOf(spec.quota),
     restart: annotationOf(cluster, "restart"),
   };

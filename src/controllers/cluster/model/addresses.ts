@@ -16,6 +16,12 @@ export const clientServiceName = (cluster: string) => `${cluster}-client`;
 export const hasPeerTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.member?.peerSecret);
 export const hasClientTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.operatorSecret);
 
+export const hasClientCertAuth = (spec: ClusterSpec) => hasClientTls(spec) && spec.TLS?.clientCertAuth !== false;
+
+/** Asks the Pod and not the spec, because the two differ during a rollout. */
+export const checksClientCertificates = (pod: Pod) =>
+  etcdSpecOf(pod)?.command?.join(" ").includes("--client-cert-auth=true") ?? false;
+
 export const schemeOf = (secure: boolean) => (secure ? "https" : "http");
 
 export const memberHost = ({ name, namespace, spec }: Named, member: string) =>
@@ -30,6 +36,16 @@ export const clientURL = (cluster: Named, member: string) =>
 /** etcd learns a member's name only when it first starts, but its peer URL begins with that name. */
 export const nameOfListed = (listed: { name: string; peerURL: string }) =>
   listed.name || (/\/\/([a-z][^.:/]*)/.exec(listed.peerURL)?.[1] ?? listed.peerURL);
+
+/** Whether the operator named this member. A source's StatefulSet may share the cluster's name. */
+export function isOwnMember({ name, namespace }: Named, listed: { name: string; peerURL: string }): boolean {
+  const pattern = new RegExp(`^https?://${name}-[a-z0-9]{10}\\.${name}\\.${namespace}\\.svc[.:]`);
+  return pattern.test(listed.peerURL);
+}
+
+export const gatewayName = (cluster: string) => `${cluster}-gateway`;
+
+export const tokenKeyName = (cluster: string) => `${cluster}-token-key`;
 
 export const podAddress = (ip: string, port = ports.client) => `${ip.includes(":") ? `[${ip}]` : ip}:${port}`;
 

@@ -21,5 +21,20 @@ export function readLedger(secret: Secret | undefined): Ledger {
   }
 }
 
+/**
+ * Where the operator logs in by password, it needs the old one to set a new one, and an older one to open a backup. So
+ * the ledger holds root's last few passwords, newest first.
+ */
+export const rootPasswordsEntry = "root-passwords";
+
+export const rootPasswordsIn = (ledger: Ledger) =>
+  ledger[rootPasswordsEntry]?.split(",").map((password) => Buffer.from(password, "base64").toString()) ?? [];
+
+export const withRootPassword = (ledger: Ledger, password: string) =>
+  [...new Set([password, ...rootPasswordsIn(ledger)])]
+    .slice(0, 3)
+    .map((each) => Buffer.from(each).toString("base64"))
+    .join(",");
+
 export const namesIn = (ledger: Ledger, kind: "user" | "role") =>
   Object.keys(ledger).flatMap((entry) => (entry.startsWith(`${kind}/`) ? entry.slice(kind.length + 1) : []));

@@ -1,10 +1,12 @@
 /** Helpers about members that both the observing code and the rules use. */
+import { importFinalizer } from "../../../api/import.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { type Alarm, isDenial } from "../../../etcd/admin.ts";
 import { minorOf } from "../../../etcd/versions.ts";
+import { hasClientCertAuth } from "./addresses.ts";
 import { annotationOf } from "./annotations.ts";
-import type { MemberPod, Observation } from "./observation.ts";
+import type { MemberPod, Objects, Observation, ObservedMember } from "./observation.ts";
 import { etcdSpecOf } from "./pod-status.ts";
 import type { ClusterState, Member, Target } from "./state.ts";
 
@@ -18,11 +20,19 @@ export const mayAnswer = ({ running, ending, gated, published, trouble }: Member
 export const anyoneServes = ({ members }: ClusterState) => members.some(({ pod }) => pod?.serving);
 
 export const memberDenyingAccess = ({ members, etcdReport }: Observation) =>
-  members.find(({ name }) => isDenial(etcdReport.failures.get(name)));
+  members.find(({ name, answer }) => answer?.denied || isDenial(etcdReport.failures.get(name)));
 
-/** The etcd user that the operator's certificate logs in as. If it has several common names, etcd uses the last. */
-export const operatorUser = ({ tls }: Observation) =>
-  [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1);
+/** The etcd user that the operator acts as. If its certificate has several common names, etcd uses the last. */
+export const operatorUser = ({ spec, tls }: Observation) =>
+  hasClientCertAuth(spec) ? [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1) : "root";
+
+/** Whether the cluster shares its etcd cluster with a source. The finalizer says so even if the status is lost. */
+export const isImporting = ({ cluster }: Pick<Objects, "cluster">) =>
+  cluster.metadata.finalizers?.includes(importFinalizer) ?? false;
+
+/** A learner cannot check a password, so where etcd's status needs a login, its refusal is the only sign of life. */
+export const responds = ({ etcdReport }: Observation, { name, answer }: ObservedMember) =>
+  answer !== undefined || (etcdReport.withoutLogin?.includes(name) ?? false);
 
 /** Returns undefined while no member with quorum reports the alarms. */
 export const alarmsOf = ({ quorum }: Observation, type: Alarm["type"]) =>

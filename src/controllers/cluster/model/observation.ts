@@ -5,6 +5,7 @@ import type { Explanation } from "../../../api/reasons.ts";
 import type { Alarm, ListedMember, MemberStatus } from "../../../etcd/admin.ts";
 import type { AuthState } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
+import { Login } from "../../../etcd/login.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import type { Claim, EndpointSlice, Pod, PodDisruptionBudget, Secret, Service } from "../../../framework/index.ts";
 import type { AssignedIDs } from "../../shared/assigned-ids.ts";
@@ -81,14 +82,44 @@ export interface MemberResponse extends MemberStatus {
    * The IDs of the peers that it is connected to. They are read only from a member that has returned at a new address.
    */
   peersMet?: string[];
+  /** etcd's authentication refused the read. */
+  denied?: boolean;
 }
 
 /** What etcd itself says. */
 export interface EtcdReport {
   answers: Map<string, MemberResponse>;
   failures: Map<string, string>;
+  /** The members that demand a login and cannot check one. */
+  withoutLogin?: string[];
   /** `confirmed` if it was read just after a linearizable read on the same member. */
   list?: { clusterID: string; members: ListedMember[]; confirmed: boolean };
+}
+
+/** A member of the etcd cluster, whether it is one of the operator's or one of an import's source. */
+export interface Peer {
+  name: string;
+  id?: string;
+  answer?: MemberResponse;
+  /** It has caught up with a quorum, and is not about to stop. */
+  healthy: boolean;
+  leader: boolean;
+}
+
+export interface SourceMember extends Peer {
+  listed: ListedMember;
+  /** The members whose peer URLs it has reached. It is read only while there is a learner. */
+  peersReached?: string[];
+}
+
+/** What the etcd in `spec.import` says. */
+export interface Source {
+  members: SourceMember[];
+  list?: EtcdReport["list"];
+  /** Why an endpoint could not be used. */
+  problem?: Explanation;
+  /** These are read only before the import begins. */
+  details?: { quota?: number; hasV2Keys: boolean; authentication: boolean; peerProblem?: string };
 }
 
 /** The raw readings, before they are matched to members. */
@@ -96,6 +127,11 @@ export interface Readings extends Objects, Named {
   stored: ClusterStatus;
   tls: Tls;
   etcdReport: EtcdReport;
+  /** Root's passwords, for members that do not know the operator by its certificate. */
+  login?: Login;
+  /** The Secret with the key that signs JWT tokens. */
+  tokenKey?: Secret;
+  source?: Source;
   now: number;
   /** A random value from which new names and tokens are derived. */
   entropy: string;
@@ -108,15 +144,11 @@ export interface Readings extends Objects, Named {
   assignedIDs?: AssignedIDs;
 }
 
-export interface ObservedMember extends RosterEntry {
+export interface ObservedMember extends RosterEntry, Peer {
   pod?: MemberPod;
   /** The member's PVC. It is also absent while the PVC is being deleted. */
   claim?: Claim;
   listed?: ListedMember;
-  answer?: MemberResponse;
-  /** It has caught up with a quorum, and is not about to stop. */
-  healthy: boolean;
-  leader: boolean;
 }
 
 export interface Observation extends Omit<Readings, "pods" | "claims" | "slices" | "budgets"> {
@@ -125,7 +157,9 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   members: ObservedMember[];
   voters: ObservedMember[];
   /** The member to send membership changes to. It is present only while a quorum has confirmed the member list. */
-  quorum?: ObservedMember;
+  quorum?: Peer;
+  /** The Pod that passes clients on to an import's source, while none of the cluster's own members may vote. */
+  gateway?: Pod;
   /** The cluster's Pods and PVCs that belong to no member in the roster. */
   unlisted: { pods: MemberPod[]; claims: Claim[] };
   /** All of the cluster's PVCs, including the retired ones. */

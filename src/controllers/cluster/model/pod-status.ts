@@ -1,5 +1,6 @@
 /** Interprets a Pod's status: whether etcd runs and, if it does not, why and what to change. */
 import { z } from "zod";
+import { reservedContainerNames } from "../../../api/pod-policy.ts";
 import { cureOf, explained, type Explanation } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { evidenceLabel, annotationOf } from "./annotations.ts";
@@ -55,6 +56,19 @@ function cannotStart(pod: Pod): Explanation | undefined {
     }
   }
   return undefined;
+}
+
+/** The operator's own init containers are explained by the rules that wait for them. */
+function otherContainerFails(pod: Pod): Explanation | undefined {
+  const failing = containersOf(pod).find(
+    ({ name, ready, restartCount, state, lastState }) =>
+      !reservedContainerNames.includes(name) &&
+      !ready &&
+      restartCount > 0 &&
+      (state?.terminated ?? lastState?.terminated),
+  );
+  if (!failing || (failing.state?.terminated?.exitCode === 0 && pod.status?.phase === "Pending")) return undefined;
+  return explained("ContainerFailing", `the container ${failing.name} of Pod ${pod.metadata.name} keeps exiting`);
 }
 
 function dnsTimedOut({ metadata, status }: Pod): Explanation | undefined {
@@ -145,7 +159,7 @@ export function rejection(pod: Pod): Explanation | undefined {
 }
 
 export const troubleOf = (pod: Pod, now: number) =>
-  unschedulable(pod) ?? cannotStart(pod) ?? dnsTimedOut(pod) ?? crashed(pod, now);
+  unschedulable(pod) ?? cannotStart(pod) ?? dnsTimedOut(pod) ?? crashed(pod, now) ?? otherContainerFails(pod);
 
 /**
  * Whether etcd keeps exiting with an error (code 1) or a panic (code 2) as soon as it starts, as it does on damaged

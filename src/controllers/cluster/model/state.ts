@@ -52,7 +52,7 @@ export interface ClusterState extends Observation {
   target: Target;
   members: Member[];
   voters: Member[];
-  quorum?: Member;
+
   access?: AuthPlan;
   blockers: Blockers;
 }

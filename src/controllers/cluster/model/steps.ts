@@ -10,7 +10,7 @@ import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework
 import type { CertificateAuthorities } from "./certificate-authorities.ts";
 import type { Leaf } from "./certificates.ts";
 import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
-import type { Member } from "./state.ts";
+import type { Peer } from "./observation.ts";
 
 /** A Secret that is to be written: the metadata that it should have, and the existing object if there is one. */
 export interface SecretTarget {
@@ -67,9 +67,9 @@ export type Action =
   | MembershipAction;
 
 export type MembershipAction = {
-  via: Member;
+  via: Peer;
   /** The members to ask next if `via` refuses. */
-  others?: Member[];
+  others?: Peer[];
 } & (
   | { kind: "addMember"; peerURL: string; role: "learner" | "voter" }
   | { kind: "promote" | "removeMember" | "moveLeader"; id: string }
@@ -96,6 +96,8 @@ export const eventTypes = {
   Recovered: "Normal",
   Restored: "Normal",
   "Rebuild Failed": "Warning",
+  Imported: "Normal",
+  BackOutFailed: "Warning",
 } as const;
 export type EventReason = keyof typeof eventTypes;
 

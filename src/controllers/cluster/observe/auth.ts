@@ -1,17 +1,18 @@
 /** Reads what is needed to reconcile `spec.auth`: the auth ledger, the passwords and etcd's users and roles. */
-import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
+import { rootPasswordKey, rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { readAuth } from "../../../etcd/auth.ts";
 import { stableMessage } from "../../../etcd/connection.ts";
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
+import { hasClientTls } from "../model/addresses.ts";
 import { isIssued } from "../model/annotations.ts";
 import { type Ledger, ledgerName, namesIn, readLedger } from "../model/auth-ledger.ts";
-import { memberDenyingAccess, operatorUser } from "../model/members.ts";
+import { isImporting, memberDenyingAccess, operatorUser } from "../model/members.ts";
 import type { AuthReading, Observation } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
-import { passwordIn } from "./passwords.ts";
+import { passwordIn } from "../../shared/passwords.ts";
 import { endpointOf } from "./tls.ts";
 
 /**
@@ -20,14 +21,18 @@ import { endpointOf } from "./tls.ts";
 export type AuthCache = WeakMap<EtcdCluster, { time: number; reading: AuthReading }>;
 
 async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observation) {
-  const root = { name: "root", passwordSecret: rootPasswordSecret(cluster, spec.auth) };
+  const root = {
+    name: "root",
+    passwordSecret: rootPasswordSecret(cluster, spec.auth),
+    passwordKey: rootPasswordKey(spec.auth),
+  };
   const holders = [root, ...((wantsAuth(spec) && spec.auth?.users) || [])];
   const names = [...new Set(holders.map(({ passwordSecret }) => passwordSecret))];
   const found = await Promise.all(names.map((name) => client.get(secrets, { namespace, name })));
   const passwords = new Map<string, string>();
   const problems: Explanation[] = [];
-  for (const { name, passwordSecret } of holders) {
-    const password = passwordIn(found[names.indexOf(passwordSecret)], namespace, passwordSecret);
+  for (const { name, passwordSecret, passwordKey } of holders) {
+    const password = passwordIn(found[names.indexOf(passwordSecret)], namespace, passwordSecret, passwordKey);
     if (typeof password === "string") passwords.set(name, password);
     else problems.push({ ...password, message: `user ${name}: ${password.message}` });
   }
@@ -53,7 +58,9 @@ export async function readAuthState(
   cache?: AuthCache,
 ): Promise<AuthReading | undefined> {
   const { cluster, name, namespace, spec, tls, stored, quorum, now } = observation;
-  if (!tls.operator || (stored.rebuild && stored.rebuild.phase !== "Opening")) return undefined;
+  const isReachable = hasClientTls(spec) ? tls.operator : (spec.auth ?? stored.passwordLogin);
+  if (!isReachable || isImporting(observation)) return undefined;
+  if (stored.rebuild && stored.rebuild.phase !== "Opening") return undefined;
   const last = cache?.get(cluster);
   if (last && now - last.time < readEvery) return last.reading;
 
@@ -62,7 +69,9 @@ export async function readAuthState(
   const mayHaveInherited = tls.auto && stored.rebuilds?.length;
   if (!spec.auth && !ledger["switch"] && !mayHaveInherited) return undefined;
   const denyingMember = memberDenyingAccess(observation)?.pod;
-  const at = quorum?.answer?.endpoint ?? (denyingMember && endpointOf(observation, tls, denyingMember.object));
+  const at =
+    quorum?.answer?.endpoint ??
+    (denyingMember && endpointOf(observation, tls, denyingMember.object, observation.login));
   if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
 
   const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };

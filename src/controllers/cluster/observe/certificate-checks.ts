@@ -3,7 +3,7 @@ import type { X509Certificate } from "node:crypto";
 import type { Explanation } from "../../../api/reasons.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Certified } from "../../shared/certificates.ts";
-import { clientServiceName, memberHost, type Named } from "../model/addresses.ts";
+import { clientServiceName, hasClientCertAuth, memberHost, type Named } from "../model/addresses.ts";
 import type { Certificates } from "../model/tls.ts";
 
 const purposes = { serverAuth: "1.3.6.1.5.5.7.3.1", clientAuth: "1.3.6.1.5.5.7.3.2" };
@@ -113,7 +113,7 @@ function clientProblem(cluster: Named, server: Certified, operator: Certified, n
     unreadable(server) ??
     (probedByEtcdctl ? unreadable(operator) : undefined) ??
     refusal(server, operator, "serverAuth", now) ??
-    refusal(operator, server, "clientAuth", now) ??
+    (hasClientCertAuth(spec) ? refusal(operator, server, "clientAuth", now) : undefined) ??
     (named ? undefined : misnamed(server, needs))
   );
 }
@@ -123,7 +123,8 @@ export function gatewayProblem({ spec }: Named, { server }: Certificates, now: n
   const isArranged = spec.pod?.etcdEnv?.some(({ name, value = "" }) =>
     name === "ETCD_ENABLE_GRPC_GATEWAY" ? /^(0|f|false)$/i.test(value) : name === "ETCD_CLIENT_CERT_FILE",
   );
-  const problem = server && !isArranged ? refusal(server, server, "clientAuth", now) : undefined;
+  const problem =
+    server && hasClientCertAuth(spec) && !isArranged ? refusal(server, server, "clientAuth", now) : undefined;
   if (problem?.reason !== "CertificateUsage" && problem?.reason !== "CertificateUntrusted") return undefined;
   return { ...problem, message: `etcd's JSON gateway refuses every request, because ${problem.message}` };
 }

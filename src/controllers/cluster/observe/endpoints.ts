@@ -1,4 +1,5 @@
 /** Where other controllers reach a cluster's members. */
+import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { clusterSpec } from "../../../api/cluster.ts";
 import { parseSpec } from "../../../api/kind.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
@@ -8,6 +9,7 @@ import { hasClientTls } from "../model/addresses.ts";
 import { annotationOf, selectorOf } from "../model/annotations.ts";
 import { isMemberPod } from "../model/ownership.ts";
 import { isRunning } from "../model/pod-status.ts";
+import { readLogin } from "./login.ts";
 import { endpointOf, readTls } from "./tls.ts";
 
 /** The running members by Pod IP, with the operator's credentials. */
@@ -22,5 +24,6 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
   const running = all.filter((pod) => isMemberPod(cluster, pod) && isRunning(pod));
   // Back up a member that is suspected of corruption only if there is no other.
   const sound = running.filter((pod) => !annotationOf(pod, "evidence"));
-  return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod));
+  const login = await readLogin(client, named, { stored: readClusterStatus(cluster.status), pods: running });
+  return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod, login));
 }

@@ -1,15 +1,17 @@
 /** Queries the status of every running member, and reads the member list from one of them. */
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
+import { LoginUnavailable } from "../../../etcd/login.ts";
 import { nameOfListed } from "../model/addresses.ts";
 import type { MemberResponse, MemberPod, EtcdReport } from "../model/observation.ts";
 
-async function ask(etcd: EtcdAdmin, endpoint: Endpoint, pod: MemberPod): Promise<MemberResponse> {
+export async function askMember(etcd: EtcdAdmin, endpoint: Endpoint, pod?: MemberPod): Promise<MemberResponse> {
   const status = await etcd.status(endpoint);
-  const quorate = !status.learner && status.leaderID !== undefined && (await etcd.hasQuorum(endpoint));
-  const returning = quorate && pod.start === "resume" && !pod.serving;
+  const read = !status.learner && status.leaderID !== undefined ? await etcd.read(endpoint) : "failed";
+  const quorate = read !== "failed";
+  const returning = quorate && pod?.start === "resume" && !pod.serving;
   const peersMet = returning ? await etcd.peersMet(endpoint).catch(() => undefined) : undefined;
-  return { ...status, endpoint, quorate, peersMet };
+  return { ...status, endpoint, quorate, peersMet, denied: read === "denied" };
 }
 
 export async function queryMembers(
@@ -22,10 +24,11 @@ export async function queryMembers(
   const fail = (name: string, error: unknown) => {
     etcdReport.answers.delete(name);
     etcdReport.failures.set(name, stableMessage(error));
+    if (error instanceof LoginUnavailable) etcdReport.withoutLogin = [...(etcdReport.withoutLogin ?? []), name];
   };
   const asked = pods.map(async (pod) => {
     try {
-      etcdReport.answers.set(pod.name, await ask(etcd, endpointOf(pod), pod));
+      etcdReport.answers.set(pod.name, await askMember(etcd, endpointOf(pod), pod));
     } catch (error) {
       fail(pod.name, error);
     }

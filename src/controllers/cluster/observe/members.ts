@@ -1,7 +1,8 @@
 /** Matches Pods, PVCs and etcd's responses to the members. It does no I/O. */
 import type { Claim } from "../../../framework/index.ts";
-import { nameOfListed } from "../model/addresses.ts";
+import { gatewayName, nameOfListed } from "../model/addresses.ts";
 import { annotationOf } from "../model/annotations.ts";
+import { isImporting } from "../model/members.ts";
 import type { Readings, Objects, Observation, ObservedMember } from "../model/observation.ts";
 import { belongsTo, isMemberClaim, isMemberPod, isPredecessor } from "../model/ownership.ts";
 import { identify } from "./identity.ts";
@@ -48,7 +49,8 @@ export function matchMembers(readings: Readings): Observation {
       leader: Boolean(answer?.quorate && answer.id === answer.leaderID),
     };
   });
-  const healthy = etcdReport.list?.confirmed ? members.filter((member) => member.healthy) : [];
+  const peers = [...members, ...(isImporting(readings) ? (readings.source?.members ?? []) : [])];
+  const healthy = etcdReport.list?.confirmed ? peers.filter((peer) => peer.healthy) : [];
   const unlisted = (holder: string) => !members.some((member) => member.name === holder);
   return {
     ...rest,
@@ -67,6 +69,7 @@ export function matchMembers(readings: Readings): Observation {
       .map(({ metadata }) => metadata.name),
     predecessorPods: pods.filter((pod) => isPredecessor(cluster, pod)),
     reportedStopped: [],
+    gateway: pods.find((pod) => pod.metadata.name === gatewayName(name) && belongsTo(cluster, pod)),
     services: readings.services.filter((service) => belongsTo(cluster, service)),
     budget: budgets.find((budget) => budget.metadata.name === name && belongsTo(cluster, budget)),
   };

@@ -3,27 +3,26 @@ import { randomUUID } from "node:crypto";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
-import type { EtcdAdmin } from "../../../etcd/admin.ts";
-import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
+import { secrets } from "../../../runtime/kube/resources.ts";
 import type { ReadAssignedIDs } from "../../shared/assigned-ids.ts";
 import type { TenantLimits } from "../../shared/tenant-limits.ts";
-import { hasClientTls } from "../model/addresses.ts";
+import { hasClientTls, tokenKeyName } from "../model/addresses.ts";
 import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
-import { mayAnswer } from "../model/members.ts";
+import { isImporting, mayAnswer } from "../model/members.ts";
 import type { Objects, Observation } from "../model/observation.ts";
 import { type AuthCache, readAuthState } from "./auth.ts";
 import { scrapeSizes } from "./database-size.ts";
 import { queryMembers } from "./etcd.ts";
+import { type LoginCache, readLogin } from "./login.ts";
 import { identityOf, matchMembers, ownOf } from "./members.ts";
 import { readNetworkPolicy } from "./network-policy.ts";
 import { readSeed } from "./seed.ts";
+import { readSource, type SourceAccess } from "./source.ts";
 import { endpointOf, readTls } from "./tls.ts";
 import { hasV2Keys } from "./v2-keys.ts";
 
-export interface ObserveContext {
-  client: KubeClient;
-  etcd: EtcdAdmin;
+export interface ObserveContext extends SourceAccess {
   now: () => number;
   random?: () => string;
   images?: ImageDefaults;
@@ -32,6 +31,7 @@ export interface ObserveContext {
   assignedIDs?: ReadAssignedIDs;
   /** The remaining fields hold in-memory state, which is empty after the operator restarts. */
   authCache?: AuthCache;
+  logins?: LoginCache;
   maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
   transfers?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
   reportedStopped?: (namespace: string, member: string) => boolean;
@@ -52,9 +52,19 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const own = ownOf(objects, now);
   const { clusterID } = identityOf({ cluster, stored }, own);
   const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
-  const etcdReport = await queryMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object), clusterID);
+  const [login, tokenKey] = await Promise.all([
+    readLogin(client, named, { stored, pods: own.pods.map(({ object }) => object) }, context.logins),
+    spec.auth && client.get(secrets, { namespace: named.namespace, name: tokenKeyName(named.name) }),
+  ]);
+  const ownReport = await queryMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object, login), clusterID);
+
+  const importing = isImporting(objects);
+  const hasSource = importing || (spec.import && !clusterID && own.pods.length + own.claims.length === 0);
+  const known = { ...named, stored, tls, login, etcdReport: ownReport };
+  const source = hasSource ? await readSource(context, known, importing) : undefined;
+  const etcdReport = importing ? { ...ownReport, list: source?.list ?? ownReport.list } : ownReport;
   const settings = { images, operatorImage, tenantLimits, assignedIDs, entropy: random(), secretEntropy: random() };
-  const observation = matchMembers({ ...objects, ...named, ...settings, stored, tls, etcdReport, now });
+  const observation = matchMembers({ ...objects, ...known, ...settings, etcdReport, tokenKey, source, now });
 
   const [v2Keys, scraped, access, networkPolicy, seed] = await Promise.all([
     hasV2Keys(etcd, observation),

@@ -3,8 +3,9 @@ import type { ClusterRecord, RosterEntry } from "../../../api/cluster-status.ts"
 import { timestamp } from "../../../api/kind.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import type { Claim, KubeObject } from "../../../framework/index.ts";
-import { nameOfListed } from "../model/addresses.ts";
+import { isOwnMember, nameOfListed } from "../model/addresses.ts";
 import { annotationOf } from "../model/annotations.ts";
+import { isImporting } from "../model/members.ts";
 import type { Readings, Identity, MemberPod } from "../model/observation.ts";
 
 export interface Own {
@@ -65,17 +66,18 @@ function interruptedBootstrap(holders: KubeObject[]): ClusterRecord | undefined 
   return { founding: { token, version, started: true }, roster: names.map((name) => ({ name, role: "voter" })) };
 }
 
-function withLatestDetails(
-  entry: RosterEntry,
-  { etcdReport, now, spec }: Readings,
-  own: Own,
-  clusterID?: string,
-): RosterEntry {
+function withLatestDetails(entry: RosterEntry, readings: Readings, own: Own, clusterID?: string): RosterEntry {
+  const { etcdReport, now, spec } = readings;
   const pod = own.pods.find(({ name }) => name === entry.name);
   const reply = etcdReport.answers.get(entry.name);
   const answer = reply?.clusterID === clusterID ? reply : undefined;
   // A Ready Pod that only the operator cannot reach is not down.
-  const up = answer ? answer.quorate : pod?.ready;
+  const isParked =
+    isImporting(readings) &&
+    entry.role === "learner" &&
+    (answer?.leaderID ?? etcdReport.withoutLogin?.includes(entry.name));
+  // An import's learner may wait for the cutover for any length of time.
+  const up = isParked || (answer ? answer.quorate : pod?.ready);
   const timed = etcdReport.list?.confirmed && entry.role !== "joiner" && !spec.paused && !spec.hibernated;
   return {
     ...entry,
@@ -92,19 +94,18 @@ export function currentRecord(readings: Readings, own: Own, { problem, ...identi
   if (problem) return {};
   const holders = [...own.claims, ...own.pods.map(({ object }) => object)];
   const known = stored.roster ?? [];
+  // The roster never holds a source's members, which the rules would take for members that have lost their Pods.
+  const listed = etcdReport.list?.members.filter((member) => !isImporting(readings) || isOwnMember(readings, member));
   let record: ClusterRecord = { ...identity, founding: stored.founding, roster: known };
 
   if (etcdReport.list?.confirmed) {
-    const { clusterID, members } = etcdReport.list;
+    const { clusterID } = etcdReport.list;
     const lineage = identity.lineage ?? clusterID;
-    record = { ...identity, clusterID, lineage, roster: fromEtcd(members, known), rosterConfirmed: true };
+    record = { ...identity, clusterID, lineage, roster: fromEtcd(listed ?? [], known), rosterConfirmed: true };
   } else if (stored.rosterConfirmed) {
-    record = { ...record, roster: withStartedJoiners(known, etcdReport.list?.members), rosterConfirmed: true };
+    record = { ...record, roster: withStartedJoiners(known, listed), rosterConfirmed: true };
   } else if (identity.clusterID || identity.adopted) {
-    record.roster = withUnconfirmedMembers(
-      fromPodsAndClaims(holders, known, identity.clusterID),
-      etcdReport.list?.members,
-    );
+    record.roster = withUnconfirmedMembers(fromPodsAndClaims(holders, known, identity.clusterID), listed);
   } else if (!stored.founding) {
     record = { ...record, ...interruptedBootstrap(holders) };
   }

@@ -36,5 +36,10 @@ export async function readSeed(
     client.get(secrets, { namespace, name: keyName(name) }),
   ]);
   const unverified = phase === "Seeding" && pod && isRunning(pod);
-  return { pod, claim, key, ...(unverified && (await ask(etcd, endpointOf(observation, tls, pod)))) };
+  return {
+    pod,
+    claim,
+    key,
+    ...(unverified && (await ask(etcd, endpointOf(observation, tls, pod, observation.login)))),
+  };
 }

@@ -3,9 +3,10 @@ import type { X509Certificate } from "node:crypto";
 import type { Explanation } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
+import { Login } from "../../../etcd/login.ts";
 import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
 import { CertificateError, certifiedBy, missingSecret } from "../../shared/certificates.ts";
-import { hasGrpcOnlyClientPort, type Named, podAddress, ports } from "../model/addresses.ts";
+import { checksClientCertificates, hasGrpcOnlyClientPort, type Named, podAddress, ports } from "../model/addresses.ts";
 import { isIssued } from "../model/annotations.ts";
 import { readAuthorities } from "../model/certificate-authorities.ts";
 import { type Use, uses } from "../model/certificates.ts";
@@ -72,10 +73,15 @@ export function certificateDates(tls: Tls) {
 }
 
 /** Members are dialled by address, so that the operator never depends on DNS. */
-export function endpointOf(cluster: Named, { server, operator }: Tls, pod: Pod): Endpoint {
+export function endpointOf(cluster: Named, { server, operator }: Tls, pod: Pod, login?: Login): Endpoint {
   const names = serverNames(cluster, pod.metadata.name);
   const serverName = names.find((host) => server && carries(server, host)) ?? names[0];
   const ip = pod.status?.podIP ?? "";
   const metricsAddress = hasGrpcOnlyClientPort(pod) ? podAddress(ip, ports.metrics) : undefined;
-  return { address: podAddress(ip), metricsAddress, tls: operator && { ...operator.credentials, serverName } };
+  return {
+    address: podAddress(ip),
+    metricsAddress,
+    tls: operator && { ...operator.credentials, serverName },
+    login: checksClientCertificates(pod) ? undefined : login,
+  };
 }

@@ -3,6 +3,7 @@ import { type Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
 import { ports } from "../model/addresses.ts";
 import { servingCondition } from "../model/annotations.ts";
+import { isImporting } from "../model/members.ts";
 import { etcdContainer } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { storedCondition } from "../model/stored-condition.ts";
@@ -10,6 +11,8 @@ import { type Decision, namesOf } from "../model/steps.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
 import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
+import { isGatewayReady } from "../rules/common/source.ts";
+import { oldMembersToStop } from "../rules/import/cutover.ts";
 import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { outcomeOf } from "../rules/rebuild/phase.ts";
@@ -66,6 +69,10 @@ function plannedOutage({ stored, voters, now }: ClusterState): Explanation | und
 export function outage(state: ClusterState): (Explanation & { certain: boolean }) | undefined {
   const { quorum, members, voters, etcdReport } = state;
   if (quorum) return undefined;
+  if (isImporting(state)) {
+    const why = state.source?.problem ?? { reason: "SourceUnhealthy", message: "the source has no quorum" };
+    return { ...why, certain: why.reason === "SourceUnhealthy" || voters.length > 0 };
+  }
   const planned = plannedOutage(state);
   if (planned) return { ...planned, certain: true };
   const needed = majorityOf(voters.length);
@@ -89,7 +96,7 @@ export function outage(state: ClusterState): (Explanation & { certain: boolean }
 
 function availability(state: ClusterState, fault: Explanation | undefined): Condition {
   const lost = outage(state);
-  if (!lost && state.voters.some(({ healthy, pod }) => healthy && pod?.inService)) {
+  if (!lost && (state.voters.some(({ healthy, pod }) => healthy && pod?.inService) || isGatewayReady(state))) {
     return condition("Available", true, { reason: "Cluster available" });
   }
   if (hibernates(state))
@@ -104,7 +111,10 @@ function degradation(state: ClusterState, fault: Explanation | undefined): Expla
   const { voters } = state;
   if (fault || hibernates(state)) return fault;
   const lost = outage(state);
-  if (lost) return lost.reason === "NoQuorum" || lost.reason === "Unreachable" ? lost : bootstrapFailure(state);
+  if (lost)
+    return lost.reason === "NoQuorum" || lost.reason === "Unreachable" || isImporting(state)
+      ? lost
+      : bootstrapFailure(state);
   const dataProblem = corruption(state) ?? noSpace(state);
   if (dataProblem) return dataProblem;
   // Quorum can outlast the first member that a restore stops, and that member is not a fault.
@@ -176,6 +186,17 @@ function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: ClusterState
     : [];
 }
 
+/** The step that an import is at or, afterwards, which old members to stop. */
+function importing(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition[] {
+  const toStop = oldMembersToStop(state);
+  if (!isImporting(state)) {
+    if (state.source) return [condition("Importing", true, fault ?? { reason: "Importing" })];
+    return state.spec.import && toStop ? [condition("Importing", false, { reason: "Imported", message: toStop })] : [];
+  }
+  const ready = decisions.find(({ reason }) => reason === "AwaitingCutover" || reason === "BackingOut");
+  return [condition("Importing", true, ready ?? fault ?? { reason: progressReason(state), message: toStop })];
+}
+
 export function conditionsOf(state: ClusterState, decisions: Decision[]): Condition[] {
   const fault = faultOf(state, decisions);
   const degraded = degradation(state, fault);
@@ -184,6 +205,7 @@ export function conditionsOf(state: ClusterState, decisions: Decision[]): Condit
     progress(state, decisions, fault),
     condition("Degraded", degraded !== undefined, degraded ?? { reason: "Healthy" }),
     ...notices(state),
+    ...importing(state, decisions, fault),
     ...recovering(state),
   ];
 }

@@ -6,10 +6,10 @@ import { wouldLeak } from "../../../etcd/variables.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import { ignoredVariables, unreadVariables } from "../manifests/environment.ts";
 import { annotationKeys, annotationOf } from "../model/annotations.ts";
-import { releaseFor } from "../model/members.ts";
+import { isImporting, releaseFor } from "../model/members.ts";
 import type { ClusterState, Member } from "../model/state.ts";
 import { namesOf } from "../model/steps.ts";
-import { undeclaredAuthentication } from "../rules/auth/auth.ts";
+import { passwordsInClear, undeclaredAuthentication } from "../rules/auth/auth.ts";
 import { isRolling } from "../rules/common/progress.ts";
 import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
 import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
@@ -31,7 +31,8 @@ function upgrading(state: ClusterState): Explanation | undefined {
 
 function scaling(state: ClusterState): Explanation | undefined {
   const { spec, voters } = state;
-  if (!isFormed(state) || voters.length === 0 || voters.length === spec.size || isRolling(state)) return undefined;
+  if (!isFormed(state) || voters.length === 0 || voters.length === spec.size || isRolling(state) || isImporting(state))
+    return undefined;
   return {
     reason: voters.length < spec.size ? "Scaling up" : "Scaling down",
     message: `Current cluster size: ${voters.length}, desired cluster size: ${spec.size}`,
@@ -83,6 +84,7 @@ const explanations: Record<string, (state: ClusterState) => Explanation | undefi
   Scaling: scaling,
   Upgrading: upgrading,
   AuthenticationOn: undeclaredAuthentication,
+  AuthenticationUnencrypted: passwordsInClear,
   RotatingCA: rotationUnderWay,
   NoSpace: noSpace,
   VolumeTooSmall: volumeTooSmall,

@@ -11,13 +11,14 @@ import { hasReleaseVariables } from "../../manifests/environment.ts";
 import { sentinelName } from "../../manifests/sentinel.ts";
 import { defaultQuotaOf } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
-import { hasClientTls } from "../../model/addresses.ts";
+import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { anyoneServes, releaseFor } from "../../model/members.ts";
 import type { AuthReading, Identity, MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
 import type { AuthPlan, Blockers, Member, ClusterState, Target } from "../../model/state.ts";
 import { declarationProblems, tasksFor } from "../auth/tasks.ts";
 import { denialOf } from "../common/access-denied.ts";
+import { sourceVersion } from "../common/source.ts";
 import {
   hasPresentDefaults,
   heldUntilPrepared,
@@ -104,8 +105,16 @@ function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
   };
 }
 
+/** This outlasts `spec.auth` until authentication is off, since turning it off takes a login too. */
+const mayNeedPassword = ({ spec, stored, access }: Observation) =>
+  !hasClientCertAuth(spec) && (wantsAuth(spec) || (stored.passwordLogin && access?.enabled !== false));
+
 export function assess(observation: Observation): ClusterState {
-  const { spec, stored, identity, unlisted, images } = observation;
+  const { spec, stored, identity, unlisted, source } = observation;
+  const images = {
+    ...observation.images,
+    ...(source && { etcdVersion: sourceVersion(source) ?? observation.images?.etcdVersion }),
+  };
   const pods = [...observation.members.flatMap(({ pod }) => pod ?? []), ...unlisted.pods];
   const holders = [
     ...observation.members.flatMap(({ claim }) => claim ?? []),
@@ -116,6 +125,9 @@ export function assess(observation: Observation): ClusterState {
   const defaults = {
     compacts: compactsByDefault(stored, identity, holders),
     defaultQuota: defaultQuotaOf(spec, stored, identity, holders),
+    // An imported cluster's clients may rely on its history, and a lower quota on one member would make it read-only.
+    ...(source && { compacts: undefined, defaultQuota: source.details?.quota ?? stored.defaultQuota }),
+    passwordLogin: mayNeedPassword(observation) || undefined,
   };
   const known = identity.problem ? observation.record : { ...observation.record, ...defaults };
   const wanted = targetOf(spec, known, pods, images);
@@ -130,7 +142,7 @@ export function assess(observation: Observation): ClusterState {
     target,
     members,
     voters: members.filter(({ role }) => role === "voter"),
-    quorum: members.find(({ name }) => name === observation.quorum?.name),
+    quorum: members.find(({ name }) => name === observation.quorum?.name) ?? observation.quorum,
     access: undefined,
     blockers: blockersOf(observation, target),
   };

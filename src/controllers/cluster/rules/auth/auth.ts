@@ -3,13 +3,20 @@
  * then made in etcd, and then recorded as done.
  */
 import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
-import type { Explanation } from "../../../../api/reasons.ts";
+import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
 import type { AuthChange } from "../../../../etcd/auth.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
+import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
 import { isIssued } from "../../model/annotations.ts";
-import { type Ledger, ledgerName } from "../../model/auth-ledger.ts";
+import {
+  type Ledger,
+  ledgerName,
+  rootPasswordsEntry,
+  rootPasswordsIn,
+  withRootPassword,
+} from "../../model/auth-ledger.ts";
 import { anyoneServes, operatorUser } from "../../model/members.ts";
 import type { AuthPlan, ClusterState, Task } from "../../model/state.ts";
 import { type Decision, type Step, blocked, type Wait, wait } from "../../model/steps.ts";
@@ -70,7 +77,7 @@ function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Deci
   const user = operatorUser(state);
   const denial = accessDenied(state, failure);
   const ifRefused = blocked(denial.reason, denial.message, retryAfter);
-  if (!user || !rootPassword) return ifRefused;
+  if (!user || !rootPassword || !hasClientCertAuth(state.spec)) return ifRefused;
   const changes: AuthChange[] = [
     { do: "addUser", user, password: randomPassword(state, user) },
     { do: "grant", user, role: "root" },
@@ -92,6 +99,14 @@ function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Deci
   };
 }
 
+/** Comes before any change of the password, so that the operator never holds only a password that etcd does not know. */
+function rememberRootPassword(state: ClusterState, access: AuthPlan): Step | undefined {
+  const password = access.passwords.get("root");
+  if (!password || !state.record.passwordLogin || rootPasswordsIn(access.ledger)[0] === password) return undefined;
+  const lines = { [rootPasswordsEntry]: withRootPassword(access.ledger, password) };
+  return { ...writeLedger(state, access, lines), reason, message: "remember root's password, to log in with it" };
+}
+
 function firstProblem({ problems: [problem], enabled }: AuthPlan): Wait | undefined {
   const consequence = enabled ? "" : "; authentication is off until then";
   return problem && blocked(problem.reason, problem.message + consequence, retryAfter);
@@ -106,7 +121,8 @@ export function reconcileAuth(state: ClusterState): Decision[] {
   // The spec may name any Secret for root's password, even another cluster's, so only the generated one is managed.
   const generated = rootSecret?.metadata.name === rootPasswordSecret(state.name) && isIssued(rootSecret);
   const own = [ledgerSecret ?? [], generated ? rootSecret : []].flat();
-  const obstacle = secretConflict(state, own, reason) ?? generateRootPassword(state, access);
+  const obstacle =
+    secretConflict(state, own, reason) ?? generateRootPassword(state, access) ?? rememberRootPassword(state, access);
   if (obstacle) return [obstacle];
   return [carryOut(state, access, at), reconcileSecretOwners(state, own), firstProblem(access)].filter(
     (decision) => decision !== undefined,
@@ -120,6 +136,11 @@ export function awaitAuthentication(state: ClusterState): Wait | undefined {
   const enforced = access.enabled ?? access.ledger["switch"] === ledgerValues(state).on;
   return enforced ? undefined : wait(reason, "clients are kept out until authentication is on", 1000);
 }
+
+export const passwordsInClear = ({ spec }: ClusterState) =>
+  wantsAuth(spec) && !hasClientTls(spec)
+    ? explained("NoTLS", "passwords and tokens cross the network unencrypted")
+    : undefined;
 
 /** A snapshot can bring authentication into a cluster whose spec knows nothing of it. */
 export function undeclaredAuthentication({ spec, access }: ClusterState): Explanation | undefined {

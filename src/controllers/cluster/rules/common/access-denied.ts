@@ -1,5 +1,6 @@
 /** Notices that etcd's authentication refuses the operator, and says how to let it in again. */
 import type { Explanation } from "../../../../api/reasons.ts";
+import { hasClientCertAuth } from "../../model/addresses.ts";
 import { memberDenyingAccess, operatorUser } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 
@@ -8,18 +9,17 @@ import type { Observation } from "../../model/observation.ts";
  */
 export function denialOf(state: Observation): Explanation | undefined {
   const denyingMember = memberDenyingAccess(state);
-  return (
-    denyingMember &&
-    accessDenied(state, `${denyingMember.name} answers "${state.etcdReport.failures.get(denyingMember.name)}"`)
-  );
+  if (!denyingMember) return undefined;
+  const answer = state.etcdReport.failures.get(denyingMember.name) ?? "permission denied";
+  return accessDenied(state, `${denyingMember.name} answers "${answer}"`);
 }
 
 export function accessDenied(state: Observation, cause: string): Explanation {
   const user = operatorUser(state);
-  const cure = user
-    ? `give the user ${user} the role root, or name root's present password in spec.auth.rootPasswordSecret`
-    : state.tls.operator
-      ? "issue the operator's certificate with the common name root"
-      : "without client TLS the operator cannot log in, so turn authentication off";
+  const byPassword = "name root's present password in spec.auth.rootPasswordSecret";
+  const byCertificate = user
+    ? `give the user ${user} the role root, or ${byPassword}`
+    : "issue the operator's certificate with the common name root";
+  const cure = hasClientCertAuth(state.spec) ? byCertificate : byPassword;
   return { reason: "AccessDenied", message: `etcd's authentication denies the operator access: ${cause}; ${cure}` };
 }

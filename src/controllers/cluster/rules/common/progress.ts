@@ -3,14 +3,20 @@ import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { milliseconds } from "../../../../api/duration.ts";
 import type { Reason, Explanation } from "../../../../api/reasons.ts";
 import { annotationOf } from "../../model/annotations.ts";
+import { isImporting } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
 import { waitsForCapacity } from "./scheduling.ts";
+import { isCuttingOver, votersAllowed } from "./source.ts";
 
 export const needsReplacing = ({ needs }: Member) => needs === "replace";
 
 /** One more than `spec.size` while a member must be replaced, so that its successor joins before it is removed. */
-export const wantedMembers = ({ spec, voters }: ClusterState) => spec.size + Number(voters.some(needsReplacing));
+export function wantedMembers(state: ClusterState): number {
+  // An import that allows no voter yet still has a learner, so that the data is there before the cutover.
+  if (isImporting(state)) return Math.max(1, votersAllowed(state));
+  return state.spec.size + Number(state.voters.some(needsReplacing));
+}
 
 export const replaceAfter = ({ spec }: ClusterState) =>
   milliseconds(spec.recovery?.replaceAfter ?? defaultReplaceAfter);
@@ -41,7 +47,8 @@ export const hasEndedPod = ({ pod, needs }: Member) =>
   !pod.object.metadata.deletionTimestamp &&
   (!pod.trouble || needs !== undefined || pod.age > retryRejectedAfter);
 
-export const isRolling = ({ voters }: ClusterState) => voters.some(({ needs, leaving }) => needs && !leaving);
+export const isRolling = (state: ClusterState) =>
+  !isImporting(state) && state.voters.some(({ needs, leaving }) => needs && !leaving);
 
 /** Finds the member at which a rollout has failed: it has the new settings and cannot run with them. */
 export function rolloutFailure(state: ClusterState): Member | undefined {
@@ -52,6 +59,7 @@ export function rolloutFailure(state: ClusterState): Member | undefined {
 /** Whether the members are what the spec asks for, and all serve. */
 export function isSettled(state: ClusterState): boolean {
   const { spec, members, unlisted, record } = state;
+  if (isImporting(state)) return false;
   if (hibernates(state)) return members.every(({ pod }) => !pod);
   const serving = members.every(
     ({ role, healthy, needs, pod }) => role === "voter" && healthy && !needs && pod?.ready && pod.inService,
@@ -63,6 +71,7 @@ export function isSettled(state: ClusterState): boolean {
 /** The reason under which ordinary steps are reported. */
 export function progressReason(state: ClusterState): Reason {
   const { record, spec, voters, members, stored, now } = state;
+  if (isImporting(state)) return isCuttingOver(state) ? "CuttingOver" : "Importing";
   if (!record.clusterID && !record.adopted) return "Creating";
   if (isRolling(state) || state.target.next) return "Updating";
   if (voters.some(({ leaving }) => leaving)) return "Moving";
@@ -85,4 +94,5 @@ export const withoutClaims = ({ voters }: ClusterState) =>
   voters.filter(({ pod, claim }) => pod && !pod.ending && !(claim && pod.usesClaim));
 
 /** The cluster keeps running while any voter's data is only in its Pod, so that the data can first move to a PVC. */
-export const hibernates = (state: ClusterState) => Boolean(state.spec.hibernated) && withoutClaims(state).length === 0;
+export const hibernates = (state: ClusterState) =>
+  Boolean(state.spec.hibernated) && !isImporting(state) && withoutClaims(state).length === 0;

@@ -1,14 +1,16 @@
 /** The checks that keep a step from costing quorum. A member counts as healthy only if it was observed to be. */
+import type { Peer } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
+import { allVoters } from "./source.ts";
 
 export const majorityOf = (voters: number) => Math.floor(voters / 2) + 1;
 
-const healthyBesides = ({ voters }: ClusterState, member: Member) =>
-  voters.filter((voter) => voter !== member && voter.healthy).length;
+const healthyBesides = (state: ClusterState, member: Peer) =>
+  allVoters(state).filter((voter) => voter !== member && voter.healthy).length;
 
 /** Whether the other voters would be a working majority if `member` were no longer one. */
-export function mayRemove(state: ClusterState, member: Member): boolean {
-  const remaining = state.voters.filter((voter) => voter !== member).length;
+export function mayRemove(state: ClusterState, member: Peer): boolean {
+  const remaining = allVoters(state).filter((voter) => voter !== member).length;
   return state.quorum !== undefined && healthyBesides(state, member) >= majorityOf(remaining);
 }
 

@@ -4,12 +4,15 @@
  */
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { peerURL } from "../../model/addresses.ts";
+import { isImporting, responds } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
 import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
+import { allVoters, votersAllowed } from "../common/source.ts";
+import { awaitSourceConnections } from "../import/connections.ts";
 import { hasUnfitClaim } from "./create-pods.ts";
 import { isDowngradeEnabled } from "./prepare-version.ts";
 
@@ -75,7 +78,7 @@ export function addNextMember(state: ClusterState): Decision | undefined {
       return blocked("NoRoomToMove", `${moving.name} must move, as ${moving.leaving}, but ${unschedulable.message}`);
     return joiners.length > 0 ? wait(reason, `waiting for the Pods of ${namesOf(joiners)}`) : undefined;
   }
-  const down = voters.filter(({ healthy }) => !healthy);
+  const down = allVoters(state).filter(({ healthy }) => !healthy);
   if (down.length > 0) return wait(reason, `${next.name} joins once ${namesOf(down)} is healthy or replaced`);
   if (!learner) {
     if (isDowngradeEnabled(state)) return wait(reason, `${next.name} joins once etcd's downgrade mode has ended`, 1000);
@@ -84,7 +87,7 @@ export function addNextMember(state: ClusterState): Decision | undefined {
     return {
       kind: "addMember",
       via,
-      others: voters,
+      others: allVoters(state),
       peerURL: peerURL(state, next.name),
       role,
       reason,
@@ -92,8 +95,13 @@ export function addNextMember(state: ClusterState): Decision | undefined {
       events: ["New Member Added"],
     };
   }
-  if (!learner.answer || !learner.id || learner.needs || learner.pod?.ending) {
+  if (!responds(state, learner) || !learner.id || learner.needs || learner.pod?.ending) {
     return wait(reason, `waiting for the learner ${learner.name} to start`, learner.pod?.trouble ? undefined : soon);
+  }
+  if (isImporting(state)) {
+    if (voters.length >= votersAllowed(state)) return undefined;
+    const unreached = awaitSourceConnections(state, learner);
+    if (unreached) return unreached;
   }
   return { kind: "promote", via, id: learner.id, reason, message: `promote the learner ${learner.name}` };
 }

@@ -67,4 +67,4 @@ function wasJustDowngraded({ pod, version }: Member): boolean {
 
 /** A member that is added during a downgrade cannot start, and would keep the downgrade from ending. */
 export const isDowngradeEnabled = ({ voters }: ClusterState) =>
-  voters.some(({ answer }) => answer?.downgrade?.enabled) || voters.every(wasJustDowngraded);
+  voters.some(({ answer }) => answer?.downgrade?.enabled) || (voters.length > 0 && voters.every(wasJustDowngraded));

@@ -22,7 +22,9 @@ function gateAnnotations(
   const latecomer = pod.start === "found" && annotationOf(pod.object, "initialState") !== "new";
   if (!list || !(listed?.name === "" || (listed && latecomer))) return undefined;
   // etcd refuses to join on an outdated list, so it is kept current until the member has started.
-  const peers = list.members.map((peer) => `${nameOfListed(peer)}=${peer.peerURL}`);
+  const peers = list.members.flatMap((peer) =>
+    [peer.peerURL, ...(peer.otherPeerURLs ?? [])].map((url) => `${nameOfListed(peer)}=${url}`),
+  );
   const everyone = peers.sort().join(",");
   const current = !pod.gated && (!list.confirmed || annotationOf(pod.object, "initialCluster") === everyone);
   return current ? undefined : { [annotationKeys.gate]: "lookup", [annotationKeys.initialCluster]: everyone };

@@ -5,23 +5,19 @@ import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
-import type { MemberPod } from "../../model/observation.ts";
+import type { MemberPod, Peer } from "../../model/observation.ts";
 import { etcdContainer, superseded } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
 import { podSubject, setServing } from "../common/edits.ts";
 import { isQuarantined } from "../common/member-health.ts";
 import { progressReason } from "../common/progress.ts";
+import { allVoters } from "../common/source.ts";
 import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
 
-export function removal(
-  state: ClusterState,
-  member: Member,
-  why: string,
-  events: EventReason[] = [],
-): Step | undefined {
-  const others = state.voters.filter((voter) => voter.healthy && voter !== member);
+export function removal(state: ClusterState, member: Peer, why: string, events: EventReason[] = []): Step | undefined {
+  const others = allVoters(state).filter((voter) => voter.healthy && voter !== member);
   const via = others.find(({ leader }) => leader) ?? others[0];
   if (!via || !member.id) return undefined;
   const message = `remove member ${member.name}: ${why}`;

@@ -1,4 +1,5 @@
 /** Chooses which voters stop next: to shrink, to make way for a successor, or to restart with new settings. */
+import { isImporting } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { isUnreadyForKnownCause } from "../common/member-health.ts";
 import { needsReplacing, rolloutFailure } from "../common/progress.ts";
@@ -63,7 +64,7 @@ function nextToRestart(state: ClusterState): VoterToStop | undefined {
 /** A healthy voter is stopped only while all that stay are serving, so each change waits for the previous one. */
 export function votersToStop(state: ClusterState): VoterToStop[] {
   const { record, voters, blockers } = state;
-  if (record.founding || blockers.memberChanges) return [];
+  if (record.founding || blockers.memberChanges || isImporting(state)) return [];
   const removals = surplus(state)
     .filter((member) => mayRemove(state, member))
     .map((member): VoterToStop => ({ member, how: "remove" }));

@@ -3,6 +3,7 @@ import { podDisruptionBudgets } from "../../../../framework/index.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { clusterLabels } from "../../model/annotations.ts";
+import { responds } from "../../model/members.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -13,8 +14,10 @@ import { majorityOf } from "../common/quorum.ts";
 function limitsOf(state: ClusterState) {
   const { spec, members, voters } = state;
   // Raise the budget before a new member votes, so that it is never too low.
-  const aboutToVote = members.some(({ role, pod, answer }) =>
-    role === "learner" ? answer : role === "joiner" && pod?.published && !joinsAsLearner(state),
+  const aboutToVote = members.some((member) =>
+    member.role === "learner"
+      ? responds(state, member)
+      : member.role === "joiner" && member.pod?.published && !joinsAsLearner(state),
   );
   const count = voters.length + Number(aboutToVote);
   const returnsOnItsData = spec.size <= 2 && count <= 2 && voters.every(({ claim }) => claim);

@@ -4,6 +4,7 @@ import { networkPolicies } from "../../../shared/kinds.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
 import { ports } from "../../model/addresses.ts";
 import { clusterLabels } from "../../model/annotations.ts";
+import { isImporting } from "../../model/members.ts";
 import { belongsTo, controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, blocked } from "../../model/steps.ts";
@@ -14,9 +15,11 @@ const tcp = (port: number, endPort?: number) => ({ protocol: "TCP", port, ...(en
  * A policy closes every port that it does not list. etcd's ports are listed singly, as some network plugins ignore
  * ranges.
  */
-function specFor({ name, spec }: ClusterState) {
+function specFor(state: ClusterState) {
+  const { name, spec } = state;
   const members = { matchLabels: clusterLabels(name) };
-  const peers = { from: [{ podSelector: members }], ports: [tcp(ports.peer)] };
+  // An import's source may be anywhere, so the peer port stays open until the cutover.
+  const peers = { ...(!isImporting(state) && { from: [{ podSelector: members }] }), ports: [tcp(ports.peer)] };
   const others = [tcp(ports.client), tcp(ports.metrics), tcp(1, ports.peer - 1), tcp(ports.peer + 2, 65_535)];
   return {
     podSelector: members,

@@ -26,6 +26,8 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
     ? `${past.source} and its changes up to revision ${restoredTo.revision} (${restoredTo.time})`
     : past.source;
   if (failure) return `could not rebuild from ${source}: ${failure}`;
+  if (past.copiedRevision)
+    return `copied ${source} at revision ${past.copiedRevision}; later writes to it are not here`;
   const whose = past.origin ? `${source}, a backup of ${past.origin}` : source;
   const what = cause === "LostQuorum" ? `recovered from ${whose}; the last writes may be lost` : `restored ${whose}`;
   return revisionBumped

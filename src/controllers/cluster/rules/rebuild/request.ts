@@ -37,7 +37,7 @@ export function bootstrapFailure(state: ClusterState): Explanation | undefined {
     : undefined;
 }
 
-function pauseAfterFailure(state: ClusterState, cause: Rebuild["cause"], reason: Reason): Decision | undefined {
+export function pauseAfterFailure(state: ClusterState, cause: Rebuild["cause"], reason: Reason): Decision | undefined {
   const [last] = failuresOf(state, cause);
   const left = last ? pastTime(last.time, state.now) + retryAfter - state.now : 0;
   return last && left > 0 ? blocked(reason, describeFailure(last), left) : undefined;

@@ -21,6 +21,7 @@ import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
 import { targetOf } from "../common/target-version.ts";
+import { unchangedSource } from "../import/copy.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { startTransfer } from "./send-snapshot.ts";
 import { ensureStoppable } from "./stoppable.ts";
@@ -47,7 +48,8 @@ const mostFaults = 6;
 const refusals: readonly Reason[] = ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"];
 const fatalTroubles: readonly Reason[] = ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"];
 
-const needsRoot = "the snapshot has authentication on, and the operator's certificate is not that of a root user";
+const needsRoot =
+  "the snapshot has authentication on, and does not accept the operator as root; name its root password in spec.auth.rootPasswordSecret or, with client certificates, give the operator's the common name root";
 
 export function nameSeed(state: ClusterState, rebuild: Rebuild): Decision {
   const [name = ""] = newNames(state, 1);
@@ -142,7 +144,8 @@ function verify(state: ClusterState, rebuild: Rebuild, pod: Pod, answer: SeedRes
     return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
   }
   if (!answer.quorate || !rebuild.seed) return undefined;
-  const obstacle = ensureStoppable(state, rebuild);
+  const source = rebuild.copiedRevision ? unchangedSource(state, rebuild) : [];
+  const obstacle = "kind" in source ? source : ensureStoppable(state, rebuild);
   if (obstacle) return obstacle;
   const revisionBumped = pod.spec?.initContainers?.some(({ command }) => command?.includes("--mark-compacted"));
   const verified = {

@@ -15,6 +15,7 @@ import { hasEnded, isAt } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, soon, wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
+import { unchangedSource } from "../import/copy.ts";
 import { abandon, reasonOf } from "./phase.ts";
 import { isRecoveryConfirmed } from "./stop-proof.ts";
 
@@ -36,7 +37,8 @@ function fromMember(
   { name, answer, pod }: Member,
 ): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
-  if (answer) return { endpoint: answer.endpoint, revision: answer.revision };
+  // A snapshot needs root, and without quorum no password can be checked. The file is read instead.
+  if (answer && !answer.endpoint.login) return { endpoint: answer.endpoint, revision: answer.revision };
   if (!pod || pod.ending || pod.gated) return abandon(rebuild, `the survivor ${name} lost its Pod meanwhile`);
   if (!pod.running && !pod.lastCrash) return wait(reason, `waiting for the survivor ${name} to run`, 1000);
 
@@ -44,7 +46,7 @@ function fromMember(
   const index = spec?.ephemeralContainers?.findIndex((container) => container.name === databaseServerName(seed)) ?? -1;
   if (index < 0) {
     const edits = [addEphemeralContainer(pod.object, databaseServerContainer(pod.object, seed, operatorImage))];
-    return { kind: "patch", edits, reason, message: `read the database of ${name}, which does not answer` };
+    return { kind: "patch", edits, reason, message: `read the database file of ${name}` };
   }
 
   const { state: server } =
@@ -106,7 +108,11 @@ export function startTransfer(state: ClusterState, rebuild: Rebuild, image: stri
     const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for the seed ${seed}`;
     return wait(reason, message, soon);
   }
-  const from = rebuild.snapshot ?? survivorsOf({ state, rebuild, seed, operatorImage: image });
+  const from =
+    rebuild.snapshot ??
+    (rebuild.copiedRevision
+      ? unchangedSource(state, rebuild)
+      : survivorsOf({ state, rebuild, seed, operatorImage: image }));
   if ("kind" in from) return from;
   const transferRequest = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
   const message = `send ${rebuild.source} to the seed ${seed}`;

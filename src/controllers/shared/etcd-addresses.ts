@@ -1,7 +1,15 @@
-/** Reads `etcdEndpoints`, and keeps a tenant from using the operator's place in the network to reach another's etcd. */
+/** Reads the URLs of an etcd that a spec names, and keeps a tenant from using the operator's place in the network to reach another's etcd. */
 import { isIP } from "node:net";
-import { type KubeClient, pods, services } from "../../../framework/index.ts";
-import { BackupError } from "./error.ts";
+import { type KubeClient, pods, services } from "../../framework/index.ts";
+
+export class AddressError extends Error {
+  readonly reason: "InvalidSpec" | "ForeignEndpoint";
+
+  constructor(reason: AddressError["reason"], message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
 
 export interface Address {
   /** An IPv6 address has no brackets. */
@@ -10,13 +18,13 @@ export interface Address {
 }
 
 /** As with etcd's own client, the scheme is optional. `clientTLSSecret` decides whether TLS is used. */
-export function parseAddress(text: string, tls: boolean): Address {
+export function parseAddress(field: string, text: string, tls: boolean): Address {
   const [, scheme = "", rest] = /^(?:(\w+):\/\/)?(.*)$/s.exec(text.trim()) ?? [];
   // The URL parser drops ports 80 and 443 for http and https, but keeps them for an unknown scheme.
   const url = URL.parse(`etcd://${rest}`);
   const refuse = (problem: string) =>
-    new BackupError("InvalidSpec", `spec.etcdEndpoints: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
-  if (url?.username || url?.password) throw refuse("may not hold a user or password; use clientTLSSecret");
+    new AddressError("InvalidSpec", `${field}: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
+  if (url?.username || url?.password) throw refuse("may not hold a user or password; use credentialsSecret");
   const host = url?.hostname.toLowerCase().replace(/^\[(.*)\]$/, "$1") ?? "";
   if (!url || !/^(https?)?$/i.test(scheme) || !/^\/*$/.test(url.pathname) || !(isIP(host) || /^[\w.-]+$/.test(host))) {
     throw refuse("is not one URL such as http://example-client:2379");
@@ -27,7 +35,7 @@ export function parseAddress(text: string, tls: boolean): Address {
 
 export const hostAndPort = ({ host, port }: Address) => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
 
-/** A bare Service name refers to the backup's namespace, not to the operator's. */
+/** A bare Service name refers to the spec's namespace, not to the operator's. */
 export const qualifiedHost = (host: string, namespace: string) =>
   /[.:]/.test(host) || host === "localhost" ? host : `${host}.${namespace}.svc`;
 
@@ -38,10 +46,10 @@ export const qualifiedHost = (host: string, namespace: string) =>
 export async function confinedHost(client: KubeClient, namespace: string, host: string): Promise<string> {
   const own = isIP(host) ? await ownAddress(client, namespace, host) : await ownName(client, namespace, host);
   if (own) return own;
-  throw new BackupError(
+  throw new AddressError(
     "ForeignEndpoint",
     `etcd endpoint ${host} is not a Pod, or a Service with a selector, in namespace ${namespace}; ` +
-      "use etcdCluster.name, or run the operator with --allow-foreign-endpoints",
+      "name one that is, or run the operator with --allow-foreign-endpoints",
   );
 }
 

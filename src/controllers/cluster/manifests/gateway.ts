@@ -1,0 +1,49 @@
+/** A TCP proxy to an import's source. It stands behind the client Service while the cluster's only member is a learner. */
+import type { Pod } from "../../../framework/index.ts";
+import { gatewayName, ports } from "../model/addresses.ts";
+import type { ClusterState } from "../model/state.ts";
+import { pullSecretsOf } from "./images.ts";
+import { ownedMetadata } from "./metadata.ts";
+import { etcdProgram } from "./pod.ts";
+import { securityOf } from "./security.ts";
+
+export const gatewayCommand = (addresses: string[]) => [
+  etcdProgram,
+  "gateway",
+  "start",
+  `--listen-addr=0.0.0.0:${ports.client}`,
+  `--endpoints=${addresses.toSorted().join(",")}`,
+  "--retry-delay=1s",
+];
+
+export function gatewayPod(state: ClusterState, addresses: string[]): Pod {
+  const { name, spec, target } = state;
+  const { labels, annotations, resources, nodeSelector, tolerations, serviceAccountName, priorityClassName } =
+    spec.pod ?? {};
+  const metadata = ownedMetadata(state, gatewayName(name));
+  const security = securityOf(state);
+  return {
+    metadata: { ...metadata, labels: { ...labels, ...metadata.labels }, annotations },
+    spec: {
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: 1,
+      nodeSelector,
+      tolerations,
+      serviceAccountName,
+      priorityClassName,
+      imagePullSecrets: pullSecretsOf(state),
+      securityContext: security.pod,
+      containers: [
+        {
+          name: "gateway",
+          image: target.image,
+          command: gatewayCommand(addresses),
+          resources,
+          securityContext: security.container,
+          readinessProbe: { tcpSocket: { port: ports.client }, periodSeconds: 1 },
+        },
+      ],
+    },
+  };
+}

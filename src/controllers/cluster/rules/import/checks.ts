@@ -1,0 +1,108 @@
+/** Finds what would keep an import from working. Nothing is changed in the source until every check passes. */
+import { wantsAuth } from "../../../../api/auth-policy.ts";
+import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
+import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { minorOf, supports } from "../../../../etcd/versions.ts";
+import { etcdDefaultQuota, volumeNeededFor } from "../../manifests/sizing.ts";
+import { hasPeerTls } from "../../model/addresses.ts";
+import { quotaVariable } from "../../model/members.ts";
+import type { Source } from "../../model/observation.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { namesOf } from "../../model/steps.ts";
+import { sourceVersion } from "../common/source.ts";
+
+type Check = (state: ClusterState, source: Source) => Explanation | undefined;
+
+const orCopy = "or set spec.import.method to Copy";
+const unsuitable = (message: string): Explanation => ({ reason: "SourceUnsuitable", message });
+
+const hasQuorum: Check = (_, { list, problem }) =>
+  list && problem?.reason !== "MixedClusters"
+    ? undefined
+    : (problem ?? explained("SourceUnhealthy", "the source has no quorum"));
+
+const allHealthy: Check = (_, { members, problem }) => {
+  const down = members.filter(({ healthy }) => !healthy);
+  if (down.length === 0) return undefined;
+  const message = `the source's members ${namesOf(down)} are not healthy voters; repair or remove them, or list their URLs in spec.import.endpoints`;
+  return {
+    reason: problem?.reason ?? "SourceUnhealthy",
+    message: problem ? `${problem.message}. So ${message}` : message,
+  };
+};
+
+const noAlarm: Check = (_, { members }) => {
+  const [alarm] = members.flatMap(({ answer }) => answer?.alarms ?? []);
+  const message = `the source has the alarm ${alarm?.type.toUpperCase()}; fix its cause, and run etcdctl alarm disarm`;
+  return alarm && { reason: "SourceUnhealthy", message };
+};
+
+export const sameRelease: Check = ({ target }, source) => {
+  const version = sourceVersion(source);
+  if (!version) return undefined;
+  if (!supports(version, "learners"))
+    return unsuitable(`etcd ${version} has no learners; upgrade the source to 3.4, ${orCopy}`);
+  const minors = new Set([target, ...source.members.flatMap(({ answer }) => answer ?? [])].map(minorOf));
+  return minors.size > 1
+    ? unsuitable(
+        `every member must run etcd 3.${minorOf({ version })} until the cutover; finish any upgrade of the source, and set spec.version to ${version}`,
+      )
+    : undefined;
+};
+
+const samePeerScheme: Check = ({ spec }, { members }) => {
+  const secure = members.some(({ listed }) => listed.peerURL.startsWith("https:"));
+  if (!secure)
+    return hasPeerTls(spec) ? unsuitable(`the source has no peer TLS; remove it from spec.TLS, ${orCopy}`) : undefined;
+  return spec.TLS?.static?.member?.peerSecret
+    ? undefined
+    : unsuitable(
+        `the source has peer TLS; name a certificate from its CA in spec.TLS.static.member.peerSecret, ${orCopy}`,
+      );
+};
+
+const peersAnswer: Check = (_, { details }) =>
+  details?.peerProblem
+    ? explained("PeerUnreachable", `a member could not connect to ${details.peerProblem}`)
+    : undefined;
+
+const dataFits: Check = ({ spec, record }, { members }) => {
+  const size = Math.max(...members.map(({ answer }) => answer?.dbSize ?? 0));
+  const inEnvironment = Number(spec.pod?.etcdEnv?.findLast(({ name }) => name === quotaVariable)?.value);
+  const quota = inEnvironment || bytesOf(spec.quota) || (record.defaultQuota ?? etcdDefaultQuota);
+  // The size is rounded up to a power of two, so that the message does not change with every write.
+  const rounded = 2 ** Math.ceil(Math.log2(size));
+  if (quota > 0 && size >= quota)
+    return unsuitable(`the source's database exceeds the quota; raise spec.quota to ${quantityOf(2 * rounded)}`);
+  const volume = bytesOf(spec.pod?.persistentVolumeClaimSpec?.resources?.requests?.["storage"]);
+  return volume < volumeNeededFor(size)
+    ? unsuitable(
+        `the source's database does not fit the PVCs; raise their storage request to ${quantityOf(volumeNeededFor(rounded))}`,
+      )
+    : undefined;
+};
+
+const keepsRootPassword: Check = ({ spec }, { details }) =>
+  details?.authentication && wantsAuth(spec) && !spec.auth?.rootPasswordSecret
+    ? unsuitable(
+        "root would get a generated password after the import; name its present one in spec.auth.rootPasswordSecret",
+      )
+    : undefined;
+
+const noV2Keys: Check = (_, { details }) =>
+  details?.hasV2Keys
+    ? unsuitable("the source has keys in etcd's v2 store, which a snapshot lacks; move them to the v3 API")
+    : undefined;
+
+const checks = {
+  Join: [hasQuorum, allHealthy, noAlarm, sameRelease, samePeerScheme, peersAnswer, dataFits, keepsRootPassword],
+  Copy: [hasQuorum, noV2Keys, dataFits, keepsRootPassword],
+};
+
+export function importProblem(state: ClusterState, source: Source): Explanation | undefined {
+  for (const check of checks[state.spec.import?.method ?? "Join"]) {
+    const problem = check(state, source);
+    if (problem) return problem;
+  }
+  return undefined;
+}

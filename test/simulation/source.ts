@@ -1,0 +1,65 @@
+// The etcd that an import joins, and what can happen to it and to the import.
+import { edit } from "./faults.ts";
+
+const peerURL = (name) => `http://${name}.old.ns.svc:2380`;
+
+export const sourceEndpoints = (size) => Array.from({ length: size }, (_, index) => `http://10.9.0.${index}:2379`);
+
+/** Starts the source's members, and returns them. */
+export function startSource({ etcd, served }, size, version) {
+  const names = Array.from({ length: size }, (_, index) => `old-${index}`);
+  const members = names.map((name, index) => {
+    const member = { name, ip: `10.9.0.${index}`, disk: {}, version, reachable: () => true, stopping: () => false };
+    const flags = {
+      "initial-advertise-peer-urls": peerURL(name),
+      "initial-cluster": names.map((each) => `${each}=${peerURL(each)}`).join(),
+      "initial-cluster-state": "new",
+    };
+    etcd.open(member.disk, flags, version);
+    etcd.processes.add(member);
+    return member;
+  });
+  etcd.replicate();
+  served.push(members[0].disk.data.cluster);
+  return members;
+}
+
+export const isMember = ({ disk: { data } }) => data.cluster.members.includes(data.member);
+
+const onOldMember = (fault) => (simulation) => {
+  const member = simulation.random.pick(simulation.source);
+  return Boolean(fault(simulation, member)) && member.name;
+};
+
+export const importFaults = {
+  "stop an old member": onOldMember(({ etcd }, member) => etcd.processes.delete(member)),
+  "start an old member": onOldMember(({ etcd }, member) => isMember(member) && etcd.processes.add(member)),
+  "an old member adds itself back": onOldMember(({ etcd, live, cluster }, member) => {
+    const isHealthy = etcd.connected(live).length === live.members.length;
+    if (isMember(member) || !isHealthy || !cluster.metadata.finalizers?.length) return false;
+    etcd.addVoter(live, member.disk, peerURL(member.name));
+    return etcd.processes.add(member);
+  }),
+  "cut over": (simulation) => Boolean(edit(simulation, { import: { cutover: true } })),
+  "delete the EtcdCluster": ({ api, cluster, now }) =>
+    !cluster.spec.import.cutover &&
+    Boolean(api.patch("etcdclusters", "db", { metadata: { deletionTimestamp: new Date(now).toISOString() } })),
+};
+
+/** The faults of an ordinary history that an import meets too. */
+export const sharedFaults = [
+  "resize",
+  "change resources",
+  "pause",
+  "mend",
+  "delete a Pod",
+  "delete a Pod by force",
+  "kill etcd",
+  "corrupt a disk",
+  "delete a claim and its Pod",
+  "turn a node off",
+  "cut a node off",
+  "bring a node back",
+  "wait ten minutes",
+  "lose the status",
+];
