@@ -135,7 +135,11 @@ export async function operate(flags: Flags): Promise<void> {
   };
   const settings = { scope, workers, oldOperator, storage, ...forPods };
   if (controllers.includes("cluster")) {
-    clusterController(operator, { ...settings, readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]) });
+    clusterController(operator, {
+      ...settings,
+      allowForeignEndpoints: flags.allowForeignEndpoints,
+      readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]),
+    });
   }
   if (controllers.includes("backup")) {
     backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints });

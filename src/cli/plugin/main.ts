@@ -5,6 +5,7 @@ import { isForbidden, messageOf } from "../../framework/index.ts";
 import { backupCommand } from "./backup.ts";
 import { ctlCommand } from "./ctl.ts";
 import { doctorCommand } from "./doctor.ts";
+import { importCommand } from "./import/command.ts";
 import { replaceCommand, restartCommand } from "./members.ts";
 import { note } from "./output.ts";
 import { readingCommands } from "./past.ts";
@@ -45,6 +46,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     restartCommand(),
     replaceCommand(),
     recoverCommand(),
+    importCommand(),
   ];
   for (const command of commands) program.addCommand(command.configureHelp({ showGlobalOptions: true }));
   return program;
