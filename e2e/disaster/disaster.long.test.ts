@@ -10,8 +10,9 @@ import { pluginIn } from "../plugin/verbs.ts";
 import { scratch, startEtcd } from "../restore/loopback.ts";
 import { rebuilt, revisionOf } from "../restore/verbs.ts";
 import { defer, etcdVersion, eventually, outsideLab, ownNamespace, run, sharedNamespace } from "../support/index.ts";
+import { userShell } from "../support/shell.ts";
 import { mayDo } from "../tls/verbs.ts";
-import { blocksOf, prepare } from "./page.ts";
+import { blocksOf, comeBack, loseEverything, prepare } from "./page.ts";
 
 const ns = sharedNamespace("clone");
 const etcd = pluginIn(ns);
@@ -49,15 +50,32 @@ test("with authentication on, keys are previewed and restored, and the manual's 
   const bootstrap = { ...drill.spec.bootstrap, s3, encryption: { secret: "backup-key" } };
   const clone = await ns.createCluster("drill", { ...drill.spec, size: 1, bootstrap });
   expect((await rebuilt(clone)).origin).toContain("users and passwords");
-  expect((await etcd.succeeds("ctl drill -- get /orders/1")).stdout).toContain("tea");
+  expect((await etcd.succeeds("ctl drill -- get /orders/1")).stdout).toBe("/orders/1\napp\n");
   await mayDo(clone, "app", password, { "/orders/9": "rw" });
 
   await shop.etcd((client) => client.delete().key("/orders/1").exec());
   const restore = `restore shop --to ${before} --key /orders/1`;
-  expect((await etcd.succeeds(`${restore} --dry-run`)).stdout).toBe("+ /orders/1  tea\n");
+  expect((await etcd.succeeds(`${restore} --dry-run`)).stdout).toBe("+ /orders/1  app\n");
   await etcd.succeeds(`${restore} --yes`);
-  expect(await shop.read("/orders/1")).toBe("tea");
+  expect(await shop.read("/orders/1")).toBe("app");
   expect(await etcd.fails("recreate shop --yes")).toContain("exists");
+});
+
+test("with passwords and no TLS, keys are previewed and restored, and the cluster comes back", async () => {
+  const own = await ownNamespace("passwords");
+  const bucket = await s3Bucket(own);
+  const kept = await prepare(own, bucket, { tls: false });
+  using shell = await userShell(own);
+  const { revision } = JSON.parse(await shell.run("kubectl etcd history shop -o json 2>/dev/null"));
+  await shell.run("kubectl etcd ctl shop -- del /orders/1");
+
+  const restore = `kubectl etcd restore shop --to ${revision} --prefix /orders/`;
+  expect(await shell.run(`${restore} --dry-run`)).toContain("+ /orders/1  app\n");
+  expect(await shell.run(`${restore} --yes`)).toContain("1 created");
+  await eventually(async () => (await bucket.keys()).some((key) => key.includes(`-${revision + 2}_`)));
+
+  await loseEverything(own);
+  await comeBack(own, bucket, kept);
 });
 
 test("an etcd3 watcher ends for good after a restore, as the manual says", async () => {

@@ -1,7 +1,7 @@
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { s3Bucket } from "../backup/buckets.ts";
-import { eventually, sharedNamespace } from "../support/index.ts";
-import { comeBack, prepare } from "./page.ts";
+import { sharedNamespace } from "../support/index.ts";
+import { comeBack, loseEverything, prepare } from "./page.ts";
 
 const ns = sharedNamespace("disaster");
 
@@ -9,10 +9,7 @@ test("a cluster that is deleted with its Secrets comes back from the bucket, and
   const bucket = await s3Bucket(ns);
   const kept = await prepare(ns, bucket);
 
-  await ns.kubectl(["delete", "etcdbackups,etcdclusters", "--all"]);
-  await ns.kubectl(["delete", "secrets", "--field-selector=type!=helm.sh/release.v1"]);
-  await eventually(async () => expect(await ns.list("services", "etcd_cluster=shop")).toEqual([]));
-  await eventually(async () => expect(await ns.cluster("shop").pods()).toEqual([]));
+  await loseEverything(ns);
 
   await comeBack(ns, bucket, kept);
 });

@@ -6,7 +6,6 @@ import { parse } from "yaml";
 import { inProject } from "../../scripts/project.ts";
 import type { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
-import { revisionOf } from "../restore/verbs.ts";
 import { connect } from "../support/etcd.ts";
 import { eventually } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";
@@ -18,7 +17,7 @@ type Bucket = Awaited<ReturnType<typeof s3Bucket>>;
 /** What is kept outside Kubernetes: the backup's key, and what an application has. */
 export interface Kept {
   key: string;
-  certificates: Record<string, string>;
+  certificates?: Record<string, string>;
   password: string;
 }
 
@@ -38,19 +37,28 @@ const awsFiles = ({ secret, endpoint }: Bucket) => ({
 });
 
 /** Creates the page's cluster and backup, and waits until a write after the first snapshot is stored. */
-export async function prepare(ns: Namespace, bucket: Bucket): Promise<Kept> {
+export async function prepare(ns: Namespace, bucket: Bucket, { tls = true } = {}): Promise<Kept> {
   const [key, password] = [await generateIdentity(), crypto.randomUUID()];
   await ns.applySecret("aws", awsFiles(bucket));
   await ns.applySecret("backup-key", { key });
   await ns.applySecret("app-password", { password });
   const roles = [{ name: "app", permissions: [{ prefix: "/orders/", access: "readwrite" }] }];
   const users = [{ name: "app", passwordSecret: "app-password", roles: ["app"] }];
-  const cluster = await ns.createCluster("shop", { size: 1, TLS: { auto: {} }, auth: { roles, users } });
+  const cluster = await ns.applyCluster("shop", {
+    size: 1,
+    TLS: tls ? { auto: {} } : undefined,
+    auth: { roles, users },
+  });
+  await cluster.condition("Available", "True");
+  const asApp = () => cluster.connect(undefined, undefined, "shop-client-tls");
   const backup = await applyBackup(ns, "stream", parse(manifestFor(bucket)).spec);
   await backup.succeeded();
-  await cluster.write("/orders/1", "tea");
-  await backup.reached(await revisionOf(cluster));
-  return { key, password, certificates: await filesIn(cluster, "client-tls") };
+  const { header } = await eventually(async () => {
+    using connection = await asApp();
+    return await (await logIn(connection.client, "app", password)).put("/orders/1");
+  });
+  await backup.reached(Number(header.revision));
+  return { key, password, certificates: tls ? await filesIn(cluster, "client-tls") : undefined };
 }
 
 /** Runs the page's commands in a namespace that has only the operator, and then connects as the old application. */
@@ -62,12 +70,22 @@ export async function comeBack(ns: Namespace, bucket: Bucket, { key, certificate
   const output = await shell.run(blocksOf("docs/disaster.md", "sh", bucket).join("\n"));
   assert.match(output, new RegExp(`/shop .* yes +${bucket.name}/shop/stream_v\\d+_`));
 
-  const [ca, cert, privateKey] = ["ca.crt", "tls.crt", "tls.key"].map((name) => Buffer.from(certificates[name]!));
-  const tls = { ca: ca!, cert: cert!, key: privateKey!, serverName: `shop-client.${ns.name}.svc` };
+  const [ca, cert, privateKey] = ["ca.crt", "tls.crt", "tls.key"].map((name) =>
+    Buffer.from(certificates?.[name] ?? ""),
+  );
+  const tls = certificates && { ca: ca!, cert: cert!, key: privateKey!, serverName: `shop-client.${ns.name}.svc` };
   await eventually(async () => {
     using connection = await connect(await ns.get("services", "shop-client"), tls);
     const app = await logIn(connection.client, "app", password);
-    assert.equal(String((await app.get("/orders/1")).kvs[0].value), "tea");
+    assert.equal(String((await app.get("/orders/1")).kvs[0].value), "app");
     assert.deepEqual(await rightsOf(app, ["/orders/2", "/other"]), { "/orders/2": "rw", "/other": "" });
   });
+}
+
+/** Deletes everything but the operator. */
+export async function loseEverything(ns: Namespace): Promise<void> {
+  await ns.kubectl(["delete", "etcdbackups,etcdclusters", "--all"]);
+  await ns.kubectl(["delete", "secrets", "--field-selector=type!=helm.sh/release.v1"]);
+  for (const kind of ["services", "pods"])
+    await eventually(async () => (await ns.list(kind, "etcd_cluster=shop")).length === 0);
 }

@@ -26,8 +26,13 @@ export class Login {
     this.#passwords = [...new Set(passwords)];
   }
 
+  /** What another process needs to log in too. They are not public fields, so that no log shows them. */
+  credentials(): [user: string, passwords: string[]] {
+    return [this.#user, this.#passwords];
+  }
+
   isLike(other: Login): boolean {
-    return JSON.stringify([this.#user, this.#passwords]) === JSON.stringify([other.#user, other.#passwords]);
+    return JSON.stringify(this.credentials()) === JSON.stringify(other.credentials());
   }
 
   forget(address: string): void {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { Wanted } from "../../controllers/shared/storage/choose-cluster.ts";
 import { candidates } from "../../controllers/shared/storage/locate.ts";
+import { Login } from "../../etcd/login.ts";
 import { connect } from "../../etcd/connection.ts";
 import { describeSource } from "../../snapshots/catalog/ownership.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
@@ -118,7 +119,8 @@ async function keysAt(reading: Reading, target: RestoreTarget, selection: Select
 
 async function preview(reading: Reading, { policy, at, endpoints, clusterID }: Query & { kind: "preview" }) {
   const wanted = await keysAt(reading, at, policy);
-  const { endpoint, revision } = await memberWithQuorum(endpoints, clusterID);
+  const members = endpoints.map(({ login, ...member }) => ({ ...member, login: login && new Login(...login) }));
+  const { endpoint, revision } = await memberWithQuorum(members, clusterID);
   using cleanUp = new DisposableStack();
   const etcd = cleanUp.adopt(connect(endpoint), (open) => open.close());
   const [counts, leases] = [noKeys(), leaseChecker(etcd)];

@@ -3,6 +3,7 @@ import type { KeyPolicy } from "../../api/restore.ts";
 import type { SnapshotLocation } from "../../api/storage.ts";
 import type { Wanted } from "../../controllers/shared/storage/choose-cluster.ts";
 import type { Endpoint } from "../../etcd/connection.ts";
+import type { Login } from "../../etcd/login.ts";
 import type { Point } from "../../snapshots/catalog/windows.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import type { Period } from "../../snapshots/history/changes.ts";
@@ -10,12 +11,14 @@ import type { Selection } from "../../snapshots/history/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import type { VolumeServer } from "../../snapshots/transfer/volume.ts";
 
+type SentEndpoint = Omit<Endpoint, "login"> & { login?: ReturnType<Login["credentials"]> };
+
 export type Query =
   | ({ kind: "history"; selection: Selection } & Period)
   | { kind: "get"; selection: Selection; at: RestoreTarget }
   | { kind: "diff"; selection: Selection; from: RestoreTarget; to: RestoreTarget }
   /** What a restore of keys would change in a running cluster. */
-  | { kind: "preview"; policy: KeyPolicy; at: RestoreTarget; endpoints: Endpoint[]; clusterID: string }
+  | { kind: "preview"; policy: KeyPolicy; at: RestoreTarget; endpoints: SentEndpoint[]; clusterID: string }
   | { kind: "list"; prefix: string }
   | { kind: "clusterCopy"; at: RestoreTarget };
 

@@ -54,8 +54,9 @@ export async function previewKeys(
   flags: { image?: string },
 ) {
   const reader = await readerFor(session, source, flags.image, cluster);
+  const members = await clusterEndpoints(session.client, cluster.object);
   const live = {
-    endpoints: await clusterEndpoints(session.client, cluster.object),
+    endpoints: members.map((member) => ({ ...member, login: member.login?.credentials() })),
     clusterID: cluster.status.clusterID ?? "",
   };
   await printAnswer(

@@ -81,8 +81,8 @@ async function recreate(
     );
   }
 
-  // A cluster that is paused or hibernated would not start.
-  const spec = { ...copy.cluster.spec, bootstrap, paused: undefined, hibernated: undefined };
+  // A cluster that is paused or hibernated would not start, and one with a bootstrap may not import.
+  const spec = { ...copy.cluster.spec, bootstrap, paused: undefined, hibernated: undefined, import: undefined };
   const wanted = { metadata: { ...copy.cluster.metadata, namespace }, spec };
   await client.create(clusters, wanted, { dryRun: true });
   const missing = await missingSecrets(session, copy);
