@@ -50,11 +50,11 @@ export async function prepare(ns: Namespace, bucket: Bucket, { tls = true } = {}
     auth: { roles, users },
   });
   await cluster.condition("Available", "True");
-  const asApp = () => cluster.connect(undefined, undefined, "shop-client-tls");
+  
   const backup = await applyBackup(ns, "stream", parse(manifestFor(bucket)).spec);
   await backup.succeeded();
   const { header } = await eventually(async () => {
-    using connection = await asApp();
+    using connection = await cluster.connect(undefined, undefined, tls ? "shop-client-tls" : undefined);
     return await (await logIn(connection.client, "app", password)).put("/orders/1");
   });
   await backup.reached(Number(header.revision));
