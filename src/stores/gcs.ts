@@ -156,6 +156,8 @@ function describe(error: unknown): Failure {
   // GCS gives the same reason for a missing bucket and a missing object.
   if (status === 404)
     return { status, message, code: /bucket does not exist/i.test(message) ? "NoSuchBucket" : "NoSuchKey" };
+  // The body of a failed download is not parsed.
+  if (status === 401) return { status, message, code: "authError" };
   const detail = response?.data?.error;
   return { status, message, code: typeof detail === "string" ? detail : detail?.errors?.[0]?.reason };
 }
