@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { KeyPolicy } from "../../src/api/restore.ts";
+import { keyJobs } from "../../src/controllers/restore/keys/jobs.ts";
 import { helperPod } from "../../src/controllers/shared/helper-pod.ts";
 import { decide, pairsOf } from "../../src/snapshots/history/compare.ts";
 import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
@@ -65,4 +66,12 @@ test("a helper Pod runs under OpenShift's IDs, has no token, and keeps its port 
     metadata: { annotations: { "traffic.sidecar.istio.io/excludeInboundPorts": "2382" } },
     spec: { automountServiceAccountToken: false, securityContext: { runAsUser: 7000, fsGroup: 8000 } },
   });
+});
+
+test("a restore of keys starts no Pod under a service account that the installer has not allowed", () => {
+  const jobs = keyJobs({ storage: {}, operatorImage: "operator", tenantLimits: { serviceAccounts: [] } }, () => {});
+  const cluster = { spec: { ok: true, value: { size: 1, pod: { serviceAccountName: "admin" } } } };
+  const restore = { metadata: { name: "undo", namespace: "shop", uid: "1" } };
+  const report = jobs.advance({}, restore, cluster, { position: 0 }, new AbortController().signal);
+  expect(report).toMatchObject({ phase: "Failed", message: expect.stringContaining("serviceAccountName") });
 });
