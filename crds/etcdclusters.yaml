@@ -308,6 +308,113 @@ spec:
                     - rule: "(type(self) == int ? self >= 1048576 && self <= 1099511627776 : isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))"
                       message: quota must be a size from 1Mi to 1Ti, such as 2Gi
                       optionalOldSelf: true
+                tuning:
+                  type: object
+                  description: Settings of etcd. A change restarts the members one at a time, and `pod.etcdEnv` overrides them.
+                  x-kubernetes-validations:
+                    - rule: ([duration(self.?heartbeatInterval.orValue('100ms'))].all(beat, duration(self.?electionTimeout.orValue('1s')) >= beat + beat + beat + beat + beat)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: electionTimeout (default 1s) must be at least five times heartbeatInterval (default 100ms)
+                      optionalOldSelf: true
+                  properties:
+                    heartbeatInterval:
+                      description: "How often the leader sends heartbeats. Default: 100ms."
+                      x-kubernetes-validations:
+                        - rule: (self.contains('d') || duration(self) >= duration('1ms') && duration(self) <= duration('10s')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: must be from 1ms to 10s
+                          optionalOldSelf: true
+                      type: string
+                      maxLength: 64
+                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                    electionTimeout:
+                      description: "How long a follower waits for a heartbeat before it calls an election. Default: 1s."
+                      x-kubernetes-validations:
+                        - rule: (self.contains('d') || duration(self) >= duration('5ms') && duration(self) <= duration('50s')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: must be from 5ms to 50s
+                          optionalOldSelf: true
+                      type: string
+                      maxLength: 64
+                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                    maxRequestSize:
+                      description: "The largest request that etcd accepts. Default: 1.5Mi."
+                      x-kubernetes-validations:
+                        - rule: (isQuantity(self) && !quantity(self).isLessThan(quantity('1Ki')) && !quantity(self).isGreaterThan(quantity('32Mi'))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: must be a size from 1Ki to 32Mi, such as 4Mi
+                          optionalOldSelf: true
+                      type: string
+                      maxLength: 32
+                    logLevel:
+                      description: "What etcd logs. Default: info."
+                      type: string
+                      enum:
+                        - debug
+                        - info
+                        - warn
+                        - error
+                service:
+                  type: object
+                  description: The Service `<name>-client`. A field that was never set here keeps any value that was set by hand.
+                  properties:
+                    type:
+                      description: "The Service's type. With NodePort or LoadBalancer, the members restart one at a time to advertise its address. Default: ClusterIP."
+                      type: string
+                      enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                    labels:
+                      description: Labels for the Service. `app` and `etcd_*` are reserved.
+                      x-kubernetes-validations:
+                        - rule: (self.all(key, key != 'app' && !key.startsWith('etcd_'))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: the labels app and etcd_* are the operator's own; use other keys
+                          optionalOldSelf: true
+                      type: object
+                      additionalProperties:
+                        type: string
+                    annotations:
+                      description: Annotations for the Service.
+                      type: object
+                      additionalProperties:
+                        type: string
+                    nodePort:
+                      description: "The port on each node. Default: one that Kubernetes chooses."
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                      format: int64
+                    loadBalancerClass:
+                      description: The load balancer's implementation.
+                      type: string
+                    loadBalancerIP:
+                      description: The load balancer's address, where its provider reads this field.
+                      type: string
+                    loadBalancerSourceRanges:
+                      description: The address ranges that may connect to the load balancer.
+                      maxItems: 100
+                      type: array
+                      items:
+                        type: string
+                    externalTrafficPolicy:
+                      description: Whether outside traffic goes only to members on the node that it reaches.
+                      type: string
+                      enum:
+                        - Cluster
+                        - Local
+                    ipFamilyPolicy:
+                      description: "Default: PreferDualStack."
+                      type: string
+                      enum:
+                        - SingleStack
+                        - PreferDualStack
+                        - RequireDualStack
+                    ipFamilies:
+                      description: The Service's address families.
+                      maxItems: 2
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - IPv4
+                          - IPv6
                 recovery:
                   type: object
                   description: What happens when members fail.
@@ -338,9 +445,13 @@ spec:
                     compaction:
                       description: etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members one at a time.
                       type: object
+                      x-kubernetes-validations:
+                        - rule: (!(has(self.retention) && has(self.revisions))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: set either retention or revisions, not both
+                          optionalOldSelf: true
                       properties:
                         enabled:
-                          description: "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets no `retention`."
+                          description: "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets neither `retention` nor `revisions`."
                           type: boolean
                         retention:
                           description: "How much history to keep. etcd 3.2 takes whole hours. Default: 1h."
@@ -351,6 +462,11 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                        revisions:
+                          description: How many revisions to keep, in place of `retention`. It needs etcd 3.3.
+                          type: integer
+                          minimum: 1
+                          format: int64
                     defragmentation:
                       description: Frees the unused space in the database files, one member at a time.
                       type: object
@@ -415,6 +531,48 @@ spec:
                                   optionalOldSelf: true
                               type: string
                               maxLength: 64
+                    rollout:
+                      description: Changes that reach the members one at a time. Repairs and resizing do not wait for its window.
+                      type: object
+                      properties:
+                        window:
+                          description: "When a healthy member may be restarted or replaced. Default: at any time."
+                          type: object
+                          required:
+                            - start
+                            - end
+                          properties:
+                            start:
+                              type: string
+                              pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                              description: When the window opens, as `HH:MM`.
+                            end:
+                              type: string
+                              pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                              description: When the window closes. If this is not later than `start`, it closes on the next day.
+                            days:
+                              description: "The days on which it opens. Default: all."
+                              minItems: 1
+                              maxItems: 7
+                              type: array
+                              items:
+                                type: string
+                                enum:
+                                  - Mon
+                                  - Tue
+                                  - Wed
+                                  - Thu
+                                  - Fri
+                                  - Sat
+                                  - Sun
+                            timeZone:
+                              description: "The zone of those times, such as `Europe/Paris`. Default: UTC."
+                              x-kubernetes-validations:
+                                - rule: (self.matches('^[A-Z]') && self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                                  message: timeZone must be a zone such as Europe/Paris
+                                  optionalOldSelf: true
+                              type: string
+                              maxLength: 64
                     noSpaceRecovery:
                       description: On a NOSPACE alarm, the operator compacts if compaction is on, defragments the members and disarms the alarm. It does not wait for the defragmentation window.
                       type: object
@@ -440,7 +598,7 @@ spec:
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                 TLS:
                   type: object
-                  description: Encrypts and authenticates traffic. Once the cluster has formed it cannot be turned on or off, or changed between `auto` and `static`.
+                  description: Encrypts and authenticates traffic. It can be turned on or off, or changed between `auto` and `static`, while the cluster serves.
                   x-kubernetes-validations:
                     - rule: (!(has(self.auto) && has(self.static))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                       message: set either TLS.auto or TLS.static, not both
@@ -511,6 +669,15 @@ spec:
                     clientCertAuth:
                       description: "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time."
                       type: boolean
+                    overlap:
+                      description: "When client TLS is turned on or off, or changes between `static` and `auto`: how long clients may connect in both the old and the new way. Default: 0s."
+                      x-kubernetes-validations:
+                        - rule: (self.contains('d') || duration(self) >= duration('0s') && duration(self) <= duration('8760h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: must be from 0s to 8760h
+                          optionalOldSelf: true
+                      type: string
+                      maxLength: 64
+                      pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                 auth:
                   type: object
                   description: Turns on etcd's authentication. Removing this field turns it off again.
@@ -636,6 +803,10 @@ spec:
                 pod:
                   type: object
                   description: The members' Pods. A change reaches one member at a time.
+                  x-kubernetes-validations:
+                    - rule: (!has(self.walPersistentVolumeClaimSpec) || has(self.persistentVolumeClaimSpec)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: walPersistentVolumeClaimSpec needs persistentVolumeClaimSpec
+                      optionalOldSelf: true
                   properties:
                     labels:
                       description: Labels for the Pods, changed in place. `app` and `etcd_*` are reserved.
@@ -1209,6 +1380,2111 @@ spec:
                     priorityClassName:
                       description: The Pods' priority class.
                       type: string
+                    schedulerName:
+                      description: The Pods' scheduler.
+                      type: string
+                    runtimeClassName:
+                      description: The Pods' runtime class.
+                      type: string
+                    dnsConfig:
+                      type: object
+                      title: PodDNSConfig
+                      description: Additions to the Pods' DNS settings.
+                      properties:
+                        nameservers:
+                          type: array
+                          description: A list of DNS name server IP addresses.
+                          items:
+                            type: string
+                        options:
+                          type: array
+                          description: A list of DNS resolver options.
+                          items:
+                            title: PodDNSConfigOption
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                description: Name is this DNS resolver option's name.
+                              value:
+                                type: string
+                                description: Value is this DNS resolver option's value.
+                        searches:
+                          type: array
+                          description: A list of DNS search domains for host-name lookup.
+                          items:
+                            type: string
+                    hostAliases:
+                      description: Entries for the Pods' hosts file.
+                      type: array
+                      items:
+                        type: object
+                        title: HostAlias
+                        description: An entry.
+                        properties:
+                          hostnames:
+                            type: array
+                            description: Hostnames for the above IP address.
+                            items:
+                              type: string
+                          ip:
+                            type: string
+                            description: IP address of the host file entry.
+                    sidecars:
+                      description: Containers that run beside etcd. A member gets no clients while one is not ready.
+                      x-kubernetes-validations:
+                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install
+                          optionalOldSelf: true
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: object
+                        title: Container
+                        properties:
+                          args:
+                            type: array
+                            items:
+                              type: string
+                          command:
+                            type: array
+                            items:
+                              type: string
+                          env:
+                            type: array
+                            items:
+                              title: EnvVar
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                                valueFrom:
+                                  title: EnvVarSource
+                                  type: object
+                                  properties:
+                                    configMapKeyRef:
+                                      title: ConfigMapKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                    fieldRef:
+                                      title: ObjectFieldSelector
+                                      type: object
+                                      properties:
+                                        apiVersion:
+                                          type: string
+                                        fieldPath:
+                                          type: string
+                                    fileKeyRef:
+                                      title: FileKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                        path:
+                                          type: string
+                                        volumeName:
+                                          type: string
+                                    resourceFieldRef:
+                                      title: ResourceFieldSelector
+                                      type: object
+                                      properties:
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        resource:
+                                          type: string
+                                    secretKeyRef:
+                                      title: SecretKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                          envFrom:
+                            type: array
+                            items:
+                              title: EnvFromSource
+                              type: object
+                              properties:
+                                configMapRef:
+                                  title: ConfigMapEnvSource
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                prefix:
+                                  type: string
+                                secretRef:
+                                  title: SecretEnvSource
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                          image:
+                            type: string
+                          imagePullPolicy:
+                            type: string
+                          lifecycle:
+                            title: Lifecycle
+                            type: object
+                            properties:
+                              postStart:
+                                title: LifecycleHandler
+                                type: object
+                                properties:
+                                  exec:
+                                    title: ExecAction
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                  httpGet:
+                                    title: HTTPGetAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          title: HTTPHeader
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                      path:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      scheme:
+                                        type: string
+                                  sleep:
+                                    title: SleepAction
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        format: int64
+                                  tcpSocket:
+                                    title: TCPSocketAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                              preStop:
+                                title: LifecycleHandler
+                                type: object
+                                properties:
+                                  exec:
+                                    title: ExecAction
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                  httpGet:
+                                    title: HTTPGetAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          title: HTTPHeader
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                      path:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      scheme:
+                                        type: string
+                                  sleep:
+                                    title: SleepAction
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        format: int64
+                                  tcpSocket:
+                                    title: TCPSocketAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                              stopSignal:
+                                type: string
+                          livenessProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          name:
+                            type: string
+                          ports:
+                            type: array
+                            items:
+                              title: ContainerPort
+                              type: object
+                              properties:
+                                containerPort:
+                                  type: integer
+                                  format: int64
+                                hostIP:
+                                  type: string
+                                hostPort:
+                                  type: integer
+                                  format: int64
+                                name:
+                                  type: string
+                                protocol:
+                                  type: string
+                          readinessProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          resizePolicy:
+                            type: array
+                            items:
+                              title: ContainerResizePolicy
+                              type: object
+                              properties:
+                                resourceName:
+                                  type: string
+                                restartPolicy:
+                                  type: string
+                          resources:
+                            title: ResourceRequirements
+                            type: object
+                            properties:
+                              claims:
+                                type: array
+                                items:
+                                  title: ResourceClaim
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    request:
+                                      type: string
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                          restartPolicy:
+                            type: string
+                          restartPolicyRules:
+                            type: array
+                            items:
+                              title: ContainerRestartRule
+                              type: object
+                              properties:
+                                action:
+                                  type: string
+                                exitCodes:
+                                  title: ContainerRestartRuleOnExitCodes
+                                  type: object
+                                  properties:
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: integer
+                                        format: int64
+                          securityContext:
+                            title: SecurityContext
+                            type: object
+                            properties:
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              appArmorProfile:
+                                title: AppArmorProfile
+                                type: object
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                              capabilities:
+                                title: Capabilities
+                                type: object
+                                properties:
+                                  add:
+                                    type: array
+                                    items:
+                                      type: string
+                                  drop:
+                                    type: array
+                                    items:
+                                      type: string
+                              privileged:
+                                type: boolean
+                              procMount:
+                                type: string
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              runAsGroup:
+                                type: integer
+                                format: int64
+                              runAsNonRoot:
+                                type: boolean
+                              runAsUser:
+                                type: integer
+                                format: int64
+                              seLinuxOptions:
+                                title: SELinuxOptions
+                                type: object
+                                properties:
+                                  level:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  user:
+                                    type: string
+                              seccompProfile:
+                                title: SeccompProfile
+                                type: object
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                              windowsOptions:
+                                title: WindowsSecurityContextOptions
+                                type: object
+                                properties:
+                                  gmsaCredentialSpec:
+                                    type: string
+                                  gmsaCredentialSpecName:
+                                    type: string
+                                  hostProcess:
+                                    type: boolean
+                                  runAsUserName:
+                                    type: string
+                          startupProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          stdin:
+                            type: boolean
+                          stdinOnce:
+                            type: boolean
+                          terminationMessagePath:
+                            type: string
+                          terminationMessagePolicy:
+                            type: string
+                          tty:
+                            type: boolean
+                          volumeDevices:
+                            type: array
+                            items:
+                              title: VolumeDevice
+                              type: object
+                              properties:
+                                devicePath:
+                                  type: string
+                                name:
+                                  type: string
+                          volumeMounts:
+                            type: array
+                            items:
+                              title: VolumeMount
+                              type: object
+                              properties:
+                                mountPath:
+                                  type: string
+                                mountPropagation:
+                                  type: string
+                                name:
+                                  type: string
+                                readOnly:
+                                  type: boolean
+                                recursiveReadOnly:
+                                  type: string
+                                subPath:
+                                  type: string
+                                subPathExpr:
+                                  type: string
+                          workingDir:
+                            type: string
+                        description: A container.
+                    initContainers:
+                      description: Containers that run before the operator's own.
+                      x-kubernetes-validations:
+                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install
+                          optionalOldSelf: true
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: object
+                        title: Container
+                        properties:
+                          args:
+                            type: array
+                            items:
+                              type: string
+                          command:
+                            type: array
+                            items:
+                              type: string
+                          env:
+                            type: array
+                            items:
+                              title: EnvVar
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                value:
+                                  type: string
+                                valueFrom:
+                                  title: EnvVarSource
+                                  type: object
+                                  properties:
+                                    configMapKeyRef:
+                                      title: ConfigMapKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                    fieldRef:
+                                      title: ObjectFieldSelector
+                                      type: object
+                                      properties:
+                                        apiVersion:
+                                          type: string
+                                        fieldPath:
+                                          type: string
+                                    fileKeyRef:
+                                      title: FileKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                        path:
+                                          type: string
+                                        volumeName:
+                                          type: string
+                                    resourceFieldRef:
+                                      title: ResourceFieldSelector
+                                      type: object
+                                      properties:
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        resource:
+                                          type: string
+                                    secretKeyRef:
+                                      title: SecretKeySelector
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                          envFrom:
+                            type: array
+                            items:
+                              title: EnvFromSource
+                              type: object
+                              properties:
+                                configMapRef:
+                                  title: ConfigMapEnvSource
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                prefix:
+                                  type: string
+                                secretRef:
+                                  title: SecretEnvSource
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                          image:
+                            type: string
+                          imagePullPolicy:
+                            type: string
+                          lifecycle:
+                            title: Lifecycle
+                            type: object
+                            properties:
+                              postStart:
+                                title: LifecycleHandler
+                                type: object
+                                properties:
+                                  exec:
+                                    title: ExecAction
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                  httpGet:
+                                    title: HTTPGetAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          title: HTTPHeader
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                      path:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      scheme:
+                                        type: string
+                                  sleep:
+                                    title: SleepAction
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        format: int64
+                                  tcpSocket:
+                                    title: TCPSocketAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                              preStop:
+                                title: LifecycleHandler
+                                type: object
+                                properties:
+                                  exec:
+                                    title: ExecAction
+                                    type: object
+                                    properties:
+                                      command:
+                                        type: array
+                                        items:
+                                          type: string
+                                  httpGet:
+                                    title: HTTPGetAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      httpHeaders:
+                                        type: array
+                                        items:
+                                          title: HTTPHeader
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                            value:
+                                              type: string
+                                      path:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      scheme:
+                                        type: string
+                                  sleep:
+                                    title: SleepAction
+                                    type: object
+                                    properties:
+                                      seconds:
+                                        type: integer
+                                        format: int64
+                                  tcpSocket:
+                                    title: TCPSocketAction
+                                    type: object
+                                    properties:
+                                      host:
+                                        type: string
+                                      port:
+                                        x-kubernetes-preserve-unknown-fields: true
+                              stopSignal:
+                                type: string
+                          livenessProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          name:
+                            type: string
+                          ports:
+                            type: array
+                            items:
+                              title: ContainerPort
+                              type: object
+                              properties:
+                                containerPort:
+                                  type: integer
+                                  format: int64
+                                hostIP:
+                                  type: string
+                                hostPort:
+                                  type: integer
+                                  format: int64
+                                name:
+                                  type: string
+                                protocol:
+                                  type: string
+                          readinessProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          resizePolicy:
+                            type: array
+                            items:
+                              title: ContainerResizePolicy
+                              type: object
+                              properties:
+                                resourceName:
+                                  type: string
+                                restartPolicy:
+                                  type: string
+                          resources:
+                            title: ResourceRequirements
+                            type: object
+                            properties:
+                              claims:
+                                type: array
+                                items:
+                                  title: ResourceClaim
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                    request:
+                                      type: string
+                              limits:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                              requests:
+                                type: object
+                                additionalProperties:
+                                  x-kubernetes-preserve-unknown-fields: true
+                          restartPolicy:
+                            type: string
+                          restartPolicyRules:
+                            type: array
+                            items:
+                              title: ContainerRestartRule
+                              type: object
+                              properties:
+                                action:
+                                  type: string
+                                exitCodes:
+                                  title: ContainerRestartRuleOnExitCodes
+                                  type: object
+                                  properties:
+                                    operator:
+                                      type: string
+                                    values:
+                                      type: array
+                                      items:
+                                        type: integer
+                                        format: int64
+                          securityContext:
+                            title: SecurityContext
+                            type: object
+                            properties:
+                              allowPrivilegeEscalation:
+                                type: boolean
+                              appArmorProfile:
+                                title: AppArmorProfile
+                                type: object
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                              capabilities:
+                                title: Capabilities
+                                type: object
+                                properties:
+                                  add:
+                                    type: array
+                                    items:
+                                      type: string
+                                  drop:
+                                    type: array
+                                    items:
+                                      type: string
+                              privileged:
+                                type: boolean
+                              procMount:
+                                type: string
+                              readOnlyRootFilesystem:
+                                type: boolean
+                              runAsGroup:
+                                type: integer
+                                format: int64
+                              runAsNonRoot:
+                                type: boolean
+                              runAsUser:
+                                type: integer
+                                format: int64
+                              seLinuxOptions:
+                                title: SELinuxOptions
+                                type: object
+                                properties:
+                                  level:
+                                    type: string
+                                  role:
+                                    type: string
+                                  type:
+                                    type: string
+                                  user:
+                                    type: string
+                              seccompProfile:
+                                title: SeccompProfile
+                                type: object
+                                properties:
+                                  localhostProfile:
+                                    type: string
+                                  type:
+                                    type: string
+                              windowsOptions:
+                                title: WindowsSecurityContextOptions
+                                type: object
+                                properties:
+                                  gmsaCredentialSpec:
+                                    type: string
+                                  gmsaCredentialSpecName:
+                                    type: string
+                                  hostProcess:
+                                    type: boolean
+                                  runAsUserName:
+                                    type: string
+                          startupProbe:
+                            title: Probe
+                            type: object
+                            properties:
+                              exec:
+                                title: ExecAction
+                                type: object
+                                properties:
+                                  command:
+                                    type: array
+                                    items:
+                                      type: string
+                              failureThreshold:
+                                type: integer
+                                format: int64
+                              grpc:
+                                title: GRPCAction
+                                type: object
+                                properties:
+                                  port:
+                                    type: integer
+                                    format: int64
+                                  service:
+                                    type: string
+                              httpGet:
+                                title: HTTPGetAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  httpHeaders:
+                                    type: array
+                                    items:
+                                      title: HTTPHeader
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                        value:
+                                          type: string
+                                  path:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  scheme:
+                                    type: string
+                              initialDelaySeconds:
+                                type: integer
+                                format: int64
+                              periodSeconds:
+                                type: integer
+                                format: int64
+                              successThreshold:
+                                type: integer
+                                format: int64
+                              tcpSocket:
+                                title: TCPSocketAction
+                                type: object
+                                properties:
+                                  host:
+                                    type: string
+                                  port:
+                                    x-kubernetes-preserve-unknown-fields: true
+                              terminationGracePeriodSeconds:
+                                type: integer
+                                format: int64
+                              timeoutSeconds:
+                                type: integer
+                                format: int64
+                          stdin:
+                            type: boolean
+                          stdinOnce:
+                            type: boolean
+                          terminationMessagePath:
+                            type: string
+                          terminationMessagePolicy:
+                            type: string
+                          tty:
+                            type: boolean
+                          volumeDevices:
+                            type: array
+                            items:
+                              title: VolumeDevice
+                              type: object
+                              properties:
+                                devicePath:
+                                  type: string
+                                name:
+                                  type: string
+                          volumeMounts:
+                            type: array
+                            items:
+                              title: VolumeMount
+                              type: object
+                              properties:
+                                mountPath:
+                                  type: string
+                                mountPropagation:
+                                  type: string
+                                name:
+                                  type: string
+                                readOnly:
+                                  type: boolean
+                                recursiveReadOnly:
+                                  type: string
+                                subPath:
+                                  type: string
+                                subPathExpr:
+                                  type: string
+                          workingDir:
+                            type: string
+                        description: A container.
+                    volumes:
+                      description: More volumes for the Pods. The member's own is `etcd-data`.
+                      x-kubernetes-validations:
+                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd-data","etcd-wal","etcd-gate","etcd-client-tls","member-peer-tls","member-server-tls","trusted-cas","token-key","snapshot"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: needs a name for each item, other than etcd-data, etcd-wal, etcd-gate, etcd-client-tls, member-peer-tls, member-server-tls, trusted-cas, token-key, snapshot
+                          optionalOldSelf: true
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: object
+                        title: Volume
+                        properties:
+                          awsElasticBlockStore:
+                            title: AWSElasticBlockStoreVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              partition:
+                                type: integer
+                                format: int64
+                              readOnly:
+                                type: boolean
+                              volumeID:
+                                type: string
+                          azureDisk:
+                            title: AzureDiskVolumeSource
+                            type: object
+                            properties:
+                              cachingMode:
+                                type: string
+                              diskName:
+                                type: string
+                              diskURI:
+                                type: string
+                              fsType:
+                                type: string
+                              kind:
+                                type: string
+                              readOnly:
+                                type: boolean
+                          azureFile:
+                            title: AzureFileVolumeSource
+                            type: object
+                            properties:
+                              readOnly:
+                                type: boolean
+                              secretName:
+                                type: string
+                              shareName:
+                                type: string
+                          cephfs:
+                            title: CephFSVolumeSource
+                            type: object
+                            properties:
+                              monitors:
+                                type: array
+                                items:
+                                  type: string
+                              path:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              secretFile:
+                                type: string
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              user:
+                                type: string
+                          cinder:
+                            title: CinderVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              volumeID:
+                                type: string
+                          configMap:
+                            title: ConfigMapVolumeSource
+                            type: object
+                            properties:
+                              defaultMode:
+                                type: integer
+                                format: int64
+                              items:
+                                type: array
+                                items:
+                                  title: KeyToPath
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    mode:
+                                      type: integer
+                                      format: int64
+                                    path:
+                                      type: string
+                              name:
+                                type: string
+                              optional:
+                                type: boolean
+                          csi:
+                            title: CSIVolumeSource
+                            type: object
+                            properties:
+                              driver:
+                                type: string
+                              fsType:
+                                type: string
+                              nodePublishSecretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              readOnly:
+                                type: boolean
+                              volumeAttributes:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                          downwardAPI:
+                            title: DownwardAPIVolumeSource
+                            type: object
+                            properties:
+                              defaultMode:
+                                type: integer
+                                format: int64
+                              items:
+                                type: array
+                                items:
+                                  title: DownwardAPIVolumeFile
+                                  type: object
+                                  properties:
+                                    fieldRef:
+                                      title: ObjectFieldSelector
+                                      type: object
+                                      properties:
+                                        apiVersion:
+                                          type: string
+                                        fieldPath:
+                                          type: string
+                                    mode:
+                                      type: integer
+                                      format: int64
+                                    path:
+                                      type: string
+                                    resourceFieldRef:
+                                      title: ResourceFieldSelector
+                                      type: object
+                                      properties:
+                                        containerName:
+                                          type: string
+                                        divisor:
+                                          x-kubernetes-preserve-unknown-fields: true
+                                        resource:
+                                          type: string
+                          emptyDir:
+                            title: EmptyDirVolumeSource
+                            type: object
+                            properties:
+                              medium:
+                                type: string
+                              sizeLimit:
+                                x-kubernetes-preserve-unknown-fields: true
+                          ephemeral:
+                            title: EphemeralVolumeSource
+                            type: object
+                            properties:
+                              volumeClaimTemplate:
+                                title: PersistentVolumeClaimTemplate
+                                type: object
+                                properties:
+                                  metadata:
+                                    title: ObjectMeta
+                                    type: object
+                                    properties:
+                                      annotations:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                      creationTimestamp:
+                                        type: string
+                                      deletionGracePeriodSeconds:
+                                        type: integer
+                                        format: int64
+                                      deletionTimestamp:
+                                        type: string
+                                      finalizers:
+                                        type: array
+                                        items:
+                                          type: string
+                                      generateName:
+                                        type: string
+                                      generation:
+                                        type: integer
+                                        format: int64
+                                      labels:
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                      managedFields:
+                                        type: array
+                                        items:
+                                          title: ManagedFieldsEntry
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            fieldsType:
+                                              type: string
+                                            fieldsV1:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            manager:
+                                              type: string
+                                            operation:
+                                              type: string
+                                            subresource:
+                                              type: string
+                                            time:
+                                              type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        type: string
+                                      ownerReferences:
+                                        type: array
+                                        items:
+                                          title: OwnerReference
+                                          type: object
+                                          properties:
+                                            apiVersion:
+                                              type: string
+                                            blockOwnerDeletion:
+                                              type: boolean
+                                            controller:
+                                              type: boolean
+                                            kind:
+                                              type: string
+                                            name:
+                                              type: string
+                                            uid:
+                                              type: string
+                                      resourceVersion:
+                                        type: string
+                                      selfLink:
+                                        type: string
+                                      uid:
+                                        type: string
+                                  spec:
+                                    title: PersistentVolumeClaimSpec
+                                    type: object
+                                    properties:
+                                      accessModes:
+                                        type: array
+                                        items:
+                                          type: string
+                                      dataSource:
+                                        title: TypedLocalObjectReference
+                                        type: object
+                                        properties:
+                                          apiGroup:
+                                            type: string
+                                          kind:
+                                            type: string
+                                          name:
+                                            type: string
+                                      dataSourceRef:
+                                        title: TypedObjectReference
+                                        type: object
+                                        properties:
+                                          apiGroup:
+                                            type: string
+                                          kind:
+                                            type: string
+                                          name:
+                                            type: string
+                                          namespace:
+                                            type: string
+                                      resources:
+                                        title: VolumeResourceRequirements
+                                        type: object
+                                        properties:
+                                          limits:
+                                            type: object
+                                            additionalProperties:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                          requests:
+                                            type: object
+                                            additionalProperties:
+                                              x-kubernetes-preserve-unknown-fields: true
+                                      selector:
+                                        title: LabelSelector
+                                        type: object
+                                        properties:
+                                          matchExpressions:
+                                            type: array
+                                            items:
+                                              title: LabelSelectorRequirement
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                values:
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                          matchLabels:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                      storageClassName:
+                                        type: string
+                                      volumeAttributesClassName:
+                                        type: string
+                                      volumeMode:
+                                        type: string
+                                      volumeName:
+                                        type: string
+                          fc:
+                            title: FCVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              lun:
+                                type: integer
+                                format: int64
+                              readOnly:
+                                type: boolean
+                              targetWWNs:
+                                type: array
+                                items:
+                                  type: string
+                              wwids:
+                                type: array
+                                items:
+                                  type: string
+                          flexVolume:
+                            title: FlexVolumeSource
+                            type: object
+                            properties:
+                              driver:
+                                type: string
+                              fsType:
+                                type: string
+                              options:
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                          flocker:
+                            title: FlockerVolumeSource
+                            type: object
+                            properties:
+                              datasetName:
+                                type: string
+                              datasetUUID:
+                                type: string
+                          gcePersistentDisk:
+                            title: GCEPersistentDiskVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              partition:
+                                type: integer
+                                format: int64
+                              pdName:
+                                type: string
+                              readOnly:
+                                type: boolean
+                          gitRepo:
+                            title: GitRepoVolumeSource
+                            type: object
+                            properties:
+                              directory:
+                                type: string
+                              repository:
+                                type: string
+                              revision:
+                                type: string
+                          glusterfs:
+                            title: GlusterfsVolumeSource
+                            type: object
+                            properties:
+                              endpoints:
+                                type: string
+                              path:
+                                type: string
+                              readOnly:
+                                type: boolean
+                          hostPath:
+                            title: HostPathVolumeSource
+                            type: object
+                            properties:
+                              path:
+                                type: string
+                              type:
+                                type: string
+                          image:
+                            title: ImageVolumeSource
+                            type: object
+                            properties:
+                              pullPolicy:
+                                type: string
+                              reference:
+                                type: string
+                          iscsi:
+                            title: ISCSIVolumeSource
+                            type: object
+                            properties:
+                              chapAuthDiscovery:
+                                type: boolean
+                              chapAuthSession:
+                                type: boolean
+                              fsType:
+                                type: string
+                              initiatorName:
+                                type: string
+                              iqn:
+                                type: string
+                              iscsiInterface:
+                                type: string
+                              lun:
+                                type: integer
+                                format: int64
+                              portals:
+                                type: array
+                                items:
+                                  type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              targetPortal:
+                                type: string
+                          name:
+                            type: string
+                          nfs:
+                            title: NFSVolumeSource
+                            type: object
+                            properties:
+                              path:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              server:
+                                type: string
+                          persistentVolumeClaim:
+                            title: PersistentVolumeClaimVolumeSource
+                            type: object
+                            properties:
+                              claimName:
+                                type: string
+                              readOnly:
+                                type: boolean
+                          photonPersistentDisk:
+                            title: PhotonPersistentDiskVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              pdID:
+                                type: string
+                          portworxVolume:
+                            title: PortworxVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              volumeID:
+                                type: string
+                          projected:
+                            title: ProjectedVolumeSource
+                            type: object
+                            properties:
+                              defaultMode:
+                                type: integer
+                                format: int64
+                              sources:
+                                type: array
+                                items:
+                                  title: VolumeProjection
+                                  type: object
+                                  properties:
+                                    clusterTrustBundle:
+                                      title: ClusterTrustBundleProjection
+                                      type: object
+                                      properties:
+                                        labelSelector:
+                                          title: LabelSelector
+                                          type: object
+                                          properties:
+                                            matchExpressions:
+                                              type: array
+                                              items:
+                                                title: LabelSelectorRequirement
+                                                type: object
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    type: array
+                                                    items:
+                                                      type: string
+                                            matchLabels:
+                                              type: object
+                                              additionalProperties:
+                                                type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                        path:
+                                          type: string
+                                        signerName:
+                                          type: string
+                                    configMap:
+                                      title: ConfigMapProjection
+                                      type: object
+                                      properties:
+                                        items:
+                                          type: array
+                                          items:
+                                            title: KeyToPath
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              mode:
+                                                type: integer
+                                                format: int64
+                                              path:
+                                                type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                    downwardAPI:
+                                      title: DownwardAPIProjection
+                                      type: object
+                                      properties:
+                                        items:
+                                          type: array
+                                          items:
+                                            title: DownwardAPIVolumeFile
+                                            type: object
+                                            properties:
+                                              fieldRef:
+                                                title: ObjectFieldSelector
+                                                type: object
+                                                properties:
+                                                  apiVersion:
+                                                    type: string
+                                                  fieldPath:
+                                                    type: string
+                                              mode:
+                                                type: integer
+                                                format: int64
+                                              path:
+                                                type: string
+                                              resourceFieldRef:
+                                                title: ResourceFieldSelector
+                                                type: object
+                                                properties:
+                                                  containerName:
+                                                    type: string
+                                                  divisor:
+                                                    x-kubernetes-preserve-unknown-fields: true
+                                                  resource:
+                                                    type: string
+                                    podCertificate:
+                                      title: PodCertificateProjection
+                                      type: object
+                                      properties:
+                                        certificateChainPath:
+                                          type: string
+                                        credentialBundlePath:
+                                          type: string
+                                        keyPath:
+                                          type: string
+                                        keyType:
+                                          type: string
+                                        maxExpirationSeconds:
+                                          type: integer
+                                          format: int64
+                                        signerName:
+                                          type: string
+                                    secret:
+                                      title: SecretProjection
+                                      type: object
+                                      properties:
+                                        items:
+                                          type: array
+                                          items:
+                                            title: KeyToPath
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              mode:
+                                                type: integer
+                                                format: int64
+                                              path:
+                                                type: string
+                                        name:
+                                          type: string
+                                        optional:
+                                          type: boolean
+                                    serviceAccountToken:
+                                      title: ServiceAccountTokenProjection
+                                      type: object
+                                      properties:
+                                        audience:
+                                          type: string
+                                        expirationSeconds:
+                                          type: integer
+                                          format: int64
+                                        path:
+                                          type: string
+                          quobyte:
+                            title: QuobyteVolumeSource
+                            type: object
+                            properties:
+                              group:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              registry:
+                                type: string
+                              tenant:
+                                type: string
+                              user:
+                                type: string
+                              volume:
+                                type: string
+                          rbd:
+                            title: RBDVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              image:
+                                type: string
+                              keyring:
+                                type: string
+                              monitors:
+                                type: array
+                                items:
+                                  type: string
+                              pool:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              user:
+                                type: string
+                          scaleIO:
+                            title: ScaleIOVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              gateway:
+                                type: string
+                              protectionDomain:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              sslEnabled:
+                                type: boolean
+                              storageMode:
+                                type: string
+                              storagePool:
+                                type: string
+                              system:
+                                type: string
+                              volumeName:
+                                type: string
+                          secret:
+                            title: SecretVolumeSource
+                            type: object
+                            properties:
+                              defaultMode:
+                                type: integer
+                                format: int64
+                              items:
+                                type: array
+                                items:
+                                  title: KeyToPath
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                    mode:
+                                      type: integer
+                                      format: int64
+                                    path:
+                                      type: string
+                              optional:
+                                type: boolean
+                              secretName:
+                                type: string
+                          storageos:
+                            title: StorageOSVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              readOnly:
+                                type: boolean
+                              secretRef:
+                                title: LocalObjectReference
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                              volumeName:
+                                type: string
+                              volumeNamespace:
+                                type: string
+                          vsphereVolume:
+                            title: VsphereVirtualDiskVolumeSource
+                            type: object
+                            properties:
+                              fsType:
+                                type: string
+                              storagePolicyID:
+                                type: string
+                              storagePolicyName:
+                                type: string
+                              volumePath:
+                                type: string
+                        description: A volume.
+                    volumeMounts:
+                      description: More mounts for the etcd container, outside `/var/etcd`.
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: object
+                        title: VolumeMount
+                        description: A mount.
+                        properties:
+                          mountPath:
+                            type: string
+                            description: Path within the container at which the volume should be mounted.
+                          mountPropagation:
+                            type: string
+                            description: mountPropagation determines how mounts are propagated from the host to container and the other way around.
+                          name:
+                            type: string
+                            description: This must match the Name of a Volume.
+                          readOnly:
+                            type: boolean
+                            description: Mounted read-only if true, read-write otherwise (false or unspecified).
+                          recursiveReadOnly:
+                            type: string
+                            description: RecursiveReadOnly specifies whether read-only mounts should be handled recursively.
+                          subPath:
+                            type: string
+                            description: Path within the volume from which the container's volume should be mounted.
+                          subPathExpr:
+                            type: string
+                            description: Expanded path within the volume from which the container's volume should be mounted.
+                    readinessProbe:
+                      description: The timing of etcd's readiness probe.
+                      type: object
+                      properties:
+                        initialDelaySeconds:
+                          description: "The delay before the first probe. Default: 0."
+                          type: integer
+                          minimum: 0
+                          maximum: 3600
+                          format: int64
+                        periodSeconds:
+                          description: "The time between probes. Default: 1, or 2 where the probe runs etcdctl."
+                          type: integer
+                          minimum: 1
+                          maximum: 3600
+                          format: int64
+                        timeoutSeconds:
+                          description: "How long a probe may take. Default: 5."
+                          type: integer
+                          minimum: 1
+                          maximum: 3600
+                          format: int64
+                        failureThreshold:
+                          description: "How many probes must fail in a row. Default: 3."
+                          type: integer
+                          minimum: 1
+                          maximum: 1000
+                          format: int64
                     serviceAccountName:
                       description: The Pods' service account. Its token is not mounted.
                       type: string
@@ -1639,6 +3915,113 @@ spec:
                         volumeName:
                           type: string
                           description: volumeName is the binding reference to the PersistentVolume backing this claim.
+                    walPersistentVolumeClaimSpec:
+                      type: object
+                      title: PersistentVolumeClaimSpec
+                      description: Gives each member a second PVC, for its write-ahead log (WAL). It needs at least 512Mi.
+                      properties:
+                        accessModes:
+                          type: array
+                          description: accessModes contains the desired access modes the volume should have.
+                          items:
+                            type: string
+                        dataSource:
+                          title: TypedLocalObjectReference
+                          description: "dataSource field can be used to specify either: * An existing VolumeSnapshot object (snapshot.storage.k8s.io/VolumeSnapshot) * An existing PVC (PersistentVolumeClaim) If the provisioner or an external controller can support the specified data source, it will create a new volume based on the contents of the specified data source."
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                              description: APIGroup is the group for the resource being referenced.
+                            kind:
+                              type: string
+                              description: Kind is the type of resource being referenced
+                            name:
+                              type: string
+                              description: Name is the name of resource being referenced
+                        dataSourceRef:
+                          title: TypedObjectReference
+                          description: dataSourceRef specifies the object from which to populate the volume with data, if a non-empty volume is desired.
+                          type: object
+                          properties:
+                            apiGroup:
+                              type: string
+                              description: APIGroup is the group for the resource being referenced.
+                            kind:
+                              type: string
+                              description: Kind is the type of resource being referenced
+                            name:
+                              type: string
+                              description: Name is the name of resource being referenced
+                            namespace:
+                              type: string
+                              description: Namespace is the namespace of resource being referenced Note that when a namespace is specified, a gateway.networking.k8s.io/ReferenceGrant object is required in the referent namespace to allow that namespace's owner to accept the reference.
+                        resources:
+                          title: VolumeResourceRequirements
+                          description: resources represents the minimum resources the volume should have.
+                          type: object
+                          properties:
+                            limits:
+                              type: object
+                              description: Limits describes the maximum amount of compute resources allowed.
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                            requests:
+                              type: object
+                              description: Requests describes the minimum amount of compute resources required.
+                              additionalProperties:
+                                x-kubernetes-preserve-unknown-fields: true
+                        selector:
+                          title: LabelSelector
+                          description: selector is a label query over volumes to consider for binding.
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              description: matchExpressions is a list of label selector requirements.
+                              items:
+                                title: LabelSelectorRequirement
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    description: key is the label key that the selector applies to.
+                                  operator:
+                                    type: string
+                                    description: operator represents a key's relationship to a set of values.
+                                  values:
+                                    type: array
+                                    description: values is an array of string values.
+                                    items:
+                                      type: string
+                            matchLabels:
+                              type: object
+                              description: matchLabels is a map of {key,value} pairs.
+                              additionalProperties:
+                                type: string
+                        storageClassName:
+                          type: string
+                          description: storageClassName is the name of the StorageClass required by the claim.
+                        volumeAttributesClassName:
+                          type: string
+                          description: volumeAttributesClassName may be used to set the VolumeAttributesClass used by this claim.
+                        volumeMode:
+                          type: string
+                          description: volumeMode defines what type of volume is required by the claim.
+                        volumeName:
+                          type: string
+                          description: volumeName is the binding reference to the PersistentVolume backing this claim.
+                    emptyDir:
+                      type: object
+                      title: EmptyDirVolumeSource
+                      description: The medium and size limit of a member's volume, if it has no PVC.
+                      properties:
+                        medium:
+                          type: string
+                          description: medium represents what type of storage medium should back this directory.
+                        sizeLimit:
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: sizeLimit is the total amount of local storage required for this EmptyDir volume.
                     busyboxImage:
                       description: "The image of `check-dns`. Default: docker.io/library/busybox:1.28.0-glibc."
                       type: string
@@ -1772,6 +4155,32 @@ spec:
                 passwordLogin:
                   description: Whether the operator may need root's password to log in.
                   type: boolean
+                tlsChange:
+                  type: object
+                  required:
+                    - to
+                    - stage
+                    - since
+                  description: The progress of a change of `spec.TLS`.
+                  properties:
+                    to:
+                      type: string
+                      description: The kinds of peer and client TLS that the members are moving to, such as `auto/auto`.
+                    stage:
+                      type: string
+                      enum:
+                        - PreparingTLS
+                        - AcceptingBoth
+                        - SwitchingTLS
+                        - ClientOverlap
+                        - EndingOverlap
+                      description: The stage of the change.
+                    since:
+                      type: string
+                      description: When that stage began.
+                storageAtUpgrade:
+                  description: A hash of the PVC spec when this release first saw PVCs of an earlier one. Their members move only once the spec has changed.
+                  type: string
                 raftLogCleared:
                   description: Set during an upgrade to etcd 3.7, once no member's Raft log holds entries from before 3.6.
                   type: boolean
@@ -2246,9 +4655,3 @@ spec:
             - rule: oldSelf.hasValue() || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
               message: metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter
               optionalOldSelf: true
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || (self.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?peerSecret.orValue('') == '')"
-              message: TLS (peerSecret) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || (self.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '') == (oldSelf.?spec.?TLS.?static.?member.?serverSecret.orValue('') == '')"
-              message: TLS (serverSecret) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead
-            - rule: "!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch') || self.?spec.?TLS.?auto.hasValue() == oldSelf.?spec.?TLS.?auto.hasValue()"
-              message: TLS (auto) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead

@@ -6,13 +6,19 @@ import { inProject } from "./project.ts";
 
 const embeddedTypes = [
   "Affinity",
+  "Container",
+  "EmptyDirVolumeSource",
   "EnvVarSource",
+  "HostAlias",
   "PersistentVolumeClaimSpec",
+  "PodDNSConfig",
   "PodSecurityContext",
   "ResourceRequirements",
   "SecurityContext",
   "Toleration",
   "TopologySpreadConstraint",
+  "Volume",
+  "VolumeMount",
 ];
 
 interface Source {

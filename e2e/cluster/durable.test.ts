@@ -82,8 +82,8 @@ test("3 to 1 to 3 leaves three PVCs, which can grow and cannot shrink", { tags: 
   const capacities = async () => (await cluster.claims()).map(({ status }) => status.capacity.storage);
   await cluster.patch({ pod: { persistentVolumeClaimSpec: claimSpec("2Gi") } });
   await eventually(async () => expect(await capacities()).toEqual(["2Gi", "2Gi", "2Gi"]));
-  await cluster.patch({ pod: { persistentVolumeClaimSpec: claimSpec("1500Mi") } });
-  await cluster.condition("Degraded", "True", /StorageShrinkRefused: .*back to 2Gi or more/);
+  await cluster.patch({ pod: { persistentVolumeClaimSpec: claimSpec("100Mi") } });
+  await cluster.condition("Degraded", "True", /StorageShrinkRefused: .*256Mi or more/);
   await cluster.patch({ pod: { persistentVolumeClaimSpec: claimSpec("2048Mi") } });
   await atRest(cluster);
   expect(uidsOf(await cluster.pods())).toEqual(uidsOf(pods));

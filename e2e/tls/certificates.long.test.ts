@@ -108,7 +108,7 @@ test("older releases run on automatic certificates, and take up a new name", asy
   }
 });
 
-test("TLS that is switched by re-creating the cluster over its PVCs starts no member, and can be reverted", async () => {
+test("TLS that is switched by re-creating the cluster over its PVCs is changed as on a running cluster", async () => {
   const spec = { size: 1, pod: durable, retainClaims: true };
   const cluster = await ns.createCluster("switched", spec);
   await cluster.write("key", "kept");
@@ -116,9 +116,8 @@ test("TLS that is switched by re-creating the cluster over its PVCs starts no me
   await cluster.delete();
   await eventually(async () => (await cluster.pods()).length === 0);
   await ns.applyCluster("switched", { ...spec, TLS: { auto: {} } });
-  await cluster.condition("Degraded", "True", /TLSMismatch: .*written without peer TLS/);
-  expect(await cluster.pods()).toEqual([]);
-  await cluster.patch({ TLS: null });
+  await cluster.condition("ChangingTLS", "True");
+  await eventually(async () => !(await cluster.status()).tlsChange, { timeout: 300_000 });
   await cluster.settled();
   expect(await cluster.read("key")).toBe("kept");
 });

@@ -28,11 +28,6 @@ test("automatic certificates renew as members run, and the CA rotates under a wr
   const first = await served(cluster, pods[0]);
   expect(first.subjectAltName).toContain("DNS:etcd.example.com, IP Address:10.1.2.3");
 
-  const refusal = "cannot be turned on or off on a formed cluster";
-  await expect(cluster.patch({ TLS: null })).rejects.toThrow(refusal);
-  await expect(cluster.patch({ TLS: { auto: null, static: { member: { peerSecret: "own" } } } })).rejects.toThrow(
-    refusal,
-  );
   await expect(cluster.patch({ TLS: { auto: { duration: "10s" } } })).rejects.toThrow("must be from 1m");
   await expect(cluster.patch({ TLS: { auto: { extraSANs: ["etcd:2379"] } } })).rejects.toThrow("no scheme or port");
 

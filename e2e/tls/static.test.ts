@@ -47,7 +47,6 @@ test("peer and client TLS, under three CAs, last through growth and a broken Sec
   await namespace.patch("secrets", "both-peer", { data });
   await cluster.settled();
   await cluster.condition("Degraded", "False");
-  await expect(cluster.patch({ TLS: null })).rejects.toThrow("cannot be turned on or off on a formed cluster");
   await writer.verify();
 });
 

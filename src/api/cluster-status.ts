@@ -4,6 +4,7 @@ import { importRecord } from "./import.ts";
 import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";
 import { pastRebuild, rebuild } from "./rebuild.ts";
+import { tlsChangeRecord } from "./tls-policy.ts";
 
 const text = (description: string) => z.string().optional().describe(description);
 const names = (description: string) => z.array(z.string()).optional().describe(description);
@@ -36,6 +37,10 @@ const record = {
     .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
   v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
   passwordLogin: z.boolean().optional().describe("Whether the operator may need root's password to log in."),
+  tlsChange: tlsChangeRecord.optional(),
+  storageAtUpgrade: text(
+    "A hash of the PVC spec when this release first saw PVCs of an earlier one. Their members move only once the spec has changed.",
+  ),
   raftLogCleared: z
     .boolean()
     .optional()

@@ -8,8 +8,10 @@ import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
 import { bytesOf } from "./quantity.ts";
 import { recoveryPolicy } from "./rebuild.ts";
+import { servicePolicy } from "./service-policy.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
-import { tlsPolicy, tlsImmutableRules } from "./tls-policy.ts";
+import { tlsPolicy } from "./tls-policy.ts";
+import { tuningPolicy } from "./tuning.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
 export const defaultVersion = "3.5.33";
@@ -91,6 +93,8 @@ export const clusterSpec = z
       .optional(),
     import: importPolicy.optional(),
     quota: quota.optional(),
+    tuning: tuningPolicy.optional(),
+    service: servicePolicy.optional(),
     recovery: recoveryPolicy.optional(),
     maintenance: maintenancePolicy.optional(),
     TLS: tlsPolicy.optional(),
@@ -127,7 +131,6 @@ export const clusterKind: Kind = {
       message: nameAdvice,
       optionalOldSelf: true,
     },
-    ...tlsImmutableRules,
   ],
   scale: { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size", labelSelectorPath: ".status.selector" },
   columns: [

@@ -39,6 +39,14 @@ const exceptStoredValues = (rule: Rule): Rule =>
 
 const kubernetesTypes: Record<string, Schema> = kubernetes.types;
 
+/** With their descriptions, these types would make the CRD too large for `kubectl apply`. */
+const largeTypes = ["Container", "Volume"];
+
+const withoutDescriptions = (schema: Schema): Schema =>
+  JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
+    key === "description" && typeof value === "string" ? undefined : value,
+  );
+
 /** Converts zod's JSON Schema to the structural schema that Kubernetes requires. */
 function structural(schema: Schema, inList = false): Schema {
   const embedded = schema.title && { additionalProperties: undefined, ...kubernetesTypes[schema.title] };
@@ -57,7 +65,10 @@ function structural(schema: Schema, inList = false): Schema {
   }
   if (!properties) return result;
   const fields = Object.entries(properties).map(([name, field]) => [name, structural(field, inList)] as const);
-  return { ...result, properties: Object.fromEntries(fields) };
+  const whole = { ...result, properties: Object.fromEntries(fields) };
+  return largeTypes.includes(schema.title ?? "")
+    ? { ...withoutDescriptions(whole), description: schema.description }
+    : whole;
 }
 
 export const convert = (schema: z.ZodType) =>

@@ -47,12 +47,24 @@ const window = z.object({
 });
 export type Window = z.infer<typeof window>;
 
-const compaction = z.object({
-  enabled: enabled(
-    "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets no `retention`.",
-  ),
-  retention: period(`How much history to keep. etcd 3.2 takes whole hours. Default: ${maintenanceDefaults.retention}.`),
-});
+const oneLimitAdvice = "set either retention or revisions, not both";
+
+const compaction = z
+  .object({
+    enabled: enabled(
+      "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets neither `retention` nor `revisions`.",
+    ),
+    retention: period(
+      `How much history to keep. etcd 3.2 takes whole hours. Default: ${maintenanceDefaults.retention}.`,
+    ),
+    revisions: z
+      .int()
+      .min(1)
+      .optional()
+      .describe("How many revisions to keep, in place of `retention`. It needs etcd 3.3."),
+  })
+  .refine(({ retention, revisions }) => !(retention && revisions), oneLimitAdvice)
+  .meta(rules({ rule: "!(has(self.retention) && has(self.revisions))", message: oneLimitAdvice }));
 
 const defragmentation = z.object({
   enabled: enabled(
@@ -89,6 +101,12 @@ export const maintenancePolicy = z
     defragmentation: defragmentation
       .optional()
       .describe("Frees the unused space in the database files, one member at a time."),
+    rollout: z
+      .object({
+        window: window.optional().describe("When a healthy member may be restarted or replaced. Default: at any time."),
+      })
+      .optional()
+      .describe("Changes that reach the members one at a time. Repairs and resizing do not wait for its window."),
     noSpaceRecovery: z
       .object({
         enabled: enabled(

@@ -1,5 +1,6 @@
 /** An EtcdCluster's `spec.pod`. */
 import type * as k8s from "@kubernetes/client-node";
+import { posix } from "node:path";
 import { z } from "zod";
 import { kubernetesType, rules } from "./kind.ts";
 
@@ -19,15 +20,67 @@ const variable = z.object({
   valueFrom: kubernetesType<k8s.V1EnvVarSource>("EnvVarSource", "Where its value comes from.").optional(),
 });
 
+export const userLabels = (description: string) =>
+  strings
+    .refine((labels) => Object.keys(labels).every((key) => key !== "app" && !key.startsWith("etcd_")), labelAdvice)
+    .optional()
+    .meta({
+      description: `${description} \`app\` and \`etcd_*\` are reserved.`,
+      ...rules({ rule: "self.all(key, key != 'app' && !key.startsWith('etcd_'))", message: labelAdvice }),
+    });
+
+const reservedVolumeNames = [
+  "etcd-data",
+  "etcd-wal",
+  "etcd-gate",
+  "etcd-client-tls",
+  "member-peer-tls",
+  "member-server-tls",
+  "trusted-cas",
+  "token-key",
+  "snapshot",
+];
+
+function namedList<T extends { name: string }>(title: string, reserved: string[], description: string) {
+  const message = `needs a name for each item, other than ${reserved.join(", ")}`;
+  return z
+    .array(kubernetesType<T>(title, `A ${title.toLowerCase()}.`))
+    .max(16)
+    .refine((items) => items.every(({ name }) => name && !reserved.includes(name)), message)
+    .optional()
+    .meta({
+      description,
+      ...rules({ rule: `self.all(item, has(item.name) && !(item.name in ${JSON.stringify(reserved)}))`, message }),
+    });
+}
+
+const mountAdvice = "may not be mounted at or under /var/etcd, where they would hide the member's data";
+const dataPathPattern = "^/*var/+etcd(-wal)?(/|$)";
+
+const volumeMounts = z
+  .array(kubernetesType<k8s.V1VolumeMount>("VolumeMount", "A mount."))
+  .max(16)
+  .refine(
+    (mounts) => !mounts.some(({ mountPath = "" }) => new RegExp(dataPathPattern).test(posix.normalize(mountPath))),
+    mountAdvice,
+  )
+  .optional()
+  .describe("More mounts for the etcd container, outside `/var/etcd`.");
+
+const seconds = (description: string) => z.int().min(1).max(3600).optional().describe(description);
+
+const probeTiming = z.object({
+  initialDelaySeconds: z.int().min(0).max(3600).optional().describe("The delay before the first probe. Default: 0."),
+  periodSeconds: seconds("The time between probes. Default: 1, or 2 where the probe runs etcdctl."),
+  timeoutSeconds: seconds("How long a probe may take. Default: 5."),
+  failureThreshold: z.int().min(1).max(1000).optional().describe("How many probes must fail in a row. Default: 3."),
+});
+
+const walAdvice = "walPersistentVolumeClaimSpec needs persistentVolumeClaimSpec";
+
 export const podPolicy = z
   .object({
-    labels: strings
-      .refine((labels) => Object.keys(labels).every((key) => key !== "app" && !key.startsWith("etcd_")), labelAdvice)
-      .optional()
-      .meta({
-        description: "Labels for the Pods, changed in place. `app` and `etcd_*` are reserved.",
-        ...rules({ rule: "self.all(key, key != 'app' && !key.startsWith('etcd_'))", message: labelAdvice }),
-      }),
+    labels: userLabels("Labels for the Pods, changed in place."),
     annotations: strings.optional().describe("Annotations for the Pods, changed in place."),
     nodeSelector: strings.optional().describe("The labels that a member's node must have."),
     affinity: kubernetesType<k8s.V1Affinity>(
@@ -47,6 +100,30 @@ export const podPolicy = z
       .optional()
       .describe("How the Pods are spread."),
     priorityClassName: z.string().optional().describe("The Pods' priority class."),
+    schedulerName: z.string().optional().describe("The Pods' scheduler."),
+    runtimeClassName: z.string().optional().describe("The Pods' runtime class."),
+    dnsConfig: kubernetesType<k8s.V1PodDNSConfig>("PodDNSConfig", "Additions to the Pods' DNS settings.").optional(),
+    hostAliases: z
+      .array(kubernetesType<k8s.V1HostAlias>("HostAlias", "An entry."))
+      .optional()
+      .describe("Entries for the Pods' hosts file."),
+    sidecars: namedList<k8s.V1Container>(
+      "Container",
+      reservedContainerNames,
+      "Containers that run beside etcd. A member gets no clients while one is not ready.",
+    ),
+    initContainers: namedList<k8s.V1Container>(
+      "Container",
+      reservedContainerNames,
+      "Containers that run before the operator's own.",
+    ),
+    volumes: namedList<Omit<k8s.V1Volume, "ephemeral">>(
+      "Volume",
+      reservedVolumeNames,
+      "More volumes for the Pods. The member's own is `etcd-data`.",
+    ),
+    volumeMounts,
+    readinessProbe: probeTiming.optional().describe("The timing of etcd's readiness probe."),
     serviceAccountName: z.string().optional().describe("The Pods' service account. Its token is not mounted."),
     imagePullSecrets: z
       .array(z.object({ name: z.string().describe("A Secret in this namespace.") }))
@@ -73,6 +150,14 @@ export const podPolicy = z
       "PersistentVolumeClaimSpec",
       "Gives each member a PersistentVolumeClaim (PVC). Without it, a member's data lasts only as long as its Pod.",
     ).optional(),
+    walPersistentVolumeClaimSpec: kubernetesType<k8s.V1PersistentVolumeClaimSpec>(
+      "PersistentVolumeClaimSpec",
+      "Gives each member a second PVC, for its write-ahead log (WAL). It needs at least 512Mi.",
+    ).optional(),
+    emptyDir: kubernetesType<k8s.V1EmptyDirVolumeSource>(
+      "EmptyDirVolumeSource",
+      "The medium and size limit of a member's volume, if it has no PVC.",
+    ).optional(),
     busyboxImage: z.string().optional().describe(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
     DNSTimeoutInSecond: z
       .int()
@@ -88,7 +173,14 @@ export const podPolicy = z
         ...rules({ rule: `self.matches('${domainPattern}')`, message: `ClusterDomain ${domainAdvice}` }),
       }),
   })
-  .describe("The members' Pods. A change reaches one member at a time.");
+  .refine((pod) => !pod.walPersistentVolumeClaimSpec || pod.persistentVolumeClaimSpec, walAdvice)
+  .meta({
+    description: "The members' Pods. A change reaches one member at a time.",
+    ...rules({
+      rule: "!has(self.walPersistentVolumeClaimSpec) || has(self.persistentVolumeClaimSpec)",
+      message: walAdvice,
+    }),
+  });
 
 export interface ImageDefaults {
   /** A registry host, with an optional path, that replaces the registry of each default image. */

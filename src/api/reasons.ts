@@ -22,6 +22,13 @@ const clusterProgress = {
   WaitingForMember: ["A member is starting or catching up."],
   NotServing: ["There is quorum, but no member is in the client Service yet."],
   Retrying: ["etcd did not complete a request, and the operator is trying again."],
+  AwaitingWindow: ["A change to the members waits for spec.maintenance.rollout.window."],
+  MovingLeader: ["Leadership is being moved, as the annotation move-leader asks."],
+  PreparingTLS: ["spec.TLS has changed, and the new certificates are being prepared."],
+  AcceptingBoth: ["The members are restarting, to accept both the old and the new kind of TLS."],
+  SwitchingTLS: ["The members are moving to the new kind of TLS, and still accept the old."],
+  ClientOverlap: ["Clients may connect in both the old and the new way, until spec.TLS.overlap has passed."],
+  EndingOverlap: ["The members are restarting, to accept only the new kind of TLS."],
   Expanding: ["The members' PVCs are being expanded."],
   Tidying: ["Objects that are no longer needed are being deleted."],
   Paused: ["spec.paused is set, so the operator changes nothing."],
@@ -214,7 +221,11 @@ const space = {
     "set spec.pod.securityContext to a user or fsGroup that may write it",
   ],
   ContainerFailing: ["A container beside etcd keeps exiting.", "read its log with kubectl logs --container"],
-  StorageShrinkRefused: ["Kubernetes cannot shrink a volume.", "set the storage request back"],
+  StorageShrinkRefused: ["The data would not fit the volume that the spec asks for.", "ask for a larger volume"],
+  DiffersSinceUpgrade: [
+    "The PVCs already differed from the spec when the operator was upgraded, so their members are not moved unasked.",
+    "run kubectl etcd replace for each member, or edit spec.pod.persistentVolumeClaimSpec",
+  ],
 } as const satisfies Entries;
 
 const security = {
@@ -242,8 +253,8 @@ const security = {
     "issue it with the common name root",
   ],
   TLSMismatch: [
-    "Peer TLS was turned on or off over existing data.",
-    "put spec.TLS back, and restore a backup into a new cluster to change it",
+    "spec.TLS does not match the data, and nothing records the certificates that the members used.",
+    "put spec.TLS back, run kubectl etcd restart, and then change it again",
   ],
   AuthorityLost: [
     "The CA that the members trust is lost.",

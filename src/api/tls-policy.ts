@@ -2,7 +2,7 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import { durationBetween } from "./duration.ts";
-import { type Rule, rules } from "./kind.ts";
+import { rules } from "./kind.ts";
 
 const secret = (purpose: string, stem: string) =>
   z
@@ -81,32 +81,19 @@ export const tlsPolicy = z
       .describe(
         "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time.",
       ),
+    overlap: durationBetween(
+      "0s",
+      "8760h",
+      "When client TLS is turned on or off, or changes between `static` and `auto`: how long clients may connect in both the old and the new way. Default: 0s.",
+    ),
   })
   .refine((tls) => !(tls.auto && tls.static), oneAdvice)
   .meta({
     description:
-      "Encrypts and authenticates traffic. Once the cluster has formed it cannot be turned on or off, or changed between `auto` and `static`.",
+      "Encrypts and authenticates traffic. It can be turned on or off, or changed between `auto` and `static`, while the cluster serves.",
     ...rules({ rule: "!(has(self.auto) && has(self.static))", message: oneAdvice }),
   });
 export type TlsPolicy = z.infer<typeof tlsPolicy>;
-
-/**
- * TLS may change until the cluster has formed. It may also change while the status reports TLSMismatch, so that a user
- * who switched TLS by creating the object again can switch it back.
- */
-const mayChange = `!oldSelf.?status.?clusterID.hasValue() || has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, has(c.reason) && c.reason == 'TLSMismatch')`;
-
-const immutableRule = (what: string, test: (object: string) => string): Rule => ({
-  rule: `${mayChange} || ${test("self")} == ${test("oldSelf")}`,
-  message: `TLS (${what}) cannot be turned on or off on a formed cluster; restore a backup into a new cluster instead`,
-});
-
-export const tlsImmutableRules: Rule[] = [
-  ...["peerSecret", "serverSecret"].map((field) =>
-    immutableRule(field, (object) => `(${object}.?spec.?TLS.?static.?member.?${field}.orValue('') == '')`),
-  ),
-  immutableRule("auto", (object) => `${object}.?spec.?TLS.?auto.hasValue()`),
-];
 
 /** The Secrets that `TLS.auto` makes. All but `ca` have `tls.crt`, `tls.key` and `ca.crt`. */
 export const issuedSecrets = (cluster: string) => ({
@@ -127,3 +114,15 @@ export function tlsSecrets(cluster: string, tls: TlsPolicy = {}): Partial<Return
     operator: operatorSecret || undefined,
   };
 }
+
+export const tlsChangeRecord = z
+  .object({
+    to: z.string().describe("The kinds of peer and client TLS that the members are moving to, such as `auto/auto`."),
+    stage: z
+      .enum(["PreparingTLS", "AcceptingBoth", "SwitchingTLS", "ClientOverlap", "EndingOverlap"])
+      .describe("The stage of the change."),
+    since: z.string().describe("When that stage began."),
+  })
+  .describe("The progress of a change of `spec.TLS`.");
+
+export type TlsChangeRecord = z.infer<typeof tlsChangeRecord>;

@@ -61,8 +61,8 @@ test.for([
     "True Cluster available | False EtcdCrashed | True EtcdCrashed",
   ],
   [
-    "a smaller storage request",
-    { spec: { pod: { persistentVolumeClaimSpec: { resources: { requests: { storage: "1G" } } } } }, members: three },
+    "a storage request that the data does not fit",
+    { spec: { pod: { persistentVolumeClaimSpec: { resources: { requests: { storage: "100M" } } } } }, members: three },
     "True Cluster available | False StorageShrinkRefused | True StorageShrinkRefused",
   ],
   [

@@ -66,7 +66,8 @@ export class ApiServer {
     if (this.get(plural, body.metadata.name)) throw refusal(409, "AlreadyExists");
     const creationTimestamp = new Date(this.#clock()).toISOString();
     const metadata = { namespace, uid: `uid-${this.#version}`, generation: 1, creationTimestamp };
-    return this.put(plural, merged(copy(body), { metadata }));
+    const status = plural === "persistentvolumeclaims" ? { phase: "Pending" } : undefined;
+    return this.put(plural, merged(copy(body), { metadata, status }));
   }
 
   update(plural, name, change, subresource?) {
@@ -108,8 +109,11 @@ export class ApiServer {
       create: async ({ plural }, body, { dryRun } = {}) => (dryRun ? body : write(() => this.create(plural, body))),
       replace: async ({ plural }, body, { subresource } = {}) =>
         write(() => this.update(plural, body.metadata.name, () => body, subresource)),
-      patch: async ({ plural }, { name }, patch, { subresource } = {}) =>
-        write(() => this.patch(plural, name, patch, subresource)),
+      patch: async ({ plural }, { name }, patch, { subresource, dryRun } = {}) => {
+        if (patch.spec?.resources && this.get(plural, name)?.spec.storageClassName === "fixed-size")
+          throw refusal(403, "Forbidden", "the storageclass must support resize");
+        return dryRun ? this.get(plural, name) : write(() => this.patch(plural, name, patch, subresource));
+      },
       delete: async ({ plural }, { metadata: { name, uid } }, options = {}) => {
         const object = this.get(plural, name);
         if (object?.metadata.uid === uid)

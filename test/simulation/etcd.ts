@@ -2,6 +2,8 @@
 import assert from "node:assert/strict";
 import { checkStart, joinProblem, minorOf, monitorVersions } from "./etcd-versions.ts";
 
+import { admits } from "./tls.ts";
+
 const hostOf = (peerURL) => /\/\/([^.:]+)/.exec(peerURL)[1];
 const inUse = 16_384;
 const hasLearners = (version) => Number(version.split(".")[1]) >= 4;
@@ -119,8 +121,9 @@ export class Etcd {
     return process.serves && this.connected(cluster).includes(process) && this.hasQuorum(cluster);
   }
 
-  at({ address }) {
-    const process = [...this.processes].find(({ ip }) => address === `${ip}:2379`);
+  at(endpoint) {
+    const process = [...this.processes].find(({ ip }) => endpoint.address === `${ip}:2379`);
+    if (process && !admits(process, endpoint)) throw new Error("Deadline exceeded, as the TLS handshake failed");
     if (!process?.serves || !process.reachable() || process.unblock) throw new Error("Deadline exceeded");
     return process;
   }

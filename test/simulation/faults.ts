@@ -1,9 +1,15 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { minorOf } from "./etcd-versions.ts";
-import { fatalVariable, isReady, missingVersion, nowhere } from "./nodes.ts";
+import { fatalVariable, isReady, missingClass, missingVersion, nowhere } from "./nodes.ts";
+
+import { tlsPolicies } from "./tls.ts";
 
 export const edit = (simulation, spec) => simulation.api.patch("etcdclusters", "db", { spec });
+const editClaims = (simulation, persistentVolumeClaimSpec) =>
+  Boolean(
+    simulation.cluster.spec.pod.persistentVolumeClaimSpec && edit(simulation, { pod: { persistentVolumeClaimSpec } }),
+  );
 const anyPod = (simulation) =>
   simulation.random.pick(simulation.api.list("pods").filter(({ spec }) => spec.containers[0].name === "etcd"));
 const anyNode = (simulation) => simulation.random.pick(Object.keys(simulation.nodes.states));
@@ -70,6 +76,9 @@ export function mend(simulation) {
   for (const node of Object.keys(simulation.nodes.states)) simulation.nodes.states[node] = "up";
   removeFinalizers(simulation);
   const version = simulation.cluster.spec.version.replace(missingVersion, "40");
+  if (simulation.cluster.spec.pod.persistentVolumeClaimSpec?.storageClassName === missingClass)
+    editClaims(simulation, { storageClassName: "standard" });
+  edit(simulation, { maintenance: null });
   edit(simulation, { version, hibernated: null, paused: null, pod: { etcdEnv: null, nodeSelector: null } });
   return "everything";
 }
@@ -138,4 +147,43 @@ export const faults = {
   "delete the EtcdRestores": deleteRestores,
   "delete the seed": deleteSeed,
   "delete the EtcdRestores and the seed": (simulation) => deleteRestores(simulation) && deleteSeed(simulation),
+};
+
+/** Edits that take many steps, and that a history makes again before they have ended. */
+export const changes = {
+  "change TLS": (simulation) => {
+    const kind = simulation.random.pick(Object.keys(tlsPolicies));
+    edit(simulation, { TLS: { ...tlsPolicies[kind], overlap: simulation.random.pick([null, "10s"]) } });
+    return kind;
+  },
+  "change the storage class": (simulation) =>
+    editClaims(simulation, { storageClassName: simulation.random.pick(["standard", "fixed-size", missingClass]) }),
+  "change the storage request": (simulation) =>
+    editClaims(simulation, { resources: { requests: { storage: simulation.random.pick(["1Gi", "2Gi", "3Gi"]) } } }),
+  "add or remove the PVC for the WAL": (simulation) => {
+    const { persistentVolumeClaimSpec, walPersistentVolumeClaimSpec: present } = simulation.cluster.spec.pod;
+    return Boolean(
+      persistentVolumeClaimSpec &&
+      edit(simulation, { pod: { walPersistentVolumeClaimSpec: present ? null : { resources: {} } } }),
+    );
+  },
+  "tune, and add a sidecar": (simulation) => {
+    const sidecars = simulation.random.pick([null, [{ name: "logs", image: "busybox" }]]);
+    return Boolean(
+      edit(simulation, { tuning: { logLevel: simulation.random.pick(["debug", "warn"]) }, pod: { sidecars } }),
+    );
+  },
+  "change the Service": (simulation) =>
+    edit(simulation, { service: { type: simulation.random.pick(["ClusterIP", "NodePort"]), nodePort: 32_000 } }).spec
+      .service.type,
+  "close the rollout window": (simulation) =>
+    Boolean(edit(simulation, { maintenance: { rollout: { window: { start: "20:00", end: "20:01" } } } })),
+  "move the leader": ({ api, random, cluster }) => {
+    const { name } = random.pick(cluster.status?.roster ?? []) ?? {};
+    return (
+      name &&
+      api.patch("etcdclusters", "db", { metadata: { annotations: { [annotationKeys.moveLeader]: name } } }) &&
+      name
+    );
+  },
 };

@@ -1,8 +1,9 @@
 // One seeded history: faults at random, then none, and then the cluster must converge.
 import assert from "node:assert/strict";
-import { faults, followAdvice, mend } from "./faults.ts";
+import { changes, faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
+import { provideCertificates } from "./tls.ts";
 import { importFaults, isMember, sharedFaults, sourceEndpoints, startSource } from "./source.ts";
 
 const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
@@ -59,7 +60,7 @@ function needsPerson(simulation) {
 }
 
 function injectFault(simulation, name) {
-  const subject = (faults[name] ?? importFaults[name])(simulation);
+  const subject = (faults[name] ?? importFaults[name] ?? changes[name])(simulation);
   if (subject) simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
 }
 
@@ -100,6 +101,19 @@ async function play(simulation) {
   return converge(simulation, hasSettled);
 }
 
+/** Changes of TLS, storage and Pod settings, which are reverted half-way or meet a fault. */
+async function playChanges(simulation) {
+  const { random } = simulation;
+  await provideCertificates(simulation);
+  for (let left = random.pick([1, 2, 4]); left > 0; left--) {
+    await runFor(simulation, [3, 12, 25, 50]);
+    injectFault(simulation, random.chance(0.5) ? "change TLS" : random.pick(Object.keys(changes)));
+    await runFor(simulation, [1, 8, 25, 50]);
+    if (random.chance(0.6)) injectFault(simulation, random.pick(Object.keys(faults)));
+  }
+  return converge(simulation, () => hasSettled(simulation) && !simulation.cluster.status.tlsChange);
+}
+
 const isDeleted = ({ cluster: { metadata } }) => metadata.deletionTimestamp && !metadata.finalizers?.length;
 
 /** The import ends in the same etcd cluster, with either the new members alone or the old members alone. */
@@ -134,7 +148,7 @@ async function playImport(simulation) {
 
 async function converge(simulation, isDone) {
   simulation.log.push(`mend ${mend(simulation)}`);
-  for (let round = 0, idle = 0; round < 400 && idle < 12; round++) {
+  for (let round = 0, idle = 0; round < 800 && idle < 12; round++) {
     const version = simulation.api.version;
     await simulation.reconcile(false);
     simulation.advance(1, idle > 2 ? 120_000 : 500);
@@ -167,7 +181,7 @@ export async function history(seed) {
   const simulation = new Simulation(random, spec);
   if (sourceSize) simulation.source = startSource(simulation, sourceSize, spec.version);
   try {
-    return await (sourceSize ? playImport : play)(simulation);
+    return await (sourceSize ? playImport : seed % 8 === 4 ? playChanges : play)(simulation);
   } catch (error) {
     const { conditions, roster, rebuild } = simulation.cluster.status ?? {};
     const story = [

@@ -1,8 +1,11 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
 import { annotationKeys, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
 
+import { checkPeers, loadTls } from "./tls.ts";
+
 export const missingVersion = "99";
 export const fatalVariable = { name: "ETCD_AUTH_TOKEN", value: "from-a-secret" };
+export const missingClass = "missing";
 export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
@@ -70,13 +73,19 @@ export class Nodes {
         (name) => this.states[name] === "up" && (claim?.status?.node ?? name) === name && !(exclusive && load(name)),
       )
       .sort((a, b) => load(a) - load(b));
-    const unclaimed = claimOf(pod) && (!claim || claim.metadata.deletionTimestamp);
+    const claims =
+      pod.spec.volumes?.flatMap((volume) =>
+        volume.persistentVolumeClaim ? [api.get("persistentvolumeclaims", volume.persistentVolumeClaim.claimName)] : [],
+      ) ?? [];
+    const unclaimed = claims.some(
+      (each) => !each || each.metadata.deletionTimestamp || each.spec.storageClassName === missingClass,
+    );
     if (!node || pod.spec.nodeSelector || unclaimed) {
       const message =
         pod.spec.nodeSelector || unclaimed ? "no node fits" : "5 node(s) didn't match pod anti-affinity rules";
       return this.#report(pod, { phase: "Pending", conditions: [{ ...truth("PodScheduled", false), message }] });
     }
-    if (claim) api.put("persistentvolumeclaims", { ...claim, status: { phase: "Bound", node } });
+    for (const each of claims) api.put("persistentvolumeclaims", { ...each, status: { phase: "Bound", node } });
     return api.put("pods", { ...pod, spec: { ...pod.spec, nodeName: node }, status: { phase: "Pending" } });
   }
 
@@ -123,6 +132,8 @@ export class Nodes {
     };
     const reachable = () => this.states[sandbox.node] === "up";
     sandbox.process = { name, ip: sandbox.ip, disk, image, version: image.split(":v")[1], reachable, stopping };
+    sandbox.process.tls = loadTls(this.#simulation, pod, flagsOf(pod, command));
+    checkPeers(this.#simulation, sandbox.process);
     return etcd.processes.add(sandbox.process);
   }
 
@@ -235,6 +246,9 @@ export class Nodes {
     const { api } = this.#simulation;
     for (const [node, state] of Object.entries(this.states)) if (state === "up") this.#reap(node);
     for (const { metadata } of api.list("persistentvolumeclaims")) {
+      const [owner] = metadata.ownerReferences ?? [];
+      if (owner?.kind === "PersistentVolumeClaim" && !api.get("persistentvolumeclaims", owner.name))
+        api.delete("persistentvolumeclaims", metadata.name);
       if (!metadata.deletionTimestamp || api.get("pods", metadata.name)?.spec.nodeName) continue;
       api.remove("persistentvolumeclaims", metadata.name);
       this.disks.delete(metadata.uid);

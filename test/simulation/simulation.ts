@@ -153,6 +153,8 @@ export class Simulation {
       transfers: this.#transfers(),
       maintenanceJobs: this.maintenanceJobs,
       reportedStopped: (_, name) => this.reportedStopped.has(name),
+      // The model has no users or roles, so their reading always comes from the cache.
+      authCache: { get: () => ({ time: this.now }), set() {} },
       operatorImage: "etcd-operator",
     };
     try {

@@ -10,7 +10,7 @@ import { etcdctlCertificateFlags, mountOf } from "../../controllers/cluster/mani
 import { clientURL, hasClientTls, ports } from "../../controllers/cluster/model/addresses.ts";
 import { isRunning } from "../../controllers/cluster/model/pod-status.ts";
 import { messageOf, type Pod } from "../../framework/index.ts";
-import { type Cluster, findCluster, memberPods } from "./clusters.ts";
+import { type Cluster, findCluster, memberPods, withTlsOf } from "./clusters.ts";
 import { type Login, withClientPod } from "./ctl-pod.ts";
 import { openSession, type Session } from "./session.ts";
 
@@ -55,12 +55,14 @@ async function ctl(name: string | undefined, flags: Login & { member?: string },
   if (args.length === 0) throw new Error("put etcdctl's arguments after --, as in: kubectl etcd ctl -- member list");
   const session = await openSession(command);
   if (session.output === "yaml") throw new Error("etcdctl writes no YAML; use -o json");
-  const cluster = await findCluster(session, name);
+  const found = await findCluster(session, name);
+  const member = chooseMember(found, await memberPods(session, found), flags.member);
+  const cluster = withTlsOf(found, member);
   const secure = hasClientTls(cluster.spec);
   const auth = wantsAuth(cluster.spec);
   if (flags.user && !auth) throw new Error(`--user needs spec.auth, and "${cluster.name}" has none`);
   if (flags.tlsSecret && !secure) throw new Error(`--tls-secret needs client TLS, and "${cluster.name}" has none`);
-  const member = chooseMember(cluster, await memberPods(session, cluster), flags.member);
+
   const endpoint = secure || auth ? clientURL(cluster, member.metadata.name) : `http://localhost:${ports.client}`;
   const format = session.output ? [`--write-out=${session.output}`] : [];
   const etcdctl = etcdctlCommand(endpoint, secure, [...format, ...args], auth);

@@ -5,9 +5,11 @@ import { isForbidden, messageOf } from "../../framework/index.ts";
 import { backupCommand } from "./backup.ts";
 import { ctlCommand } from "./ctl.ts";
 import { doctorCommand } from "./doctor.ts";
+import { hibernateCommand, wakeCommand } from "./hibernate.ts";
 import { importCommand } from "./import/command.ts";
-import { replaceCommand, restartCommand } from "./members.ts";
+import { moveLeaderCommand, replaceCommand, restartCommand } from "./members.ts";
 import { note } from "./output.ts";
+import { planCommand } from "./plan.ts";
 import { recoverCommand } from "./recover.ts";
 import { restoreCommand } from "./restore.ts";
 import { withSessionFlags } from "./session.ts";
@@ -42,6 +44,10 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     restartCommand(),
     replaceCommand(),
     recoverCommand(),
+    moveLeaderCommand(),
+    hibernateCommand(),
+    wakeCommand(),
+    planCommand(),
     importCommand(),
   ];
   for (const command of commands) program.addCommand(command.configureHelp({ showGlobalOptions: true }));

@@ -14,7 +14,7 @@ import { endpointOf, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { readBody, valueIn } from "../../etcd/metrics.ts";
 import { supports } from "../../etcd/versions.ts";
 import type { Pod } from "../../framework/index.ts";
-import type { Cluster } from "./clusters.ts";
+import { type Cluster, withTlsOf } from "./clusters.ts";
 import type { Session } from "./session.ts";
 
 export interface MemberMetrics {
@@ -70,9 +70,10 @@ function plainMetricsPort(pod: Pod): number | undefined {
  * client certificate, and so the permission to read its Secret.
  */
 async function connectToMetrics(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
-  const port = hasClientTls(cluster.spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
+  const port =
+    hasClientTls(withTlsOf(cluster, pod).spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
   if (port) return forward(session, pod, port);
-  const certificates = await readTls(session.client, cluster, Date.now());
+  const certificates = await readTls(session.client, cluster, Date.now(), [pod]);
   const { tls } = endpointOf(cluster, certificates, pod);
   if (!tls) throw new Error(certificates.problem?.message);
   return connect({ ...tls, servername: tls.serverName, socket: await forward(session, pod, ports.client) });

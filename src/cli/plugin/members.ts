@@ -1,10 +1,11 @@
 /**
- * `kubectl etcd restart` and `replace`. Each only sets an annotation, and the cluster controller does the work safely.
+ * `kubectl etcd restart`, `replace` and `move-leader`. Each only sets an annotation, and the cluster controller does the work safely.
  */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { annotationOf, annotationKeys } from "../../controllers/cluster/model/annotations.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
+import { supports } from "../../etcd/versions.ts";
 import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
 import { type Cluster, findCluster, findClusters, memberPods, requireActive, reread } from "./clusters.ts";
 import { follow, onInterrupt, type WaitFlags, progressOf, withWaitFlags } from "./follow.ts";
@@ -19,7 +20,7 @@ export const annotation = ({ metadata: { uid } }: KubeObject, key: string, value
 const namesIn = ({ status }: Cluster) => (status.roster ?? []).map(({ name }) => name);
 
 /** Counts members instead of reading the Progressing condition, which an unrelated fault can keep from settling. */
-const isAtFullSize = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
+export const isAtFullSize = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
   readyMembers === spec?.size && roster.length === readyMembers;
 
 function requireMembers(cluster: Cluster) {
@@ -99,6 +100,37 @@ async function replace(member: string, waitFlags: WaitFlags, command: Command) {
     `${member} was replaced by ${successors.join(", ") || "a member that had begun to join"}.`,
   ]);
 }
+
+async function moveLeader(name: string, flags: WaitFlags & { to?: string }, command: Command) {
+  const session = await openSession(command);
+  const cluster = await findCluster(session, name);
+  requireMembers(cluster);
+  const { leader, members: { ready = [] } = {}, currentVersion = "" } = cluster.status;
+  if (!supports(currentVersion, "moveLeader"))
+    throw new Error(`etcd ${currentVersion} cannot move leadership; upgrade to 3.3`);
+  const heir = flags.to ?? ready.find((member) => member !== leader);
+  if (!heir) throw new Error(`"${name}" has no other ready member; see kubectl etcd status ${name}`);
+  if (!ready.includes(heir)) throw new Error(`"${heir}" is not a ready member of "${name}"; use ${ready.join(", ")}`);
+  const request = annotation(cluster.object, annotationKeys.moveLeader, heir);
+  const asked = await session.client.patch(clusters, cluster.object.metadata, request);
+  if (!flags.wait) return print(session, asked, [`${name}: move to ${heir} requested`]);
+
+  const ended = await follow(flags, async () => {
+    const now = await reread(session, cluster);
+    const isHandled = annotationOf(now.object, "moveLeader") === undefined && now.status.state !== "MovingLeader";
+    return isHandled ? { ended: now } : progressOf(now);
+  });
+  if (ended.status.leader !== heir)
+    throw new Error(`${heir} did not become the leader; see kubectl etcd status ${name}`);
+  return print(session, ended.object, [`${heir} is the leader.`]);
+}
+
+export const moveLeaderCommand = () =>
+  withWaitFlags(new Command("move-leader"))
+    .description("make another member the leader")
+    .argument("<cluster>")
+    .option("--to <member>", "the new leader (default: any other ready member)")
+    .action(moveLeader);
 
 export const restartCommand = () =>
   withWaitFlags(new Command("restart"))

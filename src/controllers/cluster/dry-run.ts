@@ -1,18 +1,12 @@
 /** Says what the controller would do with a cluster as it stands. It only reads. */
 import { EtcdSession } from "../../etcd/admin.ts";
-import {
-  claims,
-  endpointSlices,
-  type KubeClient,
-  podDisruptionBudgets,
-  pods,
-  services,
-} from "../../framework/index.ts";
+import type { KubeClient } from "../../framework/index.ts";
 import type { PodSettings } from "../settings.ts";
 import { type EtcdCluster, specOf } from "../shared/kinds.ts";
-import { annotationOf, selectorOf, sentinelLabel } from "./model/annotations.ts";
+import { annotationOf } from "./model/annotations.ts";
 import type { ClusterState } from "./model/state.ts";
 import { namesOf } from "./model/steps.ts";
+import { listObjects } from "./observe/caches.ts";
 import { observe } from "./observe/observe.ts";
 import { assess } from "./rules/assess/assess.ts";
 import { plan } from "./rules/plan.ts";
@@ -32,17 +26,7 @@ function unfinishedUpgrade({ members, target }: ClusterState): string[] {
 export async function preview(client: KubeClient, cluster: EtcdCluster, settings: PodSettings): Promise<string[]> {
   const spec = specOf(cluster);
   if (!spec.ok) return [`would only report that it is invalid: ${spec.problem}`];
-  const { name, namespace } = cluster.metadata;
-  const own = { namespace, labelSelector: selectorOf(name) };
-  const objects = {
-    cluster,
-    pods: await client.list(pods, own),
-    claims: await client.list(claims, own),
-    services: await client.list(services, own),
-    slices: await client.list(endpointSlices, own),
-    budgets: await client.list(podDisruptionBudgets, own),
-    sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
-  };
+  const objects = await listObjects(client, cluster);
   using etcd = new EtcdSession(new AbortController().signal);
   const state = assess(await observe({ client, etcd, now: Date.now, ...settings }, objects, spec.value));
   const decisions = plan(state);

@@ -7,7 +7,8 @@ import { controllerReference, type Pod, type Secret } from "../../framework/inde
 import { channelPort } from "../../snapshots/transfer/channel.ts";
 import { etcdctlVariables } from "../cluster/manifests/environment.ts";
 import { pullSecretsOf } from "../cluster/manifests/images.ts";
-import { dataDirectory, dataMount, etcdProgram } from "../cluster/manifests/pod.ts";
+import { etcdProgram } from "../cluster/manifests/pod.ts";
+import { dataDirectory, dataMount } from "../cluster/manifests/volumes.ts";
 import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
 import { ports } from "../cluster/model/addresses.ts";

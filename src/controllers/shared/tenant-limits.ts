@@ -58,10 +58,37 @@ function privilegesIn(context: SecurityContext = {}): string[] {
   return Object.entries(asked).flatMap(([name, isAsked]) => (isAsked ? name : []));
 }
 
-function privilegeProblem({ privileged = true }: TenantLimits, pod: PodPolicy): string | undefined {
-  const fields = (["securityContext", "containerSecurityContext"] as const).flatMap((field) =>
-    privilegesIn(pod[field]).map((name) => `spec.pod.${field}.${name}`),
+const restrictedVolumeTypes = [
+  "configMap",
+  "csi",
+  "downwardAPI",
+  "emptyDir",
+  "ephemeral",
+  "persistentVolumeClaim",
+  "projected",
+  "secret",
+];
+
+const containersIn = (pod: PodPolicy) =>
+  (["sidecars", "initContainers"] as const).flatMap(
+    (field) => pod[field]?.map((container) => ({ ...container, path: `spec.pod.${field}[${container.name}]` })) ?? [],
   );
+
+function privilegeProblem({ privileged = true }: TenantLimits, pod: PodPolicy): string | undefined {
+  const fields = [
+    ...(["securityContext", "containerSecurityContext"] as const).flatMap((field) =>
+      privilegesIn(pod[field]).map((name) => `spec.pod.${field}.${name}`),
+    ),
+    ...containersIn(pod).flatMap(({ path, securityContext, ports = [] }) => [
+      ...privilegesIn(securityContext).map((name) => `${path}.securityContext.${name}`),
+      ...(ports.some(({ hostPort }) => hostPort) ? [`${path}.ports.hostPort`] : []),
+    ]),
+    ...(pod.volumes ?? []).flatMap(({ name, ...source }) =>
+      Object.keys(source).flatMap((type) =>
+        restrictedVolumeTypes.includes(type) ? [] : `spec.pod.volumes[${name}].${type}`,
+      ),
+    ),
+  ];
   return privileged || fields.length === 0 ? undefined : `privileges are not allowed; remove ${fields.join(", ")}`;
 }
 
@@ -73,7 +100,15 @@ export function forbiddenSetting(
   otherImages: Record<string, string | undefined> = {},
 ): Explanation | undefined {
   if (!limits) return undefined;
-  const images = { "spec.image": image, "spec.repository": repository, "spec.pod.busyboxImage": pod.busyboxImage };
+  const images = {
+    "spec.image": image,
+    "spec.repository": repository,
+    "spec.pod.busyboxImage": pod.busyboxImage,
+    ...Object.fromEntries(containersIn(pod).map((container) => [`${container.path}.image`, container.image])),
+    ...Object.fromEntries(
+      (pod.volumes ?? []).map((volume) => [`spec.pod.volumes[${volume.name}].image`, volume.image?.reference]),
+    ),
+  };
   const problem =
     accountProblem(limits, namespace, pod) ??
     imageProblem(limits, { ...images, ...otherImages }) ??

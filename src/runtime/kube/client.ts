@@ -17,6 +17,7 @@ export interface PatchOptions {
   subresource?: string;
   /** A merge patch by default. `apply` is server-side apply, and takes over fields that others own. */
   type?: "merge" | "json" | "apply";
+  dryRun?: boolean;
 }
 
 export interface KubeClient {
@@ -69,14 +70,17 @@ export function clientOf(server: ApiServer, limits: Pick<Call, "signal" | "timeo
     },
     replace: async (resource, body, { subresource } = {}) =>
       send({ method: "PUT", path: pathOf(resource, body.metadata, subresource), body: withKind(resource, body) }),
-    patch: async (resource, ref, patch, { subresource, type = "merge" } = {}) =>
+    patch: async (resource, ref, patch, { subresource, type = "merge", dryRun } = {}) =>
       send({
         method: "PATCH",
         path: pathOf(resource, ref, subresource),
         headers: { "content-type": patchTypes[type] },
         ...(type === "apply"
-          ? { query: { fieldManager: server.name, force: true }, body: withKind(resource, patch) }
-          : { body: patch }),
+          ? {
+              query: { fieldManager: server.name, force: true, dryRun: dryRun && "All" },
+              body: withKind(resource, patch),
+            }
+          : { query: { dryRun: dryRun && "All" }, body: patch }),
       }),
     async delete(resource, { metadata }, { gracePeriodSeconds } = {}) {
       const body = { preconditions: { uid: metadata.uid }, gracePeriodSeconds, propagationPolicy: "Background" };

@@ -1,6 +1,6 @@
 /** Turns a step that needs new keys into a plain write of Secrets, so that planning stays pure. */
 import { writeSecrets } from "../manifests/secrets.ts";
-import { bundleOf, filesOf, textOf } from "../model/certificate-authorities.ts";
+import { filesOf, textOf } from "../model/certificate-authorities.ts";
 import type { Action, IssueAction } from "../model/steps.ts";
 
 export async function issue(action: IssueAction, now: number): Promise<Action> {
@@ -12,11 +12,11 @@ export async function issue(action: IssueAction, now: number): Promise<Action> {
     return writeSecrets([{ ...secret, files: filesOf(authorities) }]);
   }
   const { authorities, orders } = action;
-  const writes = orders.map(async ({ leaf, renew, ...secret }) => {
+  const writes = orders.map(async ({ leaf, renew, trusted, ...secret }) => {
     const pair = renew
       ? await newLeaf(authorities.current[leaf.side], secret.metadata.name, leaf, now)
       : { "tls.crt": textOf(secret.existing, "tls.crt"), "tls.key": textOf(secret.existing, "tls.key") };
-    return { ...secret, type: "kubernetes.io/tls", files: { ...pair, "ca.crt": bundleOf(authorities, leaf.side) } };
+    return { ...secret, type: "kubernetes.io/tls", files: { ...pair, "ca.crt": trusted } };
   });
   return writeSecrets(await Promise.all(writes));
 }

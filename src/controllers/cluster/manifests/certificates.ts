@@ -1,12 +1,14 @@
 /** Mounts the TLS Secrets under the CoreOS operator's paths and file names, whichever shape they have. */
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { classicKeys } from "../../shared/certificates.ts";
-import { hasClientCertAuth } from "../model/addresses.ts";
+import { hasClientCertAuth, schemeOf } from "../model/addresses.ts";
 import { annotationKeys } from "../model/annotations.ts";
 import { idOf } from "../model/certificate-authorities.ts";
 import { releaseFor } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
+import { setupAnnotation, shownToClients, withSecondaryTls } from "../model/tls-setup.ts";
 import type { Tls } from "../model/tls.ts";
+import { fromAnnotation } from "./check-dns.ts";
 
 const places = {
   peer: { volume: "member-peer-tls", folder: "/etc/etcdtls/member/peer-tls", files: classicKeys("peer") },
@@ -55,9 +57,14 @@ export function certificateAnnotations(tls: Tls): Record<string, string> {
  * Turns off etcd's DNS check of each peer's address, which caches can delay and an unknown cluster domain defeats. The
  * peer CA of `TLS.auto` signs only for members, so that check adds nothing.
  */
-export function certificateVariables({ tls, spec, target }: Pick<ClusterState, "tls" | "spec" | "target">) {
+export function certificateVariables({
+  tls,
+  secondaryTls,
+  spec,
+  target,
+}: Pick<ClusterState, "tls" | "secondaryTls" | "spec" | "target">) {
   const suffix = "PEER_SKIP_CLIENT_SAN_VERIFICATION";
-  if (!tls.auto || spec.pod?.etcdEnv?.some(({ name }) => name.endsWith(suffix))) return [];
+  if (!(tls.auto ?? secondaryTls?.tls.auto) || spec.pod?.etcdEnv?.some(({ name }) => name.endsWith(suffix))) return [];
   return [{ name: `ETCD_${releaseFor(target) < 6 ? "EXPERIMENTAL_" : ""}${suffix}`, value: "true" }];
 }
 
@@ -79,3 +86,46 @@ export const etcdctlCertificateFlags = [
   `--cert=${pathOf("operator", "cert")}`,
   `--key=${pathOf("operator", "key")}`,
 ];
+
+const bundles = {
+  peer: { annotation: "peerCAs", flag: "peer-trusted-ca-file" },
+  server: { annotation: "clientCAs", flag: "trusted-ca-file" },
+} as const;
+const bundleMount = { name: "trusted-cas", mountPath: "/etc/etcdtls/trusted", readOnly: true };
+
+/** etcd reads its CAs from one file, so between `static` and `auto` both sets go into an annotation of the Pod. */
+export function combinedAuthorities({ tls, secondaryTls }: Pick<ClusterState, "tls" | "secondaryTls">) {
+  return (["peer", "server"] as const).flatMap((use) => {
+    const both = [tls[use], secondaryTls?.tls[use]].flatMap((certified) => certified?.authorities.join("") ?? []);
+    return both.length === 2 ? { ...bundles[use], text: both.join("") } : [];
+  });
+}
+
+/** Everything that TLS adds to a member's Pod. `mountsOperator` says whether its etcdctl needs a certificate. */
+export function tlsPartsOf(state: ClusterState, mountsOperator: boolean) {
+  const { spec, tls, secondaryTls } = state;
+  const mounted = { ...shownToClients(tls, secondaryTls?.tls), peer: tls.peer ?? secondaryTls?.tls.peer };
+  const sides = [state, withSecondaryTls(state)];
+  // A certificate is demanded only if both the old and the new clients have one.
+  const serving = sides.filter((side) => side.tls.server);
+  const leastStrict = serving.find((side) => !hasClientCertAuth(side.spec)) ?? serving[0];
+  const flags = {
+    ...(mounted.peer && certificateFlags("peer", spec)),
+    ...(leastStrict && certificateFlags("server", leastStrict.spec)),
+  };
+  const combined = combinedAuthorities(state).filter(({ flag }) => flag in flags);
+  const items = combined.map(({ annotation, flag }) => ({ path: flag, ...fromAnnotation(annotation) }));
+  const bundle =
+    items.length > 0 ? [{ volume: { name: bundleMount.name, downwardAPI: { items } }, mount: bundleMount }] : [];
+  return {
+    /** etcd serves both schemes on one port. */
+    clientSchemes: [...new Set(sides.map((side) => schemeOf(Boolean(side.tls.server))))],
+    flags: { ...flags, ...Object.fromEntries(combined.map(({ flag }) => [flag, `${bundleMount.mountPath}/${flag}`])) },
+    volumes: [...certificateVolumes(mounted, mountsOperator), ...bundle],
+    annotations: {
+      ...(Object.assign({}, ...sides.map((side) => certificateAnnotations(side.tls))) as Record<string, string>),
+      ...Object.fromEntries(combined.map(({ annotation, text }) => [annotationKeys[annotation], text])),
+      ...setupAnnotation({ primary: spec.TLS ?? {}, secondary: secondaryTls?.policy }),
+    },
+  };
+}

@@ -1,10 +1,31 @@
 /** Builds a member's PersistentVolumeClaim (PVC). */
 import type { Claim } from "../../../framework/index.ts";
+import { claims } from "../../../runtime/kube/resources.ts";
 import { annotationKeys, memberLabels } from "../model/annotations.ts";
 import type { Start } from "../model/observation.ts";
+import { walClaimName } from "../model/ownership.ts";
 import type { Member, ClusterState } from "../model/state.ts";
+import { requestOf } from "../model/storage.ts";
 import { identityAnnotations, ownedMetadata, ownerOf } from "./metadata.ts";
 import { fingerprint } from "./template-hash.ts";
+
+const madeFrom = (spec: Claim["spec"]) => ({
+  [annotationKeys.template]: fingerprint(spec ?? {}),
+  [annotationKeys.requested]: String(requestOf(spec) ?? 0),
+});
+
+export const walClaimOf = (
+  state: ClusterState,
+  { metadata: { name, uid = "" } }: Claim,
+  spec: Claim["spec"],
+): Claim => ({
+  metadata: {
+    ...ownedMetadata(state, walClaimName(name)),
+    annotations: madeFrom(spec),
+    ownerReferences: [{ apiVersion: "v1", kind: claims.kind, name, uid }],
+  },
+  spec,
+});
 
 export function claimOf(state: ClusterState, member: Pick<Member, "name" | "id">, start: Start): Claim {
   const { name, spec } = state;
@@ -16,7 +37,8 @@ export function claimOf(state: ClusterState, member: Pick<Member, "name" | "id">
         ...identityAnnotations(state, member),
         ...bootstrapAnnotations(state),
         [annotationKeys.start]: start,
-        [annotationKeys.template]: fingerprint(spec.pod?.persistentVolumeClaimSpec ?? {}),
+        ...madeFrom(spec.pod?.persistentVolumeClaimSpec),
+        ...(spec.pod?.walPersistentVolumeClaimSpec && { [annotationKeys.wal]: "wanted" }),
       },
       ownerReferences: spec.retainClaims ? [] : [ownerOf(state)],
     },

@@ -10,7 +10,7 @@ import type { ClusterState } from "../model/state.ts";
 import { helperMetadata } from "./helper-pod.ts";
 import { pullSecretsOf } from "./images.ts";
 import { ownerOf } from "./metadata.ts";
-import { dataDirectory, dataMount } from "./pod.ts";
+import { dataDirectory, dataMount } from "./volumes.ts";
 import { channelKey, operatorProgram } from "./restore-containers.ts";
 import { securityContextOfEtcd, securityOf } from "./security.ts";
 

@@ -15,6 +15,7 @@ import { isImporting, releaseFor } from "../model/members.ts";
 import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
+import { tuningVariables } from "./tuning.ts";
 
 const identity =
   /^ETCD_(NAME|DATA_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|PROXY|DISCOVERY.*|INITIAL_CLUSTER.*|(LISTEN|ADVERTISE|INITIAL_ADVERTISE)_(PEER|CLIENT)_URLS)$/;
@@ -37,7 +38,7 @@ export function ignoredVariables(spec: ClusterSpec): string[] {
         identity.test(name) ||
         taken.includes(name) ||
         breaksProbe(name) ||
-        (name === walVariable && isOffVolume(value)),
+        (name === walVariable && (isOffVolume(value) || spec.pod?.walPersistentVolumeClaimSpec)),
     )
     .map(({ name }) => name);
 }
@@ -101,7 +102,7 @@ export function hasReleaseVariables(settings: Settings, pod: Pod): boolean {
 
 /** A member that is repaired while the spec has an invalid value gets the value that the other members run with. */
 export function environmentOf(state: ClusterState) {
-  const variables = ownVariables(state);
+  const variables = [...tuningVariables(state.spec, state.target), ...ownVariables(state)];
   const invalid = invalidVariables(releaseFor(state.target), variables);
   const working = etcdSpecOf(state.members.find(({ healthy }) => healthy)?.pod?.object)?.env ?? [];
   const own = [
@@ -120,13 +121,23 @@ const modeVariable = "ETCD_AUTO_COMPACTION_MODE";
  */
 export function compactionVariables(state: Pick<ClusterState, "cluster" | "spec" | "record" | "target">) {
   const { spec, record, target } = state;
-  const { retention, enabled = retention !== undefined || record.compacts } = spec.maintenance?.compaction ?? {};
+  const {
+    retention,
+    revisions,
+    enabled = (retention ?? revisions) !== undefined || record.compacts,
+  } = spec.maintenance?.compaction ?? {};
   if (
     !enabled ||
     isImporting(state) ||
     spec.pod?.etcdEnv?.some(({ name }) => [retentionVariable, modeVariable].includes(name))
   )
     return [];
+  if (revisions && releaseFor(target) >= 3) {
+    return [
+      { name: modeVariable, value: "revision" },
+      { name: retentionVariable, value: String(revisions) },
+    ];
+  }
   const seconds = Math.ceil(milliseconds(retention ?? maintenanceDefaults.retention) / 1000);
   // A bare number is hours in every release, so it outlasts an upgrade that changes only the image.
   const inHours = seconds % 3600 === 0 || !supports(target.version, "retentionUnits");

@@ -28,6 +28,8 @@ export function gatewayPod(state: ClusterState, addresses: string[]): Pod {
       automountServiceAccountToken: false,
       enableServiceLinks: false,
       terminationGracePeriodSeconds: 1,
+      dnsConfig: spec.pod?.dnsConfig,
+      hostAliases: spec.pod?.hostAliases,
       nodeSelector,
       tolerations,
       serviceAccountName,

@@ -7,15 +7,11 @@ import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { clientURL, peerURL, ports, schemeOf } from "../model/addresses.ts";
 import { annotationKeys, servingCondition } from "../model/annotations.ts";
+import { advertisedAddress, nodeAddressVariable } from "../model/client-service.ts";
 import type { Start } from "../model/observation.ts";
 import type { Member, ClusterState } from "../model/state.ts";
-import {
-  certificateFlags,
-  certificateAnnotations,
-  certificateVariables,
-  certificateVolumes,
-  etcdctlCertificateFlags,
-} from "./certificates.ts";
+import { stateForMember } from "../model/tls-setup.ts";
+import { certificateVariables, etcdctlCertificateFlags, tlsPartsOf } from "./certificates.ts";
 import { checkDns, fromAnnotation, gateVolume } from "./check-dns.ts";
 import { bootstrapAnnotations } from "./claim.ts";
 import { compactionVariables, environmentOf, probeTarget } from "./environment.ts";
@@ -26,25 +22,24 @@ import { securityOf } from "./security.ts";
 import { sizingVariables } from "./sizing.ts";
 import { templateHash } from "./template-hash.ts";
 import { tokenSettings } from "./tokens.ts";
+import { dataDirectory, storageOf } from "./volumes.ts";
 
 export const etcdProgram = "/usr/local/bin/etcd";
-export const dataMount = { name: "etcd-data", mountPath: "/var/etcd" };
-export const dataDirectory = `${dataMount.mountPath}/data`;
 
-function flagsOf(state: ClusterState, member: string, start: Start): string[] {
+function flagsOf(state: ClusterState, member: string, start: Start, tlsParts: ReturnType<typeof tlsPartsOf>): string[] {
   const { tls, record } = state;
+  const advertised = advertisedAddress(state);
   const flags = {
     "data-dir": dataDirectory,
     name: member,
     "initial-advertise-peer-urls": peerURL(state, member),
     "listen-peer-urls": `${schemeOf(Boolean(tls.peer))}://0.0.0.0:${ports.peer}`,
-    "listen-client-urls": `${schemeOf(Boolean(tls.server))}://0.0.0.0:${ports.client}`,
-    "advertise-client-urls": clientURL(state, member),
+    "listen-client-urls": tlsParts.clientSchemes.map((scheme) => `${scheme}://0.0.0.0:${ports.client}`).join(","),
+    "advertise-client-urls": advertised ? `${schemeOf(Boolean(tls.server))}://${advertised}` : clientURL(state, member),
     "initial-cluster": "$(INITIAL_CLUSTER)",
     "initial-cluster-state": start === "found" ? "$(INITIAL_CLUSTER_STATE)" : "existing",
     ...(record.founding && { "initial-cluster-token": record.founding.token }),
-    ...(tls.peer && certificateFlags("peer", state.spec)),
-    ...(tls.server && certificateFlags("server", state.spec)),
+    ...tlsParts.flags,
   };
   return Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
 }
@@ -68,13 +63,21 @@ function readinessProbe({ spec, tls, target }: ClusterState) {
   return { ...timing, periodSeconds: 2, exec: { command } };
 }
 
-export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | "claim">, start: Start): Pod {
-  const { spec, target, tls } = state;
+export function podOf(
+  cluster: ClusterState,
+  member: Pick<Member, "name" | "id" | "claim" | "listed">,
+  start: Start,
+): Pod {
+  const state = stateForMember(cluster, member);
+  const { spec, target } = state;
   const { name, claim } = member;
   const security = securityOf(state);
   const shared = { resources: spec.pod?.resources, securityContext: security.container };
-  const probe = readinessProbe(state);
-  const certificates = certificateVolumes(tls, !wantsAuth(spec) || "exec" in probe);
+  const probe = { ...readinessProbe(state), ...spec.pod?.readinessProbe };
+  const tlsParts = tlsPartsOf(state, !wantsAuth(spec) || "exec" in probe);
+  const storage = storageOf(state, member);
+  const advertised = advertisedAddress(state);
+  const { schedulerName, runtimeClassName, dnsConfig, hostAliases } = spec.pod ?? {};
   const { labels, annotations } = userMetadata(state, name);
   const tokens = tokenSettings(state);
   // Without learners a joiner votes at once, so it must prove that its image runs before it is added.
@@ -91,7 +94,8 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
         ...bootstrapAnnotations(state),
         ...resumeOnlyAnnotations(state, name),
         ...imageDefaultsAnnotation(state),
-        ...certificateAnnotations(tls),
+        ...tlsParts.annotations,
+        ...(advertised && { [annotationKeys.advertises]: advertised }),
         [annotationKeys.start]: start,
         [annotationKeys.version]: target.version,
         [annotationKeys.image]: target.image,
@@ -109,8 +113,13 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
       imagePullSecrets: pullSecretsOf(state),
       securityContext: security.pod,
       readinessGates: [{ conditionType: servingCondition }],
+      schedulerName,
+      runtimeClassName,
+      dnsConfig,
+      hostAliases,
       ...placementOf(state),
       initContainers: [
+        ...userContainers(state, "initContainers"),
         ...(checkImage
           ? [{ ...shared, name: "check-image", image: target.image, command: [etcdProgram, "--version"] }]
           : []),
@@ -121,13 +130,17 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
           ...shared,
           name: "etcd",
           image: target.image,
-          command: [etcdProgram, ...flagsOf(state, name, start)],
+          command: [etcdProgram, ...flagsOf(state, name, start, tlsParts)],
           env: [
             ...compactionVariables(state),
             ...sizingVariables(state),
             ...environmentOf(state),
             ...certificateVariables(state),
             ...tokens.env,
+            ...storage.env,
+            ...(spec.service?.type === "NodePort"
+              ? [{ name: nodeAddressVariable, valueFrom: { fieldRef: { fieldPath: "status.hostIP" } } }]
+              : []),
             { name: "INITIAL_CLUSTER", valueFrom: fromAnnotation("initialCluster") },
             { name: "INITIAL_CLUSTER_STATE", valueFrom: fromAnnotation("initialState") },
           ],
@@ -138,17 +151,32 @@ export function podOf(state: ClusterState, member: Pick<Member, "name" | "id" | 
           ],
           readinessProbe: probe,
           terminationMessagePolicy: "FallbackToLogsOnError",
-          volumeMounts: [dataMount, ...certificates.map(({ mount }) => mount), ...tokens.mounts],
+          volumeMounts: [
+            ...storage.mounts,
+            ...tlsParts.volumes.map(({ mount }) => mount),
+            ...tokens.mounts,
+            ...(spec.pod?.volumeMounts ?? []),
+          ],
         },
+        ...userContainers(state, "sidecars"),
       ],
       volumes: [
-        { name: dataMount.name, ...(claim ? { persistentVolumeClaim: { claimName: name } } : { emptyDir: {} }) },
+        ...storage.volumes,
         gateVolume,
-        ...certificates.map(({ volume }) => volume),
+        ...tlsParts.volumes.map(({ volume }) => volume),
         ...tokens.volumes,
+        ...(spec.pod?.volumes ?? []),
       ],
     },
   };
+}
+
+/** The user's containers get the same security defaults as etcd's, so that the Pod stays at the restricted level. */
+export function userContainers(state: ClusterState, field: "sidecars" | "initContainers") {
+  return (state.spec.pod?.[field] ?? []).map((container) => {
+    const pod = { ...state.spec.pod, containerSecurityContext: container.securityContext };
+    return { ...container, securityContext: securityOf({ ...state, spec: { ...state.spec, pod } }).container };
+  });
 }
 
 /** Every voter's release must support learners, and so must the new member's. */

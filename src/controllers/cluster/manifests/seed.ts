@@ -15,7 +15,8 @@ import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
 import { environmentOf, etcdctlVariables, walVariable } from "./environment.ts";
 import { ownerOf } from "./metadata.ts";
-import { dataDirectory, dataMount, podOf } from "./pod.ts";
+import { podOf, userContainers } from "./pod.ts";
+import { dataDirectory, dataMount, storageOf } from "./volumes.ts";
 import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./restore-containers.ts";
 
 export const keyOfSecret = (secret: Secret) => Buffer.from(secret.data?.["key"] ?? "", "base64");
@@ -90,7 +91,8 @@ export function seedPod(
   const { metadata, spec = { containers: [] } } = podOf(state, seed, "resume");
   const { resources, securityContext } = spec.containers[0] ?? {};
   const step = { resources, securityContext, terminationMessagePolicy: "FallbackToLogsOnError" };
-  const volumeMounts = [snapshotMount, dataMount];
+  const storage = storageOf(state, seed);
+  const volumeMounts = [snapshotMount, ...storage.mounts];
   return {
     metadata: {
       ...seedMetadata(state, name),
@@ -107,6 +109,7 @@ export function seedPod(
       topologySpreadConstraints: undefined,
       volumes: [...(spec.volumes ?? []), { name: snapshotMount.name, emptyDir: {} }],
       initContainers: [
+        ...userContainers(state, "initContainers"),
         {
           ...step,
           name: "receive",
@@ -130,6 +133,7 @@ export function seedPod(
           command: ["/bin/sh", "-c", install],
           env: [
             ...environmentOf(state).filter((variable) => variable.name === walVariable),
+            ...storage.env,
             ...namespaceGuard.env(state),
           ],
           volumeMounts,

@@ -1,7 +1,7 @@
 /** The headless Service that gives the members their DNS names, and the Service that clients use. */
 import type { Service } from "../../../framework/index.ts";
 import { clientServiceName, ports } from "../model/addresses.ts";
-import { clusterLabels } from "../model/annotations.ts";
+import { annotationKeys, clusterLabels } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import { ownedMetadata } from "./metadata.ts";
 
@@ -19,3 +19,33 @@ export const servicesOf = (state: ClusterState) => [
   service(state, state.name, true, { clusterIP: "None", ports: [port("client"), port("peer")] }),
   service(state, clientServiceName(state.name), false, { ports: [port("client")], ipFamilyPolicy: "PreferDualStack" }),
 ];
+
+/** What `spec.service` asks for, with a list of its keys so that one dropped from the spec can be removed. */
+export function clientServiceSettings({ spec: { service: policy } }: ClusterState) {
+  const { labels = {}, annotations = {}, nodePort, ...fields } = policy ?? {};
+  // The API server stores no empty value, so one would seem to differ for ever.
+  const spec = Object.fromEntries(Object.entries(fields).filter(([, value]) => value.length > 0));
+  const applied = JSON.stringify({
+    labels: Object.keys(labels).sort(),
+    annotations: Object.keys(annotations).sort(),
+    spec: Object.keys(spec).sort(),
+  });
+  return {
+    labels,
+    annotations: { ...annotations, ...(policy && { [annotationKeys.applied]: applied }) },
+    spec,
+    nodePort,
+  };
+}
+
+export function withSettings(state: ClusterState, { metadata, spec: own }: Service): Service {
+  const { labels, annotations, spec, nodePort } = clientServiceSettings(state);
+  return {
+    metadata: {
+      ...metadata,
+      labels: { ...labels, ...metadata.labels },
+      annotations: { ...annotations, ...metadata.annotations },
+    },
+    spec: { ...own, ...spec, ports: [{ ...port("client"), nodePort }] },
+  };
+}

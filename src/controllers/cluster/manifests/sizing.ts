@@ -7,6 +7,7 @@ import { annotationOf } from "../model/annotations.ts";
 import { quotaVariable } from "../model/members.ts";
 import type { Identity } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
+import { requestOf } from "../model/storage.ts";
 
 const MiB = 1024 ** 2;
 
@@ -27,8 +28,16 @@ const leastDefaultQuota = 64 * MiB;
 
 function limitsOf({ pod }: ClusterSpec) {
   const claim = pod?.persistentVolumeClaimSpec;
-  const volume = claim ? claim.resources?.requests?.["storage"] : pod?.resources?.limits?.["ephemeral-storage"];
-  return { volume: bytesOf(volume) || Infinity, memory: bytesOf(pod?.resources?.limits?.["memory"]) || Infinity };
+  const limits = pod?.resources?.limits;
+  const size = (quantity: string | undefined) => bytesOf(quantity) || Infinity;
+  const memory = size(limits?.["memory"]);
+  if (claim) return { volume: size(requestOf(claim)), memory };
+  const limit = size(pod?.emptyDir?.sizeLimit);
+  if (pod?.emptyDir?.medium !== "Memory")
+    return { volume: Math.min(limit, size(limits?.["ephemeral-storage"])), memory };
+  // Files in a volume in memory count toward the container's memory limit.
+  const volume = Math.min(limit, memory / 2);
+  return { volume, memory: Number.isFinite(memory) ? memory - volume : memory };
 }
 
 /** Until the quota is reached, everything that was written may still be in the Raft log, which is held in memory. */
@@ -74,7 +83,8 @@ export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
 export function sizingVariables({ spec, record }: Pick<ClusterState, "spec" | "record">) {
   const quota = spec.quota === undefined ? record.defaultQuota : Math.floor(bytesOf(spec.quota));
   if (!quota) return [];
-  const { volume, memory } = limitsOf(spec);
+  const { volume: dataVolume, memory } = limitsOf(spec);
+  const volume = bytesOf(requestOf(spec.pod?.walPersistentVolumeClaimSpec)) || dataVolume;
   const values = {
     [quotaVariable]: quota,
     // The WAL and the Raft log are trimmed only at a Raft snapshot. With values of 100 KB, this count keeps them to a

@@ -6,9 +6,11 @@ import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { annotationOf } from "../model/annotations.ts";
+import { advertisedAddress } from "../model/client-service.ts";
 import { isImporting } from "../model/members.ts";
-import type { ClusterState } from "../model/state.ts";
-import { trustedBy } from "./certificates.ts";
+import type { Assessed } from "../model/state.ts";
+import { setupAnnotation } from "../model/tls-setup.ts";
+import { combinedAuthorities, trustedBy } from "./certificates.ts";
 import { tokenKeyFingerprint } from "./tokens.ts";
 
 /** Sorts keys and drops empty values, so that neither key order nor a new optional field changes the hash. */
@@ -28,9 +30,16 @@ export const fingerprint = (settings: object) =>
     .digest("hex")
     .slice(0, 16);
 
-export function templateHash(state: Pick<ClusterState, "cluster" | "spec" | "tls" | "tokenKey">, claim: boolean) {
+export function templateHash(state: Assessed, claim: boolean) {
   const { cluster, spec, tls } = state;
-  const { labels: _labels, annotations: _annotations, persistentVolumeClaimSpec: _claim, ...pod } = spec.pod ?? {};
+  const {
+    labels: _labels,
+    annotations: _annotations,
+    persistentVolumeClaimSpec: _claim,
+    walPersistentVolumeClaimSpec: _wal,
+    emptyDir,
+    ...pod
+  } = spec.pod ?? {};
   const settings = {
     ...pod,
     antiAffinity: pod.antiAffinity || undefined,
@@ -41,6 +50,14 @@ export function templateHash(state: Pick<ClusterState, "cluster" | "spec" | "tls
     claim,
     secrets: [tls.peer, tls.server, tls.operator].map((mounted) => mounted && [mounted.secret, mounted.keys.cert]),
     trusts: trustedBy(tls),
+    secondaryTls: state.secondaryTls && [
+      setupAnnotation({ primary: state.secondaryTls.policy }),
+      combinedAuthorities(state),
+      trustedBy(state.secondaryTls.tls),
+    ],
+    emptyDir: claim ? undefined : emptyDir,
+    tuning: spec.tuning,
+    advertises: advertisedAddress(state),
     // With authentication on, the operator's certificate logs in as root and is no longer mounted.
     rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
     withoutClientCertAuth: (tls.server && spec.TLS?.clientCertAuth === false) || undefined,

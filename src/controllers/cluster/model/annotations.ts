@@ -19,6 +19,8 @@ export const annotationKeys = {
   evidence: qualified("evidence"),
   /** A fingerprint of the settings that the object was made from. */
   template: qualified("template"),
+  /** The member's `TlsSetup`, as JSON. */
+  tls: qualified("tls"),
 
   // On Pods.
   /** How the Pod's etcd is meant to start, as a `Start`. The CoreOS operator's Pods do not have it. */
@@ -46,6 +48,11 @@ export const annotationKeys = {
   /** Under `TLS.auto`: the CAs that the Pod was built to trust, and the certificates that it should have mounted. */
   trusts: qualified("trusts"),
   certificates: qualified("certificates"),
+  /** During a change of `spec.TLS`: the old and the new CAs together, which the kubelet puts into files. */
+  peerCAs: qualified("peer-cas"),
+  clientCAs: qualified("client-cas"),
+  /** The address outside Kubernetes that the member advertises to clients. */
+  advertises: qualified("advertises"),
   /** Set by a person, to have the member replaced. */
   replace: qualified("replace"),
 
@@ -54,6 +61,10 @@ export const annotationKeys = {
   peerScheme: qualified("peer-scheme"),
   /** When a rebuild replaced the PVC's data. Such a PVC belongs to no member. */
   retired: qualified("retired"),
+  /** The size that the spec last asked for. Someone else may have expanded the PVC since. */
+  requested: qualified("requested"),
+  /** The member has a second PVC for its WAL: `wanted` until that has been created, and then `created`. */
+  wal: qualified("wal"),
 
   // On Secrets.
   /** Shows that the operator created the Secret. The value identifies the contents that it was created for. */
@@ -64,6 +75,8 @@ export const annotationKeys = {
   formed: qualified("formed"),
   /** Set by a person: a new value restarts every member. */
   restart: qualified("restart"),
+  /** Set by a person, to the member that is to lead. The operator removes it. */
+  moveLeader: qualified("move-leader"),
   /** Set by a person: a new value rotates the CA. */
   rotateCa: qualified("rotate-ca"),
   /** Set by a person, to the ID of a lost CA: its members may all restart at once. */

@@ -4,6 +4,7 @@ import { milliseconds } from "../../../api/duration.ts";
 import { defaultDuration } from "../../../api/tls-policy.ts";
 import { clientServiceName, type Named } from "./addresses.ts";
 import type { Side } from "./certificate-authorities.ts";
+import { serviceAddresses } from "./client-service.ts";
 
 export const uses = ["peer", "server", "operator", "client"] as const;
 export type Use = (typeof uses)[number];
@@ -38,7 +39,15 @@ export function leafFor(cluster: Named, use: Use): Leaf {
     ["", spec.pod?.ClusterDomain || ".cluster.local"].map((domain) => `${host}.${namespace}.svc${domain}`);
   const members = inFull(`*.${name}`);
   const services = [clientServiceName(name), name].flatMap((host) => [host, `${host}.${namespace}`, ...inFull(host)]);
-  const served = [...members, ...services, "localhost", "127.0.0.1", "::1", ...(spec.TLS?.auto?.extraSANs ?? [])];
+  const served = [
+    ...members,
+    ...services,
+    "localhost",
+    "127.0.0.1",
+    "::1",
+    ...(spec.TLS?.auto?.extraSANs ?? []),
+    ...serviceAddresses(cluster),
+  ];
   const leaves: Record<Use, Omit<Leaf, "life">> = {
     peer: { side: "peer", names: members },
     server: { side: "client", names: [...new Set(served)] },

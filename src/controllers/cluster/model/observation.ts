@@ -148,6 +148,7 @@ export interface ObservedMember extends RosterEntry, Peer {
   pod?: MemberPod;
   /** The member's PVC. It is also absent while the PVC is being deleted. */
   claim?: Claim;
+  walClaim?: Claim;
   listed?: ListedMember;
 }
 
@@ -164,6 +165,10 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   unlisted: { pods: MemberPod[]; claims: Claim[] };
   /** All of the cluster's PVCs, including the retired ones. */
   allClaims: Claim[];
+  /** The PVCs for WALs, which are in none of the other lists. */
+  walClaims: Claim[];
+  /** The PVCs that are smaller than the spec asks, and that Kubernetes refuses to expand. */
+  unexpandable?: string[];
   /** The names of the Pods and PVCs that are being deleted along with an earlier EtcdCluster of the same name. */
   predecessors: string[];
   predecessorPods: Pod[];

@@ -7,9 +7,14 @@ export const controllerOf = ({ metadata }: KubeObject) => metadata.ownerReferenc
 export const belongsTo = (cluster: KubeObject, object: KubeObject) =>
   (controllerOf(object)?.uid ?? cluster.metadata.uid) === cluster.metadata.uid;
 
+export const walClaimName = (member: string) => `${member}-wal`;
+export const isWalClaim = ({ metadata }: KubeObject) => metadata.name.endsWith("-wal");
+
 /** PVCs are matched by name, because the CoreOS operator did not put the member's label on them. */
 export const isMemberClaim = (cluster: KubeObject, claim: KubeObject) =>
-  belongsTo(cluster, claim) && claim.metadata.name.startsWith(`${cluster.metadata.name.slice(0, 52)}-`);
+  !isWalClaim(claim) &&
+  belongsTo(cluster, claim) &&
+  claim.metadata.name.startsWith(`${cluster.metadata.name.slice(0, 52)}-`);
 
 export const isMemberPod = (cluster: KubeObject, pod: KubeObject) =>
   belongsTo(cluster, pod) && pod.metadata.labels?.["etcd_node"] === pod.metadata.name;

@@ -41,14 +41,22 @@ function cannotStart(pod: Pod): Explanation | undefined {
   for (const { name, image, state } of containersOf(pod)) {
     const { reason = "", message } = state?.waiting ?? {};
     if (pullFailures.includes(reason)) {
-      const wanted = pod.spec?.containers.find((container) => container.name === name)?.image ?? image;
+      const wanted =
+        [...(pod.spec?.containers ?? []), ...(pod.spec?.initContainers ?? [])].find(
+          (container) => container.name === name,
+        )?.image ?? image;
       // For a moment after the image is corrected, the kubelet still reports its failure with the earlier one.
       const [tried, current] = [/image "([^"]+)"/.exec(message ?? "")?.[1], wanted].map(
         (each) => /:([\w.-]+)$/.exec(each ?? "")?.[1],
       );
       if (tried && current && tried !== current) continue;
-      const fields = name === "check-dns" ? "pod.busyboxImage" : "version, repository, image";
-      const cure = `check spec.${fields} and pod.imagePullSecrets`;
+      const fields =
+        name === "check-dns"
+          ? "spec.pod.busyboxImage"
+          : reservedContainerNames.includes(name) || name === "image-check"
+            ? "spec.version, repository, image"
+            : `the container ${name}`;
+      const cure = `check ${fields} and pod.imagePullSecrets`;
       return { reason: "ImagePullFailed", message: `Pod ${pod.metadata.name} cannot pull ${wanted}; ${cure}` };
     }
     if (startFailures.includes(reason)) {

@@ -3,6 +3,7 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { AuthReading, Observation, ObservedMember } from "./observation.ts";
+import type { TlsSettings } from "./tls.ts";
 
 export interface Task {
   /** A description for messages, such as `set up user shop`. */
@@ -48,7 +49,16 @@ export interface Blockers {
   forbidden?: Explanation;
 }
 
+/** `spec.TLS` and `tls` are what a new Pod gets now. During a change they can differ from what the user wrote. */
 export interface ClusterState extends Observation {
+  /** What new Pods accept as well, during a change. */
+  secondaryTls?: TlsSettings;
+  /** `until` is when a stage that only waits will end. */
+  tlsChange?: { from: TlsSettings; to: TlsSettings; until?: number };
+  /** Why the volume size in the spec is refused. New PVCs then get the present size. */
+  storageRefusal?: Explanation;
+  /** A change to the members waits for the rollout window. */
+  awaitsWindow?: boolean;
   target: Target;
   members: Member[];
   voters: Member[];
@@ -63,3 +73,6 @@ export interface Pass {
   state?: ClusterState;
   status?: ClusterStatus;
 }
+
+/** An observation with the TLS and the volume size that new Pods get. */
+export type Assessed = Observation & Pick<ClusterState, "secondaryTls" | "tlsChange" | "storageRefusal">;

@@ -164,6 +164,8 @@ export interface CertificateOrder extends SecretTarget {
   leaf: Leaf;
   /** Whether to issue a new certificate. If false, only `ca.crt` changes. */
   renew: boolean;
+  /** What `ca.crt` is to hold. */
+  trusted: string;
 }
 
 export type IssueAction =

@@ -1,5 +1,6 @@
 /** A cluster's TLS Secrets, as they were read. */
 import type { Explanation } from "../../../api/reasons.ts";
+import type { TlsPolicy } from "../../../api/tls-policy.ts";
 import type { Secret } from "../../../framework/index.ts";
 import type { Certified } from "../../shared/certificates.ts";
 import type { CertificateAuthorities } from "./certificate-authorities.ts";
@@ -26,4 +27,12 @@ export interface Tls extends Certificates {
   /** A fault that only clients of etcd's JSON gateway meet. */
   gatewayProblem?: Explanation;
   auto?: Issued;
+  /** Other kinds of TLS than the spec's, which members still run with. */
+  earlier?: TlsSettings[];
+}
+
+/** A policy, and what its Secrets hold. */
+export interface TlsSettings {
+  policy: TlsPolicy;
+  tls: Tls;
 }

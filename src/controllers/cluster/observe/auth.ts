@@ -13,6 +13,7 @@ import { isImporting, memberDenyingAccess, operatorUser } from "../model/members
 import type { AuthReading, Observation } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
 import { passwordIn } from "../../shared/passwords.ts";
+import { withTls } from "../model/tls-setup.ts";
 import { endpointOf } from "./tls.ts";
 
 /**
@@ -41,9 +42,11 @@ async function readPasswords(client: KubeClient, { name: cluster, namespace, spe
 
 function namesToRead(observation: Observation, ledger: Ledger) {
   const { users = [], roles = [] } = observation.spec.auth ?? {};
+  const views = [observation, ...(observation.tls.earlier ?? []).map((settings) => withTls(observation, settings))];
+  const operators = views.flatMap((view) => operatorUser(view) ?? []);
   const granted = users.flatMap((user) => user.roles ?? []);
   return {
-    users: ["root", operatorUser(observation) ?? "", ...users.map(({ name }) => name), ...namesIn(ledger, "user")],
+    users: ["root", ...operators, ...users.map(({ name }) => name), ...namesIn(ledger, "user")],
     roles: ["root", ...roles.map(({ name }) => name), ...granted, ...namesIn(ledger, "role")],
   };
 }
@@ -58,7 +61,7 @@ export async function readAuthState(
   cache?: AuthCache,
 ): Promise<AuthReading | undefined> {
   const { cluster, name, namespace, spec, tls, stored, quorum, now } = observation;
-  const isReachable = hasClientTls(spec) ? tls.operator : (spec.auth ?? stored.passwordLogin);
+  const isReachable = (hasClientTls(spec) ? tls.operator : (spec.auth ?? stored.passwordLogin)) ?? tls.earlier?.length;
   if (!isReachable || isImporting(observation)) return undefined;
   if (stored.rebuild && stored.rebuild.phase !== "Opening") return undefined;
   const last = cache?.get(cluster);

@@ -16,7 +16,7 @@ import {
   type Resource,
   services,
 } from "../../../framework/index.ts";
-import { clusters } from "../../shared/kinds.ts";
+import { clusters, type EtcdCluster } from "../../shared/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
 import { annotationKeys, selectorOf, sentinelLabel } from "../model/annotations.ts";
 import type { Objects } from "../model/observation.ts";
@@ -96,4 +96,19 @@ export async function readUncached(client: KubeClient, known: Objects): Promise<
     : known.sentinels;
   const shutDownNodes = await confirmShutDown(client, known.shutDownNodes ?? []);
   return cluster && { ...known, cluster, pods: podsNow, claims: claimsNow, sentinels, shutDownNodes };
+}
+
+/** For a command that looks at one cluster once, and has no caches. */
+export async function listObjects(client: KubeClient, cluster: EtcdCluster): Promise<Objects> {
+  const { name, namespace } = cluster.metadata;
+  const own = { namespace, labelSelector: selectorOf(name) };
+  return {
+    cluster,
+    pods: await client.list(pods, own),
+    claims: await client.list(claims, own),
+    services: await client.list(services, own),
+    slices: await client.list(endpointSlices, own),
+    budgets: await client.list(podDisruptionBudgets, own),
+    sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
+  };
 }

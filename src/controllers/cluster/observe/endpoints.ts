@@ -5,12 +5,11 @@ import { parseSpec } from "../../../api/kind.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { type KubeClient, pods } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
-import { hasClientTls } from "../model/addresses.ts";
 import { annotationOf, selectorOf } from "../model/annotations.ts";
 import { isMemberPod } from "../model/ownership.ts";
 import { isRunning } from "../model/pod-status.ts";
 import { readLogin } from "./login.ts";
-import { endpointOf, readTls } from "./tls.ts";
+import { endpointOf, missingCertificate, readTls } from "./tls.ts";
 
 /** The running members by Pod IP, with the operator's credentials. */
 export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster): Promise<Endpoint[]> {
@@ -18,10 +17,12 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
   const parsed = parseSpec(clusterSpec, cluster.spec);
   if (!parsed.ok) throw new Error(`EtcdCluster "${name}" is invalid: ${parsed.problem}`);
   const named = { name, namespace, spec: parsed.value };
-  const tls = await readTls(client, named, Date.now());
-  if (hasClientTls(named.spec) && !tls.operator) throw new Error(tls.problem?.message);
+
   const all = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
   const running = all.filter((pod) => isMemberPod(cluster, pod) && isRunning(pod));
+  const tls = await readTls(client, named, Date.now(), running);
+  const problem = running.map((pod) => missingCertificate(named, tls, pod)).find(Boolean);
+  if (problem) throw new Error(problem.message);
   // Back up a member that is suspected of corruption only if there is no other.
   const sound = running.filter((pod) => !annotationOf(pod, "evidence"));
   const login = await readLogin(client, named, { stored: readClusterStatus(cluster.status), pods: running });

@@ -8,6 +8,7 @@ import { passwordIn } from "../../shared/passwords.ts";
 import { checksClientCertificates, hasClientCertAuth, type Named } from "../model/addresses.ts";
 import { isIssued } from "../model/annotations.ts";
 import { ledgerName, readLedger, rootPasswordsIn } from "../model/auth-ledger.ts";
+import { setupOf } from "../model/tls-setup.ts";
 
 /** Keeps each cluster's tokens from one reconcile to the next, by the cluster's namespace and name. */
 export type LoginCache = Map<string, Login>;
@@ -34,7 +35,9 @@ export async function readLogin(
   cache?: LoginCache,
 ): Promise<Login | undefined> {
   const { name, namespace, spec } = cluster;
-  const byCertificate = hasClientCertAuth(spec) && pods.every(checksClientCertificates) && !spec.import;
+  const isChangingTls = pods.some((pod) => setupOf(pod)?.secondary);
+  const byCertificate =
+    hasClientCertAuth(spec) && pods.every(checksClientCertificates) && !spec.import && !isChangingTls;
   if (byCertificate || !(spec.auth ?? spec.import?.credentialsSecret ?? stored.passwordLogin)) return undefined;
   const passwords = await readPasswords(client, cluster);
   if (passwords.length === 0) return undefined;

@@ -4,7 +4,7 @@ import { gatewayName, nameOfListed } from "../model/addresses.ts";
 import { annotationOf } from "../model/annotations.ts";
 import { isImporting } from "../model/members.ts";
 import type { Readings, Objects, Observation, ObservedMember } from "../model/observation.ts";
-import { belongsTo, isMemberClaim, isMemberPod, isPredecessor } from "../model/ownership.ts";
+import { belongsTo, isMemberClaim, isMemberPod, isPredecessor, isWalClaim, walClaimName } from "../model/ownership.ts";
 import { identify } from "./identity.ts";
 import { hasRestarted, readPod } from "./pod.ts";
 import { currentRecord, type Own } from "./record.ts";
@@ -33,6 +33,7 @@ export function matchMembers(readings: Readings): Observation {
   const identity = identityOf(readings, own);
   const record = currentRecord(readings, own, identity);
 
+  const walClaims = claims.filter(isWalClaim);
   const members = (record.roster ?? []).map((entry): ObservedMember => {
     const pod = own.pods.find((candidate) => candidate.name === entry.name);
     const claim = own.claims.find(({ metadata }) => metadata.name === entry.name);
@@ -43,6 +44,7 @@ export function matchMembers(readings: Readings): Observation {
       ...entry,
       pod,
       claim,
+      walClaim: walClaims.find((each) => each.metadata.name === walClaimName(entry.name) && isUsable(each)),
       answer,
       listed: etcdReport.list?.members.find((listed) => nameOfListed(listed) === entry.name),
       healthy: Boolean(answer?.quorate && pod && !pod.ending && hasRestarted(pod, answer.version)),
@@ -64,6 +66,7 @@ export function matchMembers(readings: Readings): Observation {
       claims: own.claims.filter((claim) => unlisted(claim.metadata.name)),
     },
     allClaims: claims.filter((claim) => isMemberClaim(cluster, claim)),
+    walClaims,
     predecessors: [...pods, ...claims]
       .filter((object) => isPredecessor(cluster, object))
       .map(({ metadata }) => metadata.name),

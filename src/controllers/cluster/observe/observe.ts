@@ -7,19 +7,20 @@ import type { ObjectRef } from "../../../runtime/kube/objects.ts";
 import { secrets } from "../../../runtime/kube/resources.ts";
 import type { ReadAssignedIDs } from "../../shared/assigned-ids.ts";
 import type { TenantLimits } from "../../shared/tenant-limits.ts";
-import { hasClientTls, tokenKeyName } from "../model/addresses.ts";
+import { tokenKeyName } from "../model/addresses.ts";
 import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
 import { isImporting, mayAnswer } from "../model/members.ts";
 import type { Objects, Observation } from "../model/observation.ts";
 import { type AuthCache, readAuthState } from "./auth.ts";
 import { scrapeSizes } from "./database-size.ts";
 import { queryMembers } from "./etcd.ts";
+import { findUnexpandable } from "./expansion.ts";
 import { type LoginCache, readLogin } from "./login.ts";
 import { identityOf, matchMembers, ownOf } from "./members.ts";
 import { readNetworkPolicy } from "./network-policy.ts";
 import { readSeed } from "./seed.ts";
 import { readSource, type SourceAccess } from "./source.ts";
-import { endpointOf, readTls } from "./tls.ts";
+import { endpointOf, missingCertificate, readTls } from "./tls.ts";
 import { hasV2Keys } from "./v2-keys.ts";
 
 export interface ObserveContext extends SourceAccess {
@@ -43,7 +44,7 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const now = context.now();
   const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
-  const tls = await readTls(client, named, now);
+  const tls = await readTls(client, named, now, [...objects.pods, ...objects.claims]);
   const assignedIDs = await context.assignedIDs?.(named.namespace);
   // Read before the members are asked, so that their responses are newer than the end of any job.
   const progress = context.maintenanceJobs?.progress(cluster.metadata);
@@ -51,7 +52,7 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
 
   const own = ownOf(objects, now);
   const { clusterID } = identityOf({ cluster, stored }, own);
-  const reachable = hasClientTls(spec) && !tls.operator ? [] : own.pods.filter(mayAnswer);
+  const reachable = own.pods.filter((pod) => mayAnswer(pod) && !missingCertificate(named, tls, pod.object));
   const [login, tokenKey] = await Promise.all([
     readLogin(client, named, { stored, pods: own.pods.map(({ object }) => object) }, context.logins),
     spec.auth && client.get(secrets, { namespace: named.namespace, name: tokenKeyName(named.name) }),
@@ -66,17 +67,18 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const settings = { images, operatorImage, tenantLimits, assignedIDs, entropy: random(), secretEntropy: random() };
   const observation = matchMembers({ ...objects, ...known, ...settings, etcdReport, tokenKey, source, now });
 
-  const [v2Keys, scraped, access, networkPolicy, seed] = await Promise.all([
+  const [v2Keys, scraped, access, networkPolicy, seed, unexpandable] = await Promise.all([
     hasV2Keys(etcd, observation),
     scrapeSizes(etcd, observation),
     readAuthState(client, observation, context.authCache),
     readNetworkPolicy(client, observation),
     readSeed(client, etcd, observation),
+    findUnexpandable(client, observation),
   ]);
   const reportedStopped = observation.members.flatMap(({ name }) =>
     context.reportedStopped?.(named.namespace, name) ? name : [],
   );
   const record = { ...observation.record, v2Keys, raftLogCleared: stored.raftLogCleared };
   const maintenance = { ...progress, scraped };
-  return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped };
+  return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped, unexpandable };
 }

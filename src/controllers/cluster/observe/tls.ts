@@ -5,17 +5,37 @@ import { tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
 import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
+import type { Claim } from "../../../runtime/kube/objects.ts";
 import { CertificateError, certifiedBy, missingSecret } from "../../shared/certificates.ts";
 import { checksClientCertificates, hasGrpcOnlyClientPort, type Named, podAddress, ports } from "../model/addresses.ts";
 import { isIssued } from "../model/annotations.ts";
 import { readAuthorities } from "../model/certificate-authorities.ts";
 import { type Use, uses } from "../model/certificates.ts";
+import { clientKindOf, kindsOf, settingsFor, setupOf, shownToClients } from "../model/tls-setup.ts";
 import type { Issued, Tls } from "../model/tls.ts";
 import { carries, certificateProblem, gatewayProblem, serverNames } from "./certificate-checks.ts";
 
 const stems = { peer: "peer", server: "server", operator: "etcd-client", client: "etcd-client" };
 
-export async function readTls(client: KubeClient, cluster: Named, now: number): Promise<Tls> {
+/** `holders` are the Pods and PVCs whose members may still run with other kinds of TLS than the spec's. */
+export async function readTls(
+  client: KubeClient,
+  cluster: Named,
+  now: number,
+  holders: (Pod | Claim)[] = [],
+): Promise<Tls> {
+  const policies = holders.flatMap((holder) => Object.values({ ...setupOf(holder) }).flatMap((policy) => policy ?? []));
+  const others = new Map(policies.map((policy) => [kindsOf(policy), policy]));
+  others.delete(kindsOf(cluster.spec.TLS));
+  const reads = [...others.values()].map(async (policy) => ({
+    policy,
+    tls: await readSecrets(client, { ...cluster, spec: { ...cluster.spec, TLS: policy } }, now),
+  }));
+  const [tls, earlier] = await Promise.all([readSecrets(client, cluster, now), Promise.all(reads)]);
+  return { ...tls, earlier };
+}
+
+async function readSecrets(client: KubeClient, cluster: Named, now: number): Promise<Tls> {
   const { namespace, spec } = cluster;
   const names = tlsSecrets(cluster.name, spec.TLS);
   const found: Issued["secrets"] = {};
@@ -72,8 +92,20 @@ export function certificateDates(tls: Tls) {
   return [...held.map(({ use, secret, certificate }) => datesOf(use, secret, certificate)), ...issuers.slice(0, 1)];
 }
 
+/** Explains why the operator lacks the certificate that this Pod's member demands. */
+export function missingCertificate(cluster: Named, tls: Tls, pod: Pod): Explanation | undefined {
+  const own = settingsFor({ ...cluster, tls }, setupOf(pod)?.primary);
+  return clientKindOf(own.policy) !== "off" && !own.tls.operator ? own.tls.problem : undefined;
+}
+
 /** Members are dialled by address, so that the operator never depends on DNS. */
-export function endpointOf(cluster: Named, { server, operator }: Tls, pod: Pod, login?: Login): Endpoint {
+export function endpointOf(cluster: Named, tls: Tls, pod: Pod, login?: Login): Endpoint {
+  const { primary, secondary } = setupOf(pod) ?? {};
+  const own = settingsFor({ ...cluster, tls }, primary).tls;
+  const { server, operator: verifier } = shownToClients(
+    own,
+    secondary && settingsFor({ ...cluster, tls }, secondary).tls,
+  );
   const names = serverNames(cluster, pod.metadata.name);
   const serverName = names.find((host) => server && carries(server, host)) ?? names[0];
   const ip = pod.status?.podIP ?? "";
@@ -81,7 +113,7 @@ export function endpointOf(cluster: Named, { server, operator }: Tls, pod: Pod, 
   return {
     address: podAddress(ip),
     metricsAddress,
-    tls: operator && { ...operator.credentials, serverName },
-    login: checksClientCertificates(pod) ? undefined : login,
+    tls: own.operator && { ...own.operator.credentials, ca: (verifier ?? own.operator).credentials.ca, serverName },
+    login: own.operator && checksClientCertificates(pod) ? undefined : login,
   };
 }

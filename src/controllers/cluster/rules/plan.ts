@@ -3,6 +3,7 @@ import { canAbandon, type Rebuild } from "../../../api/rebuild.ts";
 import { anyoneServes, isImporting } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
+import { awaitWindow } from "./assess/rollout-window.ts";
 import { awaitAuthentication, reconcileAuth } from "./auth/auth.ts";
 import { reconcileTokenKey } from "./auth/token-key.ts";
 import { hibernates } from "./common/progress.ts";
@@ -19,12 +20,13 @@ import { serve } from "./members/client-service.ts";
 import { clearEndedPods, createClaims, createPods } from "./members/create-pods.ts";
 import { hibernate } from "./members/hibernate.ts";
 import { reconcileImageChecks } from "./members/image-check.ts";
+import { moveLeaderOnRequest } from "./members/move-leader.ts";
 import { prepareVersionChange } from "./members/prepare-version.ts";
 import { replaceLost } from "./members/replace.ts";
 import { openGates, remindKubelets } from "./members/start-pods.ts";
 import { stopNextVoter } from "./members/stop-voter.ts";
 import { freeNodeForVoter, deleteStrays } from "./members/strays.ts";
-import { resizeClaims } from "./objects/claims.ts";
+import { reconcileWalClaims, resizeClaims } from "./objects/claims.ts";
 import { reconcileDisruptionBudget } from "./objects/disruption-budget.ts";
 import { applyPodMetadata, annotateIdentity } from "./objects/metadata.ts";
 import { reconcileNetworkPolicy } from "./objects/network-policy.ts";
@@ -38,6 +40,7 @@ import { abandonIfStale } from "./rebuild/seeding.ts";
 import { removeRecoverAnnotation } from "./rebuild/stop-proof.ts";
 import { expireRetiredClaims } from "./rebuild/switchover.ts";
 import { reconcileCertificates } from "./tls/certificates.ts";
+import { awaitTlsStage } from "./tls/change.ts";
 
 type Rule = (state: ClusterState) => Decision | Decision[] | undefined;
 
@@ -62,6 +65,7 @@ const supportingObjects: Rule[] = [
   reconcileTokenKey,
   reconcileServices,
   reconcileNetworkPolicy,
+  reconcileWalClaims,
   annotateIdentity,
   remindKubelets,
 ];
@@ -96,8 +100,11 @@ const unlessHibernated: Rule[] = [
   deleteStrays,
   ...grow,
   reconcileImageChecks,
+  moveLeaderOnRequest,
   stopNextVoter,
   prepareVersionChange,
+  awaitWindow,
+  awaitTlsStage,
   // Keep the rest in step with the spec.
   applyPodMetadata,
   resizeClaims,

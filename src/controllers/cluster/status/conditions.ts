@@ -138,7 +138,10 @@ function failingProbes(state: ClusterState): Explanation | undefined {
   const before = storedCondition(stored, "Degraded");
   const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
   if (failing.length === 0 || !wasWell) return undefined;
-  return explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`);
+  return (
+    failing[0]?.pod?.trouble ??
+    explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`)
+  );
 }
 
 function progress(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition {

@@ -9,10 +9,12 @@ import { annotationKeys, annotationOf } from "../model/annotations.ts";
 import { isImporting, releaseFor } from "../model/members.ts";
 import type { ClusterState, Member } from "../model/state.ts";
 import { namesOf } from "../model/steps.ts";
+import { storageLeftAsItWas } from "../rules/assess/storage.ts";
 import { passwordsInClear, undeclaredAuthentication } from "../rules/auth/auth.ts";
 import { isRolling } from "../rules/common/progress.ts";
 import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
 import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
+import { tlsChangeUnderWay } from "../rules/tls/change.ts";
 import { condition, isFormed } from "./condition.ts";
 
 /** The release that the members are moving to, if any. */
@@ -86,6 +88,8 @@ const explanations: Record<string, (state: ClusterState) => Explanation | undefi
   AuthenticationOn: undeclaredAuthentication,
   AuthenticationUnencrypted: passwordsInClear,
   RotatingCA: rotationUnderWay,
+  ChangingTLS: tlsChangeUnderWay,
+  StorageDiffers: storageLeftAsItWas,
   NoSpace: noSpace,
   VolumeTooSmall: volumeTooSmall,
   V2Keys: v2Keys,

@@ -11,11 +11,14 @@ import { hasReleaseVariables } from "../../manifests/environment.ts";
 import { sentinelName } from "../../manifests/sentinel.ts";
 import { defaultQuotaOf } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
+import { tuningVariables } from "../../manifests/tuning.ts";
 import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { anyoneServes, releaseFor } from "../../model/members.ts";
 import type { AuthReading, Identity, MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
-import type { AuthPlan, Blockers, Member, ClusterState, Target } from "../../model/state.ts";
+import type { Assessed, AuthPlan, Blockers, ClusterState, Member, Target } from "../../model/state.ts";
+import { hasLostWalClaim } from "../../model/storage.ts";
+import { hasOtherPeerScheme, withSecondaryTls } from "../../model/tls-setup.ts";
 import { declarationProblems, tasksFor } from "../auth/tasks.ts";
 import { denialOf } from "../common/access-denied.ts";
 import { sourceVersion } from "../common/source.ts";
@@ -27,6 +30,9 @@ import {
   targetOf,
 } from "../common/target-version.ts";
 import { schemeMismatch } from "./peer-scheme.ts";
+import { withinWindow } from "./rollout-window.ts";
+import { chooseStorage, needsNewClaims } from "./storage.ts";
+import { chooseTls } from "./tls-change.ts";
 
 /** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
 export const isFragile = (spec: ClusterSpec, pod: MemberPod) => spec.size <= 2 && !pod.usesClaim;
@@ -38,16 +44,30 @@ function isDrained({ spec, sentinels, cordoned }: Observation, pod: MemberPod): 
   return Boolean(annotationOf(pod.object, "watched") && (!sentinel || sentinel.metadata.deletionTimestamp));
 }
 
-function whyLeaving(observation: Observation, { claim, claimed }: ObservedMember, pod: MemberPod): string | undefined {
+function whyLeaving(observation: Observation, member: ObservedMember, pod: MemberPod): string | undefined {
+  const { claim, claimed } = member;
   if (annotationOf(pod.object, "replace") !== undefined) return `its Pod has the annotation ${annotationKeys.replace}`;
   if (pod.usesClaim && claimed && !claim) return "its PVC is being deleted";
+  if (hasLostWalClaim(member)) return "the PVC of its WAL is being deleted";
   return isDrained(observation, pod) ? `node ${pod.node} is being drained and it has no PVC` : undefined;
 }
 
-function updateFor(observation: Observation, target: Target, pod: MemberPod): Member["needs"] {
+const hasAllSecrets = ({ tls, secondaryTls }: Assessed) => tls.complete && secondaryTls?.tls.complete !== false;
+
+function updateFor(observation: Assessed, target: Target, member: ObservedMember, pod: MemberPod): Member["needs"] {
   const template = annotationOf(pod.object, "template");
-  if (!template || !observation.tls.complete || target.refusal || invalidSettings(observation, target))
+  if (!template || !hasAllSecrets(observation) || target.refusal || invalidSettings(observation, target))
     return undefined;
+  const changesPeerURL = observation.secondaryTls && hasOtherPeerScheme(observation, member);
+  const needsNewMember = changesPeerURL || needsNewClaims(observation, member);
+  // A member that cannot run is first given a Pod that can, because adding its successor needs quorum.
+  if (!needsNewMember) return podUpdateFor(observation, target, pod, template);
+  const isStuck = pod.trouble && !member.healthy && !observation.quorum;
+  const asItIs = changesPeerURL ? withSecondaryTls(observation) : observation;
+  return (isStuck && podUpdateFor(asItIs, target, pod, template)) || "replace";
+}
+
+function podUpdateFor(observation: Assessed, target: Target, pod: MemberPod, template: string): Member["needs"] {
   const wantsClaim = observation.spec.pod?.persistentVolumeClaimSpec !== undefined;
   if (template === templateHash(observation, wantsClaim)) {
     const probeFits = !hasClientTls(observation.spec) || supports(target.version, "metricsPort");
@@ -64,30 +84,38 @@ function updateFor(observation: Observation, target: Target, pod: MemberPod): Me
   return pod.start && onBadImage && annotationOf(pod.object, "image") !== target.image ? "restart" : "replace";
 }
 
-function assessMember(observation: Observation, target: Target, member: ObservedMember): Member {
+function assessMember(observation: Assessed, target: Target, member: ObservedMember): Member {
   const { pod } = member;
   if (!pod) return member;
   const leaving = whyLeaving(observation, member, pod);
   return {
     ...member,
     leaving,
-    needs: leaving ? "replace" : updateFor(observation, target, pod),
+    needs: leaving ? "replace" : updateFor(observation, target, member, pod),
     drained: isDrained(observation, pod),
   };
 }
 
-function invalidSettings({ spec }: Observation, target: Target): Explanation | undefined {
-  const problems = new Set(invalidVariables(releaseFor(target), spec.pod?.etcdEnv ?? []).values());
+function invalidSettings({ spec, storageRefusal, voters }: Assessed, target: Target): Explanation | undefined {
+  // Members on PVCs can go on being restarted on them. Any other change would put a member on the refused volume.
+  const staysOnClaims = spec.pod?.persistentVolumeClaimSpec && voters.length > 0 && voters.every(({ claim }) => claim);
+  if (storageRefusal && !staysOnClaims) return storageRefusal;
+  const problems = new Set(
+    invalidVariables(releaseFor(target), [...tuningVariables(spec, target), ...(spec.pod?.etcdEnv ?? [])]).values(),
+  );
+  if (spec.maintenance?.compaction?.revisions && releaseFor(target) < 3)
+    problems.add("compaction by revision needs etcd 3.3");
   if (problems.size === 0) return undefined;
-  const message = `in spec.pod.etcdEnv, ${[...problems].join(", and ")}; no member is restarted until that is corrected`;
+  const message = `in ${spec.tuning ? "spec.tuning or " : ""}spec.pod.etcdEnv, ${[...problems].join(", and ")}; no member is restarted until that is corrected`;
   return { reason: "InvalidVariable", message };
 }
 
-function blockersOf(observation: Observation, target: Target): Blockers {
+function blockersOf(observation: Assessed, target: Target): Blockers {
   const mismatch = schemeMismatch(observation);
   return {
-    memberChanges: mismatch ?? observation.tls.problem ?? denialOf(observation),
-    newPods: Boolean(mismatch) || !observation.tls.complete,
+    memberChanges:
+      mismatch ?? observation.tls.problem ?? observation.secondaryTls?.tls.problem ?? denialOf(observation),
+    newPods: Boolean(mismatch) || !hasAllSecrets(observation),
     updates: invalidSettings(observation, target),
     forbidden: forbiddenSetting(observation.tenantLimits, observation.namespace, observation.spec),
   };
@@ -109,7 +137,9 @@ function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
 const mayNeedPassword = ({ spec, stored, access }: Observation) =>
   !hasClientCertAuth(spec) && (wantsAuth(spec) || (stored.passwordLogin && access?.enabled !== false));
 
-export function assess(observation: Observation): ClusterState {
+export function assess(observed: Observation): ClusterState {
+  const withChosenTls = { ...observed, ...chooseTls(observed) };
+  const observation: Assessed = { ...withChosenTls, ...chooseStorage(withChosenTls) };
   const { spec, stored, identity, unlisted, source } = observation;
   const images = {
     ...observation.images,
@@ -134,12 +164,14 @@ export function assess(observation: Observation): ClusterState {
   // The note holds for one upgrade, because a member that goes back to 3.5 writes such entries again.
   const isNoteCurrent = minorOf(wanted) === 7 && minorOf({ version: oldestVersion(known) }) === 6;
   const record = { ...known, raftLogCleared: isNoteCurrent ? known.raftLogCleared : undefined };
-  const target = heldUntilPrepared({ ...observation, record }, wanted, pods);
-  const members = observation.members.map((member) => assessMember(observation, target, member));
+  const next = heldUntilPrepared({ ...observation, record }, wanted, pods);
+  const assessed = observation.members.map((member) => assessMember(observation, next, member));
+  const { members, target, awaitsWindow } = withinWindow(observation, { members: assessed, target: next });
   const state: ClusterState = {
     ...observation,
     record,
     target,
+    awaitsWindow,
     members,
     voters: members.filter(({ role }) => role === "voter"),
     quorum: members.find(({ name }) => name === observation.quorum?.name) ?? observation.quorum,

@@ -7,6 +7,7 @@ import { releaseOf } from "../../../../etcd/versions.ts";
 import { type Ledger, namesIn } from "../../model/auth-ledger.ts";
 import { operatorUser } from "../../model/members.ts";
 import type { ClusterState, Task } from "../../model/state.ts";
+import { withSecondaryTls } from "../../model/tls-setup.ts";
 import { claimed, isGone, ledgerValues } from "./ledger-values.ts";
 import { roleChanges } from "./roles.ts";
 
@@ -36,7 +37,7 @@ const isAvailable = (state: ClusterState, inputs: Inputs, role: string) =>
 function removals(state: ClusterState, { ledger }: Inputs, kind: "user" | "role") {
   const { users = [], roles = [] } = state.spec.auth ?? {};
   const kept = (kind === "user" ? users : roles).map(({ name }) => name);
-  const reserved = kind === "user" ? ["root", operatorUser(state)] : ["root"];
+  const reserved = kind === "user" ? ["root", operatorUser(state), operatorUser(withSecondaryTls(state))] : ["root"];
   return namesIn(ledger, kind)
     .filter((name) => !kept.includes(name) && !reserved.includes(name))
     .map((name) => ({ name, entry: `${kind}/${name}` }))

@@ -5,7 +5,7 @@
 import { pastTime } from "../../../../api/clock.ts";
 import type { Reason } from "../../../../api/reasons.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
-import { dataMount } from "../../manifests/pod.ts";
+import { dataMount } from "../../manifests/volumes.ts";
 import { securityContextOfEtcd } from "../../manifests/security.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";

@@ -1,5 +1,6 @@
 /** Creates the PVCs and Pods that members lack, and deletes Pods that have ended. */
 import { claims, pods } from "../../../../framework/index.ts";
+import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
@@ -17,11 +18,13 @@ export const claimMayArrive = ({ spec }: ClusterState, { claimed, node }: Member
   spec.pod?.persistentVolumeClaimSpec !== undefined && claimed === undefined && node === undefined;
 
 /** Whether a PVC that is still Pending was created from an earlier spec. It cannot be edited to match. */
-export function hasUnfitClaim({ spec }: ClusterState, { claim }: Member): boolean {
-  if (claim?.status?.phase !== "Pending") return false;
-  const wanted = spec.pod?.persistentVolumeClaimSpec;
-  const madeFor = annotationOf(claim, "template");
-  return !wanted || (madeFor !== undefined && madeFor !== fingerprint(wanted));
+export function hasUnfitClaim({ spec: { pod } }: ClusterState, { claim, walClaim }: Member): boolean {
+  function isUnfit(pending: Claim | undefined, wanted: Claim["spec"]) {
+    if (pending?.status?.phase !== "Pending") return false;
+    const madeFor = annotationOf(pending, "template");
+    return !wanted || (madeFor !== undefined && madeFor !== fingerprint(wanted));
+  }
+  return isUnfit(claim, pod?.persistentVolumeClaimSpec) || isUnfit(walClaim, pod?.walPersistentVolumeClaimSpec);
 }
 
 /**

@@ -3,6 +3,7 @@ import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
+import { hasLostWalClaim } from "../../model/storage.ts";
 import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";
 import { claimMayArrive } from "./create-pods.ts";
@@ -10,6 +11,7 @@ import { removal } from "./stop-voter.ts";
 
 function dataIsGone(state: ClusterState, member: Member): string | undefined {
   const { pod, claim, claimed, healthy } = member;
+  if (!healthy && !pod?.running && hasLostWalClaim(member)) return "the PVC of its WAL is gone";
   if (healthy || (claim && pod?.usesClaim !== false)) return undefined;
   if (claimed && (!pod?.running || pod.ending)) return "its PVC is gone";
   return (!pod || pod.ending) && !claimMayArrive(state, member) ? "its Pod is gone, and its data with it" : undefined;

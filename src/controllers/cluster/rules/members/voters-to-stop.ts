@@ -25,7 +25,7 @@ function leastValuableFirst(voters: Member[]): Member[] {
     member.healthy,
     !member.pod?.trouble,
     member.leader,
-    member.pod?.serving,
+    member.pod?.serving && member.pod.ready,
     !member.needs,
     !voters.some((other) => other !== member && other.node === member.node),
   ];

@@ -1,24 +1,63 @@
-/** Keeps the size of members' PVCs in line with the spec. */
-import { bytesOf } from "../../../../api/quantity.ts";
-import { type Claim, claims } from "../../../../framework/index.ts";
+import { claims } from "../../../../runtime/kube/resources.ts";
+import { walClaimOf } from "../../manifests/claim.ts";
+import { annotationKeys, annotationOf } from "../../model/annotations.ts";
+import { walClaimName } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
-import { type Decision, namesOf, blocked } from "../../model/steps.ts";
+import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
+import { claimsToExpand, requestOf } from "../../model/storage.ts";
 import { mergeEdit } from "../common/edits.ts";
+import { progressReason } from "../common/progress.ts";
 
-const requestOf = (spec: Claim["spec"]) => spec?.resources?.requests?.["storage"];
+/** Expands members' PVCs, and keeps the PVCs for their WALs. A member whose PVCs cannot be made to fit is replaced. */
 
-/** Expands PVCs to a larger request. A smaller request is reported, because Kubernetes cannot shrink a volume. */
-export function resizeClaims({ spec, members }: ClusterState): Decision | undefined {
-  const storage = requestOf(spec.pod?.persistentVolumeClaimSpec);
-  const bound = members.flatMap(({ claim }) => (claim?.status?.phase === "Bound" ? claim : []));
-  const smaller = bound.filter((claim) => bytesOf(requestOf(claim.spec)) < bytesOf(storage));
-  if (smaller.length > 0) {
-    const edits = smaller.map((claim) => mergeEdit(claims, claim, { spec: { resources: { requests: { storage } } } }));
-    const message = `expand the PVCs ${namesOf(smaller.map(({ metadata }) => metadata))} to ${storage}`;
-    return { kind: "patch", edits, reason: "Expanding", message };
-  }
-  const larger = bound.find((claim) => bytesOf(requestOf(claim.spec)) > bytesOf(storage));
-  if (!larger) return undefined;
-  const cure = `set the storage request back to ${requestOf(larger.spec)} or more`;
-  return blocked("StorageShrinkRefused", `PVC ${larger.metadata.name} cannot shrink to ${storage}; ${cure}`);
+export function resizeClaims(state: ClusterState): Decision | undefined {
+  const { storageRefusal, unexpandable } = state;
+  if (storageRefusal) return blocked(storageRefusal.reason, storageRefusal.message);
+  const edits = claimsToExpand(state)
+    .filter(({ claim }) => !unexpandable?.includes(claim.metadata.name))
+    .map(({ claim, wanted }) => {
+      const storage = requestOf(wanted);
+      const annotations = annotationOf(claim, "requested") ? { [annotationKeys.requested]: String(storage) } : {};
+      return mergeEdit(claims, claim, { metadata: { annotations }, spec: { resources: { requests: { storage } } } });
+    });
+  if (edits.length === 0) return undefined;
+  return {
+    kind: "patch",
+    edits,
+    reason: "Expanding",
+    message: `expand the PVCs ${namesOf(edits.map(({ object }) => object.metadata))}`,
+  };
+}
+
+/**
+ * A WAL's PVC is owned by its member's PVC, so Kubernetes keeps and deletes the two together. It is created only once,
+ * because a member cannot start on an empty WAL.
+ */
+export function reconcileWalClaims(state: ClusterState): Step[] {
+  const { members, seed, walClaims, spec } = state;
+  const owners = [...members.map(({ claim }) => claim), seed?.claim].flatMap((claim) =>
+    claim && annotationOf(claim, "wal") ? claim : [],
+  );
+  return owners.flatMap((owner): Step | Step[] => {
+    const name = walClaimName(owner.metadata.name);
+    const existing = walClaims.find(({ metadata }) => metadata.name === name);
+    const why = (verb: string) => ({ reason: progressReason(state), message: `${verb} the PVC ${name}` });
+    const isWanted = annotationOf(owner, "wal") === "wanted";
+    if (!existing) {
+      const object = walClaimOf(
+        state,
+        owner,
+        spec.pod?.walPersistentVolumeClaimSpec ?? spec.pod?.persistentVolumeClaimSpec,
+      );
+      return isWanted ? { kind: "create", subjects: [{ resource: claims, object }], ...why("create") } : [];
+    }
+    if (isWanted) {
+      const edit = mergeEdit(claims, owner, { metadata: { annotations: { [annotationKeys.wal]: "created" } } });
+      return { kind: "patch", edits: [edit], ...why("note") };
+    }
+    // Restore tools drop owners.
+    if (existing.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid)) return [];
+    const { ownerReferences } = walClaimOf(state, owner, undefined).metadata;
+    return { kind: "patch", edits: [mergeEdit(claims, existing, { metadata: { ownerReferences } })], ...why("own") };
+  });
 }

@@ -16,7 +16,8 @@ import type { MemberPod } from "../../model/observation.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Edit, namesOf, type Step } from "../../model/steps.ts";
-import { peerSchemeOf } from "../assess/peer-scheme.ts";
+
+import { peerSchemeOf, setupAnnotation, setupOf, stateForMember } from "../../model/tls-setup.ts";
 import { mergeEdit } from "../common/edits.ts";
 
 type Changes = Record<string, string | null>;
@@ -75,7 +76,10 @@ function identityOf(state: ClusterState, member: Member): Wanted {
     annotations: {
       ...identityAnnotations(state, member),
       ...(pod && adoptionAnnotations(state, pod)),
-      ...(becomesResumeOnly && { ...resumeOnlyAnnotations(state, member.name), [annotationKeys.gate]: "resume" }),
+      ...(becomesResumeOnly && {
+        ...resumeOnlyAnnotations(stateForMember(state, member), member.name),
+        [annotationKeys.gate]: "resume",
+      }),
     },
   };
 }
@@ -101,7 +105,9 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
       [annotationKeys.version]: version,
       [annotationKeys.peerScheme]: peerSchemeOf(member),
     });
-    const annotations = { ...identityAnnotations(state, member), ...ofData };
+    // The PVC says which TLS its member had, for the time when there is no Pod.
+    const setup = state.tlsChange || annotationOf(pod?.object, "tls") ? setupOf(pod?.object) : undefined;
+    const annotations = { ...identityAnnotations(state, member), ...ofData, ...(setup && setupAnnotation(setup)) };
     return [
       ...(pod && !pod.ending ? editFor(state, pods, pod.object, identityOf(state, member)) : []),
       ...(claim ? editFor(state, claims, claim, { annotations, owned: !spec.retainClaims }) : []),

@@ -1,8 +1,12 @@
 /** Keeps the cluster's peer and client Services. */
 import { isDeepStrictEqual } from "node:util";
-import { type Service, services } from "../../../../framework/index.ts";
+import { z } from "zod";
+import type { Service } from "../../../../runtime/kube/objects.ts";
+import { services } from "../../../../runtime/kube/resources.ts";
 import { replacing } from "../../manifests/secrets.ts";
-import { servicesOf } from "../../manifests/services.ts";
+import { clientServiceSettings, servicesOf, withSettings } from "../../manifests/services.ts";
+import { ports } from "../../model/addresses.ts";
+import { annotationKeys, annotationOf } from "../../model/annotations.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -12,33 +16,77 @@ const routes = (actual: Service, wanted: Service) =>
   isDeepStrictEqual(actual.spec?.selector, wanted.spec?.selector) &&
   Boolean(actual.spec?.publishNotReadyAddresses) === wanted.spec?.publishNotReadyAddresses;
 
+const keys = z.array(z.string()).default([]);
+const appliedKeys = z.object({ labels: keys, annotations: keys, spec: keys });
+
+function appliedTo(service: Service) {
+  try {
+    return appliedKeys.parse(JSON.parse(annotationOf(service, "applied") ?? "{}"));
+  } catch {
+    return appliedKeys.parse({});
+  }
+}
+
+/** The merge patch that sets the wanted values, and removes those that were applied earlier and have left the spec. */
+function changes(actual: object = {}, wanted: object, applied: string[]) {
+  const entries = Object.entries({ ...Object.fromEntries(applied.map((key) => [key, null])), ...wanted });
+  return Object.fromEntries(
+    entries.filter(([key, value]) => !isDeepStrictEqual(Reflect.get(actual, key) ?? null, value)),
+  );
+}
+
+function patchForPolicy(state: ClusterState, actual: Service) {
+  const { labels, annotations, spec, nodePort } = clientServiceSettings(state);
+  const applied = appliedTo(actual);
+  // Kubernetes may add a second family to the one that was asked for.
+  const ipFamilies = actual.spec?.ipFamilies?.slice(0, state.spec.service?.ipFamilies?.length);
+  const movesPort =
+    nodePort && actual.spec?.ports?.some((each) => each.port === ports.client && each.nodePort !== nodePort);
+  const changed = {
+    labels: changes(actual.metadata.labels, labels, applied.labels),
+    annotations: changes(actual.metadata.annotations, annotations, [...applied.annotations, annotationKeys.applied]),
+    spec: {
+      ...changes(Object.assign({}, actual.spec, { ipFamilies }), spec, applied.spec),
+      ...(movesPort && {
+        ports: actual.spec?.ports?.map((each) => (each.port === ports.client ? { ...each, nodePort } : each)),
+      }),
+    },
+  };
+  if (Object.values(changed).every((part) => Object.keys(part).length === 0)) return undefined;
+  return { metadata: { labels: changed.labels, annotations: changed.annotations }, spec: changed.spec };
+}
+
+function repair(actual: Service, wanted: Service) {
+  if (routes(actual, wanted) && controllerOf(actual)) return undefined;
+  const { annotations, ownerReferences = [] } = wanted.metadata;
+  const others = actual.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
+  return {
+    metadata: { annotations, ownerReferences: [...others, ...ownerReferences] },
+    spec: {
+      selector: replacing(actual.spec?.selector, wanted.spec?.selector),
+      publishNotReadyAddresses: wanted.spec?.publishNotReadyAddresses,
+    },
+  };
+}
+
 /**
- * Creates a missing Service, and repairs one that routes wrongly or has no owner. Other fields are left to the user.
+ * Creates a missing Service, repairs one that routes wrongly or has no owner, and applies `spec.service`. Other fields
+ * are left to the user.
  */
 export function reconcileServices(state: ClusterState): Step[] {
   return servicesOf(state).flatMap((wanted): Step[] => {
-    const { name, annotations, ownerReferences = [] } = wanted.metadata;
+    const { name } = wanted.metadata;
     const actual = state.services.find(({ metadata }) => metadata.name === name);
-    const why = { reason: "Preparing" as const, routine: true };
+    const why = (verb: string) => ({ reason: "Preparing" as const, routine: true, message: `${verb} Service ${name}` });
     if (!actual) {
-      return [
-        {
-          kind: "create",
-          subjects: [{ resource: services, object: wanted }],
-          ...why,
-          message: `create Service ${name}`,
-        },
-      ];
+      const object = name === state.name ? wanted : withSettings(state, wanted);
+      // A quota on load balancers must not leave the clients without a Service.
+      return [{ kind: "create", subjects: [{ resource: services, object, alternatives: [wanted] }], ...why("create") }];
     }
-    if (routes(actual, wanted) && controllerOf(actual)) return [];
-    const others = actual.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
-    const patch = {
-      metadata: { annotations, ownerReferences: [...others, ...ownerReferences] },
-      spec: {
-        selector: replacing(actual.spec?.selector, wanted.spec?.selector),
-        publishNotReadyAddresses: wanted.spec?.publishNotReadyAddresses,
-      },
-    };
-    return [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why, message: `repair Service ${name}` }];
+    const repairs = repair(actual, wanted);
+    const patch = repairs ?? (name === state.name ? undefined : patchForPolicy(state, actual));
+    return patch
+      ? [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why(repairs ? "repair" : "update") }]
+      : [];
   });
 }

@@ -17,6 +17,7 @@ import { hasEnded, isAt, causeInOutput, troubleOf } from "../../model/pod-status
 import type { ClusterState, Target } from "../../model/state.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
 import { type Decision, soon, type Step, blocked, type Subject, wait } from "../../model/steps.ts";
+import { setupOf } from "../../model/tls-setup.ts";
 import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
@@ -139,7 +140,7 @@ function verify(state: ClusterState, rebuild: Rebuild, pod: Pod, answer: SeedRes
   if (rebuild.replay && revision < rebuild.replay.to.revision) {
     return abandon(rebuild, `the seed is at revision ${revision}, short of ${rebuild.replay.to.revision}`);
   }
-  const url = peerURL(state, name);
+  const url = peerURL({ ...state, spec: { ...state.spec, TLS: setupOf(pod)?.primary ?? state.spec.TLS } }, name);
   if (members[0]?.peerURL !== url) {
     return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
   }

@@ -24,6 +24,7 @@ import {
   type Step,
   blocked,
 } from "../../model/steps.ts";
+import { withTls } from "../../model/tls-setup.ts";
 import type { Issued } from "../../model/tls.ts";
 import { annotate } from "../common/edits.ts";
 import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
@@ -50,18 +51,24 @@ function firstAuthority(state: ClusterState, auto: Issued): Decision {
   return awaitCaReset(state, state.members) ?? newAuthority(state, auto, {}, "create the CA");
 }
 
-function orderFor(state: ClusterState, auto: Issued, { current }: CertificateAuthorities, use: Use): CertificateOrder {
-  const { name, now } = state;
+function orderFor(state: ClusterState, auto: Issued, authorities: CertificateAuthorities, use: Use): CertificateOrder {
+  const { name, now, tlsChange } = state;
+  const { current } = authorities;
   const [leaf, existing, held] = [leafFor(state, use), auto.secrets[use], auto.leaves[use]];
   const content = fingerprint(leaf);
+  // Once `auto` has left the spec its settings are unknown, and its certificates keep the names that they have.
+  const isAsOrdered = annotationOf(existing, "issued") === content || Boolean(tlsChange?.from.tls.auto);
   const good =
     held &&
     !held.flaw &&
-    annotationOf(existing, "issued") === content &&
+    isAsOrdered &&
     isIssuedBy(held, current[leaf.side]) &&
     now >= held.certificate.validFromDate.getTime() &&
     now < renewalOf(state, held.certificate);
-  return { ...secretTarget(state, issuedSecrets(name)[use], existing, content), leaf, renew: !good };
+  // During a change to or from `static`, members show clients the user's certificate.
+  const provided = [tlsChange?.from, tlsChange?.to].find((side) => side?.policy.static)?.tls.operator?.authorities;
+  const trusted = bundleOf(authorities, leaf.side) + (use === "client" ? (provided?.join("") ?? "") : "");
+  return { ...secretTarget(state, issuedSecrets(name)[use], existing, content), leaf, renew: !good, trusted };
 }
 
 /** Without a CA key nothing can be issued, but the `ca.crt` of an existing Secret can still be updated. */
@@ -76,7 +83,7 @@ function writeLeaves(
 ) {
   const { current } = authorities;
   const orders = (canIssue(current) ? wanted : wanted.flatMap(withoutRenewal)).filter(
-    ({ renew, existing, leaf }) => renew || textOf(existing, "ca.crt") !== bundleOf(authorities, leaf.side),
+    ({ renew, existing, trusted }) => renew || textOf(existing, "ca.crt") !== trusted,
   );
   if (orders.length === 0) return undefined;
   const begun = Object.values(auto.leaves).some((held) => isIssuedBy(held, current.client));
@@ -129,7 +136,18 @@ function reconcileIssuedSecrets(
   return blocked("RenewalDelayed", message, 1000);
 }
 
-export function reconcileCertificates(state: ClusterState): Decision[] {
+/** During a change of `spec.TLS`, the Secrets are kept for whichever side is `auto`, and for the members that use them. */
+function withAutomaticTls(state: ClusterState): ClusterState {
+  const automatic = [state.tlsChange?.from, state.tlsChange?.to].find((side) => side?.tls.auto);
+  if (!automatic) return state;
+  return {
+    ...withTls(state, automatic),
+    members: state.members.filter(({ pod }) => annotationOf(pod?.object, "trusts")),
+  };
+}
+
+export function reconcileCertificates(current: ClusterState): Decision[] {
+  const state = withAutomaticTls(current);
   const { auto } = state.tls;
   if (!auto) return [];
   const { authorities } = auto;
@@ -148,7 +166,8 @@ export function reconcileCertificates(state: ClusterState): Decision[] {
 }
 
 /** The delays until the renewals and rotation stages of the next minute, which no watch event will signal. */
-export function certificatesDueIn(state: ClusterState): number[] {
+export function certificatesDueIn(current: ClusterState): number[] {
+  const state = withAutomaticTls(current);
   const { authorities, leaves = {} } = state.tls.auto ?? {};
   if (!authorities) return [];
   const renewals = Object.values(leaves).map(({ certificate }) => renewalOf(state, certificate));

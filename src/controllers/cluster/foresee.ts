@@ -1,0 +1,172 @@
+import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
+import type { ClusterSpec } from "../../api/cluster.ts";
+import { conditionOf } from "../../api/kind.ts";
+import type { ImageDefaults } from "../../api/pod-policy.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import { secrets } from "../../runtime/kube/resources.ts";
+import { type EtcdCluster, specOf } from "../shared/kinds.ts";
+import { hasPeerTls, type Named, peerURL, tokenKeyName } from "./model/addresses.ts";
+import { annotationOf } from "./model/annotations.ts";
+import type { EtcdReport, MemberResponse } from "./model/observation.ts";
+import type { ClusterState, Member } from "./model/state.ts";
+import { type Decision, namesOf } from "./model/steps.ts";
+import { setupOf } from "./model/tls-setup.ts";
+import { listObjects } from "./observe/caches.ts";
+import { findUnexpandable } from "./observe/expansion.ts";
+import { matchMembers, ownOf } from "./observe/members.ts";
+import type { Own } from "./observe/record.ts";
+import { readTls } from "./observe/tls.ts";
+import { assess } from "./rules/assess/assess.ts";
+import { isOpen } from "./rules/maintenance/window.ts";
+import { plan } from "./rules/plan.ts";
+import { statusOf } from "./status/status.ts";
+
+/**
+ * Says what the controller would do after an edit, for `kubectl etcd plan`. It runs the controller's own rules, but
+ * cannot reach etcd, so it takes the members' health from the status.
+ */
+
+export interface Forecast {
+  refusal?: string;
+  inPlace: string[];
+  restarts: string[];
+  replacements: string[];
+  notes: string[];
+}
+
+function reportFrom(stored: ClusterStatus, named: Named, own: Own, dbSize: number): EtcdReport {
+  const { roster = [], clusterID = "", leader, members: { ready = [] } = {} } = stored;
+  const leaderID = roster.find(({ name }) => name === leader)?.id;
+  const listed = roster.filter(({ role }) => role !== "joiner");
+  const answers = listed
+    .filter(({ name }) => ready.includes(name))
+    .map(({ name, id = "", version = "" }): [string, MemberResponse] => {
+      const unknown = { endpoint: { address: "" }, revision: 0, raftTerm: 0, raftIndex: 0 };
+      return [name, { ...unknown, id, clusterID, leaderID, version, dbSize, learner: false, quorate: true }];
+    });
+  const members = listed.map(({ name, id = "", role }) => {
+    const TLS = setupOf(own.pods.find((pod) => pod.name === name)?.object)?.primary ?? named.spec.TLS;
+    return {
+      id,
+      name,
+      learner: role === "learner",
+      peerURL: peerURL({ ...named, spec: { ...named.spec, TLS } }, name),
+    };
+  });
+  return {
+    answers: new Map(answers),
+    failures: new Map(),
+    list: leaderID ? { clusterID, members, confirmed: true } : undefined,
+  };
+}
+
+/** The operator's defaults for images are known only from the Pods that it made. */
+function imageDefaultsOf({ pods: own }: Own): ImageDefaults {
+  const newest = own.toSorted((a, b) => a.age - b.age)[0];
+  const described = annotationOf(newest?.object, "imageDefaults") ?? "";
+  const valuesOf = (key: string) =>
+    [...described.matchAll(new RegExp(`${key}=(\\S+)`, "g"))].map(([, value = ""]) => value);
+  return { registry: valuesOf("registry")[0], pullSecrets: valuesOf("secret") };
+}
+
+async function stateAfter(
+  client: KubeClient,
+  edited: EtcdCluster,
+  spec: ClusterSpec,
+  dbSize: number,
+): Promise<ClusterState> {
+  const { name, namespace = "" } = edited.metadata;
+  const [named, now] = [{ name, namespace, spec }, Date.now()];
+  const objects = { ...(await listObjects(client, edited)), cordoned: [] };
+  const [stored, own] = [readClusterStatus(edited.status), ownOf(objects, now)];
+  const observation = matchMembers({
+    ...objects,
+    ...named,
+    stored,
+    now,
+    tls: await readTls(client, named, now, [...objects.pods, ...objects.claims]),
+    tokenKey: spec.auth && (await client.get(secrets, { namespace, name: tokenKeyName(name) })),
+    etcdReport: reportFrom(stored, named, own, dbSize),
+    images: imageDefaultsOf(own),
+    entropy: "",
+    secretEntropy: "",
+  });
+  const record = { ...observation.record, v2Keys: stored.v2Keys };
+  return assess({ ...observation, record, unexpandable: await findUnexpandable(client, observation) });
+}
+
+function tlsRollouts({ tlsChange, voters, spec }: ClusterState): Pick<Forecast, "restarts" | "replacements"> {
+  if (!tlsChange) return { restarts: [], replacements: [] };
+  const [before, after] = [tlsChange.from, tlsChange.to].map(({ policy }) => hasPeerTls({ ...spec, TLS: policy }));
+  const all = `${namesOf(voters)}, to change TLS`;
+  if (!spec.pod?.persistentVolumeClaimSpec) return { restarts: [], replacements: [`${all} (three times)`] };
+  return before === after
+    ? { restarts: [`${all} (three times)`], replacements: [] }
+    : { restarts: [`${all} (twice)`], replacements: [`${all} (once)`] };
+}
+
+function rollouts(state: ClusterState): Pick<Forecast, "restarts" | "replacements"> {
+  const { voters, target, spec, tokenKey } = state;
+  if (state.tlsChange) return tlsRollouts(state);
+  const those = (wanted: Member["needs"], how: string) => {
+    const members = voters.filter(({ needs }) => needs === wanted);
+    return members.length > 0 ? [`${namesOf(members)}, ${how}`] : [];
+  };
+  const restarts = [
+    ...those("restart", `in their Pods, with ${target.image}`),
+    ...those("recreate", "in new Pods on their PVCs"),
+  ];
+  const replacements = those("replace", "each by a new member that joins first");
+  // These begin with other steps, so no member needs them yet.
+  if (target.next) restarts.push(`${namesOf(voters)}, with etcd ${target.next}`);
+  if (spec.auth?.tokens === "JWT" && !tokenKey)
+    (voters.every(({ claim }) => claim) ? restarts : replacements).push(`${namesOf(voters)}, to use JWT tokens`);
+  return { restarts, replacements };
+}
+
+function notesOn(state: ClusterState, restarts: boolean): string[] {
+  const { spec, voters, quorum } = state;
+  const notes = {
+    "The cluster is paused, so nothing happens until spec.paused is unset.": spec.paused,
+    "The cluster has no quorum, so this may be incomplete.": !quorum && !spec.hibernated,
+    [`At size ${spec.size}, clients are without etcd during each restart.`]:
+      restarts && spec.size <= 2 && voters.length <= 2,
+  };
+  return Object.entries(notes).flatMap(([text, applies]) => (applies ? text : []));
+}
+
+/** `edited` is the object as the API server would store it. `dbSize` is the size of the largest member's database. */
+export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: number): Promise<Forecast> {
+  const nothing = { inPlace: [], restarts: [], replacements: [], notes: [] };
+  const parsed = specOf(edited);
+  if (!parsed.ok) return { ...nothing, refusal: parsed.problem };
+  const { maintenance, paused } = parsed.value;
+  const unheld = { ...parsed.value, paused: false, maintenance: { ...maintenance, rollout: undefined } };
+  const state = await stateAfter(client, edited, unheld, dbSize);
+  const decisions = plan(state);
+  const { conditions } = statusOf(state, decisions);
+  const fault = conditionOf({ conditions }, "Progressing");
+  if (fault?.status === "False" && fault.reason === conditionOf({ conditions }, "Degraded")?.reason) {
+    return { ...nothing, refusal: `${fault.reason}: ${fault.message}` };
+  }
+
+  const { voters, spec } = state;
+  const isInPlace = ({ kind, reason }: Decision) =>
+    kind !== "wait" && ["Preparing", "Expanding", "Certifying", "Authorizing", "Hibernating"].includes(reason);
+  const inPlace = decisions
+    .filter(isInPlace)
+    .map(({ message }) => message)
+    .filter((message) => !message.startsWith("annotate "));
+  const difference = spec.size - voters.length;
+  if (difference !== 0)
+    inPlace.push(
+      `${difference > 0 ? "add" : "remove"} ${Math.abs(difference)} of ${Math.max(spec.size, voters.length)} members`,
+    );
+  const changes = rollouts(state);
+  const notes = notesOn({ ...state, spec: { ...spec, paused } }, changes.restarts.length > 0);
+  const window = maintenance?.rollout?.window;
+  if (window && !isOpen(window, state.now) && changes.restarts.length + changes.replacements.length > 0) {
+    notes.push("The members wait for spec.maintenance.rollout.window, which is closed now.");
+  }
+  return { inPlace, ...changes, notes };
+}

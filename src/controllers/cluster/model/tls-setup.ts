@@ -1,0 +1,103 @@
+/** Which TLS a member runs with. That differs from the spec while TLS is turned on or off, or changes its kind. */
+import { z } from "zod";
+import { tlsPolicy, type TlsPolicy } from "../../../api/tls-policy.ts";
+import type { Claim, Pod } from "../../../runtime/kube/objects.ts";
+import { hasPeerTls, schemeOf } from "./addresses.ts";
+import { annotationKeys, annotationOf } from "./annotations.ts";
+import type { ObservedMember, Readings } from "./observation.ts";
+import { etcdSpecOf } from "./pod-status.ts";
+import type { Assessed, ClusterState } from "./state.ts";
+import type { Tls, TlsSettings } from "./tls.ts";
+
+/** The member connects and advertises itself as `primary` says, and also accepts connections as `secondary` says. */
+export interface TlsSetup {
+  primary: TlsPolicy;
+  secondary?: TlsPolicy;
+}
+
+const storedSetup = z.object({ primary: tlsPolicy, secondary: tlsPolicy.optional() });
+
+const kindOf = ({ auto }: TlsPolicy, secret: string | undefined) => (auto ? "auto" : secret ? "static" : "off");
+export const clientKindOf = (policy: TlsPolicy) => kindOf(policy, policy.static?.operatorSecret);
+
+/** Members whose policies have the same kinds can be restarted from one to the other directly. */
+export const kindsOf = (policy: TlsPolicy = {}) =>
+  `${kindOf(policy, policy.static?.member?.peerSecret)}/${clientKindOf(policy)}`;
+
+/** Release 1.0.0 did not annotate its Pods with this, so it is read from the Secrets that they mount. */
+function mountedPolicy(pod: Pod): TlsPolicy | undefined {
+  if (!annotationOf(pod, "template") || !etcdSpecOf(pod)?.command) return undefined;
+  const [peerSecret, serverSecret, operatorSecret] = ["member-peer-tls", "member-server-tls", "etcd-client-tls"].map(
+    (volume) => pod.spec?.volumes?.find(({ name }) => name === volume)?.secret?.secretName,
+  );
+  if (annotationOf(pod, "trusts")) return { auto: {} };
+  if (serverSecret && !operatorSecret) return undefined;
+  return peerSecret || serverSecret ? { static: { member: { peerSecret, serverSecret }, operatorSecret } } : {};
+}
+
+export function setupOf(holder: Pod | Claim | undefined): TlsSetup | undefined {
+  const annotated = annotationOf(holder, "tls");
+  if (!annotated) {
+    const primary = holder?.spec && "containers" in holder.spec ? mountedPolicy(holder as Pod) : undefined;
+    return primary && { primary };
+  }
+  try {
+    return storedSetup.parse(JSON.parse(annotated));
+  } catch {
+    return undefined;
+  }
+}
+
+const namesOnly = ({ auto, static: provided, clientCertAuth }: TlsPolicy) => ({
+  auto: auto && {},
+  static: provided,
+  clientCertAuth,
+});
+
+export const setupAnnotation = ({ primary, secondary }: TlsSetup) => ({
+  [annotationKeys.tls]: JSON.stringify({ primary: namesOnly(primary), secondary: secondary && namesOnly(secondary) }),
+});
+
+/** Finds the Secrets that were read for a policy. The spec's own names count wherever the kinds are the spec's. */
+export function settingsFor({ spec, tls }: Pick<Readings, "spec" | "tls">, wanted: TlsPolicy | undefined): TlsSettings {
+  const earlier = wanted && tls.earlier?.find(({ policy }) => kindsOf(policy) === kindsOf(wanted));
+  return earlier ?? { policy: spec.TLS ?? {}, tls };
+}
+
+/**
+ * A member can show clients only one certificate. It shows the user's, because the operator can add that one's CA to
+ * its own Secret for clients, and not the other way round.
+ */
+export const shownToClients = (primary: Tls, secondary: Tls | undefined) =>
+  secondary?.server && (!primary.server || primary.auto) ? secondary : primary;
+
+export const withTls = <State extends Pick<Readings, "spec" | "tls">>(
+  state: State,
+  { policy, tls }: TlsSettings,
+): State => ({
+  ...state,
+  spec: { ...state.spec, TLS: policy },
+  tls,
+});
+
+/** The state as it is for a member whose primary and secondary TLS are the other way round. */
+export const withSecondaryTls = <State extends Assessed>(state: State): State =>
+  state.secondaryTls
+    ? { ...withTls(state, state.secondaryTls), secondaryTls: { policy: state.spec.TLS ?? {}, tls: state.tls } }
+    : state;
+
+/** The scheme of the peer URL that is stored in the member's data. */
+export const peerSchemeOf = ({ listed, claim }: Pick<ObservedMember, "listed" | "claim">) =>
+  listed?.peerURL.split(":")[0] || annotationOf(claim, "peerScheme");
+
+/** A member keeps its peer URL for life, so it can take on another scheme only by being replaced. */
+export function hasOtherPeerScheme(
+  { spec }: Pick<Readings, "spec">,
+  member: Pick<ObservedMember, "listed" | "claim">,
+): boolean {
+  const wanted = schemeOf(hasPeerTls(spec));
+  return (peerSchemeOf(member) ?? wanted) !== wanted;
+}
+
+export const stateForMember = (state: ClusterState, member: Pick<ObservedMember, "listed" | "claim">) =>
+  hasOtherPeerScheme(state, member) ? withSecondaryTls(state) : state;

@@ -1,0 +1,39 @@
+import { supports } from "../../../../etcd/versions.ts";
+import { clusters } from "../../../shared/kinds.ts";
+import { annotationKeys, annotationOf } from "../../model/annotations.ts";
+import type { ClusterState } from "../../model/state.ts";
+import type { Step } from "../../model/steps.ts";
+import { mergeEdit } from "../common/edits.ts";
+import { isQuarantined } from "../common/member-health.ts";
+
+/** Moves leadership to the member that the annotation `move-leader` names. */
+
+const reason = "MovingLeader";
+
+/** A request that cannot be met now is dropped, so that it does not take effect at an unexpected time. */
+export function moveLeaderOnRequest(state: ClusterState): Step | undefined {
+  const { cluster, voters } = state;
+  const asked = annotationOf(cluster, "moveLeader");
+  if (asked === undefined) return undefined;
+  const heir = voters.find(({ name, healthy, leader }) => name === asked && healthy && !leader);
+  const via = voters.find(({ leader, version = "" }) => leader && supports(version, "moveLeader"));
+  if (via && heir?.id && !isQuarantined(state, heir)) {
+    return {
+      kind: "moveLeader",
+      via,
+      id: heir.id,
+      reason,
+      message: `move leadership from ${via.name} to ${heir.name}`,
+    };
+  }
+  const metadata = {
+    resourceVersion: cluster.metadata.resourceVersion,
+    annotations: { [annotationKeys.moveLeader]: null },
+  };
+  return {
+    kind: "patch",
+    edits: [mergeEdit(clusters, cluster, { metadata })],
+    reason,
+    message: "remove the annotation move-leader",
+  };
+}

@@ -1,0 +1,37 @@
+import { timestamp } from "../../../../api/kind.ts";
+import type { Explanation } from "../../../../api/reasons.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { blocked, retryRefusalAfter, wait, type Wait } from "../../model/steps.ts";
+
+/** Reports on a change of `spec.TLS`. Its rollouts are ordinary ones; see rules/assess/tls-change.ts. */
+
+export function tlsChangeUnderWay({ record, tlsChange }: ClusterState): Explanation | undefined {
+  const stage = record.tlsChange?.stage;
+  if (!stage || !tlsChange) return undefined;
+  const until = tlsChange.until ? ` until ${timestamp(tlsChange.until)}` : "";
+  const messages = {
+    PreparingTLS: tlsChange.until
+      ? `clients of TLS.auto have${until} to load the new CA`
+      : "clients must still connect in the old way",
+    AcceptingBoth: "clients must still connect in the old way",
+    SwitchingTLS: "clients may connect in the old or the new way",
+    ClientOverlap: `clients may connect in the old or the new way${until} (spec.TLS.overlap)`,
+    EndingOverlap: "clients must connect in the new way",
+  };
+  return { reason: stage, message: messages[stage] };
+}
+
+export function awaitTlsStage(state: ClusterState): Wait | undefined {
+  const { tlsChange, now } = state;
+  const stage = tlsChangeUnderWay(state);
+  if (!stage || !tlsChange) return undefined;
+  const { problem, auto } = tlsChange.to.tls;
+  if (stage.reason === "PreparingTLS" && problem && !auto) {
+    return blocked(
+      problem.reason,
+      `${problem.message}. Until then, the members keep their present TLS`,
+      retryRefusalAfter,
+    );
+  }
+  return wait(stage.reason, stage.message, tlsChange.until ? Math.min(tlsChange.until - now, 60_000) : 1000);
+}
