@@ -1,5 +1,5 @@
 /** `history`, `get` and `diff`, which both `kubectl etcd` and `etcd-operator unpack` have. */
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { duration, milliseconds } from "../../api/duration.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
@@ -21,6 +21,10 @@ export function parsePoint(text: string, now = Date.now()): RestoreTarget {
 const point = (text: string) => parsePoint(text);
 
 export const collect = (text: string, all: string[] = []) => [...all, text];
+
+export const lineageOption = () => new Option("--lineage <id>", "whose data, where a backup holds several clusters'");
+export const clusterIDOption = () =>
+  new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path");
 
 function selectionOf(key: string | undefined, { prefix }: { prefix?: boolean }) {
   if (key === "" && !prefix) throw new Error("etcd has no empty key; pass --prefix for all keys");
@@ -68,9 +72,5 @@ export function pastCommands(
       ask(name, { kind: "diff", selection: { prefixes: prefix }, from, to }, command),
     );
 
-  return [history, get, diff].map((command) =>
-    command
-      .option("--lineage <id>", "whose data, where a backup holds several clusters'")
-      .option("--cluster-id <id>", "whose data, where clusters of one lineage share a path"),
-  );
+  return [history, get, diff].map((command) => command.addOption(lineageOption()).addOption(clusterIDOption()));
 }

@@ -5,6 +5,7 @@ import { conditionOf } from "../../api/kind.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
 import { secrets } from "../../framework/index.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
+import { clusterIDOption, lineageOption } from "../past/commands.ts";
 import { printNote } from "../past/print.ts";
 import type { Answer } from "../past/query.ts";
 import { findBackups } from "./backups.ts";
@@ -115,8 +116,8 @@ export const recreateCommand = () =>
       .argument("<cluster>")
       .option("--from <backup>", "the EtcdBackup, if it still exists")
       .option("--to <revision|time>", "the moment of a continuous backup (default: its last write)", parseTarget)
-      .option("--lineage <id>", "whose data, where a backup holds several clusters'")
-      .option("--cluster-id <id>", "whose data, where clusters of one lineage share a path")
+      .addOption(lineageOption())
+      .addOption(clusterIDOption())
       .option(...imageFlag)
       .option("-y, --yes", "do not ask"),
   ).action(recreate);

@@ -5,7 +5,7 @@ import type { KeyPolicy } from "../../api/restore.ts";
 import { confirmAnnotation, keysOnly, ranAnnotation } from "../../controllers/restore/receipt.ts";
 import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
 import { messageOf } from "../../framework/index.ts";
-import { collect } from "../past/commands.ts";
+import { clusterIDOption, collect, lineageOption } from "../past/commands.ts";
 import { findBackups } from "./backups.ts";
 import { type Cluster, findCluster, metadataFor, ObjectDeleted, requireActive, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
@@ -180,14 +180,8 @@ export const restoreCommand = () =>
         ]),
       )
       .option("--to <revision|time>", "the moment of a continuous backup, such as 2026-03-01T14:30:00Z", parseTarget)
-      .addOption(
-        new Option("--lineage <id>", "whose data, where a backup holds several clusters'").conflicts(["snapshot"]),
-      )
-      .addOption(
-        new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path").conflicts([
-          "snapshot",
-        ]),
-      )
+      .addOption(lineageOption().conflicts(["snapshot"]))
+      .addOption(clusterIDOption().conflicts(["snapshot"]))
       .addOption(
         new Option("--file <path>", "a snapshot on this machine").conflicts([
           ...storeFlagNames,
