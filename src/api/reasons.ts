@@ -256,6 +256,10 @@ const security = {
     "spec.TLS does not match the data, and nothing records the certificates that the members used.",
     "put spec.TLS back, run kubectl etcd restart, and then change it again",
   ],
+  OverlapUnsupported: [
+    "The members' release cannot serve plain and TLS clients at once.",
+    "upgrade to etcd 3.4.25, 3.5.8 or later, or remove spec.TLS.overlap",
+  ],
   AuthorityLost: [
     "The CA that the members trust is lost.",
     "bring its Secret back, or set the annotation that the message gives",

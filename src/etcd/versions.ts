@@ -34,6 +34,8 @@ const since = {
   retentionUnits: ["3.3.0"],
   bumpRevision: ["3.4.27", "3.5.10"],
   etcdutl: ["3.5.0"],
+  /** Plain and TLS clients on one port. Earlier releases sometimes give the plain listener to the TLS server. */
+  bothSchemes: ["3.4.25", "3.5.8"],
   /** A cluster can go down to the previous minor version in place. */
   downgrade: ["3.6.0"],
 } satisfies Record<string, string[]>;

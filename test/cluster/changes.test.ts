@@ -59,7 +59,9 @@ describe("outside the rollout window", () => {
 
   test.for(["crashing", "gone"] as const)("a member that is %s gets a new Pod at once", (is) => {
     const members = { ...three(old), c: { ...old, is } };
-    expect(steps({ spec, members })).toEqual([expect.stringMatching(is === "gone" ? /create Pod db-c/ : /delete Pod db-c/)]);
+    expect(steps({ spec, members })).toEqual([
+      expect.stringMatching(is === "gone" ? /create Pod db-c/ : /delete Pod db-c/),
+    ]);
   });
 });
 
@@ -114,4 +116,18 @@ test.for([
   [{ volumes: [{ name: "a", hostPath: { path: "/" } }] }, "spec.pod.volumes[a].hostPath"],
 ])("the installer's limits refuse %j", ([pod, field]) => {
   expect(forbiddenSetting({ images: ["ours"], privileged: false }, "ns", { size: 1, pod })?.message).toContain(field);
+});
+
+test.for([
+  ["3.4.16", "OverlapUnsupported"],
+  ["3.5.8", "AcceptingBoth"],
+])("on %s, turning TLS off with an overlap is %s", async ([version, reason]) => {
+  const tls = JSON.stringify({ primary: { static: { member: { serverSecret: "a" }, operatorSecret: "b" } } });
+  const earlier = [{ policy: JSON.parse(tls).primary, tls: { complete: true } }];
+  const scene = {
+    spec: { version, TLS: { overlap: "1h" } },
+    members: three({ version, annotationKeys: { tls } }),
+    readings: { tls: { complete: true, earlier } },
+  };
+  expect(decisions(scene).map((decision) => decision.reason)).toContain(reason);
 });

@@ -153,7 +153,9 @@ export const faults = {
 export const changes = {
   "change TLS": (simulation) => {
     const kind = simulation.random.pick(Object.keys(tlsPolicies));
-    edit(simulation, { TLS: { ...tlsPolicies[kind], overlap: simulation.random.pick([null, "10s"]) } });
+    edit(simulation, {
+      TLS: { ...tlsPolicies[kind], overlap: lineOf(simulation) > 3 ? simulation.random.pick([null, "10s"]) : null },
+    });
     return kind;
   },
   "change the storage class": (simulation) =>

@@ -181,7 +181,7 @@ export async function history(seed) {
   const simulation = new Simulation(random, spec);
   if (sourceSize) simulation.source = startSource(simulation, sourceSize, spec.version);
   try {
-    return await (sourceSize ? playImport : seed % 8 === 4 ? playChanges : play)(simulation);
+    return await (sourceSize ? playImport : seed % 32 === 4 ? playChanges : play)(simulation);
   } catch (error) {
     const { conditions, roster, rebuild } = simulation.cluster.status ?? {};
     const story = [

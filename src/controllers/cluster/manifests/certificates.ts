@@ -119,7 +119,9 @@ export function tlsPartsOf(state: ClusterState, mountsOperator: boolean) {
     items.length > 0 ? [{ volume: { name: bundleMount.name, downwardAPI: { items } }, mount: bundleMount }] : [];
   return {
     /** etcd serves both schemes on one port. */
-    clientSchemes: [...new Set(sides.map((side) => schemeOf(Boolean(side.tls.server))))],
+    clientSchemes: [
+      ...new Set((state.tlsChange?.lacksOverlap ? [state] : sides).map((side) => schemeOf(Boolean(side.tls.server)))),
+    ],
     flags: { ...flags, ...Object.fromEntries(combined.map(({ flag }) => [flag, `${bundleMount.mountPath}/${flag}`])) },
     volumes: [...certificateVolumes(mounted, mountsOperator), ...bundle],
     annotations: {

@@ -54,6 +54,7 @@ export function templateHash(state: Assessed, claim: boolean) {
       setupAnnotation({ primary: state.secondaryTls.policy }),
       combinedAuthorities(state),
       trustedBy(state.secondaryTls.tls),
+      state.tlsChange?.lacksOverlap,
     ],
     emptyDir: claim ? undefined : emptyDir,
     tuning: spec.tuning,

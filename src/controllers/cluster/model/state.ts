@@ -53,8 +53,14 @@ export interface Blockers {
 export interface ClusterState extends Observation {
   /** What new Pods accept as well, during a change. */
   secondaryTls?: TlsSettings;
-  /** `until` is when a stage that only waits will end. */
-  tlsChange?: { from: TlsSettings; to: TlsSettings; until?: number };
+  tlsChange?: {
+    from: TlsSettings;
+    to: TlsSettings;
+    /** When a stage that only waits will end. */
+    until?: number;
+    /** Client TLS goes on or off, and the release cannot serve both kinds of client at once. */
+    lacksOverlap: boolean;
+  };
   /** Why the volume size in the spec is refused. New PVCs then get the present size. */
   storageRefusal?: Explanation;
   /** A change to the members waits for the rollout window. */

@@ -35,10 +35,18 @@ function mountedPolicy(pod: Pod): TlsPolicy | undefined {
   return peerSecret || serverSecret ? { static: { member: { peerSecret, serverSecret }, operatorSecret } } : {};
 }
 
+/** A reconcile asks about each Pod many times. Cached objects never change, so each is parsed once. */
+const known = new WeakMap<Pod | Claim, TlsSetup | undefined>();
+
 export function setupOf(holder: Pod | Claim | undefined): TlsSetup | undefined {
+  if (holder && !known.has(holder)) known.set(holder, readSetup(holder));
+  return holder && known.get(holder);
+}
+
+function readSetup(holder: Pod | Claim): TlsSetup | undefined {
   const annotated = annotationOf(holder, "tls");
   if (!annotated) {
-    const primary = holder?.spec && "containers" in holder.spec ? mountedPolicy(holder as Pod) : undefined;
+    const primary = holder.spec && "containers" in holder.spec ? mountedPolicy(holder as Pod) : undefined;
     return primary && { primary };
   }
   try {

@@ -2,11 +2,14 @@ import { pastTime } from "../../../../api/clock.ts";
 import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { TlsChangeRecord, TlsPolicy } from "../../../../api/tls-policy.ts";
+import { supports } from "../../../../etcd/versions.ts";
+import { hasClientTls } from "../../model/addresses.ts";
 import { refreshDelay } from "../../model/certificates.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { clientKindOf, kindsOf, settingsFor, setupOf, type TlsSetup, withTls } from "../../model/tls-setup.ts";
 import type { TlsSettings } from "../../model/tls.ts";
+import { oldestVersion } from "../common/target-version.ts";
 
 /**
  * Chooses the TLS that new Pods get. A change from one kind to another takes three rollouts, so that any two members
@@ -23,6 +26,11 @@ function startOf({ spec, stored: { tlsChange }, now }: Observation, stage: Stage
   return tlsChange?.to === kindsOf(spec.TLS) && tlsChange.stage === stage ? pastTime(tlsChange.since, now) : undefined;
 }
 
+function lacksOverlap({ spec, record }: Observation, from: TlsSettings): boolean {
+  const changesScheme = hasClientTls(spec) !== hasClientTls({ ...spec, TLS: from.policy });
+  return changesScheme && !supports(oldestVersion(record) ?? "", "bothSchemes");
+}
+
 function overlapOf({ spec }: Observation, from: TlsSettings): number {
   return clientKindOf(from.policy) === clientKindOf(spec.TLS ?? {}) ? 0 : milliseconds(spec.TLS?.overlap ?? "0s");
 }
@@ -36,7 +44,7 @@ function earlyStage(observation: Observation, setups: TlsSetup[], from: TlsSetti
   const isNew = (policy: TlsPolicy | undefined) => policy !== undefined && kindsOf(policy) === kindsOf(spec.TLS);
   const accepting = setups.filter(({ primary, secondary }) => isNew(primary) || isNew(secondary));
   if (accepting.length === 0) {
-    if (tls.problem) return ["PreparingTLS"];
+    if (tls.problem || (lacksOverlap(observation, from) && overlapOf(observation, from) > 0)) return ["PreparingTLS"];
     // Clients of `auto` must load the user's CA before a member shows them the user's certificate.
     const reloading = from.tls.auto && tls.server ? Math.min(overlapOf(observation, from), refreshDelay) : 0;
     const until = (startOf(observation, "PreparingTLS") ?? now) + reloading;
@@ -53,7 +61,7 @@ function lateStage(observation: Observation, setups: TlsSetup[], from: TlsSettin
   if (startOf(observation, "EndingOverlap") || setups.some(({ secondary }) => !secondary)) return ["EndingOverlap"];
   const since = startOf(observation, "ClientOverlap");
   if (!since && !areAllHealthy(observation)) return ["SwitchingTLS"];
-  const until = (since ?? observation.now) + overlapOf(observation, from);
+  const until = (since ?? observation.now) + (lacksOverlap(observation, from) ? 0 : overlapOf(observation, from));
   return observation.now < until ? ["ClientOverlap", until] : ["EndingOverlap"];
 }
 
@@ -86,7 +94,7 @@ export function chooseTls(observation: Observation): Choice {
   return {
     ...withTls({ spec, tls }, primary),
     secondaryTls,
-    tlsChange: { from, to, until },
+    tlsChange: { from, to, until, lacksOverlap: lacksOverlap(observation, from) },
     record: { ...record, tlsChange },
   };
 }

@@ -1,5 +1,6 @@
+import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
-import type { Explanation } from "../../../../api/reasons.ts";
+import { explained, type Explanation } from "../../../../api/reasons.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, retryRefusalAfter, wait, type Wait } from "../../model/steps.ts";
 
@@ -14,7 +15,9 @@ export function tlsChangeUnderWay({ record, tlsChange }: ClusterState): Explanat
       ? `clients of TLS.auto have${until} to load the new CA`
       : "clients must still connect in the old way",
     AcceptingBoth: "clients must still connect in the old way",
-    SwitchingTLS: "clients may connect in the old or the new way",
+    SwitchingTLS: tlsChange.lacksOverlap
+      ? "each member serves only the old way or only the new way, so move the clients now"
+      : "clients may connect in the old or the new way",
     ClientOverlap: `clients may connect in the old or the new way${until} (spec.TLS.overlap)`,
     EndingOverlap: "clients must connect in the new way",
   };
@@ -32,6 +35,17 @@ export function awaitTlsStage(state: ClusterState): Wait | undefined {
       `${problem.message}. Until then, the members keep their present TLS`,
       retryRefusalAfter,
     );
+  }
+  if (
+    stage.reason === "PreparingTLS" &&
+    tlsChange.lacksOverlap &&
+    milliseconds(tlsChange.to.policy.overlap ?? "0s") > 0
+  ) {
+    const { reason, message } = explained(
+      "OverlapUnsupported",
+      "this etcd release cannot serve plain and TLS clients at once",
+    );
+    return blocked(reason, message);
   }
   return wait(stage.reason, stage.message, tlsChange.until ? Math.min(tlsChange.until - now, 60_000) : 1000);
 }
