@@ -37,7 +37,8 @@ const differsSinceUpgrade = ({ record, spec }: Observation, { claim }: ObservedM
 
 export function needsNewClaims(observation: Assessed, member: ObservedMember): boolean {
   const { pod } = observation.spec;
-  if (!member.claim || !pod?.persistentVolumeClaimSpec || observation.storageRefusal) return false;
+  if (!member.claim || !pod?.persistentVolumeClaimSpec || observation.storageRefusal || observation.record.founding)
+    return false;
   if (Boolean(annotationOf(member.claim, "wal")) !== Boolean(pod.walPersistentVolumeClaimSpec)) return true;
   return hasOtherClaims(observation, member) && !differsSinceUpgrade(observation, member);
 }

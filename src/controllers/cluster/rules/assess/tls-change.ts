@@ -3,7 +3,7 @@ import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { TlsChangeRecord, TlsPolicy } from "../../../../api/tls-policy.ts";
 import { supports } from "../../../../etcd/versions.ts";
-import { hasClientTls } from "../../model/addresses.ts";
+import { hasClientTls, hasPeerTls } from "../../model/addresses.ts";
 import { refreshDelay } from "../../model/certificates.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -67,7 +67,14 @@ function lateStage(observation: Observation, setups: TlsSetup[], from: TlsSettin
 
 export function chooseTls(observation: Observation): Choice {
   const { spec, tls, record, members, now } = observation;
-  const setups = record.founding ? [] : members.flatMap(({ pod, claim }) => setupOf(pod ? pod.object : claim) ?? []);
+  const setups = members.flatMap(({ pod, claim }) => {
+    const setup = setupOf(pod ? pod.object : claim);
+    if (!setup || !record.founding) return setup ?? [];
+    // An initial member simply starts again with the spec's TLS, unless its PVC may hold peer URLs of the other scheme.
+    return record.founding.started && claim && hasPeerTls({ ...spec, TLS: setup.primary }) !== hasPeerTls(spec)
+      ? setup
+      : [];
+  });
   const otherKinds = (policies: TlsPolicy[]) =>
     [...new Map(policies.map((policy) => [kindsOf(policy), policy]))]
       .filter(([kinds]) => kinds !== kindsOf(spec.TLS))
