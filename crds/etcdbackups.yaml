@@ -235,7 +235,7 @@ spec:
                       optionalOldSelf: true
                   properties:
                     timeoutInSecond:
-                      description: "How many seconds one backup may take. Default: 60, which also applies to 0 or less."
+                      description: How many seconds one backup may take. Without it, or with 0 or less, a backup fails once no data has moved for 60 seconds.
                       type: integer
                       format: int64
                     backupIntervalInSecond:

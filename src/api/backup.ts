@@ -16,7 +16,9 @@ const backupPolicy = z
     timeoutInSecond: z
       .int()
       .optional()
-      .describe("How many seconds one backup may take. Default: 60, which also applies to 0 or less."),
+      .describe(
+        "How many seconds one backup may take. Without it, or with 0 or less, a backup fails once no data has moved for 60 seconds.",
+      ),
     backupIntervalInSecond: z
       .int()
       .min(0)

@@ -15,6 +15,7 @@ import type { ControllerSettings } from "../settings.ts";
 import type { EtcdCluster } from "../shared/kinds.ts";
 import { whileManaged } from "../shared/managed.ts";
 import { leaseName } from "../shared/scope.ts";
+import { alarmWatch } from "./alarm-watch.ts";
 import { maintenanceJobsByTerm } from "./execute/maintenance-jobs.ts";
 import { snapshotTransfers } from "./execute/snapshot-transfers.ts";
 import { managedClusters } from "./metrics/managed-clusters.ts";
@@ -51,6 +52,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const authCache: AuthCache = new WeakMap();
   const logins: LoginCache = new Map();
   const polling = pollIntervals();
+  const alarms = alarmWatch(enqueue);
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
@@ -91,6 +93,7 @@ export function clusterController(operator: Operator, options: ClusterController
       const result = await reconcile(context, objects);
       warn(objects.cluster, result);
       known.passed(objects.cluster, result);
+      if (result.state) alarms.update(result.state, signal);
       // The status, unlike the observation, has any defragmentation that this very pass began.
       const check = result.state && result.status && hashCheckOf({ ...result.state, stored: result.status });
       if (check) {
@@ -126,6 +129,7 @@ export function clusterController(operator: Operator, options: ClusterController
         known.release(ref);
         logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
+        alarms.forget(ref);
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);
       },

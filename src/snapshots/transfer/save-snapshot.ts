@@ -18,15 +18,17 @@ export interface Transfer {
   overwrite: boolean;
   storageClass?: string;
   pack?: Pack;
+  /** Called for each piece that has been read from etcd. */
+  onProgress?: () => void;
 }
 
 /** The object is committed only if the checksum matches. The digest is of the object as it is stored. */
 export async function saveSnapshot(
-  { from, to, key, record, overwrite, storageClass, pack }: Transfer,
+  { from, to, key, record, overwrite, storageClass, pack, onProgress }: Transfer,
   signal: AbortSignal,
 ): Promise<Digest> {
   const stored = meter();
-  const snapshot = streamSnapshot(from, signal, undefined, record.window ? record : undefined);
+  const snapshot = reporting(streamSnapshot(from, signal, undefined, record.window ? record : undefined), onProgress);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
     to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );
@@ -35,10 +37,23 @@ export async function saveSnapshot(
 }
 
 /** Reads a whole stored snapshot, and throws if it is damaged. */
-export async function checkStored(store: Store, key: string, name: string, keys?: Keys): Promise<Digest> {
+export async function checkStored(
+  store: Store,
+  key: string,
+  name: string,
+  keys?: Keys,
+  onProgress?: () => void,
+): Promise<Digest> {
   const stored = meter();
-  await digestOf(unpacked(stored.pass(store.get(key)), name, keys), name);
+  await digestOf(unpacked(stored.pass(reporting(store.get(key), onProgress)), name, keys), name);
   return stored.digest();
+}
+
+async function* reporting(bytes: AsyncIterable<Buffer>, onProgress?: () => void) {
+  for await (const chunk of bytes) {
+    onProgress?.();
+    yield chunk;
+  }
 }
 
 function meter() {

@@ -33,7 +33,7 @@ export async function withStore<T>(
   time: number,
   timeoutMessage: string,
   signal: AbortSignal,
-  work: (store: Store, limited: AbortSignal) => Promise<T>,
+  work: (store: Store, limited: AbortSignal, restartTimer: () => void) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new BackupError("TimedOut", timeoutMessage)), time);
@@ -41,7 +41,7 @@ export async function withStore<T>(
   let store: Store | undefined;
   try {
     store = await openDestination(access, namespace, config.destination, limited);
-    return await work(store, limited);
+    return await work(store, limited, () => timer.refresh());
   } catch (error) {
     throw error instanceof BackupError || !limited.aborted ? error : limited.reason;
   } finally {

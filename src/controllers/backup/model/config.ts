@@ -19,6 +19,8 @@ export interface BackupConfig {
   retention?: Retention;
   /** In milliseconds. */
   timeout: number;
+  /** The spec sets no timeout, so it counts only the time in which no data moves. */
+  onlyStalls: boolean;
   overwrite: boolean;
   suspended: boolean;
   continuous?: { flushInterval: number };
@@ -64,6 +66,7 @@ function configOf(spec: BackupSpec): BackupConfig {
     schedule,
     retention: schedule && (maxBackups || maxAge) ? { maxBackups, maxAge } : undefined,
     timeout: Math.min((positive(policy.timeoutInSecond) ?? 60) * 1000, longestTimer),
+    onlyStalls: positive(policy.timeoutInSecond) === undefined,
     overwrite: !schedule && Boolean(policy.overwrite),
     suspended: Boolean(policy.suspend),
     continuous: spec.continuous && { flushInterval: milliseconds(spec.continuous.flushInterval ?? "1s") },

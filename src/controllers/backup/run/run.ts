@@ -47,11 +47,15 @@ interface Saved extends Digest {
   took: number;
 }
 
+type PreparedRun = Run & Packaging & { onProgress?: () => void };
+
 const pruneTime = 300_000;
 
 export async function runBackup(run: Run, signal: AbortSignal): Promise<Success> {
   const { config } = run;
-  const timeoutMessage = `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
+  const timeoutMessage = config.onlyStalls
+    ? `no data moved for ${config.timeout / 1000} s; check etcd and the store, or set backupPolicy.timeoutInSecond`
+    : `the backup took longer than ${config.timeout / 1000} s; raise backupPolicy.timeoutInSecond`;
   // A store that does not answer must fail before the run takes memory that other backups wait for.
   await withStore(run, config.timeout, timeoutMessage, signal, (store) =>
     store
@@ -68,8 +72,8 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
   const onNewWindow = (start: ResumePoint) => void streams.use(streamDuringUpload(run, start, signal));
 
   const saved = await whenMemoryIsFree(run, signal, () =>
-    withStore(run, config.timeout, timeoutMessage, signal, async (store, limited) => {
-      const packed = { ...run, ...(await packagingOf(run)) };
+    withStore(run, config.timeout, timeoutMessage, signal, async (store, limited, restartTimer) => {
+      const packed = { ...run, ...(await packagingOf(run)), onProgress: config.onlyStalls ? restartTimer : undefined };
       const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
       await tie(store, config.destination.key, stored);
       if (stored.record.hasClusterCopy) await saveClusterCopy(packed, store, stored.key);
@@ -102,7 +106,7 @@ async function whenMemoryIsFree<T>(run: Run, signal: AbortSignal, work: () => Pr
 
 /** Adopts the object of an earlier run that committed it but never recorded that, or else aborts that run's upload. */
 async function recoverAttempt(
-  { config, uid, history, keys }: Run & Packaging,
+  { config, uid, history, keys, onProgress }: PreparedRun,
   store: Store,
 ): Promise<Saved | undefined> {
   const { attempt, lastSuccessDate } = history;
@@ -112,7 +116,7 @@ async function recoverAttempt(
   const record = stored && fromMetadata(stored.metadata);
   if (record?.backupUID === uid && Date.parse(record.startDate) >= pastTime(lastSuccessDate, Date.now())) {
     const took = Math.max(0, (stored?.modified ?? 0) - Date.parse(record.startDate));
-    const digest = await checkStored(store, key, attempt.path, keys).catch(
+    const digest = await checkStored(store, key, attempt.path, keys, onProgress).catch(
       ignoring("CorruptSnapshot", "WrongKey", "KeyNeeded", "ObjectArchived"),
     );
     return digest && { ...digest, key, record, took };
@@ -123,7 +127,7 @@ async function recoverAttempt(
 }
 
 async function save(
-  run: Run & Packaging,
+  run: PreparedRun,
   store: Store,
   onNewWindow: (start: ResumePoint) => void,
   signal: AbortSignal,
@@ -172,7 +176,16 @@ async function save(
   await run.recordAttempt({ path, startDate: record.startDate });
   if (placed?.newWindow) onNewWindow(placed.newWindow);
   const storageClass = storageClassOf(config.destination);
-  const transfer = { from: endpoint, to: store, key, record, overwrite: config.overwrite, storageClass, pack };
+  const transfer = {
+    from: endpoint,
+    to: store,
+    key,
+    record,
+    overwrite: config.overwrite,
+    storageClass,
+    pack,
+    onProgress: run.onProgress,
+  };
   const digest = await saveSnapshot(transfer, signal).catch(async (error: unknown) => {
     if (!failedWith(error, "ObjectExists")) throw error;
     // If the response to a commit is lost, the SDK retries it and finds the object that it has just written.

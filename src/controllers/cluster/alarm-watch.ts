@@ -1,0 +1,73 @@
+import { httpGet } from "../../etcd/metrics.ts";
+import { keyOf, type ObjectRef } from "../../runtime/kube/objects.ts";
+import { podAddress } from "./model/addresses.ts";
+import { etcdSpecOf } from "./model/pod-status.ts";
+import type { ClusterState } from "./model/state.ts";
+import { spaceOf } from "./rules/common/database-size.ts";
+
+/**
+ * Notices a NOSPACE alarm between resyncs. No Kubernetes event signals one, so the clusters that are closest to their
+ * quota are asked for their health in turn. That takes one HTTP request a second, however many clusters there are.
+ */
+
+const interval = 1000;
+const mostClusters = 4;
+/** A database with more room than this is unlikely to fill up before the next resync. */
+const enoughRoom = 1024 ** 3;
+
+interface Candidate {
+  ref: ObjectRef;
+  address: string;
+  room: number;
+}
+
+function candidateOf(state: ClusterState): Candidate | undefined {
+  const leader = state.voters.find((voter) => voter.leader);
+  const pod = leader?.pod?.object;
+  const port = etcdSpecOf(pod)?.readinessProbe?.httpGet?.port;
+  if (!leader || !pod?.status?.podIP || typeof port !== "number" || leader.answer?.alarms?.length) return undefined;
+  const { size, quota } = spaceOf(state, leader);
+  const { name, namespace } = state;
+  return quota - size < enoughRoom
+    ? { ref: { name, namespace }, address: podAddress(pod.status.podIP, port), room: quota - size }
+    : undefined;
+}
+
+async function isUnhealthy(address: string): Promise<boolean> {
+  try {
+    const response = await httpGet({ address }, "/health", AbortSignal.timeout(interval));
+    return response.on("error", () => undefined).resume().statusCode === 503;
+  } catch {
+    // The kubelet's probe reports a member that does not answer.
+    return false;
+  }
+}
+
+export function alarmWatch(wake: (ref: ObjectRef) => void, ask = isUnhealthy) {
+  const candidates = new Map<string, Candidate>();
+  let timer: NodeJS.Timeout | undefined;
+  let turn = 0;
+
+  function forget(ref: ObjectRef) {
+    candidates.delete(keyOf(ref));
+    if (candidates.size === 0) timer = void clearInterval(timer);
+  }
+
+  async function askNext(term: AbortSignal) {
+    if (term.aborted) return [...candidates.values()].forEach(({ ref }) => forget(ref));
+    const fullest = [...candidates.values()].sort((a, b) => a.room - b.room).slice(0, mostClusters);
+    const next = fullest[turn++ % fullest.length];
+    if (next && (await ask(next.address))) wake(next.ref);
+  }
+
+  return {
+    forget,
+    /** `term` ends when this process loses its Lease. */
+    update(state: ClusterState, term: AbortSignal) {
+      const candidate = candidateOf(state);
+      if (!candidate) return forget(state);
+      candidates.set(keyOf(state), candidate);
+      timer ??= setInterval(() => void askNext(term), interval).unref();
+    },
+  };
+}
