@@ -50,7 +50,7 @@ export async function prepare(ns: Namespace, bucket: Bucket, { tls = true } = {}
     auth: { roles, users },
   });
   await cluster.condition("Available", "True");
-  
+
   const backup = await applyBackup(ns, "stream", parse(manifestFor(bucket)).spec);
   await backup.succeeded();
   const { header } = await eventually(async () => {
