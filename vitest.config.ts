@@ -15,7 +15,8 @@ export default defineConfig({
       { name: "long", description: "Left to npm run test:long" },
     ],
     projects: [
-      { test: { name: "unit", include: ["test/**/*.test.ts"], testTimeout: 60_000 } },
+      // The simulations take a quarter of a minute alone, and many times that beside two labs.
+      { test: { name: "unit", include: ["test/**/*.test.ts"], testTimeout: 300_000 } },
       {
         test: {
           ...scenario,

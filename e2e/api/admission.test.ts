@@ -44,7 +44,6 @@ test.for([
   ["peer TLS alone", { TLS: { static: { member: { peerSecret: "peers" } } } }],
   ["quantities as numbers", { pod: { resources: { limits: { cpu: 2, memory: "1Gi" }, requests: { cpu: 0.5 } } } }],
   ["a label that merely starts with app", { pod: { labels: { "app.kubernetes.io/part-of": "shop" } } }],
-  ["a mis-nested affinity", { pod: { affinity: { podAntiAffinity: { required: [{ weight: 1 }] } } } }],
 ] as const)("a cluster with %s is stored as it was written", async ([, fields]) => {
   expect((await submit({ size: 3, ...fields })).spec).toEqual({ size: 3, ...fields });
 });

@@ -13,9 +13,9 @@ test.for([
   [{ resources: { limit: { memory: "1Gi" } } }, "spec.pod.resources.limit"],
   [{ persistentVolumeClaimSpec: { storageClass: "fast" } }, "spec.pod.persistentVolumeClaimSpec.storageClass"],
   [{ tolerations: [{ keys: "a" }] }, "spec.pod.tolerations[0].keys"],
-])("kubectl refuses %j", async ([pod, path]) => {
+] as const)("kubectl refuses %j", async ([pod, path]) => {
   const input = JSON.stringify({ apiVersion, kind: "EtcdCluster", metadata: { name: "typo" }, spec: { size: 1, pod } });
-  await expect(ns.kubectl(["apply", "--filename=-"], { input })).rejects.toThrow(`unknown field "${String(path)}"`);
+  await expect(ns.kubectl(["apply", "--filename=-"], { input })).rejects.toThrow(`unknown field "${path}"`);
 });
 
 test("kubectl explains the fields of Kubernetes' types", async () => {

@@ -55,13 +55,13 @@ function namedList<T extends { name: string }>(title: string, reserved: string[]
 }
 
 const mountAdvice = "may not be mounted at or under /var/etcd, where they would hide the member's data";
-const dataPathPattern = "^/*var/+etcd(-wal)?(/|$)";
+const dataPaths = /^\/?var\/etcd(-wal)?(\/|$)/;
 
 const volumeMounts = z
   .array(kubernetesType<k8s.V1VolumeMount>("VolumeMount", "A mount."))
   .max(16)
   .refine(
-    (mounts) => !mounts.some(({ mountPath = "" }) => new RegExp(dataPathPattern).test(posix.normalize(mountPath))),
+    (mounts) => !mounts.some(({ mountPath }) => mountPath && dataPaths.test(posix.normalize(mountPath))),
     mountAdvice,
   )
   .optional()

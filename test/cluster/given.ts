@@ -145,7 +145,16 @@ export function given({ spec: overrides, members = {}, stored, annotations, read
   const answering = roster.filter(({ is }) => is === "up" || is === "lagging");
   const answers = answering.map(({ id, name, is, role, version, peersMet, downgrade }) => [
     name,
-    { id, clusterID, leaderID, version, peersMet, downgrade, quorate: confirmed && is === "up" && role === "voter" },
+    {
+      id,
+      clusterID,
+      leaderID,
+      version,
+      peersMet,
+      downgrade,
+      endpoint: {},
+      quorate: confirmed && is === "up" && role === "voter",
+    },
   ]);
   const listed = roster
     .filter(({ role }) => role !== "joiner")

@@ -50,7 +50,9 @@ export function alarmWatch(wake: (ref: ObjectRef) => void, ask = isUnhealthy) {
 
   function forget(ref: ObjectRef) {
     candidates.delete(keyOf(ref));
-    if (candidates.size === 0) timer = void clearInterval(timer);
+    if (candidates.size > 0) return;
+    clearInterval(timer);
+    timer = undefined;
   }
 
   async function askNext(term: AbortSignal) {

@@ -1,11 +1,13 @@
-import type { Service } from "../../../runtime/kube/objects.ts";
-import { clientServiceName, podAddress, ports } from "./addresses.ts";
+import type { Pod, Service } from "../../../runtime/kube/objects.ts";
+import { clientServiceName, type Named, podAddress, ports } from "./addresses.ts";
 import { annotationOf } from "./annotations.ts";
-import type { Observation } from "./observation.ts";
 
 /** The addresses at which clients outside Kubernetes reach a cluster. */
 
-type Objects = Pick<Observation, "name" | "spec"> & Partial<Pick<Observation, "services" | "members">>;
+interface Objects extends Named {
+  services?: Service[];
+  members?: { pod?: { object: Pod } }[];
+}
 
 const clientServiceOf = ({ name, services }: Objects) =>
   services?.find(({ metadata }) => metadata.name === clientServiceName(name));
