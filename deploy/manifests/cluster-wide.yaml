@@ -206,7 +206,7 @@ spec:
               app.kubernetes.io/instance: "etcd-operator"
       containers:
         - name: etcd-operator
-          image: "etcd-operator:1.0.0"
+          image: "etcd-operator:1.1.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/etcd-operator]
           resources:

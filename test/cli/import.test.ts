@@ -87,6 +87,15 @@ test("flags are read from a shell script, and win over a ConfigMap", async () =>
   expect(notes).toContain("Not carried over: ETCD_MAX_WALS.");
 });
 
+test.for([
+  [["--auto-compaction-retention=8"], { retention: "8h" }],
+  [["--auto-compaction-mode=periodic", "--auto-compaction-retention=30m"], { retention: "30m" }],
+  [["--auto-compaction-mode=revision", "--auto-compaction-retention=1000"], { revisions: 1000 }],
+])("%j becomes the compaction %j", async ([args, compaction]) => {
+  const { spec } = await imported({ args });
+  expect([spec.maintenance, spec.pod.etcdEnv]).toEqual([{ compaction }, undefined]);
+});
+
 test("a password that is written in the StatefulSet is never printed", async () => {
   const result = await imported({ env: variables({ ETCD_ROOT_PASSWORD: "hunter2" }) });
   expect(result.spec.auth.rootPasswordSecret).toBe("db-root-password");
@@ -95,7 +104,7 @@ test("a password that is written in the StatefulSet is never printed", async () 
 
 test.for([
   [{ image: "quay.io/coreos/etcd:v3.3.15" }, "no learners"],
-  [{ args: ["--listen-peer-urls=https://0.0.0.0:2380", "--peer-auto-tls"] }, "no CA to share"],
+  [{ args: ["--listen-peer-urls=https://0.0.0.0:2380", "--peer-auto-tls"] }, "Not carried over: peer TLS"],
 ])("%j cannot be joined, and is copied", async ([container, why]) => {
   const { spec, notes } = await imported(container);
   expect([spec.import.method, spec.TLS]).toEqual(["Copy", undefined]);

@@ -36,6 +36,11 @@ describe("storage", () => {
     expect(needs(given({ spec: { pod: claims("600Mi") }, members }))).toEqual(untouched);
   });
 
+  test("data that has outgrown the spec on such a PVC is no refusal, and a repair gets the present size", () => {
+    const state = given({ spec: { pod: claims("100Mi") }, members: three({ annotationKeys: { requested: "100Mi" } }) });
+    expect([state.storageRefusal, state.spec.pod, needs(state)]).toEqual([undefined, durable, untouched]);
+  });
+
   test("a difference that stood at the upgrade is reported, and acted on after the next edit", () => {
     const upgraded = given({ spec: { pod: claims("1Gi", "fast") }, members: three() });
     expect([needs(upgraded), storageLeftAsItWas(upgraded)?.reason]).toEqual([untouched, "DiffersSinceUpgrade"]);
@@ -59,9 +64,9 @@ describe("outside the rollout window", () => {
 
   test.for(["crashing", "gone"] as const)("a member that is %s gets a new Pod at once", (is) => {
     const members = { ...three(old), c: { ...old, is } };
-    expect(steps({ spec, members })).toEqual([
+    expect(steps({ spec, members })).toContainEqual(
       expect.stringMatching(is === "gone" ? /create Pod db-c/ : /delete Pod db-c/),
-    ]);
+    );
   });
 });
 

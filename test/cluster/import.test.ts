@@ -44,3 +44,28 @@ test.for([
   expect(cluster.status.reason).toContain(cure);
   expect([live.members.length, api.list("pods"), cluster.metadata.finalizers]).toEqual([3, [], undefined]);
 });
+
+test("an old member that is removed out of turn is not named while scaling down to it would stop voters", async () => {
+  const simulation = await joined(3);
+  simulation.etcd.processes.delete(simulation.source[0]);
+  simulation.api.patch("etcdclusters", "db", { spec: { import: { cutover: true } } });
+  const namedAmongVoters = new Set();
+  for (let round = 0; round < 80; round++) {
+    await simulation.reconcile(false);
+    simulation.advance(1, 500);
+    const isNamed = JSON.stringify(simulation.cluster.status.conditions).match(/stop the old members[^"]*old-0/);
+    if (isNamed) namedAmongVoters.add(simulation.live.members.some(({ name }) => name.startsWith("old-")));
+  }
+  expect([...namedAmongVoters]).toEqual([false]);
+});
+
+test("a source with a CORRUPT alarm is not copied", async () => {
+  const simulation = new Simulation(randomFrom(1), {
+    size: 1,
+    import: { endpoints: sourceEndpoints(1), method: "Copy" },
+  });
+  startSource(simulation, 1, "3.5.40");
+  simulation.live.alarms = [{ type: "Corrupt" }];
+  await run(simulation);
+  expect(simulation.cluster.status.reason).toContain("has the alarm CORRUPT");
+});

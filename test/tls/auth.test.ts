@@ -19,7 +19,7 @@ const certifiedAs = (CN?: string) => ({
 });
 
 function situation(auth, { users = [] as string[], ledger = {}, clusterID = "c1", enabled = true, operator = "root" }) {
-  const seen = given({ spec: { size: 1, auth }, members: { a: {} } });
+  const seen = given({ spec: { size: 1, TLS: { auto: {} }, auth }, members: { a: {} } });
   const state = { ...seen, record: { clusterID }, tls: { operator: certifiedAs(operator || undefined) } };
   const held = new Map([["root", ["root"]], ...users.map((name): [string, string[]] => [name, []])]);
   const store = { enabled, users: held, roles: new Map([["root", []]]) };
@@ -69,7 +69,10 @@ test("once auth is removed it is turned off after each restore too, but never ag
 test.each([[[{ kind: "EtcdCluster", uid: "another", controller: true }]], [[]]])(
   "another cluster's Secret that holds root's password is neither deleted nor owned: %j",
   (ownerReferences) => {
-    const seen = given({ spec: { size: 1, auth: { rootPasswordSecret: "other-root" } }, members: { a: {} } });
+    const seen = given({
+      spec: { size: 1, TLS: { auto: {} }, auth: { rootPasswordSecret: "other-root" } },
+      members: { a: {} },
+    });
     const rootSecret = {
       metadata: { name: "other-root", annotations: { [annotationKeys.issued]: "password" }, ownerReferences },
     };
@@ -117,7 +120,7 @@ test("members that refuse to list each other have not lost quorum", async () => 
   const scene = { members: { a: {}, b: {}, c: {} } };
   const etcd = {
     status: async () => ({ id: "a", clusterID: "c1", leaderID: "a" }),
-    hasQuorum: async () => true,
+    read: async () => "served",
     members: () => Promise.reject(new Error("etcdserver: user name not found")),
   };
   const pods = given(scene).members.map(({ pod }) => pod!);

@@ -7,6 +7,7 @@ import { secrets } from "../../runtime/kube/resources.ts";
 import { type EtcdCluster, specOf } from "../shared/kinds.ts";
 import { hasPeerTls, type Named, peerURL, tokenKeyName } from "./model/addresses.ts";
 import { annotationOf } from "./model/annotations.ts";
+import { isImporting } from "./model/members.ts";
 import type { EtcdReport, MemberResponse } from "./model/observation.ts";
 import type { ClusterState, Member } from "./model/state.ts";
 import { type Decision, namesOf } from "./model/steps.ts";
@@ -17,6 +18,7 @@ import { matchMembers, ownOf } from "./observe/members.ts";
 import type { Own } from "./observe/record.ts";
 import { readTls } from "./observe/tls.ts";
 import { assess } from "./rules/assess/assess.ts";
+import { needsNewClaims } from "./rules/assess/storage.ts";
 import { isOpen } from "./rules/maintenance/window.ts";
 import { plan } from "./rules/plan.ts";
 import { statusOf } from "./status/status.ts";
@@ -107,7 +109,14 @@ function tlsRollouts({ tlsChange, voters, spec }: ClusterState): Pick<Forecast, 
 
 function rollouts(state: ClusterState): Pick<Forecast, "restarts" | "replacements"> {
   const { voters, target, spec, tokenKey } = state;
-  if (state.tlsChange) return tlsRollouts(state);
+  if (state.tlsChange) {
+    const { restarts, replacements } = tlsRollouts(state);
+    const moving = voters.filter((voter) => needsNewClaims(state, voter));
+    return {
+      restarts,
+      replacements: [...replacements, ...(moving.length > 0 ? [`${namesOf(moving)}, to move to new PVCs`] : [])],
+    };
+  }
   const those = (wanted: Member["needs"], how: string) => {
     const members = voters.filter(({ needs }) => needs === wanted);
     return members.length > 0 ? [`${namesOf(members)}, ${how}`] : [];
@@ -140,15 +149,19 @@ export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: n
   const nothing = { inPlace: [], restarts: [], replacements: [], notes: [] };
   const parsed = specOf(edited);
   if (!parsed.ok) return { ...nothing, refusal: parsed.problem };
+  if (isImporting({ cluster: edited })) {
+    const cutover = parsed.value.import?.cutover ? ["remove the source's members, which cannot be undone"] : [];
+    return { ...nothing, inPlace: cutover, notes: ["Changes to the members wait until the import has ended."] };
+  }
   const { maintenance, paused } = parsed.value;
   const unheld = { ...parsed.value, paused: false, maintenance: { ...maintenance, rollout: undefined } };
   const state = await stateAfter(client, edited, unheld, dbSize);
   const decisions = plan(state);
   const { conditions } = statusOf(state, decisions);
   const fault = conditionOf({ conditions }, "Progressing");
-  if (fault?.status === "False" && fault.reason === conditionOf({ conditions }, "Degraded")?.reason) {
-    return { ...nothing, refusal: `${fault.reason}: ${fault.message}` };
-  }
+  const isFault = fault?.status === "False" && fault.reason === conditionOf({ conditions }, "Degraded")?.reason;
+  const isOldFault = isFault && fault.message === conditionOf(state.stored, "Degraded")?.message;
+  if (isFault && !isOldFault) return { ...nothing, refusal: `${fault.reason}: ${fault.message}` };
 
   const { voters, spec } = state;
   const isInPlace = ({ kind, reason }: Decision) =>
@@ -164,6 +177,7 @@ export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: n
     );
   const changes = rollouts(state);
   const notes = notesOn({ ...state, spec: { ...spec, paused } }, changes.restarts.length > 0);
+  if (isOldFault) notes.push(`The cluster is degraded already, which may hold the change back: ${fault.message}`);
   const window = maintenance?.rollout?.window;
   if (window && !isOpen(window, state.now) && changes.restarts.length + changes.replacements.length > 0) {
     notes.push("The members wait for spec.maintenance.rollout.window, which is closed now.");

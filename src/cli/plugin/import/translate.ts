@@ -1,4 +1,5 @@
 import type { ClusterSpec } from "../../../api/cluster.ts";
+import { maintenancePolicy } from "../../../api/maintenance.ts";
 import { quantityOf } from "../../../api/quantity.ts";
 import { clientServiceName, ports } from "../../../controllers/cluster/model/addresses.ts";
 import { quotaVariable } from "../../../controllers/cluster/model/members.ts";
@@ -62,12 +63,17 @@ function sourceOf(workload: Workload): Part {
 function tlsOf(workload: Workload, name: string): Part {
   const peerSecret = hasScheme(workload, "PEER") && !whyCopy(workload) ? `${name}-peer` : undefined;
   const serverSecret = hasScheme(workload, "CLIENT") ? `${name}-server` : undefined;
-  if (!peerSecret && !serverSecret) return { notes: [] };
+  const plainPeers =
+    hasScheme(workload, "PEER") && !peerSecret
+      ? ["Not carried over: peer TLS. Add TLS.auto, or a TLS.static.member.peerSecret."]
+      : [];
+  if (!peerSecret && !serverSecret) return { notes: plainPeers };
   const operatorSecret = serverSecret && `${name}-operator`;
   const members = `*.${name}.${workload.namespace}.svc`;
   const names = `${members} and ${members}${domainOf(workload) ?? ".cluster.local"}`;
   const service = `${clientServiceName(name)}.${workload.namespace}.svc`;
   const notes = [
+    ...plainPeers,
     peerSecret && `Issue the Secret ${peerSecret} from the source's peer CA, for ${names}.`,
     serverSecret && `Issue the Secret ${serverSecret} from the CA that the clients trust, for ${service}, ${names}.`,
     operatorSecret && `Issue the Secret ${operatorSecret} from the source's client CA, with the common name root.`,
@@ -98,8 +104,21 @@ function authOf(workload: Workload, name: string): Part {
 const replaced =
   /^ETCD_(NAME|DATA_DIR|WAL_DIR|FORCE_NEW_CLUSTER|DISCOVERY.*|INITIAL_(CLUSTER|ADVERTISE).*|(LISTEN|ADVERTISE)_.*|AUTH_TOKEN|(PEER_)?(AUTO_TLS|CLIENT_CERT_AUTH|CERT_FILE|KEY_FILE|TRUSTED_CA_FILE))$/;
 
-function tuningOf({ settings }: Workload) {
-  const known = [...settings].filter(([variable]) => flagsByVariable.has(variable) && !replaced.test(variable));
+function compactionOf(workload: Workload) {
+  const kept = settingOf(workload, "ETCD_AUTO_COMPACTION_RETENTION") ?? "";
+  const isCount = /^[1-9]\d{0,8}$/.test(kept);
+  if (settingOf(workload, "ETCD_AUTO_COMPACTION_MODE") === "revision")
+    return isCount ? { revisions: Number(kept) } : undefined;
+  const compaction = { retention: isCount ? `${kept}h` : kept };
+  return maintenancePolicy.safeParse({ compaction }).success ? compaction : undefined;
+}
+
+function tuningOf(workload: Workload) {
+  const { settings } = workload;
+  const compaction = compactionOf(workload);
+  const hasField = (variable: string) =>
+    replaced.test(variable) || (compaction && variable.startsWith("ETCD_AUTO_COMPACTION_"));
+  const known = [...settings].filter(([variable]) => flagsByVariable.has(variable) && !hasField(variable));
   // A file or a shell variable of the old Pod does not exist in the new one.
   const isPortable = ([, { value = "" }]: [string, Setting]) => !/[$/]/.test(value);
   const bytes = Number(settings.get(quotaVariable)?.value);
@@ -108,13 +127,13 @@ function tuningOf({ settings }: Workload) {
     .filter((entry) => isPortable(entry) && !(quota && entry[0] === quotaVariable))
     .map(([name, setting]) => ({ name, ...setting }));
   const left = known.filter((entry) => !isPortable(entry)).map(([variable]) => variable);
-  return { quota, etcdEnv: etcdEnv.length > 0 ? etcdEnv : undefined, left };
+  return { quota, maintenance: compaction && { compaction }, etcdEnv: etcdEnv.length > 0 ? etcdEnv : undefined, left };
 }
 
 function podPolicyOf(workload: Workload): Part {
   const { spec, pod, container } = workload;
   const { nodeSelector, tolerations, priorityClassName, affinity } = pod;
-  const { quota, etcdEnv, left } = tuningOf(workload);
+  const { quota, maintenance, etcdEnv, left } = tuningOf(workload);
   const [template, ...otherClaims] = spec.volumeClaimTemplates ?? [];
   const { accessModes, resources: storage, storageClassName } = template?.spec ?? {};
   const notCarried = [
@@ -142,7 +161,7 @@ function podPolicyOf(workload: Workload): Part {
     ClusterDomain: domainOf(workload),
     etcdEnv,
   };
-  return { spec: { quota, pod: policy }, notes };
+  return { spec: { quota, maintenance, pod: policy }, notes };
 }
 
 /** Bitnami's scripts and hooks change the membership by themselves. */

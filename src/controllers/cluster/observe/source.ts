@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import type { Explanation } from "../../../api/reasons.ts";
 import { type EtcdAdmin, isDenial, type ListedMember } from "../../../etcd/admin.ts";
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
+import { minorOf } from "../../../etcd/versions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { CertificateError, readClientCredentials } from "../../shared/certificates.ts";
 import { AddressError, confinedHost, hostAndPort, parseAddress, qualifiedHost } from "../../shared/etcd-addresses.ts";
@@ -85,7 +86,8 @@ async function detailsOf(access: SourceAccess, cluster: Cluster, members: Source
   const joins = cluster.spec.import?.method !== "Copy";
   const [{ quota }, hasV2Keys, withoutLogin, ...peerProblems] = await Promise.all([
     etcd.space(at).catch(() => ({ quota: undefined })),
-    etcd.hasV2Keys(at).catch(() => false),
+    // Before etcd 3.4 the v2 API is on by default, so there a failure must not pass for an empty store.
+    etcd.hasV2Keys(at).catch(() => members.some(({ answer }) => answer && minorOf(answer) < 4)),
     etcd.read({ ...at, login: undefined }),
     ...members.map(({ listed }) => (joins ? peerProblem(access, cluster, listed) : Promise.resolve(undefined))),
   ]);

@@ -60,11 +60,12 @@ function updateFor(observation: Assessed, target: Target, member: ObservedMember
     return undefined;
   const changesPeerURL = observation.secondaryTls && hasOtherPeerScheme(observation, member);
   const needsNewMember = changesPeerURL || needsNewClaims(observation, member);
-  // A member that cannot run is first given a Pod that can, because adding its successor needs quorum.
+
   if (!needsNewMember) return podUpdateFor(observation, target, pod, template);
+  // A member that cannot run is first given a Pod that can, because adding its successor needs quorum.
   const isStuck = pod.trouble && !member.healthy && !observation.quorum;
-  const asItIs = changesPeerURL ? withSecondaryTls(observation) : observation;
-  return (isStuck && podUpdateFor(asItIs, target, pod, template)) || "replace";
+  const withOwnPeerScheme = changesPeerURL ? withSecondaryTls(observation) : observation;
+  return (isStuck && podUpdateFor(withOwnPeerScheme, target, pod, template)) || "replace";
 }
 
 function podUpdateFor(observation: Assessed, target: Target, pod: MemberPod, template: string): Member["needs"] {
@@ -161,7 +162,7 @@ export function assess(observed: Observation): ClusterState {
   };
   const known = identity.problem ? observation.record : { ...observation.record, ...defaults };
   const wanted = targetOf(spec, known, pods, images);
-  // The note holds for one upgrade, because a member that goes back to 3.5 writes such entries again.
+  // `raftLogCleared` holds for one upgrade, because a member that goes back to 3.5 writes entries that 3.7 cannot read.
   const isNoteCurrent = minorOf(wanted) === 7 && minorOf({ version: oldestVersion(known) }) === 6;
   const record = { ...known, raftLogCleared: isNoteCurrent ? known.raftLogCleared : undefined };
   const next = heldUntilPrepared({ ...observation, record }, wanted, pods);

@@ -21,7 +21,7 @@ const storageFingerprint = ({ pod }: ClusterSpec) => fingerprint(pod?.persistent
 function differs({ unexpandable }: Observation, claim: Claim, wanted: NonNullable<Claim["spec"]>): boolean {
   const requested = annotationOf(claim, "requested") ?? requestOf(claim.spec);
   if (bytesOf(requestOf(wanted)) < bytesOf(requested) || unexpandable?.includes(claim.metadata.name)) return true;
-  // A new PVC would come out the same, for example because an admission webhook changes it.
+  // The PVC was made from this very spec, so any difference comes from a webhook, and its successor would have it too.
   if (annotationOf(claim, "template") === fingerprint(wanted)) return false;
   const failedToExpand = claim.status?.allocatedResourceStatuses?.["storage"]?.endsWith("Infeasible") ?? false;
   const isOther = (field: "storageClassName" | "accessModes") =>
@@ -57,6 +57,10 @@ const volumeOf = ({ claim, pod }: ObservedMember) =>
 
 const sizeOf = (quantity: string | undefined) => bytesOf(quantity) || Infinity;
 
+/** The database, its copy during a defragmentation, and two WAL files. */
+const spaceNeeded = ({ voters }: Pick<Observation, "voters">) =>
+  2 * Math.max(0, ...voters.map(({ answer }) => answer?.dbSize ?? 0)) + 128 * MiB;
+
 function refusalOf(
   { spec: { pod }, voters }: Observation,
   isSmaller: boolean,
@@ -66,8 +70,7 @@ function refusalOf(
   if (sizeOf(requestOf(pod?.walPersistentVolumeClaimSpec)) < leastWalSize) {
     return refuse(`the WAL does not fit its PVC; ask for ${quantityOf(leastWalSize)} or more`);
   }
-  // The database, its copy during a defragmentation, and two WAL files.
-  const needed = 2 * Math.max(0, ...voters.map(({ answer }) => answer?.dbSize ?? 0)) + 128 * MiB;
+  const needed = spaceNeeded({ voters });
   // The size is rounded up to a power of two, so that the message does not change with every write.
   const advised = quantityOf(2 ** Math.ceil(Math.log2(needed)));
   return isSmaller && wanted < needed
@@ -85,11 +88,15 @@ export function chooseStorage(observation: Observation): Pick<Assessed, "spec" |
     .toSorted((a, b) => sizeOf(volumeOf(b)) - sizeOf(volumeOf(a)) || 0);
   const isSmaller =
     Boolean(observation.record.clusterID) && largest !== undefined && wanted < sizeOf(volumeOf(largest));
-  const storageRefusal = refusalOf(observation, isSmaller, wanted);
+  // PVCs that someone else expanded are larger than the spec, although nobody has asked to shrink them.
+  const wasLowered = voters.some(
+    (voter) => (voter.claim ?? voter.pod) && wanted < sizeOf(annotationOf(voter.claim, "requested") ?? volumeOf(voter)),
+  );
+  const storageRefusal = refusalOf(observation, isSmaller && wasLowered, wanted);
   const hasEarlierClaims = members.some(({ claim }) => isFromEarlierRelease(claim));
   const storageAtUpgrade = hasEarlierClaims ? (stored.storageAtUpgrade ?? storageFingerprint(spec)) : undefined;
   const record = { ...observation.record, storageAtUpgrade };
-  const keepsSize = isSmaller && (storageRefusal ?? voters.every(({ answer }) => !answer));
+  const keepsSize = isSmaller && (wanted < spaceNeeded(observation) || voters.every(({ answer }) => !answer));
   if (!keepsSize || !claimSpec || !largest?.claim) return { spec, record, storageRefusal };
   const persistentVolumeClaimSpec = { ...claimSpec, resources: largest.claim.spec?.resources };
   return { spec: { ...spec, pod: { ...spec.pod, persistentVolumeClaimSpec } }, record, storageRefusal };

@@ -16,12 +16,12 @@ type Check = (state: ClusterState, source: Source) => Explanation | undefined;
 const orCopy = "or set spec.import.method to Copy";
 const unsuitable = (message: string): Explanation => ({ reason: "SourceUnsuitable", message });
 
-const hasQuorum: Check = (_, { list, problem }) =>
+const checkQuorum: Check = (_, { list, problem }) =>
   list && problem?.reason !== "MixedClusters"
     ? undefined
     : (problem ?? explained("SourceUnhealthy", "the source has no quorum"));
 
-const allHealthy: Check = (_, { members, problem }) => {
+const checkHealth: Check = (_, { members, problem }) => {
   const down = members.filter(({ healthy }) => !healthy);
   if (down.length === 0) return undefined;
   const message = `the source's members ${namesOf(down)} are not healthy voters; repair or remove them, or list their URLs in spec.import.endpoints`;
@@ -31,13 +31,15 @@ const allHealthy: Check = (_, { members, problem }) => {
   };
 };
 
-const noAlarm: Check = (_, { members }) => {
-  const [alarm] = members.flatMap(({ answer }) => answer?.alarms ?? []);
+/** A copy of a full database is sound, so only a join is held back by NOSPACE. */
+const checkAlarms: Check = ({ spec }, { members }) => {
+  const alarms = members.flatMap(({ answer }) => answer?.alarms ?? []);
+  const alarm = alarms.find(({ type }) => type === "Corrupt" || spec.import?.method !== "Copy");
   const message = `the source has the alarm ${alarm?.type.toUpperCase()}; fix its cause, and run etcdctl alarm disarm`;
   return alarm && { reason: "SourceUnhealthy", message };
 };
 
-export const sameRelease: Check = ({ target }, source) => {
+export const checkRelease: Check = ({ target }, source) => {
   const version = sourceVersion(source);
   if (!version) return undefined;
   if (!supports(version, "learners"))
@@ -50,7 +52,7 @@ export const sameRelease: Check = ({ target }, source) => {
     : undefined;
 };
 
-const samePeerScheme: Check = ({ spec }, { members }) => {
+const checkPeerScheme: Check = ({ spec }, { members }) => {
   const secure = members.some(({ listed }) => listed.peerURL.startsWith("https:"));
   if (!secure)
     return hasPeerTls(spec) ? unsuitable(`the source has no peer TLS; remove it from spec.TLS, ${orCopy}`) : undefined;
@@ -61,12 +63,12 @@ const samePeerScheme: Check = ({ spec }, { members }) => {
       );
 };
 
-const peersAnswer: Check = (_, { details }) =>
+const checkPeerURLs: Check = (_, { details }) =>
   details?.peerProblem
     ? explained("PeerUnreachable", `a member could not connect to ${details.peerProblem}`)
     : undefined;
 
-const dataFits: Check = ({ spec, record }, { members }) => {
+const checkSize: Check = ({ spec, record }, { members }) => {
   const size = Math.max(...members.map(({ answer }) => answer?.dbSize ?? 0));
   const inEnvironment = Number(spec.pod?.etcdEnv?.findLast(({ name }) => name === quotaVariable)?.value);
   const quota = inEnvironment || bytesOf(spec.quota) || (record.defaultQuota ?? etcdDefaultQuota);
@@ -82,21 +84,32 @@ const dataFits: Check = ({ spec, record }, { members }) => {
     : undefined;
 };
 
-const keepsRootPassword: Check = ({ spec }, { details }) =>
+const checkRootPassword: Check = ({ spec }, { details }) =>
   details?.authentication && wantsAuth(spec) && !spec.auth?.rootPasswordSecret
     ? unsuitable(
         "root would get a generated password after the import; name its present one in spec.auth.rootPasswordSecret",
       )
     : undefined;
 
-const noV2Keys: Check = (_, { details }) =>
+const checkV2Keys: Check = (_, { details }) =>
   details?.hasV2Keys
-    ? unsuitable("the source has keys in etcd's v2 store, which a snapshot lacks; move them to the v3 API")
+    ? unsuitable(
+        "the source's v2 store has keys or cannot be read, and a snapshot lacks such keys; move them to the v3 API",
+      )
     : undefined;
 
 const checks = {
-  Join: [hasQuorum, allHealthy, noAlarm, sameRelease, samePeerScheme, peersAnswer, dataFits, keepsRootPassword],
-  Copy: [hasQuorum, noV2Keys, dataFits, keepsRootPassword],
+  Join: [
+    checkQuorum,
+    checkHealth,
+    checkAlarms,
+    checkRelease,
+    checkPeerScheme,
+    checkPeerURLs,
+    checkSize,
+    checkRootPassword,
+  ],
+  Copy: [checkQuorum, checkAlarms, checkV2Keys, checkSize, checkRootPassword],
 };
 
 export function importProblem(state: ClusterState, source: Source): Explanation | undefined {

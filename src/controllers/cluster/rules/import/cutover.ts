@@ -24,8 +24,14 @@ const removedOf = ({ stored }: ClusterState) => stored.import?.removed ?? [];
 const hasReturned = (state: ClusterState, { name, id }: Peer) =>
   removedOf(state).some((removed) => removed.name === name && removed.id !== id);
 
+/** A StatefulSet scales down from its highest ordinal. */
+const highestFirst = (a: { name: string }, b: { name: string }) =>
+  b.name.localeCompare(a.name, "en", { numeric: true });
+
+/** A member that was removed out of turn is not named yet, because scaling down to it would stop voters too. */
 export function oldMembersToStop(state: ClusterState): string | undefined {
-  const gone = removedOf(state).filter(({ id }) => !state.source?.members.some((member) => member.id === id));
+  const present = state.source?.members.filter((member) => !hasReturned(state, member)) ?? [];
+  const gone = removedOf(state).filter((removed) => present.every((member) => highestFirst(removed, member) < 0));
   return gone.length > 0 ? `stop the old members ${namesOf(gone)} now, by scaling their StatefulSet down` : undefined;
 }
 
@@ -57,8 +63,7 @@ export function cutOver(state: ClusterState): Decision | undefined {
   if (source.members.length === 0) return finish(state);
   if (!isCuttingOver(state)) return undefined;
 
-  // A StatefulSet scales down from its highest ordinal, so its members are removed in that order.
-  const old = source.members.toSorted((a, b) => b.name.localeCompare(a.name, "en", { numeric: true }));
+  const old = source.members.toSorted(highestFirst);
   // etcd adds no member while a voter is down. One that has only just added itself back is given time to start.
   const down = old.find(({ healthy }) => !healthy);
   const isReady = voters.length >= spec.size && voters.every((voter) => isServing(state, voter)) && !gateway;
@@ -99,7 +104,9 @@ export function backOut(state: ClusterState): Decision {
   const why = { reason: "BackingOut" as const };
   const joined = members.filter(({ role, listed }) => (quorum ? listed : role !== "joiner"));
   const release = importFinalizerStep(state, false);
-  if (quorum ? joined.length === 0 || source?.members.length === 0 : members.length === 0) {
+  // Without quorum there is no current member list, so any member may still be part of the source.
+  const isNeededBySource = quorum ? joined.length > 0 && source?.members.length !== 0 : members.length > 0;
+  if (!isNeededBySource) {
     return { ...release, ...why, message: "let the cluster be deleted, as the source no longer needs it" };
   }
 

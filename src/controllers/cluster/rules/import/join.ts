@@ -15,7 +15,7 @@ import { mayRemove } from "../common/quorum.ts";
 import { isCuttingOver, isGatewayReady, sourceVoters, votersAllowed } from "../common/source.ts";
 import { removal } from "../members/stop-voter.ts";
 import { isServing } from "../members/voters-to-stop.ts";
-import { importProblem, sameRelease } from "./checks.ts";
+import { importProblem, checkRelease } from "./checks.ts";
 import { awaitSourceConnections } from "./connections.ts";
 import { copySource } from "./copy.ts";
 
@@ -44,7 +44,7 @@ export function beginImport(state: ClusterState): Decision | undefined {
 
 /** Adding members stops if the spec's version was changed, since a newer minor version would upgrade the source. */
 export function releaseProblem(state: ClusterState): Wait | undefined {
-  const problem = state.source && sameRelease(state, state.source);
+  const problem = state.source && checkRelease(state, state.source);
   return problem && blocked(problem.reason, problem.message, checkAgainAfter);
 }
 

@@ -1,6 +1,6 @@
 /** Keeps the Secrets of `spec.TLS.auto`. The CA Secret is written first, and the other Secrets are derived from it. */
 import type { Explanation } from "../../../../api/reasons.ts";
-import { issuedSecrets } from "../../../../api/tls-policy.ts";
+import { issuedSecrets, type TlsPolicy } from "../../../../api/tls-policy.ts";
 import { certificateAnnotations } from "../../manifests/certificates.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
@@ -14,7 +14,7 @@ import {
   salvage,
   textOf,
 } from "../../model/certificate-authorities.ts";
-import { leafFor, renewalOf, type Use, uses } from "../../model/certificates.ts";
+import { issuedAt, leafFor, renewalOf, type Use, uses } from "../../model/certificates.ts";
 import type { ClusterState } from "../../model/state.ts";
 import {
   type CertificateOrder,
@@ -25,7 +25,7 @@ import {
   blocked,
 } from "../../model/steps.ts";
 import { withTls } from "../../model/tls-setup.ts";
-import type { Issued } from "../../model/tls.ts";
+import type { Issued, Tls } from "../../model/tls.ts";
 import { annotate } from "../common/edits.ts";
 import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
 import { isRotationDue, nextStage, stageEnds, membersNotTrusting } from "./ca-rotation.ts";
@@ -56,7 +56,7 @@ function orderFor(state: ClusterState, auto: Issued, authorities: CertificateAut
   const { current } = authorities;
   const [leaf, existing, held] = [leafFor(state, use), auto.secrets[use], auto.leaves[use]];
   const content = fingerprint(leaf);
-  // Once `auto` has left the spec its settings are unknown, and its certificates keep the names that they have.
+  // Once `auto` has left the spec, its certificates are issued again only when they are due.
   const isAsOrdered = annotationOf(existing, "issued") === content || Boolean(tlsChange?.from.tls.auto);
   const good =
     held &&
@@ -136,12 +136,23 @@ function reconcileIssuedSecrets(
   return blocked("RenewalDelayed", message, 1000);
 }
 
+/** Once `auto` has left the spec, only the server's certificate still shows its lifetime and its names. */
+function policyOfIssued({ server }: Tls): TlsPolicy {
+  if (!server) return { auto: {} };
+  const { certificate } = server;
+  const extraSANs = certificate.subjectAltName?.split(", ").map((name) => name.replace(/^(DNS|IP Address):/, ""));
+  return {
+    auto: { duration: `${Math.round((certificate.validToDate.getTime() - issuedAt(certificate)) / 1000)}s`, extraSANs },
+  };
+}
+
 /** During a change of `spec.TLS`, the Secrets are kept for whichever side is `auto`, and for the members that use them. */
 function withAutomaticTls(state: ClusterState): ClusterState {
   const automatic = [state.tlsChange?.from, state.tlsChange?.to].find((side) => side?.tls.auto);
   if (!automatic) return state;
+  const policy = automatic === state.tlsChange?.from ? policyOfIssued(automatic.tls) : automatic.policy;
   return {
-    ...withTls(state, automatic),
+    ...withTls(state, { ...automatic, policy }),
     members: state.members.filter(({ pod }) => annotationOf(pod?.object, "trusts")),
   };
 }
