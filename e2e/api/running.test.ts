@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { defaultVersion } from "../../src/api/cluster.ts";
 import { claimSpec, etcdVersion, eventually, sharedNamespace } from "../support/index.ts";
 
 const namespace = sharedNamespace("oddities");
@@ -9,7 +8,7 @@ const imageOf = (pod) => pod.spec.containers[0].image;
 test("a cluster with no version gets the default, and its spec stays as it was written", async () => {
   // Each of these unusual values appears in real users' manifests.
   const term = {
-    podAffinityTerm: { labelSelector: { matchLabels: { a: "b" } } },
+    labelSelector: { matchLabels: { a: "b" } },
     topologyKey: "kubernetes.io/hostname",
   };
   const pod = {
@@ -23,8 +22,8 @@ test("a cluster with no version gets the default, and its spec stays as it was w
     ],
   };
   const cluster = await namespace.createCluster("bare", { size: 1, version: undefined, pod });
-  await eventually(async () => expect((await cluster.status()).currentVersion).toBe(defaultVersion));
-  expect((await cluster.pods()).map(imageOf)).toEqual([`quay.io/coreos/etcd:v${defaultVersion}`]);
+  await eventually(async () => expect((await cluster.status()).currentVersion).toBe(etcdVersion()));
+  expect((await cluster.pods()).map(imageOf)).toEqual([`quay.io/coreos/etcd:v${etcdVersion()}`]);
   expect((await cluster.object()).spec).toEqual({ size: 1, pod });
 });
 

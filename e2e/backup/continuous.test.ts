@@ -69,38 +69,42 @@ test.for(stores)(
   },
 );
 
-test("a compaction is recorded as a gap, and a restore under the same ID starts a timeline", lab, async () => {
-  const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);
-  const spec = { ...relay.source, ...bucket.storage("etcd"), continuous: {}, backupPolicy: { maxBackups: 2 } };
-  const backup = await applyBackup(namespace, "broken", spec);
-  await backup.reached(1);
-  await writeSome(etcd.client, "before");
-  const [oldest] = (await backup.reached(6)).continuous.windows;
+test(
+  "a compaction is recorded as a gap, and a restore under the same ID starts a timeline",
+  { tags: ["lab", "long"] },
+  async () => {
+    const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);
+    const spec = { ...relay.source, ...bucket.storage("etcd"), continuous: {}, backupPolicy: { maxBackups: 2 } };
+    const backup = await applyBackup(namespace, "broken", spec);
+    await backup.reached(1);
+    await writeSome(etcd.client, "before");
+    const [oldest] = (await backup.reached(6)).continuous.windows;
 
-  relay.to(undefined);
-  await writeSome(etcd.client, "unseen");
-  await etcd.client.kv.compact({ revision: 11, physical: true });
-  await backup.failed("EtcdUnreachable");
-  await eventually(async () => (await gaugesOf(namespace, "broken")).lag_seconds > 0);
-  relay.to(etcd.address);
-  const { continuous } = await backup.reached(11);
-  expect(continuous.gaps).toMatchObject([{ timeline: oldest.timeline, from: { revision: 6 }, to: { revision: 11 } }]);
-  await eventually(async () => (await namespace.events("broken")).some(({ reason }) => reason === "Gap"));
+    relay.to(undefined);
+    await writeSome(etcd.client, "unseen");
+    await etcd.client.kv.compact({ revision: 11, physical: true });
+    await backup.failed("EtcdUnreachable");
+    await eventually(async () => (await gaugesOf(namespace, "broken")).lag_seconds > 0);
+    relay.to(etcd.address);
+    const { continuous } = await backup.reached(11);
+    expect(continuous.gaps).toMatchObject([{ timeline: oldest.timeline, from: { revision: 6 }, to: { revision: 11 } }]);
+    await eventually(async () => (await namespace.events("broken")).some(({ reason }) => reason === "Gap"));
 
-  using folder = scratch();
-  const [snapshot, { cluster_id }] = [`${folder.path}/snapshot`, await etcd.status()];
-  await etcd.save(snapshot);
-  await etcd[Symbol.asyncDispose]();
-  await using restored = await startEtcd(etcdVersion(), { snapshot, bump: 1000, host: etcd.address.split(":")[0] });
-  expect((await restored.status()).cluster_id).toBe(cluster_id);
-  await backup.reached(1011);
-  await writeSome(restored.client, "after");
-  const status = await backup.reached(1016);
-  expect(status.continuous.windows.map(({ timeline }) => timeline === oldest.timeline)).toEqual([false, true]);
-  expect(await bucket.keys(`etcd_changes/${oldest.id}`)).toEqual([]);
-  await expectToHold(await (await download(bucket)).replay(keyOf(status)), await restored.contents());
-  await backup.delete();
-});
+    using folder = scratch();
+    const [snapshot, { cluster_id }] = [`${folder.path}/snapshot`, await etcd.status()];
+    await etcd.save(snapshot);
+    await etcd[Symbol.asyncDispose]();
+    await using restored = await startEtcd(etcdVersion(), { snapshot, bump: 1000, host: etcd.address.split(":")[0] });
+    expect((await restored.status()).cluster_id).toBe(cluster_id);
+    await backup.reached(1011);
+    await writeSome(restored.client, "after");
+    const status = await backup.reached(1016);
+    expect(status.continuous.windows.map(({ timeline }) => timeline === oldest.timeline)).toEqual([false, true]);
+    expect(await bucket.keys(`etcd_changes/${oldest.id}`)).toEqual([]);
+    await expectToHold(await (await download(bucket)).replay(keyOf(status)), await restored.contents());
+    await backup.delete();
+  },
+);
 
 test("neither a store outage nor killing the operator leaves a gap", { ...lab, concurrent: false }, async () => {
   const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(namespace)]);

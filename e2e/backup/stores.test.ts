@@ -109,56 +109,64 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
     expect(status.lastBackup.sha256).toBe(hash("sha256", await bucket.read("etcd.db")));
   });
 
-  test("a wrong endpoint, key or bucket is named, and a private CA is trusted once it is given", lab, async () => {
-    const bucket = await newBucket(namespace);
-    const backup = await backUp("wrong", bucket.storage("etcd.db", { endpoint: `http://${controlAddress}:1/lab` }));
-    const point = (block) => backup.patch(bucket.storage("etcd.db", block));
-    expect((await backup.failed("StoreUnreachable")).Reason).toContain(`${controlAddress}:1`);
+  test(
+    "a wrong endpoint, key or bucket is named, and a private CA is trusted once it is given",
+    { tags: ["lab", "long"] },
+    async () => {
+      const bucket = await newBucket(namespace);
+      const backup = await backUp("wrong", bucket.storage("etcd.db", { endpoint: `http://${controlAddress}:1/lab` }));
+      const point = (block) => backup.patch(bucket.storage("etcd.db", block));
+      expect((await backup.failed("StoreUnreachable")).Reason).toContain(`${controlAddress}:1`);
 
-    await point({ path: "absent/etcd.db" });
-    expect((await backup.failed("BucketNotFound")).Reason).toContain('"absent" does not exist');
+      await point({ path: "absent/etcd.db" });
+      expect((await backup.failed("BucketNotFound")).Reason).toContain('"absent" does not exist');
 
-    const issuer = await newCA();
-    const { endpoint } = await storeRelay(bucket.endpoint, undefined, await issuer.issue("store", [controlAddress]));
-    await point({ endpoint });
-    expect((await backup.failed("UntrustedCertificate")).Reason).toContain("caSecret");
+      const issuer = await newCA();
+      const { endpoint } = await storeRelay(bucket.endpoint, undefined, await issuer.issue("store", [controlAddress]));
+      await point({ endpoint });
+      expect((await backup.failed("UntrustedCertificate")).Reason).toContain("caSecret");
 
-    const wrong = {
-      credentials: "[default]\naws_access_key_id = a\naws_secret_access_key = aHVudGVyMg==",
-      "storage-key": "aHVudGVyMg==",
-    };
-    await namespace.applySecret(bucket.name, { ...bucket.secret, ...wrong, "ca.crt": issuer.cert });
-    await point({ endpoint, caSecret: bucket.name });
-    const { Reason } = await backup.failed(store === "S3" ? "WrongCredentials" : "AccessDenied");
-    expect(Reason).toContain(`Secret "${bucket.name}"`);
-    expect(Reason + (await namespace.operatorLog())).not.toContain("aHVudGVyMg");
+      const wrong = {
+        credentials: "[default]\naws_access_key_id = a\naws_secret_access_key = aHVudGVyMg==",
+        "storage-key": "aHVudGVyMg==",
+      };
+      await namespace.applySecret(bucket.name, { ...bucket.secret, ...wrong, "ca.crt": issuer.cert });
+      await point({ endpoint, caSecret: bucket.name });
+      const { Reason } = await backup.failed(store === "S3" ? "WrongCredentials" : "AccessDenied");
+      expect(Reason).toContain(`Secret "${bucket.name}"`);
+      expect(Reason + (await namespace.operatorLog())).not.toContain("aHVudGVyMg");
 
-    await namespace.applySecret(bucket.name, { ...bucket.secret, "ca.crt": issuer.cert });
-    await backup.succeeded();
-    expect(await bucket.keys()).toEqual(["etcd.db"]);
-  });
+      await namespace.applySecret(bucket.name, { ...bucket.secret, "ca.crt": issuer.cert });
+      await backup.succeeded();
+      expect(await bucket.keys()).toEqual(["etcd.db"]);
+    },
+  );
 
-  test("retention pages through a long listing, goes by time, and touches only its own names", lab, async () => {
-    const bucket = await newBucket(namespace);
-    // These sort before every name of the backup's own, and fill the first page.
-    const unrelated = Array.from({ length: 1001 }, (_, index) => `etcd-${index}`);
-    unrelated.push("etcd", "etcd2_v1_2020-01-01-00:00:00", "etcd_v1_2020-01-01-00:00:00.keep");
-    const old = ["etcd_v99_2020-01-01-00:00:00", "etcd_v9_2020-01-02-00:00:00", "etcd_v10_2020-01-03-00:00:00"];
-    const unwritten = [...unrelated, ...old].values();
-    await Promise.all(
-      Array.from({ length: 8 }, async () => {
-        for (const key of unwritten) await bucket.write(key, "x");
-      }),
-    );
+  test(
+    "retention pages through a long listing, goes by time, and touches only its own names",
+    { tags: ["lab", "long"] },
+    async () => {
+      const bucket = await newBucket(namespace);
+      // These sort before every name of the backup's own, and fill the first page.
+      const unrelated = Array.from({ length: 1001 }, (_, index) => `etcd-${index}`);
+      unrelated.push("etcd", "etcd2_v1_2020-01-01-00:00:00", "etcd_v1_2020-01-01-00:00:00.keep");
+      const old = ["etcd_v99_2020-01-01-00:00:00", "etcd_v9_2020-01-02-00:00:00", "etcd_v10_2020-01-03-00:00:00"];
+      const unwritten = [...unrelated, ...old].values();
+      await Promise.all(
+        Array.from({ length: 8 }, async () => {
+          for (const key of unwritten) await bucket.write(key, "x");
+        }),
+      );
 
-    const backupPolicy = { backupIntervalInSecond: 3600, maxBackup: 2 };
-    const status = await (await backUp("paged", { ...bucket.storage("etcd"), backupPolicy })).succeeded();
-    expect(keyOf(status)).toBe(
-      `etcd_v${status.etcdRevision}_${status.lastSuccessDate.replace("T", "-").replace("Z", "")}`,
-    );
-    expect((await bucket.keys()).sort()).toEqual([...unrelated, old[2], keyOf(status)].sort());
-    expect(conditionOf({ status }, "Pruned").status).toBe("True");
-  });
+      const backupPolicy = { backupIntervalInSecond: 3600, maxBackup: 2 };
+      const status = await (await backUp("paged", { ...bucket.storage("etcd"), backupPolicy })).succeeded();
+      expect(keyOf(status)).toBe(
+        `etcd_v${status.etcdRevision}_${status.lastSuccessDate.replace("T", "-").replace("Z", "")}`,
+      );
+      expect((await bucket.keys()).sort()).toEqual([...unrelated, old[2], keyOf(status)].sort());
+      expect(conditionOf({ status }, "Pruned").status).toBe("True");
+    },
+  );
 
   test("a restore finds the newest object, and its stream fails on one that is cut short or changed", lab, async () => {
     const bucket = await newBucket(namespace);
@@ -223,24 +231,28 @@ test("a stopped upload to S3 is aborted, so its parts are not left to be billed"
   expect(await bucket.keys()).toEqual([]);
 });
 
-test("a SAS is enough for Azure, and one that may not delete fails only the pruning", lab, async () => {
-  const bucket = await azureBucket(namespace);
-  const grant = async (permissions) =>
-    namespace.applySecret("sas", { "storage-account": "lab", "sas-token": await bucket.sas(permissions) });
-  await bucket.write("etcd_v1_2020-01-01-00:00:00", "old");
-  await grant("rwl");
-  const backupPolicy = { backupIntervalInSecond: 3600, maxAge: "30d" };
-  const backup = await applyBackup(namespace, "sas", {
-    ...source,
-    ...bucket.storage("etcd", { absSecret: "sas" }),
-    backupPolicy,
-  });
-  const first = await backup.succeeded();
-  expect(conditionOf({ status: first }, "Pruned")).toMatchObject({ status: "False", reason: "AccessDenied" });
+test(
+  "a SAS is enough for Azure, and one that may not delete fails only the pruning",
+  { tags: ["lab", "long"] },
+  async () => {
+    const bucket = await azureBucket(namespace);
+    const grant = async (permissions) =>
+      namespace.applySecret("sas", { "storage-account": "lab", "sas-token": await bucket.sas(permissions) });
+    await bucket.write("etcd_v1_2020-01-01-00:00:00", "old");
+    await grant("rwl");
+    const backupPolicy = { backupIntervalInSecond: 3600, maxAge: "30d" };
+    const backup = await applyBackup(namespace, "sas", {
+      ...source,
+      ...bucket.storage("etcd", { absSecret: "sas" }),
+      backupPolicy,
+    });
+    const first = await backup.succeeded();
+    expect(conditionOf({ status: first }, "Pruned")).toMatchObject({ status: "False", reason: "AccessDenied" });
 
-  await grant("rwdl");
-  await backup.patch({ backupPolicy: { backupIntervalInSecond: 3 } });
-  await backup.succeededAfter(first);
-  expect(await bucket.keys()).toContain(keyOf(first));
-  expect(await bucket.keys("etcd_v1_")).toEqual([]);
-});
+    await grant("rwdl");
+    await backup.patch({ backupPolicy: { backupIntervalInSecond: 3 } });
+    await backup.succeededAfter(first);
+    expect(await bucket.keys()).toContain(keyOf(first));
+    expect(await bucket.keys("etcd_v1_")).toEqual([]);
+  },
+);

@@ -21,7 +21,7 @@ function modelled(version) {
   return {
     admin: etcd.admin((apply) => (apply(), etcd.replicate())),
     start(name, ip, flags) {
-      const problem = etcd.open((disks[name] ??= {}), flags);
+      const problem = etcd.open((disks[name] ??= {}), flags, version);
       if (problem) return refusalIn(problem);
       etcd.processes.add((running[name] = { name, ip, disk: disks[name], version, reachable: () => true }));
       etcd.replicate();

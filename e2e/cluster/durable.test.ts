@@ -28,7 +28,7 @@ test("one Pod, a majority and all of them return with their names, PVCs and memb
 
 test(
   "a member is replaced if its data is corrupt, its PVC is deleted or it stays down",
-  { tags: ["lab"] },
+  { tags: ["long", "lab"] },
   async () => {
     const cluster = await ns.createCluster("replaced", { pod: durable });
     const writer = await cluster.startWriter();
@@ -90,32 +90,39 @@ test("3 to 1 to 3 leaves three PVCs, which can grow and cannot shrink", { tags: 
   await writer.verify();
 });
 
-test("members that never started and the cluster's stray objects are removed, but another cluster's PVC is kept", async () => {
-  const cluster = await ns.createCluster("tidy", { pod: durable });
-  const writer = await cluster.startWriter();
-  const [ids, [pod], [claim]] = [await memberIDs(cluster), await cluster.pods(), await cluster.claims()];
+test(
+  "members that never started and the cluster's stray objects are removed, but another cluster's PVC is kept",
+  { tags: ["long"] },
+  async () => {
+    const cluster = await ns.createCluster("tidy", { pod: durable });
+    const writer = await cluster.startWriter();
+    const [ids, [pod], [claim]] = [await memberIDs(cluster), await cluster.pods(), await cluster.claims()];
 
-  for (const isLearner of [true, false]) {
-    const peerURLs = [`http://tidy-absent.tidy.${ns.name}.svc:2380`];
-    await eventually(() => cluster.etcd((etcd) => etcd.cluster.memberAdd({ peerURLs, isLearner })));
-    await eventually(async () => expect(await memberIDs(cluster)).toEqual(ids));
-  }
+    for (const isLearner of [true, false]) {
+      const peerURLs = [`http://tidy-absent.tidy.${ns.name}.svc:2380`];
+      await eventually(() => cluster.etcd((etcd) => etcd.cluster.memberAdd({ peerURLs, isLearner })));
+      await eventually(async () => expect(await memberIDs(cluster)).toEqual(ids));
+    }
 
-  const clusterIDKey = "etcd.database.coreos.com/cluster-id";
-  const like = ({ metadata }, name, clusterID = metadata.annotations[clusterIDKey]) => ({
-    name,
-    labels: { ...metadata.labels, etcd_node: name },
-    annotations: { [clusterIDKey]: clusterID },
-  });
-  const applyClaim = (metadata) =>
-    ns.apply({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata, spec: claimSpec() });
-  await applyClaim(like(claim, "tidy-stranger", "abc123"));
-  await applyClaim(like(claim, "tidy-stray"));
-  const spec = { nodeSelector: { disk: "none" }, containers: [{ name: "etcd", image: pod.spec.containers[0].image }] };
-  await ns.apply({ apiVersion: "v1", kind: "Pod", metadata: like(pod, "tidy-stray"), spec });
+    const clusterIDKey = "etcd.database.coreos.com/cluster-id";
+    const like = ({ metadata }, name, clusterID = metadata.annotations[clusterIDKey]) => ({
+      name,
+      labels: { ...metadata.labels, etcd_node: name },
+      annotations: { [clusterIDKey]: clusterID },
+    });
+    const applyClaim = (metadata) =>
+      ns.apply({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata, spec: claimSpec() });
+    await applyClaim(like(claim, "tidy-stranger", "abc123"));
+    await applyClaim(like(claim, "tidy-stray"));
+    const spec = {
+      nodeSelector: { disk: "none" },
+      containers: [{ name: "etcd", image: pod.spec.containers[0].image }],
+    };
+    await ns.apply({ apiVersion: "v1", kind: "Pod", metadata: like(pod, "tidy-stray"), spec });
 
-  await cluster.settled();
-  const kept = [...Object.keys(ids), "tidy-stranger"].sort();
-  await eventually(async () => expect(namesOf(await cluster.claims())).toEqual(kept));
-  await writer.verify();
-});
+    await cluster.settled();
+    const kept = [...Object.keys(ids), "tidy-stranger"].sort();
+    await eventually(async () => expect(namesOf(await cluster.claims())).toEqual(kept));
+    await writer.verify();
+  },
+);

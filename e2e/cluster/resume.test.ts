@@ -42,43 +42,47 @@ function asBackedUp(kind, { apiVersion = "v1", metadata: { name, labels, annotat
   return { apiVersion, kind, metadata: { name, labels, annotations: Object.fromEntries(kept) }, spec: rest };
 }
 
-test("a namespace that is brought back with new UIDs, no status and PVCs that arrive late resumes", async () => {
-  const home = await ownNamespace("velero");
-  const cluster = await home.createCluster("restored", { pod: durable });
-  const writer = await cluster.startWriter();
-  const { clusterID } = await atRest(cluster);
-  const ids = await memberIDs(cluster);
-  const [object, pods, claims] = [await cluster.object(), await cluster.pods(), await cluster.claims()];
-  const setVolumes = (spec) =>
-    Promise.all(claims.map((claim) => home.patch("persistentvolumes", claim.spec.volumeName, { spec })));
+test(
+  "a namespace that is brought back with new UIDs, no status and PVCs that arrive late resumes",
+  { tags: ["long"] },
+  async () => {
+    const home = await ownNamespace("velero");
+    const cluster = await home.createCluster("restored", { pod: durable });
+    const writer = await cluster.startWriter();
+    const { clusterID } = await atRest(cluster);
+    const ids = await memberIDs(cluster);
+    const [object, pods, claims] = [await cluster.object(), await cluster.pods(), await cluster.claims()];
+    const setVolumes = (spec) =>
+      Promise.all(claims.map((claim) => home.patch("persistentvolumes", claim.spec.volumeName, { spec })));
 
-  await setVolumes({ persistentVolumeReclaimPolicy: "Retain" });
-  await home.remove();
-  await eventually(async () => !(await home.get("namespaces", home.name)));
-  await setVolumes({ claimRef: { uid: null, resourceVersion: null } });
-  await home.create();
-  await home.installOperator();
+    await setVolumes({ persistentVolumeReclaimPolicy: "Retain" });
+    await home.remove();
+    await eventually(async () => !(await home.get("namespaces", home.name)));
+    await setVolumes({ claimRef: { uid: null, resourceVersion: null } });
+    await home.create();
+    await home.installOperator();
 
-  await home.apply(asBackedUp("EtcdCluster", object));
-  await cluster.condition("Available", "False", /WaitingForClaims/);
-  expect([...(await cluster.pods()), ...(await cluster.claims())]).toEqual([]);
+    await home.apply(asBackedUp("EtcdCluster", object));
+    await cluster.condition("Available", "False", /WaitingForClaims/);
+    expect([...(await cluster.pods()), ...(await cluster.claims())]).toEqual([]);
 
-  // One Pod is restored before its PVC. The operator has to create the other two.
-  await home.apply(asBackedUp("Pod", pods[1]));
-  await home.apply(asBackedUp("PersistentVolumeClaim", claims[0]));
-  await cluster.condition("Degraded", "True", new RegExp(`WaitingForClaims: .*${nameOf(claims[1])}`));
-  await home.apply(asBackedUp("PersistentVolumeClaim", claims[1]));
-  await cluster.condition("Available", "True");
-  await cluster.condition("Degraded", "True", new RegExp(`WaitingForClaims: .*${nameOf(claims[2])}`));
-  await home.apply(asBackedUp("PersistentVolumeClaim", claims[2]));
+    // One Pod is restored before its PVC. The operator has to create the other two.
+    await home.apply(asBackedUp("Pod", pods[1]));
+    await home.apply(asBackedUp("PersistentVolumeClaim", claims[0]));
+    await cluster.condition("Degraded", "True", new RegExp(`WaitingForClaims: .*${nameOf(claims[1])}`));
+    await home.apply(asBackedUp("PersistentVolumeClaim", claims[1]));
+    await cluster.condition("Available", "True");
+    await cluster.condition("Degraded", "True", new RegExp(`WaitingForClaims: .*${nameOf(claims[2])}`));
+    await home.apply(asBackedUp("PersistentVolumeClaim", claims[2]));
 
-  await cluster.settled();
-  expect(await atRest(cluster)).toMatchObject({ clusterID, members: { ready: namesOf(pods) } });
-  expect(await memberIDs(cluster)).toEqual(ids);
-  expect((await stepsTaken(home, cluster)).filter((step) => /^(delete|remove|discard|name) /.test(step))).toEqual([]);
-  await writer.verify();
-  await setVolumes({ persistentVolumeReclaimPolicy: "Delete" });
-});
+    await cluster.settled();
+    expect(await atRest(cluster)).toMatchObject({ clusterID, members: { ready: namesOf(pods) } });
+    expect(await memberIDs(cluster)).toEqual(ids);
+    expect((await stepsTaken(home, cluster)).filter((step) => /^(delete|remove|discard|name) /.test(step))).toEqual([]);
+    await writer.verify();
+    await setVolumes({ persistentVolumeReclaimPolicy: "Delete" });
+  },
+);
 
 test(
   "a copy in another namespace does not start, and so cannot pose as the original's member",

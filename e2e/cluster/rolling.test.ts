@@ -147,16 +147,20 @@ test("at size 2, a fatal change stops at the first member too", { tags: ["long"]
   await writer.verify();
 });
 
-test("a member keeps running, on a version that is not the default, when the operator is replaced", async () => {
-  const own = await ownNamespace("release");
-  const [version] = etcdVersions("3.5");
-  const cluster = await own.createCluster("steady", { size: 1, version });
-  const [pod] = await cluster.pods();
+test(
+  "a member keeps running, on a version that is not the default, when the operator is replaced",
+  { tags: ["long"] },
+  async () => {
+    const own = await ownNamespace("release");
+    const [version] = etcdVersions("3.5");
+    const cluster = await own.createCluster("steady", { size: 1, version });
+    const [pod] = await cluster.pods();
 
-  await own.installOperator({ podAnnotations: { release: "next" } });
-  await cluster.patch({ version: null });
-  expect(await atRest(cluster)).toMatchObject({ currentVersion: version });
-  expect(await stepsTaken(own, cluster)).toEqual([]);
-  const [same] = await cluster.pods();
-  expect(same.status.containerStatuses).toMatchObject([{ containerID: pod.status.containerStatuses[0].containerID }]);
-});
+    await own.installOperator({ podAnnotations: { release: "next" } });
+    await cluster.patch({ version: null });
+    expect(await atRest(cluster)).toMatchObject({ currentVersion: version });
+    expect(await stepsTaken(own, cluster)).toEqual([]);
+    const [same] = await cluster.pods();
+    expect(same.status.containerStatuses).toMatchObject([{ containerID: pod.status.containerStatuses[0].containerID }]);
+  },
+);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
-import { defer, eventually, outsideLab, run } from "../support/index.ts";
+import { defer, etcdVersions, eventually, outsideLab, run } from "../support/index.ts";
 import { labNamed, readPlan } from "./layout.ts";
 
 function processesOf(lab) {
@@ -42,9 +42,9 @@ test("a lab leaves nothing behind when its owner is killed", { tags: ["lab", "lo
   await eventually(() => expect([...folders.filter(fs.existsSync), ...networks(), ...processesOf(lab)]).toEqual([]));
 });
 
-test("the demo runs on the cluster that E2E_CONTEXT names, and cleans up", { tags: ["lab"] }, async () => {
+test("the demo runs on the cluster that E2E_CONTEXT names, and cleans up", { tags: ["lab", "long"] }, async () => {
   // No lab has this name, so the demo can only succeed by using the context.
-  const env = { E2E_CONTEXT: "lab", LAB_NAME: "absent" };
+  const env = { E2E_CONTEXT: "lab", LAB_NAME: "absent", E2E_ETCD_VERSIONS: etcdVersions().join() };
 
   const output = await run([process.execPath, inProject("e2e/demo/main.ts")], { env });
 

@@ -47,20 +47,24 @@ test("unused space is freed and a full database recovers, with no restart", asyn
   expect(await containersOf(cluster)).toEqual(containers);
 });
 
-test("a quota that live data fills is reported, and the alarm is cleared once keys are deleted", async () => {
-  const cluster = await ns.createCluster("full", { size: 1, pod: { etcdEnv: [quota(12)] } });
+test(
+  "a quota that live data fills is reported, and the alarm is cleared once keys are deleted",
+  { tags: ["long"] },
+  async () => {
+    const cluster = await ns.createCluster("full", { size: 1, pod: { etcdEnv: [quota(12)] } });
 
-  expect(await overfill(cluster, "live")).toContain("live data fills the quota of 12 MiB");
-  await cluster.condition("Degraded", "True", /QuotaFull/);
-  expect(await operatorMetrics()).toMatch(/cluster_alarm\{.*name="full",alarm="NOSPACE"\} 1/);
-  const { length } = await defragmented(cluster);
-  await cluster.etcd((client) => client.delete().prefix("live/").exec());
-  await triggerReconcile(cluster);
-  await takesWrites(cluster);
+    expect(await overfill(cluster, "live")).toContain("live data fills the quota of 12 MiB");
+    await cluster.condition("Degraded", "True", /QuotaFull/);
+    expect(await operatorMetrics()).toMatch(/cluster_alarm\{.*name="full",alarm="NOSPACE"\} 1/);
+    const { length } = await defragmented(cluster);
+    await cluster.etcd((client) => client.delete().prefix("live/").exec());
+    await triggerReconcile(cluster);
+    await takesWrites(cluster);
 
-  await atRest(cluster);
-  expect(await defragmented(cluster)).toHaveLength(length + 1);
-});
+    await atRest(cluster);
+    expect(await defragmented(cluster)).toHaveLength(length + 1);
+  },
+);
 
 test(
   "a member whose data differs is reported and taken out of service, and its PVC is kept after it is replaced",

@@ -67,27 +67,34 @@ test(
   },
 );
 
-test("with no member left it never starts empty, and FromBackup takes the newest undamaged backup", async () => {
-  const bucket = await s3Bucket(ns);
-  const cluster = await ns.createCluster("gone", { size: 1, pod: durable });
-  await cluster.write("fruit", "apple");
-  const backupPolicy = { backupIntervalInSecond: 2 };
-  const backup = await applyBackup(ns, "gone", {
-    etcdCluster: { name: "gone" },
-    backupPolicy,
-    ...bucket.storage("gone"),
-  });
-  await backup.succeededAfter(await backup.succeeded());
-  const newest = keyOf(await backup.suspend());
-  await bucket.write(newest, (await bucket.read(newest)).fill(7, 9000, 9004));
+test(
+  "with no member left it never starts empty, and FromBackup takes the newest undamaged backup",
+  { tags: ["long"] },
+  async () => {
+    const bucket = await s3Bucket(ns);
+    const cluster = await ns.createCluster("gone", { size: 1, pod: durable });
+    await cluster.write("fruit", "apple");
+    const backupPolicy = { backupIntervalInSecond: 2 };
+    const backup = await applyBackup(ns, "gone", {
+      etcdCluster: { name: "gone" },
+      backupPolicy,
+      ...bucket.storage("gone"),
+    });
+    await backup.succeededAfter(await backup.succeeded());
+    const newest = keyOf(await backup.suspend());
+    await bucket.write(newest, (await bucket.read(newest)).fill(7, 9000, 9004));
 
-  await destroy(cluster, await cluster.pods());
-  await cluster.condition("Degraded", "True", /NoDataLeft/);
-  await cluster.condition("Available", "False");
-  expect(await cluster.pods()).toEqual([]);
+    await destroy(cluster, await cluster.pods());
+    await cluster.condition("Degraded", "True", /NoDataLeft/);
+    await cluster.condition("Available", "False");
+    expect(await cluster.pods()).toEqual([]);
 
-  await cluster.patch({ recovery: { policy: "FromBackup", backupName: "gone" } });
-  expect((await rebuilt(cluster)).source).not.toContain(newest);
-  expect(await cluster.read("fruit")).toBe("apple");
-  expect((await cluster.status()).rebuilds[1]).toMatchObject({ badSnapshot: true, source: `${bucket.name}/${newest}` });
-});
+    await cluster.patch({ recovery: { policy: "FromBackup", backupName: "gone" } });
+    expect((await rebuilt(cluster)).source).not.toContain(newest);
+    expect(await cluster.read("fruit")).toBe("apple");
+    expect((await cluster.status()).rebuilds[1]).toMatchObject({
+      badSnapshot: true,
+      source: `${bucket.name}/${newest}`,
+    });
+  },
+);

@@ -96,52 +96,56 @@ test(
   },
 );
 
-test("a drill in a fresh namespace never serves empty, inherits no alarm, and survives operator restarts", async () => {
-  const etcdEnv = [{ name: "ETCD_QUOTA_BACKEND_BYTES", value: "1500000" }];
-  const full = await ns.createCluster("full", { size: 1, pod: { etcdEnv } });
-  await full.write("fruit", "apple");
-  await eventually(() =>
-    expect(full.etcd((client) => client.put("big").value("x".repeat(500_000)).exec())).rejects.toThrow(/space/),
-  );
-  const bucket = await azureBucket(ns);
-  const source = await backUp(full, bucket, "full");
-  const { lineage } = await full.status();
-  await full.delete();
+test(
+  "a drill in a fresh namespace never serves empty, inherits no alarm, and survives operator restarts",
+  { tags: ["long"] },
+  async () => {
+    const etcdEnv = [{ name: "ETCD_QUOTA_BACKEND_BYTES", value: "1500000" }];
+    const full = await ns.createCluster("full", { size: 1, pod: { etcdEnv } });
+    await full.write("fruit", "apple");
+    await eventually(() =>
+      expect(full.etcd((client) => client.put("big").value("x".repeat(500_000)).exec())).rejects.toThrow(/space/),
+    );
+    const bucket = await azureBucket(ns);
+    const source = await backUp(full, bucket, "full");
+    const { lineage } = await full.status();
+    await full.delete();
 
-  const drill = await ownNamespace("drill");
-  const cluster = await drill.applyCluster("drill", { size: 1, bootstrap: source });
-  await cluster.condition("Degraded", "True", new RegExp(`Secret "${bucket.name}" does not exist`));
-  expect(await cluster.pods()).toEqual([]);
-  await drill.applySecret(bucket.name, bucket.secret);
-  const firstRead = eventually(() => cluster.etcd((client) => client.get("fruit").string()), { timeout: 240_000 });
-  expect(await firstRead).toBe("apple");
-  await cluster.write("fruit", "pear");
-  expect(await cluster.status()).toMatchObject({ lineage });
+    const drill = await ownNamespace("drill");
+    const cluster = await drill.applyCluster("drill", { size: 1, bootstrap: source });
+    await cluster.condition("Degraded", "True", new RegExp(`Secret "${bucket.name}" does not exist`));
+    expect(await cluster.pods()).toEqual([]);
+    await drill.applySecret(bucket.name, bucket.secret);
+    const firstRead = eventually(() => cluster.etcd((client) => client.get("fruit").string()), { timeout: 240_000 });
+    expect(await firstRead).toBe("apple");
+    await cluster.write("fruit", "pear");
+    expect(await cluster.status()).toMatchObject({ lineage });
 
-  const quota = {
-    apiVersion: "v1",
-    kind: "ResourceQuota",
-    metadata: { name: "full" },
-    spec: { hard: { secrets: "0" } },
-  };
-  await drill.apply(quota);
-  await applyRestore(drill, "called-off", "drill", source);
-  await cluster.condition("Degraded", "True", /QuotaExceeded/);
-  await drill.delete("etcdrestores", "called-off");
-  await cluster.condition("Recovering", "False", /the EtcdRestore was deleted/);
-  await drill.delete("resourcequotas", "full");
-  expect(await cluster.read("fruit")).toBe("pear");
+    const quota = {
+      apiVersion: "v1",
+      kind: "ResourceQuota",
+      metadata: { name: "full" },
+      spec: { hard: { secrets: "0" } },
+    };
+    await drill.apply(quota);
+    await applyRestore(drill, "called-off", "drill", source);
+    await cluster.condition("Degraded", "True", /QuotaExceeded/);
+    await drill.delete("etcdrestores", "called-off");
+    await cluster.condition("Recovering", "False", /the EtcdRestore was deleted/);
+    await drill.delete("resourcequotas", "full");
+    expect(await cluster.read("fruit")).toBe("pear");
 
-  const restore = await applyRestore(drill, "interrupted", "drill", source);
-  for (const phases of [["Seeding"], ["Stopping", "Opening", "Succeeded"]]) {
-    await restore.reaches(...phases);
-    const [operator] = (await drill.operatorPods()).filter(({ metadata }) => !metadata.deletionTimestamp);
-    await drill.delete("pods", operator.metadata.name);
-  }
-  await restore.succeeded();
-  expect(await cluster.read("fruit")).toBe("apple");
-  expect((await cluster.status()).rebuilds.map(({ cause }) => cause)).toEqual(["Restore", "Restore", "Bootstrap"]);
-});
+    const restore = await applyRestore(drill, "interrupted", "drill", source);
+    for (const phases of [["Seeding"], ["Stopping", "Opening", "Succeeded"]]) {
+      await restore.reaches(...phases);
+      const [operator] = (await drill.operatorPods()).filter(({ metadata }) => !metadata.deletionTimestamp);
+      await drill.delete("pods", operator.metadata.name);
+    }
+    await restore.succeeded();
+    expect(await cluster.read("fruit")).toBe("apple");
+    expect((await cluster.status()).rebuilds.map(({ cause }) => cause)).toEqual(["Restore", "Restore", "Bootstrap"]);
+  },
+);
 
 test(
   "restores run one at a time, ask which lineage is meant, repeat only when confirmed, and leave old ones alone",

@@ -21,7 +21,9 @@ export const api = hasLab ? labApi(theLab()) : connectApi(http, { socketPath: E2
 
 /** The releases that have an image, oldest first. Give a minor version, such as "3.5", for only those. */
 export function etcdVersions(minor?: string): string[] {
-  const all = hasLab ? installedEtcdVersions() : ["3.2.21", "3.3.15", "3.4.16", "3.5.16", "3.5.33"];
+  const all = hasLab
+    ? installedEtcdVersions()
+    : (process.env.E2E_ETCD_VERSIONS ?? "3.2.21,3.3.15,3.4.16,3.5.16,3.5.33").split(",");
   return all.filter((version) => !minor || version.startsWith(`${minor}.`));
 }
 

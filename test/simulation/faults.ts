@@ -39,6 +39,8 @@ function deleteWithClaim({ api }, name) {
 /** A person does as status advises: deletes a damaged seed, or asks for the recovery of a cluster that is beyond repair. */
 export function followAdvice(simulation) {
   const { reason = "" } = simulation.cluster.status ?? {};
+  const nextStop = /cannot skip from \S+ to \S+; (?:up|down)grade to (3\.\d)/.exec(reason)?.[1];
+  if (nextStop) simulation.log.push(`go to ${edit(simulation, { version: `${nextStop}.40` }).spec.version} first`);
   const [deletion, name] = /kubectl delete -n ns (?:pvc,)?pod ([\w-]+)/.exec(reason) ?? [];
   if (deletion && simulation.api.get("pods", name)) {
     simulation.log.push(deletion);
