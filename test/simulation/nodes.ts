@@ -119,6 +119,7 @@ export class Nodes {
     const { name, uid } = pod.metadata;
     const disk = this.diskOf(pod);
     sandbox.starts++;
+    sandbox.startedAt = new Date(this.#simulation.now).toISOString();
     const fatal = env.some(({ value }) => value === fatalVariable.value);
     const problem = fatal
       ? `invalid value "${fatalVariable.value}" for ${fatalVariable.name}`
@@ -152,7 +153,7 @@ export class Nodes {
     const checksImage = !pullable && pod.spec.initContainers[0].name === "check-image";
     const unpulled = { waiting: { reason: "ImagePullBackOff" } };
     const idle = pullable ? { waiting: { reason: sandbox.lastExit?.exitCode ? "CrashLoopBackOff" : "" } } : unpulled;
-    const state = sandbox.process ? { running: {} } : waitsAt ? {} : idle;
+    const state = sandbox.process ? { running: { startedAt: sandbox.startedAt } } : waitsAt ? {} : idle;
     const init = checksImage
       ? { name: "check-image", state: unpulled }
       : { name: waitsAt, state: { running: { startedAt: pod.metadata.creationTimestamp } } };
