@@ -76,7 +76,7 @@ test.each([[[{ kind: "EtcdCluster", uid: "another", controller: true }]], [[]]])
     const rootSecret = {
       metadata: { name: "other-root", annotations: { [annotationKeys.issued]: "password" }, ownerReferences },
     };
-    const access = { ledger: {}, tasks: [], problems: [], enabled: true, at: {}, rootSecret };
+    const access = { ledger: {}, tasks: [], problems: [], passwords: new Map(), enabled: true, at: {}, rootSecret };
     expect(reconcileAuth({ ...seen, access })).toEqual([]);
   },
 );
