@@ -1,4 +1,5 @@
 #!/usr/bin/env node
 import { launch } from "./launch.js";
 
-launch("etcd-operator");
+const isPartOfRebuild = ["receive-snapshot", "lend-snapshot"].includes(process.argv[2]);
+launch("etcd-operator", isPartOfRebuild ? "rebuild-commands" : "main");

@@ -4421,6 +4421,9 @@ spec:
                     revisionBumped:
                       description: Whether `revision` is higher than every revision that clients have seen.
                       type: boolean
+                    singleSeed:
+                      description: Why only one member is restored, which the others then join.
+                      type: string
                     failure:
                       description: Why the rebuild was abandoned.
                       type: string
@@ -4440,6 +4443,9 @@ spec:
                         - Opening
                         - Abandoning
                       description: The old members are untouched until Stopping, and clients reach the new data from Opening.
+                    requestedAt:
+                      description: When the EtcdRestore asked for it.
+                      type: string
                     snapshot:
                       type: object
                       required:
@@ -4641,18 +4647,43 @@ spec:
                         name:
                           type: string
                           description: Its name.
-                        since:
-                          type: string
-                          description: When its name was chosen.
                         id:
                           description: Its member ID, once it is verified.
                           type: string
+                        node:
+                          description: Its node, once it is verified.
+                          type: string
+                        since:
+                          type: string
+                          description: When its name was chosen.
                         clusterID:
                           description: The new cluster ID, once it is verified.
                           type: string
                         version:
                           description: The release that it runs, once it is verified.
                           type: string
+                        others:
+                          description: The other members that are restored from the same snapshot, and that start together with it.
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - name
+                            properties:
+                              name:
+                                type: string
+                                description: Its name.
+                              id:
+                                description: Its member ID, once it is verified.
+                                type: string
+                              node:
+                                description: Its node, once it is verified.
+                                type: string
+                    discardedSeeds:
+                      description: The seeds of earlier attempts, whose Pods and PVCs are deleted.
+                      type: array
+                      items:
+                        type: string
                 rebuilds:
                   description: The last rebuilds, newest first.
                   type: array
@@ -4713,6 +4744,9 @@ spec:
                       revisionBumped:
                         description: Whether `revision` is higher than every revision that clients have seen.
                         type: boolean
+                      singleSeed:
+                        description: Why only one member is restored, which the others then join.
+                        type: string
                       failure:
                         description: Why the rebuild was abandoned.
                         type: string
@@ -4726,6 +4760,9 @@ spec:
                       time:
                         type: string
                         description: When it ended.
+                      lostQuorum:
+                        description: Whether the new members lost quorum before they served.
+                        type: boolean
           x-kubernetes-validations:
             - rule: has(self.spec) || oldSelf.hasValue() && !has(oldSelf.value().spec)
               message: spec is required

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { build, type Metafile } from "esbuild";
 import lock from "../package-lock.json" with { type: "json" };
@@ -13,7 +14,7 @@ const unbundled = ["etcd3", "@grpc/grpc-js", "protobufjs"];
 export async function bundle(outdir: string): Promise<Set<string>> {
   const { metafile } = await build({
     absWorkingDir: inProject(),
-    entryPoints: ["src/cli/main.ts", "src/cli/plugin/main.ts", "src/framework/index.ts"],
+    entryPoints: ["src/cli/main.ts", "src/cli/rebuild-commands.ts", "src/cli/plugin/main.ts", "src/framework/index.ts"],
     chunkNames: "chunks/[name]-[hash]",
     outdir,
     bundle: true,
@@ -23,6 +24,7 @@ export async function bundle(outdir: string): Promise<Set<string>> {
     platform: "node",
     target: "node24",
     external: unbundled,
+    alias: { "@noble/ciphers/chacha.js": "./src/snapshots/formats/native-cipher.ts" },
     // V8 keeps all source text in memory, so whitespace is removed. Names are kept for stack traces.
     minifyWhitespace: true,
     lineLimit: 200,
@@ -32,7 +34,21 @@ export async function bundle(outdir: string): Promise<Set<string>> {
     },
     logLevel: "error",
   });
+  const [fault] = namedImportsOfCommonJS(metafile, (file) => fs.readFileSync(inProject(file), "utf8"));
+  if (fault) throw new Error(`${fault} on demand; in the bundle that has only a default export, so use .default`);
   return bundledFolders(metafile);
+}
+
+/** Such an import works under Node.js itself, so no test of the source would notice it. */
+export function namedImportsOfCommonJS({ inputs }: Metafile, read: (file: string) => string): string[] {
+  return Object.entries(inputs)
+    .filter(([file]) => file.startsWith("src/"))
+    .flatMap(([file, { imports }]) =>
+      imports
+        .filter(({ kind, path: target }) => kind === "dynamic-import" && inputs[target]?.format === "cjs")
+        .filter(({ original }) => !read(file).includes(`import("${original}")).default`))
+        .map(({ original }) => `${file} loads the CommonJS package ${original}`),
+    );
 }
 
 /** Reads the outputs, because the metafile's own `inputs` also lists files that tree shaking removed. */

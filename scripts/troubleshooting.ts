@@ -20,7 +20,7 @@ Every condition and Warning Event has a reason, which you can look up below. Its
 /** Puts field names, flags and commands into code style. */
 const withCode = (text: string) =>
   text.replace(
-    /\b(spec|backupPolicy|etcdBackup|etcdCluster|encryption)(\.\w+)+|kubectl (etcd \w+|logs --previous)|etcdctl alarm disarm|--[a-z][\w-]+/g,
+    /kubectl explain \S+|\b(spec|backupPolicy|etcdBackup|etcdCluster|encryption)(\.\w+)+|kubectl (etcd \w+|logs --\w+)|etcdctl alarm disarm|--[a-z][\w-]+/g,
     "`$&`",
   );
 

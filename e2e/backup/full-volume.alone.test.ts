@@ -23,7 +23,7 @@ test("a full volume is reported, keeps no part of the snapshot, and works again 
   const free = await fillDisk(theLab(), pod.nodeName);
   defer(free);
   const second = await backUp("second");
-  expect((await second.failed("VolumeFull")).Reason).toContain('PVC "backups" has no room');
+  expect((await second.failed("BackupVolumeFull")).Reason).toContain('PVC "backups" has no room');
   expect(files()).toEqual(before);
 
   free();

@@ -22,7 +22,7 @@ export interface Kept {
 }
 
 export function blocksOf(page: string, language: string, bucket: Bucket): string[] {
-  const text = fs.readFileSync(inProject(page), "utf8").replaceAll("team-backups", bucket.name);
+  const text = fs.readFileSync(inProject(page), "utf8").replaceAll(/team-backups|my-bucket/g, bucket.name);
   return [...text.matchAll(/^```(\w+)\n([^]*?)^```$/gm)].flatMap(([, found, code]) =>
     found === language ? code! : [],
   );
@@ -31,7 +31,7 @@ export function blocksOf(page: string, language: string, bucket: Bucket): string
 const manifestFor = (bucket: Bucket) => blocksOf("docs/disaster.md", "yaml", bucket)[0]!;
 
 /** The endpoint is in AWS's `config` file, so the page's commands need no flag for it. */
-const awsFiles = ({ secret, endpoint }: Bucket) => ({
+export const awsFiles = ({ secret, endpoint }: Bucket) => ({
   ...secret,
   config: `${secret.config}endpoint_url = ${endpoint}\ns3 =\n  addressing_style = path\n`,
 });

@@ -29,6 +29,7 @@ test(
     await destroy(cluster, await followers(cluster), { gracePeriodSeconds: 0 });
     expect(await rebuilt(cluster)).toMatchObject({ cause: "LostQuorum", source: `the survivor ${nameOf(survivor)}` });
     expect(namesOf(await cluster.settled())).not.toContain(nameOf(survivor));
+    expect((await cluster.status()).rebuilds[0]).not.toHaveProperty("singleSeed");
     expect(await writer.lost()).toEqual([]);
     expect(await revisionOf(cluster)).toBeGreaterThan(seen);
     await cluster.condition("Recovering", "False", /recovered from the survivor .*the last writes may be lost/);

@@ -62,3 +62,22 @@ test("a restore is not blocked by a node that was NotReady before it began", { t
   expect(await cluster.read("fruit")).toBe("apple");
   expect(await stepsTaken(ns, cluster)).toContain(`remove member ${silent}: its node ${away} does not answer`);
 });
+
+test("verified seeds that lose power before they are opened find each other again", { tags: ["long"] }, async () => {
+  const ns = await ownNamespace("power");
+  const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod: durable });
+  await cluster.write("fruit", "apple");
+  const source = await backUp(cluster, await s3Bucket(ns), "db");
+  await cluster.write("fruit", "pear");
+
+  const restore = await applyRestore(ns, "db", "db", source);
+  await eventually(async () => (await cluster.status()).rebuild?.phase === "Stopping", { interval: 20 });
+  await Promise.all(nodeNames().map(killNode));
+  expect((await cluster.status()).rebuild).toMatchObject({ phase: "Stopping", seed: { others: [{}, {}] } });
+  await Promise.all(nodeNames().map(startNode));
+
+  await restore.succeeded();
+  await cluster.settled({ each: (pod) => pod.status.containerStatuses[0].restartCount > 0 });
+  expect(await cluster.read("fruit")).toBe("apple");
+  expect((await cluster.status()).rebuilds).toHaveLength(1);
+});

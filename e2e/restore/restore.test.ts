@@ -39,6 +39,8 @@ test("restores a healthy cluster with TLS, PVCs and no spare node, once", async 
   expect(metadata.uid).toBe(before.metadata.uid);
   expect(status.clusterID).not.toBe(before.status.clusterID);
   expect(status.lineage).toBe(before.status.lineage);
+  expect(status.rebuilds[0]).not.toHaveProperty("singleSeed");
+  expect(new Set(newPods.map(({ spec }) => spec.nodeName)).size).toBe(3);
   const retired = (await cluster.claims()).filter((claim) => claim.metadata.annotations[qualified("retired")]);
   expect(namesOf(retired)).toEqual(namesOf(oldPods));
   expect(await ns.list("secrets", qualified("seed-of") + "=main")).toEqual([]);

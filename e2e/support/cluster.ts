@@ -143,7 +143,7 @@ export class Cluster {
     return eventually(() => this.etcd(use), { timeout: 60_000 });
   }
 
-  private async tls(serverName: string, secret?: string): Promise<ClientTls | undefined> {
+  async tls(serverName: string, secret?: string): Promise<ClientTls | undefined> {
     const { auto, static: provided } = (await this.object())?.spec.TLS ?? {};
     const secretName = secret ?? (auto ? `${this.name}-operator-tls` : provided?.operatorSecret);
     if (!secretName) return undefined;

@@ -17,32 +17,36 @@ import {
 
 const ns = sharedNamespace("secured");
 
-test("automatic certificates renew as members run, and the CA rotates under a writing application", async () => {
-  const auto = { duration: "1m", caOverlap: "5s", extraSANs: ["etcd.example.com", "10.1.2.3"] };
-  const cluster = await ns.createCluster("auto", { TLS: { auto }, pod: durable });
-  await cluster.write("first", "write");
-  const finishWriting = startReloadingWriter(cluster);
-  const pods = await cluster.pods();
-  const files = await filesIn(cluster, "client-tls");
-  expect(Object.keys(files).sort()).toEqual(["ca.crt", "tls.crt", "tls.key"]);
-  const first = await served(cluster, pods[0]);
-  expect(first.subjectAltName).toContain("DNS:etcd.example.com, IP Address:10.1.2.3");
+test(
+  "automatic certificates renew as members run, and the CA rotates under a writing application",
+  { tags: ["long"] },
+  async () => {
+    const auto = { duration: "1m", caOverlap: "5s", extraSANs: ["etcd.example.com", "10.1.2.3"] };
+    const cluster = await ns.createCluster("auto", { TLS: { auto }, pod: durable });
+    await cluster.write("first", "write");
+    const finishWriting = startReloadingWriter(cluster);
+    const pods = await cluster.pods();
+    const files = await filesIn(cluster, "client-tls");
+    expect(Object.keys(files).sort()).toEqual(["ca.crt", "tls.crt", "tls.key"]);
+    const first = await served(cluster, pods[0]);
+    expect(first.subjectAltName).toContain("DNS:etcd.example.com, IP Address:10.1.2.3");
 
-  await expect(cluster.patch({ TLS: { auto: { duration: "10s" } } })).rejects.toThrow("must be from 1m");
-  await expect(cluster.patch({ TLS: { auto: { extraSANs: ["etcd:2379"] } } })).rejects.toThrow("no scheme or port");
+    await expect(cluster.patch({ TLS: { auto: { duration: "10s" } } })).rejects.toThrow("must be from 1m");
+    await expect(cluster.patch({ TLS: { auto: { extraSANs: ["etcd:2379"] } } })).rejects.toThrow("no scheme or port");
 
-  for (const pod of pods) await eventually(async () => (await served(cluster, pod)).validToDate > first.validToDate);
-  expect((await filesIn(cluster, "client-tls"))["tls.crt"]).not.toBe(files["tls.crt"]);
-  expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
+    for (const pod of pods) await eventually(async () => (await served(cluster, pod)).validToDate > first.validToDate);
+    expect((await filesIn(cluster, "client-tls"))["tls.crt"]).not.toBe(files["tls.crt"]);
+    expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
-  await cluster.annotate({ [qualified("rotate-ca")]: "now" });
-  await cluster.condition("RotatingCA", "True");
-  await rotatedFrom(cluster, files["ca.crt"]!);
-  expect((await finishWriting()).filter((failure) => /certificate|ssl|tls/i.test(failure))).toEqual([]);
-  await ns.applySecret("outdated", files);
-  using outdated = await cluster.connect(undefined, 3000, "outdated");
-  await expect(outdated.client.get("key").string()).rejects.toThrow(/certificate/);
-});
+    await cluster.annotate({ [qualified("rotate-ca")]: "now" });
+    await cluster.condition("RotatingCA", "True");
+    await rotatedFrom(cluster, files["ca.crt"]!);
+    expect((await finishWriting()).filter((failure) => /certificate|ssl|tls/i.test(failure))).toEqual([]);
+    await ns.applySecret("outdated", files);
+    using outdated = await cluster.connect(undefined, 3000, "outdated");
+    await expect(outdated.client.get("key").string()).rejects.toThrow(/certificate/);
+  },
+);
 
 test("declared users get just their rights, through edits and a restore, until auth is turned off", async () => {
   const oldest = { version: "3.2.21", TLS: { auto: {} }, auth: {} };

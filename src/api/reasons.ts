@@ -77,6 +77,7 @@ const imports = {
 } as const satisfies Entries;
 
 const members = {
+  ContainerFailing: ["A container beside etcd keeps exiting.", "read its log with kubectl logs --container"],
   MemberDown: [
     "A voter is not healthy, and the others still have quorum.",
     "wait, or see its Pod's events; it is replaced after spec.recovery.replaceAfter",
@@ -220,7 +221,7 @@ const space = {
     "etcd may not write to its volume.",
     "set spec.pod.securityContext to a user or fsGroup that may write it",
   ],
-  ContainerFailing: ["A container beside etcd keeps exiting.", "read its log with kubectl logs --container"],
+
   StorageShrinkRefused: ["The data would not fit the volume that the spec asks for.", "ask for a larger volume"],
   DiffersSinceUpgrade: [
     "The PVCs already differed from the spec when the operator was upgraded, so their members are not moved unasked.",
@@ -351,9 +352,9 @@ const backups = {
     "choose another path, or set backupPolicy.overwrite",
   ],
   FailedEarlier: ["The CoreOS operator failed to take this backup.", "edit the spec to try again"],
-  Seeding: ["The restore is building the seed from the snapshot. Deleting the EtcdRestore still cancels it."],
+  Seeding: ["The restore is building the seeds from the snapshot. Deleting the EtcdRestore still cancels it."],
   Stopping: ["The restore is stopping the old members, and can no longer be cancelled."],
-  Opening: ["The restore is putting the seed into the client Service."],
+  Opening: ["The restore is putting the seeds into the client Service."],
   Writing: ["The restore is writing keys back into the running cluster. Deleting the EtcdRestore stops it."],
   Succeeded: ["The client Service serves the restored data."],
   Rehearsed: ["The newest backup was restored in a rehearsal."],
@@ -366,7 +367,7 @@ const backups = {
 
 const stores = {
   UnsupportedStorage: ["An earlier release refused the storage type GCS or OSS.", "upgrade the operator"],
-  VolumeFull: [
+  BackupVolumeFull: [
     "The volume that holds the backups is full.",
     "expand its PVC or delete old backups, and set backupPolicy.maxBackups",
   ],
@@ -415,8 +416,8 @@ export const reasonGroups: Record<string, Entries> = {
   "TLS and authentication": security,
   "Kubernetes and the operator": kubernetes,
   Imports: imports,
-  Backups: backups,
-  "Stores and restores": stores,
+  "Backups and restores": backups,
+  Stores: stores,
   "A cluster's progress": clusterProgress,
 };
 

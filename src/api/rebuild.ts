@@ -50,6 +50,7 @@ const request = {
     .boolean()
     .optional()
     .describe("Whether `revision` is higher than every revision that clients have seen."),
+  singleSeed: z.string().optional().describe("Why only one member is restored, which the others then join."),
   failure: z.string().optional().describe("Why the rebuild was abandoned."),
   badSnapshot: z.boolean().optional().describe("Whether the failure was caused by the snapshot."),
   soundUpTo: z
@@ -58,12 +59,19 @@ const request = {
     .describe("The last revision that can be restored, if the failure was caused by later changes."),
 };
 
+const seed = {
+  name: z.string().describe("Its name."),
+  id: z.string().optional().describe("Its member ID, once it is verified."),
+  node: z.string().optional().describe("Its node, once it is verified."),
+};
+
 export const rebuild = z
   .object({
     ...request,
     phase: z
       .enum(["Requested", "Seeding", "Stopping", "Opening", "Abandoning"])
       .describe("The old members are untouched until Stopping, and clients reach the new data from Opening."),
+    requestedAt: z.string().optional().describe("When the EtcdRestore asked for it."),
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
     snapshotRevision: z.int().optional().describe("The snapshot's revision after any replay, where that was recorded."),
@@ -78,21 +86,36 @@ export const rebuild = z
     lineage: z.string().optional().describe("The lineage that the new history inherits."),
     seed: z
       .object({
-        name: z.string().describe("Its name."),
+        ...seed,
         since: z.string().describe("When its name was chosen."),
-        id: z.string().optional().describe("Its member ID, once it is verified."),
         clusterID: z.string().optional().describe("The new cluster ID, once it is verified."),
         version: z.string().optional().describe("The release that it runs, once it is verified."),
+        others: z
+          .array(z.object(seed))
+          .optional()
+          .describe("The other members that are restored from the same snapshot, and that start together with it."),
       })
       .optional()
       .describe("The first member of the new cluster."),
+
+    discardedSeeds: z
+      .array(z.string())
+      .optional()
+      .describe("The seeds of earlier attempts, whose Pods and PVCs are deleted."),
   })
   .describe("The rebuild under way. Changes to the spec wait until it ends.");
 export type Rebuild = z.infer<typeof rebuild>;
 
-export const pastRebuild = z.object({ ...request, time: z.string().describe("When it ended.") });
+export const pastRebuild = z.object({
+  ...request,
+  time: z.string().describe("When it ended."),
+  lostQuorum: z.boolean().optional().describe("Whether the new members lost quorum before they served."),
+});
 export type PastRebuild = z.infer<typeof pastRebuild>;
 
 /** A rebuild can be abandoned without harm until the old members are told to stop. */
 export const canAbandon = ({ phase, committed }: Rebuild) =>
   !committed && (phase === "Requested" || phase === "Seeding");
+
+export const seedNamesOf = ({ seed }: Pick<Rebuild, "seed">) =>
+  seed ? [seed, ...(seed.others ?? [])].map(({ name }) => name) : [];

@@ -1,38 +1,21 @@
 /** The commands that the operator's image runs inside the Pods that the operator and `kubectl etcd` create. */
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { text } from "node:stream/consumers";
 import { Command } from "commander";
 import { summarizeDatabase } from "../snapshots/formats/database.ts";
 import type { Selection } from "../snapshots/history/selection.ts";
-import { channelPort, listenOn } from "../snapshots/transfer/channel.ts";
+import { keepHeapSmall } from "../snapshots/memory/heap.ts";
+import { listenOn } from "../snapshots/transfer/channel.ts";
 import { keyServer } from "../snapshots/transfer/key-transfer.ts";
-import { serveDatabase, receiver } from "../snapshots/transfer/pod-transfer.ts";
 import { serveStore } from "../snapshots/transfer/volume.ts";
 import { openDirectory } from "../stores/directory.ts";
-import { keepHeapSmall } from "./heap.ts";
+import { channel, rebuildCommands, serveFor } from "./rebuild-commands.ts";
 
-const serveFor = 3_600_000;
 const volumeIdleLimit = 300_000;
 /** Even a busy volume server is replaced now and then, so that it gets the operator's newest image. */
 const volumeAgeLimit = 86_400_000;
-
-function channel(port = channelPort) {
-  const key = process.env["CHANNEL_KEY"];
-  if (!key) throw new Error("CHANNEL_KEY is not set; only the operator starts this command");
-  return { port, key: Buffer.from(key) };
-}
-
-const receiveCommand = () =>
-  new Command("receive-snapshot").arguments("<file> <etcd-version>").action(async (file: string, version: string) => {
-    // Init containers run again when their node restarts.
-    if (process.env["RESTORED"] === "true" || existsSync(file)) return;
-    process.once("SIGTERM", () => process.exit(143));
-    const received = Promise.withResolvers<void>();
-    await listenOn(channel(), receiver(file, version, received.resolve));
-    await received.promise;
-  });
 
 /** Reports through the container's termination message, so that the member needs no port that others could reach. */
 const checkCommand = () =>
@@ -44,13 +27,6 @@ const checkCommand = () =>
       const contents = await contentsAt(address, revision, signal);
       if (contents) return writeFileSync("/dev/termination-log", JSON.stringify(contents));
     }
-  });
-
-const serveDatabaseCommand = () =>
-  new Command("lend-snapshot").arguments("<database> <port>").action(async (database: string, port: string) => {
-    process.once("SIGTERM", () => process.exit());
-    await listenOn(channel(Number(port)), serveDatabase(database));
-    await sleep(serveFor);
   });
 
 /** Serves until the operator deletes the Pod. */
@@ -113,9 +89,8 @@ const readBackupCommand = () =>
 
 export const inPodCommands = () =>
   [
-    receiveCommand,
+    ...rebuildCommands,
     checkCommand,
-    serveDatabaseCommand,
     selectKeysCommand,
     serveVolumeCommand,
     storeFileCommand,

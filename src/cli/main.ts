@@ -2,7 +2,7 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { definitionOf, kinds } from "../api/crd.ts";
-import { createClient, loadKubeConfig, messageOf } from "../framework/index.ts";
+import { createClient, loadKubeConfig } from "../framework/index.ts";
 import { installDefinitions } from "./definitions.ts";
 import { endOwnJob } from "./end-job.ts";
 import {
@@ -15,6 +15,7 @@ import {
 } from "./flags.ts";
 import { imagesCommand } from "./images.ts";
 import { inPodCommands } from "./in-pod.ts";
+import { runAndExit } from "./run-and-exit.ts";
 import { runCommand } from "./run.ts";
 import { unpackCommand } from "./unpack.ts";
 
@@ -55,12 +56,5 @@ export function programOf(command: keyof typeof controllersOf): Command {
   return program;
 }
 
-export async function main(argv: string[], command: keyof typeof controllersOf): Promise<void> {
-  try {
-    await programOf(command).parseAsync(withTwoDashes(argv), { from: "user" });
-    process.exit();
-  } catch (error) {
-    console.error(`${command}: ${messageOf(error)}`);
-    process.exit(1);
-  }
-}
+export const main = (argv: string[], command: keyof typeof controllersOf) =>
+  runAndExit(programOf(command), withTwoDashes(argv));

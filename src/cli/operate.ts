@@ -31,10 +31,10 @@ import {
 } from "../framework/index.ts";
 import type { Pod } from "../runtime/kube/objects.ts";
 import { MemoryBudget } from "../snapshots/memory/budget.ts";
+import { keepHeapSmall } from "../snapshots/memory/heap.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./definitions.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";
-import { keepHeapSmall } from "./heap.ts";
 import { createLog } from "./log.ts";
 import { featuresDenied, isAllowed, requirePermissions } from "./permissions.ts";
 

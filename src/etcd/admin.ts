@@ -65,7 +65,7 @@ export interface EtcdAdmin {
   promote(at: Endpoint, id: string): Promise<void>;
   remove(at: Endpoint, id: string): Promise<void>;
   moveLeader(at: Endpoint, id: string): Promise<void>;
-  setPeerURL(at: Endpoint, id: string, peerURL: string): Promise<void>;
+  setPeerURLs(at: Endpoint, id: string, peerURLs: string[]): Promise<void>;
   /** Makes every member take a Raft snapshot and convert its data to the format of this earlier minor version. */
   enableDowngrade(at: Endpoint, minor: number): Promise<void>;
   cancelDowngrade(at: Endpoint): Promise<void>;
@@ -221,8 +221,8 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     await this.connection(at).maintenance.moveLeader({ targetID: decimal(id) }, within(changeTimeout));
   }
 
-  async setPeerURL(at: Endpoint, id: string, peerURL: string) {
-    await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerURL] }, within(changeTimeout));
+  async setPeerURLs(at: Endpoint, id: string, peerURLs: string[]) {
+    await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs }, within(changeTimeout));
   }
 
   async enableDowngrade(at: Endpoint, minor: number) {

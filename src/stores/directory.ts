@@ -82,7 +82,7 @@ export function openDirectory(root: string, label: string): Store & { discardAba
       if (!(error as NodeJS.ErrnoException).syscall) throw error;
       if (["ENOSPC", "EDQUOT"].includes(code)) {
         const cure = "expand it or delete old backups, and set backupPolicy.maxBackups";
-        throw new StorageError("VolumeFull", `${label} has no room for "${key}"; ${cure}`);
+        throw new StorageError("BackupVolumeFull", `${label} has no room for "${key}"; ${cure}`);
       }
       if (["EACCES", "EPERM", "EROFS"].includes(code)) {
         const cure = `give user ${process.getuid?.()} or group ${process.getgid?.()} access to its files`;

@@ -27,7 +27,7 @@ const permanence = {
   // These two are temporary because objects that are applied together can be created in any order.
   SecretMissing: false,
   BackupNotFound: false,
-  VolumeFull: false,
+  BackupVolumeFull: false,
   StoreUnreachable: false,
   StoreFailed: false,
 };

@@ -17,6 +17,7 @@ import {
   PutObjectCommand,
   S3Client,
   UploadPartCommand,
+  type UploadPartCommandInput,
 } from "@aws-sdk/client-s3";
 import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
@@ -44,6 +45,24 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       for (const { Key, UploadId } of Uploads ?? []) if (Key === key) await abortUpload(key, UploadId);
     });
 
+  let signsParts = false;
+
+  /**
+   * The signature covers a part's Content-MD5, so neither side need hash the part again for it. A bucket's policy can
+   * still require a signed payload.
+   */
+  async function uploadPart(part: UploadPartCommandInput, options: { abortSignal: AbortSignal }) {
+    if (!signsParts) {
+      try {
+        return await client.send(withUnsignedPayload(new UploadPartCommand(part)), options);
+      } catch (error) {
+        if (![400, 403, 501].includes(describe(error).status ?? 0)) throw error;
+        signsParts = true;
+      }
+    }
+    return client.send(new UploadPartCommand(part), options);
+  }
+
   async function put(
     Key: string,
     body: AsyncIterable<Buffer> | Buffer,
@@ -68,7 +87,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
         client.send(new CreateMultipartUploadCommand(object), { abortSignal: delayed(abortSignal, cleanUpTime) }),
       );
       const part = { Bucket, Key, UploadId: (await upload).UploadId, PartNumber, ...withDigest(Body) };
-      const { ETag } = await write((options) => client.send(new UploadPartCommand(part), options));
+      const { ETag } = await write((options) => uploadPart(part, options));
       Parts[PartNumber - 1] = { PartNumber, ETag };
     }
 
@@ -175,6 +194,17 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
 /** A bucket with Object Lock refuses an upload that has no digest. Content-MD5 is the one that every store knows. */
 const withDigest = (Body: Buffer) => ({ Body, ContentMD5: hash("md5", Body, "base64") });
 
+function withUnsignedPayload(command: UploadPartCommand): UploadPartCommand {
+  command.middlewareStack.add(
+    (next) => (call) => {
+      (call.request as { headers: Record<string, string> }).headers["x-amz-content-sha256"] = "UNSIGNED-PAYLOAD";
+      return next(call);
+    },
+    { step: "build" },
+  );
+  return command;
+}
+
 function delayed(signal: AbortSignal, time: number): AbortSignal {
   const later = new AbortController();
   signal.addEventListener("abort", () => setTimeout(() => later.abort(), time).unref(), { once: true });
@@ -194,7 +224,7 @@ function clientFor(config: S3Config) {
     // The operator's environment is for its own identity, and must not redirect a tenant's key.
     ignoreConfiguredEndpointUrls: !usesOwnIdentity,
     defaultsMode: "standard",
-    // Each request is signed with the SHA-256 of its body. The newer checksum headers only trouble other stores.
+    // Each upload carries a Content-MD5. The newer checksum headers only trouble other stores.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
     requestHandler: { ...agentsFor(config), connectionTimeout: 5000 },

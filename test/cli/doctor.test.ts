@@ -121,3 +121,8 @@ test("scaling to 0 is answered with spec.hibernated, by the API server and by do
   expect(rule.message).toContain("hibernated");
   expect(found({ cluster: aCluster({ size: 0 }) })).toContainEqual(expect.stringContaining("hibernated"));
 });
+
+test("no reason has two entries, of which one would hide the other's cure", () => {
+  const reasons = Object.values(reasonGroups).flatMap((group) => Object.keys(group));
+  expect(reasons.filter((reason, index) => reasons.indexOf(reason) !== index)).toEqual([]);
+});

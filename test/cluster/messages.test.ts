@@ -59,7 +59,7 @@ describe("a restore", () => {
     const members = { a: { is: "gone" } };
     const state = given({ spec: { size: 1, pod: durable }, members, readings: { sentinels: [witness] } });
     state.stored.rebuild = { cause: "Restore", phase: "Stopping", committed: true, seed: { name: "db-seed" } };
-    const decision = plan({ ...state, seed: { claim: { metadata: {} } } }).at(-1);
+    const decision = plan({ ...state, seeds: [{ name: "db-seed", claim: { metadata: {} } }] }).at(-1);
 
     expect(decision).toMatchObject({ kind: "wait", reason: "Restoring" });
     expect(decision.message.includes(recoverAnnotation)).toBe(offers);

@@ -143,3 +143,44 @@ test("without the key, a snapshot can be neither fetched nor sent", async () => 
   await expect(sendSnapshot(seed, inPieces(snapshot), signal)).rejects.toThrow(/SSL|ECONNRESET/);
   expect(fs.readdirSync(folder)).toEqual([]);
 });
+
+async function seedsThatReceive(versions) {
+  const seeds = versions.map((version) => ({ version, ...scratch() }));
+  const to = await Promise.all(
+    seeds.map(async ({ version, file, folder }, index) => ({
+      ...(await serve(receiver(file, version, () => {}, `${folder}/hosts`))),
+      alias: `seed-${index}`,
+    })),
+  );
+  return { seeds, to };
+}
+
+test("several seeds receive one reading of the snapshot, and each other's addresses", async () => {
+  const { seeds, to } = await seedsThatReceive(["3.5.30", "3.5.30"]);
+  await sendSnapshot(to, inPieces(snapshot), signal);
+  for (const { file, folder } of seeds) {
+    expect(fs.readFileSync(file).equals(snapshot)).toBe(true);
+    expect(fs.readFileSync(`${folder}/hosts`, "utf8")).toBe("127.0.0.1 seed-0\n127.0.0.1 seed-1\n");
+  }
+});
+
+test("a transfer to several seeds fails with the error of its source, or of any seed", async () => {
+  const failure = new Error("the store broke off");
+  async function* breakingOff() {
+    yield snapshot.subarray(0, 5000);
+    throw failure;
+  }
+  const { seeds, to } = await seedsThatReceive(["3.5.30", "3.4.30"]);
+  await expect(sendSnapshot(to, breakingOff(), signal)).rejects.toBe(failure);
+  expect(seeds.filter(({ file }) => fs.existsSync(file))).toEqual([]);
+  await expect(sendSnapshot(to, inPieces(snapshot), signal)).rejects.toThrow(/newer than/);
+});
+
+test("several seeds are not sent more than 256 MiB", async () => {
+  const discard = async (request, response) => void request.resume().on("end", () => response.end());
+  async function* endless() {
+    for (const piece = Buffer.alloc(8 << 20); ;) yield piece;
+  }
+  const to = [await serve(discard), await serve(discard)];
+  await expect(sendSnapshot(to, endless(), signal)).rejects.toThrow("the data is larger than 256 MiB");
+});

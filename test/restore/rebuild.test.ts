@@ -75,7 +75,7 @@ test("a survivor that loses its Pod is brought back, not passed over", () => {
     members: { a: { is: "lagging" }, b: { is: "gone" }, c: gone, d: gone, e: gone },
   };
   const rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a", "db-b"] });
-  expect(decide(scene, { rebuild, seed: { key, pod: seedPod(receiving) } })[0]).toMatchObject(
+  expect(decide(scene, { rebuild, seeds: [{ name: "db-seed", key, pod: seedPod(receiving) }] })[0]).toMatchObject(
     abandoned("db-b lost its Pod"),
   );
 });
@@ -84,7 +84,7 @@ test("a second attempt's database server takes a port of its own", () => {
   const state = given({ members: { a: { is: "silent" }, b: gone, c: gone } });
   state.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
   state.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
-  const readings = { operatorImage: "operator", seed: { key, pod: seedPod(receiving) } };
+  const readings = { operatorImage: "operator", seeds: [{ name: "db-seed", key, pod: seedPod(receiving) }] };
   const [, server] = plan({ ...state, ...readings }).at(-1).edits[0].patch.spec.ephemeralContainers;
   expect(server.command.at(-1)).toBe("2383");
 });
@@ -102,15 +102,18 @@ test.each([
     abandoned("cannot be scheduled"),
   ],
 ])("after an hour, %s", (_, status, expected) => {
-  const readings = { rebuild: seeding({ snapshot }, 3600), seed: { key, pod: seedPod(status, 3600) } };
+  const readings = {
+    rebuild: seeding({ snapshot }, 3600),
+    seeds: [{ name: "db-seed", key, pod: seedPod(status, 3600) }],
+  };
   expect(decide({ members: { a: {} } }, readings)[0]).toMatchObject(expected);
 });
 
 test.each(["Failed", "Succeeded"])("a seed without a PVC whose Pod has %s is built again", (phase) => {
   const rebuild = seeding({ snapshot, phase: "Stopping" });
-  expect(summaries({ members: { a: {} } }, { rebuild, seed: { pod: seedPod({ phase }) } })).toEqual([
-    "Restoring: record rebuild Requested",
-  ]);
+  expect(summaries({ members: { a: {} } }, { rebuild, seeds: [{ name: "db-seed", pod: seedPod({ phase }) }] })).toEqual(
+    ["Restoring: record rebuild Requested"],
+  );
 });
 
 test("the seed gets no clients while an earlier cluster of the same name still has a Pod", () => {
@@ -121,7 +124,7 @@ test("the seed gets no clients while an earlier cluster of the same name still h
   const readings = {
     predecessorPods: [old],
     rebuild: seeding({ snapshot, phase: "Stopping" }),
-    seed: { pod: seedPod({}) },
+    seeds: [{ name: "db-seed", pod: seedPod({}) }],
   };
   expect(decide({ readings: { pods: [old] } }, readings)).toMatchObject([
     { kind: "wait", reason: "Restoring", message: expect.stringContaining("db-old") },
@@ -132,9 +135,12 @@ test("a snapshot whose authentication shuts the operator out ends the restore wi
   const pod = seedPod({});
   pod.metadata.annotations = { "etcd.database.coreos.com/restored": "true" };
   const answer = { alarms: [], members: [{ peerURL: "http://127.0.0.1:2380" }] };
-  const [step] = decide({ members: { a: {} } }, { rebuild: seeding({ snapshot }), seed: { key, pod, answer } });
+  const [step] = decide(
+    { members: { a: {} } },
+    { rebuild: seeding({ snapshot }), seeds: [{ name: "db-seed", key, pod, answer }] },
+  );
   const recorded = [];
-  const etcd = { setPeerURL: () => Promise.reject(new Error("etcdserver: user name is empty")) };
+  const etcd = { setPeerURLs: () => Promise.reject(new Error("etcdserver: user name is empty")) };
   await executeRebuildStep({ etcd, record: (change) => recorded.push(change.rebuild) }, step);
   expect(recorded).toMatchObject([{ phase: "Abandoning", failure: expect.stringMatching(/authentication on/) }]);
 });

@@ -44,10 +44,18 @@ export class Etcd {
     };
   }
 
-  restore(disk, token, peerURL, writes) {
-    const cluster = this.#newCluster(token, [peerURL], [...writes], "snapshot");
-    this.#enter(disk, cluster, cluster.members[0]);
-    disk.data.applied = writes.length;
+  /** Like etcd, this does not notice if the members of one cluster are restored from different snapshots. */
+  restore(disk, flags, writes) {
+    const [token, own] = [flags["initial-cluster-token"], flags["initial-advertise-peer-urls"]];
+    const peerURLs = flags["initial-cluster"].split(",").map((pair) => pair.split("=")[1]);
+    const begun = peerURLs.length > 1 && this.clusters.get(token);
+    const cluster = begun || this.#newCluster(token, peerURLs, [...writes], "snapshot");
+    const member = cluster.members[peerURLs.indexOf(own)];
+    // A seed whose Pod is created again is restored again. It must then never become a member.
+    cluster.unsound ||= member.hadDisk || writes.length !== cluster.writes.length;
+    member.hadDisk = false;
+    this.#enter(disk, cluster, member);
+    Object.assign(disk.data, { applied: writes.length, checksum: `checksum of ${writes.length} writes` });
   }
 
   /** Gives the reason why etcd exits at once, if it does. */
@@ -218,7 +226,9 @@ export class Etcd {
         cluster.downgradingTo = minor;
       }),
       cancelDowngrade: change((cluster) => (cluster.downgradingTo = undefined)),
-      setPeerURL: change((cluster, _, id, peerURL) => (memberOf(cluster, id).peerURL = peerURL)),
+      setPeerURLs: change((cluster, _, id, [peerURL, ...otherPeerURLs]) =>
+        Object.assign(memberOf(cluster, id), { peerURL, otherPeerURLs }),
+      ),
     };
   }
 }

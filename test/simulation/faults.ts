@@ -1,4 +1,5 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
+import { seedNamesOf } from "../../src/api/rebuild.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingClass, missingVersion, nowhere } from "./nodes.ts";
@@ -68,9 +69,10 @@ function deleteRestores({ api }) {
   return restores.length > 0;
 }
 
-function deleteSeed(simulation) {
-  const name = simulation.cluster.status?.rebuild?.seed?.name;
-  return name && (deleteWithClaim(simulation, name), name);
+function deleteSeeds(simulation, most = Infinity) {
+  const names = seedNamesOf(simulation.cluster.status?.rebuild ?? {}).slice(0, most);
+  for (const name of names) deleteWithClaim(simulation, name);
+  return names.join();
 }
 
 /** Undoes every mistake, and brings every node back. */
@@ -147,8 +149,15 @@ export const faults = {
     return api.create("etcdrestores", { metadata: { name: `restore-${api.version}` }, spec }).metadata.name;
   },
   "delete the EtcdRestores": deleteRestores,
-  "delete the seed": deleteSeed,
-  "delete the EtcdRestores and the seed": (simulation) => deleteRestores(simulation) && deleteSeed(simulation),
+  // An operator that died may have sent one of several seeds something that its successor no longer finds.
+  "send one seed other data": ({ cluster, nodes, backup }) => {
+    const [{ name } = {}] = cluster.status?.rebuild?.seed?.others ?? [];
+    const sandbox = [...nodes.sandboxes.values()].find((each) => each.name === name);
+    return sandbox && !sandbox.snapshot && ((sandbox.snapshot = [...backup, 0]), name);
+  },
+  "delete the seeds": deleteSeeds,
+  "delete some seeds": (simulation) => deleteSeeds(simulation, simulation.random.pick([1, 2])),
+  "delete the EtcdRestores and the seeds": (simulation) => deleteRestores(simulation) && deleteSeeds(simulation),
 };
 
 /** Edits that take many steps, and that a history makes again before they have ended. */

@@ -95,7 +95,7 @@ async function play(simulation) {
     for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
       injectFault(simulation, random.pick(Object.keys(faults)));
     if (simulation.cluster.status?.rebuild && random.chance(0.3))
-      injectFault(simulation, "delete the EtcdRestores and the seed");
+      injectFault(simulation, "delete the EtcdRestores and the seeds");
   }
   await runFor(simulation, [0, 5, 25]);
   return converge(simulation, hasSettled);

@@ -1,16 +1,23 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
-import { annotationKeys, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/controllers/cluster/model/annotations.ts";
 
 import { checkPeers, loadTls } from "./tls.ts";
 
 export const missingVersion = "99";
 export const fatalVariable = { name: "ETCD_AUTH_TOKEN", value: "from-a-secret" };
 export const missingClass = "missing";
+export const staticClass = "hand-made";
 export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
 const etcdOf = (pod) => pod.spec.containers.find(({ name }) => name === "etcd");
 export const claimOf = (pod) => pod.spec.volumes?.[0].persistentVolumeClaim?.claimName;
+
+function provisioned(claim) {
+  if (claim.spec.storageClassName === staticClass) return claim;
+  const annotations = { ...claim.metadata.annotations, "volume.kubernetes.io/storage-provisioner": "model" };
+  return { ...claim, metadata: { ...claim.metadata, annotations } };
+}
 
 function flagsOf(pod, command) {
   const { annotations } = pod.metadata;
@@ -66,7 +73,9 @@ export class Nodes {
   #schedule(pod) {
     const { api } = this.#simulation;
     const claim = claimOf(pod) && api.get("persistentvolumeclaims", claimOf(pod));
-    const load = (node) => api.list("pods", "app=etcd").filter(({ spec }) => spec.nodeName === node).length;
+    const group = pod.metadata.labels?.[seedGroupLabel];
+    const rivals = api.list("pods", group ? `${seedGroupLabel}=${group}` : "app=etcd");
+    const load = (node) => rivals.filter(({ spec }) => spec.nodeName === node).length;
     const exclusive = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
     const [node] = Object.keys(this.states)
       .filter(
@@ -85,7 +94,8 @@ export class Nodes {
         pod.spec.nodeSelector || unclaimed ? "no node fits" : "5 node(s) didn't match pod anti-affinity rules";
       return this.#report(pod, { phase: "Pending", conditions: [{ ...truth("PodScheduled", false), message }] });
     }
-    for (const each of claims) api.put("persistentvolumeclaims", { ...each, status: { phase: "Bound", node } });
+    for (const each of claims)
+      api.put("persistentvolumeclaims", { ...provisioned(each), status: { phase: "Bound", node } });
     return api.put("pods", { ...pod, spec: { ...pod.spec, nodeName: node }, status: { phase: "Pending" } });
   }
 
@@ -102,14 +112,13 @@ export class Nodes {
     if (!sandbox.snapshot) return "receive";
     const flags = flagsOf(pod, restore.command);
     const disk = this.diskOf(pod);
-    if (!disk.data)
-      this.#simulation.etcd.restore(
-        disk,
-        flags["initial-cluster-token"],
-        flags["initial-advertise-peer-urls"],
-        sandbox.snapshot,
-      );
-    sandbox.restored = true;
+    if (!disk.data) this.#simulation.etcd.restore(disk, flags, sandbox.snapshot);
+    const terminated = {
+      exitCode: 0,
+      finishedAt: new Date(this.#simulation.now).toISOString(),
+      message: disk.data.checksum,
+    };
+    sandbox.restored = ["receive", "install"].map((name) => ({ name, state: { terminated } }));
     return undefined;
   }
 
@@ -161,7 +170,7 @@ export class Nodes {
       phase: waitsAt ? "Pending" : "Running",
       podIP: sandbox.ip,
       conditions: [...gate, truth("Ready", ready && gate[0]?.status === "True")],
-      initContainerStatuses: waitsAt ? [init] : [],
+      initContainerStatuses: waitsAt ? [init] : (sandbox.restored ?? []),
       ephemeralContainerStatuses: pod.spec.ephemeralContainers?.map(({ name }) => ({
         name,
         state: name.startsWith("free-space")

@@ -1,16 +1,10 @@
 // Faults that are too rare to leave to chance.
 import { expect, test } from "vitest";
 import { summarize } from "../cluster/summarize.ts";
+import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
 import { faults, followAdvice } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
-
-async function run(simulation, until = () => false) {
-  for (let round = 0; round < 60 && !until(); round++) {
-    await simulation.reconcile(false);
-    simulation.advance(1, 500);
-  }
-}
 
 async function resizeWhile(isMisled, size) {
   const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.40", pod: {} });
@@ -75,17 +69,6 @@ test("before 3.4, a second member that starts and is lost while the operator is 
   expect(simulation.live.writes.slice(0, written.length)).toEqual(written);
 });
 
-const onClaims = { size: 3, version: "3.5.40", pod: { persistentVolumeClaimSpec: { resources: {} } } };
-
-async function backedUpCluster(spec = onClaims) {
-  const simulation = new Simulation(randomFrom(1), spec);
-  await run(simulation);
-  faults["take a backup"](simulation);
-  await run(simulation);
-  return simulation;
-}
-
-const phaseIs = (simulation, phase) => () => simulation.cluster.status.rebuild?.phase === phase;
 const restoreStatus = ({ api }) => api.list("etcdrestores")[0].status;
 
 test("a restore that has stopped the old members goes on when it and its seed are deleted", async () => {
@@ -93,7 +76,7 @@ test("a restore that has stopped the old members goes on when it and its seed ar
   faults.restore(simulation);
   await run(simulation, phaseIs(simulation, "Opening"));
 
-  faults["delete the seed"](simulation);
+  faults["delete the seeds"](simulation);
   await run(simulation, phaseIs(simulation, "Requested"));
   faults["delete the EtcdRestores"](simulation);
   await run(simulation);
@@ -110,7 +93,7 @@ test("a recovery whose seed is lost after the switch reads the survivor's retire
     for (const plural of ["persistentvolumeclaims", "pods"]) simulation.api.delete(plural, name);
   await run(simulation, phaseIs(simulation, "Opening"));
 
-  faults["delete the seed"](simulation);
+  faults["delete the seeds"](simulation);
   await run(simulation);
   await run(simulation);
 
@@ -179,7 +162,7 @@ test.each(["off", "cutOff"])(
 );
 
 test("a cluster heals while its restore waits for a seed that gets nowhere", async () => {
-  const simulation = await backedUpCluster();
+  const simulation = await backedUpCluster({ ...onClaims, version: "3.4.40" });
   faults.restore(simulation);
   await run(simulation, () => simulation.api.get("pods", simulation.cluster.status.rebuild?.seed?.name)?.spec.nodeName);
   const seed = simulation.api.get("pods", simulation.cluster.status.rebuild.seed.name);
@@ -242,4 +225,28 @@ test("a restore whose cluster was paused for 90 days after it had begun is given
   await run(simulation);
 
   expect([restoreStatus(simulation).phase, simulation.served.length]).toEqual(["Failed", 1]);
+});
+
+test("a cluster that has been settled for a month is restored at the first attempt", async () => {
+  const simulation = await backedUpCluster();
+  simulation.now += 30 * 24 * 3_600_000;
+  await run(simulation);
+  faults.restore(simulation);
+  await run(simulation);
+  expect(restoreStatus(simulation).phase).toBe("Succeeded");
+});
+
+test("a restore that no cluster controller took up for a day is abandoned", async () => {
+  const simulation = await backedUpCluster();
+  faults.restore(simulation);
+  await run(simulation, phaseIs(simulation, "Seeding"));
+  const { status } = simulation.cluster;
+  const rebuild = { ...status.rebuild, phase: "Requested", seed: undefined };
+  simulation.api.put("etcdclusters", { ...simulation.cluster, status: { ...status, rebuild } });
+  simulation.now += 24 * 3_600_000;
+  await run(simulation);
+  expect(restoreStatus(simulation)).toMatchObject({
+    phase: "Failed",
+    reason: expect.stringContaining("no longer be wanted"),
+  });
 });

@@ -1,5 +1,6 @@
 // Checks the safety rules against the simulated API server and etcd. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
+import { staleAfter } from "../../src/api/restore.ts";
 import { canAbandon } from "../../src/api/rebuild.ts";
 import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { fatalVariable } from "./nodes.ts";
@@ -57,10 +58,18 @@ function checkRestores({ api, cluster, now }, before, written) {
     const age = now - Date.parse(status?.confirmedAt ?? metadata.creationTimestamp);
     assert.ok(age < 3_600_000, "truth: a stale restore began unconfirmed");
   }
+  if (/may no longer be wanted/.test(rebuild?.failure) && rebuild.restore && api.get("etcdrestores", rebuild.restore)) {
+    const age = now - Date.parse(api.get("etcdrestores", rebuild.restore).metadata.creationTimestamp);
+    assert.ok(age > staleAfter, "truth: a new restore was abandoned as stale");
+  }
   if (written?.status?.succeeded) {
     assert.ok(
       rebuilds.some(({ id, failure }) => id === written.metadata.uid && !failure),
       "truth: a restore succeeded with no rebuild",
+    );
+    assert.ok(
+      !rebuilds.some(({ id, lostQuorum }) => id === written.metadata.uid && lostQuorum) || isAvailable(cluster.status),
+      "truth: a restore succeeded, and never served",
     );
   }
   if (/delete the cluster/.test(reason) && reason !== before?.reason) {
@@ -113,6 +122,7 @@ export function checkedWrite(simulation, apply, deletion) {
 
 /** Clients are about to reach an etcd cluster other than the one that they had. */
 export function checkSuccession({ served, live, etcd }, cluster) {
+  assert.ok(!cluster.unsound, "two histories: members that were restored from different data serve together");
   assert.ok(!served.includes(cluster), "two histories: a replaced cluster serves again");
   assert.ok(!live || cluster.origin !== "empty", "bootstrap once: a cluster that had data serves empty");
   const rival = [...etcd.processes].find(

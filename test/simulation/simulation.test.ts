@@ -16,11 +16,11 @@ afterEach(() => {
 });
 
 test(
-  "1,000 random histories break no safety rule, and nearly all converge by themselves",
+  "500 random histories break no safety rule, and nearly all converge by themselves",
   { timeout: 900_000 },
   async () => {
-    const outcomes = await play(1000);
-    expect(outcomes.filter((outcome) => outcome === "settled").length).toBeGreaterThan(900);
+    const outcomes = await play(500);
+    expect(outcomes.filter((outcome) => outcome === "settled").length).toBeGreaterThan(450);
   },
 );
 

@@ -93,15 +93,18 @@ export class Simulation {
     return {
       progress: (_, seed) => (this.#transfer?.seed === seed ? this.#transfer : undefined),
       stopUnlessFor() {},
-      startTransfer: (_, { seed, host, from }) => {
-        const sandbox = [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host);
+      startTransfer: (_, { seed, to, from }) => {
+        const sandboxes = to.map(({ host }) => [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host));
         const disks = Array.isArray(from) ? from.map(diskOf) : [];
         const offers = disks.flatMap((disk) => (disk?.data && !disk.corrupt ? disk.data : []));
         const [best] = offers.toSorted((a, b) => b.applied - a.applied);
-        const isReachable = this.nodes.states[sandbox?.node] === "up" && disks.every(Boolean);
+        const isReachable =
+          sandboxes.every((sandbox) => this.nodes.states[sandbox?.node] === "up") && disks.every(Boolean);
         const isUnreadable = isReachable && disks.length > 0 && !best;
         const works = isReachable && !isUnreadable;
-        if (works) sandbox.snapshot = best ? best.cluster.writes.slice(0, best.applied) : this.backup;
+        const snapshot = best ? best.cluster.writes.slice(0, best.applied) : this.backup;
+
+        if (works) for (const sandbox of sandboxes) sandbox.snapshot ??= snapshot;
         const fault = isUnreadable && { problem: "no database can be read", permanent: true, badSnapshot: true };
         this.#transfer = { seed, state: works ? "done" : "failed", faults: 0, endedAt: this.now, ...fault };
       },

@@ -164,3 +164,19 @@ test("a segment or tie that an immutable container already holds counts as writt
 
   await expect(putOrKeep(store, "key", Buffer.from("data"))).resolves.toBeUndefined();
 });
+
+test.each([true, false])(
+  "S3 parts carry a signed digest, whether or not the bucket accepts unsigned payloads: %s",
+  async (accepts) => {
+    const stored = [];
+    const store = await storeThat("S3", ({ method, headers }, response) => {
+      if (method !== "PUT") return response.end("<Result><UploadId>1</UploadId><ETag>1</ETag></Result>");
+      const isUnsigned = headers["x-amz-content-sha256"] === "UNSIGNED-PAYLOAD";
+      if (isUnsigned && !accepts) return refuse(response, 403, "AccessDenied");
+      stored.push({ isUnsigned, signsDigest: /SignedHeaders=\S*content-md5/.test(headers.authorization) });
+      return response.writeHead(200, { etag: "1" }).end();
+    });
+    await store.put("key", Readable.from([Buffer.alloc(partSize + 1)]), { metadata: {}, overwrite: true });
+    expect(stored).toEqual([0, 1].map(() => ({ isUnsigned: accepts, signsDigest: true })));
+  },
+);

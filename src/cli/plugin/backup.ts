@@ -9,7 +9,7 @@ import { bytes, note, plain, print } from "./output.ts";
 import { openSession, type Session } from "./session.ts";
 import { type StoreFlags, storeOf, withStoreFlags } from "./store.ts";
 
-/** In seconds. The default timeout of a minute suits a schedule, but is too short for a large database. */
+/** In seconds. It replaces the timeout of the EtcdBackup whose settings are copied, which may suit only its schedule. */
 const timeoutSeconds = 3600;
 
 const manualSuffix = /-manual-\d{8}-\d{6}-\w{4}$/;

@@ -15,7 +15,7 @@ export async function print({ output }: Pick<Session, "output">, value: unknown,
   const json = JSON.stringify(value, null, 2);
   const text =
     output === "yaml"
-      ? (await import("yaml")).stringify(JSON.parse(json), { version: "1.1" })
+      ? (await import("yaml")).default.stringify(JSON.parse(json), { version: "1.1" })
       : (output ? [json] : lines).map((line) => `${line}\n`).join("");
   await new Promise((written) => process.stdout.write(text, written));
 }

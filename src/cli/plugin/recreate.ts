@@ -104,9 +104,7 @@ async function recreate(
   note(`etcdcluster/${name} created`);
   onInterrupt("The operator goes on creating the cluster.");
   const { object } = await follow(flags, () => progressTowardsServing(session, readCluster(created)));
-  return print(session, object, [
-    plain(`${name} serves its data again, and grows to its full size. Apply its EtcdBackup again.`),
-  ]);
+  return print(session, object, [plain(`${name} serves its data again. Apply its EtcdBackup again.`)]);
 }
 
 export const recreateCommand = () =>

@@ -136,12 +136,10 @@ export function clusterController(operator: Operator, options: ClusterController
     }),
   });
 
-  const { pods, claims, services, slices, budgets, sentinels } = caches.parts;
-  for (const cache of [pods, claims, services, slices, budgets, sentinels])
-    controller.follow<KubeObject>(cache, clusterOf);
+  for (const cache of Object.values(caches.parts)) controller.follow<KubeObject>(cache, clusterOf);
   caches.nodes?.onChange((now, before) => {
     if (isDraining(now) === isDraining(before) && isShutDown(now) === isShutDown(before)) return;
-    const hosted = pods.list().filter(({ spec }) => spec?.nodeName === (now ?? before)?.metadata.name);
+    const hosted = caches.parts.pods.list().filter(({ spec }) => spec?.nodeName === (now ?? before)?.metadata.name);
     for (const ref of hosted.flatMap(clusterOf)) controller.enqueue(ref);
   });
   return controller;

@@ -1,3 +1,7 @@
+/**
+ * Says what the controller would do after an edit, for `kubectl etcd plan`. It runs the controller's own rules, but
+ * cannot reach etcd, so it takes the members' health from the status.
+ */
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { conditionOf } from "../../api/kind.ts";
@@ -22,11 +26,6 @@ import { needsNewClaims } from "./rules/assess/storage.ts";
 import { isOpen } from "./rules/maintenance/window.ts";
 import { plan } from "./rules/plan.ts";
 import { statusOf } from "./status/status.ts";
-
-/**
- * Says what the controller would do after an edit, for `kubectl etcd plan`. It runs the controller's own rules, but
- * cannot reach etcd, so it takes the members' health from the status.
- */
 
 export interface Forecast {
   refusal?: string;
@@ -164,12 +163,11 @@ export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: n
   if (isFault && !isOldFault) return { ...nothing, refusal: `${fault.reason}: ${fault.message}` };
 
   const { voters, spec } = state;
-  const isInPlace = ({ kind, reason }: Decision) =>
-    kind !== "wait" && ["Preparing", "Expanding", "Certifying", "Authorizing", "Hibernating"].includes(reason);
-  const inPlace = decisions
-    .filter(isInPlace)
-    .map(({ message }) => message)
-    .filter((message) => !message.startsWith("annotate "));
+  const isInPlace = (decision: Decision) =>
+    decision.kind !== "wait" &&
+    !decision.bookkeeping &&
+    ["Preparing", "Expanding", "Certifying", "Authorizing", "Hibernating"].includes(decision.reason);
+  const inPlace = decisions.filter(isInPlace).map(({ message }) => message);
   const difference = spec.size - voters.length;
   if (difference !== 0)
     inPlace.push(

@@ -27,13 +27,13 @@ export interface Context
 }
 
 /** Writes by compare-and-swap, so a pass that began from an outdated object gets no further. */
-function statusWriter({ client, remember }: Context, start: EtcdCluster) {
-  let cluster = start;
+function statusWriter({ client, remember }: Context, start: EtcdCluster, storedAtStart: ClusterStatus) {
+  let [cluster, stored] = [start, storedAtStart];
   return async (change: ClusterStatus): Promise<ClusterStatus> => {
-    const stored = readClusterStatus(cluster.status);
     const status = JSON.parse(JSON.stringify({ ...stored, ...change })) as ClusterStatus;
     if (isDeepStrictEqual(status, stored)) return status;
     cluster = await client.replace(clusters, { ...cluster, status }, { subresource: "status" });
+    stored = status;
     remember(clusters, cluster);
     return status;
   };
@@ -49,7 +49,7 @@ async function reportInvalid(context: Context, cluster: EtcdCluster, message: st
   );
   // Once observedGeneration is written, the status no longer looks like the CoreOS operator's, so record that now.
   const adopted = stored.adopted ?? (ranUnderOldOperator(stored) || undefined);
-  const save = statusWriter(context, cluster);
+  const save = statusWriter(context, cluster, stored);
   return { status: await save({ ...report, adopted }) };
 }
 
@@ -76,8 +76,8 @@ const outdatesReport = (step: Step) =>
     : step.kind === "addMember" && step.role === "voter";
 
 async function carryOut(context: Context, state: ClusterState, planned: Decision[]): Promise<Pass> {
-  const { cluster, record } = state;
-  const save = statusWriter(context, cluster);
+  const { cluster, record, stored } = state;
+  const save = statusWriter(context, cluster, stored);
   await save(Object.fromEntries(recordFields.map((field) => [field, record[field]])));
 
   const clients: Clients = { ...context, namespace: state.namespace, record: save };

@@ -6,8 +6,8 @@ import type { ClusterSpec } from "../../api/cluster.ts";
 import { timestamp } from "../../api/kind.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type KubeClient, messageOf, type Pod, pods, secrets } from "../../framework/index.ts";
-import { channelPort } from "../../snapshots/transfer/channel.ts";
-import { isStarting, sendStored } from "../cluster/execute/snapshot-transfers.ts";
+import { channelPort, isNotListening } from "../../snapshots/transfer/channel.ts";
+import { sendStored } from "../cluster/execute/snapshot-transfers.ts";
 import { targetOf } from "../cluster/rules/common/target-version.ts";
 import type { PodSettings } from "../settings.ts";
 import { clusters, type EtcdBackup, specOf } from "../shared/kinds.ts";
@@ -68,7 +68,7 @@ async function awaitFindings(
       await send(outcome.host);
       sent = true;
     } catch (error) {
-      if (!isStarting(error)) throw error;
+      if (!isNotListening(error)) throw error;
     }
   }
 }

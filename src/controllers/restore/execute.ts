@@ -81,6 +81,7 @@ export async function request(
     id: uid,
     cause: "Restore",
     restore: name,
+    requestedAt: timestamp(observation.now),
     confirmed,
   });
   return { phase: "Seeding", message: `restoring ${found.path}` };

@@ -1,8 +1,9 @@
 /** Decides an EtcdRestore's next step. To replace all data, it asks the cluster controller for a rebuild. */
 import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
-import type { Parsed } from "../../api/kind.ts";
+import { conditionOf, type Parsed } from "../../api/kind.ts";
 import type { Reason } from "../../api/reasons.ts";
+import type { PastRebuild } from "../../api/rebuild.ts";
 import {
   type KeyCounts,
   type KeyProgress,
@@ -52,8 +53,8 @@ export type Step =
 /** How long to wait for a missing cluster, or to retry a transient fault. */
 export const retryLimit = 300_000;
 
-/** kube-proxy applies new endpoints within a second, and stored times are rounded down by up to another second. */
-const routingDelay = 2000;
+/** kube-proxy applies new endpoints within a second. */
+const routingDelay = 1000;
 
 const report = (phase: Report["phase"], message: string, after?: number): Step => ({
   kind: "report",
@@ -85,11 +86,26 @@ function continueKeys(progress: KeyProgress, cluster: Target | undefined): Step 
     : { kind: "writeKeys", progress, cluster };
 }
 
+/** The restored members lost quorum before they served, so the outcome is that of the cluster's own repairs. */
+function afterLostQuorum(past: PastRebuild, status: ClusterStatus): Step {
+  const later = status.rebuilds?.slice(0, status.rebuilds.indexOf(past)) ?? [];
+  const replacement = later.find(({ failure, survivors }) => !failure && !survivors);
+  if (replacement)
+    return report("Failed", `the restored members lost quorum, and were rebuilt from ${replacement.source}`);
+  return conditionOf(status, "Available")?.status === "True"
+    ? report("Succeeded", outcomeOf(past))
+    : report(
+        "Opening",
+        `the data is restored, but its members lost quorum before they served: ${status.reason ?? "see the EtcdCluster"}`,
+      );
+}
+
 function progress({ restore, cluster, now }: Observation): Step | undefined {
   if (restore.status?.progress) return continueKeys(restore.status.progress, cluster);
   const { rebuild, rebuilds = [], conditions = [] } = cluster?.status ?? {};
   const past = rebuilds.find(({ id }) => id === restore.metadata.uid);
   if (past?.failure) return report("Failed", past.failure);
+  if (past?.lostQuorum) return afterLostQuorum(past, cluster?.status ?? {});
   if (past) {
     const left = Date.parse(past.time) + routingDelay - now;
     return left > 0 ? report("Opening", "waiting for the client Service", left) : report("Succeeded", outcomeOf(past));

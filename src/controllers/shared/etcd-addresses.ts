@@ -1,5 +1,6 @@
 /** Reads the URLs of an etcd that a spec names, and keeps a tenant from using the operator's place in the network to reach another's etcd. */
 import { isIP } from "node:net";
+import type { Endpoint } from "../../etcd/connection.ts";
 import { type KubeClient, pods, services } from "../../framework/index.ts";
 
 export class AddressError extends Error {
@@ -65,4 +66,17 @@ async function ownAddress(client: KubeClient, namespace: string, address: string
   if (holders.some(({ spec }) => !spec?.hostNetwork)) return address;
   const all = await client.list(services, { namespace });
   return all.some(({ spec }) => spec?.selector && spec.clusterIPs?.includes(address)) ? address : undefined;
+}
+
+/** How to reach an address that a spec in `namespace` names. If `confined`, it must belong to that namespace. */
+export async function endpointFor(
+  client: KubeClient,
+  { namespace, confined }: { namespace: string; confined?: boolean },
+  { host, port }: Address,
+  tls: Endpoint["tls"],
+): Promise<Endpoint> {
+  const dialled = confined ? await confinedHost(client, namespace, host) : qualifiedHost(host, namespace);
+  // A bare Service name is verified in its qualified form, because that is what the certificate lists.
+  const serverName = isIP(host) || !host.includes(".") ? undefined : host;
+  return { address: hostAndPort({ host: dialled, port }), tls: tls && { ...tls, serverName } };
 }

@@ -5,7 +5,10 @@
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Agent, createServer, request, type RequestOptions, type Server } from "node:https";
+import { connect } from "node:net";
+import { PassThrough, Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { readBody } from "../../etcd/metrics.ts";
 import { isStorageReason, StorageError } from "../../stores/error.ts";
 
@@ -66,4 +69,47 @@ export async function call(
   const problem = (await readBody(response)) || `${host} answered ${response.statusCode}`;
   const { reason } = response.headers;
   throw isStorageReason(reason) ? new StorageError(reason, problem) : new Error(problem);
+}
+
+/** Reads `body` once, at the pace of the slowest Pod. If one request fails, so do the others. */
+export async function putToAll(
+  channels: Channel[],
+  signal: AbortSignal,
+  body: AsyncIterable<Buffer>,
+  headers: Record<string, string>,
+): Promise<void> {
+  const source = Readable.from(body, { objectMode: false });
+  const failure = new AbortController();
+  const calls = channels.map(async (channel) => {
+    const copy = source.pipe(new PassThrough());
+    source.once("error", (error) => copy.destroy(error));
+    (await call(channel, "PUT", AbortSignal.any([signal, failure.signal]), copy, headers)).resume();
+  });
+  try {
+    await Promise.all(calls);
+  } catch (error) {
+    failure.abort();
+    source.on("error", () => undefined).destroy();
+    throw error;
+  }
+}
+
+/** The containers that serve or receive a database are reported as running a moment before they listen. */
+export const isNotListening = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
+
+const listensWithin = 10_000;
+
+export async function untilListening({ host, port }: Channel, signal: AbortSignal): Promise<void> {
+  for (const deadline = Date.now() + listensWithin; ; await sleep(50, undefined, { signal })) {
+    const socket = connect({ host, port });
+    socket.setTimeout(listensWithin, () => socket.destroy(new Error(`${host} went silent`)));
+    try {
+      await once(socket, "connect", { signal });
+      return;
+    } catch (error) {
+      if (!isNotListening(error) || Date.now() > deadline) throw error;
+    } finally {
+      socket.destroy();
+    }
+  }
 }

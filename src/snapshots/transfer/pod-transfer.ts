@@ -3,7 +3,7 @@
  */
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
-import { rename, rm, stat } from "node:fs/promises";
+import { appendFile, rename, rm, stat } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
 import { pipeline } from "node:stream/promises";
 import type { Replay } from "../../api/storage.ts";
@@ -11,18 +11,33 @@ import { releaseOf } from "../../etcd/versions.ts";
 import { StorageError } from "../../stores/error.ts";
 import { verified } from "../formats/checksum.ts";
 import { summarizeDatabase } from "../formats/database.ts";
+import { upTo } from "../formats/packing.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
 import { damageIn, requireSoundDatabase } from "../formats/snapshot.ts";
+import { MiB } from "../memory/budget.ts";
 import { frame, framePieces, framesOf } from "../replay/frames.ts";
 import type { Changes } from "../replay/chain.ts";
 import { applySegments } from "../replay/replay.ts";
-import { call, type Channel, type Handler, keepCallerWaiting } from "./channel.ts";
+import { call, type Channel, type Handler, keepCallerWaiting, putToAll } from "./channel.ts";
 
 /** With this header, the body is in frames: the snapshot's pieces, an empty one, and then a segment in each. */
 const replayHeader = "replay-until";
 const orLaterHeader = "replay-or-later";
 /** The sender may have added the checksum itself, so it proves nothing about the database. */
 const checkHeader = "check-pages";
+
+/** Entries for the receiver's hosts file, separated by commas. */
+const hostsHeader = "hosts-entries";
+
+/**
+ * Larger data is restored to one member. The old members still run, and a further copy on each of their nodes could
+ * use up the memory or the disk of all those nodes at once.
+ */
+export const mostBytesForSeveralSeeds = 256 * MiB;
+export const tooLargeForSeveralSeeds = `the data is larger than ${mostBytesForSeveralSeeds / MiB} MiB`;
+
+/** One Pod, or several that are to find each other by their aliases. */
+export type Recipients = Channel | (Channel & { alias?: string })[];
 
 /** Says why etcd `version` cannot open a snapshot from etcd `writer`. etcd itself does not always detect this. */
 function versionProblem(writer: string | undefined, version: string): string | undefined {
@@ -72,7 +87,7 @@ export async function withReceived<T>(
 }
 
 /** `file` appears only once it is whole, has the right checksum, and suits this release of etcd. */
-export function receiver(file: string, version: string, onReceived: () => void): Handler {
+export function receiver(file: string, version: string, onReceived: () => void, hostsFile?: string): Handler {
   let attempts = 0;
   return async (request, response) => {
     // An operator that has lost its Lease may still be sending when its successor begins.
@@ -81,6 +96,7 @@ export function receiver(file: string, version: string, onReceived: () => void):
     using _ = keepCallerWaiting(request, response);
     await withReceived(request, { file: snapshot, version }, async (changes) => {
       if (changes) await applySegments(snapshot, changes.segments, changes.until, replayed);
+      if (hostsFile) await appendFile(hostsFile, `${String(request.headers[hostsHeader]).replaceAll(",", "\n")}\n`);
       await rename(changes ? replayed : snapshot, file);
     });
     response.end(onReceived);
@@ -108,18 +124,32 @@ export function serveDatabase(database: string): Handler {
   };
 }
 
-export async function sendSnapshot(
-  to: Channel,
+async function deliver(
+  to: Recipients,
+  body: AsyncIterable<Buffer>,
+  headers: Record<string, string>,
+  signal: AbortSignal,
+) {
+  const all: (Channel & { alias?: string })[] = [to].flat();
+  const [only, ...others] = all;
+  if (only && others.length === 0) return void (await call(only, "PUT", signal, body, headers)).resume();
+
+  const entries = all.map(({ host, alias }) => `${host} ${alias}`).join(",");
+  const tooLarge = () => new Error(tooLargeForSeveralSeeds);
+  const limited = upTo(body, { bytes: mostBytesForSeveralSeeds }, tooLarge);
+  return putToAll(all, signal, limited, { ...headers, [hostsHeader]: entries });
+}
+
+export const sendSnapshot = (
+  to: Recipients,
   snapshot: AsyncIterable<Buffer>,
   signal: AbortSignal,
   checkPages = false,
-) {
-  (await call(to, "PUT", signal, snapshot, { [checkHeader]: String(checkPages) })).resume();
-}
+) => deliver(to, snapshot, { [checkHeader]: String(checkPages) }, signal);
 
 /** The receiver brings the snapshot forward to the revision of `replay`. */
 export async function sendChain(
-  to: Channel,
+  to: Recipients,
   snapshot: AsyncIterable<Buffer>,
   segments: AsyncIterable<Segment>,
   replay: Pick<Replay, "to" | "orLater">,
@@ -131,7 +161,7 @@ export async function sendChain(
     for await (const { bytes } of segments) yield* framePieces(bytes);
   }
   const headers = { [replayHeader]: String(replay.to.revision), [orLaterHeader]: String(replay.orLater) };
-  (await call(to, "PUT", signal, body(), headers)).resume();
+  await deliver(to, body(), headers, signal);
 }
 
 export async function servedRevision(from: Channel, signal: AbortSignal): Promise<number> {

@@ -9,6 +9,7 @@ import type { Keys } from "../formats/keys.ts";
 import { type Pack, unpacked } from "../formats/packing.ts";
 import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
 import { collectGarbage } from "../memory/garbage-collection.ts";
+import { makeRoomForStream } from "../memory/heap.ts";
 
 export interface Transfer {
   from: Endpoint;
@@ -27,6 +28,7 @@ export async function saveSnapshot(
   { from, to, key, record, overwrite, storageClass, pack, onProgress }: Transfer,
   signal: AbortSignal,
 ): Promise<Digest> {
+  using _ = pack && makeRoomForStream();
   const stored = meter();
   const snapshot = reporting(streamSnapshot(from, signal, undefined, record.window ? record : undefined), onProgress);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>

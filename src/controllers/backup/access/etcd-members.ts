@@ -1,5 +1,4 @@
 /** Picks the member to take a snapshot from, and works out whose data it holds. */
-import { isIP } from "node:net";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { connect, type Endpoint } from "../../../etcd/connection.ts";
@@ -13,7 +12,7 @@ import { readClientCredentials } from "../../shared/certificates.ts";
 import { clusters, type EtcdCluster, specOf } from "../../shared/kinds.ts";
 import { passwordIn } from "../../shared/passwords.ts";
 import { type Scope, watchedNamespace } from "../../shared/scope.ts";
-import { type Address, confinedHost, hostAndPort, qualifiedHost } from "../../shared/etcd-addresses.ts";
+import { type Address, endpointFor } from "../../shared/etcd-addresses.ts";
 import type { Source } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
 
@@ -87,16 +86,8 @@ async function fromAddresses(
   const credentials = tlsSecret ? await readClientCredentials(client, namespace, tlsSecret) : undefined;
   const login = password && (await readLogin(client, namespace, password.secret, password.key));
   const endpoints: Endpoint[] = [];
-  for (const { host, port } of addresses) {
-    const dialled = confined ? await confinedHost(client, namespace, host) : qualifiedHost(host, namespace);
-    // A bare Service name is verified in its qualified form, because that is what the certificate lists.
-    const serverName = isIP(host) || !host.includes(".") ? undefined : host;
-    endpoints.push({
-      address: hostAndPort({ host: dialled, port }),
-      tls: credentials && { ...credentials, serverName },
-      login,
-    });
-  }
+  for (const address of addresses)
+    endpoints.push({ ...(await endpointFor(client, { namespace, confined }, address, credentials)), login });
 
   const [origin, ...others] = await answering(endpoints, signal);
   const mismatched = others.find(({ clusterID }) => clusterID !== origin.clusterID);

@@ -103,14 +103,17 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
   return { outcome: "taken" };
 }
 
+const changeAfterRefusal = ({ ifOverQuota, changeIfRefused }: Step & { kind: "create" }, refusal: string) =>
+  ifOverQuota && fitsAfterSwap(refusal, ifOverQuota) ? ifOverQuota.change : changeIfRefused?.(refusal);
+
 export async function execute(clients: Clients, step: Step): Promise<Result> {
   try {
     return await perform(clients, step);
   } catch (error) {
     if (error instanceof Refusal) {
-      const overQuota = step.kind === "create" ? step.ifOverQuota : undefined;
-      if (!overQuota || !fitsAfterSwap(error.message, overQuota)) return { outcome: "refused", wait: error.wait };
-      await clients.record(overQuota.change);
+      const change = step.kind === "create" ? changeAfterRefusal(step, error.message) : undefined;
+      if (!change) return { outcome: "refused", wait: error.wait };
+      await clients.record(change);
       return { outcome: "outdated" };
     }
     if (isConflict(error) || isNotFound(error)) return { outcome: "outdated" };

@@ -5,13 +5,14 @@ import type { Rebuild } from "../../../api/rebuild.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { describeSource, hasKnownWriter } from "../../../snapshots/catalog/ownership.ts";
+import { mostBytesForSeveralSeeds, tooLargeForSeveralSeeds } from "../../../snapshots/transfer/pod-transfer.ts";
 import { type FoundSnapshot, StorageError } from "../../shared/storage/index.ts";
 import { type RebuildAction, type Result, blocked } from "../model/steps.ts";
 import type { Clients } from "./clients.ts";
 
 const retryAfter = 10_000;
 
-export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
+export const requestFor = ({ location, path, size, record, replay }: FoundSnapshot) =>
   ({
     phase: "Requested",
     source: path,
@@ -19,6 +20,7 @@ export const requestFor = ({ location, path, record, replay }: FoundSnapshot) =>
       ? `${describeSource(record)}, taken at ${record.startDate}${record.hasAuth ? ", with that cluster's etcd users and passwords" : ""}`
       : undefined,
     snapshot: location,
+    singleSeed: size > mostBytesForSeveralSeeds ? tooLargeForSeveralSeeds : undefined,
     replay,
     restoredTo: replay && { revision: replay.to.revision, time: new Date(replay.to.time).toISOString() },
     snapshotRevision: (replay?.to ?? record)?.revision,
@@ -50,12 +52,16 @@ async function request(clients: Clients, step: RebuildAction & { kind: "requestR
  * A snapshot brings its own users and roles. Only a call that needs root shows whether the operator still has that
  * role.
  */
-async function asRoot(clients: Clients, ifDenied: ClusterStatus, call: () => Promise<void>): Promise<Result> {
+async function asRoot(
+  clients: Clients,
+  ifDenied: ClusterStatus | undefined,
+  call: () => Promise<void>,
+): Promise<Result> {
   try {
     await call();
     return { outcome: "taken" };
   } catch (error) {
-    if (!isDenial(error)) return { outcome: "failed", error };
+    if (!ifDenied || !isDenial(error)) return { outcome: "failed", error };
     await clients.record(ifDenied);
     return { outcome: "outdated" };
   }
@@ -72,7 +78,9 @@ export async function executeRebuildStep(clients: Clients, step: RebuildAction):
       return asRoot(clients, step.ifDenied, async () => {
         for (const alarm of step.alarms) await clients.etcd.disarm(step.at, alarm);
       });
-    case "setPeerURL":
-      return asRoot(clients, step.ifDenied, () => clients.etcd.setPeerURL(step.at, step.id, step.peerURL));
+    case "setPeerURLs":
+      return asRoot(clients, step.ifDenied, async () => {
+        for (const { id, peerURLs } of step.members) await clients.etcd.setPeerURLs(step.at, id, peerURLs);
+      });
   }
 }

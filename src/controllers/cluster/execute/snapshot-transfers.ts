@@ -3,8 +3,14 @@ import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
-import { type Channel, channelPort } from "../../../snapshots/transfer/channel.ts";
-import { downloadDatabase, servedRevision, sendChain, sendSnapshot } from "../../../snapshots/transfer/pod-transfer.ts";
+import { type Channel, channelPort, isNotListening, untilListening } from "../../../snapshots/transfer/channel.ts";
+import {
+  downloadDatabase,
+  type Recipients,
+  sendChain,
+  sendSnapshot,
+  servedRevision,
+} from "../../../snapshots/transfer/pod-transfer.ts";
 import { failedWith } from "../../../stores/error.ts";
 import { restoreShare } from "../../shared/storage/access.ts";
 import {
@@ -28,9 +34,6 @@ export interface SnapshotTransfers {
 }
 
 const findWithin = 25_000;
-
-/** The containers that serve or receive a database are reported as running a moment before they listen. */
-export const isStarting = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
 
 async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
   const faults: string[] = [];
@@ -61,7 +64,7 @@ export async function sendStored(
   access: StorageAccess,
   namespace: string,
   { location, replay }: Pick<FoundSnapshot, "location" | "replay">,
-  to: Channel,
+  to: Recipients,
   signal: AbortSignal,
 ): Promise<void> {
   using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
@@ -74,8 +77,10 @@ export async function sendStored(
 export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
   const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
 
-  async function send(namespace: string, { host, key, from, replay }: TransferRequest, signal: AbortSignal) {
-    const to = { host, port: channelPort, key };
+  async function send(namespace: string, { to: seeds, key, from, replay }: TransferRequest, signal: AbortSignal) {
+    const to = seeds.map((seed) => ({ ...seed, port: channelPort, key }));
+    // Seeds must all receive the same stream, so none is sent anything until all of them listen.
+    await Promise.all(to.map((seed) => untilListening(seed, signal)));
     if (Array.isArray(from)) {
       using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
       await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
@@ -91,7 +96,7 @@ export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: Object
     if (!ended) return { state: "running", faults: data.earlierFaults };
     if (ended.result) return { state: "done", faults: 0, endedAt: ended.time };
     const { error } = ended;
-    const isFault = error !== undefined && !isStarting(error);
+    const isFault = error !== undefined && !isNotListening(error);
     return {
       state: "failed",
       endedAt: ended.time,

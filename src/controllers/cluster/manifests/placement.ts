@@ -43,3 +43,42 @@ export function placementOf(state: ClusterState) {
     priorityClassName,
   };
 }
+
+type Selector = NonNullable<NonNullable<Pod["spec"]>["topologySpreadConstraints"]>[number]["labelSelector"];
+
+const selectsMembersOf = (cluster: string, selector: Selector) =>
+  selector?.matchLabels?.["etcd_cluster"] === cluster ||
+  selector?.matchExpressions?.some(
+    ({ key, operator, values }) => key === "etcd_cluster" && operator === "In" && values?.join() === cluster,
+  );
+
+/**
+ * The rules that keep members apart, rewritten to keep the Pods with these labels apart instead. Returns undefined if a
+ * rule is about other Pods as well.
+ */
+export function spreadAmong(state: ClusterState, matchLabels: Record<string, string>) {
+  const {
+    affinity: { podAntiAffinity },
+    topologySpreadConstraints,
+  } = placementOf(state);
+  const required = podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  const preferred = podAntiAffinity?.preferredDuringSchedulingIgnoredDuringExecution;
+  const terms = [
+    ...(required ?? []),
+    ...(preferred ?? []).map(({ podAffinityTerm }) => podAffinityTerm),
+    ...(topologySpreadConstraints ?? []),
+  ];
+  if (!terms.every(({ labelSelector }) => selectsMembersOf(state.name, labelSelector))) return undefined;
+
+  const rewritten = <Term>(term: Term) => ({ ...term, labelSelector: { matchLabels } });
+  return {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: required?.map(rewritten),
+      preferredDuringSchedulingIgnoredDuringExecution: preferred?.map(({ weight, podAffinityTerm }) => ({
+        weight,
+        podAffinityTerm: rewritten(podAffinityTerm),
+      })),
+    },
+    topologySpreadConstraints: topologySpreadConstraints?.map(rewritten),
+  };
+}

@@ -16,13 +16,20 @@ export const channelKey = (secret: string) => ({
 
 export const receiveCommand = (version: string) => [operatorProgram, "receive-snapshot", snapshotFile, version];
 
-export const restoreCommand = (version: string, member: string, directory: string) => [
+export const restoreCommand = (
+  version: string,
+  member: string,
+  directory: string,
+  peerURLs = { [member]: loopbackPeerURL },
+) => [
   `/usr/local/bin/${supports(version, "etcdutl") ? "etcdutl" : "etcdctl"}`,
   "snapshot",
   "restore",
   snapshotFile,
   `--data-dir=${directory}`,
   `--name=${member}`,
-  `--initial-cluster=${member}=${loopbackPeerURL}`,
-  `--initial-advertise-peer-urls=${loopbackPeerURL}`,
+  `--initial-cluster=${Object.entries(peerURLs)
+    .map(([name, url]) => `${name}=${url}`)
+    .join(",")}`,
+  `--initial-advertise-peer-urls=${peerURLs[member]}`,
 ];

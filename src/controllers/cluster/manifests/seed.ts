@@ -1,20 +1,21 @@
 /**
- * The seed's Pod, PVC and key. The Pod is a member's Pod that first receives a snapshot and restores it. It lacks the
+ * A seed's Pod, PVC and key. The Pod is a member's Pod that first receives a snapshot and restores it. It lacks the
  * cluster's labels until the Opening phase, so no Service selects it and no old member's anti-affinity keeps it out.
  */
 import { createHash } from "node:crypto";
-import type { Rebuild } from "../../../api/rebuild.ts";
+import { type Rebuild, seedNamesOf } from "../../../api/rebuild.ts";
 import { minorOf, supports } from "../../../etcd/versions.ts";
 import type { Claim, Pod, Secret } from "../../../framework/index.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import { bypassMesh } from "../../shared/service-mesh.ts";
-import { keyName } from "../model/addresses.ts";
-import { annotationKeys, restoredAnnotation, seedLabel } from "../model/annotations.ts";
+import { keyName, temporaryPeerURL } from "../model/addresses.ts";
+import { annotationKeys, restoredAnnotation, seedGroupLabel, seedLabel } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
 import { environmentOf, etcdctlVariables, walVariable } from "./environment.ts";
 import { ownerOf } from "./metadata.ts";
+import { spreadAmong } from "./placement.ts";
 import { podOf, userContainers } from "./pod.ts";
 import { dataDirectory, dataMount, storageOf } from "./volumes.ts";
 import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./restore-containers.ts";
@@ -26,11 +27,24 @@ const revisionMargin = 1_000_000_000;
 
 const stagingDirectory = `${dataMount.mountPath}/restored`;
 
+/**
+ * Identifies the snapshot that the data directory was made from, by the SHA-256 in that snapshot's last 32 bytes. Seeds
+ * that start together must agree on it.
+ */
+const checksumFile = `${dataMount.mountPath}/snapshot-checksum`;
+
+const hostsFile = "hosts";
+const hostsMount = { name: snapshotMount.name, subPath: hostsFile, mountPath: "/etc/hosts", readOnly: true };
+
 // A restore writes the WAL into the data directory, and etcd would not find it there if ETCD_WAL_DIR is set.
 const install = `
 set -e
 ${namespaceGuard.script}
-[ -d ${dataDirectory} ] || mv ${stagingDirectory} ${dataDirectory}
+if ! [ -d ${dataDirectory} ]; then
+  tail -c 32 ${snapshotFile} | sha256sum > ${checksumFile}
+  mv ${stagingDirectory} ${dataDirectory}
+fi
+cat ${checksumFile} > /dev/termination-log || true
 wal=${dataDirectory}/member/wal
 if [ -n "$${walVariable}" ] && [ -d $wal ] && ! [ $wal -ef "$${walVariable}" ]; then
   mkdir -p "$${walVariable}"
@@ -70,9 +84,12 @@ function revisionBump({ etcdReport, stored }: ClusterState, { snapshot, snapshot
 
 function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, version: string): string[] {
   const bump = [`--bump-revision=${revisionBump(state, rebuild)}`, "--mark-compacted"];
+  const peerURLs =
+    rebuild.seed?.others &&
+    Object.fromEntries(seedNamesOf(rebuild).map((seed) => [seed, temporaryPeerURL(state, seed)]));
   return [
-    ...restoreCommand(version, name, stagingDirectory),
-    `--initial-cluster-token=${rebuild.id}/${name}`,
+    ...restoreCommand(version, name, stagingDirectory, peerURLs),
+    `--initial-cluster-token=${rebuild.id}/${rebuild.seed?.name}`,
     // A copy holds every revision that clients have seen, so its history is kept.
     ...(supports(version, "bumpRevision") && !rebuild.copiedRevision ? bump : []),
     // The image may have no shell with which to skip a finished restore, so the command prints its help instead.
@@ -93,10 +110,14 @@ export function seedPod(
   const step = { resources, securityContext, terminationMessagePolicy: "FallbackToLogsOnError" };
   const storage = storageOf(state, seed);
   const volumeMounts = [snapshotMount, ...storage.mounts];
+  const first = rebuild.seed?.name ?? name;
+  const group = rebuild.seed?.others && { [seedGroupLabel]: first };
+  const hostsMounts = group ? [hostsMount] : [];
+  const { podAntiAffinity, topologySpreadConstraints } = (group && spreadAmong(state, group)) ?? {};
   return {
     metadata: {
       ...seedMetadata(state, name),
-      labels: { ...state.spec.pod?.labels, [seedLabel]: state.name },
+      labels: { ...state.spec.pod?.labels, [seedLabel]: state.name, ...group },
       annotations: {
         ...bypassMesh(channelPort, metadata.annotations),
         [annotationKeys.gate]: "resume",
@@ -105,8 +126,13 @@ export function seedPod(
     },
     spec: {
       ...spec,
-      affinity: { ...spec.affinity, podAntiAffinity: undefined },
-      topologySpreadConstraints: undefined,
+      affinity: { ...spec.affinity, podAntiAffinity },
+      topologySpreadConstraints,
+      containers: spec.containers.map((container) =>
+        container.name === "etcd"
+          ? { ...container, volumeMounts: [...(container.volumeMounts ?? []), ...hostsMounts] }
+          : container,
+      ),
       volumes: [...(spec.volumes ?? []), { name: snapshotMount.name, emptyDir: {} }],
       initContainers: [
         ...userContainers(state, "initContainers"),
@@ -114,8 +140,8 @@ export function seedPod(
           ...step,
           name: "receive",
           image: operatorImage,
-          command: receiveCommand(version),
-          env: [restored, channelKey(keyName(name))],
+          command: [...receiveCommand(version), ...(group ? [`${snapshotMount.mountPath}/${hostsFile}`] : [])],
+          env: [restored, channelKey(keyName(first))],
           volumeMounts: [snapshotMount],
         },
         {
@@ -124,7 +150,7 @@ export function seedPod(
           image,
           command: restoreOnce(state, rebuild, name, version),
           env: [restored, ...etcdctlVariables(minorOf(state.target))],
-          volumeMounts,
+          volumeMounts: [...volumeMounts, ...hostsMounts],
         },
         {
           ...step,

@@ -30,6 +30,15 @@ export const memberHost = ({ name, namespace, spec }: Named, member: string) =>
 export const peerURL = (cluster: Named, member: string) =>
   `${schemeOf(hasPeerTls(cluster.spec))}://${memberHost(cluster, member)}:${ports.peer}`;
 
+/**
+ * Seeds are in no Service, so they find each other under these names, through their /etc/hosts. A peer certificate's
+ * wildcard covers the name. It begins with a digit because etcd tries a member's URLs in sorted order.
+ */
+const temporaryName = (seed: string) => `0-${seed.slice(-10)}`;
+export const temporaryHost = (cluster: Named, seed: string) => memberHost(cluster, temporaryName(seed));
+export const temporaryPeerURL = (cluster: Named, seed: string) => peerURL(cluster, temporaryName(seed));
+export const isTemporaryPeerURL = (url: string, member: string) => url.includes(`//${temporaryName(member)}.`);
+
 export const clientURL = (cluster: Named, member: string) =>
   `${schemeOf(hasClientTls(cluster.spec))}://${memberHost(cluster, member)}:${ports.client}`;
 

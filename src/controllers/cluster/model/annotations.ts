@@ -108,6 +108,8 @@ export const isIssued = (secret: Secret) => annotationOf(secret, "issued") !== u
 export const recoverAnnotation = qualified("recover");
 
 export const seedLabel = qualified("seed-of");
+/** Seeds that start together share this label, by which they are spread over the nodes. */
+export const seedGroupLabel = qualified("seed-group");
 
 /** Once this is true, the seed's init containers skip the restore, however often the node restarts. */
 export const restoredAnnotation = qualified("restored");

@@ -48,8 +48,10 @@ export interface MaintenanceProgress {
 export type Survivor = { endpoint: Endpoint; revision: number } | { name: string; host: string; port: number };
 
 export interface TransferRequest {
+  /** The first seed's name. */
   seed: string;
-  host: string;
+  /** The seeds' IP addresses. If there are several, each has the name under which the others are to find it. */
+  to: { host: string; alias?: string }[];
   key: Buffer;
   from: SnapshotLocation | Survivor[];
   replay?: Replay;

@@ -174,7 +174,9 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   predecessorPods: Pod[];
   /** Members whose kubelets were seen to report them stopped before their Pods were removed. */
   reportedStopped: string[];
-  seed?: Seed;
+  /** The members that the rebuild under way restores. */
+  seeds: Seed[];
+  discardedSeeds: Seed[];
   transfer?: Transfer;
   /** Which etcd cluster the status and the annotations say that this is. */
   identity: Identity;
@@ -208,8 +210,10 @@ export interface SeedResponse extends MemberStatus {
 }
 
 export interface Seed {
+  name: string;
   pod?: Pod;
   claim?: Claim;
+  /** Seeds that start together all use the key of the first. */
   key?: Secret;
   answer?: SeedResponse;
   /** The error that was returned in place of an answer. */

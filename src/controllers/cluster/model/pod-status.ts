@@ -194,8 +194,19 @@ export function superseded(pod: Pod): { image?: string; version?: string } | und
 /** The control plane can also mark a Pod as failed, but only the kubelet reports that a container has terminated. */
 export const kubeletReportsStopped = (pod: Pod) => hasEnded(pod) && etcdContainer(pod)?.state?.terminated !== undefined;
 
-export const isAt = (seed: Pod | undefined, step: "receive" | "restore") =>
-  seed?.status?.initContainerStatuses?.some(({ name, state }) => name === step && state?.running);
+type SeedStep = "receive" | "restore" | "install";
+
+export const stateOfStep = (seed: Pod | undefined, step: SeedStep) =>
+  seed?.status?.initContainerStatuses?.find(({ name }) => name === step)?.state;
+
+export const isAt = (seed: Pod | undefined, step: SeedStep) => Boolean(stateOfStep(seed, step)?.running);
+
+export const hasFinished = (seed: Pod | undefined, step: SeedStep) =>
+  stateOfStep(seed, step)?.terminated?.exitCode === 0;
+
+/** The kubelet starts a seed's etcd as soon as the last init container has ended, and reports that up to a second later. */
+export const isRestored = (seed: Pod) =>
+  isRunning(seed) || (Boolean(seed.status?.podIP) && hasFinished(seed, "install"));
 
 /** etcd exits cleanly when its node shuts down, so an ended Pod may also count as succeeded. */
 export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || status?.phase === "Succeeded";

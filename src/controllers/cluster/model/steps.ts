@@ -53,7 +53,7 @@ export type RebuildAction =
     }
   | { kind: "sendSnapshot"; cluster: ObjectRef; transferRequest: TransferRequest }
   | { kind: "disarm"; at: Endpoint; alarms: Alarm[]; ifDenied: ClusterStatus }
-  | { kind: "setPeerURL"; at: Endpoint; id: string; peerURL: string; ifDenied: ClusterStatus };
+  | { kind: "setPeerURLs"; at: Endpoint; members: { id: string; peerURLs: string[] }[]; ifDenied?: ClusterStatus };
 
 export type Action =
   | RebuildAction
@@ -61,7 +61,7 @@ export type Action =
   | AccessAction
   | MaintenanceAction
   | { kind: "record"; change: ClusterStatus }
-  | { kind: "create"; subjects: Subject[]; ifOverQuota?: OverQuota }
+  | { kind: "create"; subjects: Subject[]; ifOverQuota?: OverQuota; changeIfRefused?: (why: string) => ClusterStatus }
   | { kind: "patch"; edits: Edit[] }
   | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
   | MembershipAction;
@@ -105,6 +105,8 @@ export type Step = Action &
   Explanation & {
     /** The step is harmless even if the cache is stale. Any other step is first checked against uncached reads. */
     routine?: boolean;
+    /** The step only keeps the operator's own records, so a preview of a change leaves it out. */
+    bookkeeping?: boolean;
     /** A refusal of the step is expected and is no fault, so the status does not report it. */
     optional?: boolean;
     /** Reasons of the Events to post once the step is taken. */

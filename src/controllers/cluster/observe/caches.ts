@@ -18,14 +18,14 @@ import {
 } from "../../../framework/index.ts";
 import { clusters, type EtcdCluster } from "../../shared/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
-import { annotationKeys, selectorOf, sentinelLabel } from "../model/annotations.ts";
+import { annotationKeys, seedLabel, selectorOf, sentinelLabel } from "../model/annotations.ts";
 import type { Objects } from "../model/observation.ts";
 import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, trimmedNode } from "./nodes.ts";
 import { trimmedPod } from "./trim-cached.ts";
 
 /** The cluster that an object is labelled with. */
 export function clusterOf({ metadata: { namespace, labels } }: KubeObject): ObjectRef[] {
-  const name = labels?.["etcd_cluster"] ?? labels?.[sentinelLabel];
+  const name = labels?.["etcd_cluster"] ?? labels?.[sentinelLabel] ?? labels?.[seedLabel];
   return name ? [{ namespace, name }] : [];
 }
 
@@ -46,6 +46,8 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
     slices: watch(endpointSlices),
     budgets: watch(podDisruptionBudgets),
     sentinels: watch(pods, sentinelLabel, trimmedPod),
+    // This only wakes the controller. A rebuild reads its seeds from the API server.
+    seeds: watch(pods, seedLabel, trimmedPod),
   };
   const clusterCache = operator.cache(clusters, selection(scope));
   const nodeCache = readsNodes ? operator.cache(nodes, { trim: trimmedNode }) : undefined;

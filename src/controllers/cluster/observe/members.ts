@@ -72,6 +72,8 @@ export function matchMembers(readings: Readings): Observation {
       .map(({ metadata }) => metadata.name),
     predecessorPods: pods.filter((pod) => isPredecessor(cluster, pod)),
     reportedStopped: [],
+    seeds: [],
+    discardedSeeds: [],
     gateway: pods.find((pod) => pod.metadata.name === gatewayName(name) && belongsTo(cluster, pod)),
     services: readings.services.filter((service) => belongsTo(cluster, service)),
     budget: budgets.find((budget) => budget.metadata.name === name && belongsTo(cluster, budget)),

@@ -8,6 +8,7 @@ import { secrets } from "../../../runtime/kube/resources.ts";
 import type { ReadAssignedIDs } from "../../shared/assigned-ids.ts";
 import type { TenantLimits } from "../../shared/tenant-limits.ts";
 import { tokenKeyName } from "../model/addresses.ts";
+import { annotationOf } from "../model/annotations.ts";
 import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
 import { isImporting, mayAnswer } from "../model/members.ts";
 import type { Objects, Observation } from "../model/observation.ts";
@@ -18,7 +19,7 @@ import { findUnexpandable } from "./expansion.ts";
 import { type LoginCache, readLogin } from "./login.ts";
 import { identityOf, matchMembers, ownOf } from "./members.ts";
 import { readNetworkPolicy } from "./network-policy.ts";
-import { readSeed } from "./seed.ts";
+import { readSeeds } from "./seed.ts";
 import { readSource, type SourceAccess } from "./source.ts";
 import { endpointOf, missingCertificate, readTls } from "./tls.ts";
 import { hasV2Keys } from "./v2-keys.ts";
@@ -44,7 +45,8 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const now = context.now();
   const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
-  const tls = await readTls(client, named, now, [...objects.pods, ...objects.claims]);
+  const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
+  const tls = await readTls(client, named, now, [...objects.pods, ...inUse]);
   const assignedIDs = await context.assignedIDs?.(named.namespace);
   // Read before the members are asked, so that their responses are newer than the end of any job.
   const progress = context.maintenanceJobs?.progress(cluster.metadata);
@@ -67,12 +69,12 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const settings = { images, operatorImage, tenantLimits, assignedIDs, entropy: random(), secretEntropy: random() };
   const observation = matchMembers({ ...objects, ...known, ...settings, etcdReport, tokenKey, source, now });
 
-  const [v2Keys, scraped, access, networkPolicy, seed, unexpandable] = await Promise.all([
+  const [v2Keys, scraped, access, networkPolicy, seeds, unexpandable] = await Promise.all([
     hasV2Keys(etcd, observation),
     scrapeSizes(etcd, observation),
     readAuthState(client, observation, context.authCache),
     readNetworkPolicy(client, observation),
-    readSeed(client, etcd, observation),
+    readSeeds(client, etcd, observation),
     findUnexpandable(client, observation),
   ]);
   const reportedStopped = observation.members.flatMap(({ name }) =>
@@ -80,5 +82,15 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   );
   const record = { ...observation.record, v2Keys, raftLogCleared: stored.raftLogCleared };
   const maintenance = { ...progress, scraped };
-  return { ...observation, record, maintenance, access, networkPolicy, seed, transfer, reportedStopped, unexpandable };
+  return {
+    ...observation,
+    record,
+    maintenance,
+    access,
+    networkPolicy,
+    ...seeds,
+    transfer,
+    reportedStopped,
+    unexpandable,
+  };
 }

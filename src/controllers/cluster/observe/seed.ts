@@ -1,11 +1,12 @@
-/** Reads a rebuild's seed. It is in no cache, because it lacks the cluster's labels until the Opening phase. */
+/** Reads a rebuild's seeds. They lack the cluster's labels until the Opening phase. */
+import { seedNamesOf } from "../../../api/rebuild.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { claims, pods, secrets } from "../../../framework/index.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import { keyName } from "../model/addresses.ts";
 import type { Observation, Seed, SeedResponse } from "../model/observation.ts";
-import { isRunning } from "../model/pod-status.ts";
+import { isRestored, isRunning } from "../model/pod-status.ts";
 import { endpointOf } from "./tls.ts";
 
 async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; error?: string }> {
@@ -22,24 +23,32 @@ async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: Seed
   }
 }
 
-export async function readSeed(
+export async function readSeeds(
   client: KubeClient,
   etcd: EtcdAdmin,
   observation: Observation,
-): Promise<Seed | undefined> {
-  const { namespace, tls } = observation;
-  const { phase, seed: { name } = {} } = observation.stored.rebuild ?? {};
-  if (!name) return undefined;
-  const [pod, claim, key] = await Promise.all([
-    client.get(pods, { namespace, name }),
-    client.get(claims, { namespace, name }),
-    client.get(secrets, { namespace, name: keyName(name) }),
+): Promise<Pick<Observation, "seeds" | "discardedSeeds">> {
+  const { namespace, tls, login } = observation;
+  const { phase, seed, discardedSeeds: discardedNames = [] } = observation.stored.rebuild ?? {};
+
+  async function read(name: string, mayHaveKey: boolean): Promise<Seed> {
+    const [pod, claim, key] = await Promise.all([
+      client.get(pods, { namespace, name }),
+      client.get(claims, { namespace, name }),
+      mayHaveKey ? client.get(secrets, { namespace, name: keyName(name) }) : undefined,
+    ]);
+    return { name, pod, claim, key };
+  }
+
+  async function withAnswer(found: Seed): Promise<Seed> {
+    const { pod } = found;
+    const isAsked = pod && isRestored(pod) && (phase === "Seeding" || (phase === "Stopping" && !isRunning(pod)));
+    return isAsked ? { ...found, ...(await ask(etcd, endpointOf(observation, tls, pod, login))) } : found;
+  }
+
+  const [seeds, discardedSeeds] = await Promise.all([
+    Promise.all(seedNamesOf({ seed }).map((name) => read(name, name === seed?.name).then(withAnswer))),
+    Promise.all(discardedNames.map((name) => read(name, true))),
   ]);
-  const unverified = phase === "Seeding" && pod && isRunning(pod);
-  return {
-    pod,
-    claim,
-    key,
-    ...(unverified && (await ask(etcd, endpointOf(observation, tls, pod, observation.login)))),
-  };
+  return { seeds, discardedSeeds };
 }

@@ -1,12 +1,11 @@
 /** Asks the etcd that `spec.import` names for its members and their health. */
-import { isIP } from "node:net";
 import type { Explanation } from "../../../api/reasons.ts";
 import { type EtcdAdmin, isDenial, type ListedMember } from "../../../etcd/admin.ts";
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { CertificateError, readClientCredentials } from "../../shared/certificates.ts";
-import { AddressError, confinedHost, hostAndPort, parseAddress, qualifiedHost } from "../../shared/etcd-addresses.ts";
+import { AddressError, endpointFor, parseAddress } from "../../shared/etcd-addresses.ts";
 import { isOwnMember, type Named, nameOfListed } from "../model/addresses.ts";
 import type { MemberResponse, Readings, Source, SourceMember } from "../model/observation.ts";
 import { askMember } from "./etcd.ts";
@@ -26,12 +25,8 @@ async function endpointAt(
   url: string,
   tls: Endpoint["tls"],
 ): Promise<Endpoint> {
-  const { host, port } = parseAddress("spec.import.endpoints", url, tls !== undefined);
-  const dialled = access.confinesEndpoints
-    ? await confinedHost(access.client, namespace, host)
-    : qualifiedHost(host, namespace);
-  const serverName = isIP(host) || !host.includes(".") ? undefined : host;
-  return { address: hostAndPort({ host: dialled, port }), tls: tls && { ...tls, serverName } };
+  const address = parseAddress("spec.import.endpoints", url, tls !== undefined);
+  return endpointFor(access.client, { namespace, confined: access.confinesEndpoints }, address, tls);
 }
 
 function problemWith(url: string, error: unknown): Explanation {

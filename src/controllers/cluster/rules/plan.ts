@@ -33,6 +33,7 @@ import { reconcileNetworkPolicy } from "./objects/network-policy.ts";
 import { reconcileSentinels } from "./objects/sentinels.ts";
 import { reconcileServices } from "./objects/services.ts";
 import { deleteHelperPods, deleteOutdatedWitnesses } from "./rebuild/node-checks.ts";
+import { dropTemporaryPeerURLs } from "./rebuild/opening.ts";
 import { abandon } from "./rebuild/phase.ts";
 import { rebuildStep } from "./rebuild/rebuild.ts";
 import { bootstrap, recover } from "./rebuild/request.ts";
@@ -73,6 +74,7 @@ const always: Rule[] = [...supportingObjects, hibernate];
 
 /** None of these stops a voter or changes who the members are. */
 const running: Rule[] = [
+  dropTemporaryPeerURLs,
   deleteOutdatedWitnesses,
   clearEndedPods,
   correctJoiner,

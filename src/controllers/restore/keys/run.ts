@@ -6,10 +6,10 @@ import type { KubeClient } from "../../../framework/index.ts";
 import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";
 import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
-import { type Channel, channelPort } from "../../../snapshots/transfer/channel.ts";
+import { type Channel, channelPort, isNotListening } from "../../../snapshots/transfer/channel.ts";
 import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
 import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
-import { isStarting, sendStored } from "../../cluster/execute/snapshot-transfers.ts";
+import { sendStored } from "../../cluster/execute/snapshot-transfers.ts";
 import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
 import { deleteHelper, type Helper, type HelperSettings, helperName, runningHelper } from "../../shared/helper-pod.ts";
 import { type EtcdRestore, restores } from "../../shared/kinds.ts";
@@ -54,7 +54,7 @@ async function loadedPod(
   const channel = { host, port: channelPort, key };
   for (const deadline = Date.now() + listensWithin; ; await sleep(100, undefined, { signal })) {
     const revision = await servedRevision(channel, signal).catch((error: unknown) =>
-      isStarting(error) && Date.now() < deadline ? undefined : Promise.reject(error),
+      isNotListening(error) && Date.now() < deadline ? undefined : Promise.reject(error),
     );
     if (revision === 0)
       await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);

@@ -22,7 +22,7 @@ export const mergeEdit = (resource: Resource, object: KubeObject, patch: Patch):
 export const annotate = (pod: MemberPod, annotations: Record<string, string | null>) =>
   mergeEdit(pods, pod.object, { metadata: { annotations } });
 
-export function setServing({ object }: MemberPod, serving: boolean, now: number): Edit {
+export function setServing({ object }: Pick<MemberPod, "object">, serving: boolean, now: number): Edit {
   const { conditions = [] } = object.status ?? {};
   const condition = { type: servingCondition, status: serving ? "True" : "False", lastTransitionTime: timestamp(now) };
   const patch = {

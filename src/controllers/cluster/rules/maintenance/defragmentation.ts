@@ -9,12 +9,12 @@ import { fullScanTimeout } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
-import { type Decision, type EventReason, type Step, wait } from "../../model/steps.ts";
+import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
 import { suspectsOf } from "../common/member-health.ts";
 import { hibernates } from "../common/progress.ts";
 import { moveLeadership, removeFromClientService } from "../members/stop-voter.ts";
 import { isServing } from "../members/voters-to-stop.ts";
-import { maintenanceChange, isFragmented, reason } from "./fragmentation.ts";
+import { isFragmented, isServingOrReturning, maintenanceChange, reason } from "./fragmentation.ts";
 import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 
 type Defragmentation = NonNullable<MaintenanceRecord["defragmenting"]>;
@@ -74,14 +74,21 @@ function begin(
 ): Decision | Decision[] {
   const { stored, quorum, voters } = state;
   if (stored.rebuild || hibernates(state)) return cancel(state, defragmentation, "the members are about to stop");
-  const othersServe = voters.every((voter) => voter === member || isServing(state, voter));
-  if (!quorum || !member.answer || !othersServe || suspectsOf(state).length > 0) {
+  const absent = voters.filter((voter) => voter !== member && !isServing(state, voter));
+  if (
+    !quorum ||
+    !member.answer ||
+    !absent.every((voter) => isServingOrReturning(state, voter)) ||
+    suspectsOf(state).length > 0
+  ) {
     return cancel(state, defragmentation, "not every member is healthy");
   }
   // If the API server refuses the measurement, the next step is taken without it.
   return [
     measureFreeSpace(state, pod, defragmentation.since, reason) ?? [],
-    prepare(state, defragmentation, member, pod, member.answer.endpoint),
+    absent.length > 0
+      ? wait(reason, `waiting for ${namesOf(absent)} to be back in the client Service`, 1000)
+      : prepare(state, defragmentation, member, pod, member.answer.endpoint),
   ].flat();
 }
 

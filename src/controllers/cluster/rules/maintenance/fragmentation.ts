@@ -30,14 +30,23 @@ export function isFragmented(state: ClusterState, member: Member): boolean {
   );
 }
 
+const returnsWithin = 5000;
+
+/** A member that has just been defragmented is back in the client Service once its kubelet has seen the readiness gate. */
+export function isServingOrReturning(state: ClusterState, member: Member): boolean {
+  const last = state.stored.maintenance?.defragmented?.at(-1);
+  const isRecent = last?.member === member.name && state.now - pastTime(last.time, state.now) < returnsWithin;
+  return isServing(state, member) || Boolean(isRecent && member.healthy && member.pod?.serving);
+}
+
 /**
  * Every voter serves, none is about to stop, and no member is joining. None may be suspected of corruption either,
  * because defragmenting would overwrite the evidence.
  */
-export const isStable = (state: ClusterState) =>
+export const isStable = (state: ClusterState, serves = isServing) =>
   state.quorum !== undefined &&
   !state.blockers.memberChanges &&
-  state.members.every((member) => (member.role === "voter" ? isServing(state, member) : !member.listed)) &&
+  state.members.every((member) => (member.role === "voter" ? serves(state, member) : !member.listed)) &&
   votersToStop(state).length === 0 &&
   suspectsOf(state).length === 0 &&
   !isAlarmed(state, "Corrupt");

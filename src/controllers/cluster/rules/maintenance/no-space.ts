@@ -6,7 +6,7 @@ import { alarmsOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, blocked, wait } from "../../model/steps.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
-import { maintenanceChange, startDefragmentation, isStable } from "./fragmentation.ts";
+import { isServingOrReturning, isStable, maintenanceChange, startDefragmentation } from "./fragmentation.ts";
 import { noSpaceTrouble } from "./problems.ts";
 
 type Round = NonNullable<MaintenanceRecord["reclaiming"]>;
@@ -68,8 +68,9 @@ export function recoverFromNoSpace(state: ClusterState): Decision | undefined {
 
   const trouble = noSpaceTrouble(state);
   if (trouble?.reason === "RecoveryOff") return blocked(trouble.reason, trouble.message);
-  if (!isStable(state)) return wait(reason, "space is reclaimed once every member is healthy", 1000);
   const pending = voters.filter(({ name }) => round?.pending.includes(name));
+  if (!isStable(state, isServingOrReturning))
+    return wait(reason, "space is reclaimed once every member is healthy", 1000);
   const defragmentation = startDefragmentation(state, pending, "the database is full", round?.compactTo);
   if (defragmentation) return defragmentation;
   if (!round || trouble) return nextRound(state, round, trouble);

@@ -1,5 +1,6 @@
 /** Lets Pods start etcd, by setting the `gate` annotation that their `check-dns` init container waits for. */
 import { timestamp } from "../../../../api/kind.ts";
+import { identityAnnotations } from "../../manifests/metadata.ts";
 import { nameOfListed } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { canOnlyResume } from "../../model/members.ts";
@@ -35,7 +36,9 @@ export function openGates(state: ClusterState): Step | undefined {
   if (state.record.founding) return undefined;
   const edits = state.members.flatMap((member) => {
     const annotations = gateAnnotations(state, member);
-    return member.pod && annotations ? openGate(member.pod, annotations, state.now) : [];
+    return member.pod && annotations
+      ? openGate(member.pod, { ...identityAnnotations(state, member), ...annotations }, state.now)
+      : [];
   });
   if (edits.length === 0) return undefined;
   const message = `let ${namesOf(edits.map(({ object }) => object.metadata))} start`;

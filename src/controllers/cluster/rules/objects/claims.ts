@@ -1,3 +1,4 @@
+/** Expands members' PVCs, and keeps the PVCs for their WALs. A member whose PVCs cannot be made to fit is replaced. */
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { walClaimOf } from "../../manifests/claim.ts";
 import { annotationKeys, annotationOf } from "../../model/annotations.ts";
@@ -7,8 +8,6 @@ import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts
 import { claimsToExpand, requestOf } from "../../model/storage.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { progressReason } from "../common/progress.ts";
-
-/** Expands members' PVCs, and keeps the PVCs for their WALs. A member whose PVCs cannot be made to fit is replaced. */
 
 export function resizeClaims(state: ClusterState): Decision | undefined {
   const { storageRefusal, unexpandable } = state;
@@ -34,10 +33,8 @@ export function resizeClaims(state: ClusterState): Decision | undefined {
  * because a member cannot start on an empty WAL.
  */
 export function reconcileWalClaims(state: ClusterState): Step[] {
-  const { members, seed, walClaims, spec } = state;
-  const owners = [...members.map(({ claim }) => claim), seed?.claim].flatMap((claim) =>
-    claim && annotationOf(claim, "wal") ? claim : [],
-  );
+  const { members, seeds, walClaims, spec } = state;
+  const owners = [...members, ...seeds].flatMap(({ claim }) => (claim && annotationOf(claim, "wal") ? claim : []));
   return owners.flatMap((owner): Step | Step[] => {
     const name = walClaimName(owner.metadata.name);
     const existing = walClaims.find(({ metadata }) => metadata.name === name);

@@ -1,5 +1,4 @@
 /** Keeps the labels, annotations and owners of Pods and PVCs up to date. None of this restarts a member. */
-import { z } from "zod";
 import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
 import { clusters } from "../../../shared/kinds.ts";
 import { repositoryImage } from "../../manifests/images.ts";
@@ -12,6 +11,7 @@ import {
 } from "../../manifests/metadata.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
 import { formedValue, annotationOf, annotationKeys } from "../../model/annotations.ts";
+import { appliedTo } from "../../model/applied.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
@@ -43,16 +43,8 @@ function editFor(state: ClusterState, resource: Resource, object: KubeObject, wa
   return [mergeEdit(resource, object, { metadata })];
 }
 
-const appliedKeys = z.object({ labels: z.array(z.string()), annotations: z.array(z.string()) });
-
-function dropped(pod: MemberPod, field: "labels" | "annotations"): Changes {
-  try {
-    const keys = appliedKeys.parse(JSON.parse(annotationOf(pod.object, "applied") ?? ""))[field];
-    return Object.fromEntries(keys.map((key) => [key, null]));
-  } catch {
-    return {};
-  }
-}
+const dropped = ({ object }: MemberPod, field: "labels" | "annotations"): Changes =>
+  Object.fromEntries(appliedTo(object)[field].map((key) => [key, null]));
 
 /** The CoreOS operator's Pods count as up to date when they are adopted, so that only a later change restarts them. */
 function adoptionAnnotations(state: ClusterState, pod: MemberPod): Changes {
@@ -108,12 +100,15 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
     // The PVC says which TLS its member had, for the time when there is no Pod.
     const setup = state.tlsChange || annotationOf(pod?.object, "tls") ? setupOf(pod?.object) : undefined;
     const annotations = { ...identityAnnotations(state, member), ...ofData, ...(setup && setupAnnotation(setup)) };
+    // A Pod that is about to join gets them with its `gate`, because the kubelet handles one change to a Pod a second.
+    const isAboutToJoin = pod?.start === "join" && pod.gated;
     return [
-      ...(pod && !pod.ending ? editFor(state, pods, pod.object, identityOf(state, member)) : []),
+      ...(pod && !pod.ending && !isAboutToJoin ? editFor(state, pods, pod.object, identityOf(state, member)) : []),
       ...(claim ? editFor(state, claims, claim, { annotations, owned: !spec.retainClaims }) : []),
     ];
   });
-  return stepFor([...editFor(state, clusters, cluster, { annotations: formed }), ...edits], "annotate");
+  const step = stepFor([...editFor(state, clusters, cluster, { annotations: formed }), ...edits], "annotate");
+  return step && { ...step, bookkeeping: true };
 }
 
 /** This is a separate step, so that a user's label which the API server refuses does not hold up the operator's own. */

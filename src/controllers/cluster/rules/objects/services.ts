@@ -1,12 +1,12 @@
 /** Keeps the cluster's peer and client Services. */
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
 import type { Service } from "../../../../runtime/kube/objects.ts";
 import { services } from "../../../../runtime/kube/resources.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { clientServiceSettings, servicesOf, withSettings } from "../../manifests/services.ts";
 import { ports } from "../../model/addresses.ts";
-import { annotationKeys, annotationOf } from "../../model/annotations.ts";
+import { annotationKeys } from "../../model/annotations.ts";
+import { appliedTo } from "../../model/applied.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -15,17 +15,6 @@ import { mergeEdit } from "../common/edits.ts";
 const routes = (actual: Service, wanted: Service) =>
   isDeepStrictEqual(actual.spec?.selector, wanted.spec?.selector) &&
   Boolean(actual.spec?.publishNotReadyAddresses) === wanted.spec?.publishNotReadyAddresses;
-
-const keys = z.array(z.string()).default([]);
-const appliedKeys = z.object({ labels: keys, annotations: keys, spec: keys });
-
-function appliedTo(service: Service) {
-  try {
-    return appliedKeys.parse(JSON.parse(annotationOf(service, "applied") ?? "{}"));
-  } catch {
-    return appliedKeys.parse({});
-  }
-}
 
 /** The merge patch that sets the wanted values, and removes those that were applied earlier and have left the spec. */
 function changes(actual: object = {}, wanted: object, applied: string[]) {

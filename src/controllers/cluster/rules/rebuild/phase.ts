@@ -1,5 +1,5 @@
 /** Moves a rebuild from one stored phase to the next. */
-import { shortened, timestamp } from "../../../../api/kind.ts";
+import { shortened } from "../../../../api/kind.ts";
 import { type PastRebuild, pastRebuild, type Rebuild } from "../../../../api/rebuild.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -35,8 +35,8 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
     : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;
 }
 
-export function finish({ stored, now }: ClusterState, rebuild: Rebuild): Step {
-  const past = pastRebuild.parse({ ...rebuild, time: timestamp(now) });
+export function finish({ stored, now }: ClusterState, rebuild: Rebuild, lostQuorum?: true): Step {
+  const past = pastRebuild.parse({ ...rebuild, lostQuorum, time: new Date(now).toISOString() });
   const event = rebuild.failure ? "Rebuild Failed" : rebuild.cause === "LostQuorum" ? "Recovered" : "Restored";
   const change = { rebuild: undefined, rebuilds: [past, ...(stored.rebuilds ?? [])].slice(0, historyLength) };
   return { kind: "record", change, reason: reasonOf(rebuild), message: outcomeOf(past), events: [event] };

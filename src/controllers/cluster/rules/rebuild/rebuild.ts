@@ -2,9 +2,11 @@
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision } from "../../model/steps.ts";
-import { nameSeed, buildSeed } from "./seeding.ts";
-import { deleteSeed, open, stop } from "./switchover.ts";
+import { open } from "./opening.ts";
+import { nameSeeds } from "./seed-count.ts";
+import { buildSeeds } from "./seeding.ts";
+import { deleteSeeds, stop } from "./switchover.ts";
 
-const phases = { Requested: nameSeed, Seeding: buildSeed, Stopping: stop, Opening: open, Abandoning: deleteSeed };
+const phases = { Requested: nameSeeds, Seeding: buildSeeds, Stopping: stop, Opening: open, Abandoning: deleteSeeds };
 
 export const rebuildStep = (state: ClusterState, rebuild: Rebuild): Decision => phases[rebuild.phase](state, rebuild);

@@ -1,65 +1,76 @@
-/**
- * The Requested and Seeding phases of a rebuild: builds the seed and verifies it while the old members keep running.
- */
-import { timestamp } from "../../../../api/kind.ts";
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
+/** The Seeding phase of a rebuild: builds the seeds while the old members keep running. */
 import type { Reason } from "../../../../api/reasons.ts";
 import { canAbandon, type Rebuild } from "../../../../api/rebuild.ts";
 import { staleAfter } from "../../../../api/restore.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
-import { claims, type Pod, pods, secrets } from "../../../../framework/index.ts";
+import type { Pod } from "../../../../runtime/kube/objects.ts";
+import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
 import { seedClaim, seedKey, seedPod } from "../../manifests/seed.ts";
-import { usesDefaultQuota } from "../../manifests/sizing.ts";
-import { peerURL } from "../../model/addresses.ts";
-import { annotationOf, restoredAnnotation } from "../../model/annotations.ts";
-import type { SeedResponse } from "../../model/observation.ts";
-import { hasEnded, isAt, causeInOutput, troubleOf } from "../../model/pod-status.ts";
-import type { ClusterState, Target } from "../../model/state.ts";
+import { ports } from "../../model/addresses.ts";
+import type { Seed } from "../../model/observation.ts";
+import {
+  causeInOutput,
+  hasEnded,
+  hasFinished,
+  isAt,
+  isBlockedByOtherPods,
+  isRestored,
+  isRunning,
+  stateOfStep,
+  troubleOf,
+} from "../../model/pod-status.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { blocked, type Decision, namesOf, soon, type Step, type Subject, wait } from "../../model/steps.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
-import { type Decision, soon, type Step, blocked, type Subject, wait } from "../../model/steps.ts";
-import { setupOf } from "../../model/tls-setup.ts";
-import { fits } from "../common/database-size.ts";
-import { mergeEdit } from "../common/edits.ts";
-import { newNames } from "../common/names.ts";
-import { targetOf } from "../common/target-version.ts";
-import { unchangedSource } from "../import/copy.ts";
-import { abandon, advance, reasonOf } from "./phase.ts";
+import { abandon, reasonOf } from "./phase.ts";
+import { deleteDiscardedSeeds, fallBackToSingleSeed } from "./seed-count.ts";
+import { describeSeeds, seedTarget } from "./seeds.ts";
 import { startTransfer } from "./send-snapshot.ts";
-import { ensureStoppable } from "./stoppable.ts";
+import { giveUpSeeds, needsRoot, verifySeeds } from "./verify-seeds.ts";
 
-/** A snapshot does not depend on the members that it replaces, so a restore may downgrade etcd. */
-function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
-  return snapshot && (target.refusal ?? target.next) ? targetOf(spec, {}, [], images) : target;
-}
-
-/** The state to build the seed's manifests from. It omits the old cluster ID and lineage. */
+/** The state to build a seed's manifests from. It omits the old cluster ID and lineage. */
 const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterState => ({
   ...state,
-  record: {
-    adopted: state.record.adopted,
-    compacts: state.record.compacts,
-    defaultQuota: state.record.defaultQuota,
-  },
+  record: { adopted: state.record.adopted, compacts: state.record.compacts, defaultQuota: state.record.defaultQuota },
   target: seedTarget(state, rebuild),
 });
 
 /** Changes to the spec wait during a rebuild, so a seed that makes no progress is abandoned after this long. */
 const stallTimeout = 600_000;
+/** Once one of several seeds has started, this long without progress means that the others would only hold it up. */
+const stragglerTimeout = 20_000;
 const mostFaults = 6;
 const refusals: readonly Reason[] = ["Refused", "QuotaExceeded", "NameTaken", "EtcdRefused"];
 const fatalTroubles: readonly Reason[] = ["EtcdCrashed", "OutOfMemory", "VolumeNotWritable", "VolumeFull"];
 
-const needsRoot =
-  "the snapshot has authentication on, and does not accept the operator as root; name its root password in spec.auth.rootPasswordSecret or, with client certificates, give the operator's the common name root";
+function faultOfPod(pod: Pod, now: number): string | undefined {
+  for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
+    const end = state?.terminated ?? lastState?.terminated;
+    if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
+    const cause =
+      end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : causeInOutput(end.message ?? "");
+    return `the seed's ${name} step failed: ${cause}`;
+  }
+  const trouble = troubleOf(pod, now);
+  if (trouble && fatalTroubles.includes(trouble.reason)) return trouble.message;
+  return hasEnded(pod) ? `the seed's Pod ended: ${pod.status?.message ?? pod.status?.phase}` : undefined;
+}
 
-export function nameSeed(state: ClusterState, rebuild: Rebuild): Decision {
-  const [name = ""] = newNames(state, 1);
-  const seed = { name, since: timestamp(state.now) };
-  return advance(rebuild, { phase: "Seeding", seed }, `build the seed ${name} from ${rebuild.source}`);
+/** One seed needs less room. It can also be sent its snapshot again, whereas several must all get the same stream. */
+function obstacleToSeveral({ seeds, transfer, stored }: ClusterState): string | undefined {
+  // The seeds may have taken the room that a WAL's PVC or a helper Pod needs.
+  const fault = storedCondition(stored, "Degraded");
+  if (fault?.reason === "QuotaExceeded") return fault.message;
+  const crowdedOut = seeds.filter(({ pod }) => pod && isBlockedByOtherPods(pod));
+  if (crowdedOut.length > 0) return `no node has room for ${namesOf(crowdedOut)}`;
+  const lost = seeds.filter(({ pod }) => !pod || pod.metadata.deletionTimestamp);
+  if (lost.length > 0 && seeds.some(({ pod }) => hasFinished(pod, "receive")))
+    return `the Pod of ${namesOf(lost)} was deleted`;
+  return transfer?.problem;
 }
 
 function failureOf(state: ClusterState, rebuild: Rebuild): Decision | undefined {
-  const { seed, transfer } = state;
+  const { seeds, transfer, now } = state;
   if (rebuild.cause === "LostQuorum" && state.quorum) return abandon(rebuild, "quorum returned by itself");
   if (rebuild.cause === "Restore" && state.record.v2Keys && !rebuild.confirmed && canAbandon(rebuild)) {
     return abandon(
@@ -70,135 +81,92 @@ function failureOf(state: ClusterState, rebuild: Rebuild): Decision | undefined 
   if (transfer?.problem && (transfer.permanent || transfer.faults >= mostFaults)) {
     return abandon(rebuild, transfer.problem, { badSnapshot: transfer.badSnapshot, soundUpTo: transfer.soundUpTo });
   }
-  const pod = seed?.pod;
-  if (!pod || pod.metadata.deletionTimestamp) return undefined;
-  for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
-    const end = state?.terminated ?? lastState?.terminated;
-    if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
-    const cause =
-      end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : causeInOutput(end.message ?? "");
-    return abandon(rebuild, `the seed's ${name} step failed: ${cause}`);
-  }
-  const trouble = troubleOf(pod, state.now);
-  if (trouble && fatalTroubles.includes(trouble.reason)) {
-    return abandon(rebuild, trouble.message);
-  }
-  if (hasEnded(pod)) return abandon(rebuild, `the seed's Pod ended: ${pod.status?.message ?? pod.status?.phase}`);
-  return isDenial(seed.error) ? abandon(rebuild, needsRoot) : undefined;
+  const [fault] = seeds.flatMap(({ pod }) => (pod && !pod.metadata.deletionTimestamp && faultOfPod(pod, now)) || []);
+  const problem = fault ?? (seeds.length > 1 ? obstacleToSeveral(state) : undefined);
+  if (problem) return giveUpSeeds(state, rebuild, problem);
+  return seeds.some(({ error }) => isDenial(error)) ? abandon(rebuild, needsRoot) : undefined;
 }
 
-function missingPart(state: ClusterState, rebuild: Rebuild, name: string, image: string): Subject | undefined {
-  const { key, claim, pod } = state.seed ?? {};
-  if (pod && key) return undefined;
-  if (!key) return { resource: secrets, object: seedKey(state, name) };
-  if (!claim && state.spec.pod?.persistentVolumeClaimSpec) {
-    return { resource: claims, object: seedClaim(withoutIdentity(state, rebuild), name) };
-  }
-  return { resource: pods, object: seedPod(withoutIdentity(state, rebuild), rebuild, { name, claim }, image) };
+function missingParts(state: ClusterState, rebuild: Rebuild, image: string): Subject[] {
+  const [first] = state.seeds;
+  if (first && !first.key) return [{ resource: secrets, object: seedKey(state, first.name) }];
+  const anew = withoutIdentity(state, rebuild);
+  const lacking = state.seeds.filter(({ pod }) => !pod);
+  const unclaimed = lacking.filter(({ claim }) => !claim && state.spec.pod?.persistentVolumeClaimSpec);
+  return unclaimed.length > 0
+    ? unclaimed.map(({ name }) => ({ resource: claims, object: seedClaim(anew, name) }))
+    : lacking.map((seed) => ({ resource: pods, object: seedPod(anew, rebuild, seed, image) }));
 }
 
-/** The default quota was chosen for an empty cluster, and must not make restored data read-only. */
-function fitQuota(state: ClusterState, rebuild: Rebuild, pod: Pod, { dbSize }: SeedResponse): Step | undefined {
-  const { defaultQuota } = state.record;
-  if (!defaultQuota || !usesDefaultQuota(state.spec)) return undefined;
+function nextForSeeds(state: ClusterState, rebuild: Rebuild, image: string): Decision {
+  const { seeds, blockers, now } = state;
   const reason = reasonOf(rebuild);
-  if (!fits(dbSize, defaultQuota)) {
-    const raised = bytesOf(quantityOf(dbSize * 1.25));
-    return {
-      kind: "record",
-      change: { defaultQuota: raised },
-      reason,
-      message: `raise the default quota to ${quantityOf(raised)}, so that the data fits`,
-    };
-  }
-  if (Number(annotationOf(pod, "defaultQuota")) === defaultQuota) return undefined;
-  const subjects = [{ resource: pods, object: pod }];
-  return {
-    kind: "delete",
-    subjects,
-    gracePeriodSeconds: 1,
-    reason,
-    message: "give the seed a Pod with the raised quota",
-  };
-}
-
-function verify(state: ClusterState, rebuild: Rebuild, pod: Pod, answer: SeedResponse): Decision | undefined {
-  if (pod.metadata.deletionTimestamp) return undefined;
-  const resized = fitQuota(state, rebuild, pod, answer);
-  if (resized) return resized;
-  const { name } = pod.metadata;
-  const { endpoint: at, alarms, members, id, clusterID, version, revision } = answer;
-  const reason = reasonOf(rebuild);
-  if (pod.metadata.annotations?.[restoredAnnotation] !== "true") {
-    const edit = mergeEdit(pods, pod, { metadata: { annotations: { [restoredAnnotation]: "true" } } });
-    return { kind: "patch", edits: [edit], reason, message: `keep ${name} from restoring again` };
-  }
-  const asRoot = { at, ifDenied: abandon(rebuild, needsRoot).change, reason };
-  if (alarms.length > 0)
-    return { kind: "disarm", alarms, ...asRoot, message: `clear the alarms that ${name} inherited` };
-  if (members.length !== 1) return abandon(rebuild, `the seed lists ${members.length} members instead of itself alone`);
-  if (rebuild.replay && revision < rebuild.replay.to.revision) {
-    return abandon(rebuild, `the seed is at revision ${revision}, short of ${rebuild.replay.to.revision}`);
-  }
-  const url = peerURL({ ...state, spec: { ...state.spec, TLS: setupOf(pod)?.primary ?? state.spec.TLS } }, name);
-  if (members[0]?.peerURL !== url) {
-    return { kind: "setPeerURL", id, peerURL: url, ...asRoot, message: `give ${name} its address` };
-  }
-  if (!answer.quorate || !rebuild.seed) return undefined;
-  const source = rebuild.copiedRevision ? unchangedSource(state, rebuild) : [];
-  const obstacle = "kind" in source ? source : ensureStoppable(state, rebuild);
-  if (obstacle) return obstacle;
-  const revisionBumped = pod.spec?.initContainers?.some(({ command }) => command?.includes("--mark-compacted"));
-  const verified = {
-    phase: "Stopping",
-    committed: true,
-    seed: { ...rebuild.seed, id, clusterID, version },
-    revision,
-    revisionBumped,
-  } as const;
-  return advance(rebuild, verified, `the seed ${name} is verified at revision ${revision}`);
-}
-
-function nextForSeed(state: ClusterState, rebuild: Rebuild, image: string): Decision {
-  const { pod, answer } = state.seed ?? {};
-  const name = rebuild.seed?.name ?? "";
-  const reason = reasonOf(rebuild);
-  const trouble = state.blockers.memberChanges ?? (pod && troubleOf(pod, state.now));
+  const trouble = blockers.memberChanges ?? seeds.flatMap(({ pod }) => (pod && troubleOf(pod, now)) ?? [])[0];
   if (trouble) return blocked(trouble.reason, trouble.message, 1000);
-  const part = missingPart(state, rebuild, name, image);
-  if (part) return { kind: "create", subjects: [part], reason, message: `create the seed's ${part.resource.kind}` };
-  const next = pod && answer ? verify(state, rebuild, pod, answer) : startTransfer(state, rebuild, image);
-  return next ?? wait(reason, `waiting for the seed ${name}`, soon);
-}
 
-/** Progress is judged by the Pod's own timestamps, so that the result is the same after an operator restart. */
-function hasStalled({ now, seed: { pod } = {}, transfer }: ClusterState, rebuild: Rebuild): boolean {
-  if (transfer?.state === "running" || transfer?.problem || isAt(pod, "restore")) return false;
-  const steps = pod?.status?.initContainerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
-  const times = [rebuild.seed?.since, pod?.metadata.creationTimestamp, ...steps].flatMap((time) =>
-    time ? Date.parse(time) : [],
-  );
-  return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0) > stallTimeout;
-}
-
-export function buildSeed(state: ClusterState, rebuild: Rebuild): Decision {
-  const { operatorImage } = state;
-  if (!operatorImage) {
-    return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
+  const subjects = missingParts(state, rebuild, image);
+  if (subjects[0]) {
+    const changeIfRefused =
+      seeds.length > 1 ? (why: string) => fallBackToSingleSeed(state, rebuild, why).change : undefined;
+    const message = `create the ${subjects[0].resource.kind} for ${describeSeeds(seeds)}`;
+    return { kind: "create", subjects, changeIfRefused, reason, message };
   }
-  const next = failureOf(state, rebuild) ?? nextForSeed(state, rebuild, operatorImage);
+  const next = verifySeeds(state, rebuild) ?? startTransfer(state, rebuild, image);
+  // Changes to the Pods cause watch events, and an answer from etcd causes none.
+  const mayAnswer = seeds.every(({ pod }) => pod && isRestored(pod));
+  return next ?? wait(reason, `waiting for ${describeSeeds(seeds)}`, mayAnswer ? soon / 2 : 1000);
+}
+
+/** Progress is judged by the Pods' own timestamps, so that the result is the same after an operator restart. */
+function timeWithoutProgress({ now, seeds, transfer }: ClusterState, rebuild: Rebuild): number {
+  if (transfer?.state === "running" || transfer?.problem || seeds.some(({ pod }) => isAt(pod, "restore"))) return 0;
+  const ofPods = seeds.flatMap(({ pod }) => [
+    pod?.metadata.creationTimestamp,
+    stateOfStep(pod, "receive")?.running?.startedAt,
+    ...(pod?.status?.initContainerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? []),
+  ]);
+  const times = [rebuild.seed?.since, ...ofPods].flatMap((time) => (time ? Date.parse(time) : []));
+  return now - Math.max(...times, transfer?.state === "done" ? (transfer.endedAt ?? 0) : 0);
+}
+
+/** Says which of several seeds the others wait for. Those that have all started may be kept apart by a NetworkPolicy. */
+function stragglersAmong({ seeds }: ClusterState): string | undefined {
+  const hasStarted = ({ pod }: Seed) => isAt(pod, "receive") || hasFinished(pod, "receive");
+  if (seeds.length === 1 || !seeds.some(hasStarted) || seeds.every(({ pod }) => isAt(pod, "receive"))) return undefined;
+  if (seeds.every(({ answer }) => answer?.quorate)) return undefined;
+  const late = seeds.filter(({ pod }) => !pod || !isRunning(pod));
+  const unstarted = late.filter((seed) => !hasStarted(seed));
+  return late.length > 0
+    ? `${namesOf(unstarted.length > 0 ? unstarted : late)} did not start in time`
+    : `the seeds did not form a cluster; check that they may reach each other on port ${ports.peer}`;
+}
+
+export function buildSeeds(state: ClusterState, rebuild: Rebuild): Decision {
+  const { operatorImage } = state;
+  if (!operatorImage)
+    return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
+  const next =
+    failureOf(state, rebuild) ?? deleteDiscardedSeeds(state, rebuild) ?? nextForSeeds(state, rebuild, operatorImage);
+
+  const idleFor = timeWithoutProgress(state, rebuild);
+  const stragglers = next.kind === "wait" && idleFor > stragglerTimeout && stragglersAmong(state);
+  if (stragglers) return fallBackToSingleSeed(state, rebuild, stragglers);
+
   const { reason, message: lastFault } = storedCondition(state.stored, "Degraded") ?? {};
   const refused = next.kind !== "record" && refusals.some((refusal) => refusal === reason);
-  if ((next.kind !== "wait" && !refused) || !hasStalled(state, rebuild)) return next;
-  return abandon(rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
+  if ((next.kind !== "wait" && !refused) || idleFor <= stallTimeout) return next;
+  return giveUpSeeds(state, rebuild, `the seed made no progress for 10 minutes: ${refused ? lastFault : next.message}`);
 }
 
 /** A restore that was idle for long, because the cluster was paused or no operator ran, may no longer be wanted. */
 export function abandonIfStale(state: ClusterState, rebuild: Rebuild): Step | undefined {
   const { stored, transfer, now } = state;
-  const idleFor = now - Date.parse(storedCondition(stored, "Progressing")?.lastUpdateTime ?? "");
+  // Until the first step is taken, the condition is as old as the cluster's last change.
+  const lastStep = rebuild.seed ? storedCondition(stored, "Progressing")?.lastUpdateTime : rebuild.requestedAt;
+  const idleFor = now - Date.parse(lastStep ?? "");
   if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !(idleFor > staleAfter)) return undefined;
-  if (!hasStalled({ ...state, transfer: transfer && { ...transfer, problem: undefined } }, rebuild)) return undefined;
+  const withoutRetries = { ...state, transfer: transfer && { ...transfer, problem: undefined } };
+  if (timeWithoutProgress(withoutRetries, rebuild) <= stallTimeout) return undefined;
   return abandon(
     rebuild,
     "it made no progress for over 15 minutes, and may no longer be wanted; apply it again if it is",

@@ -10,13 +10,15 @@ import {
   databaseServerPort,
 } from "../../manifests/database-server.ts";
 import { keyOfSecret } from "../../manifests/seed.ts";
+import { temporaryHost } from "../../model/addresses.ts";
 import type { Survivor } from "../../model/jobs.ts";
-import { hasEnded, isAt } from "../../model/pod-status.ts";
+import { hasEnded, isAt, stateOfStep } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, soon, wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 import { unchangedSource } from "../import/copy.ts";
 import { abandon, reasonOf } from "./phase.ts";
+import { asSeedRuns, describeSeeds } from "./seeds.ts";
 import { isRecoveryConfirmed } from "./stop-proof.ts";
 
 /** A kubelet that has not reported on a new container for this long is taken to be gone. */
@@ -54,8 +56,7 @@ function fromMember(
   if (server?.terminated) return abandon(rebuild, `the database of ${name} could not be read`);
   if (server?.running) return { name, host: status?.podIP ?? "", port: databaseServerPort(index) };
   // A Pod on a failed node still looks as if it runs. The `recover` annotation allows going on without such a member.
-  const receiving = state.seed?.pod?.status?.initContainerStatuses?.find((container) => container.name === "receive");
-  const waited = state.now - Date.parse(receiving?.state?.running?.startedAt ?? "");
+  const waited = state.now - Date.parse(stateOfStep(state.seeds[0]?.pod, "receive")?.running?.startedAt ?? "");
   if (!server && isRecoveryConfirmed(state) && waited > kubeletAnswersWithin) return undefined;
   return wait(reason, `waiting for ${name} to serve its database file`, 500);
 }
@@ -97,16 +98,16 @@ function survivorsOf(search: Search): Survivor[] | Decision {
 }
 
 export function startTransfer(state: ClusterState, rebuild: Rebuild, image: string): Decision | undefined {
-  const { seed: { pod, key } = {}, transfer } = state;
-  if (!isAt(pod, "receive") || !key || !pod?.status?.podIP) return undefined;
-  const seed = pod.metadata.name;
+  const { seeds, transfer } = state;
+  const { name: seed = "", key } = seeds[0] ?? {};
+  if (!key || !seeds.every(({ pod }) => isAt(pod, "receive") && pod?.status?.podIP)) return undefined;
   const reason = reasonOf(rebuild);
-  if (transfer?.state === "running") return wait(reason, `sending ${rebuild.source} to the seed ${seed}`, 1000);
+  if (transfer?.state === "running") return wait(reason, `sending ${rebuild.source} to ${describeSeeds(seeds)}`, 1000);
   // After a delivery, the kubelet takes a moment to report that the receiver has ended.
   const pause = transfer?.state === "done" ? 10_000 : soon * 3 ** (transfer?.faults ?? 0);
   if (state.now < (transfer?.endedAt ?? 0) + pause) {
-    const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for the seed ${seed}`;
-    return wait(reason, message, soon);
+    const message = transfer?.problem ? `will try again: ${transfer.problem}` : `waiting for ${describeSeeds(seeds)}`;
+    return wait(reason, message, transfer?.state === "done" ? 1000 : soon);
   }
   const from =
     rebuild.snapshot ??
@@ -114,7 +115,11 @@ export function startTransfer(state: ClusterState, rebuild: Rebuild, image: stri
       ? unchangedSource(state, rebuild)
       : survivorsOf({ state, rebuild, seed, operatorImage: image }));
   if ("kind" in from) return from;
-  const transferRequest = { seed, host: pod.status.podIP, key: keyOfSecret(key), from, replay: rebuild.replay };
-  const message = `send ${rebuild.source} to the seed ${seed}`;
+  const to = seeds.map(({ name, pod }) => ({
+    host: pod?.status?.podIP ?? "",
+    alias: temporaryHost(asSeedRuns(state, pod), name),
+  }));
+  const transferRequest = { seed, to, key: keyOfSecret(key), from, replay: rebuild.replay };
+  const message = `send ${rebuild.source} to ${describeSeeds(seeds)}`;
   return { kind: "sendSnapshot", cluster: state.cluster.metadata, transferRequest, reason, message };
 }

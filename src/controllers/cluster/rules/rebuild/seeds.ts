@@ -1,0 +1,58 @@
+/** What the phases of a rebuild all need to know about its seeds. */
+import type { Rebuild } from "../../../../api/rebuild.ts";
+import type { Pod } from "../../../../runtime/kube/objects.ts";
+import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
+import type { Named } from "../../model/addresses.ts";
+import { seedLabel } from "../../model/annotations.ts";
+import type { Seed } from "../../model/observation.ts";
+import { hasEnded } from "../../model/pod-status.ts";
+import type { ClusterState, Target } from "../../model/state.ts";
+import { namesOf, type Step, type Subject } from "../../model/steps.ts";
+import { setupOf } from "../../model/tls-setup.ts";
+import { targetOf } from "../common/target-version.ts";
+import { advance } from "./phase.ts";
+
+export const describeSeeds = (seeds: { name: string }[]) =>
+  `the ${seeds.length > 1 ? "seeds" : "seed"} ${namesOf(seeds)}`;
+
+/** A snapshot does not depend on the members that it replaces, so a restore may downgrade etcd. */
+export function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
+  return snapshot && (target.refusal ?? target.next) ? targetOf(spec, {}, [], images) : target;
+}
+
+/** The cluster with the TLS that a seed's Pod was created with, which decides the scheme of its peer URL. */
+export const asSeedRuns = (state: ClusterState, pod: Pod | undefined): Named => ({
+  ...state,
+  spec: { ...state.spec, TLS: setupOf(pod)?.primary ?? state.spec.TLS },
+});
+
+/** A seed without a PVC is lost with its Pod. */
+export const hasData = ({ pod, claim }: Seed) => Boolean(claim ?? (pod && !hasEnded(pod)));
+
+/** The seeds' objects, without those that are being deleted or have become a member's. */
+export const partsOf = (seeds: Seed[]): Subject[] =>
+  seeds
+    .flatMap(({ pod, claim, key }) => [
+      { resource: claims, object: claim },
+      { resource: pods, object: pod },
+      { resource: secrets, object: key },
+    ])
+    .flatMap(({ resource, object }) =>
+      object?.metadata.labels?.[seedLabel] && !object.metadata.deletionTimestamp ? { resource, object } : [],
+    );
+
+/** Only the latest few are listed, because each attempt begins by deleting what the one before it left. */
+export const withDiscarded = ({ discardedSeeds = [] }: Rebuild, seeds: Seed[]) =>
+  [...discardedSeeds, ...seeds.map(({ name }) => name)].slice(-16);
+
+/** Starts again from the rebuild's source if every seed is lost. */
+export function reseed({ seeds }: ClusterState, rebuild: Rebuild): Step | undefined {
+  if (seeds.some(hasData)) return undefined;
+  const change = {
+    phase: "Requested",
+    committed: true,
+    seed: undefined,
+    discardedSeeds: withDiscarded(rebuild, seeds),
+  } as const;
+  return advance(rebuild, change, "the seed was lost, so build another");
+}
