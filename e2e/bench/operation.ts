@@ -18,6 +18,8 @@ export interface Operation {
   operator?: Record<string, unknown> | false;
   /** Left out under E2E_CONTEXT. */
   needsLab?: boolean;
+  /** Runs only if its own name is given, because it needs so much time or disk. */
+  onRequest?: boolean;
   run(round: Round): Promise<void>;
 }
 

@@ -81,7 +81,9 @@ program
 const { rounds, trace, chart: chartFile } = program.opts<{ rounds: number; trace?: true; chart?: string }>();
 const isAsked = (name: string) => program.args.length === 0 || program.args.includes(name);
 const chosen = [...groups].flatMap(([group, operations]) =>
-  operations.filter(({ name }) => isAsked(group) || isAsked(name)),
+  operations.filter(({ name, onRequest }) =>
+    onRequest ? program.args.includes(name) : isAsked(group) || isAsked(name),
+  ),
 );
 
 const samples: Sample[] = [];

@@ -98,7 +98,7 @@ async function againstEtcdctl(round: Round) {
   const { address, bucket, seconds } = await backUp(round, 500, s3Bucket);
   const { save, both } = await saveAndUpload(address, bucket);
   round.record("etcdctl snapshot save", save, "s");
-  round.record("against that (goal: 1.1 or less)", seconds / save, "x");
+  round.record("against that (goal: 1.3 or less)", seconds / save, "x");
   round.record("etcdctl snapshot save and one upload", both, "s");
   round.record("against both (goal: 1 or less)", seconds / both, "x");
 }

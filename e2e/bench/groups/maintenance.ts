@@ -6,7 +6,7 @@ import type { Operation } from "../operation.ts";
 export const operations: Operation[] = [
   {
     name: "no-space",
-    goal: { seconds: 90 },
+    goal: { seconds: 8 },
     async run({ ns, time }) {
       const cluster = await ns.createCluster("bench", { pod: { etcdEnv: [quota(64)] } });
       const containers = await containersOf(cluster);
