@@ -1,28 +1,23 @@
-// Resizes and upgrades two clusters, one with PVCs and one without, while clients write, backups run and faults are
-// injected.
+// Changes two clusters, one with PVCs and one without, while clients write, backups run and faults are injected.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
 import { holderOf } from "../operator/command.ts";
 import type { Cluster } from "../support/cluster.ts";
-import { claimSpec, etcdVersion, etcdVersions, eventually, isReady, nodeNames } from "../support/index.ts";
+import { claimSpec, etcdVersion, eventually, isReady, nodeNames } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";
 import { withScope } from "../support/scope.ts";
 import { backupsRestore, converged, hashesAgree, nothingLeftOver } from "./checks.ts";
+import { edit } from "./edits.ts";
+import { importUnderFaults } from "./import.ts";
 import { faults, unfinishedUploads } from "./faults.ts";
 import { watchRevisions } from "./revisions.ts";
 import { type Round, schedule } from "./schedule.ts";
 
 type Clusters = Record<"stored" | "bare", Cluster>;
 
-async function edit(cluster: Cluster, change: Round["edit"]): Promise<string> {
-  const { version } = (await cluster.object()).spec;
-  const next = etcdVersions("3.5").find((other) => other !== version);
-  const spec = "size" in change ? { size: change.size } : { version: next ?? version };
-  await cluster.patch(spec);
-  return `${cluster.name} ${JSON.stringify(spec)}`;
-}
+const resources = { requests: { memory: "64Mi" }, limits: { memory: "512Mi" } };
 
 async function chooseTargets({ stored, bare }: Clusters, { random }: Round) {
   const { namespace } = stored;
@@ -38,9 +33,8 @@ async function chooseTargets({ stored, bare }: Clusters, { random }: Round) {
 }
 
 /** Resolves to the faults that were injected. A fault whose target an earlier fault removed does not count. */
-async function runRound(clusters: Clusters, round: Round, log: (line: string) => void): Promise<string[]> {
+async function inject(clusters: Clusters, round: Round, log: (line: string) => void): Promise<string[]> {
   const targets = await chooseTargets(clusters, round);
-  log(`edit ${await edit(clusters[round.edit.cluster], round.edit)}`);
   const injected = round.faults.map(({ fault, at, seconds }) =>
     withScope(async () => {
       await sleep(at * 1000);
@@ -53,12 +47,29 @@ async function runRound(clusters: Clusters, round: Round, log: (line: string) =>
   return (await Promise.all(injected)).flat();
 }
 
+interface Options {
+  seed: number;
+  count: number;
+  /** Adds the changes that take minutes: an import, and changes of TLS. */
+  thorough?: boolean;
+}
+
 /** Runs rounds until `count` faults have been injected, and resolves to a summary. */
-export async function chaos(ns: Namespace, { seed, count }: { seed: number; count: number }, log = console.log) {
-  const common = { version: etcdVersion("3.4"), recovery: { replaceAfter: "20s" } };
+export async function chaos(ns: Namespace, { seed, count, thorough = false }: Options, log = console.log) {
+  const rounds = schedule(seed, thorough);
+  const injected: string[] = [];
+  const common = { version: etcdVersion("3.4"), recovery: { replaceAfter: "20s" }, pod: { resources } };
+  const onClaims = { ...common, pod: { resources, persistentVolumeClaimSpec: claimSpec("1Gi", "small") } };
+  const creating = ns.createCluster("bare", common);
+  const imported =
+    thorough &&
+    (await importUnderFaults(ns, "stored", onClaims, async (stored) => {
+      log("edit stored: import");
+      injected.push(...(await inject({ stored, bare: await creating }, rounds.next().value, log)));
+    }));
   const [stored, bare] = await Promise.all([
-    ns.createCluster("stored", { ...common, pod: { persistentVolumeClaimSpec: claimSpec("1Gi", "small") } }),
-    ns.createCluster("bare", common),
+    imported ? imported.cluster : ns.createCluster("stored", onClaims),
+    creating,
   ]);
   // Writes enough data that a backup needs a multipart upload.
   for (let i = 0; i < 20; i++) await stored.write(`bulk/${i}`, "x".repeat(1_000_000));
@@ -76,9 +87,10 @@ export async function chaos(ns: Namespace, { seed, count }: { seed: number; coun
     }),
   );
 
-  const injected: string[] = [];
-  for (const round of schedule(seed)) {
-    injected.push(...(await runRound({ stored, bare }, round, log)));
+  for (const round of rounds) {
+    log(`edit ${await edit({ stored, bare }[round.edit.cluster], round.edit)}`);
+    await sleep(round.lead * 1000);
+    injected.push(...(await inject({ stored, bare }, round, log)));
     const began = Date.now();
     await Promise.all(clients.map(({ cluster, clusterID }) => converged(cluster, clusterID)));
     log(`${injected.length} of ${count} faults; converged ${Math.round((Date.now() - began) / 1000)} s after the last`);
@@ -86,8 +98,8 @@ export async function chaos(ns: Namespace, { seed, count }: { seed: number; coun
     if (injected.length >= count) break;
   }
 
-  for (const { cluster, writer, revisions } of clients) {
-    await writer.verify();
+  for (const { writer } of clients) await writer.verify();
+  for (const { cluster, revisions } of clients) {
     assert.ok(revisions.reads > 0, `no member of ${cluster.name} was read`);
     await hashesAgree(cluster);
   }
@@ -101,7 +113,10 @@ export async function chaos(ns: Namespace, { seed, count }: { seed: number; coun
         .entries()
         .map(([name, all]) => [name, all.length]),
     ),
-    acknowledgedWrites: clients.reduce((sum, { writer }) => sum + writer.acknowledged.length, 0),
+    acknowledgedWrites: clients.reduce(
+      (sum, { writer }) => sum + writer.acknowledged.length,
+      imported ? imported.acknowledged : 0,
+    ),
     revisionsCompared: clients.reduce((sum, { revisions }) => sum + revisions.reads, 0),
     backupsRestored: await backupsRestore(bucket),
   };

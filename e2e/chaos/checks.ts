@@ -15,16 +15,20 @@ export async function converged(cluster: Cluster, clusterID: string): Promise<vo
       const object = await cluster.object();
       assert.equal(object.status.observedGeneration, object.metadata.generation);
       assert.equal(conditionOf(object, "Progressing").reason, "Settled");
+      assert.equal(object.status.tlsChange, undefined);
       await cluster.checkSettled(object.spec);
     },
-    { timeout: 420_000, interval: 500 },
+    { timeout: 900_000, interval: 500 },
   );
   assert.equal((await cluster.status()).clusterID, clusterID, `${cluster.name} was rebuilt`);
 }
 
 export async function hashesAgree(cluster: Cluster): Promise<void> {
   using etcd = new EtcdSession(new AbortController().signal);
-  const hashOf = async ({ status }: Json) => JSON.stringify(await etcd.hash({ address: `${status.podIP}:2379` }));
+  async function hashOf({ metadata, status }: Json) {
+    const tls = await cluster.tls(`${metadata.name}.${cluster.name}.${cluster.namespace.name}.svc`);
+    return JSON.stringify(await etcd.hash({ address: `${status.podIP}:2379`, tls }));
+  }
   // Retries, because a member may lag briefly or a compaction may happen between two requests.
   await eventually(
     async () => {

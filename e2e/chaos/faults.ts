@@ -1,4 +1,5 @@
 // The faults of a chaos run. Each is injected, lasts until `hold()` resolves, and is undone when its scope ends.
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../lab/api.ts";
@@ -54,7 +55,26 @@ async function stopStoreMidUpload({ hold }: Targets) {
   await hold();
 }
 
+/** etcd builds each response in memory, so many large reads at once take it past its limit. */
+async function exhaustMemory({ stored, storedMembers: [pod] }: Targets) {
+  using connection = await stored.connect(pod, 15_000);
+  const read = () => connection.client.getAll().prefix("bulk/").serializable(true).exec();
+  await Promise.allSettled(Array.from({ length: 60 }, read));
+  await eventually(
+    async () => {
+      const [etcd] = (await stored.namespace.get("pods", pod.metadata.name)).status.containerStatuses;
+      const end = etcd.state.terminated ?? etcd.lastState.terminated;
+      assert.ok(
+        end?.reason === "OOMKilled" && end.containerID === pod.status.containerStatuses[0].containerID,
+        "it survived",
+      );
+    },
+    { timeout: 10_000 },
+  );
+}
+
 export const faults: Record<string, Fault> = {
+  "exhaust a member's memory": { group: "process", inject: exhaustMemory },
   "kill etcd": { group: "process", inject: ({ member }) => killProcess(member) },
   "kill every etcd": {
     group: "process",

@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../lab/api.ts";
 import type { Cluster } from "../support/cluster.ts";
-import { connect } from "../support/etcd.ts";
 import { defer } from "../support/index.ts";
 
 export function watchRevisions(cluster: Cluster, clusterID: string) {
@@ -10,7 +9,7 @@ export function watchRevisions(cluster: Cluster, clusterID: string) {
   let watching = true;
 
   async function read(pod: Json) {
-    using connection = await connect(pod, undefined, 500);
+    using connection = await cluster.connect(pod, 500);
     const { header } = await connection.client.kv.range({ key: Buffer.from("revision"), count_only: true });
     // The Pod's IP may have been reused by a member of the other cluster.
     if (BigInt(header.cluster_id).toString(16) !== clusterID) return;

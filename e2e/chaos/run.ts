@@ -17,7 +17,7 @@ await ns.create();
 await ns.installOperator({ replicas: 2 });
 await withScope(async () => {
   try {
-    console.log(await chaos(ns, { seed, count: faults }));
+    console.log(await chaos(ns, { seed, count: faults, thorough: true }));
   } catch (error) {
     console.error(await dump(ns), `\nseed ${seed} failed:`, error);
     process.exitCode = 1;

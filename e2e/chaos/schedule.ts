@@ -10,7 +10,9 @@ export interface ScheduledFault {
 }
 
 export interface Round {
-  edit: { cluster: "stored" | "bare" } & ({ size: number } | { upgrade: true });
+  edit: { cluster: "stored" | "bare" } & ({ size: number } | { change: "version" | "TLS" });
+  /** The seconds between the edit and the first fault, so that faults meet every stage of a long change. */
+  lead: number;
   faults: ScheduledFault[];
   /** Picks the targets. */
   random: Random;
@@ -27,11 +29,17 @@ function chooseFaults(random: Random): ScheduledFault[] {
 }
 
 /** Sizes stay at 3 or more, so that losing one member's data never loses a majority's. */
-export function* schedule(seed: number): Generator<Round, never> {
+export function* schedule(seed: number, changesTls: boolean): Generator<Round, never> {
   const random = randomFrom(seed);
   for (let round = 1; ; round++) {
     const cluster = random.pick(["stored", "bare"] as const);
-    const change = random.pick([{ size: 3 }, { size: random.pick([4, 5]) }, { upgrade: true as const }]);
-    yield { edit: { cluster, ...change }, faults: chooseFaults(random), random: randomFrom(seed * 1000 + round) };
+    const quick = random.pick([{ size: 3 }, { size: random.pick([4, 5]) }, { change: "version" as const }]);
+    const isLong = changesTls && round % 6 === 0;
+    yield {
+      edit: { cluster, ...(isLong ? { change: "TLS" } : quick) },
+      lead: isLong ? random.pick([0, 10, 20, 40]) : 0,
+      faults: chooseFaults(random),
+      random: randomFrom(seed * 1000 + round),
+    };
   }
 }
