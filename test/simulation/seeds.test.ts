@@ -114,6 +114,7 @@ test("a restore whose seeds lose quorum as they open succeeds only once the clus
   const restore = () => simulation.api.list("etcdrestores")[0].status;
   expect(restore()).toMatchObject({ phase: "Opening" });
   expect(simulation.cluster.status.reason).toContain("are lost and quorum cannot return");
+  expect(simulation.steps.find(({ events }) => events?.includes("Restored")).message).toContain("lost quorum");
 
   followAdvice(simulation);
   await run(simulation);

@@ -97,7 +97,7 @@ export async function putToAll(
 /** The containers that serve or receive a database are reported as running a moment before they listen. */
 export const isNotListening = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
 
-const listensWithin = 10_000;
+const listensWithin = 15_000;
 
 export async function untilListening({ host, port }: Channel, signal: AbortSignal): Promise<void> {
   for (const deadline = Date.now() + listensWithin; ; await sleep(50, undefined, { signal })) {

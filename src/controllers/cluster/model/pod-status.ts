@@ -7,6 +7,9 @@ import { evidenceLabel, annotationOf } from "./annotations.ts";
 
 export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
 
+export const hasCondition = ({ status }: Pod, type: string) =>
+  status?.conditions?.some((condition) => condition.type === type && condition.status === "True") ?? false;
+
 const containersOf = ({ status }: Pod) => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),

@@ -6,6 +6,7 @@ import type { MemberPod, Start } from "../model/observation.ts";
 import {
   crashesAtStart,
   etcdContainer,
+  hasCondition,
   hasEnded,
   isBlockedByOtherPods,
   isRunning,
@@ -14,8 +15,6 @@ import {
   superseded,
   troubleOf,
 } from "../model/pod-status.ts";
-
-const isTrue = (pod: Pod, type: string) => pod.status?.conditions?.some((c) => c.type === type && c.status === "True");
 
 function listedIn(slices: EndpointSlice[], service: string, pod: Pod): boolean {
   return slices
@@ -51,8 +50,8 @@ export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now:
     gated: start !== undefined && !annotationOf(pod, "gate"),
     atGate:
       pod.status?.initContainerStatuses?.some((each) => each.name === "check-dns" && each.state?.running) ?? false,
-    serving: start === undefined || Boolean(isTrue(pod, servingCondition)),
-    ready: !ending && Boolean(isTrue(pod, "Ready")),
+    serving: start === undefined || hasCondition(pod, servingCondition),
+    ready: !ending && hasCondition(pod, "Ready"),
     inService: listedIn(slices, clientServiceName(cluster), pod),
     blockedByOtherPods: !ending && isBlockedByOtherPods(pod),
     trouble: ending ? rejection(pod) : troubleOf(pod, now),

@@ -21,6 +21,7 @@ import { clearEndedPods, createClaims, createPods } from "./members/create-pods.
 import { hibernate } from "./members/hibernate.ts";
 import { reconcileImageChecks } from "./members/image-check.ts";
 import { moveLeaderOnRequest } from "./members/move-leader.ts";
+import { dropTemporaryPeerURLs } from "./members/peer-urls.ts";
 import { prepareVersionChange } from "./members/prepare-version.ts";
 import { replaceLost } from "./members/replace.ts";
 import { openGates, remindKubelets } from "./members/start-pods.ts";
@@ -33,7 +34,6 @@ import { reconcileNetworkPolicy } from "./objects/network-policy.ts";
 import { reconcileSentinels } from "./objects/sentinels.ts";
 import { reconcileServices } from "./objects/services.ts";
 import { deleteHelperPods, deleteOutdatedWitnesses } from "./rebuild/node-checks.ts";
-import { dropTemporaryPeerURLs } from "./rebuild/opening.ts";
 import { abandon } from "./rebuild/phase.ts";
 import { rebuildStep } from "./rebuild/rebuild.ts";
 import { bootstrap, recover } from "./rebuild/request.ts";

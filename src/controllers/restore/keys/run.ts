@@ -1,12 +1,11 @@
 /** One attempt at a restore of keys. The Pod outlives it, so the next attempt need not read the backup again. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
 import { EtcdSession } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";
 import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
-import { type Channel, channelPort, isNotListening } from "../../../snapshots/transfer/channel.ts";
+import { type Channel, channelPort, untilListening } from "../../../snapshots/transfer/channel.ts";
 import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
 import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
 import { sendStored } from "../../cluster/execute/snapshot-transfers.ts";
@@ -27,7 +26,6 @@ export interface KeyRestore {
 }
 
 const scratch = "/var/scratch";
-const listensWithin = 15_000;
 
 const identityOf = (owner: EtcdRestore) => ({ role: "key-restore", owner, listens: true }) as const;
 
@@ -52,14 +50,10 @@ async function loadedPod(
   const { host } = await runningHelper(access.client, helper, signal);
   const { key = Buffer.alloc(0) } = await readSecret(access.client, namespace, helperName(helper));
   const channel = { host, port: channelPort, key };
-  for (const deadline = Date.now() + listensWithin; ; await sleep(100, undefined, { signal })) {
-    const revision = await servedRevision(channel, signal).catch((error: unknown) =>
-      isNotListening(error) && Date.now() < deadline ? undefined : Promise.reject(error),
-    );
-    if (revision === 0)
-      await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);
-    if (revision !== undefined) return channel;
-  }
+  await untilListening(channel, signal);
+  if ((await servedRevision(channel, signal)) === 0)
+    await sendStored(access, namespace, { location: progress.snapshot, replay: progress.replay }, channel, signal);
+  return channel;
 }
 
 export async function restoreKeys(run: KeyRestore, signal: AbortSignal): Promise<KeyCounts> {

@@ -4,9 +4,8 @@ import type { Reason } from "../../../../api/reasons.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { secrets } from "../../../../runtime/kube/resources.ts";
 import { identityAnnotations } from "../../manifests/metadata.ts";
-import { isTemporaryPeerURL } from "../../model/addresses.ts";
 import { memberLabels, seedLabel, servingCondition } from "../../model/annotations.ts";
-import { etcdContainer } from "../../model/pod-status.ts";
+import { etcdContainer, hasCondition } from "../../model/pod-status.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
@@ -59,10 +58,11 @@ function endWithoutQuorum(state: ClusterState, rebuild: Rebuild): Step | undefin
  * the one that clients wait for. With `spec.auth`, authentication must be checked first.
  */
 function openReadinessGates(state: ClusterState, reason: Reason): Step | undefined {
-  const closed = state.seeds.flatMap(({ name, pod }) => {
-    const isOpen = pod?.status?.conditions?.some(({ type, status }) => type === servingCondition && status === "True");
-    return pod?.metadata.labels?.[seedLabel] && etcdContainer(pod)?.ready && !isOpen ? { name, object: pod } : [];
-  });
+  const closed = state.seeds.flatMap(({ name, pod }) =>
+    pod?.metadata.labels?.[seedLabel] && etcdContainer(pod)?.ready && !hasCondition(pod, servingCondition)
+      ? { name, object: pod }
+      : [],
+  );
   if (closed.length === 0 || wantsAuth(state.spec)) return undefined;
   const edits = closed.map((pod) => setServing(pod, true, state.now));
   return { kind: "patch", edits, reason, message: `let ${namesOf(closed)} become Ready` };
@@ -102,16 +102,4 @@ export function open(state: ClusterState, rebuild: Rebuild): Decision {
   const waiting = wait(reason, `waiting for ${namesOf(voters)} to serve`, soon);
   if (healthy.length > 0) return waiting;
   return (voters.length > 1 ? endWithoutQuorum(state, rebuild) : repairSingleSeed(state, rebuild, first)) ?? waiting;
-}
-
-/** A member that joins later could not resolve a temporary name, so it is removed once the final one is in DNS. */
-export function dropTemporaryPeerURLs({ quorum, voters }: ClusterState): Step | undefined {
-  const members = voters.flatMap(({ name, listed, pod }) =>
-    listed?.otherPeerURLs?.length && isTemporaryPeerURL(listed.peerURL, name) && pod?.published
-      ? { name, id: listed.id, peerURLs: listed.otherPeerURLs }
-      : [],
-  );
-  if (!quorum?.answer || members.length === 0) return undefined;
-  const message = `remove the temporary peer URLs of ${namesOf(members)}`;
-  return { kind: "setPeerURLs", at: quorum.answer.endpoint, members, reason: "Tidying", message };
 }

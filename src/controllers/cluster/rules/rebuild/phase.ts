@@ -37,7 +37,8 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
 
 export function finish({ stored, now }: ClusterState, rebuild: Rebuild, lostQuorum?: true): Step {
   const past = pastRebuild.parse({ ...rebuild, lostQuorum, time: new Date(now).toISOString() });
+  const message = `${outcomeOf(past)}${lostQuorum ? ". The new members lost quorum before they served" : ""}`;
   const event = rebuild.failure ? "Rebuild Failed" : rebuild.cause === "LostQuorum" ? "Recovered" : "Restored";
   const change = { rebuild: undefined, rebuilds: [past, ...(stored.rebuilds ?? [])].slice(0, historyLength) };
-  return { kind: "record", change, reason: reasonOf(rebuild), message: outcomeOf(past), events: [event] };
+  return { kind: "record", change, reason: reasonOf(rebuild), message, events: [event] };
 }
