@@ -5,6 +5,7 @@ import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
 import { faults, followAdvice } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
+import { importFaults, sourceEndpoints, startSource } from "./source.ts";
 
 async function resizeWhile(isMisled, size) {
   const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.40", pod: {} });
@@ -249,4 +250,37 @@ test("a restore that no cluster controller took up for a day is abandoned", asyn
     phase: "Failed",
     reason: expect.stringContaining("no longer be wanted"),
   });
+});
+
+test("a restore is not stale because the cluster's last change was long before it", async () => {
+  const simulation = await backedUpCluster();
+  faults.restore(simulation);
+  await run(simulation, () => simulation.cluster.status.rebuild?.seed);
+  const { status } = simulation.cluster;
+  const conditions = status.conditions.map((condition) => ({ ...condition, lastUpdateTime: "2029-01-01T00:00:00Z" }));
+  simulation.api.patch("etcdclusters", "db", { status: { conditions } }, "status");
+  simulation.now += 660_000;
+
+  await simulation.reconcile(false);
+
+  expect(simulation.cluster.status.rebuild.failure ?? "").not.toContain("may no longer be wanted");
+});
+
+test("an import that has lost all trace of its learner backs out only when the source is back", async () => {
+  const spec = { size: 3, version: "3.5.40", pod: {}, import: { endpoints: sourceEndpoints(1) } };
+  const simulation = new Simulation(randomFrom(1), spec);
+  const [old] = (simulation.source = startSource(simulation, 1, spec.version));
+  const { api, etcd, live } = simulation;
+  await run(simulation, () => live.members.length > 1);
+  etcd.processes.delete(old);
+  for (const { metadata } of api.list("pods")) api.remove("pods", metadata.name);
+  faults["lose the status"](simulation);
+  importFaults["delete the EtcdCluster"](simulation);
+
+  await run(simulation);
+  expect(simulation.cluster.metadata.finalizers).toHaveLength(1);
+
+  etcd.processes.add(old);
+  await run(simulation);
+  expect([simulation.cluster.metadata.finalizers, live.members.map(({ name }) => name)]).toEqual([[], ["old-0"]]);
 });

@@ -19,8 +19,13 @@ export const ranUnderOldOperator = ({ observedGeneration, founding, phase, size 
 const isCopy = ({ metadata: { namespace } }: KubeObject, holder: KubeObject) =>
   (annotationOf(holder, "namespace") ?? namespace) !== namespace;
 
-/** `holders` are the Pods and PVCs that may hold the cluster's data. */
-export function identify(cluster: KubeObject, stored: ClusterStatus, holders: KubeObject[]): Identity {
+/** `holders` are the Pods and PVCs that may hold the cluster's data. An import's data is also in its source. */
+export function identify(
+  cluster: KubeObject,
+  stored: ClusterStatus,
+  holders: KubeObject[],
+  sourceID?: string,
+): Identity {
   const { clusterID, lineage, adopted, founding } = stored;
   const copy = holders.find(
     (holder) => isCopy(cluster, holder) && (!clusterID || annotationOf(holder, "clusterID") === clusterID),
@@ -39,6 +44,7 @@ export function identify(cluster: KubeObject, stored: ClusterStatus, holders: Ku
     const wasAdopted = annotationOf(annotated, "adopted") === "true" || undefined;
     return { clusterID: wanted, lineage: annotationOf(annotated, "lineage") ?? wanted, adopted: wasAdopted };
   }
+  if (wanted && wanted === sourceID) return { clusterID: wanted, lineage: wanted };
   if (wanted) {
     const message = `the cluster has held data (etcd cluster ${wanted}) and none of its PVCs is here; bring them back, restore a backup, or remove the annotation ${annotationKeys.formed} to start empty`;
     return { problem: { reason: "WaitingForClaims", message } };

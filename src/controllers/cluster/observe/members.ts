@@ -23,14 +23,14 @@ export function ownOf({ cluster, pods, claims, slices }: Objects, now: number): 
   };
 }
 
-export const identityOf = (readings: Pick<Readings, "cluster" | "stored">, own: Own) =>
-  identify(readings.cluster, readings.stored, [...own.claims, ...own.pods.map(({ object }) => object)]);
+export const identityOf = (readings: Pick<Readings, "cluster" | "stored">, own: Own, sourceID?: string) =>
+  identify(readings.cluster, readings.stored, [...own.claims, ...own.pods.map(({ object }) => object)], sourceID);
 
 export function matchMembers(readings: Readings): Observation {
   const { pods, claims, slices: _slices, budgets, ...rest } = readings;
   const { cluster, name, etcdReport, now } = readings;
   const own = ownOf(readings, now);
-  const identity = identityOf(readings, own);
+  const identity = identityOf(readings, own, isImporting(readings) ? readings.source?.list?.clusterID : undefined);
   const record = currentRecord(readings, own, identity);
 
   const walClaims = claims.filter(isWalClaim);

@@ -2,6 +2,7 @@
 import { compareVersions } from "../../../../etcd/versions.ts";
 import { isImporting } from "../../model/members.ts";
 import type { Peer, Source } from "../../model/observation.ts";
+import { hasCondition } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 
 export const sourceVersion = ({ members }: Source) =>
@@ -22,5 +23,4 @@ export const votersAllowed = (state: ClusterState) =>
   isCuttingOver(state) ? state.spec.size : Math.min(state.spec.size, Math.max(0, sourceVoters(state).length - 1));
 
 export const isGatewayReady = ({ gateway }: ClusterState) =>
-  !gateway?.metadata.deletionTimestamp &&
-  Boolean(gateway?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"));
+  gateway !== undefined && !gateway.metadata.deletionTimestamp && hasCondition(gateway, "Ready");

@@ -104,8 +104,8 @@ export function backOut(state: ClusterState): Decision {
   const why = { reason: "BackingOut" as const };
   const joined = members.filter(({ role, listed }) => (quorum ? listed : role !== "joiner"));
   const release = importFinalizerStep(state, false);
-  // Without quorum there is no current member list, so any member may still be part of the source.
-  const isNeededBySource = quorum ? joined.length > 0 && source?.members.length !== 0 : members.length > 0;
+  // Without quorum there is no current member list, and the source may list a member of which no trace is left here.
+  const isNeededBySource = !quorum || (joined.length > 0 && source?.members.length !== 0);
   if (!isNeededBySource) {
     return { ...release, ...why, message: "let the cluster be deleted, as the source no longer needs it" };
   }
@@ -127,13 +127,10 @@ export function backOut(state: ClusterState): Decision {
 
   // A member that still gives the source its quorum is kept for as long as it takes.
   const isOverdue = !quorum && now - Date.parse(cluster.metadata.deletionTimestamp ?? "") > backOutWithin;
-  const { message } = explained("BackOutFailed", `${namesOf(members)} may still be members of the source`);
+  const names = namesOf(members) || "the new members";
+  const { message } = explained("BackOutFailed", `${names} may still be members of the source`);
   if (isOverdue && members.every(({ pod }) => !pod || pod.ending))
     return { ...release, ...why, message, events: ["BackOutFailed"] };
   const cure = `bring the source's members back, or remove the finalizer ${importFinalizer} to delete the cluster regardless`;
-  return blocked(
-    "SourceUnhealthy",
-    `${namesOf(members)} cannot leave the source, which would have no quorum; ${cure}`,
-    1000,
-  );
+  return blocked("SourceUnhealthy", `${names} cannot leave the source, which would have no quorum; ${cure}`, 1000);
 }

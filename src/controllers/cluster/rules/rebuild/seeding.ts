@@ -161,10 +161,11 @@ export function buildSeeds(state: ClusterState, rebuild: Rebuild): Decision {
 /** A restore that was idle for long, because the cluster was paused or no operator ran, may no longer be wanted. */
 export function abandonIfStale(state: ClusterState, rebuild: Rebuild): Step | undefined {
   const { stored, transfer, now } = state;
-  // Until the first step is taken, the condition is as old as the cluster's last change.
-  const lastStep = rebuild.seed ? storedCondition(stored, "Progressing")?.lastUpdateTime : rebuild.requestedAt;
-  const idleFor = now - Date.parse(lastStep ?? "");
-  if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !(idleFor > staleAfter)) return undefined;
+  // The condition may be older than the restore: before the first step, or while it reports an earlier fault.
+  const lastStep = rebuild.seed && storedCondition(stored, "Progressing")?.lastUpdateTime;
+  const times = [rebuild.requestedAt, rebuild.seed?.since, lastStep].flatMap((time) => (time ? Date.parse(time) : []));
+  const isIdle = times.length > 0 && now - Math.max(...times) > staleAfter;
+  if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !isIdle) return undefined;
   const withoutRetries = { ...state, transfer: transfer && { ...transfer, problem: undefined } };
   if (timeWithoutProgress(withoutRetries, rebuild) <= stallTimeout) return undefined;
   return abandon(
