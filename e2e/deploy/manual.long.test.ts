@@ -1,47 +1,13 @@
 // @module-tag long
 // @module-tag lab
 // Runs the manual's commands as they are printed, in the order in which a reader meets them.
-import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { s3Bucket } from "../backup/buckets.ts";
-import { awsFiles, blocksOf } from "../disaster/page.ts";
 import { applyBackup } from "../backup/verbs.ts";
-import { statefulSet } from "../import/sources.ts";
-import { defer, ownNamespace } from "../support/index.ts";
-import { userShell } from "../support/shell.ts";
-
-/** A reader with a namespace that has the operator, AWS credentials in their home folder, and a bucket. */
-async function reader(name) {
-  const ns = await ownNamespace(name);
-  const [shell, bucket] = [await userShell(ns), await s3Bucket(ns)];
-  defer(() => shell[Symbol.dispose]());
-  fs.mkdirSync(`${shell.folder}/.aws`);
-  for (const [file, text] of Object.entries(awsFiles(bucket))) fs.writeFileSync(`${shell.folder}/.aws/${file}`, text);
-  const write = (file, text) => fs.writeFileSync(`${shell.folder}/${file}`, text);
-
-  const find = (page, language, patterns) =>
-    patterns.map(
-      (pattern) =>
-        blocksOf(page, language, bucket).find((block) => pattern.test(block)) ??
-        expect.fail(`${page} has no ${pattern}`),
-    );
-  /** The reader's own values, by the examples that they stand for. */
-  const own = new Map();
-  const adapted = (script) => [...own].reduce((text, [example, value]) => text.replaceAll(example, value), script);
-  return {
-    ns,
-    bucket,
-    own,
-    write,
-    /** Runs the first block of the page that matches each pattern. */
-    run: (page, ...patterns) => shell.run(adapted(["export HOME=$PWD", ...find(page, "sh", patterns)].join("\n"))),
-    apply: (page, pattern) => (
-      write("shown.yaml", find(page, "yaml", [pattern])[0]),
-      shell.run("kubectl apply -f shown.yaml")
-    ),
-  };
-}
+import { machines, statefulSet } from "../import/sources.ts";
+import { etcdVersion, eventually } from "../support/index.ts";
+import { filesIn } from "../tls/verbs.ts";
+import { reader } from "./reader.ts";
 
 test("the quick start brings a deleted key back", async () => {
   const { run } = await reader("quickstart");
@@ -114,4 +80,50 @@ test("the plugin's page backs up, reads the past and restores", async () => {
   const drill = await ns.createCluster("drill", { size: 1 });
   await run("docs/plugin.md", /etcd restore/);
   expect([await cluster.read("/orders/17"), await drill.read("/orders/17")]).toEqual(["tea", "tea"]);
+});
+
+test("the pages on authentication and TLS let a client in", async () => {
+  const { ns, own, run, apply, write } = await reader("auth-page");
+  const cluster = ns.cluster("example");
+  write("password.txt", "s3cret\n");
+  await run("docs/auth.md", /create secret/);
+  await apply("docs/auth.md", /kind: EtcdCluster/);
+  await cluster.condition("Progressing", "False", /^Settled/);
+  for (const [name, text] of Object.entries(await filesIn(cluster, "client-tls"))) write(name, text);
+  own.set(".default.svc", `.${ns.name}.svc`).set("--user=shop", "--user=shop:s3cret");
+
+  expect(await eventually(() => run("docs/tls.md", /endpoint health/))).toContain("is healthy");
+  expect(await run("docs/auth.md", /etcdctl/)).toBe("");
+
+  const containers = async () => (await cluster.pods()).map(({ status }) => status.containerStatuses?.[0].containerID);
+  const before = await containers();
+  await run("docs/tls.md", /restart=/);
+  await eventually(async () => (await containers()).every((id) => !before.includes(id)), { timeout: 240_000 });
+  await run("docs/tls.md", /rotate-ca/);
+  await cluster.condition("RotatingCA", "True", /^TrustingBoth/);
+});
+
+test("a snapshot from the reader's disk fills a cluster", async () => {
+  const { ns, own, run } = await reader("snapshot-page");
+  const [{ endpoints }, cluster] = await Promise.all([machines(), ns.createCluster("example", { size: 1 })]);
+  own.set("etcdctl", `etcdctl --endpoints=${endpoints[0]}`).set("etcd restore example", "$& --yes");
+
+  await run("docs/migrate-snapshot.md", /snapshot save/, /--file/);
+
+  expect(await cluster.read("greeting")).toBe("hello");
+  expect(await run("docs/troubleshooting.md", /etcd doctor/)).toMatch(/^Name: +example$/m);
+});
+
+test("the page on Bitnami's chart takes over its stand-in", async () => {
+  const { ns, run } = await reader("bitnami-page");
+  await statefulSet(ns, "etcd", { bitnami: true, version: etcdVersion("3.4"), password: "s3cret" });
+  const cluster = Object.assign(ns.cluster("shop"), { rootPassword: "s3cret" });
+
+  await run("docs/migrate-bitnami.md", /resource-policy/, /etcd import/);
+  await run("docs/import.md", /AwaitingCutover/, /cutover/);
+  await eventually(async () => (await cluster.status()).import.removed.length === 3, { timeout: 240_000 });
+  expect(await run("docs/migrate-bitnami.md", /scale/)).toMatch(/etcd-\d/);
+
+  await cluster.condition("Importing", "False", /^Imported/, { timeout: 240_000 });
+  expect(await cluster.read("greeting")).toBe("hello");
 });

@@ -23,8 +23,8 @@ export interface Kept {
 
 export function blocksOf(page: string, language: string, bucket: Bucket): string[] {
   const text = fs.readFileSync(inProject(page), "utf8").replaceAll(/team-backups|my-bucket/g, bucket.name);
-  return [...text.matchAll(/^```(\w+)\n([^]*?)^```$/gm)].flatMap(([, found, code]) =>
-    found === language ? code! : [],
+  return [...text.matchAll(/^( *)```(\w+)\n([^]*?)^\1```$/gm)].flatMap(([, indent, found, code]) =>
+    found === language ? code!.replaceAll(new RegExp(`^${indent}`, "gm"), "") : [],
   );
 }
 

@@ -1,5 +1,6 @@
 /** Interprets a Pod's status: whether etcd runs and, if it does not, why and what to change. */
 import { z } from "zod";
+import { conditionOf } from "../../../api/kind.ts";
 import { reservedContainerNames } from "../../../api/pod-policy.ts";
 import { cureOf, explained, type Explanation } from "../../../api/reasons.ts";
 import type { Pod } from "../../../framework/index.ts";
@@ -7,8 +8,7 @@ import { evidenceLabel, annotationOf } from "./annotations.ts";
 
 export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
 
-export const hasCondition = ({ status }: Pod, type: string) =>
-  status?.conditions?.some((condition) => condition.type === type && condition.status === "True") ?? false;
+export const hasCondition = ({ status }: Pod, type: string) => conditionOf(status, type)?.status === "True";
 
 const containersOf = ({ status }: Pod) => [
   ...(status?.initContainerStatuses ?? []),
