@@ -1,5 +1,6 @@
 // One seeded history: faults at random, then none, and then the cluster must converge.
 import assert from "node:assert/strict";
+import { annotationOf } from "../../src/controllers/cluster/model/annotations.ts";
 import { changes, faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
@@ -47,10 +48,15 @@ function volumesCollide({ api, cluster }) {
   );
 }
 
+const formedCluster = ({ cluster }, all) => all.find(({ id }) => annotationOf(cluster, "formed") === `db/${id}`);
+
 /** Otherwise, only once a majority's data is gone may the operator leave the cluster to a person. */
 function needsPerson(simulation) {
   if (!simulation.live && conditionOf(simulation, "Degraded").reason === "FoundersLost") return true;
-  const cluster = simulation.live ?? [...simulation.etcd.clusters.values()].at(-1);
+  const all = [...simulation.etcd.clusters.values()];
+  // The seeds may have been lost after they became the members, and before any client reached them.
+  const awaited = conditionOf(simulation, "Degraded").reason === "WaitingForClaims" && formedCluster(simulation, all);
+  const cluster = awaited || (simulation.live ?? all.at(-1));
   const lost = cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2;
   return (
     lost &&
@@ -127,6 +133,7 @@ async function playImport(simulation) {
   for (const member of source) if (isMember(member)) etcd.processes.add(member);
   if (simulation.cluster.metadata.deletionTimestamp) {
     const outcome = await converge(simulation, isDeleted);
+    if (simulation.steps.some(({ events }) => events?.includes("BackOutFailed"))) return "left to a person";
     if (outcome === "settled")
       assert.deepEqual(
         live.members.map(({ name }) => name),

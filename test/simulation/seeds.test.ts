@@ -172,3 +172,56 @@ test.each([
   await outcome(simulation);
   expect(simulation.cluster.status.rebuilds.map(({ cause }) => cause)).toEqual(causes);
 });
+
+const tokenOf = ({ spec }) => spec.initContainers.flatMap(({ command }) => command).find((word) => /token/.test(word));
+
+test("seeds whose Pods are all created again form another etcd cluster than the earlier Pods", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, pod: {} });
+  const haveAllPods = () => seedsOf(simulation).length === 3;
+  await restoreUntil(simulation, haveAllPods);
+  const earlier = seedsOf(simulation);
+  for (const { metadata } of earlier) simulation.api.remove("pods", metadata.name);
+
+  await run(simulation, haveAllPods);
+
+  expect(
+    Map.groupBy([...earlier, ...seedsOf(simulation)], tokenOf)
+      .values()
+      .map(({ length }) => length)
+      .toArray(),
+  ).toEqual([3, 3]);
+});
+
+test("a seed that loses its Pod after the version was lowered does not start on the newer release's data", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, size: 1, version: "3.6.40" });
+  const { api, etcd } = simulation;
+  await restoreUntil(simulation, () => etcd.processes.size === 2);
+  api.patch("etcdclusters", "db", { spec: { version: "3.5.40" } });
+  api.remove("pods", seedsOf(simulation)[0].metadata.name);
+
+  await run(simulation);
+
+  expect(api.list("etcdrestores")[0].status.phase).toBe("Succeeded");
+  expect([...etcd.processes].map(({ version }) => version)).toEqual(["3.5.40"]);
+});
+
+test("a cluster that lost its restored members and its status goes back to its retired PVCs as the manual says", async () => {
+  const simulation = await backedUpCluster();
+  const { api, live } = simulation;
+  await restoreUntil(simulation, () => false);
+  for (const { metadata } of api.list("pods"))
+    for (const kind of ["pods", "persistentvolumeclaims"]) api.remove(kind, metadata.name);
+  faults["lose the status"](simulation);
+  await run(simulation);
+  expect(simulation.cluster.status.state).toBe("WaitingForClaims");
+
+  const without = (key) => ({ metadata: { annotations: { [`etcd.database.coreos.com/${key}`]: null } } });
+  for (const { metadata } of api.list("persistentvolumeclaims"))
+    api.patch("persistentvolumeclaims", metadata.name, without("retired"));
+  api.patch("etcdclusters", "db", without("formed"));
+  // The model refuses to serve a cluster that was replaced, which is what the person asks for here.
+  simulation.served.length = 0;
+  await run(simulation);
+
+  expect(simulation.cluster.status).toMatchObject({ clusterID: live.id, size: 3, members: { ready: { length: 3 } } });
+});

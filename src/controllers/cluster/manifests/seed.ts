@@ -10,6 +10,7 @@ import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import { bypassMesh } from "../../shared/service-mesh.ts";
 import { keyName, temporaryPeerURL } from "../model/addresses.ts";
 import { annotationKeys, restoredAnnotation, seedGroupLabel, seedLabel } from "../model/annotations.ts";
+import { restoreStepOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
@@ -72,7 +73,8 @@ export const seedKey = (state: ClusterState, seed: string): Secret => ({
 
 export function seedClaim(state: ClusterState, name: string): Claim {
   const claim = claimOf(state, { name }, "resume");
-  return { ...claim, metadata: { ...claim.metadata, ...seedMetadata(state, name) } };
+  const annotations = { ...claim.metadata.annotations, [annotationKeys.version]: state.target.version };
+  return { ...claim, metadata: { ...claim.metadata, ...seedMetadata(state, name), annotations } };
 }
 
 /** How far to move the snapshot's revision, so that it passes every one that a client can have seen. */
@@ -82,6 +84,18 @@ function revisionBump({ etcdReport, stored }: ClusterState, { snapshot, snapshot
   return revisionMargin + Math.max(0, Math.max(0, ...seen) - snapshotRevision);
 }
 
+/**
+ * The token decides the cluster ID. Seeds whose Pods are all created again get a new one, because the earlier Pods may
+ * still run on a node that is cut off, and must not be taken for the same members.
+ */
+function tokenFlag({ seeds, entropy }: ClusterState, { id }: Rebuild): string {
+  const flag = "--initial-cluster-token=";
+  const ofOthers = seeds.flatMap(
+    ({ pod }) => (pod && !pod.metadata.deletionTimestamp && restoreStepOf(pod)?.command) || [],
+  );
+  return ofOthers.find((word) => word.startsWith(flag)) ?? `${flag}${id}/${entropy}`;
+}
+
 function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, version: string): string[] {
   const bump = [`--bump-revision=${revisionBump(state, rebuild)}`, "--mark-compacted"];
   const peerURLs =
@@ -89,7 +103,7 @@ function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, versio
     Object.fromEntries(seedNamesOf(rebuild).map((seed) => [seed, temporaryPeerURL(state, seed)]));
   return [
     ...restoreCommand(version, name, stagingDirectory, peerURLs),
-    `--initial-cluster-token=${rebuild.id}/${rebuild.seed?.name}`,
+    tokenFlag(state, rebuild),
     // A copy holds every revision that clients have seen, so its history is kept.
     ...(supports(version, "bumpRevision") && !rebuild.copiedRevision ? bump : []),
     // The image may have no shell with which to skip a finished restore, so the command prints its help instead.

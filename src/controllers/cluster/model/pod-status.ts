@@ -199,6 +199,8 @@ export const kubeletReportsStopped = (pod: Pod) => hasEnded(pod) && etcdContaine
 
 type SeedStep = "receive" | "restore" | "install";
 
+export const restoreStepOf = (pod: Pod) => pod.spec?.initContainers?.find(({ name }) => name === "restore");
+
 export const stateOfStep = (seed: Pod | undefined, step: SeedStep) =>
   seed?.status?.initContainerStatuses?.find(({ name }) => name === step)?.state;
 

@@ -24,7 +24,7 @@ import { blocked, type Decision, namesOf, soon, type Step, type Subject, wait } 
 import { storedCondition } from "../../model/stored-condition.ts";
 import { abandon, reasonOf } from "./phase.ts";
 import { deleteDiscardedSeeds, fallBackToSingleSeed } from "./seed-count.ts";
-import { describeSeeds, seedTarget } from "./seeds.ts";
+import { describeSeeds, reseedForVersion, seedTarget } from "./seeds.ts";
 import { startTransfer } from "./send-snapshot.ts";
 import { giveUpSeeds, needsRoot, verifySeeds } from "./verify-seeds.ts";
 
@@ -146,7 +146,10 @@ export function buildSeeds(state: ClusterState, rebuild: Rebuild): Decision {
   if (!operatorImage)
     return abandon(rebuild, "the operator does not know its own image; start it with --operator-image");
   const next =
-    failureOf(state, rebuild) ?? deleteDiscardedSeeds(state, rebuild) ?? nextForSeeds(state, rebuild, operatorImage);
+    failureOf(state, rebuild) ??
+    deleteDiscardedSeeds(state, rebuild) ??
+    reseedForVersion(state, rebuild) ??
+    nextForSeeds(state, rebuild, operatorImage);
 
   const idleFor = timeWithoutProgress(state, rebuild);
   const stragglers = next.kind === "wait" && idleFor > stragglerTimeout && stragglersAmong(state);

@@ -3,7 +3,7 @@ import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
 import type { Named } from "../../model/addresses.ts";
-import { seedLabel } from "../../model/annotations.ts";
+import { annotationOf, seedLabel } from "../../model/annotations.ts";
 import type { Seed } from "../../model/observation.ts";
 import { hasEnded } from "../../model/pod-status.ts";
 import type { ClusterState, Target } from "../../model/state.ts";
@@ -45,14 +45,19 @@ export const partsOf = (seeds: Seed[]): Subject[] =>
 export const withDiscarded = ({ discardedSeeds = [] }: Rebuild, seeds: Seed[]) =>
   [...discardedSeeds, ...seeds.map(({ name }) => name)].slice(-16);
 
+const startOver = (rebuild: Rebuild, seeds: Seed[]) =>
+  ({ phase: "Requested", seed: undefined, discardedSeeds: withDiscarded(rebuild, seeds) }) as const;
+
 /** Starts again from the rebuild's source if every seed is lost. */
 export function reseed({ seeds }: ClusterState, rebuild: Rebuild): Step | undefined {
   if (seeds.some(hasData)) return undefined;
-  const change = {
-    phase: "Requested",
-    committed: true,
-    seed: undefined,
-    discardedSeeds: withDiscarded(rebuild, seeds),
-  } as const;
-  return advance(rebuild, change, "the seed was lost, so build another");
+  return advance(rebuild, { ...startOver(rebuild, seeds), committed: true }, "the seed was lost, so build another");
+}
+
+/** A new Pod runs the release that the spec names now, which may not read what another release restored on its PVC. */
+export function reseedForVersion(state: ClusterState, rebuild: Rebuild): Step | undefined {
+  const { version } = seedTarget(state, rebuild);
+  const isOutdated = ({ pod, claim }: Seed) => !pod && (annotationOf(claim, "version") ?? version) !== version;
+  if (!state.seeds.some(isOutdated)) return undefined;
+  return advance(rebuild, startOver(rebuild, state.seeds), `build the seeds again, with etcd ${version}`);
 }

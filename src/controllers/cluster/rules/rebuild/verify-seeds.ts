@@ -8,7 +8,7 @@ import { usesDefaultQuota } from "../../manifests/sizing.ts";
 import { peerURL, temporaryPeerURL } from "../../model/addresses.ts";
 import { annotationOf, restoredAnnotation } from "../../model/annotations.ts";
 import type { SeedResponse } from "../../model/observation.ts";
-import { isRestored, stateOfStep } from "../../model/pod-status.ts";
+import { isRestored, restoreStepOf, stateOfStep } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";
@@ -53,8 +53,6 @@ function fitQuota(state: ClusterState, rebuild: Rebuild, { pod, answer: { dbSize
     message: "give the seed a Pod with the raised quota",
   };
 }
-
-const restoreStepOf = (pod: Pod) => pod.spec?.initContainers?.find(({ name }) => name === "restore");
 
 /** etcd takes it on trust that members which were restored together hold the same data. */
 function holdSameData(seeds: RunningSeed[]): boolean {
