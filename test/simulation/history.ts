@@ -58,11 +58,10 @@ function needsPerson(simulation) {
   const awaited = conditionOf(simulation, "Degraded").reason === "WaitingForClaims" && formedCluster(simulation, all);
   const cluster = awaited || (simulation.live ?? all.at(-1));
   const lost = cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2;
-  return (
-    lost &&
-    conditionOf(simulation, "Available").status === "False" &&
-    conditionOf(simulation, "Degraded").status === "True"
-  );
+  // An import that has lost its own members and its status cannot tell that the source's members were removed.
+  const { status, reason } = conditionOf(simulation, "Available");
+  const saysSo = status === "False" || (status === "Unknown" && reason === "SourceUnreachable");
+  return lost && saysSo && conditionOf(simulation, "Degraded").status === "True";
 }
 
 function injectFault(simulation, name) {

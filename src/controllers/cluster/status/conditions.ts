@@ -168,6 +168,11 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
   if (next) return condition("Progressing", true, next);
   if (isSettled(state))
     return condition("Progressing", false, { reason: hibernates(state) ? "Hibernated" : "Settled" });
+  if (isImporting(state) && !state.quorum)
+    return condition("Progressing", true, {
+      reason: progressReason(state),
+      message: "waiting for the source to answer",
+    });
   const awaited = state.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
   const message =
     awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
