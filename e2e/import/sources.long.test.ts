@@ -122,6 +122,7 @@ test("etcd 3.3 is copied, but not while it is written to", async () => {
       .getAll()
       .exec()
       .then(({ kvs }) => kvs);
+  expect(await cluster.read("greeting")).toBe("hello");
   expect(await cluster.etcd(everything)).toEqual(await use(source, everything));
   expect((await cluster.status()).clusterID).not.toBe(await clusterIDOf(source));
 });

@@ -125,7 +125,7 @@ test("a snapshot that is larger than the default quota is restored writable", as
 
   const cluster = await ns.createCluster("small", { size: 1, pod, bootstrap: objectIn(bucket, "large") });
 
-  await cluster.etcd((client) => client.put("fruit").value("apple").exec());
+  await cluster.write("fruit", "apple");
   expect((await cluster.status()).defaultQuota).toBeGreaterThan(70e6);
 });
 

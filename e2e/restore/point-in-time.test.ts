@@ -13,6 +13,7 @@ test("an encrypted backup in S3 is rehearsed, refuses what it cannot restore, an
 test("a backup in Azure is restored to a time, and a leased key still expires", { tags: ["long"] }, async () => {
   const cluster = await ns.createCluster("azure", { size: 1 });
   const backup = await follow(cluster, await azureBucket(ns));
+  await cluster.members();
   const lease = await cluster.etcd(async ({ kv, leaseClient }) => {
     const { ID } = await leaseClient.leaseGrant({ TTL: 30 });
     await kv.put({ key: Buffer.from("session"), lease: ID });

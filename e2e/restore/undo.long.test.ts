@@ -82,6 +82,7 @@ test("a restore of keys from a plain snapshot goes on after the operator is kill
   const own = await ownNamespace("resume");
   const [cluster, bucket] = await Promise.all([own.createCluster("db", { size: 1 }), s3Bucket(own)]);
   const total = 60_000;
+  await cluster.members();
   await cluster.etcd(async ({ kv }) => {
     for (let first = 0; first < total; first += 100) {
       const put = (_: unknown, index: number) => ({
