@@ -165,9 +165,9 @@ export function buildSeeds(state: ClusterState, rebuild: Rebuild): Decision {
 export function abandonIfStale(state: ClusterState, rebuild: Rebuild): Step | undefined {
   const { stored, transfer, now } = state;
   // The condition may be older than the restore: before the first step, or while it reports an earlier fault.
-  const lastStep = rebuild.seed && storedCondition(stored, "Progressing")?.lastUpdateTime;
-  const times = [rebuild.requestedAt, rebuild.seed?.since, lastStep].flatMap((time) => (time ? Date.parse(time) : []));
-  const isIdle = times.length > 0 && now - Math.max(...times) > staleAfter;
+  const { seed, requestedAt } = rebuild;
+  const times = seed ? [seed.since, storedCondition(stored, "Progressing")?.lastUpdateTime] : [requestedAt];
+  const isIdle = times.every((time) => now - Date.parse(time ?? "") > staleAfter);
   if (rebuild.cause !== "Restore" || !canAbandon(rebuild) || !isIdle) return undefined;
   const withoutRetries = { ...state, transfer: transfer && { ...transfer, problem: undefined } };
   if (timeWithoutProgress(withoutRetries, rebuild) <= stallTimeout) return undefined;
