@@ -27,6 +27,8 @@ import { requestsTo } from "./requests.ts";
 import type { PutOptions, S3Config, Store } from "./store.ts";
 
 const cleanUpTime = 5000;
+/** MinIO can keep a part that arrives while its upload is being aborted, so parts on their way get this long to end. */
+const partsEndWithin = 2000;
 
 export function openS3(config: S3Config, signal: AbortSignal): Store {
   const client = clientFor(config);
@@ -87,7 +89,9 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
         client.send(new CreateMultipartUploadCommand(object), { abortSignal: delayed(abortSignal, cleanUpTime) }),
       );
       const part = { Bucket, Key, UploadId: (await upload).UploadId, PartNumber, ...withDigest(Body) };
-      const { ETag } = await write((options) => uploadPart(part, options));
+      const { ETag } = await write(({ abortSignal }) =>
+        uploadPart(part, { abortSignal: delayed(abortSignal, partsEndWithin) }),
+      );
       Parts[PartNumber - 1] = { PartNumber, ETag };
     }
 

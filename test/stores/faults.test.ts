@@ -96,7 +96,7 @@ test("a web server that answers 200 to everything is not taken for an S3 store t
 }, 60_000);
 
 describe("an S3 upload in parts leaves nothing unfinished", { timeout: 60_000 }, () => {
-  async function uploadWhere(created, signal?) {
+  async function uploadWhere(created, signal?, received = (store) => store()) {
     const open = new Set();
     let ids = 0;
     const answer = ({ method, url }, response) => {
@@ -109,23 +109,33 @@ describe("an S3 upload in parts leaves nothing unfinished", { timeout: 60_000 },
         open.add(id);
         return created(id, response, () => xml(`<UploadId>${id}</UploadId>`));
       }
-      if (method !== "PUT") open.delete(query.get("uploadId"));
+      // As in MinIO, a part that is stored after the abort brings its upload back.
+      if (method === "PUT") return received(() => (open.add(query.get("uploadId")), xml("")));
+      open.delete(query.get("uploadId"));
       return xml("<ETag>1</ETag>");
     };
     const store = await storeThat("S3", answer, signal);
     const error = await store.put("key", Readable.from([Buffer.alloc(partSize)]), { metadata: {} }).catch(String);
-    return { error, created: ids, open: [...open] };
+    return { error, created: ids, open };
   }
 
   test("when it is stopped before its ID has come", async () => {
     const stop = new AbortController();
     const stopFirst = (_id, _response, answer) => (stop.abort(new Error("enough")), setTimeout(() => answer(), 50));
-    expect(await uploadWhere(stopFirst, stop.signal)).toEqual({ error: "Error: enough", created: 1, open: [] });
+    expect(await uploadWhere(stopFirst, stop.signal)).toEqual({ error: "Error: enough", created: 1, open: new Set() });
+  });
+
+  test("when it is stopped while the store is writing a part", async () => {
+    const [stop, stored] = [new AbortController(), Promise.withResolvers()];
+    const slowly = (store) => (stop.abort(new Error("enough")), setTimeout(() => stored.resolve(store()), 200));
+    const { error, open } = await uploadWhere((_id, _response, answer) => answer(), stop.signal, slowly);
+    await stored.promise;
+    expect([error, [...open]]).toEqual(["Error: enough", []]);
   });
 
   test("when its first ID is lost on the way", async () => {
     const loseFirst = (id, response, answer) => (id === "1" ? response.destroy() : answer());
-    expect(await uploadWhere(loseFirst)).toEqual({ error: undefined, created: 2, open: [] });
+    expect(await uploadWhere(loseFirst)).toEqual({ error: undefined, created: 2, open: new Set() });
   });
 });
 
