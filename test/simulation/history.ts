@@ -55,9 +55,10 @@ function needsPerson(simulation) {
   if (!simulation.live && conditionOf(simulation, "Degraded").reason === "FoundersLost") return true;
   const all = [...simulation.etcd.clusters.values()];
   // The seeds may have been lost after they became the members, and before any client reached them.
-  const awaited = conditionOf(simulation, "Degraded").reason === "WaitingForClaims" && formedCluster(simulation, all);
-  const cluster = awaited || (simulation.live ?? all.at(-1));
-  const lost = cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2;
+  const formed = formedCluster(simulation, all);
+  const lost = [simulation.live ?? all.at(-1), !simulation.served.includes(formed) && formed].some(
+    (cluster) => cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2,
+  );
   // An import that has lost its own members and its status cannot tell that the source's members were removed.
   const { status, reason } = conditionOf(simulation, "Available");
   const saysSo = status === "False" || (status === "Unknown" && reason === "SourceUnreachable");
