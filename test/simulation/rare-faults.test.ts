@@ -284,3 +284,15 @@ test("an import that has lost all trace of its learner backs out only when the s
   await run(simulation);
   expect([simulation.cluster.metadata.finalizers, live.members.map(({ name }) => name)]).toEqual([[], ["old-0"]]);
 });
+
+test("a second member of etcd 3.3 starts, although the StorageClass changes just as it is added", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, size: 1, version: "3.3.40" });
+  const { api, etcd, live } = simulation;
+  api.patch("etcdclusters", "db", { spec: { size: 2 } });
+  await run(simulation, () => live.members.length === 2);
+  api.patch("etcdclusters", "db", { spec: { pod: { persistentVolumeClaimSpec: { storageClassName: "other" } } } });
+
+  await run(simulation, () => etcd.hasQuorum(live, true));
+
+  expect(etcd.hasQuorum(live, true)).toBe(true);
+});

@@ -65,7 +65,10 @@ function updateFor(observation: Assessed, target: Target, member: ObservedMember
   // A member that cannot run is first given a Pod that can, because adding its successor needs quorum.
   const isStuck = pod.trouble && !member.healthy && !observation.quorum;
   const withOwnPeerScheme = changesPeerURL ? withSecondaryTls(observation) : observation;
-  return (isStuck && podUpdateFor(withOwnPeerScheme, target, pod, template)) || "replace";
+  const update = podUpdateFor(withOwnPeerScheme, target, pod, template);
+  // Without learners, a member that was just added must start before there is quorum to replace it.
+  if (member.listed?.name === "" && !observation.quorum) return update;
+  return (isStuck && update) || "replace";
 }
 
 function podUpdateFor(observation: Assessed, target: Target, pod: MemberPod, template: string): Member["needs"] {
