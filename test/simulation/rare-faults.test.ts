@@ -296,3 +296,23 @@ test("a second member of etcd 3.3 starts, although the StorageClass changes just
 
   expect(etcd.hasQuorum(live, true)).toBe(true);
 });
+
+test("the last member of an older version stays while another is about to restart with that version", async () => {
+  const simulation = await backedUpCluster({ size: 5, version: "3.6.40", pod: {} });
+  const { api, etcd, nodes, live } = simulation;
+  const older = () => api.list("pods", "app=etcd").filter(({ spec }) => spec.containers[0].image.endsWith("3.5.40"));
+  api.patch("etcdclusters", "db", { spec: { version: "3.5.40" } });
+  while (older().length < 2) {
+    simulation.advance(1, 500);
+    await simulation.reconcile(false);
+  }
+  const done = [...etcd.processes].find(({ version }) => version === "3.5.40");
+  nodes.stop(nodes.sandboxes.get(api.get("pods", done.name).metadata.uid), 137);
+  api.remove("pods", done.name);
+
+  for (let pass = 0; pass < 5; pass++) await simulation.reconcile(false);
+  expect(live.members).toHaveLength(5);
+
+  await run(simulation);
+  expect(live.members.map(({ name }) => name)).not.toContain(done.name);
+});

@@ -1,4 +1,6 @@
 /** The checks that keep a step from costing quorum. A member counts as healthy only if it was observed to be. */
+import { minorOf } from "../../../../etcd/versions.ts";
+import { annotationOf } from "../../model/annotations.ts";
 import type { Peer } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { allVoters } from "./source.ts";
@@ -8,8 +10,18 @@ export const majorityOf = (voters: number) => Math.floor(voters / 2) + 1;
 const healthyBesides = (state: ClusterState, member: Peer) =>
   allVoters(state).filter((voter) => voter !== member && voter.healthy).length;
 
+/**
+ * Whether the kubelet has yet to restart this member with an older minor version. If the last member of that version
+ * were removed meanwhile, this one would convert its data back to a format that the older version cannot read.
+ */
+const awaitsDowngrade = ({ pod, answer }: Member) =>
+  pod?.restarting &&
+  answer &&
+  minorOf({ version: annotationOf(pod.object, "version") ?? answer.version }) < minorOf(answer);
+
 /** Whether the other voters would be a working majority if `member` were no longer one. */
 export function mayRemove(state: ClusterState, member: Peer): boolean {
+  if (state.voters.some((voter) => voter !== member && awaitsDowngrade(voter))) return false;
   const remaining = allVoters(state).filter((voter) => voter !== member).length;
   return state.quorum !== undefined && healthyBesides(state, member) >= majorityOf(remaining);
 }
