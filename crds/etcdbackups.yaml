@@ -488,6 +488,47 @@ spec:
                               date:
                                 type: string
                                 description: When the operator saw it.
+                    lost:
+                      description: Where segments have disappeared from the store. `windows` and `gaps` allow for them.
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - window
+                          - from
+                          - to
+                        properties:
+                          window:
+                            type: string
+                            description: The ID of the window that had the segment.
+                          from:
+                            type: object
+                            required:
+                              - revision
+                              - date
+                            description: The last point before the missing segment.
+                            properties:
+                              revision:
+                                type: integer
+                                description: The revision.
+                                format: int64
+                              date:
+                                type: string
+                                description: When the operator saw it.
+                          to:
+                            type: object
+                            required:
+                              - revision
+                              - date
+                            description: The point that the window was known to reach.
+                            properties:
+                              revision:
+                                type: integer
+                                description: The revision.
+                                format: int64
+                              date:
+                                type: string
+                                description: When the operator saw it.
                     lagSeconds:
                       description: How many seconds of recent writes may be missing from the store. At 0, none are missing.
                       type: integer

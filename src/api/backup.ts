@@ -113,6 +113,10 @@ export const backupSpec = z
   });
 export type BackupSpec = z.infer<typeof backupSpec>;
 
+/** The keys that read a backup's objects, in the form that a restore takes them. */
+export const decryptionOf = ({ encryption }: BackupSpec) =>
+  encryption?.secret ? { secret: encryption.secret } : undefined;
+
 export const backupStatus = z
   .object({
     succeeded: z.boolean().optional().describe("Whether the latest run stored a verified snapshot."),

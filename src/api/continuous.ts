@@ -42,6 +42,13 @@ const window = z.object({
 });
 export type WindowStatus = z.infer<typeof window>;
 
+const loss = z.object({
+  window: z.string().describe("The ID of the window that had the segment."),
+  from: moment("The last point before the missing segment."),
+  to: moment("The point that the window was known to reach."),
+});
+export type Loss = z.infer<typeof loss>;
+
 export const continuousStatus = z
   .object({
     windows: z
@@ -58,9 +65,17 @@ export const continuousStatus = z
       )
       .optional()
       .describe("The ranges between windows of the same timeline, which cannot be restored."),
+    lost: z
+      .array(loss)
+      .optional()
+      .describe("Where segments have disappeared from the store. `windows` and `gaps` allow for them."),
     lagSeconds: z
       .int()
       .optional()
       .describe("How many seconds of recent writes may be missing from the store. At 0, none are missing."),
   })
   .describe("What can be restored from the continuous backup. Under load, this report can be up to 10 seconds old.");
+
+/** How far each window was written, furthest first. Unlike `windows`, this includes segments that have been lost since. */
+export const writtenEnds = ({ windows = [], lost = [] }: z.infer<typeof continuousStatus> = {}) =>
+  [...windows, ...lost.map(({ window: id, to }) => ({ id, to }))].sort((a, b) => b.to.revision - a.to.revision);
