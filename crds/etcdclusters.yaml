@@ -322,6 +322,9 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: ^[-._a-zA-Z0-9]+$
+                    caSecret:
+                      description: "If the source is an EtcdCluster whose certificates the operator issues: its Secret `<name>-ca`, or a copy of that. This cluster takes over those CAs."
+                      type: string
                     method:
                       description: Join, the default, adds members to the running source. Copy starts from a snapshot of it, and needs the source's writes to stop.
                       type: string

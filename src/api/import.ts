@@ -15,6 +15,12 @@ export const importPolicy = z
       .optional()
       .describe("A Secret with root's password, if the source has authentication on. Default: that of `auth`."),
     passwordKey: passwordKey("credentialsSecret"),
+    caSecret: z
+      .string()
+      .optional()
+      .describe(
+        "If the source is an EtcdCluster whose certificates the operator issues: its Secret `<name>-ca`, or a copy of that. This cluster takes over those CAs.",
+      ),
     method: z
       .enum(["Join", "Copy"])
       .optional()

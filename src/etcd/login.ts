@@ -19,6 +19,7 @@ export class Login {
   readonly #passwords: string[];
   /** By member address, because a token does not work on a member that has restarted since. */
   readonly #attempts = new Map<string, { token?: string; time: number }>();
+  #accepted: string | undefined;
 
   /** The passwords are tried in order, as etcd may still have an earlier one. */
   constructor(user: string, passwords: string[]) {
@@ -29,6 +30,18 @@ export class Login {
   /** What another process needs to log in too. They are not public fields, so that no log shows them. */
   credentials(): [user: string, passwords: string[]] {
     return [this.#user, this.#passwords];
+  }
+
+  /** The password with which a member last let the user in. */
+  acceptedPassword(): string | undefined {
+    return this.#accepted;
+  }
+
+  /** The kind of token that this member gave. A JWT has three parts, and a simple token has two. */
+  tokenKindAt(address: string): "JWT" | "Simple" | undefined {
+    const token = this.#attempts.get(address)?.token;
+    if (!token) return undefined;
+    return token.split(".").length === 3 ? "JWT" : "Simple";
   }
 
   isLike(other: Login): boolean {
@@ -48,6 +61,7 @@ export class Login {
       try {
         const token = await authenticate({ name: this.#user, password });
         this.#attempts.set(address, { token, time: Date.now() });
+        this.#accepted = password;
         return token;
       } catch (error) {
         if (/authentication is not enabled/.test(String(error))) return undefined;

@@ -17,7 +17,7 @@ export interface SourceAccess {
   confinesEndpoints?: boolean;
 }
 
-type Cluster = Named & Pick<Readings, "stored" | "tls" | "login" | "etcdReport">;
+export type Importer = Named & Pick<Readings, "stored" | "tls" | "login" | "etcdReport">;
 
 async function endpointAt(
   access: SourceAccess,
@@ -41,7 +41,7 @@ function problemWith(url: string, error: unknown): Explanation {
 }
 
 /** Collects the answers by member ID, because several URLs may lead to one member. */
-function questioner(access: SourceAccess, cluster: Cluster, tls: Endpoint["tls"]) {
+function questioner(access: SourceAccess, cluster: Importer, tls: Endpoint["tls"]) {
   const answers = new Map<string, MemberResponse>();
   const problems = new Map<string, Explanation>();
   async function ask(url: string) {
@@ -65,7 +65,7 @@ async function listFrom(etcd: EtcdAdmin, answers: MemberResponse[]): Promise<Sou
   return from && members && { clusterID: from.clusterID, members, confirmed: true };
 }
 
-async function peerProblem(access: SourceAccess, cluster: Cluster, { name, peerURL }: ListedMember) {
+async function peerProblem(access: SourceAccess, cluster: Importer, { name, peerURL }: ListedMember) {
   try {
     const tls = peerURL.startsWith("https:") ? cluster.tls.peer?.credentials : undefined;
     return await access.etcd.dialPeer(await endpointAt(access, cluster, peerURL, tls)).then(() => undefined);
@@ -74,7 +74,7 @@ async function peerProblem(access: SourceAccess, cluster: Cluster, { name, peerU
   }
 }
 
-async function detailsOf(access: SourceAccess, cluster: Cluster, members: SourceMember[]): Promise<Source["details"]> {
+async function detailsOf(access: SourceAccess, cluster: Importer, members: SourceMember[]): Promise<Source["details"]> {
   const at = members.find(({ healthy }) => healthy)?.answer?.endpoint;
   if (!at) return undefined;
   const { etcd } = access;
@@ -89,7 +89,7 @@ async function detailsOf(access: SourceAccess, cluster: Cluster, members: Source
   return { quota, hasV2Keys, authentication: withoutLogin === "denied", peerProblem: peerProblems.find(Boolean) };
 }
 
-export async function readSource(access: SourceAccess, cluster: Cluster, hasBegun: boolean): Promise<Source> {
+export async function readSource(access: SourceAccess, cluster: Importer, hasBegun: boolean): Promise<Source> {
   const { endpoints = [], clientTLSSecret } = cluster.spec.import ?? {};
   let tls;
   try {
