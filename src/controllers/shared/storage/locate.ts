@@ -1,5 +1,6 @@
 /** Finds the snapshot that a restore, a bootstrap or a recovery starts from. */
-import { backupSpec } from "../../../api/backup.ts";
+import { backupSpec, decryptionOf } from "../../../api/backup.ts";
+import { writtenEnds } from "../../../api/continuous.ts";
 import { parseSpec } from "../../../api/kind.ts";
 import type { Replay, SnapshotLocation, SnapshotSource } from "../../../api/storage.ts";
 import { type Entry, inOrder, listPeriodic, oneShotAt, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
@@ -69,7 +70,7 @@ export async function locateSnapshot(
       ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
     };
     const entries = await candidates(store, destination, wanted, restoreTarget, search.salvage?.skip ?? []);
-    const [knownWindows, memory] = [backup?.status?.continuous?.windows, restoreShare(access, namespace, signal)];
+    const [knownWindows, memory] = [writtenEnds(backup?.status?.continuous), restoreShare(access, namespace, signal)];
     const resolve = search.salvage ? salvage : resolveChain;
     const { snapshot, replay } = await resolve(
       { store, base, entries, keys, memory, knownWindows, live },
@@ -166,7 +167,7 @@ async function originOf({ client }: StorageAccess, namespace: string, source: Sn
   if (!spec.ok) throw new StorageError("InvalidSpec", `EtcdBackup "${name}" is invalid: ${spec.problem}`);
   return {
     destination: destinationOf(spec.value.storageType, spec.value),
-    encryption: encryption ?? spec.value.encryption,
+    encryption: encryption ?? decryptionOf(spec.value),
     cluster: spec.value.etcdCluster?.name,
     backup,
   };
