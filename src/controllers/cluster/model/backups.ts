@@ -1,0 +1,8 @@
+/** What an EtcdBackup's status says about the copies that it holds of a cluster's data. */
+export interface KnownBackup {
+  name: string;
+  /** It stores changes between its snapshots, and its status reports them only every few seconds. */
+  continuous: boolean;
+  /** The newest revision that it reports, which may be from before a rebuild. Absent if it has stored nothing. */
+  revision?: number;
+}

@@ -1,0 +1,23 @@
+/** Finds the EtcdBackups that may hold a cluster's data, for a recovery to compare with the surviving members. */
+import { backupSpec } from "../../../api/backup.ts";
+import { parseSpec } from "../../../api/kind.ts";
+import type { KubeClient } from "../../../runtime/kube/client.ts";
+import { backups } from "../../shared/kinds.ts";
+import type { KnownBackup } from "../model/backups.ts";
+import type { Observation } from "../model/observation.ts";
+
+export async function readBackups(client: KubeClient, observation: Observation): Promise<KnownBackup[]> {
+  const { name: cluster, namespace, spec, record, quorum, stored } = observation;
+  const isRestoring = stored.rebuild && stored.rebuild.cause !== "LostQuorum";
+  if (quorum || isRestoring || !(record.clusterID ?? record.adopted) || spec.hibernated) return [];
+
+  return (await client.list(backups, { namespace })).flatMap(({ metadata: { name }, spec: written, status = {} }) => {
+    const parsed = parseSpec(backupSpec, written);
+    const { etcdCluster, continuous } = parsed.ok ? parsed.value : {};
+    // A backup of `etcdEndpoints` names no cluster, and records the cluster ID as its lineage.
+    const hasItsData = [record.lineage, record.clusterID].some((id) => id && id === status.lastBackup?.lineage);
+    if (name !== spec.recovery?.backupName && !(etcdCluster ? etcdCluster.name === cluster : hasItsData)) return [];
+    const revision = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
+    return { name, continuous: Boolean(continuous), revision: revision || undefined };
+  });
+}
