@@ -53,6 +53,7 @@ export async function* watchChanges({ endpoint, clusterID, after, largestMessage
       if (response.canceled) throw new Error(`etcd ended the watch: ${response.cancel_reason}`);
       if (hexID(header.cluster_id) !== clusterID) throw new Error("another etcd cluster answers there now");
       if (response.created) catchingUp = Number(header.revision) > after;
+      if (response.created && !catchingUp) yield { revisions: [], current: true };
       if (events.length === 0) continue;
       // A compaction at exactly the first revision is not reported, and some releases then leave out its deletes.
       if (catchingUp && !(await hasRevision(etcd, after))) throw lost();

@@ -3,6 +3,7 @@ import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { maxChainChanges } from "../../src/controllers/backup/continuous/follower.ts";
 import { Followers } from "../../src/controllers/backup/continuous/followers.ts";
 import { SnapshotNeeded, runSession } from "../../src/controllers/backup/continuous/session.ts";
+import { streamNewWindow } from "../../src/controllers/backup/continuous/stream.ts";
 import { sleep } from "../../src/runtime/time.ts";
 
 vi.mock("../../src/controllers/backup/continuous/session.ts", () => ({
@@ -17,15 +18,15 @@ function following(session) {
   vi.mocked(runSession).mockImplementation(session);
   const [followers, ref, lease] = [new Followers(() => {}), { name: "b" }, new AbortController()];
   onTestFinished(() => lease.abort());
-  const snapshotTaken = (key) =>
+  const snapshotTaken = (key, opened?) =>
     followers.ensureRunning(
       ref,
-      { identity: "1", context: { config: {} }, lastSnapshot: { key }, lagSeconds: 0 },
+      { identity: "1", context: { config: {} }, lastSnapshot: { key }, lagSeconds: 0, opened },
       lease.signal,
     );
   snapshotTaken("first");
   const after = (time) => vi.advanceTimersByTimeAsync(time).then(() => followers.report(ref, "1"));
-  return { after, snapshotTaken };
+  return { after, snapshotTaken, lease };
 }
 const resumePoint = { window: "w", end: { revision: 5, time: 0 }, snapshotRevision: 5 };
 
@@ -39,9 +40,41 @@ test("a write during a restart does not make a quiet backup lag", async () => {
   const { after } = following(async (session, signal) => {
     session.lag.resume(resumePoint.end);
     session.resumed(resumePoint);
+    session.following();
     for (await sleep(2000); !signal.aborted; await sleep(1000)) session.lag.observed({ revision: 5, time: Date.now() });
   });
   for (let seconds = 0; seconds < 20; seconds++) expect((await after(1000)).phase).toBe("streaming");
+});
+
+test("a backup says that it streams only once its watch has caught up", async () => {
+  const { after } = following(async (session, signal) => {
+    session.resumed(resumePoint);
+    session.stored({ window: "w", revision: 6, time: 0 }, 1);
+    await sleep(5000);
+    session.following();
+    await sleep(Infinity, signal);
+  });
+  expect((await after(4000)).phase).toBe("starting");
+  expect((await after(2000)).phase).toBe("streaming");
+});
+
+test("the stream that ran during the first upload is taken over, and stops with the follower", async () => {
+  const signals = [];
+  const { after, snapshotTaken, lease } = following(async (session, signal) => {
+    signals.push(signal);
+    if (!session.start) throw new SnapshotNeeded();
+    session.resumed(session.start);
+    session.following();
+    await sleep(Infinity, signal);
+  });
+  const opened = streamNewWindow({}, resumePoint, new AbortController().signal);
+  expect((await after(1000)).fault.reason).toBe("AwaitingSnapshot");
+
+  snapshotTaken("second", opened);
+  expect(await after(1000)).toMatchObject({ phase: "streaming", head: { window: "w" } });
+  lease.abort();
+  await after(0);
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
 });
 
 test("a watch that stays stuck gets more time at each try", async () => {
@@ -58,7 +91,8 @@ test("a watch that stays stuck gets more time at each try", async () => {
 
 test("a chain that grows too long asks for one snapshot, and streams on", async () => {
   let store;
-  const { after, snapshotTaken } = following(({ stored }, signal) => {
+  const { after, snapshotTaken } = following(({ stored, following }, signal) => {
+    following();
     store = (changes) => stored({ window: "w", ...resumePoint.end }, changes);
     return sleep(Infinity, signal);
   });

@@ -1,6 +1,7 @@
 /** The backup controller. Each pass observes an EtcdBackup, writes its status, and takes one planned step. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
+import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
 import type { ControllerSettings } from "../settings.ts";
 import { backups, type EtcdBackup } from "../shared/kinds.ts";
 import { whileManaged } from "../shared/managed.ts";
@@ -8,6 +9,7 @@ import { leaseName, selection, skipReason } from "../shared/scope.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
 import type { BackupContext } from "./access/store.ts";
 import { Followers } from "./continuous/followers.ts";
+import { type Stream, streamNewWindow } from "./continuous/stream.ts";
 import { isRefusedPath, keyOfLast } from "./due.ts";
 import { report } from "./events.ts";
 import { registerBackupMetrics } from "./metrics.ts";
@@ -54,8 +56,22 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   return controller;
 
   function release(ref: ObjectRef) {
-    runs.forget(ref);
+    forgetRun(ref);
     followers.stop(ref);
+  }
+
+  function forgetRun(ref: ObjectRef) {
+    runs.get(ref)?.data.stream?.stop();
+    runs.forget(ref);
+  }
+
+  /** Takes the stream away from a run that has succeeded for this very spec, so that it outlives the run. */
+  function takeStream(ref: ObjectRef, { outcome, generation }: Observation): Stream | undefined {
+    const run = runs.get(ref)?.data;
+    if (!outcome?.success || run?.generation !== generation) return undefined;
+    const { stream } = run;
+    run.stream = undefined;
+    return stream;
   }
 
   async function reconcile(cached: EtcdBackup, signal: AbortSignal) {
@@ -73,9 +89,9 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       operatorImage: options.operatorImage,
     });
     if (!backup) return { after: 100 };
-    if (!observation.run) runs.forget(ref);
-    report(operator, cached, observation);
     reconcileFollower(ref, backup, observation, signal);
+    if (!observation.run) forgetRun(ref);
+    report(operator, cached, observation);
 
     switch (step.kind) {
       case "releaseFinalizer":
@@ -107,18 +123,19 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       context: contextOf(backup, config, lease),
       lastSnapshot: { key: keyOfLast(config, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
+      opened: takeStream(ref, observation),
     };
     followers.ensureRunning(ref, followerOptions, lease);
   }
 
   function startRun(backup: EtcdBackup, config: BackupConfig, broken: string | undefined, lease: AbortSignal) {
     const { uid, generation = 0 } = backup.metadata;
-    const data = { uid, generation, queued: false };
+    const data: RunData = { uid, generation, queued: false };
     const setQueued = (queued: boolean) => {
       data.queued = queued;
       controller.enqueue(backup.metadata);
     };
-    runs.start(backup.metadata, data, lease, (signal) => {
+    runs.start(backup.metadata, data, lease, async (signal) => {
       const context = contextOf(backup, config, signal);
       const recordAttempt = (attempt: Attempt) => writeAttempt(context.access.client, cache, backup, attempt);
       const run = {
@@ -128,22 +145,32 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         broken,
         recordAttempt,
         setQueued,
+        onNewWindow(start: ResumePoint) {
+          signal.throwIfAborted();
+          data.stream = streamNewWindow(contextOf(backup, config, lease), start, lease);
+        },
       };
-      return runBackup(run, signal).catch((error: unknown) =>
+      const success = await runBackup(run, signal).catch((error: unknown) =>
         error instanceof Superseded ? undefined : Promise.reject(error),
       );
+      // Whoever sees the success may write and compact at once, so the watch must be open by then.
+      if (success) await data.stream?.started(signal);
+      return success;
     });
     controller.enqueue(backup.metadata);
   }
 }
 
-type RunData = Pick<RunState, "uid" | "generation"> & { queued: boolean };
+type RunData = Pick<RunState, "uid" | "generation"> & { queued: boolean; stream?: Stream };
 
 function runStateOf(job: BackgroundJob<RunData, Success | undefined> | undefined): RunState | undefined {
-  if (!job?.ended) return job && { ...job.data, phase: job.data.queued ? "queued" : "running" };
+  if (!job) return undefined;
+  const { uid, generation, queued } = job.data;
+  if (!job.ended) return { uid, generation, phase: queued ? "queued" : "running" };
   const { result: success, error } = job.ended;
   return {
-    ...job.data,
+    uid,
+    generation,
     phase: "ended",
     outcome: success ? { success } : error ? { fault: faultOf(error) } : undefined,
   };

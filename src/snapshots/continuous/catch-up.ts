@@ -13,6 +13,7 @@ export interface LimitedWatch extends Omit<Watch, "largestMessage"> {
   costAfter(revision: number): Promise<number>;
   /** Resolves once the reader no longer holds any large revision. */
   drained(): Promise<void>;
+  following(): void;
 }
 
 /** Enough for etcd's largest put, unless its limit was raised. */
@@ -78,6 +79,7 @@ export class CatchUp {
       yield revisions;
       this.#after = revisions.at(-1)?.revision ?? this.#after;
       if (current && this.state === "catchingUp") return;
+      if (current) this.#watch.following();
     }
   }
 }

@@ -34,6 +34,8 @@ export interface FollowOptions extends Pick<SegmentWriterOptions, "flushInterval
   store(name: SegmentName, bytes: Buffer, changes: number, mayRetry: () => boolean): Promise<void>;
   /** When this aborts, reading stops and what has been read is still stored. */
   finish: AbortSignal;
+  /** Called whenever the watch has received all that the member has. */
+  following(this: void): void;
 }
 
 const pollInterval = 1000;
@@ -91,6 +93,7 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
     after: end.revision,
     memory,
     costAfter,
+    following: options.following,
     drained: () => segmentWriter.drained(reading),
   });
 

@@ -5,6 +5,7 @@ import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import type { BackupContext } from "../access/store.ts";
 import type { StreamState, StreamReport } from "../model/progress.ts";
 import { type LastSnapshot, Follower } from "./follower.ts";
+import type { Stream } from "./stream.ts";
 
 export interface FollowerOptions {
   /** The object's UID and generation. When either changes, the follower is replaced. */
@@ -13,6 +14,8 @@ export interface FollowerOptions {
   lastSnapshot: LastSnapshot;
   /** The lag that status records, which the follower starts from. */
   lagSeconds: number;
+  /** The stream of the window that the last snapshot has just started. The follower takes it over. */
+  opened?: Stream;
 }
 
 interface Entry {
@@ -50,12 +53,12 @@ export class Followers {
   /** Starts a follower unless one already runs for this identity. It stops when `lease` aborts. */
   ensureRunning(
     ref: ObjectRef,
-    { identity, context, lastSnapshot, lagSeconds }: FollowerOptions,
+    { identity, context, lastSnapshot, lagSeconds, opened }: FollowerOptions,
     lease: AbortSignal,
   ): void {
     const running = this.#live(ref);
-    if (running?.identity === identity) return running.follower.snapshotTaken(lastSnapshot);
-    const follower = new Follower(context, lastSnapshot, lagSeconds);
+    if (running?.identity === identity) return running.follower.snapshotTaken(lastSnapshot, opened);
+    const follower = new Follower(context, lastSnapshot, lagSeconds, opened);
     const report = { ...follower.streamState, lagSeconds };
     const entry = { identity, follower, lease, report, reportedAt: -Infinity, timelyAt: performance.now() };
     const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);

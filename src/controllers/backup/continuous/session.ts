@@ -3,13 +3,11 @@ import { isInFuture } from "../../../api/clock.ts";
 import { connect } from "../../../etcd/connection.ts";
 import { describe } from "../../../etcd/snapshot.ts";
 import { HistoryLost } from "../../../etcd/watch.ts";
-import { settlesWithin } from "../../../runtime/time.ts";
 import { listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
 import { ownershipOf } from "../../../snapshots/catalog/ownership.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import { type ResumePoint, findResumePoint, checkContinuity } from "../../../snapshots/continuous/continuity.ts";
 import { follow, type FollowOptions } from "../../../snapshots/continuous/follow.ts";
-import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { segmentName, windowFolder } from "../../../snapshots/formats/names.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -21,7 +19,7 @@ import { BackupError } from "../model/error.ts";
 import { SegmentUploader, type UploadListener } from "./segment-uploader.ts";
 
 export interface Session
-  extends Pick<FollowOptions, "lag" | "watchTimeout" | "finish">, Pick<UploadListener, "failed"> {
+  extends Pick<FollowOptions, "lag" | "watchTimeout" | "finish" | "following">, Pick<UploadListener, "failed"> {
   context: BackupContext;
   /** Where to begin. By default, where the store says that the backup ends. */
   start?: ResumePoint;
@@ -81,7 +79,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
     lag.resume(resumePoint.end);
     lag.observed({ revision: position.revision, time: asked });
     session.resumed(resumePoint);
-    const following: FollowOptions = {
+    const options: FollowOptions = {
       endpoint,
       peers: origins.filter((other) => other !== origin).map((other) => other.endpoint),
       memory: access.memory,
@@ -91,6 +89,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
       position,
       lag,
       finish,
+      following: session.following,
       watchTimeout: session.watchTimeout,
       flushInterval: context.config.continuous?.flushInterval ?? 0,
       findMember: async () => (await findMember(context, signal, clusterID)).endpoint,
@@ -99,7 +98,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
         session.stored({ window, revision: name.last, time: name.lastTime }, changes);
       },
     };
-    await follow(following, signal);
+    await follow(options, signal);
   } catch (error) {
     if (error instanceof SnapshotNeeded || error instanceof StorageError) throw error;
     if (error instanceof HistoryLost) throw new SnapshotNeeded(error.message, window);
@@ -109,34 +108,6 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
     uploader.close();
     etcd.close();
   }
-}
-
-const flushTime = 5000;
-
-/**
- * Stores the changes of a new window while its first snapshot is still being uploaded, until it is disposed of. It
- * reports no faults, because the follower that takes over will meet and report the same ones.
- */
-export function streamDuringUpload(context: BackupContext, start: ResumePoint, signal: AbortSignal): AsyncDisposable {
-  const [finish, stop] = [new AbortController(), new AbortController()];
-  const ignore = () => {};
-  const listeners = { resumed: ignore, stored: ignore, failed: ignore };
-  const session = {
-    context,
-    start,
-    lag: new Lag(start.end.time),
-    watchTimeout: searchTime,
-    finish: finish.signal,
-    ...listeners,
-  };
-  const ended = runSession(session, AbortSignal.any([signal, stop.signal])).catch(ignore);
-  return {
-    async [Symbol.asyncDispose]() {
-      finish.abort();
-      await settlesWithin(flushTime, ended);
-      stop.abort();
-    },
-  };
 }
 
 async function findMember({ access, namespace, config }: BackupContext, signal: AbortSignal, clusterID: string) {

@@ -22,7 +22,6 @@ import { storageClassOf } from "../../shared/storage/destination.ts";
 import { findOrigins } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
-import { streamDuringUpload } from "../continuous/session.ts";
 import { type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
 import { chooseWindow } from "./choose-window.ts";
@@ -39,6 +38,8 @@ export interface Run extends BackupContext {
   recordAttempt(attempt: Attempt): Promise<void>;
   /** Called when the run begins and ends waiting for memory. */
   setQueued(queued: boolean): void;
+  /** Called before the upload of a snapshot that starts a window. */
+  onNewWindow(start: ResumePoint): void;
 }
 
 interface Saved extends Digest {
@@ -67,14 +68,10 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
       ),
   );
 
-  // Stream changes during the upload, because there could be too many to catch up with afterwards.
-  await using streams = new AsyncDisposableStack();
-  const onNewWindow = (start: ResumePoint) => void streams.use(streamDuringUpload(run, start, signal));
-
   const saved = await whenMemoryIsFree(run, signal, () =>
     withStore(run, config.timeout, timeoutMessage, signal, async (store, limited, restartTimer) => {
       const packed = { ...run, ...(await packagingOf(run)), onProgress: config.onlyStalls ? restartTimer : undefined };
-      const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, onNewWindow, limited));
+      const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, limited));
       await tie(store, config.destination.key, stored);
       if (stored.record.hasClusterCopy) await saveClusterCopy(packed, store, stored.key);
       return stored;
@@ -126,12 +123,7 @@ async function recoverAttempt(
   return undefined;
 }
 
-async function save(
-  run: PreparedRun,
-  store: Store,
-  onNewWindow: (start: ResumePoint) => void,
-  signal: AbortSignal,
-): Promise<Saved> {
+async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promise<Saved> {
   const { config, namespace, access, pack } = run;
   const started = Date.now();
   const origins = await findOrigins(access, namespace, config.source, signal);
@@ -173,8 +165,8 @@ async function save(
   // but the commit refuses to overwrite an object too.
   const existing = await store.stat(key).catch(ignoring("AccessDenied"));
   if (existing && !config.overwrite) throw exists;
+  if (placed?.newWindow) run.onNewWindow(placed.newWindow);
   await run.recordAttempt({ path, startDate: record.startDate });
-  if (placed?.newWindow) onNewWindow(placed.newWindow);
   const storageClass = storageClassOf(config.destination);
   const transfer = {
     from: endpoint,
