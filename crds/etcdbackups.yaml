@@ -212,7 +212,7 @@ spec:
                       description: A Secret with `accessKeyID` and `accessKeySecret`.
                       type: string
                     endpoint:
-                      description: "The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."
+                      description: "The region's endpoint, or a custom domain of the bucket. Default: https://oss-cn-hangzhou.aliyuncs.com."
                       type: string
                     caSecret:
                       description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.

@@ -95,7 +95,12 @@ const oss = z
         "The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.",
       ),
     ossSecret: z.string().optional().describe("A Secret with `accessKeyID` and `accessKeySecret`."),
-    endpoint: z.string().optional().describe("The region's endpoint. Default: https://oss-cn-hangzhou.aliyuncs.com."),
+    endpoint: z
+      .string()
+      .optional()
+      .describe(
+        "The region's endpoint, or a custom domain of the bucket. Default: https://oss-cn-hangzhou.aliyuncs.com.",
+      ),
     caSecret,
   })
   .describe("An object in Alibaba Cloud OSS.");

@@ -41,6 +41,13 @@ const lockedObject = new Set([
 const archivedObject = new Set(["InvalidObjectState", "BlobArchived", "BlobBeingRehydrated"]);
 const transient = new Set(["RequestTimeout", "RequestTimeTooSkewed", "NoSuchUpload", "ConditionalRequestConflict"]);
 
+/** For a successful answer that lacks what the protocol promises, such as a proxy's login page. */
+export const notAStore = ({ type, endpoint = "the endpoint" }: StoreConfig) =>
+  new StorageError(
+    "RequestRefused",
+    `${endpoint} does not answer as ${type === "GCS" ? "GCS" : "an S3 store"} does; check the endpoint`,
+  );
+
 export function explain(config: StoreConfig, { verb, key }: Action, failure: Failure): StorageError {
   const { status, code = "" } = failure;
   const store = config.endpoint ?? (config.credentials === "identity" ? "the operator's S3 endpoint" : "AWS S3");
@@ -76,6 +83,14 @@ export function explain(config: StoreConfig, { verb, key }: Action, failure: Fai
   if (archivedObject.has(code)) {
     const cure = "restore it to a storage class that can be read at once";
     return new StorageError("ObjectArchived", `${path} is archived (${code}); ${cure}`);
+  }
+  if (code === "PublicEndpointForbidden") {
+    const cure = "set endpoint to https://oss-<region>-internal.aliyuncs.com, or to a custom domain of the bucket";
+    return new StorageError("RequestRefused", `${store} is closed to this account (${code}); ${cure}`);
+  }
+  // OSS reports this as AccessDenied, although nothing is wrong with the key.
+  if (detail.includes("using the specified endpoint")) {
+    return new StorageError("RequestRefused", `${bucket} is not at ${store}; set endpoint to that of its region`);
   }
   if (status >= 500 || status === 408 || status === 429 || transient.has(code)) {
     return new StorageError("StoreFailed", `${store} failed to ${verb} ${path} (${answer}: ${detail})`);

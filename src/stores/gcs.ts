@@ -3,10 +3,10 @@
  * signal and an HTTP agent, and so can be given deadlines, a CA and a limit on the size of a response.
  */
 import { createHash } from "node:crypto";
-import { auth as google, storage, type storage_v1 } from "@googleapis/storage";
+import { auth as google, type MethodOptions, storage, type storage_v1 } from "@googleapis/storage";
 import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
-import type { Failure } from "./explain.ts";
+import { type Failure, notAStore } from "./explain.ts";
 import { partSize, sendFullParts } from "./parts.ts";
 import { requestsTo } from "./requests.ts";
 import type { GcsConfig, Listed, Store } from "./store.ts";
@@ -22,6 +22,12 @@ const listed = ({ name, size, timeCreated }: storage_v1.Schema$Object): Listed =
   modified: Date.parse(timeCreated ?? "") || 0,
 });
 
+/** The client asks for gzip whatever its options say, so the header is replaced just before the request is sent. */
+const uncompressed: MethodOptions["adapter"] = (call, send) => {
+  call.headers.set("accept-encoding", "identity");
+  return send(call);
+};
+
 export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
   const { bucket, endpoint } = config;
   const { httpAgent, httpsAgent } = agentsFor(config);
@@ -32,7 +38,17 @@ export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
   // A redirect could lead anywhere, and a compressed response could grow past the agent's limit.
   const transport = (abortSignal: AbortSignal) =>
     ({ signal: abortSignal, agent, redirect: "manual", compress: false, retry: true }) as const;
-  const options = (abortSignal: AbortSignal) => ({ ...transport(abortSignal), rootUrl: endpoint });
+  const options = (abortSignal: AbortSignal) => ({
+    ...transport(abortSignal),
+    adapter: uncompressed,
+    rootUrl: endpoint,
+  });
+
+  /** The client passes on what it cannot parse as text or a Blob, which would read as a listing with no items. */
+  function parsed<T>({ data }: { data: T }): T {
+    if (data?.constructor === Object) return data;
+    throw notAStore(config);
+  }
 
   /** A resumable upload, which the client does not offer. The object appears only with the last request. */
   const put: Store["put"] = async (key, body, { metadata, overwrite }) => {
@@ -47,7 +63,7 @@ export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
     });
     // Only the query is taken from the answer, so that the data goes to no other host.
     const query = URL.parse(started.headers.get("location") ?? "")?.search;
-    if (!query) throw new StorageError("RequestRefused", `${endpoint} does not answer as GCS does; check the endpoint`);
+    if (!query) throw notAStore(config);
     const session = { url: url + query, method: "PUT" } as const;
     const md5 = createHash("md5");
 
@@ -89,8 +105,8 @@ export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
     const fields = "nextPageToken,prefixes,items(name,size,timeCreated)";
     let pageToken: string | undefined;
     do {
-      const { data } = await request({ verb: "list", key: query.prefix }, (abortSignal) =>
-        objects.list({ bucket, fields, pageToken, ...query }, options(abortSignal)),
+      const data = await request({ verb: "list", key: query.prefix }, async (abortSignal) =>
+        parsed(await objects.list({ bucket, fields, pageToken, ...query }, options(abortSignal))),
       );
       yield data;
       pageToken = data.nextPageToken ?? undefined;
@@ -112,7 +128,7 @@ export function openGcs(config: GcsConfig, signal: AbortSignal): Store {
     stat: (object) =>
       request({ verb: "read", key: object }, async (abortSignal) => {
         const fields = "name,size,timeCreated,metadata";
-        const { data } = await objects.get({ bucket, object, fields }, options(abortSignal));
+        const data = parsed(await objects.get({ bucket, object, fields }, options(abortSignal)));
         return { ...listed(data), metadata: data.metadata ?? {} };
       }).catch(ignoring("ObjectNotFound")),
 

@@ -1,4 +1,5 @@
 /** Alibaba Cloud OSS, which is reached through its S3-compatible API. */
+import { isIP } from "node:net";
 import { StorageError } from "./error.ts";
 import { decodeText } from "./ini.ts";
 import type { S3Config } from "./store.ts";
@@ -18,7 +19,10 @@ export function ossConfig(
       : `has no key "${name}"; it has ${Object.keys(files).join(", ") || "none"}`;
     throw new StorageError("SecretInvalid", `${origin} ${problem}`);
   }
-  const isAlibaba = new URL(endpoint).hostname.endsWith(".aliyuncs.com");
+  const host = new URL(endpoint).hostname.replace(/^\[|\]$/g, "");
+  const isAlibaba = host.endsWith(".aliyuncs.com");
+  // A private cloud names its regions as Alibaba's does. Any other name is a custom domain, which maps to one bucket.
+  const isBucketEndpoint = !isAlibaba && !isIP(host) && !/^(s3\.)?oss-[a-z]{2}-/.test(host);
   return {
     type: "S3",
     credentials: { accessKeyId: read("accessKeyID"), secretAccessKey: read("accessKeySecret") },
@@ -26,6 +30,7 @@ export function ossConfig(
     endpoint: isAlibaba ? endpoint.replace("://oss-", "://s3.oss-") : endpoint,
     // OSS refuses a bucket in the URL's path. The SDK still puts it there if the endpoint is an IP address.
     forcePathStyle: false,
-    createsBucket: true,
+    isBucketEndpoint,
+    createsBucket: !isBucketEndpoint,
   };
 }

@@ -20,11 +20,11 @@ import {
   type UploadPartCommandInput,
 } from "@aws-sdk/client-s3";
 import { agentsFor } from "./agents.ts";
-import { ignoring, StorageError } from "./error.ts";
-import type { Failure } from "./explain.ts";
+import { ignoring } from "./error.ts";
+import { type Failure, notAStore } from "./explain.ts";
 import { partSize, sendFullParts } from "./parts.ts";
 import { requestsTo } from "./requests.ts";
-import type { PutOptions, S3Config, Store } from "./store.ts";
+import type { Listed, PutOptions, S3Config, Store } from "./store.ts";
 
 const cleanUpTime = 5000;
 /** MinIO can keep a part that arrives while its upload is being aborted, so parts on their way get this long to end. */
@@ -33,7 +33,19 @@ const partsEndWithin = 2000;
 export function openS3(config: S3Config, signal: AbortSignal): Store {
   const client = clientFor(config);
   const { request, download } = requestsTo(config, describe, signal);
-  const Bucket = config.bucket;
+  const Bucket = config.isBucketEndpoint ? config.endpoint : config.bucket;
+  /** A directory bucket, or an access point of one, refuses Content-MD5 and lists only whole folders. */
+  const isDirectoryBucket = /--xa?-s3$/.test(config.bucket);
+  const listable = (prefix: string) => (isDirectoryBucket ? prefix.slice(0, prefix.lastIndexOf("/") + 1) : prefix);
+
+  /**
+   * A bucket with Object Lock refuses an upload that has no digest, and Content-MD5 is the one that other stores know.
+   * A directory bucket has no Object Lock, and checks the SHA-256 of the signed payload instead.
+   */
+  const withDigest = (Body: Buffer) => ({
+    Body,
+    ContentMD5: isDirectoryBucket ? undefined : hash("md5", Body, "base64"),
+  });
 
   /** Runs without the store's signal, as it is most needed once that has aborted. */
   const abortUpload = (Key: string, UploadId?: string) =>
@@ -43,11 +55,12 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
 
   const discardUnfinished = (key: string) =>
     request({ verb: "delete", key }, async (abortSignal) => {
-      const { Uploads } = await client.send(new ListMultipartUploadsCommand({ Bucket, Prefix: key }), { abortSignal });
+      const command = new ListMultipartUploadsCommand({ Bucket, Prefix: listable(key) });
+      const { Uploads } = await client.send(command, { abortSignal });
       for (const { Key, UploadId } of Uploads ?? []) if (Key === key) await abortUpload(key, UploadId);
     });
 
-  let signsParts = false;
+  let signsParts = isDirectoryBucket;
 
   /**
    * The signature covers a part's Content-MD5, so neither side need hash the part again for it. A bucket's policy can
@@ -108,10 +121,8 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
         ),
       );
       // A web console or a login page answers 200 to anything, with no ETag. Old Ceph RGW sends an empty one too.
-      if (!ETag && (await stat(Key).catch(() => undefined))?.size !== sent * partSize + rest.length) {
-        const problem = `${config.endpoint} does not answer as an S3 store does`;
-        throw new StorageError("RequestRefused", `${problem}; check the endpoint`);
-      }
+      if (!ETag && (await stat(Key).catch(() => undefined))?.size !== sent * partSize + rest.length)
+        throw notAStore(config);
     } catch (error) {
       await upload?.then(({ UploadId }) => abortUpload(Key, UploadId)).catch(() => {});
       throw error;
@@ -148,9 +159,23 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       const page = await request({ verb: "list", key: query.Prefix }, (abortSignal) =>
         client.send(command, { abortSignal }),
       );
-      yield page;
       ContinuationToken = page.IsTruncated ? page.NextContinuationToken : undefined;
+      // Anything else would pass for an empty or a complete listing, and so hide backups.
+      const isListing = (page.IsTruncated ?? page.Name ?? page.KeyCount ?? page.Contents) !== undefined;
+      if (!isListing || (page.IsTruncated && !ContinuationToken)) throw notAStore(config);
+      yield page;
     } while (ContinuationToken);
+  }
+
+  async function* list(prefix: string, MaxKeys?: number): AsyncGenerator<Listed> {
+    const Prefix = listable(prefix);
+    const query = Prefix === prefix ? { Prefix, MaxKeys } : { Prefix, Delimiter: "/" };
+    for await (const { Contents = [], CommonPrefixes = [] } of pages(query)) {
+      for (const { Key = "", Size = 0, LastModified } of Contents) {
+        if (Key.startsWith(prefix)) yield { key: Key, size: Size, modified: LastModified?.getTime() ?? 0 };
+      }
+      for (const { Prefix: folder } of CommonPrefixes) if (folder?.startsWith(prefix)) yield* list(folder, MaxKeys);
+    }
   }
 
   return {
@@ -163,18 +188,7 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
       }),
 
     stat,
-
-    async *list(Prefix, MaxKeys) {
-      // A directory bucket lists only whole folders.
-      const listed = Bucket.endsWith("--x-s3") ? Prefix.slice(0, Prefix.lastIndexOf("/") + 1) : Prefix;
-      for await (const { Contents = [] } of pages(
-        listed === Prefix ? { Prefix, MaxKeys } : { Prefix: listed, Delimiter: "/" },
-      )) {
-        for (const { Key = "", Size = 0, LastModified } of Contents) {
-          if (Key.startsWith(Prefix)) yield { key: Key, size: Size, modified: LastModified?.getTime() ?? 0 };
-        }
-      }
-    },
+    list,
 
     async *folders(prefix) {
       for await (const { CommonPrefixes = [] } of pages({ Prefix: prefix, Delimiter: "/" })) {
@@ -194,9 +208,6 @@ export function openS3(config: S3Config, signal: AbortSignal): Store {
     close: () => client.destroy(),
   };
 }
-
-/** A bucket with Object Lock refuses an upload that has no digest. Content-MD5 is the one that every store knows. */
-const withDigest = (Body: Buffer) => ({ Body, ContentMD5: hash("md5", Body, "base64") });
 
 function withUnsignedPayload(command: UploadPartCommand): UploadPartCommand {
   command.middlewareStack.add(
@@ -222,13 +233,14 @@ function clientFor(config: S3Config) {
   return new S3Client({
     endpoint,
     forcePathStyle,
+    bucketEndpoint: config.isBucketEndpoint,
     credentials: usesOwnIdentity ? undefined : credentials,
     region: config.region || environmentRegion || "us-east-1",
     followRegionRedirects: true,
     // The operator's environment is for its own identity, and must not redirect a tenant's key.
     ignoreConfiguredEndpointUrls: !usesOwnIdentity,
     defaultsMode: "standard",
-    // Each upload carries a Content-MD5. The newer checksum headers only trouble other stores.
+    // Each upload carries a digest already. The newer checksum headers only trouble other stores.
     requestChecksumCalculation: "WHEN_REQUIRED",
     responseChecksumValidation: "WHEN_REQUIRED",
     requestHandler: { ...agentsFor(config), connectionTimeout: 5000 },

@@ -64,6 +64,8 @@ export interface S3Config extends Bucket {
   /** Makes the store encrypt each object with this KMS key. */
   kmsKeyID?: string;
   createsBucket?: boolean;
+  /** The endpoint is a domain of the bucket's own, so requests do not name the bucket. */
+  isBucketEndpoint?: boolean;
 }
 
 export interface AzureConfig extends Bucket {

@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { StorageError } from "../../src/stores/error.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { partSize } from "../../src/stores/parts.ts";
 import { putOrKeep } from "../../src/stores/store.ts";
@@ -11,6 +13,7 @@ import { putOrKeep } from "../../src/stores/store.ts";
 const configs = {
   S3: { type: "S3", forcePathStyle: true, credentials: { accessKeyId: "a", secretAccessKey: "b" } },
   ABS: { type: "ABS", credentials: { sas: "sig=hunter2" } },
+  GCS: { type: "GCS", credentials: { token: "token" } },
 };
 
 async function storeThat(type, answer, signal = new AbortController().signal) {
@@ -74,6 +77,33 @@ describe.each(["S3", "ABS"])("%s", { timeout: 60_000 }, (type) => {
     );
     await expect(store.stat("key")).rejects.toThrow(/127\.0\.0\.1.* refused to read .*check the endpoint/);
   });
+});
+
+describe.each(["S3", "ABS", "GCS"])("an answer of %s is not taken for an empty listing", (type) => {
+  test.for([
+    ["a login page", { "content-type": "text/html" }, "<html><body>Log in</body></html>"],
+    ["empty", {}, ""],
+    ["compressed unasked", { "content-type": "application/json", "content-encoding": "gzip" }, gzipSync("{}")],
+  ])("if it is %s", async ([, headers, body]) => {
+    const store = await storeThat(type, (_, response) => response.writeHead(200, headers).end(body));
+
+    await expect(Array.fromAsync(store.list("key"))).rejects.toBeInstanceOf(StorageError);
+    await expect(Array.fromAsync(store.folders("key/"))).rejects.toBeInstanceOf(StorageError);
+  });
+});
+
+test("a login page is not taken for the description of an object in GCS", async () => {
+  const store = await storeThat("GCS", (_, response) => response.setHeader("content-type", "text/html").end("<html>"));
+
+  await expect(store.stat("key")).rejects.toMatchObject({ reason: "RequestRefused" });
+});
+
+test("an S3 listing that is cut short, with no way to go on, is not taken for the whole", async () => {
+  const store = await storeThat("S3", (_, response) =>
+    response.end("<Result><IsTruncated>true</IsTruncated><Contents><Key>key</Key></Contents></Result>"),
+  );
+
+  await expect(Array.fromAsync(store.list("key"))).rejects.toMatchObject({ reason: "RequestRefused" });
 });
 
 test("an S3 store without conditional writes is still written to", async () => {

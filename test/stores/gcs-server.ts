@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { gzipSync } from "node:zlib";
 
 interface StoredObject {
   name: string;
@@ -92,7 +93,10 @@ export async function gcsServer({ bucket = "backups", token = "secret-token", ho
         const isJson = body && !Buffer.isBuffer(body);
         response.statusCode = status;
         response.setHeaders(new Headers({ ...headers, ...(isJson && { "content-type": "application/json" }) }));
-        response.end(isJson ? JSON.stringify(body) : body);
+        const content = isJson ? JSON.stringify(body) : body;
+        // GCS compresses its JSON for a client that asks for it, and a proxy before it may compress anything.
+        if (!content || !request.headers["accept-encoding"]?.includes("gzip")) response.end(content);
+        else response.setHeader("content-encoding", "gzip").end(gzipSync(content));
       },
       () => response.destroy(),
     );
