@@ -3,19 +3,21 @@ import os from "node:os";
 import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { s3Bucket } from "../backup/buckets.ts";
+import { applyBackup } from "../backup/verbs.ts";
+import { backupVolume } from "../backup/volumes.ts";
 import { loadImage } from "../lab/nodes.ts";
 import { contentsOf, follow, encryptedWith } from "../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../restore/verbs.ts";
-import { claimSpec, defer, helm, kubectl, outsideLab, ownNamespace, run } from "../support/index.ts";
+import { claimSpec, defer, eventually, helm, kubectl, outsideLab, ownNamespace, run } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
 
-const releasedCommit = "32859e5";
+const releasedCommits = { "1.0.0": "32859e5", "1.1.0": "645247c" };
 
 /** Builds the release from this repository's history, and gives its folder and its image. */
-async function buildRelease() {
+async function buildRelease(commit) {
   const folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/release-`);
   defer(() => folder.remove());
-  await run(["git", "archive", `--output=${folder.path}/source.tar`, releasedCommit], { cwd: inProject() });
+  await run(["git", "archive", `--output=${folder.path}/source.tar`, commit], { cwd: inProject() });
   await run(["tar", "--extract", "--file=source.tar"], { cwd: folder.path });
   await run(outsideLab(["npm", "ci"], folder.path));
   const tag = (await run(["npm", "run", "--silent", "image"], { cwd: folder.path })).trim().split(" ").at(-1);
@@ -25,8 +27,9 @@ async function buildRelease() {
 
 const runsOf = (pods) => pods.map(({ metadata, status }) => [metadata.uid, status.containerStatuses[0].containerID]);
 
-test("an upgrade from the last release restarts no member, and its backups restore", { tags: ["long"] }, async () => {
-  const { folder, tag } = await buildRelease();
+/** A namespace with the operator and the CRDs of an earlier release. */
+async function namespaceOn(release) {
+  const { folder, tag } = await buildRelease(releasedCommits[release]);
   const applyCrds = (root) => kubectl(["apply", "--server-side", "--force-conflicts", `--filename=${root}/crds`]);
   defer(() => applyCrds(inProject()));
   await applyCrds(folder);
@@ -34,22 +37,72 @@ test("an upgrade from the last release restarts no member, and its backups resto
   const [repository, version] = tag.split(":");
   const values = [`--set=image.repository=${repository},image.tag=${version}`, "--set=resources.requests.cpu=2m"];
   await helm(["install", "etcd-operator", `${folder}/deploy/helm/etcd-operator`, `--namespace=${ns.name}`, ...values]);
-  // That release stored misspelt fields, which the CRD must not drop now.
-  const pod = { persistentVolumeClaimSpec: claimSpec(), resources: { limit: { memory: "1Gi" } } };
-  const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod });
-  const backup = await follow(cluster, await s3Bucket(ns), await encryptedWith(ns, "key"));
+  return ns;
+}
+
+/** Upgrades the operator under a writer, checks that no member restarts, and restores what the old one backed up. */
+async function upgradeUnder(ns, cluster, backupFields, checkUpgraded) {
+  const backup = await follow(cluster, await s3Bucket(ns), { ...(await encryptedWith(ns, "key")), ...backupFields });
   const old = await backup.write("fruit", "apple");
   const before = runsOf(await cluster.pods());
   const writer = await cluster.startWriter();
 
   await ns.installOperator({ crds: { install: true } });
 
-  await cluster.condition("VolumeTooSmall", "True");
-  await cluster.condition("FieldsIgnored", "True", /spec.pod.resources.limit/);
+  await checkUpgraded();
   await writer.verify();
   await cluster.write("fruit", "pear");
   expect((await backup.reached(await revisionOf(cluster))).continuous).toMatchObject({ gaps: [], windows: [{}] });
   expect(runsOf(await cluster.settled())).toEqual(before);
   await (await applyRestore(ns, "undo", "db", { ...backup.source, target: { revision: old.revision } })).succeeded();
   expect(await contentsOf(cluster)).toEqual(old.contents);
+}
+
+/** Waits until the running operator has seen the cluster, and has found nothing left to do. */
+async function reconciled(cluster) {
+  const { metadata } = await cluster.patch({ paused: false });
+  await eventually(async () => (await cluster.status()).observedGeneration === metadata.generation);
+  await cluster.condition("Progressing", "False", /^Settled/);
+}
+
+const long = { tags: ["long"], timeout: 900_000 };
+const durable = { persistentVolumeClaimSpec: claimSpec() };
+
+test("an upgrade from 1.0.0 restarts no member, and its backups restore", long, async () => {
+  const ns = await namespaceOn("1.0.0");
+  // That release stored misspelt fields, which the CRD must not drop now.
+  const pod = { ...durable, resources: { limit: { memory: "1Gi" } } };
+  const cluster = await ns.createCluster("db", { TLS: { auto: {} }, pod });
+
+  await upgradeUnder(ns, cluster, {}, async () => {
+    await cluster.condition("VolumeTooSmall", "True");
+    await cluster.condition("FieldsIgnored", "True", /spec.pod.resources.limit/);
+  });
+});
+
+test("an upgrade from 1.1.0 restarts no member, keeps tokens valid, and its backups restore", long, async () => {
+  const ns = await namespaceOn("1.1.0");
+  await ns.applySecret("root", { password: "s3cret" });
+  const [cluster, plain, volume] = await Promise.all([
+    ns.createCluster("db", { TLS: { auto: {} }, auth: { rootPasswordSecret: "root" }, pod: durable }),
+    ns.createCluster("plain", { size: 1 }),
+    backupVolume(ns, "backups"),
+  ]);
+  await cluster.condition("Progressing", "False", /^Settled/);
+  using loggedIn = await Object.assign(ns.cluster("db"), { rootPassword: "s3cret" }).connect();
+  const files = await applyBackup(ns, "files", {
+    etcdCluster: { name: "plain" },
+    continuous: {},
+    ...volume.storage("plain"),
+  });
+  await files.succeeded();
+  const before = runsOf(await plain.pods());
+
+  await upgradeUnder(ns, cluster, { includeCluster: true }, async () => {
+    await plain.write("after", "upgrade");
+    expect((await files.reached(await revisionOf(plain))).continuous).toMatchObject({ gaps: [], windows: [{}] });
+    for (const each of [cluster, plain]) await reconciled(each);
+    expect(await loggedIn.client.get("fruit").string()).toBe("apple");
+    expect(runsOf(await plain.settled())).toEqual(before);
+  });
 });

@@ -1,42 +1,48 @@
-// stored/bucket.json is a bucket as release 1.0.0 left it. Its cluster held a=1 at the snapshots. The continuous
-// backups then saw b=2, c=3, the deletion of a, and b=4.
+// A bucket as release 1.0.0 left it, and a bucket and a volume of 1.1.0. Each cluster held a=1 at the snapshots. The
+// continuous backups then saw b=2, c=3, the deletion of a, and b=4. Under 1.1.0, a restore of keys brought a back.
 import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { gunzipSync } from "node:zlib";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { locateSnapshot, readSegments, readSnapshot } from "../../src/controllers/shared/storage/index.ts";
+import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
+import { conflictingRecord, ownershipOf } from "../../src/snapshots/catalog/ownership.ts";
 import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
+import { readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { parseKeys } from "../../src/snapshots/formats/keys.ts";
 import { revisionSize, userKeyOf } from "../../src/snapshots/formats/mvcc.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { unpack } from "../../src/snapshots/replay/unpack.ts";
+import { openVolume } from "../../src/snapshots/transfer/volume.ts";
+import { openDirectory } from "../../src/stores/directory.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
+import { folderWith, storedBy, unzipped } from "./stored.ts";
 
 vi.mock("../../src/stores/open.ts");
+vi.mock("../../src/snapshots/transfer/volume.ts");
 
-const readJson = (file) => JSON.parse(fs.readFileSync(new URL(`stored/${file}`, import.meta.url), "utf8"));
-const { key, objects } = readJson("bucket.json");
-const { etcdbackups } = readJson("objects.json");
-// The store is mocked. Should the mock ever not apply, requests must still not leave this machine.
-for (const { spec } of etcdbackups) spec.s3.endpoint = "http://127.0.0.1:1";
-const bytesOf = (name) => gunzipSync(Buffer.from(objects[name].gzip, "base64"));
+const { key, objects } = storedBy("1.0.0", "bucket");
+const { etcdbackups } = storedBy("1.0.0", "objects");
+const later = storedBy("1.1.0", "backups");
 
 const credentials = "[default]\naws_access_key_id = a\naws_secret_access_key = b";
-const client = {
-  get: async ({ plural }, { name }) =>
-    ({
-      secrets: { data: name === "key" ? { key: btoa(key) } : { credentials: btoa(credentials) } },
-      etcdbackups: etcdbackups.find(({ metadata }) => metadata.name === name),
-    })[plural],
-};
 
-function scratch() {
-  const folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/release-`);
-  onTestFinished(() => folder.remove());
-  return folder.path;
+function accessTo(backups, secretKey) {
+  // The store is mocked. Should the mock ever not apply, requests must still not leave this machine.
+  for (const { spec } of backups) if (spec.s3) spec.s3.endpoint = "http://127.0.0.1:1";
+  const get = async ({ plural }, { name }) =>
+    ({
+      secrets: { data: name === "key" ? { key: btoa(secretKey) } : { credentials: btoa(credentials) } },
+      etcdbackups: backups.find(({ metadata }) => metadata.name === name),
+    })[plural];
+  return { client: { get }, identityGrants: [], memory: new MemoryBudget(), volumeServer() {} };
+}
+
+async function bucketWith(stored, store = memoryStore(), copy = (metadata) => metadata) {
+  for (const [name, { gzip, metadata }] of Object.entries(stored))
+    await store.put(name, unzipped(gzip), { metadata: copy(metadata) });
+  vi.mocked(openStore).mockResolvedValue(store);
+  return store;
 }
 
 function contentsOf(file) {
@@ -51,22 +57,19 @@ function contentsOf(file) {
   return contents;
 }
 
-async function restored(source, store = memoryStore(), copy = (metadata) => metadata) {
-  for (const name of Object.keys(objects))
-    await store.put(name, bytesOf(name), { metadata: copy(objects[name].metadata) });
-  vi.mocked(openStore).mockResolvedValue(store);
-  const [access, signal, folder] = [
-    { client, identityGrants: [], memory: new MemoryBudget() },
-    AbortSignal.timeout(30_000),
-    scratch(),
-  ];
-
+async function restoredThrough(access, source) {
+  const [signal, folder] = [AbortSignal.timeout(30_000), folderWith()];
   const { location, replay } = await locateSnapshot(access, "ns", source);
   await fs.promises.writeFile(`${folder}/snapshot`, readSnapshot(access, "ns", location, signal));
   if (!replay) return contentsOf(`${folder}/snapshot`);
   const segments = readSegments(access, "ns", location, replay, signal);
   await applySegments(`${folder}/snapshot`, segments, replay.to.revision, `${folder}/replayed`);
   return contentsOf(`${folder}/replayed`);
+}
+
+async function restored(source, store?, copy?) {
+  await bucketWith(objects, store, copy);
+  return restoredThrough(accessTo(etcdbackups, key), source);
 }
 
 const byName = (name) => ({ etcdBackup: { name } });
@@ -108,15 +111,74 @@ test("a copy that has lost its ties as well is refused, and not restored in part
 });
 
 test.each(["plain", "packed"])("a download of the backup %s unpacks whole", async (name) => {
-  const folder = scratch();
-  for (const stored of Object.keys(objects)) {
-    fs.mkdirSync(path.dirname(`${folder}/${stored}`), { recursive: true });
-    fs.writeFileSync(`${folder}/${stored}`, bytesOf(stored));
-  }
+  const folder = folderWith(Object.fromEntries(Object.entries(objects).map(([file, { gzip }]) => [file, gzip])));
   const snapshot = Object.keys(objects).find((stored) => stored.startsWith(`${name}_v`));
   const keys = parseKeys("the test", { key: Buffer.from(key) });
 
   await unpack(`${folder}/${snapshot}`, `${folder}/output`, { keys, changes: `${folder}/${name}_changes` });
 
   expect(contentsOf(`${folder}/output`)).toEqual({ b: "4", c: "3" });
+});
+
+describe("what 1.1.0 wrote", () => {
+  const { etcdclusters, secrets } = storedBy("1.1.0", "jwt").objects;
+  const [cluster] = etcdclusters;
+  const access = accessTo(later.objects.etcdbackups, later.key);
+  const backupNamed = (name) => later.objects.etcdbackups.find(({ metadata }) => metadata.name === name);
+
+  /** The backup `whole` is in the bucket, and the others are on the volume. */
+  async function storeOf(name) {
+    if (name === "whole") return bucketWith(later.bucket);
+    const store = openDirectory(folderWith(later.volume), "the volume");
+    vi.mocked(openVolume).mockResolvedValue(store);
+    return store;
+  }
+
+  test.each([
+    ["once", undefined, { a: "1" }],
+    ["files", undefined, { a: "1", b: "4", c: "3" }],
+    ["files", { revision: 5 }, { b: "2", c: "3" }],
+    ["whole", undefined, { a: "1", b: "4", c: "3" }],
+    ["whole", { revision: 5 }, { b: "2", c: "3" }],
+  ])("the backup %s restores to %o", async (name, target, contents) => {
+    await storeOf(name);
+
+    expect(await restoredThrough(access, { ...byName(name), target })).toEqual(contents);
+  });
+
+  test.each(["whole", "files"])("the path of %s belongs to it, also once it is created again", async (name) => {
+    const store = await storeOf(name);
+    const entries = await withRecords(store, name, await listPeriodic(store, name));
+    const { owner, backupUID } = entries[0].record;
+    const again = { owner, uid: "another", clusterID: cluster.status.clusterID, siblings: [] };
+
+    expect(owner).toEqual({
+      kubernetes: expect.stringMatching(/^\w{16}$/),
+      namespace: "shop",
+      name,
+      cluster: "orders",
+    });
+    expect(entries).toMatchObject([
+      { record: { sequence: 1, hasAuth: true, backupUID: backupNamed(name).metadata.uid } },
+    ]);
+    expect(entries.every(ownershipOf(again, entries))).toBe(true);
+    expect(conflictingRecord(again, entries)).toBeUndefined();
+    for (const other of [{ namespace: "staging" }, { kubernetes: "elsewhere" }]) {
+      expect(conflictingRecord({ ...again, owner: { ...owner, ...other } }, entries)).toMatchObject({ backupUID });
+    }
+  });
+
+  test("a cluster copy opens, with the spec, the CA and the passwords", async () => {
+    const store = await storeOf("whole");
+    const [{ key: snapshot, record }] = await withRecords(store, "whole", await listPeriodic(store, "whole"));
+
+    const copy = await readClusterCopy(store, snapshot, parseKeys("the test", { key: Buffer.from(later.key) }));
+
+    const dataOf = (list, name) => list.find(({ metadata }) => metadata.name === name).data;
+    expect(record.hasClusterCopy).toBe(true);
+    expect(copy.cluster.spec).toEqual(cluster.spec);
+    for (const name of ["orders-ca", "orders-root", "orders-app"]) {
+      expect(dataOf(copy.secrets, name)).toEqual(dataOf(secrets, name));
+    }
+  });
 });

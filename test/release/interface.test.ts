@@ -16,7 +16,7 @@ test("no released field, command, flag, chart value, metric or export has gone",
   expect(released.filter((line) => !current.has(line))).toEqual([]);
 });
 
-test("no released annotation, label or reason has been renamed", () => {
+test("no released annotation, label, condition or reason has been renamed", () => {
   const files = fs.globSync(`${import.meta.dirname}/../../src/{api,controllers,stores,cli}/**/*.ts`);
   const source = files.map((file) => fs.readFileSync(file, "utf8")).join("\n");
   const appears = (line) => {
