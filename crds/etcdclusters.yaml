@@ -74,6 +74,23 @@ spec:
                 - rule: (!(has(self.__import__) && has(self.bootstrap))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: set either import or bootstrap, not both
                   optionalOldSelf: true
+                - rule: self.?pod.?persistentVolumeClaimSpec.hasValue() || self.?pod.?emptyDir.hasValue() || !(oldSelf.?pod.?persistentVolumeClaimSpec.hasValue()) || !(oldSelf.?pod in [oldSelf.?pod])
+                  message: "spec.pod.persistentVolumeClaimSpec was left out; put it back, or add pod.emptyDir: {} to move the data off the PVCs and delete them"
+                - rule: self.?pod.?persistentVolumeClaimSpec.hasValue() || !(oldSelf.?pod.?persistentVolumeClaimSpec.hasValue() && oldSelf.?pod.?emptyDir.hasValue()) || !(oldSelf.?pod in [oldSelf.?pod])
+                  message: spec.pod.persistentVolumeClaimSpec was left out, and pod.emptyDir is not new; put it back or, to move the data off the PVCs and delete them, first remove pod.emptyDir and then exchange the two in one edit
+                - rule: (self.?TLS.?auto.hasValue() || self.?TLS.?static.?operatorSecret.orValue('') != '') || !self.?TLS.?enabled.orValue(true) || !((oldSelf.?TLS.?auto.hasValue() || oldSelf.?TLS.?static.?operatorSecret.orValue('') != '') || oldSelf.?TLS.?static.?member.?peerSecret.orValue('') != '' && !(self.?TLS.?static.?member.?peerSecret.orValue('') != '')) || !(oldSelf.?TLS in [oldSelf.?TLS])
+                  message: "spec.TLS was left out; put it back, or set TLS.enabled: false to turn it off"
+                - rule: has(self.auth) || !((has(oldSelf.auth) && oldSelf.?auth.?enabled.orValue(true))) || !(oldSelf.?auth in [oldSelf.?auth])
+                  message: "spec.auth was left out; put it back, or set auth.enabled: false to turn it off"
+                - rule: has(self.networkPolicy) || !(oldSelf.?networkPolicy.?enabled.orValue(false)) || !(oldSelf.?networkPolicy in [oldSelf.?networkPolicy])
+                  message: "spec.networkPolicy was left out; put it back, or set networkPolicy.enabled: false to delete the policy"
+                - rule: has(self.retainClaims) || !(oldSelf.?retainClaims.orValue(false)) || !(oldSelf.?retainClaims in [oldSelf.?retainClaims])
+                  message: spec.retainClaims was left out; put it back, or set it to false to have the PVCs deleted with the cluster
+                - rule: has(self.deletionProtection) || !(oldSelf.?deletionProtection.orValue(false)) || !(oldSelf.?deletionProtection in [oldSelf.?deletionProtection])
+                  message: spec.deletionProtection was left out; put it back, or set it to false to allow the cluster's deletion
+                - rule: "!(self.?service.?type.orValue('') == 'LoadBalancer' && size(self.?service.?loadBalancerSourceRanges.orValue([])) == 0 && self.?service.?annotations[?'service.beta.kubernetes.io/load-balancer-source-ranges'].orValue('') == '' && !((self.?TLS.?auto.hasValue() || self.?TLS.?static.?operatorSecret.orValue('') != '') && self.?TLS.?clientCertAuth.orValue(true)) && !(has(self.auth) && self.?auth.?enabled.orValue(true))) || oldSelf.hasValue() && (oldSelf.value() == self || oldSelf.value().?service.?type.orValue('') == 'LoadBalancer' && size(oldSelf.value().?service.?loadBalancerSourceRanges.orValue([])) == 0 && oldSelf.value().?service.?annotations[?'service.beta.kubernetes.io/load-balancer-source-ranges'].orValue('') == '' && !((oldSelf.value().?TLS.?auto.hasValue() || oldSelf.value().?TLS.?static.?operatorSecret.orValue('') != '') && oldSelf.value().?TLS.?clientCertAuth.orValue(true)) && !(has(oldSelf.value().auth) && oldSelf.value().?auth.?enabled.orValue(true)))"
+                  message: a LoadBalancer would let anyone read and write the data; set auth, require client certificates with TLS, or list who may connect in service.loadBalancerSourceRanges
+                  optionalOldSelf: true
                 - rule: (!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost"
                   optionalOldSelf: true
@@ -637,7 +654,13 @@ spec:
                     - rule: (!(has(self.auto) && has(self.static))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                       message: set either TLS.auto or TLS.static, not both
                       optionalOldSelf: true
+                    - rule: (!has(self.enabled) || self.enabled == (has(self.auto) || self.?static.?operatorSecret.orValue('') != '')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: "TLS.enabled: true needs TLS.auto or operatorSecret, and TLS.enabled: false allows only static.member.peerSecret"
+                      optionalOldSelf: true
                   properties:
+                    enabled:
+                      description: False turns off TLS that the cluster had. Traffic between members stays encrypted if `auth` or `static.member.peerSecret` is set.
+                      type: boolean
                     static:
                       type: object
                       description: Certificates that you provide.
@@ -714,7 +737,7 @@ spec:
                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                 auth:
                   type: object
-                  description: Turns on etcd's authentication. Removing this field turns it off again.
+                  description: "Turns on etcd's authentication. To turn it off again, set `enabled: false`."
                   properties:
                     enabled:
                       description: "False keeps authentication off, also after a restore. Default: true."
@@ -4048,7 +4071,7 @@ spec:
                     emptyDir:
                       type: object
                       title: EmptyDirVolumeSource
-                      description: The medium and size limit of a member's volume, if it has no PVC.
+                      description: The medium and size limit of a member's volume, if it has no PVC. To move a cluster off its PVCs, set this in place of `persistentVolumeClaimSpec`.
                       properties:
                         medium:
                           type: string

@@ -29,7 +29,7 @@ test("three members without PVCs turn TLS off, and their continuous backup follo
     ...bucket.storage("opened"),
     continuous: {},
   });
-  await changeTls(cluster, { auto: null }, { before: "opened-client-tls" });
+  await changeTls(cluster, { enabled: false, auto: null }, { before: "opened-client-tls" });
   await refuses(cluster, "opened-client-tls");
   expect((await backup.reached(await revisionOf(cluster))).continuous.windows).toHaveLength(1);
 });
@@ -59,7 +59,7 @@ test("missing Secrets change nothing, and a change is reverted half-way although
       (await cluster.members()).some(({ peerURLs, isLearner }) => !isLearner && peerURLs[0]!.startsWith("https:")),
     patiently,
   );
-  await cluster.patch({ TLS: null });
+  await cluster.patch({ TLS: { enabled: false, auto: null, static: null } });
   for (const { metadata } of await ns.operatorPods()) await ns.delete("pods", metadata.name, { gracePeriodSeconds: 1 });
 
   expect(await tlsChanged(cluster)).toMatchObject({ clusterID });
@@ -80,7 +80,7 @@ test.for(releases)("on %s, a cluster with a root password gets TLS, and loses it
   cluster.rootPassword = "s3cret";
   await cluster.settled();
   await cluster.write("kept", "yes");
-  for (const TLS of [{ auto: {} }, null]) {
+  for (const TLS of [{ auto: {} }, { enabled: false, auto: null }]) {
     await cluster.patch({ TLS });
     await cluster.condition("ChangingTLS", "True");
     await tlsChanged(cluster);

@@ -88,7 +88,7 @@ test("declared users get just their rights, through edits and a restore, until a
   await cluster.patch({ networkPolicy: { openOtherPorts: false } });
   await eventually(async () => expect((await ns.get("networkpolicies", "auth")).spec.ingress).toEqual([peers]));
 
-  await cluster.patch({ auth: null, networkPolicy: null });
+  await cluster.patch({ auth: { enabled: false }, networkPolicy: { enabled: false } });
   await eventually(() => anonymousWrite(cluster));
   await eventually(async () => (await ns.get("networkpolicies", "auth")) === undefined);
   await cluster.delete();

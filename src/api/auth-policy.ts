@@ -88,7 +88,7 @@ export const authPolicy = z
       "The etcd roles that the operator manages. A role that is removed from the list is deleted.",
     ),
   })
-  .describe("Turns on etcd's authentication. Removing this field turns it off again.");
+  .describe("Turns on etcd's authentication. To turn it off again, set `enabled: false`.");
 export type AuthPolicy = z.infer<typeof authPolicy>;
 
 export const wantsAuth = ({ auth }: { auth?: AuthPolicy }) => auth !== undefined && auth.enabled !== false;

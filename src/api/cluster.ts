@@ -6,11 +6,12 @@ import { importPolicy, importRules } from "./import.ts";
 import { group, type Kind, rules, version } from "./kind.ts";
 import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
+import { protectionRules } from "./protections.ts";
 import { bytesOf } from "./quantity.ts";
 import { recoveryPolicy } from "./rebuild.ts";
 import { servicePolicy } from "./service-policy.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
-import { tlsPolicy } from "./tls-policy.ts";
+import { type TlsPolicy, tlsPolicy } from "./tls-policy.ts";
 import { tuningPolicy } from "./tuning.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
@@ -106,12 +107,12 @@ export const clusterSpec = z
   .refine((spec) => !(spec.import && spec.bootstrap), importRules[0]?.message)
   .meta({
     description: "The desired state of the cluster.",
-    ...rules(authVersionRule, ...importRules, {
+    ...rules(authVersionRule, ...importRules, ...protectionRules, {
       rule: "!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)",
       message: hibernationAdvice,
     }),
   });
-export type ClusterSpec = z.infer<typeof clusterSpec>;
+export type ClusterSpec = Omit<z.infer<typeof clusterSpec>, "TLS"> & { TLS?: TlsPolicy };
 
 const conditionPath = (type: string, field: string) => `.status.conditions[?(@.type=="${type}")].${field}`;
 

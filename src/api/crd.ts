@@ -84,6 +84,13 @@ const specRequired: Rule = {
   optionalOldSelf: true,
 };
 
+/** Pruning starts again in each object that the schema describes, so every level needs the mark. */
+function unpruned(schema: Schema): Schema {
+  if (!schema.properties) return schema;
+  const fields = Object.entries(schema.properties).map(([name, field]) => [name, unpruned(field)] as const);
+  return { ...schema, properties: Object.fromEntries(fields), "x-kubernetes-preserve-unknown-fields": true };
+}
+
 export function schemaOf(kind: Kind): Schema {
   return {
     type: "object",
@@ -92,7 +99,7 @@ export function schemaOf(kind: Kind): Schema {
       apiVersion: { type: "string" },
       kind: { type: "string" },
       metadata: { type: "object" },
-      spec: convert(kind.spec),
+      spec: kind.keepsUnknownFields ? unpruned(convert(kind.spec)) : convert(kind.spec),
       status: convert(kind.status),
     },
     "x-kubernetes-validations": [specRequired, ...(kind.rules ?? [])],

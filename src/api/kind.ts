@@ -31,6 +31,8 @@ export interface Kind {
   spec: z.ZodType;
   status: z.ZodType;
   columns: Column[];
+  /** Stores the fields of the spec that the schema lacks, so that the operator can refuse them. */
+  keepsUnknownFields?: boolean;
   /** CEL rules on the whole object. */
   rules?: Rule[];
   scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath: string };

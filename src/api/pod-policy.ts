@@ -156,7 +156,7 @@ export const podPolicy = z
     ).optional(),
     emptyDir: kubernetesType<k8s.V1EmptyDirVolumeSource>(
       "EmptyDirVolumeSource",
-      "The medium and size limit of a member's volume, if it has no PVC.",
+      "The medium and size limit of a member's volume, if it has no PVC. To move a cluster off its PVCs, set this in place of `persistentVolumeClaimSpec`.",
     ).optional(),
     busyboxImage: z.string().optional().describe(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
     DNSTimeoutInSecond: z

@@ -71,8 +71,17 @@ const autoTls = z
 
 const oneAdvice = "set either TLS.auto or TLS.static, not both";
 
+const enabledAdvice =
+  "TLS.enabled: true needs TLS.auto or operatorSecret, and TLS.enabled: false allows only static.member.peerSecret";
+
 export const tlsPolicy = z
   .object({
+    enabled: z
+      .boolean()
+      .optional()
+      .describe(
+        "False turns off TLS that the cluster had. Traffic between members stays encrypted if `auth` or `static.member.peerSecret` is set.",
+      ),
     static: staticTls.optional(),
     auto: autoTls.optional(),
     clientCertAuth: z
@@ -88,12 +97,23 @@ export const tlsPolicy = z
     ),
   })
   .refine((tls) => !(tls.auto && tls.static), oneAdvice)
+  .refine((tls) => tls.enabled !== !(tls.auto ?? tls.static?.operatorSecret), enabledAdvice)
   .meta({
     description:
       "Encrypts and authenticates traffic. It can be turned on or off, or changed between `auto` and `static`, while the cluster serves.",
-    ...rules({ rule: "!(has(self.auto) && has(self.static))", message: oneAdvice }),
+    ...rules(
+      { rule: "!(has(self.auto) && has(self.static))", message: oneAdvice },
+      {
+        rule: "!has(self.enabled) || self.enabled == (has(self.auto) || self.?static.?operatorSecret.orValue('') != '')",
+        message: enabledAdvice,
+      },
+    ),
   });
-export type TlsPolicy = z.infer<typeof tlsPolicy>;
+
+export type TlsPolicy = z.infer<typeof tlsPolicy> & {
+  /** The operator issues only the peer certificates. It decides that itself, so no manifest has this field. */
+  autoPeers?: true;
+};
 
 /** The Secrets that `TLS.auto` makes. All but `ca` have `tls.crt`, `tls.key` and `ca.crt`. */
 export const issuedSecrets = (cluster: string) => ({
@@ -104,14 +124,20 @@ export const issuedSecrets = (cluster: string) => ({
   client: `${cluster}-client-tls`,
 });
 
+export type SecretNames = Partial<ReturnType<typeof issuedSecrets>>;
+
+/** The Secrets that the operator makes. Users with their own certificates often have a Secret named `<cluster>-ca`. */
+export const secretsIssuedFor = (cluster: string, tls: TlsPolicy = {}): (SecretNames & { ca: string }) | undefined =>
+  tls.auto ? issuedSecrets(cluster) : tls.autoPeers && { ca: `${cluster}-peers-ca`, peer: `${cluster}-peers-tls` };
+
 /** The Secrets that hold a cluster's certificates, whoever provides them. */
-export function tlsSecrets(cluster: string, tls: TlsPolicy = {}): Partial<ReturnType<typeof issuedSecrets>> {
-  if (tls.auto) return issuedSecrets(cluster);
+export function tlsSecrets(cluster: string, tls: TlsPolicy = {}): SecretNames {
   const { member, operatorSecret } = tls.static ?? {};
   return {
     peer: member?.peerSecret || undefined,
     server: member?.serverSecret || undefined,
     operator: operatorSecret || undefined,
+    ...secretsIssuedFor(cluster, tls),
   };
 }
 

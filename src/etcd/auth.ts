@@ -29,7 +29,7 @@ const readTimeout = 2000;
 const changeTimeout = 5000;
 
 /** AuthStatus exists only from etcd 3.5. Logging in with an empty name works on every release, and writes nothing. */
-async function isEnabled({ auth }: Etcd3): Promise<boolean> {
+export async function isEnabled({ auth }: Etcd3): Promise<boolean> {
   const answer = await auth.authenticate({ name: "", password: "" }, within(readTimeout)).catch((e: unknown) => e);
   if (/authentication is not enabled/.test(String(answer))) return false;
   if (/authentication failed/.test(String(answer))) return true;

@@ -6,10 +6,19 @@ import { newGeneration, newLeaf } from "../../src/controllers/cluster/execute/x5
 const secrets = { peerSecret: "own-peer", serverSecret: "own-server" };
 
 export const tlsPolicies = {
-  off: { auto: null, static: null },
-  auto: { auto: {}, static: null },
-  static: { auto: null, static: { member: secrets, operatorSecret: "own-operator" } },
-  "peers only": { auto: null, static: { member: { ...secrets, serverSecret: null }, operatorSecret: null } },
+  off: { enabled: false, auto: null, static: null },
+  auto: { enabled: null, auto: {}, static: null },
+  static: { enabled: null, auto: null, static: { member: secrets, operatorSecret: "own-operator" } },
+  "clients only": {
+    enabled: null,
+    auto: null,
+    static: { member: { ...secrets, peerSecret: null }, operatorSecret: "own-operator" },
+  },
+  "peers only": {
+    enabled: false,
+    auto: null,
+    static: { member: { ...secrets, serverSecret: null }, operatorSecret: null },
+  },
 };
 
 let issued;

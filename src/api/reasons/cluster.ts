@@ -46,6 +46,14 @@ export const clusterProgress = {
 
 export const members = {
   ContainerFailing: ["A container beside etcd keeps exiting.", "read its log with kubectl logs --container"],
+  NeverHealthy: [
+    "etcd runs in a new Pod, but does not reach the other members or does not answer the operator.",
+    "revert the last change to the spec, or read etcd's log with kubectl logs",
+  ],
+  JoinFailing: [
+    "A new member did not catch up within spec.recovery.replaceAfter, and the operator is trying with another.",
+    "read the new member's log with kubectl logs, and raise spec.recovery.replaceAfter if the database is large",
+  ],
   MemberDown: [
     "A voter is not healthy, and the others still have quorum.",
     "wait, or see its Pod's events; it is replaced after spec.recovery.replaceAfter",
@@ -134,6 +142,10 @@ export const space = {
     "A volume can fill before etcd's quota is reached.",
     "lower spec.quota or raise the storage request, to the figures that the message gives",
   ],
+  QuotaRefused: [
+    "The new quota is smaller than the database, or larger than the volumes can hold. The members keep the old one.",
+    "set spec.quota or the storage request to what the message names",
+  ],
   VolumeFull: [
     "etcd crashed because its volume is full.",
     "raise the storage request in spec.pod.persistentVolumeClaimSpec or free space on it, and set a spec.quota that fits",
@@ -151,6 +163,26 @@ export const space = {
 } as const;
 
 export const security = {
+  ProtectionLeftOut: [
+    "The spec leaves out PVCs, TLS, authentication or the NetworkPolicy, which the cluster has. The operator keeps them.",
+    "put the field back, or give it up in the way that the message names",
+  ],
+  PeerPortOpen: [
+    "Clients need a certificate or a login, but anyone who reaches the peer port gets past that.",
+    "run kubectl etcd restart to replace the CoreOS operator's Pods, after which the operator turns on peer TLS",
+  ],
+  DataExposed: [
+    "A load balancer would let anyone read and write the data, or does already.",
+    "set spec.auth, require client certificates with spec.TLS, or set spec.service.loadBalancerSourceRanges",
+  ],
+  ConfinementBypass: [
+    "Before etcd 3.6, any user who fills the database can then delete every key.",
+    "upgrade spec.version to 3.6, one minor version at a time",
+  ],
+  TokensNeedStop: [
+    "The kind of token cannot change while the members run, because logins would leave tokens that can be guessed.",
+    "run kubectl etcd hibernate and then kubectl etcd wake, or put spec.auth.tokens back",
+  ],
   SecretMissing: ["A Secret that the spec names does not exist.", "create it in the object's namespace"],
   SecretInvalid: [
     "A Secret lacks a key, or holds something that cannot be read.",

@@ -4,7 +4,7 @@ import { type ClusterSpec, clusterSpec } from "../../api/cluster.ts";
 import { parseSpec, qualified } from "../../api/kind.ts";
 import { selectorOf } from "../../controllers/cluster/model/annotations.ts";
 import { isMemberPod } from "../../controllers/cluster/model/ownership.ts";
-import { kindsOf, setupOf } from "../../controllers/cluster/model/tls-setup.ts";
+import { clientKindOf, setupOf } from "../../controllers/cluster/model/tls-setup.ts";
 import { clusters, type EtcdCluster } from "../../controllers/shared/kinds.ts";
 import { isForbidden, isNotFound, type Pod, pods } from "../../framework/index.ts";
 import { describeNamespace, type Session } from "./session.ts";
@@ -110,7 +110,7 @@ export function withTlsOf(cluster: Cluster & { spec: ClusterSpec }, member: Pod)
   const { primary, secondary } = setupOf(member) ?? {};
   // Between `static` and `auto`, a member shows the user's certificate.
   const policy = primary?.auto && secondary?.static?.operatorSecret ? secondary : primary;
-  return policy && kindsOf(policy) !== kindsOf(cluster.spec.TLS)
+  return policy && clientKindOf(policy) !== clientKindOf(cluster.spec.TLS ?? {})
     ? { ...cluster, spec: { ...cluster.spec, TLS: policy } }
     : cluster;
 }

@@ -60,7 +60,7 @@ async function planFor(session: Session, edited: EtcdCluster) {
   if (!cluster?.status.clusterID)
     return { ...none, notes: [`The cluster ${stored ? "has not formed yet" : "would be created"}.`] };
   const dbSize = await largestDatabase(session, cluster);
-  const forecast = await foresee(session.client, edited, dbSize ?? 0);
+  const forecast = await foresee(session.client, edited, dbSize ?? 0, cluster.spec);
   const unchecked =
     dbSize === undefined ? ["The database's size could not be read, so the volumes' sizes were not checked."] : [];
   return {

@@ -2,6 +2,7 @@
  * Says what the controller would do after an edit, for `kubectl etcd plan`. It runs the controller's own rules, but
  * cannot reach etcd, so it takes the members' health from the status.
  */
+import { wantsAuth } from "../../api/auth-policy.ts";
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { conditionOf } from "../../api/kind.ts";
@@ -9,7 +10,7 @@ import type { ImageDefaults } from "../../api/pod-policy.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import { secrets } from "../../runtime/kube/resources.ts";
 import { type EtcdCluster, specOf } from "../shared/kinds.ts";
-import { hasPeerTls, type Named, peerURL, tokenKeyName } from "./model/addresses.ts";
+import { hasClientTls, hasPeerTls, type Named, peerURL, tokenKeyName } from "./model/addresses.ts";
 import { annotationOf } from "./model/annotations.ts";
 import { isImporting } from "./model/members.ts";
 import type { EtcdReport, MemberResponse } from "./model/observation.ts";
@@ -19,6 +20,7 @@ import { setupOf } from "./model/tls-setup.ts";
 import { listObjects } from "./observe/caches.ts";
 import { findUnexpandable } from "./observe/expansion.ts";
 import { matchMembers, ownOf } from "./observe/members.ts";
+import { withProtections } from "./observe/protections.ts";
 import type { Own } from "./observe/record.ts";
 import { readTls } from "./observe/tls.ts";
 import { assess } from "./rules/assess/assess.ts";
@@ -73,16 +75,19 @@ function imageDefaultsOf({ pods: own }: Own): ImageDefaults {
 async function stateAfter(
   client: KubeClient,
   edited: EtcdCluster,
-  spec: ClusterSpec,
+  stated: ClusterSpec,
   dbSize: number,
 ): Promise<ClusterState> {
   const { name, namespace = "" } = edited.metadata;
-  const [named, now] = [{ name, namespace, spec }, Date.now()];
+  const now = Date.now();
   const objects = { ...(await listObjects(client, edited)), cordoned: [] };
   const [stored, own] = [readClusterStatus(edited.status), ownOf(objects, now)];
+  const { spec, dropped } = await withProtections(client, objects, { stated, stored, own });
+  const named = { name, namespace, spec };
   const observation = matchMembers({
     ...objects,
     ...named,
+    dropped,
     stored,
     now,
     tls: await readTls(client, named, now, [...objects.pods, ...objects.claims]),
@@ -132,11 +137,16 @@ function rollouts(state: ClusterState): Pick<Forecast, "restarts" | "replacement
   return { restarts, replacements };
 }
 
-function notesOn(state: ClusterState, restarts: boolean): string[] {
-  const { spec, voters, quorum } = state;
+function notesOn(state: ClusterState, restarts: boolean, hadAuth: boolean): string[] {
+  const { spec, voters, quorum, tlsChange } = state;
   const notes = {
     "The cluster is paused, so nothing happens until spec.paused is unset.": spec.paused,
     "The cluster has no quorum, so this may be incomplete.": !quorum && !spec.hibernated,
+    "The members move to emptyDirs, and their PVCs are deleted.":
+      !spec.pod?.persistentVolumeClaimSpec && voters.some(({ claim }) => claim),
+    "Clients will connect without TLS.":
+      tlsChange && hasClientTls({ TLS: tlsChange.from.policy }) && !hasClientTls({ TLS: tlsChange.to.policy }),
+    "Authentication is turned off.": spec.auth?.enabled === false && hadAuth,
     [`At size ${spec.size}, clients are without etcd during each restart.`]:
       restarts && spec.size <= 2 && voters.length <= 2,
   };
@@ -144,7 +154,12 @@ function notesOn(state: ClusterState, restarts: boolean): string[] {
 }
 
 /** `edited` is the object as the API server would store it. `dbSize` is the size of the largest member's database. */
-export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: number): Promise<Forecast> {
+export async function foresee(
+  client: KubeClient,
+  edited: EtcdCluster,
+  dbSize: number,
+  before?: ClusterSpec,
+): Promise<Forecast> {
   const nothing = { inPlace: [], restarts: [], replacements: [], notes: [] };
   const parsed = specOf(edited);
   if (!parsed.ok) return { ...nothing, refusal: parsed.problem };
@@ -174,7 +189,11 @@ export async function foresee(client: KubeClient, edited: EtcdCluster, dbSize: n
       `${difference > 0 ? "add" : "remove"} ${Math.abs(difference)} of ${Math.max(spec.size, voters.length)} members`,
     );
   const changes = rollouts(state);
-  const notes = notesOn({ ...state, spec: { ...spec, paused } }, changes.restarts.length > 0);
+  const notes = notesOn(
+    { ...state, spec: { ...spec, paused } },
+    changes.restarts.length > 0,
+    before !== undefined && wantsAuth(before),
+  );
   if (isOldFault) notes.push(`The cluster is degraded already, which may hold the change back: ${fault.message}`);
   const window = maintenance?.rollout?.window;
   if (window && !isOpen(window, state.now) && changes.restarts.length + changes.replacements.length > 0) {

@@ -7,7 +7,7 @@ import { idOf } from "../model/certificate-authorities.ts";
 import { releaseFor } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import { setupAnnotation, shownToClients, withSecondaryTls } from "../model/tls-setup.ts";
-import type { Tls } from "../model/tls.ts";
+import { issuesForClients, type Tls } from "../model/tls.ts";
 import { fromAnnotation } from "./check-dns.ts";
 
 const places = {
@@ -29,7 +29,7 @@ export const mountOf = (use: Use) => ({ name: places[use].volume, mountPath: pla
  * operator's is mounted if it is `needed`.
  */
 export function certificateVolumes(tls: Tls, needed = true) {
-  const mounted = { ...tls, operator: tls.auto ? tls.server : needed ? tls.operator : undefined };
+  const mounted = { ...tls, operator: issuesForClients(tls) ? tls.server : needed ? tls.operator : undefined };
   return (["peer", "server", "operator"] as const).flatMap((use) => {
     const certified = mounted[use];
     if (!certified) return [];
@@ -40,22 +40,37 @@ export function certificateVolumes(tls: Tls, needed = true) {
   });
 }
 
-/** Under `TLS.auto`, the IDs of the CAs that a Pod built now would trust, with the client CAs first. */
-export function trustedBy({ auto, server, peer }: Tls): string | undefined {
-  return auto && [server, peer].flatMap((mounted) => mounted?.authorities.map(idOf) ?? []).join(",");
+/** The certificates that the operator issues and that members mount. */
+export const issuedToMembers = ({ auto }: Tls) => [auto?.leaves.server ?? [], auto?.leaves.peer ?? []].flat();
+
+/** The IDs of the operator's CAs that a Pod built now would trust, with the client CAs first. */
+export function trustedBy(tls: Tls): string | undefined {
+  return (
+    tls.auto &&
+    issuedToMembers(tls)
+      .flatMap(({ authorities }) => authorities.map(idOf))
+      .join(",")
+  );
 }
 
-export function certificateAnnotations(tls: Tls): Record<string, string> {
-  const { server, peer } = tls;
-  const trusts = trustedBy(tls);
-  if (!trusts || !server || !peer) return {};
-  const mounted = [server, peer].flatMap(({ certificate, authorities }) => [certificate, ...authorities]);
+export function certificateAnnotations({
+  tls,
+  secondaryTls,
+}: Pick<ClusterState, "tls" | "secondaryTls">): Record<string, string> {
+  const sides = [tls, secondaryTls?.tls ?? []].flat().filter(({ auto, complete }) => auto && complete);
+  if (sides.length === 0) return {};
+  // The order must not depend on which side is the primary one.
+  sides.sort((a, b) => Number(issuesForClients(b)) - Number(issuesForClients(a)));
+  const trusts = sides.map(trustedBy).join(",");
+  const mounted = sides
+    .flatMap(issuedToMembers)
+    .flatMap(({ certificate, authorities }) => [certificate, ...authorities]);
   return { [annotationKeys.trusts]: trusts, [annotationKeys.certificates]: mounted.map(idOf).join(",") };
 }
 
 /**
  * Turns off etcd's DNS check of each peer's address, which caches can delay and an unknown cluster domain defeats. The
- * peer CA of `TLS.auto` signs only for members, so that check adds nothing.
+ * operator's peer CA signs only for members, so that check adds nothing.
  */
 export function certificateVariables({
   tls,
@@ -125,7 +140,7 @@ export function tlsPartsOf(state: ClusterState, mountsOperator: boolean) {
     flags: { ...flags, ...Object.fromEntries(combined.map(({ flag }) => [flag, `${bundleMount.mountPath}/${flag}`])) },
     volumes: [...certificateVolumes(mounted, mountsOperator), ...bundle],
     annotations: {
-      ...(Object.assign({}, ...sides.map((side) => certificateAnnotations(side.tls))) as Record<string, string>),
+      ...certificateAnnotations(state),
       ...Object.fromEntries(combined.map(({ annotation, text }) => [annotationKeys[annotation], text])),
       ...setupAnnotation({ primary: spec.TLS ?? {}, secondary: secondaryTls?.policy }),
     },

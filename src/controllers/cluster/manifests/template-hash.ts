@@ -60,7 +60,7 @@ export function templateHash(state: Assessed, claim: boolean) {
     tuning: spec.tuning,
     advertises: advertisedAddress(state),
     // With authentication on, the operator's certificate logs in as root and is no longer mounted.
-    rootless: (tls.operator && !tls.auto && wantsAuth(spec)) || undefined,
+    rootless: (tls.operator && !spec.TLS?.auto && wantsAuth(spec)) || undefined,
     withoutClientCertAuth: (tls.server && spec.TLS?.clientCertAuth === false) || undefined,
     tokenKey: tokenKeyFingerprint(state),
     compaction: isImporting(state) ? undefined : spec.maintenance?.compaction,

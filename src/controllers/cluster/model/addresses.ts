@@ -1,4 +1,5 @@
 /** The names and ports at which a cluster and its members are found. */
+import { wantsAuth } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { etcdSpecOf } from "./pod-status.ts";
@@ -13,8 +14,12 @@ export interface Named {
 
 export const clientServiceName = (cluster: string) => `${cluster}-client`;
 
-export const hasPeerTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.member?.peerSecret);
-export const hasClientTls = (spec: ClusterSpec) => Boolean(spec.TLS?.auto ?? spec.TLS?.static?.operatorSecret);
+export const hasPeerTls = ({ TLS }: Pick<ClusterSpec, "TLS">) =>
+  Boolean(TLS?.auto ?? TLS?.autoPeers ?? TLS?.static?.member?.peerSecret);
+export const hasClientTls = ({ TLS }: Pick<ClusterSpec, "TLS">) => Boolean(TLS?.auto ?? TLS?.static?.operatorSecret);
+
+/** A plain peer port takes Raft messages from anyone, and before etcd 3.6 it serves the whole client API too. */
+export const isPeerPortOpen = (spec: ClusterSpec) => (hasClientTls(spec) || wantsAuth(spec)) && !hasPeerTls(spec);
 
 export const hasClientCertAuth = (spec: ClusterSpec) => hasClientTls(spec) && spec.TLS?.clientCertAuth !== false;
 

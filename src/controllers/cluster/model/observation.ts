@@ -1,6 +1,7 @@
 /** What was read about one cluster, from Kubernetes and from etcd, as one plain value. It holds no decision. */
 import type { ClusterRecord, ClusterStatus, RosterEntry } from "../../../api/cluster-status.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
+import type { Protection } from "../../../api/protections.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import type { Alarm, ListedMember, MemberStatus } from "../../../etcd/admin.ts";
 import type { AuthState } from "../../../etcd/auth.ts";
@@ -13,6 +14,8 @@ import type { EtcdCluster, NetworkPolicy } from "../../shared/kinds.ts";
 import type { TenantLimits } from "../../shared/tenant-limits.ts";
 import type { Named } from "./addresses.ts";
 import type { Ledger } from "./auth-ledger.ts";
+import type { KnownBackup } from "./backups.ts";
+import type { ImportReadings } from "./import.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
 import type { Crash } from "./pod-status.ts";
 import type { Tls } from "./tls.ts";
@@ -119,12 +122,14 @@ export interface Source {
   /** Why an endpoint could not be used. */
   problem?: Explanation;
   /** These are read only before the import begins. */
-  details?: { quota?: number; hasV2Keys: boolean; authentication: boolean; peerProblem?: string };
+  details?: { quota?: number; hasV2Keys: boolean; authentication?: boolean; peerProblem?: string };
 }
 
 /** The raw readings, before they are matched to members. */
-export interface Readings extends Objects, Named {
+export interface Readings extends Objects, Named, ImportReadings {
   stored: ClusterStatus;
+  /** The protections that the user's spec leaves out, and that `spec` has been completed with. */
+  dropped?: Protection[];
   tls: Tls;
   etcdReport: EtcdReport;
   /** Root's passwords, for members that do not know the operator by its certificate. */
@@ -181,6 +186,8 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   /** Which etcd cluster the status and the annotations say that this is. */
   identity: Identity;
   budget?: PodDisruptionBudget;
+  /** The EtcdBackups that may hold the cluster's data. They are read only while there is no quorum. */
+  backups?: KnownBackup[];
   access?: AuthReading;
   networkPolicy?: NetworkPolicyReading;
   maintenance?: MaintenanceReadings;

@@ -7,7 +7,7 @@ import { annotationKeys, annotationOf } from "./annotations.ts";
 import type { ObservedMember, Readings } from "./observation.ts";
 import { etcdSpecOf } from "./pod-status.ts";
 import type { Assessed, ClusterState } from "./state.ts";
-import type { Tls, TlsSettings } from "./tls.ts";
+import { issuesForClients, type Tls, type TlsSettings } from "./tls.ts";
 
 /** The member connects and advertises itself as `primary` says, and also accepts connections as `secondary` says. */
 export interface TlsSetup {
@@ -15,14 +15,15 @@ export interface TlsSetup {
   secondary?: TlsPolicy;
 }
 
-const storedSetup = z.object({ primary: tlsPolicy, secondary: tlsPolicy.optional() });
+const storedPolicy = tlsPolicy.safeExtend({ autoPeers: z.literal(true).optional() });
+const storedSetup = z.object({ primary: storedPolicy, secondary: storedPolicy.optional() });
 
 const kindOf = ({ auto }: TlsPolicy, secret: string | undefined) => (auto ? "auto" : secret ? "static" : "off");
 export const clientKindOf = (policy: TlsPolicy) => kindOf(policy, policy.static?.operatorSecret);
 
 /** Members whose policies have the same kinds can be restarted from one to the other directly. */
 export const kindsOf = (policy: TlsPolicy = {}) =>
-  `${kindOf(policy, policy.static?.member?.peerSecret)}/${clientKindOf(policy)}`;
+  `${policy.autoPeers ? "issued" : kindOf(policy, policy.static?.member?.peerSecret)}/${clientKindOf(policy)}`;
 
 /** Release 1.0.0 did not annotate its Pods with this, so it is read from the Secrets that they mount. */
 function mountedPolicy(pod: Pod): TlsPolicy | undefined {
@@ -34,6 +35,10 @@ function mountedPolicy(pod: Pod): TlsPolicy | undefined {
   if (serverSecret && !operatorSecret) return undefined;
   return peerSecret || serverSecret ? { static: { member: { peerSecret, serverSecret }, operatorSecret } } : {};
 }
+
+/** Under `TLS.static` with `auth`, release 1.0.0 left no trace of the operator's Secret on its Pods. */
+export const hidesItsTls = (pod: Pod) =>
+  !setupOf(pod) && Boolean(pod.spec?.volumes?.some(({ name }) => name === "member-server-tls"));
 
 /** A reconcile asks about each Pod many times. Cached objects never change, so each is parsed once. */
 const known = new WeakMap<Pod | Claim, TlsSetup | undefined>();
@@ -56,8 +61,9 @@ function readSetup(holder: Pod | Claim): TlsSetup | undefined {
   }
 }
 
-const namesOnly = ({ auto, static: provided, clientCertAuth }: TlsPolicy) => ({
+const namesOnly = ({ auto, static: provided, clientCertAuth, autoPeers }: TlsPolicy) => ({
   auto: auto && {},
+  autoPeers,
   static: provided,
   clientCertAuth,
 });
@@ -77,7 +83,7 @@ export function settingsFor({ spec, tls }: Pick<Readings, "spec" | "tls">, wante
  * its own Secret for clients, and not the other way round.
  */
 export const shownToClients = (primary: Tls, secondary: Tls | undefined) =>
-  secondary?.server && (!primary.server || primary.auto) ? secondary : primary;
+  secondary?.server && (!primary.server || issuesForClients(primary)) ? secondary : primary;
 
 export const withTls = <State extends Pick<Readings, "spec" | "tls">>(
   state: State,

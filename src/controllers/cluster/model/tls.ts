@@ -1,6 +1,6 @@
 /** A cluster's TLS Secrets, as they were read. */
 import type { Explanation } from "../../../api/reasons.ts";
-import type { TlsPolicy } from "../../../api/tls-policy.ts";
+import type { SecretNames, TlsPolicy } from "../../../api/tls-policy.ts";
 import type { Secret } from "../../../framework/index.ts";
 import type { Certified } from "../../shared/certificates.ts";
 import type { CertificateAuthorities } from "./certificate-authorities.ts";
@@ -12,8 +12,9 @@ export interface Certificates {
   operator?: Certified;
 }
 
-/** The Secrets of `spec.TLS.auto` that exist, and what could be parsed from them. */
+/** The Secrets that the operator issues, and what could be parsed from them. They may be for peers alone. */
 export interface Issued {
+  names: SecretNames & { ca: string };
   /** Every Secret that has one of the expected names, even if the operator did not create it. */
   secrets: Partial<Record<Use | "ca", Secret>>;
   leaves: Partial<Record<Use, Certified>>;
@@ -30,6 +31,8 @@ export interface Tls extends Certificates {
   /** Other kinds of TLS than the spec's, which members still run with. */
   earlier?: TlsSettings[];
 }
+
+export const issuesForClients = ({ auto }: Tls) => auto?.names.server !== undefined;
 
 /** A policy, and what its Secrets hold. */
 export interface TlsSettings {

@@ -10,17 +10,20 @@ import type { TenantLimits } from "../../shared/tenant-limits.ts";
 import { tokenKeyName } from "../model/addresses.ts";
 import { annotationOf } from "../model/annotations.ts";
 import type { MaintenanceProgress, Transfer } from "../model/jobs.ts";
-import { isImporting, mayAnswer } from "../model/members.ts";
+import { mayAnswer } from "../model/members.ts";
 import type { Objects, Observation } from "../model/observation.ts";
 import { type AuthCache, readAuthState } from "./auth.ts";
+import { readBackups } from "./backups.ts";
 import { scrapeSizes } from "./database-size.ts";
 import { queryMembers } from "./etcd.ts";
 import { findUnexpandable } from "./expansion.ts";
+import { readImport } from "./import.ts";
 import { type LoginCache, readLogin } from "./login.ts";
 import { identityOf, matchMembers, ownOf } from "./members.ts";
 import { readNetworkPolicy } from "./network-policy.ts";
+import { withProtections } from "./protections.ts";
 import { readSeeds } from "./seed.ts";
-import { readSource, type SourceAccess } from "./source.ts";
+import type { SourceAccess } from "./source.ts";
 import { endpointOf, missingCertificate, readTls } from "./tls.ts";
 import { hasV2Keys } from "./v2-keys.ts";
 
@@ -39,12 +42,14 @@ export interface ObserveContext extends SourceAccess {
   reportedStopped?: (namespace: string, member: string) => boolean;
 }
 
-export async function observe(context: ObserveContext, objects: Objects, spec: ClusterSpec): Promise<Observation> {
+export async function observe(context: ObserveContext, objects: Objects, stated: ClusterSpec): Promise<Observation> {
   const { client, etcd, images, operatorImage, tenantLimits, random = randomUUID } = context;
   const { cluster } = objects;
   const now = context.now();
-  const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const stored = readClusterStatus(cluster.status);
+  const own = ownOf(objects, now);
+  const { spec, dropped } = await withProtections(client, objects, { stated, stored, own });
+  const named = { name: cluster.metadata.name, namespace: cluster.metadata.namespace ?? "", spec };
   const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
   const tls = await readTls(client, named, now, [...objects.pods, ...inUse]);
   const assignedIDs = await context.assignedIDs?.(named.namespace);
@@ -52,7 +57,6 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   const progress = context.maintenanceJobs?.progress(cluster.metadata);
   const transfer = context.transfers?.progress(cluster.metadata, stored.rebuild?.seed?.name);
 
-  const own = ownOf(objects, now);
   const { clusterID } = identityOf({ cluster, stored }, own);
   const reachable = own.pods.filter((pod) => mayAnswer(pod) && !missingCertificate(named, tls, pod.object));
   const [login, tokenKey] = await Promise.all([
@@ -61,21 +65,19 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
   ]);
   const ownReport = await queryMembers(etcd, reachable, (pod) => endpointOf(named, tls, pod.object, login), clusterID);
 
-  const importing = isImporting(objects);
-  const hasSource = importing || (spec.import && !clusterID && own.pods.length + own.claims.length === 0);
-  const known = { ...named, stored, tls, login, etcdReport: ownReport };
-  const source = hasSource ? await readSource(context, known, importing) : undefined;
-  const etcdReport = importing ? { ...ownReport, list: source?.list ?? ownReport.list } : ownReport;
+  const known = { ...named, stored, dropped, tls, login, etcdReport: ownReport };
+  const ofImport = await readImport(context, objects, known, !clusterID && own.pods.length + own.claims.length === 0);
   const settings = { images, operatorImage, tenantLimits, assignedIDs, entropy: random(), secretEntropy: random() };
-  const observation = matchMembers({ ...objects, ...known, ...settings, etcdReport, tokenKey, source, now });
+  const observation = matchMembers({ ...objects, ...known, ...settings, ...ofImport, tokenKey, now });
 
-  const [v2Keys, scraped, access, networkPolicy, seeds, unexpandable] = await Promise.all([
+  const [v2Keys, scraped, access, networkPolicy, seeds, unexpandable, backups] = await Promise.all([
     hasV2Keys(etcd, observation),
     scrapeSizes(etcd, observation),
     readAuthState(client, observation, context.authCache),
     readNetworkPolicy(client, observation),
     readSeeds(client, etcd, observation),
     findUnexpandable(client, observation),
+    readBackups(client, observation),
   ]);
   const reportedStopped = observation.members.flatMap(({ name }) =>
     context.reportedStopped?.(named.namespace, name) ? name : [],
@@ -92,5 +94,6 @@ export async function observe(context: ObserveContext, objects: Objects, spec: C
     transfer,
     reportedStopped,
     unexpandable,
+    backups,
   };
 }

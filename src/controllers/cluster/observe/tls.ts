@@ -1,10 +1,10 @@
 /** Reads a cluster's TLS Secrets on every pass, so that a replaced one takes effect at once. */
 import type { X509Certificate } from "node:crypto";
 import type { Explanation } from "../../../api/reasons.ts";
-import { tlsSecrets } from "../../../api/tls-policy.ts";
+import { secretsIssuedFor, tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
-import { type KubeClient, type Pod, type Secret, secrets } from "../../../framework/index.ts";
+import { type KubeClient, type Pod, secrets } from "../../../framework/index.ts";
 import type { Claim } from "../../../runtime/kube/objects.ts";
 import { CertificateError, certifiedBy, missingSecret } from "../../shared/certificates.ts";
 import { checksClientCertificates, hasGrpcOnlyClientPort, type Named, podAddress, ports } from "../model/addresses.ts";
@@ -46,11 +46,17 @@ async function readSecrets(client: KubeClient, cluster: Named, now: number): Pro
   });
   for (const { use, secret } of await Promise.all(reads)) if (secret) found[use] = secret;
 
-  const usable = (secret?: Secret) => (secret && (!spec.TLS?.auto || isIssued(secret)) ? secret : undefined);
+  const issued = secretsIssuedFor(cluster.name, spec.TLS);
+  const usable = (use: Use | "ca") => {
+    const secret = found[use];
+    return secret && (!issued?.[use] || isIssued(secret)) ? secret : undefined;
+  };
+  const onlyIssued = <T extends object>(all: T) =>
+    Object.fromEntries(Object.entries(all).filter(([use]) => issued && use in issued)) as T;
   const leaves: Issued["leaves"] = {};
   let fault: Explanation | undefined;
   for (const use of uses) {
-    const [name, secret] = [names[use], usable(found[use])];
+    const [name, secret] = [names[use], usable(use)];
     try {
       if (name && !secret) throw missingSecret(namespace, name);
       if (secret) leaves[use] = certifiedBy(secret, stems[use]);
@@ -59,8 +65,13 @@ async function readSecrets(client: KubeClient, cluster: Named, now: number): Pro
       if (use !== "client") fault ??= { reason: error.reason, message: error.message };
     }
   }
-  const ca = usable(found.ca);
-  const auto = spec.TLS?.auto && { secrets: found, leaves, authorities: ca && readAuthorities(ca, now) };
+  const ca = usable("ca");
+  const auto = issued && {
+    names: issued,
+    secrets: onlyIssued(found),
+    leaves: onlyIssued(leaves),
+    authorities: ca && readAuthorities(ca, now),
+  };
   const certificates = { peer: leaves.peer, server: leaves.server, operator: leaves.operator };
   const problem = fault ?? certificateProblem(cluster, certificates, now);
   return {
@@ -80,7 +91,7 @@ export function certificateDates(tls: Tls) {
     notBefore: validFromDate.getTime(),
     notAfter: validToDate.getTime(),
   });
-  const leaves: Issued["leaves"] = tls.auto?.leaves ?? tls;
+  const leaves: Issued["leaves"] = { ...tls, ...tls.auto?.leaves };
   const held = uses.flatMap((use) => (leaves[use] ? { use, ...leaves[use] } : []));
   const issuers = held
     .flatMap(({ secret, authorities }) => authorities.map((authority) => ({ secret, authority })))

@@ -1,15 +1,15 @@
 /** Decides what to do next by running an ordered list of rules. The same state always gives the same decisions. */
-import { canAbandon, type Rebuild } from "../../../api/rebuild.ts";
-import { anyoneServes, isImporting } from "../model/members.ts";
+import { canAbandon } from "../../../api/rebuild.ts";
+import { anyoneServes } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
 import { awaitWindow } from "./assess/rollout-window.ts";
 import { awaitAuthentication, reconcileAuth } from "./auth/auth.ts";
 import { reconcileTokenKey } from "./auth/token-key.ts";
 import { hibernates } from "./common/progress.ts";
-import { isCuttingOver } from "./common/source.ts";
-import { backOut, cutOver, giveUpSource } from "./import/cutover.ts";
-import { awaitCutover, beginImport, reconcileGateway, releaseProblem, yieldMajority } from "./import/join.ts";
+import { beginImport } from "./import/join.ts";
+import { keepRootPassword } from "./import/root-password.ts";
+import { importRules } from "./import/rules.ts";
 import { handleCorruption } from "./maintenance/corruption.ts";
 import { continueDefragmentation, defragmentationInProgress } from "./maintenance/defragmentation.ts";
 import { defragmentWhenDue } from "./maintenance/fragmentation.ts";
@@ -34,7 +34,6 @@ import { reconcileNetworkPolicy } from "./objects/network-policy.ts";
 import { reconcileSentinels } from "./objects/sentinels.ts";
 import { reconcileServices } from "./objects/services.ts";
 import { deleteHelperPods, deleteOutdatedWitnesses } from "./rebuild/node-checks.ts";
-import { abandon } from "./rebuild/phase.ts";
 import { rebuildStep } from "./rebuild/rebuild.ts";
 import { bootstrap, recover } from "./rebuild/request.ts";
 import { abandonIfStale } from "./rebuild/seeding.ts";
@@ -64,6 +63,7 @@ const bootstrapCluster: Rule = (state) => {
 const supportingObjects: Rule[] = [
   reconcileCertificates,
   reconcileTokenKey,
+  keepRootPassword,
   reconcileServices,
   reconcileNetworkPolicy,
   reconcileWalClaims,
@@ -127,38 +127,12 @@ const healing: Rule[] = [
   ...grow,
 ];
 
-/** Nothing here rebuilds, compacts or defragments, changes users, or restarts a member for a change to the spec. */
-const importing: Rule[] = [
-  ...supportingObjects,
-  giveUpSource,
-  (state) => state.stored.rebuild && refuseRebuild(state, state.stored.rebuild),
-  (state) => (isCuttingOver(state) ? reconcileDisruptionBudget(state) : undefined),
-  ...running,
-  reconcileGateway,
-  yieldMajority,
-  replaceLost,
-  deleteStrays,
-  ...grow.map(
-    (rule): Rule =>
-      (state) =>
-        releaseProblem(state) ?? rule(state),
-  ),
-  unlessBlocked(cutOver),
-  applyPodMetadata,
-  awaitCutover,
-];
-
-const refuseRebuild = (state: ClusterState, rebuild: Rebuild) =>
-  rebuild.phase === "Abandoning"
-    ? rebuildStep(state, rebuild)
-    : abandon(rebuild, "the cluster is still part of the etcd that it imports; cut over first");
-
 function rulesFor(state: ClusterState): Rule[] {
   const { spec, stored } = state;
   const { rebuild } = stored;
-  if (state.cluster.metadata.deletionTimestamp) return [backOut];
+  const ofImport = importRules(state, { supportingObjects, running, grow });
+  if (ofImport) return ofImport;
   if (spec.paused) return [];
-  if (isImporting(state)) return state.blockers.forbidden ? supportingObjects : importing;
   if (state.blockers.forbidden) return always;
   // Defragmenting blocks a member, so skip the rules that would stop another member or replace this one as dead.
   const defragmentation = defragmentationInProgress(state);

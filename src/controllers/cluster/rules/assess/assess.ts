@@ -2,6 +2,7 @@
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import type { ClusterStatus } from "../../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../../api/cluster.ts";
+import { droppedAdvice } from "../../../../api/protections.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { invalidVariables } from "../../../../etcd/variables.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
@@ -12,13 +13,13 @@ import { sentinelName } from "../../manifests/sentinel.ts";
 import { defaultQuotaOf } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
 import { tuningVariables } from "../../manifests/tuning.ts";
-import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
+import { hasClientCertAuth, hasClientTls, isPeerPortOpen } from "../../model/addresses.ts";
 import { annotationOf, annotationKeys } from "../../model/annotations.ts";
-import { anyoneServes, releaseFor } from "../../model/members.ts";
+import { anyoneServes, memberDenyingAccess, releaseFor } from "../../model/members.ts";
 import type { AuthReading, Identity, MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, AuthPlan, Blockers, ClusterState, Member, Target } from "../../model/state.ts";
 import { hasLostWalClaim } from "../../model/storage.ts";
-import { hasOtherPeerScheme, withSecondaryTls } from "../../model/tls-setup.ts";
+import { hasOtherPeerScheme, hidesItsTls, withSecondaryTls } from "../../model/tls-setup.ts";
 import { declarationProblems, tasksFor } from "../auth/tasks.ts";
 import { denialOf } from "../common/access-denied.ts";
 import { sourceVersion } from "../common/source.ts";
@@ -73,7 +74,9 @@ function updateFor(observation: Assessed, target: Target, member: ObservedMember
 
 function podUpdateFor(observation: Assessed, target: Target, pod: MemberPod, template: string): Member["needs"] {
   const wantsClaim = observation.spec.pod?.persistentVolumeClaimSpec !== undefined;
-  if (template === templateHash(observation, wantsClaim)) {
+  // Closing the peer port is a change of TLS, which must know what each member runs with.
+  const holdsPeerPortOpen = isPeerPortOpen(observation.spec) && pod.start && hidesItsTls(pod.object);
+  if (template === templateHash(observation, wantsClaim) && !holdsPeerPortOpen) {
     const probeFits = !hasClientTls(observation.spec) || supports(target.version, "metricsPort");
     const fits = probeFits && hasReleaseVariables({ ...observation, target }, pod.object);
     const takesNewImage = pod.start && fits && hasPresentDefaults(observation, pod);
@@ -100,7 +103,16 @@ function assessMember(observation: Assessed, target: Target, member: ObservedMem
   };
 }
 
-function invalidSettings({ spec, storageRefusal, voters }: Assessed, target: Target): Explanation | undefined {
+function invalidSettings(
+  { spec, dropped = [], storageRefusal, voters }: Assessed,
+  target: Target,
+): Explanation | undefined {
+  if (dropped.length > 0) {
+    return {
+      reason: "ProtectionLeftOut",
+      message: `${dropped.map(droppedAdvice).join(". ")}. Until then, nothing is rolled out`,
+    };
+  }
   // Members on PVCs can go on being restarted on them. Any other change would put a member on the refused volume.
   const staysOnClaims = spec.pod?.persistentVolumeClaimSpec && voters.length > 0 && voters.every(({ claim }) => claim);
   if (storageRefusal && !staysOnClaims) return storageRefusal;
@@ -127,7 +139,7 @@ function blockersOf(observation: Assessed, target: Target): Blockers {
 
 function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
   const { store, ledger, passwords } = reading;
-  if (!store) return { ...reading, tasks: [], problems: [] };
+  if (!store || state.dropped?.includes("auth")) return { ...reading, tasks: [], problems: [] };
   const inputs = { store, ledger, passwords };
   const problems = [...reading.problems, ...(wantsAuth(state.spec) ? declarationProblems(state, inputs) : [])];
   return {
@@ -138,8 +150,12 @@ function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
 }
 
 /** This outlasts `spec.auth` until authentication is off, since turning it off takes a login too. */
-const mayNeedPassword = ({ spec, stored, access }: Observation) =>
-  !hasClientCertAuth(spec) && (wantsAuth(spec) || (stored.passwordLogin && access?.enabled !== false));
+function mayNeedPassword(observation: Observation): boolean {
+  const { spec, stored, access, login } = observation;
+  // An imported cluster can have authentication on without `spec.auth`.
+  const hasLoggedIn = Boolean(stored.passwordLogin || (login?.acceptedPassword() ?? memberDenyingAccess(observation)));
+  return !hasClientCertAuth(spec) && (wantsAuth(spec) || (hasLoggedIn && access?.enabled !== false));
+}
 
 export function assess(observed: Observation): ClusterState {
   const withChosenTls = { ...observed, ...chooseTls(observed) };

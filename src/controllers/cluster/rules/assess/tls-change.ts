@@ -46,7 +46,7 @@ function earlyStage(observation: Observation, setups: TlsSetup[], from: TlsSetti
   if (accepting.length === 0) {
     if (tls.problem || (lacksOverlap(observation, from) && overlapOf(observation, from) > 0)) return ["PreparingTLS"];
     // Clients of `auto` must load the user's CA before a member shows them the user's certificate.
-    const reloading = from.tls.auto && tls.server ? Math.min(overlapOf(observation, from), refreshDelay) : 0;
+    const reloading = from.policy.auto && tls.server ? Math.min(overlapOf(observation, from), refreshDelay) : 0;
     const until = (startOf(observation, "PreparingTLS") ?? now) + reloading;
     if (now < until && !startOf(observation, "AcceptingBoth")) return ["PreparingTLS", until];
   }

@@ -114,7 +114,7 @@ function firstProblem({ problems: [problem], enabled }: AuthPlan): Wait | undefi
 
 export function reconcileAuth(state: ClusterState): Decision[] {
   const { access } = state;
-  if (!access?.at) return [];
+  if (!access?.at || state.dropped?.includes("auth")) return [];
   const { at, failure, ledgerSecret, rootSecret } = access;
   if (isDenial(failure)) return [regainAccess(state, access, at)];
   if (failure) return [wait(reason, `waiting for etcd to list its users: ${failure}`, 1000)];

@@ -1,7 +1,7 @@
 /** Bootstraps a new cluster, and makes sure that this happens only once. */
 import { claims } from "../../../../framework/index.ts";
 import { peerURL } from "../../model/addresses.ts";
-import { annotationKeys } from "../../model/annotations.ts";
+import { annotationKeys, annotationOf } from "../../model/annotations.ts";
 import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, soon, blocked, wait } from "../../model/steps.ts";
@@ -32,6 +32,16 @@ export function bootstrapIfNew(state: ClusterState): Decision | undefined {
   if (problem) return blocked(problem.reason, problem.message);
   if (predecessors.length > 0) {
     return wait(reason, `waiting for an earlier cluster's ${[...new Set(predecessors)].join(", ")} to go`);
+  }
+  const retired = state.allClaims.filter(
+    (claim) => annotationOf(claim, "retired") && !claim.metadata.deletionTimestamp,
+  );
+  if (retired.length > 0) {
+    const cure = `restore a backup, remove their annotation ${annotationKeys.retired} to go back to that data, or delete them to start anew`;
+    return blocked(
+      "WaitingForClaims",
+      `the PVCs ${namesOf(retired.map(({ metadata }) => metadata))} hold the data from before a rebuild; ${cure}`,
+    );
   }
   if (record.clusterID || record.adopted || unlisted.pods.length + unlisted.claims.length > 0) {
     return blocked(

@@ -14,14 +14,13 @@ import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
 
 /** The members whose Pods were built before `generation` was trusted. */
-export const membersNotTrusting = ({ members }: ClusterState, { client }: Generation): Member[] =>
-  members.filter(
-    ({ pod }) => pod && !annotationOf(pod.object, "trusts")?.split(",").includes(idOf(client.certificate)),
-  );
+export const membersNotTrusting = ({ members }: ClusterState, { peer }: Generation): Member[] =>
+  members.filter(({ pod }) => pod && !annotationOf(pod.object, "trusts")?.split(",").includes(idOf(peer.certificate)));
 
 /** Clients must reload within the last third of a certificate's life anyway, so that is long enough for the default. */
 function overlapOf(state: ClusterState): number {
-  const stated = state.spec.TLS?.auto?.caOverlap;
+  if (!state.spec.TLS?.auto) return refreshDelay;
+  const stated = state.spec.TLS.auto.caOverlap;
   return stated ? milliseconds(stated) : Math.max(durationOf(state) / 3, refreshDelay);
 }
 
@@ -66,7 +65,7 @@ export function nextStage(
 export function rotationUnderWay(state: ClusterState): Explanation | undefined {
   const authorities = state.tls.auto?.authorities;
   if (!authorities?.since) return undefined;
-  const when = `${timestamp(stageEnds(state, authorities))} (spec.TLS.auto.caOverlap)`;
+  const when = timestamp(stageEnds(state, authorities)) + (state.spec.TLS?.auto ? " (spec.TLS.auto.caOverlap)" : "");
   if (!authorities.next) {
     return { reason: "IssuingFromNew", message: `certificates are from the new CA; the old is trusted until ${when}` };
   }

@@ -1,7 +1,7 @@
-/** Keeps the Secrets of `spec.TLS.auto`. The CA Secret is written first, and the other Secrets are derived from it. */
+/** Keeps the certificates that the operator issues. The CA Secret is written first, and the other Secrets are derived from it. */
 import type { Explanation } from "../../../../api/reasons.ts";
-import { issuedSecrets, type TlsPolicy } from "../../../../api/tls-policy.ts";
-import { certificateAnnotations } from "../../manifests/certificates.ts";
+import type { TlsPolicy } from "../../../../api/tls-policy.ts";
+import { certificateAnnotations, issuedToMembers } from "../../manifests/certificates.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
 import { isIssued, annotationOf, annotationKeys } from "../../model/annotations.ts";
@@ -10,12 +10,13 @@ import {
   bundleOf,
   canIssue,
   filesOf,
+  type Generation,
   isIssuedBy,
   salvage,
   textOf,
 } from "../../model/certificate-authorities.ts";
 import { issuedAt, leafFor, renewalOf, type Use, uses } from "../../model/certificates.ts";
-import type { ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import {
   type CertificateOrder,
   type Decision,
@@ -24,7 +25,7 @@ import {
   type Step,
   blocked,
 } from "../../model/steps.ts";
-import { withTls } from "../../model/tls-setup.ts";
+import { kindsOf, setupOf, withTls } from "../../model/tls-setup.ts";
 import type { Issued, Tls } from "../../model/tls.ts";
 import { annotate } from "../common/edits.ts";
 import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
@@ -33,8 +34,8 @@ import { awaitCaReset, restartWithNewCa } from "./lost-ca.ts";
 
 const reason = "Certifying";
 
-const caSecretTarget = (state: ClusterState, { secrets }: Issued) =>
-  secretTarget(state, issuedSecrets(state.name).ca, secrets.ca, "authorities");
+const caSecretTarget = (state: ClusterState, { names, secrets }: Issued) =>
+  secretTarget(state, names.ca, secrets.ca, "authorities");
 
 function newAuthority(state: ClusterState, auto: Issued, kept: Partial<CertificateAuthorities>, message: string): Step {
   const { name: cluster } = state;
@@ -46,18 +47,31 @@ function newAuthority(state: ClusterState, auto: Issued, kept: Partial<Certifica
 
 /** If the members' certificates still exist, a lost CA is replaced by an ordinary rotation. */
 function firstAuthority(state: ClusterState, auto: Issued): Decision {
-  const current = salvage(auto.leaves.server, auto.leaves.peer);
+  const current = salvage(auto.names.server ? auto.leaves.server : auto.leaves.peer, auto.leaves.peer);
   if (current) return newAuthority(state, auto, { current }, "start to rotate the CA, since its keys are lost");
   return awaitCaReset(state, state.members) ?? newAuthority(state, auto, {}, "create the CA");
 }
 
-function orderFor(state: ClusterState, auto: Issued, authorities: CertificateAuthorities, use: Use): CertificateOrder {
-  const { name, now, tlsChange } = state;
+const hasLeftSpec = ({ tls, tlsChange, dropped }: ClusterState) =>
+  tls === tlsChange?.from.tls || Boolean(dropped?.includes("TLS"));
+
+/** Whether the members' Secrets have been written since this CA became the current one. */
+const isInUse = (auto: Issued, current: Generation) =>
+  uses.some((use) => auto.leaves[use] && isIssuedBy(auto.leaves[use], current[use === "peer" ? "peer" : "client"]));
+
+function orderFor(
+  state: ClusterState,
+  auto: Issued,
+  authorities: CertificateAuthorities,
+  use: Use,
+  name: string,
+): CertificateOrder {
+  const { now, tlsChange } = state;
   const { current } = authorities;
   const [leaf, existing, held] = [leafFor(state, use), auto.secrets[use], auto.leaves[use]];
   const content = fingerprint(leaf);
   // Once `auto` has left the spec, its certificates are issued again only when they are due.
-  const isAsOrdered = annotationOf(existing, "issued") === content || Boolean(tlsChange?.from.tls.auto);
+  const isAsOrdered = annotationOf(existing, "issued") === content || hasLeftSpec(state);
   const good =
     held &&
     !held.flaw &&
@@ -68,7 +82,7 @@ function orderFor(state: ClusterState, auto: Issued, authorities: CertificateAut
   // During a change to or from `static`, members show clients the user's certificate.
   const provided = [tlsChange?.from, tlsChange?.to].find((side) => side?.policy.static)?.tls.operator?.authorities;
   const trusted = bundleOf(authorities, leaf.side) + (use === "client" ? (provided?.join("") ?? "") : "");
-  return { ...secretTarget(state, issuedSecrets(name)[use], existing, content), leaf, renew: !good, trusted };
+  return { ...secretTarget(state, name, existing, content), leaf, renew: !good, trusted };
 }
 
 /** Without a CA key nothing can be issued, but the `ca.crt` of an existing Secret can still be updated. */
@@ -86,8 +100,7 @@ function writeLeaves(
     ({ renew, existing, trusted }) => renew || textOf(existing, "ca.crt") !== trusted,
   );
   if (orders.length === 0) return undefined;
-  const begun = Object.values(auto.leaves).some((held) => isIssuedBy(held, current.client));
-  const held = begun ? undefined : awaitCaReset(state, membersNotTrusting(state, current));
+  const held = isInUse(auto, current) ? undefined : awaitCaReset(state, membersNotTrusting(state, current));
   const missing = orders.filter(({ existing }) => !existing);
   const batch = missing.length > 0 ? missing : orders;
   const renews = batch.some(({ renew }) => renew);
@@ -97,10 +110,12 @@ function writeLeaves(
 }
 
 /** Annotating a Pod makes its kubelet refresh the mounted Secrets at once, instead of in a minute or two. */
-function refreshMounts({ members, tls }: ClusterState): Step | undefined {
-  const wanted = certificateAnnotations(tls)[annotationKeys.certificates];
-  const behind = members.flatMap(({ pod }) =>
-    pod && !pod.ending && annotationOf(pod.object, "certificates") !== wanted ? pod : [],
+function refreshMounts(state: ClusterState): Step | undefined {
+  const wanted = certificateAnnotations(state)[annotationKeys.certificates];
+  const behind = state.members.flatMap(({ pod }) =>
+    pod && !pod.ending && annotationOf(pod.object, "trusts") && annotationOf(pod.object, "certificates") !== wanted
+      ? pod
+      : [],
   );
   if (!wanted || behind.length === 0) return undefined;
   const edits = behind.map((pod) => annotate(pod, { [annotationKeys.certificates]: wanted }));
@@ -117,7 +132,7 @@ function reconcileIssuedSecrets(
   }
   // One name that is taken must not keep the other certificates from being renewed.
   const orders = uses
-    .map((use) => orderFor(state, auto, authorities, use))
+    .flatMap((use) => (auto.names[use] ? orderFor(state, auto, authorities, use, auto.names[use]) : []))
     .filter(({ existing }) => !existing || isIssued(existing));
   const leaves = writeLeaves(state, auto, authorities, orders);
   if (leaves) return leaves;
@@ -146,19 +161,37 @@ function policyOfIssued({ server }: Tls): TlsPolicy {
   };
 }
 
-/** During a change of `spec.TLS`, the Secrets are kept for whichever side is `auto`, and for the members that use them. */
-function withAutomaticTls(state: ClusterState): ClusterState {
-  const automatic = [state.tlsChange?.from, state.tlsChange?.to].find((side) => side?.tls.auto);
-  if (!automatic) return state;
-  const policy = automatic === state.tlsChange?.from ? policyOfIssued(automatic.tls) : automatic.policy;
-  return {
-    ...withTls(state, { ...automatic, policy }),
-    members: state.members.filter(({ pod }) => annotationOf(pod?.object, "trusts")),
-  };
+/** During a change of `spec.TLS`, the Secrets are kept for each side that has any, and for the members that use them. */
+function issuingSides(state: ClusterState): ClusterState[] {
+  const { tlsChange, spec, tls } = state;
+  const sides = tlsChange ? [tlsChange.from, tlsChange.to] : [{ policy: spec.TLS ?? {}, tls }];
+  return sides
+    .filter((side) => side.tls.auto)
+    .map((side) => {
+      const policy = side.policy.auto && hasLeftSpec(withTls(state, side)) ? policyOfIssued(side.tls) : side.policy;
+      const usesSide = ({ pod }: Member) =>
+        Object.values({ ...setupOf(pod?.object) }).some((own) => own && kindsOf(own) === kindsOf(policy));
+      return {
+        ...withTls(state, { ...side, policy }),
+        members: state.members.filter((member) => !tlsChange || usesSide(member)),
+      };
+    });
 }
 
-export function reconcileCertificates(current: ClusterState): Decision[] {
-  const state = withAutomaticTls(current);
+export function reconcileCertificates(state: ClusterState): Decision[] {
+  const sides = issuingSides(state);
+  const decisions = [...sides.flatMap(reconcileSide), refreshMounts(state), ...sides.map(restartIfStranded)];
+  return decisions.filter((decision) => decision !== undefined);
+}
+
+function restartIfStranded(state: ClusterState): Decision | undefined {
+  const current = state.tls.auto?.authorities?.current;
+  const [mounted] = issuedToMembers(state.tls);
+  const inStep = current && mounted && Object.values(current).some((authority) => isIssuedBy(mounted, authority));
+  return inStep ? restartWithNewCa(state, current) : undefined;
+}
+
+function reconcileSide(state: ClusterState): (Decision | undefined)[] {
   const { auto } = state.tls;
   if (!auto) return [];
   const { authorities } = auto;
@@ -166,19 +199,13 @@ export function reconcileCertificates(current: ClusterState): Decision[] {
   const obstacle = secretConflict(state, found, reason);
   if (obstacle?.kind === "delete" || !authorities) return [obstacle ?? firstAuthority(state, auto)];
   const change = reconcileIssuedSecrets(state, auto, authorities);
-  const inStep = auto.leaves.server && isIssuedBy(auto.leaves.server, authorities.current.client);
-  return [
-    obstacle,
-    change,
-    reconcileSecretOwners(state, found.filter(isIssued)),
-    refreshMounts(state),
-    inStep ? restartWithNewCa(state, authorities.current) : undefined,
-  ].filter((decision) => decision !== undefined);
+  return [obstacle, change, reconcileSecretOwners(state, found.filter(isIssued))];
 }
 
 /** The delays until the renewals and rotation stages of the next minute, which no watch event will signal. */
-export function certificatesDueIn(current: ClusterState): number[] {
-  const state = withAutomaticTls(current);
+export const certificatesDueIn = (state: ClusterState) => issuingSides(state).flatMap(delaysOf);
+
+function delaysOf(state: ClusterState): number[] {
   const { authorities, leaves = {} } = state.tls.auto ?? {};
   if (!authorities) return [];
   const renewals = Object.values(leaves).map(({ certificate }) => renewalOf(state, certificate));

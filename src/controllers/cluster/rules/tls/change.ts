@@ -3,6 +3,7 @@ import { timestamp } from "../../../../api/kind.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, retryRefusalAfter, wait, type Wait } from "../../model/steps.ts";
+import { clientKindOf } from "../../model/tls-setup.ts";
 
 /** Reports on a change of `spec.TLS`. Its rollouts are ordinary ones; see rules/assess/tls-change.ts. */
 
@@ -21,7 +22,9 @@ export function tlsChangeUnderWay({ record, tlsChange }: ClusterState): Explanat
     ClientOverlap: `clients may connect in the old or the new way${until} (spec.TLS.overlap)`,
     EndingOverlap: "clients must connect in the new way",
   };
-  return { reason: stage, message: messages[stage] };
+  const isForPeers = clientKindOf(tlsChange.from.policy) === clientKindOf(tlsChange.to.policy);
+  const forPeers = "the TLS between the members is changing, and clients connect as before";
+  return { reason: stage, message: isForPeers ? forPeers : messages[stage] };
 }
 
 export function awaitTlsStage(state: ClusterState): Wait | undefined {
@@ -29,7 +32,11 @@ export function awaitTlsStage(state: ClusterState): Wait | undefined {
   const stage = tlsChangeUnderWay(state);
   if (!stage || !tlsChange) return undefined;
   const { problem, auto } = tlsChange.to.tls;
-  if (stage.reason === "PreparingTLS" && problem && !auto) {
+  if (
+    stage.reason === "PreparingTLS" &&
+    problem &&
+    (!auto || (tlsChange.to.policy.autoPeers && tlsChange.to.tls.peer))
+  ) {
     return blocked(
       problem.reason,
       `${problem.message}. Until then, the members keep their present TLS`,

@@ -11,6 +11,7 @@ import type { MemberPod } from "../../model/observation.ts";
 import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, blocked, type Wait } from "../../model/steps.ts";
+import { issuesForClients } from "../../model/tls.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 import { membersNotTrusting } from "./ca-rotation.ts";
 
@@ -26,12 +27,12 @@ export function awaitCaReset(state: ClusterState, unaware: Member[]): Wait | und
   const running = unaware.filter(({ pod }) => pod?.running);
   if (!running[0] || isResetConfirmed(state, running)) return undefined;
   const command = `kubectl annotate etcd ${name} -n ${namespace} --overwrite ${annotationKeys.resetCa}=${trustedCaOf(running[0])}`;
-  const cure = `bring back Secret ${name}-ca, or have them all restart at once on their data with a new CA: ${command}`;
+  const cure = `bring back Secret ${state.tls.auto?.names.ca}, or have them all restart at once on their data with a new CA: ${command}`;
   return blocked("AuthorityLost", `the CA that ${namesOf(running)} trust is lost; ${cure}`, 3000);
 }
 
-const script = `
-until grep -qF -e "$SERVER_CA" ${authorityFile("server")} && grep -qF -e "$PEER_CA" ${authorityFile("peer")}; do
+const scriptFor = (uses: ("server" | "peer")[]) => `
+until ${uses.map((use) => `grep -qF -e "$${use.toUpperCase()}_CA" ${authorityFile(use)}`).join(" && ")}; do
   sleep 1
 done
 kill 1
@@ -42,27 +43,30 @@ const lineOf = ({ certificate }: CertificateAuthority) => certificate.toString()
 
 function restarter(state: ClusterState, { object: { spec } }: MemberPod, name: string, current: Generation) {
   const own = spec?.containers.find((container) => container.name === "etcd")?.securityContext;
+  const uses = (["server", "peer"] as const).filter((use) => state.tls.auto?.names[use]);
   return {
     name,
     image: busyboxImage(state),
     targetContainerName: "etcd",
-    command: ["/bin/sh", "-c", script],
+    command: ["/bin/sh", "-c", scriptFor(uses)],
     env: [
       { name: "SERVER_CA", value: lineOf(current.client) },
       { name: "PEER_CA", value: lineOf(current.peer) },
     ],
     securityContext: own,
-    volumeMounts: [mountOf("server"), mountOf("peer")],
+    volumeMounts: uses.map(mountOf),
   };
 }
 
 export function restartWithNewCa(state: ClusterState, current: Generation): Decision | undefined {
   const name = `trust-${idOf(current.client.certificate)}`;
+  // With a lost CA for peers alone, the members still answer the operator, but no new connection between them works.
+  const isCutOff = (answers: unknown) => !answers || !issuesForClients(state.tls);
   const stranded = membersNotTrusting(state, current).filter(
     ({ pod, answer }) =>
-      pod?.running && !answer && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
+      pod?.running && isCutOff(answer) && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
   );
-  if (stranded.length === 0 || state.quorum || state.blockers.forbidden) return undefined;
+  if (stranded.length === 0 || !isCutOff(state.quorum) || state.blockers.forbidden) return undefined;
   if (!isResetConfirmed(state, stranded)) {
     // A member that is not ready may be a restored Pod that is still starting, and already has the new files.
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
