@@ -10,7 +10,7 @@ const ns = sharedNamespace("sources");
 const plugin = pluginIn(ns);
 
 const importing = (name: string, { endpoints }: { endpoints: string[] }, spec: object = {}, more: object = {}) =>
-  ns.applyCluster(name, { version: undefined, import: { endpoints, ...more }, ...spec });
+  ns.applyCluster(name, { version: undefined, import: { endpoints, ...more }, pod: { emptyDir: {} }, ...spec });
 
 async function fromManifest(statefulSetName: string, name: string) {
   await ns.apply(await plugin.json(`import sts/${statefulSetName} --name ${name}`));
@@ -53,7 +53,7 @@ test.for([etcdVersion("3.4"), etcdVersion()])(
 
 test("members outside Kubernetes are imported, though the operator restarts", { tags: ["lab"] }, async () => {
   const source = await machines();
-  const cluster = await importing("moved", source, { pod: { ClusterDomain: ".cluster.local" } });
+  const cluster = await importing("moved", source, { pod: { ClusterDomain: ".cluster.local", emptyDir: {} } });
   await eventually(async () => (await membersOf(source)).length > 3);
   for (const { metadata } of await ns.operatorPods()) await ns.delete("pods", metadata.name, { gracePeriodSeconds: 1 });
   await finishImport(source, cluster);
@@ -84,7 +84,7 @@ test("old Pods that add themselves back, as Bitnami's do, are named until they a
   const writer = await cluster.startWriter();
   await cluster.patch({ import: { cutover: true } });
   await cluster.condition("Importing", "True", /chart-\d.*scaling/, { timeout: 240_000 });
-  await eventually(async () => (await cluster.status()).import.removed.length === 3, { timeout: 240_000 });
+  await eventually(async () => (await cluster.status()).import.removed?.length === 3, { timeout: 240_000 });
   await source.scale(0);
   await cutOver(cluster);
   await writer.verify();
@@ -93,7 +93,7 @@ test("old Pods that add themselves back, as Bitnami's do, are named until they a
 test("a failed check changes nothing, and names its cure", async () => {
   const version = etcdVersions("3.5").at(-1);
   const source = await statefulSet(ns, "guarded", { size: 1, password: "right", version });
-  const cluster = await importing("checked", source, { size: 1, version: etcdVersion("3.4") });
+  const cluster = await importing("checked", source, { size: 1, version: etcdVersion("3.4"), pod: {} });
   await cluster.condition("Degraded", "True", /^AccessDenied.*credentialsSecret/);
   await cluster.patch({ import: { credentialsSecret: "guarded", passwordKey: "etcd-root-password" } });
   await cluster.condition("Degraded", "True", new RegExp(`set spec.version to ${version}`));

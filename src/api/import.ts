@@ -13,7 +13,9 @@ export const importPolicy = z
     credentialsSecret: z
       .string()
       .optional()
-      .describe("A Secret with root's password, if the source has authentication on. Default: that of `auth`."),
+      .describe(
+        "A Secret with root's password, if the source has authentication on. It is copied to the Secret `<name>-root`. Default: that of `auth`.",
+      ),
     passwordKey: passwordKey("credentialsSecret"),
     caSecret: z
       .string()
@@ -36,6 +38,16 @@ export const importPolicy = z
 
 export const importRecord = z
   .object({
+    joined: z
+      .boolean()
+      .optional()
+      .describe("True while the cluster's members share an etcd cluster with the source's, and false afterwards."),
+    onVolumes: z
+      .boolean()
+      .optional()
+      .describe("False if the source's Pods are known to have no volumes for their data."),
+    promotesLearners: z.boolean().optional().describe("Whether the source has promoted a learner by itself."),
+    from: z.string().optional().describe("The source as `namespace/name`, if it is an EtcdCluster."),
     removed: z
       .array(
         z.object({
@@ -44,11 +56,14 @@ export const importRecord = z
           time: z.string().describe("When it was chosen for removal."),
         }),
       )
+      .optional()
       .describe("The source's members that the cutover has removed."),
+    successor: z.string().optional().describe("The EtcdCluster that imports this one, as `namespace/name`."),
   })
-  .describe("The progress of an import's cutover.");
+  .describe("The progress of an import into this cluster, or out of it.");
+export type ImportRecord = z.infer<typeof importRecord>;
 
-/** While a cluster has this finalizer, it shares its etcd cluster with members that are not its own. */
+/** Holds up the deletion of an importing cluster until its members have left the source. */
 export const importFinalizer = qualified("import");
 
 export const importRules: Rule[] = [
@@ -57,3 +72,19 @@ export const importRules: Rule[] = [
     message: "set either import or bootstrap, not both",
   },
 ];
+
+export const volumesAdvice =
+  "the cutover would move the data from the source's volumes to emptyDirs; set spec.pod.persistentVolumeClaimSpec, or spec.pod.emptyDir if that is meant";
+
+/** A rule on the whole object, because only the status says where the source keeps its data. */
+export const cutoverRule: Rule = {
+  rule: [
+    "!self.?spec.?__import__.?cutover.orValue(false)",
+    "oldSelf.?spec.?__import__.?cutover.orValue(false)",
+    "!oldSelf.?status.?__import__.?joined.orValue(false)",
+    "!oldSelf.?status.?__import__.?onVolumes.orValue(false)",
+    "self.spec.?pod.?persistentVolumeClaimSpec.hasValue()",
+    "self.spec.?pod.?emptyDir.hasValue()",
+  ].join(" || "),
+  message: volumesAdvice,
+};

@@ -1,5 +1,6 @@
 /** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
+import { isEnabled } from "./auth.ts";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
 import { dialPeer } from "./dial-peer.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
@@ -54,6 +55,8 @@ export interface EtcdAdmin {
   hasQuorum(at: Endpoint): Promise<boolean>;
   /** The same read. `denied` proves quorum too, and shows that authentication is on and refuses the caller. */
   read(at: Endpoint): Promise<"served" | "denied" | "failed">;
+  /** Whether authentication is on. */
+  authenticates(at: Endpoint): Promise<boolean>;
   members(at: Endpoint): Promise<ListedMember[]>;
   /** The peers whose peer URLs the member has reached by itself, or undefined if its metrics cannot be read. */
   peersReached(at: Endpoint): Promise<string[] | undefined>;
@@ -158,6 +161,10 @@ export class EtcdSession implements EtcdAdmin, Disposable {
       // etcd checks permissions only after it has confirmed the read with a quorum.
       return isDenial(error) ? "denied" : "failed";
     }
+  }
+
+  authenticates(at: Endpoint): Promise<boolean> {
+    return isEnabled(this.connection(at));
   }
 
   async members(at: Endpoint): Promise<ListedMember[]> {

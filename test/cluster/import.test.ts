@@ -1,11 +1,16 @@
 import { expect, test } from "vitest";
+import { recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
+import { Login } from "../../src/etcd/login.ts";
+import { backedUpCluster, onClaims } from "../simulation/directed.ts";
+import { edit, faults } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
-import { sourceEndpoints, startSource } from "../simulation/source.ts";
+import { addMemberOf, importFaults, sourceEndpoints, startSource } from "../simulation/source.ts";
 
-async function joined(size, version = "3.5.40", spec = {}) {
+async function joined(size, version = "3.5.40", spec = {}, prepare?) {
   const simulation = new Simulation(randomFrom(1), { size: 3, import: { endpoints: sourceEndpoints(size) }, ...spec });
   simulation.source = startSource(simulation, size, version);
+  prepare?.(simulation);
   await run(simulation);
   return simulation;
 }
@@ -48,7 +53,7 @@ test.for([
 test("an old member that is removed out of turn is not named while scaling down to it would stop voters", async () => {
   const simulation = await joined(3);
   simulation.etcd.processes.delete(simulation.source[0]);
-  simulation.api.patch("etcdclusters", "db", { spec: { import: { cutover: true } } });
+  importFaults["cut over"](simulation);
   const namedAmongVoters = new Set();
   for (let round = 0; round < 80; round++) {
     await simulation.reconcile(false);
@@ -68,4 +73,304 @@ test("a source with a CORRUPT alarm is not copied", async () => {
   simulation.live.alarms = [{ type: "Corrupt" }];
   await run(simulation);
   expect(simulation.cluster.status.reason).toContain("has the alarm CORRUPT");
+});
+
+const namesIn = ({ members }) => members.map(({ name }) => name.replace(/-[a-z0-9]{10}$/, ""));
+const conditionOf = ({ cluster }, type) => cluster.status.conditions.find((each) => each.type === type);
+const annotate = ({ api }, annotations) => api.patch("etcdclusters", "db", { metadata: { annotations } });
+const confirmRecovery = (simulation) => annotate(simulation, { [recoverAnnotation]: simulation.live.id });
+
+async function cutOver(simulation) {
+  importFaults["cut over"](simulation);
+  await run(simulation);
+  await run(simulation);
+}
+
+test.for([[["kubectl replace"]], [["kubectl replace", "lose the status"]]])(
+  "after %j the import still awaits the cutover, and backs out",
+  async ([slips]) => {
+    const simulation = await joined(3);
+    for (const slip of slips) ({ ...importFaults, ...faults })[slip](simulation);
+    await run(simulation);
+    expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual(["AwaitingCutover", 2]);
+
+    importFaults["delete the EtcdCluster"](simulation);
+    await run(simulation);
+    expect([namesIn(simulation.live), simulation.cluster.metadata.finalizers]).toEqual([
+      ["old-0", "old-1", "old-2"],
+      [],
+    ]);
+  },
+);
+
+test("an import that release 1.1.0 recorded only in the finalizer is recorded in the status, and finishes", async () => {
+  const simulation = await joined(3);
+  simulation.api.patch("etcdclusters", "db", { status: { import: null } }, "status");
+  await run(simulation);
+  expect(simulation.cluster.status.import).toEqual({ joined: true, onVolumes: true });
+  await cutOver(simulation);
+  expect([namesIn(simulation.live), simulation.cluster.status.state]).toEqual([["db", "db", "db"], "Settled"]);
+});
+
+test("a cluster that comes back without its status does not join another etcd at the same endpoints", async () => {
+  const simulation = await joined(1, "3.5.40", onClaims);
+  const { etcd, live, source } = simulation;
+  etcd.processes.delete(source[0]);
+  etcd.clusters.clear();
+  startSource({ etcd, served: [] }, 1, "3.5.40");
+  importFaults["kubectl replace"](simulation);
+  faults["lose the status"](simulation);
+  await run(simulation);
+  expect([simulation.cluster.status.clusterID, namesIn([...etcd.clusters.values()][0])]).toEqual([live.id, ["old-0"]]);
+});
+
+async function withLostSource(size, spec = {}) {
+  const simulation = await joined(size, "3.5.40", spec);
+  simulation.live.writes.push("the last write");
+  simulation.etcd.replicate();
+  for (const member of simulation.source) simulation.etcd.processes.delete(member);
+  await run(simulation);
+  return simulation;
+}
+
+test.for([
+  [1, {}],
+  [1, onClaims],
+  [3, onClaims],
+])("a lost source of %i is recovered from the new members, once a person confirms it (%j)", async ([size, spec]) => {
+  const simulation = await withLostSource(size, spec);
+  const lost = simulation.live;
+  expect(simulation.cluster.status.reason).toContain(`${recoverAnnotation}=${lost.id}`);
+  expect(simulation.cluster.status.rebuild).toBeUndefined();
+
+  confirmRecovery(simulation);
+  await run(simulation);
+  await run(simulation);
+  const { live, cluster, api } = simulation;
+  expect([namesIn(live), cluster.status.state, cluster.metadata.finalizers]).toEqual([
+    ["db", "db", "db"],
+    "Settled",
+    [],
+  ]);
+  expect(live.writes).toContain("the last write");
+  expect([api.get("pods", "db-gateway"), conditionOf(simulation, "Importing").status]).toEqual([undefined, "False"]);
+});
+
+test("a source that returns during the recovery is imported as before", async () => {
+  const simulation = await withLostSource(1);
+  confirmRecovery(simulation);
+  while (simulation.cluster.status.rebuild?.phase !== "Seeding") await simulation.reconcile(false);
+  simulation.etcd.processes.add(simulation.source[0]);
+  await run(simulation);
+  const { live, cluster } = simulation;
+  expect([namesIn(live), cluster.status.state]).toEqual([["old-0", "db"], "AwaitingCutover"]);
+  expect(cluster.metadata.annotations[recoverAnnotation]).toBeUndefined();
+});
+
+test("nothing is rebuilt while an old member still answers", async () => {
+  const simulation = await withLostSource(5, { ...onClaims, size: 1 });
+  simulation.etcd.processes.add(simulation.source[0]);
+  confirmRecovery(simulation);
+  await run(simulation);
+  expect([simulation.cluster.status.rebuild, simulation.cluster.status.rebuilds]).toEqual([undefined, undefined]);
+});
+
+test.for([{}, onClaims])(
+  "the only copy outlasts the deletion of the EtcdCluster, and is recovered (%j)",
+  async (spec) => {
+    const simulation = await withLostSource(1, spec);
+    const { api, cluster } = simulation;
+    importFaults["delete the EtcdCluster"](simulation);
+    await run(simulation);
+    const holders = [...api.list("pods"), ...api.list("persistentvolumeclaims")];
+    const owned = holders.filter(({ metadata }) => metadata.ownerReferences.length > 0);
+    expect(owned.map(({ metadata }) => metadata.name)).toEqual(["db-gateway"]);
+
+    for (const plural of ["services", "poddisruptionbudgets", "etcdclusters"])
+      for (const { metadata } of api.list(plural)) api.remove(plural, metadata.name);
+    api.delete("pods", "db-gateway");
+    api.create("etcdclusters", { metadata: { name: "db" }, spec: cluster.spec });
+    await run(simulation);
+    confirmRecovery(simulation);
+    await run(simulation);
+    await run(simulation);
+    expect([simulation.cluster.status.state, simulation.served.length]).toEqual(["Settled", 2]);
+    expect(simulation.live.writes).toContain("the last write");
+  },
+);
+
+test("data that was kept for a lost source is deleted with the cluster after all if the source returns", async () => {
+  const simulation = await withLostSource(1, onClaims);
+  importFaults["delete the EtcdCluster"](simulation);
+  await run(simulation);
+  simulation.etcd.processes.add(simulation.source[0]);
+  await run(simulation);
+  const owners = simulation.api.list("persistentvolumeclaims").map(({ metadata }) => metadata.ownerReferences.length);
+  expect([owners, namesIn(simulation.live)]).toEqual([[1], ["old-0"]]);
+});
+
+test("a cutover from volumes to emptyDirs waits until the spec asks for it", async () => {
+  const simulation = await joined(3);
+  edit(simulation, { import: { cutover: true } });
+  await run(simulation);
+  expect([simulation.cluster.status.state, simulation.live.members.length]).toEqual(["SourceUnsuitable", 5]);
+  edit(simulation, { pod: { emptyDir: {} } });
+  await run(simulation);
+  expect(namesIn(simulation.live)).toEqual(["db", "db", "db"]);
+});
+
+test("members that joined on emptyDirs get PVCs before an old member is removed", async () => {
+  const simulation = await joined(3);
+  const { api, live } = simulation;
+  edit(simulation, { pod: onClaims.pod, import: { cutover: true } });
+  for (let round = 0; round < 300 && !simulation.cluster.status.import.removed; round++) {
+    await simulation.reconcile(false);
+    simulation.advance(1, 500);
+  }
+  const claimed = live.members.filter(({ name }) => api.get("persistentvolumeclaims", name));
+  expect([live.members.length, claimed.length, simulation.cluster.status.import.removed.length]).toEqual([6, 3, 1]);
+});
+
+test("a source whose Pods have no volumes is cut over to emptyDirs unasked", async () => {
+  const simulation = await joined(1, "3.5.40", {}, ({ api }) => {
+    const get = api.get.bind(api);
+    const pod = { spec: { volumes: [{ name: "data", emptyDir: {} }] } };
+    api.get = (plural, name) => (plural === "pods" && name === "old-0" ? pod : get(plural, name));
+  });
+  edit(simulation, { import: { cutover: true } });
+  await run(simulation);
+  expect(namesIn(simulation.live)).toEqual(["db", "db", "db"]);
+});
+
+test("a source that another EtcdCluster imports is refused", async () => {
+  const simulation = await joined(3, "3.5.40", {}, (prepared) => void addMemberOf(prepared, "rival"));
+  expect([simulation.cluster.status.state, simulation.api.list("pods")]).toEqual(["SourceTaken", []]);
+});
+
+test("a cutover removes no member while another import has one in the source", async () => {
+  const simulation = await joined(3);
+  addMemberOf(simulation, "rival");
+  await cutOver(simulation);
+  expect(simulation.cluster.status.state).toBe("SourceTaken");
+  expect(namesIn(simulation.live)).toEqual(["old-0", "old-1", "old-2", "db", "db", "rival"]);
+
+  simulation.live.members.pop();
+  await cutOver(simulation);
+  expect(namesIn(simulation.live)).toEqual(["db", "db", "db"]);
+});
+
+test("a learner that the source promotes is removed, and none joins again before the cutover", async () => {
+  const simulation = await joined(1);
+  const { live } = simulation;
+  live.members[1].learner = false;
+  await run(simulation);
+  expect([namesIn(live), simulation.cluster.status.state]).toEqual([["old-0"], "AwaitingCutover"]);
+  await cutOver(simulation);
+  expect(namesIn(live)).toEqual(["db", "db", "db"]);
+});
+
+test("an EtcdCluster that is being imported changes no member, and heals again once the importer has left", async () => {
+  const simulation = await backedUpCluster();
+  const { live } = simulation;
+  addMemberOf(simulation, "next");
+  live.members.shift();
+  simulation.advance(1, 3_600_000);
+  await run(simulation);
+  expect([namesIn(live), simulation.cluster.status.state]).toEqual([["db", "db", "next"], "HandingOver"]);
+
+  live.members.pop();
+  await run(simulation);
+  expect([namesIn(live), simulation.cluster.status.state]).toEqual([["db", "db", "db"], "Settled"]);
+});
+
+test("an EtcdCluster whose members were all taken over is not rebuilt beside its successor", async () => {
+  const simulation = await backedUpCluster({ size: 3, version: "3.5.40", pod: {} });
+  const { api, live } = simulation;
+  addMemberOf(simulation, "next");
+  await run(simulation);
+  live.members.splice(0, 3);
+  for (const { metadata } of api.list("pods").slice(1)) api.delete("pods", metadata.name);
+  await run(simulation);
+  const { state, rebuild, rebuilds } = simulation.cluster.status;
+  expect([state, rebuild, rebuilds]).toEqual(["HandedOver", undefined, undefined]);
+});
+
+/** The model has no users, so this has every member demand root's password, and answer it with `token`. */
+const withPassword =
+  (token, secret = "s3cret") =>
+  ({ api, etcd }) => {
+    api.create("secrets", { metadata: { name: "old" }, data: { password: btoa(secret) } });
+    const authenticate = async ({ password }) => {
+      if (password !== "s3cret") throw new Error("authentication failed");
+      return token;
+    };
+    const admin = etcd.admin.bind(etcd);
+    etcd.admin = (write) => {
+      const calls = admin(write);
+      async function read(at: { address: string; login?: Login }) {
+        const answer = await calls.read(at);
+        return answer === "failed" || (await at.login?.tokenFor(at.address, authenticate)) ? answer : "denied";
+      }
+      return { ...calls, read, authenticates: async () => true };
+    };
+  };
+const loggingIn = { endpoints: sourceEndpoints(3), credentialsSecret: "old" };
+
+test("the operator keeps its access when spec.import, the source's Secret and the status are gone", async () => {
+  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("random.1"));
+  const { api } = simulation;
+  await cutOver(simulation);
+  edit(simulation, { import: null });
+  api.remove("secrets", "old");
+  faults["lose the status"](simulation);
+  api.delete("pods", api.list("pods")[0].metadata.name);
+  await run(simulation);
+  await run(simulation);
+  expect([simulation.cluster.status.state, simulation.cluster.status.readyMembers]).toEqual(["Settled", 3]);
+});
+
+test("a password that etcd does not know never replaces the copy", async () => {
+  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("random.1"));
+  simulation.api.patch("secrets", "old", { data: { password: btoa("regenerated") } });
+  await run(simulation);
+  const kept = atob(simulation.api.get("secrets", "db-root").data.password);
+  expect([kept, simulation.cluster.status.state]).toEqual(["s3cret", "AwaitingCutover"]);
+});
+
+test.for([
+  ["random.1", { tokens: "JWT" }, "SourceUnsuitable"],
+  ["header.claims.signature", undefined, "SourceUnsuitable"],
+  ["header.claims.signature", {}, "SourceUnsuitable"],
+  ["header.claims.signature", { tokens: "JWT" }, "AwaitingCutover"],
+  ["random.1", {}, "AwaitingCutover"],
+])("a source with the token %s and the auth %j gives %s", async ([token, auth, state]) => {
+  const simulation = await joined(3, "3.5.40", { import: loggingIn, auth }, withPassword(token));
+  expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual([
+    state,
+    state === "AwaitingCutover" ? 2 : 0,
+  ]);
+});
+
+test("members that have already joined with another kind of token are a fault, and the cutover goes on", async () => {
+  const simulation = await joined(3, "3.5.40", { import: loggingIn });
+  withPassword("header.claims.signature")(simulation);
+  await run(simulation);
+  expect(conditionOf(simulation, "Degraded").reason).toBe("MixedTokens");
+  await cutOver(simulation);
+  expect(namesIn(simulation.live)).toEqual(["db", "db", "db"]);
+});
+
+test.for([
+  [{}, "SourceUnsuitable"],
+  [{ enabled: false }, "AwaitingCutover"],
+  [{ enabled: true }, "AwaitingCutover"],
+])("a source with authentication off and the auth %j gives %s", async ([auth, state]) => {
+  expect((await joined(3, "3.5.40", { auth })).cluster.status.state).toBe(state);
+});
+
+test("an auth that is added during the import holds up the cutover of a source with authentication off", async () => {
+  const simulation = await joined(3);
+  edit(simulation, { auth: {} });
+  await cutOver(simulation);
+  expect([simulation.cluster.status.state, simulation.live.members.length]).toEqual(["SourceUnsuitable", 5]);
 });

@@ -180,6 +180,7 @@ export class Etcd {
       },
       hasQuorum: async (endpoint) => this.isQuorate(this.at(endpoint)),
       read: async (endpoint) => (this.isQuorate(this.at(endpoint)) ? "served" : "failed"),
+      authenticates: async () => false,
       space: async () => ({}),
       dialPeer: async () => undefined,
       peersReached: async (endpoint) =>

@@ -95,7 +95,7 @@ function checkScripts({ metadata, spec }) {
 const isOld = ({ peerURL }) => peerURL.includes("//old-");
 
 function checkSource({ etcd, live, cluster: { spec, status } }, votersBefore) {
-  if (!spec.import || spec.import.cutover || status?.import) return;
+  if (!spec.import || spec.import.cutover || status?.import?.removed) return;
   const voters = etcd.voters(live);
   const old = voters.filter(isOld);
   assert.deepEqual(old, votersBefore.filter(isOld), "source: an old member was removed before the cutover");

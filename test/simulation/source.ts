@@ -3,6 +3,16 @@ import { edit } from "./faults.ts";
 
 const peerURL = (name) => `http://${name}.old.ns.svc:2380`;
 
+/** Adds a running voter, as the EtcdCluster of this name would. */
+export function addMemberOf({ etcd, live }, cluster, version = "3.5.40") {
+  const name = `${cluster}-bcdfghjklm`;
+  const member = { name, ip: "10.8.0.1", disk: {}, version, reachable: () => true, stopping: () => false };
+  etcd.addVoter(live, member.disk, `http://${name}.${cluster}.ns.svc:2380`);
+  etcd.processes.add(member);
+  etcd.replicate();
+  return member;
+}
+
 export const sourceEndpoints = (size) => Array.from({ length: size }, (_, index) => `http://10.9.0.${index}:2379`);
 
 /** Starts the source's members, and returns them. */
@@ -40,9 +50,18 @@ export const importFaults = {
     etcd.addVoter(live, member.disk, peerURL(member.name));
     return etcd.processes.add(member);
   }),
-  "cut over": (simulation) => Boolean(edit(simulation, { import: { cutover: true } })),
-  "delete the EtcdCluster": ({ api, cluster, now }) =>
+  "cut over": (simulation) => {
+    const emptyDir = simulation.cluster.spec.pod?.persistentVolumeClaimSpec ? undefined : {};
+    return Boolean(edit(simulation, { import: { cutover: true }, pod: { emptyDir } }));
+  },
+  "kubectl replace": ({ api, cluster }) =>
+    !cluster.metadata.deletionTimestamp &&
     !cluster.spec.import.cutover &&
+    Boolean(api.patch("etcdclusters", "db", { metadata: { finalizers: null, annotations: null } })),
+  // Until the operator has put a dropped finalizer back, nothing can hold up a deletion.
+  "delete the EtcdCluster": ({ api, cluster, live, source, now }) =>
+    !cluster.spec.import.cutover &&
+    (cluster.metadata.finalizers?.length || live.members.length === source.length) &&
     Boolean(api.patch("etcdclusters", "db", { metadata: { deletionTimestamp: new Date(now).toISOString() } })),
 };
 

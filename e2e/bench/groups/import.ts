@@ -10,7 +10,7 @@ export const operations: Operation[] = [
       const { endpoints, connect } = await statefulSet(ns, "old");
       const early = await Writer.start(connect);
       const late = await time(async () => {
-        const cluster = await ns.applyCluster("bench", { import: { endpoints } });
+        const cluster = await ns.applyCluster("bench", { import: { endpoints }, pod: { emptyDir: {} } });
         await cluster.condition("Importing", "True", /^AwaitingCutover/, fastPolling);
         const writer = await cluster.startWriter();
         await early.verify();

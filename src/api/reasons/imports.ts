@@ -17,6 +17,19 @@ export const imports = {
     "The source cannot be joined with this spec.",
     "change the field that the message names, or set spec.import.method to Copy",
   ],
+  SourceTaken: [
+    "Two EtcdClusters import the same source.",
+    "delete one of the two, or remove the members of one that no longer exists with etcdctl member remove",
+  ],
+  MixedTokens: [
+    "The source's members and the new ones issue different kinds of token, so logins leave tokens that can be guessed.",
+    "cut over, or delete the EtcdCluster and import again with the source's kind in spec.auth.tokens",
+  ],
+  HandingOver: ["Another EtcdCluster is importing this one, whose members are left as they are meanwhile."],
+  HandedOver: [
+    "Another EtcdCluster was importing this one, and no member of this one serves any more.",
+    "delete this EtcdCluster once the other's import has finished",
+  ],
   PeerUnreachable: [
     "The source's members and the new ones cannot connect to each other's peer ports.",
     "give each side a route to the other, DNS for its names and trust in its CA, or set spec.import.method to Copy",

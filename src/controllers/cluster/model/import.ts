@@ -7,7 +7,9 @@ export interface ImportReadings {
   importSecrets?: { root?: Secret; ca?: Secret };
   /** The EtcdCluster that is importing this one, as `namespace/name`. */
   successor?: string;
-  /** These are read until the cutover has removed a member. Each is absent if the source did not say. */
+  /** An address at which a member of the source answers, even if there is no quorum to list the members. */
+  answeringSource?: string;
+  /** These are read until the cutover has removed a member. Each is absent if it could not be found out. */
   sourceSetup?: { authentication?: boolean; tokens?: AuthPolicy["tokens"]; onVolumes?: boolean };
 }
 

@@ -1,4 +1,6 @@
 /** Helpers about members that both the observing code and the rules use. */
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { ClusterSpec } from "../../../api/cluster.ts";
 import { importFinalizer } from "../../../api/import.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/quantity.ts";
@@ -26,9 +28,21 @@ export const memberDenyingAccess = ({ members, etcdReport }: Observation) =>
 export const operatorUser = ({ spec, tls }: Observation) =>
   hasClientCertAuth(spec) ? [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1) : "root";
 
-/** Whether the cluster shares its etcd cluster with a source. The finalizer says so even if the status is lost. */
-export const isImporting = ({ cluster }: Pick<Objects, "cluster">) =>
-  cluster.metadata.finalizers?.includes(importFinalizer) ?? false;
+type ImportEvidence = Pick<Objects, "cluster"> &
+  Partial<Pick<Objects, "pods" | "claims"> & Pick<Observation, "record">>;
+
+/**
+ * Whether the cluster shares its etcd cluster with a source. Either the finalizer or the status may be lost. If both
+ * are, a cluster that has data and whose spec still awaits the cutover is importing until etcd shows otherwise.
+ */
+export function isImporting({ cluster, pods = [], claims = [], record }: ImportEvidence): boolean {
+  if (cluster.metadata.finalizers?.includes(importFinalizer)) return true;
+  const { import: stored, clusterID = record?.clusterID, rebuild, rebuilds } = (cluster.status ?? {}) as ClusterStatus;
+  if (stored?.joined !== undefined) return stored.joined;
+  const policy = (cluster.spec as Partial<ClusterSpec> | undefined)?.import;
+  if (!policy || policy.cutover || policy.method === "Copy" || stored?.removed || rebuild || rebuilds) return false;
+  return clusterID !== undefined || [...pods, ...claims].some((holder) => annotationOf(holder, "clusterID"));
+}
 
 /** A learner cannot check a password, so where etcd's status needs a login, its refusal is the only sign of life. */
 export const responds = ({ etcdReport }: Observation, { name, answer }: ObservedMember) =>

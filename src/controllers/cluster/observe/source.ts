@@ -79,21 +79,25 @@ async function detailsOf(access: SourceAccess, cluster: Importer, members: Sourc
   if (!at) return undefined;
   const { etcd } = access;
   const joins = cluster.spec.import?.method !== "Copy";
-  const [{ quota }, hasV2Keys, withoutLogin, ...peerProblems] = await Promise.all([
+  const [{ quota }, hasV2Keys, ...peerProblems] = await Promise.all([
     etcd.space(at).catch(() => ({ quota: undefined })),
     // Before etcd 3.4 the v2 API is on by default, so there a failure must not pass for an empty store.
     etcd.hasV2Keys(at).catch(() => members.some(({ answer }) => answer && minorOf(answer) < 4)),
-    etcd.read({ ...at, login: undefined }),
     ...members.map(({ listed }) => (joins ? peerProblem(access, cluster, listed) : Promise.resolve(undefined))),
   ]);
-  return { quota, hasV2Keys, authentication: withoutLogin === "denied", peerProblem: peerProblems.find(Boolean) };
+  return { quota, hasV2Keys, peerProblem: peerProblems.find(Boolean) };
 }
 
-export async function readSource(access: SourceAccess, cluster: Importer, hasBegun: boolean): Promise<Source> {
-  const { endpoints = [], clientTLSSecret } = cluster.spec.import ?? {};
-  let tls;
+export async function readSource(
+  access: SourceAccess,
+  cluster: Importer,
+  hasBegun: boolean,
+): Promise<Source & { answering?: string }> {
+  const { endpoints = [], clientTLSSecret, caSecret } = cluster.spec.import ?? {};
+  // With the source's CAs, the operator's certificate for this cluster is good for the source too.
+  let tls = caSecret ? cluster.tls.operator?.credentials : undefined;
   try {
-    tls = clientTLSSecret ? await readClientCredentials(access.client, cluster.namespace, clientTLSSecret) : undefined;
+    if (clientTLSSecret) tls = await readClientCredentials(access.client, cluster.namespace, clientTLSSecret);
   } catch (error) {
     if (!(error instanceof CertificateError)) throw error;
     const list = cluster.etcdReport.list?.confirmed ? cluster.etcdReport.list : undefined;
@@ -129,7 +133,14 @@ export async function readSource(access: SourceAccess, cluster: Importer, hasBeg
         .sort(([a], [b]) => (a < b ? -1 : 1))
         .map(([, each]) => each)
         .find(() => !isComplete);
-  return { members, list, problem, details: hasBegun ? undefined : await detailsOf(access, cluster, members) };
+  const [answering] = [...answers.values()].map(({ endpoint }) => endpoint.address).sort();
+  return {
+    members,
+    list,
+    problem,
+    answering,
+    details: hasBegun ? undefined : await detailsOf(access, cluster, members),
+  };
 }
 
 function sourceMembers(cluster: Named, list: Source["list"], answers: Map<string, MemberResponse>): SourceMember[] {

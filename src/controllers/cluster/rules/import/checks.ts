@@ -4,12 +4,14 @@ import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
 import { etcdDefaultQuota, volumeNeededFor } from "../../manifests/sizing.ts";
+import { tokenKeyFingerprint } from "../../manifests/tokens.ts";
 import { hasPeerTls } from "../../model/addresses.ts";
-import { quotaVariable } from "../../model/members.ts";
+import { etcdClusterOf } from "../../model/import.ts";
+import { quotaVariable, variableOf } from "../../model/members.ts";
 import type { Source } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { sourceVersion } from "../common/source.ts";
+import { lockOutProblem, sourceVersion } from "../common/source.ts";
 
 type Check = (state: ClusterState, source: Source) => Explanation | undefined;
 
@@ -56,12 +58,47 @@ const checkPeerScheme: Check = ({ spec }, { members }) => {
   const secure = members.some(({ listed }) => listed.peerURL.startsWith("https:"));
   if (!secure)
     return hasPeerTls(spec) ? unsuitable(`the source has no peer TLS; remove it from spec.TLS, ${orCopy}`) : undefined;
-  return spec.TLS?.static?.member?.peerSecret
-    ? undefined
-    : unsuitable(
-        `the source has peer TLS; name a certificate from its CA in spec.TLS.static.member.peerSecret, ${orCopy}`,
-      );
+  if (spec.TLS?.static?.member?.peerSecret || (spec.import?.caSecret && hasPeerTls(spec))) return undefined;
+  const cure = members.some(({ listed }) => etcdClusterOf(listed))
+    ? "name the Secret with its CAs in spec.import.caSecret, or a certificate from its CA"
+    : "name a certificate from its CA";
+  return unsuitable(`the source has peer TLS; ${cure} in spec.TLS.static.member.peerSecret, ${orCopy}`);
 };
+
+/** Each importer would take the other's members for the source's, and remove them at its cutover. */
+export const checkOtherImports: Check = (_, { members }) => {
+  const clusters = [...new Set(members.flatMap(({ listed }) => etcdClusterOf(listed) ?? []))].sort();
+  const domains = new Set(members.map(({ listed }) => /\.[^.]+\.[^.]+\.svc/.exec(listed.peerURL)?.[0]));
+  if (clusters.length === 0 || domains.size === 1) return undefined;
+  return explained("SourceTaken", `another import has added members to the source (${clusters.join(", ")})`);
+};
+
+const tokenVariable = "ETCD_AUTH_TOKEN";
+
+function tokensOf(state: ClusterState) {
+  const member = state.members.find(({ pod, role }) => pod && role !== "joiner");
+  const ofNewPods = tokenKeyFingerprint(state) ? "jwt" : statedTokens(state);
+  return (member ? variableOf(member, tokenVariable) : ofNewPods)?.startsWith("jwt") ? "JWT" : "Simple";
+}
+
+const statedTokens = ({ spec }: ClusterState) =>
+  spec.pod?.etcdEnv?.findLast(({ name }) => name === tokenVariable)?.value;
+
+/** A member with simple tokens answers a login at a member with JWT by accepting a token that has no random part. */
+export const checkTokens: Check = (state) => {
+  const { tokens } = state.sourceSetup ?? {};
+  return tokens && tokens !== tokensOf(state)
+    ? unsuitable(`the source issues ${tokens} tokens, and no two members may differ; set spec.auth.tokens to ${tokens}`)
+    : undefined;
+};
+
+/** A client certificate lets the operator in without a token. */
+const checkTokensKnown: Check = (state) =>
+  state.sourceSetup?.authentication && !state.sourceSetup.tokens && !state.spec.auth?.tokens && !statedTokens(state)
+    ? unsuitable(
+        "only a login shows which kind of token the source issues; name root's password in spec.import.credentialsSecret, or the kind in spec.auth.tokens",
+      )
+    : undefined;
 
 const checkPeerURLs: Check = (_, { details }) =>
   details?.peerProblem
@@ -84,10 +121,10 @@ const checkSize: Check = ({ spec, record }, { members }) => {
     : undefined;
 };
 
-const checkRootPassword: Check = ({ spec }, { details }) =>
-  details?.authentication && wantsAuth(spec) && !spec.auth?.rootPasswordSecret
+const checkRootPassword: Check = ({ spec, sourceSetup, importSecrets }) =>
+  sourceSetup?.authentication && wantsAuth(spec) && !spec.auth?.rootPasswordSecret && !importSecrets?.root
     ? unsuitable(
-        "root would get a generated password after the import; name its present one in spec.auth.rootPasswordSecret",
+        "root would get a generated password after the import; name its present one in spec.import.credentialsSecret",
       )
     : undefined;
 
@@ -101,6 +138,7 @@ const checkV2Keys: Check = (_, { details }) =>
 const checks = {
   Join: [
     checkQuorum,
+    checkOtherImports,
     checkHealth,
     checkAlarms,
     checkRelease,
@@ -108,8 +146,11 @@ const checks = {
     checkPeerURLs,
     checkSize,
     checkRootPassword,
+    lockOutProblem,
+    checkTokensKnown,
+    checkTokens,
   ],
-  Copy: [checkQuorum, checkAlarms, checkV2Keys, checkSize, checkRootPassword],
+  Copy: [checkQuorum, checkAlarms, checkV2Keys, checkSize, checkRootPassword, lockOutProblem],
 };
 
 export function importProblem(state: ClusterState, source: Source): Explanation | undefined {

@@ -1,37 +1,39 @@
 /** Begins an import, and keeps the source's members in the majority until the cutover. */
 import { isDeepStrictEqual } from "node:util";
-import { importFinalizer } from "../../../../api/import.ts";
+import { explained } from "../../../../api/reasons.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
-import { clusters } from "../../../shared/kinds.ts";
 import { gatewayCommand, gatewayPod } from "../../manifests/gateway.ts";
 import { clientServiceName } from "../../model/addresses.ts";
 import { responds } from "../../model/members.ts";
 import { hasEnded, troubleOf } from "../../model/pod-status.ts";
-import type { ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, wait, type Wait } from "../../model/steps.ts";
-import { mergeEdit } from "../common/edits.ts";
 import { progressReason, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";
-import { isCuttingOver, isGatewayReady, sourceVoters, votersAllowed } from "../common/source.ts";
+import {
+  cutoverProblem,
+  isCuttingOver,
+  isGatewayReady,
+  lockOutProblem,
+  sourceVoters,
+  votersAllowed,
+} from "../common/source.ts";
 import { removal } from "../members/stop-voter.ts";
 import { isServing } from "../members/voters-to-stop.ts";
-import { importProblem, checkRelease } from "./checks.ts";
+import { takeOverAuthorities } from "./authorities.ts";
+import { checkOtherImports, checkRelease, checkTokens, importProblem } from "./checks.ts";
 import { awaitSourceConnections } from "./connections.ts";
 import { copySource } from "./copy.ts";
+import { importFinalizerStep } from "./record.ts";
 
 const checkAgainAfter = 5000;
-
-export function importFinalizerStep({ cluster }: ClusterState, present: boolean) {
-  const { finalizers = [], resourceVersion } = cluster.metadata;
-  const others = finalizers.filter((finalizer) => finalizer !== importFinalizer);
-  const metadata = { resourceVersion, finalizers: present ? [...others, importFinalizer] : others };
-  return { kind: "patch" as const, edits: [mergeEdit(clusters, cluster, { metadata })] };
-}
 
 /** Takes the place of a new cluster's bootstrap. */
 export function beginImport(state: ClusterState): Decision | undefined {
   const { source, spec } = state;
   if (!source) return undefined;
+  const authorities = takeOverAuthorities(state);
+  if (authorities) return authorities;
   const problem = importProblem(state, source);
   if (problem) return blocked(problem.reason, problem.message, checkAgainAfter);
   if (spec.import?.method === "Copy") return copySource(state, source);
@@ -42,10 +44,32 @@ export function beginImport(state: ClusterState): Decision | undefined {
   };
 }
 
-/** Adding members stops if the spec's version was changed, since a newer minor version would upgrade the source. */
-export function releaseProblem(state: ClusterState): Wait | undefined {
-  const problem = state.source && checkRelease(state, state.source);
-  return problem && blocked(problem.reason, problem.message, checkAgainAfter);
+/**
+ * Why no member may be added or promoted now. The spec may have changed since the checks passed: a newer minor version,
+ * for one, would upgrade the source.
+ */
+export function joinProblem(state: ClusterState): Wait | undefined {
+  const { source, members } = state;
+  const isFirst = members.every(({ role }) => role === "joiner");
+  const problem =
+    source &&
+    (checkOtherImports(state, source) ?? checkRelease(state, source) ?? (isFirst && checkTokens(state, source)));
+  return problem ? blocked(problem.reason, problem.message, checkAgainAfter) : undefined;
+}
+
+/** k3s and RKE2 promote every learner. Beside a source of one, that member would then be needed for quorum. */
+export const mayHaveNoMember = (state: ClusterState) =>
+  Boolean(state.stored.import?.promotesLearners) && votersAllowed(state) === 0;
+
+/** Removes one of the cluster's own members, after handing its leadership to one of the source's. */
+export function leaveSource(state: ClusterState, members: Member[], why: string): Step | undefined {
+  const member = members.find(({ healthy }) => !healthy) ?? members.find(({ leader }) => !leader) ?? members[0];
+  const heir = sourceVoters(state).find(({ healthy }) => healthy);
+  if (member?.leader && heir?.id) {
+    const message = `move leadership from ${member.name} to ${heir.name}`;
+    return { kind: "moveLeader", via: member, id: heir.id, reason: progressReason(state), message };
+  }
+  return member && mayRemove(state, member) ? removal(state, member, why) : undefined;
 }
 
 /**
@@ -53,13 +77,9 @@ export function releaseProblem(state: ClusterState): Wait | undefined {
  * member would then have the only copy of the data.
  */
 export function yieldMajority(state: ClusterState): Decision | undefined {
-  const { voters } = state;
-  if (isCuttingOver(state) || sourceVoters(state).length === 0 || voters.length <= wantedMembers(state))
-    return undefined;
-  const member = voters.find(({ healthy }) => !healthy) ?? voters.find(({ leader }) => !leader);
-  return member && mayRemove(state, member)
-    ? removal(state, member, "the source's members must stay a majority")
-    : undefined;
+  const allowed = mayHaveNoMember(state) ? 0 : wantedMembers(state);
+  if (isCuttingOver(state) || sourceVoters(state).length === 0 || state.voters.length <= allowed) return undefined;
+  return leaveSource(state, state.voters, "the source's members must stay a majority");
 }
 
 export function reconcileGateway(state: ClusterState): Step | undefined {
@@ -75,14 +95,15 @@ export function reconcileGateway(state: ClusterState): Step | undefined {
   }
   const { command } = gateway.spec?.containers.find(({ name }) => name === "gateway") ?? {};
   const hasMoved = addresses.length > 0 && !isDeepStrictEqual(command, gatewayCommand(addresses));
-  const isSpent = voters.some(({ pod }) => pod?.inService) || hasEnded(gateway) || hasMoved;
-  if (!isSpent || gateway.metadata.deletionTimestamp) return undefined;
-  return {
-    kind: "delete",
-    subjects: [{ resource: pods, object: gateway }],
-    reason,
-    message: "delete the gateway to the source",
-  };
+  const isReplaced = voters.some(({ pod }) => pod?.inService) && !mayHaveNoMember(state);
+  return isReplaced || hasEnded(gateway) || hasMoved ? deleteGateway(state) : undefined;
+}
+
+export function deleteGateway(state: ClusterState): Step | undefined {
+  const { gateway } = state;
+  if (!gateway || gateway.metadata.deletionTimestamp) return undefined;
+  const subjects = [{ resource: pods, object: gateway }];
+  return { kind: "delete", subjects, reason: progressReason(state), message: "delete the gateway to the source" };
 }
 
 function gatewayFailure({ gateway, now }: ClusterState): Wait | undefined {
@@ -90,24 +111,43 @@ function gatewayFailure({ gateway, now }: ClusterState): Wait | undefined {
   return trouble && blocked(trouble.reason, trouble.message);
 }
 
+/** Release 1.1.0 began imports without comparing the kinds of token. */
+export function reportMixedTokens(state: ClusterState): Wait | undefined {
+  const { source, members, sourceSetup } = state;
+  const hasJoined = members.some(({ role }) => role !== "joiner");
+  if (!source || !hasJoined || isCuttingOver(state) || !checkTokens(state, source)) return undefined;
+  const problem = `the source issues ${sourceSetup?.tokens} tokens and the new members do not, so each login leaves a token that can be guessed`;
+  return blocked("MixedTokens", explained("MixedTokens", problem).message, checkAgainAfter);
+}
+
 /** Says that clients can move, or why the source is not as it should be. */
 export function awaitCutover(state: ClusterState): Wait | undefined {
-  const { name, quorum, source, members, voters } = state;
-  if (!quorum) return undefined;
-  const down = sourceVoters(state).filter(({ healthy }) => !healthy);
+  const { name, spec, quorum, source, members, voters } = state;
+  if (!quorum || !source) return undefined;
+  const unmet = cutoverProblem(state);
+  const isHeld = spec.import?.cutover && !isCuttingOver(state);
+  const problem = checkOtherImports(state, source) ?? (isHeld ? unmet : lockOutProblem(state));
+  if (problem) return blocked(problem.reason, problem.message, checkAgainAfter);
   if (isCuttingOver(state)) return undefined;
+  const down = sourceVoters(state).filter(({ healthy }) => !healthy);
   if (down.length > 0) {
-    const { reason, message } = source?.problem ?? { reason: "SourceUnhealthy" as const, message: "repair the source" };
+    const { reason, message } = source.problem ?? { reason: "SourceUnhealthy" as const, message: "repair the source" };
     return blocked(reason, `the source's members ${namesOf(down)} are not healthy: ${message}`, 1000);
   }
   const [learner] = members.filter(({ role }) => role === "learner");
+  const hasCopy = mayHaveNoMember(state) || (learner && responds(state, learner));
   const hasJoined =
     voters.length > 0
-      ? members.length === wantedMembers(state) && members.every((member) => isServing(state, member))
-      : votersAllowed(state) === 0 && learner && responds(state, learner) && isGatewayReady(state);
+      ? !mayHaveNoMember(state) &&
+        members.length === wantedMembers(state) &&
+        members.every((member) => isServing(state, member))
+      : votersAllowed(state) === 0 && hasCopy && isGatewayReady(state);
   if (!hasJoined) return gatewayFailure(state);
-  const next = `move the clients to the Service ${clientServiceName(name)}, and then set spec.import.cutover to true`;
-  const minority =
-    voters.length >= sourceVoters(state).length ? "the source has shrunk, and no longer has quorum by itself; " : "";
-  return (learner && awaitSourceConnections(state, learner)) ?? wait("AwaitingCutover", minority + next, 3000);
+  const message = [
+    voters.length >= sourceVoters(state).length && "the source no longer has quorum by itself",
+    mayHaveNoMember(state) && "the source promotes learners by itself, so no member joins before the cutover",
+    `move the clients to the Service ${clientServiceName(name)}, and then set spec.import.cutover to true`,
+    unmet && `but as the spec stands, ${unmet.message}`,
+  ].filter(Boolean);
+  return (learner && awaitSourceConnections(state, learner)) ?? wait("AwaitingCutover", message.join("; "), 3000);
 }

@@ -3,7 +3,6 @@ import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
 import { isIssued } from "../../model/annotations.ts";
 import { textOf } from "../../model/certificate-authorities.ts";
-import type { ImportReadings } from "../../model/import.ts";
 import { isImporting } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision } from "../../model/steps.ts";
@@ -12,7 +11,7 @@ import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/s
 const reason = "Authorizing";
 
 /** Only a password that etcd has accepted is copied, because a chart may generate a new one that etcd never gets. */
-export function keepRootPassword(state: ClusterState & ImportReadings): Decision | undefined {
+export function keepRootPassword(state: ClusterState): Decision | undefined {
   const { name, spec, login, source, importSecrets } = state;
   if (!importSecrets || !spec.import?.credentialsSecret || spec.auth?.rootPasswordSecret) return undefined;
   const { root } = importSecrets;

@@ -1,5 +1,5 @@
 /** The rules for a cluster that shares its etcd cluster with members that are not its own. */
-import type { Rebuild } from "../../../../api/rebuild.ts";
+import { canAbandon } from "../../../../api/rebuild.ts";
 import { isImporting } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision } from "../../model/steps.ts";
@@ -10,44 +10,93 @@ import { reconcileDisruptionBudget } from "../objects/disruption-budget.ts";
 import { applyPodMetadata } from "../objects/metadata.ts";
 import { abandon } from "../rebuild/phase.ts";
 import { rebuildStep } from "../rebuild/rebuild.ts";
-import { backOut, cutOver, giveUpSource } from "./cutover.ts";
-import { awaitCutover, reconcileGateway, releaseProblem, yieldMajority } from "./join.ts";
+import { isRecoveryConfirmed, removeRecoverAnnotation } from "../rebuild/stop-proof.ts";
+import { backOut } from "./back-out.ts";
+import { reportRefusedJoin } from "./connections.ts";
+import { cutOver, finishImport } from "./cutover.ts";
+import { recordSuccessor, reportHandover, withSuccessorNames } from "./handover.ts";
+import {
+  awaitCutover,
+  joinProblem,
+  mayHaveNoMember,
+  reconcileGateway,
+  reportMixedTokens,
+  yieldMajority,
+} from "./join.ts";
+import { rebuildWithoutSource, recoverWithoutSource, reportLostSource } from "./lost-source.ts";
+import { recordImport } from "./record.ts";
 
 type Rule = (state: ClusterState) => Decision | Decision[] | undefined;
 
 /** The lists that every cluster runs. */
 type OrdinaryRules = Record<"supportingObjects" | "running" | "grow", Rule[]>;
 
-const refuseRebuild = (state: ClusterState, rebuild: Rebuild) =>
-  rebuild.phase === "Abandoning"
-    ? rebuildStep(state, rebuild)
-    : abandon(rebuild, "the cluster is still part of the etcd that it imports; cut over first");
+function refuseRebuild(state: ClusterState): Decision | undefined {
+  const { successor, stored } = state;
+  const { rebuild } = stored;
+  if (!rebuild || rebuild.phase === "Abandoning") return rebuild && rebuildStep(state, rebuild);
+  const why = successor
+    ? `EtcdCluster ${successor} has joined this cluster; restore that one once its import has finished, or delete it first`
+    : "the cluster is still part of the etcd that it imports; cut over first";
+  return abandon(rebuild, why);
+}
 
-/** Nothing here rebuilds, compacts or defragments, changes users, or restarts a member for a change to the spec. */
+/** Members may still be planned and dropped while a problem keeps them from joining. */
+const unlessUnfit =
+  (rule: Rule): Rule =>
+  (state) => {
+    if (mayHaveNoMember(state)) return undefined;
+    const decisions = [rule(state) ?? []].flat();
+    const problem = joinProblem(state);
+    return problem ? [problem, ...decisions.filter(({ kind }) => kind === "record")] : decisions;
+  };
+
+/** Nothing here compacts or defragments, changes users, or restarts a member for a change to the spec. */
 const importing = ({ supportingObjects, running, grow }: OrdinaryRules): Rule[] => [
+  (state) => finishImport(state) ?? recoverWithoutSource(state) ?? recordImport(state),
   ...supportingObjects,
-  giveUpSource,
-  (state) => state.stored.rebuild && refuseRebuild(state, state.stored.rebuild),
+  refuseRebuild,
+  removeRecoverAnnotation,
   (state) => (isCuttingOver(state) ? reconcileDisruptionBudget(state) : undefined),
+  yieldMajority,
   ...running,
   reconcileGateway,
-  yieldMajority,
+  reportRefusedJoin,
   replaceLost,
   deleteStrays,
-  ...grow.map(
-    (rule): Rule =>
-      (state) =>
-        releaseProblem(state) ?? rule(state),
-  ),
-  (state) => (state.blockers.memberChanges ? undefined : cutOver(state)),
+  ...grow.map(unlessUnfit),
+  cutOver,
   applyPodMetadata,
   awaitCutover,
+  reportMixedTokens,
+  reportLostSource,
 ];
 
-/** Returns undefined if no import concerns the cluster. */
+/** The successor decides who the members are, so the source only keeps its Pods running, as a StatefulSet would. */
+const handingOver = ({ supportingObjects, running }: OrdinaryRules): Rule[] => [
+  ...supportingObjects.map(
+    (rule): Rule =>
+      (state) =>
+        rule(withSuccessorNames(state)),
+  ),
+  refuseRebuild,
+  removeRecoverAnnotation,
+  reportHandover,
+  ...running,
+];
+
+/** Returns undefined if no import concerns the cluster. The records are kept even while it is paused. */
 export function importRules(state: ClusterState, ordinary: OrdinaryRules): Rule[] | undefined {
-  if (state.cluster.metadata.deletionTimestamp) return [backOut];
-  if (!isImporting(state)) return undefined;
-  if (state.spec.paused) return [];
-  return state.blockers.forbidden ? ordinary.supportingObjects : importing(ordinary);
+  const { cluster, spec, stored, blockers, successor, quorum } = state;
+  const { rebuild } = stored;
+  if (cluster.metadata.deletionTimestamp) return [backOut];
+  if (isImporting(state)) {
+    if (spec.paused) return [recordImport];
+    if (blockers.forbidden) return [recordImport, ...ordinary.supportingObjects];
+    if (rebuild?.cause !== "LostQuorum") return importing(ordinary);
+    return [...ordinary.supportingObjects, () => rebuildWithoutSource(state, rebuild)];
+  }
+  if (successor !== stored.import?.successor) return [recordSuccessor];
+  const isRebuilding = (rebuild && !canAbandon(rebuild)) || (!quorum && isRecoveryConfirmed(state));
+  return successor && !isRebuilding && !spec.paused && !blockers.forbidden ? handingOver(ordinary) : undefined;
 }
