@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
+import { successorOf } from "../../src/cli/plugin/import/etcd-cluster.ts";
 import { translate } from "../../src/cli/plugin/import/translate.ts";
 import { readWorkload } from "../../src/cli/plugin/import/workload.ts";
 
@@ -60,8 +61,10 @@ test("a StatefulSet as Bitnami's chart makes it keeps its size, release, storage
     import: {
       endpoints: [0, 1].map((index) => `http://old-${index}.peers.shop.svc.cluster.local:2379`),
       cutover: false,
+      credentialsSecret: "old",
+      passwordKey: "etcd-root-password",
     },
-    auth: { rootPasswordSecret: "old", rootPasswordKey: "etcd-root-password", tokens: "JWT" },
+    auth: { tokens: "JWT" },
     quota: "4Gi",
     pod: {
       resources: { limits: { memory: "1Gi" } },
@@ -70,7 +73,7 @@ test("a StatefulSet as Bitnami's chart makes it keeps its size, release, storage
       etcdEnv: variables({ ETCD_MAX_TXN_OPS: "512" }),
     },
   });
-  expect(notes).toMatch(/no helm upgrade.*disasterRecovery off.*Keep the Secret old/s);
+  expect(notes).toMatch(/no helm upgrade.*disasterRecovery off.*Secret db-root/s);
 });
 
 test("flags are read from a shell script, and win over a ConfigMap", async () => {
@@ -98,7 +101,7 @@ test.for([
 
 test("a password that is written in the StatefulSet is never printed", async () => {
   const result = await imported({ env: variables({ ETCD_ROOT_PASSWORD: "hunter2" }) });
-  expect(result.spec.auth.rootPasswordSecret).toBe("db-root-password");
+  expect(result.spec.import.credentialsSecret).toBe("db-source-root");
   expect(JSON.stringify(result)).not.toContain("hunter2");
 });
 
@@ -114,3 +117,83 @@ test.for([
 test("a StatefulSet that runs no etcd is refused", async () => {
   await expect(imported({ name: "web", image: "nginx" })).rejects.toThrow("no container with etcd");
 });
+
+test.for([
+  [{}, { tokens: "Simple" }],
+  [{ ALLOW_NONE_AUTHENTICATION: "yes" }, undefined],
+])("a root password with %j gives the auth %j", async ([more, auth]) => {
+  const { spec } = await imported({ env: variables({ ETCD_ROOT_PASSWORD: "hunter2", ...more }) });
+  expect([spec.auth, spec.import.credentialsSecret]).toEqual([auth, "db-source-root"]);
+});
+
+const withFile = (text, volume = { configMap: { name: "old-configuration" } }) =>
+  imported(
+    {
+      env: variables({ ETCD_CONFIG_FILE: "/opt/bitnami/etcd/conf/etcd.conf.yml", ETCD_MAX_TXN_OPS: "200" }),
+      volumeMounts: [{ name: "configuration", mountPath: "/opt/bitnami/etcd/conf/" }],
+    },
+    { pod: { volumes: [{ name: "configuration", ...volume }] }, configMap: { "etcd.conf.yml": text } },
+  );
+
+test("a configuration file is read, and wins over variables", async () => {
+  const { spec, notes } = await withFile(`
+quota-backend-bytes: 8589934592
+max-txn-ops: 1024
+auto-compaction-retention: "1"
+grpc-keepalive-min-time: 5000000000
+cors:
+listen-client-urls: https://0.0.0.0:2379
+client-transport-security: { client-cert-auth: true }
+made-up: 1`);
+  expect(spec).toMatchObject({ quota: "8Gi", maintenance: { compaction: { retention: "1h" } } });
+  expect(spec.pod.etcdEnv).toEqual(
+    variables({ ETCD_MAX_TXN_OPS: "1024", ETCD_GRPC_KEEPALIVE_MIN_TIME: "5000000000ns" }),
+  );
+  expect([spec.import.endpoints[0], spec.TLS.clientCertAuth]).toEqual([expect.stringMatching(/^https:/), undefined]);
+  expect(notes).toContain("Not carried over: made-up in the configuration file.");
+});
+
+test.for([
+  ["a: [", undefined],
+  ["just text", undefined],
+  ["max-txn-ops: 1", { secret: { secretName: "old" } }],
+])("a configuration file that cannot be read is named: %j in %j", async ([text, volume]) => {
+  expect((await withFile(text, volume)).notes).toContain("Not carried over: the configuration file /opt/bitnami");
+});
+
+test("Bitnami's ETCD_CFG_ variables are read, and a ConfigMap's value takes the place of a reference", async () => {
+  const env = [
+    ...variables({ ETCD_CFG_QUOTA_BACKEND_BYTES: "4294967296", ETCD_CFG_MADE_UP: "1" }),
+    { name: "ETCD_CFG_MAX_REQUEST_BYTES", valueFrom: { configMapKeyRef: { name: "tuning", key: "bytes" } } },
+  ];
+  const { spec, notes } = await imported({ env }, { configMap: { bytes: "9000000" } });
+  expect([spec.quota, spec.pod.etcdEnv]).toEqual(["4Gi", variables({ ETCD_MAX_REQUEST_BYTES: "9000000" })]);
+  expect(notes).toContain("Not carried over: ETCD_CFG_MADE_UP.");
+});
+
+test.for([
+  ["shop", { caSecret: "old-ca", credentialsSecret: "old-root" }, 0],
+  ["other", { caSecret: "db-source-ca", credentialsSecret: "db-source-root" }, 3],
+])(
+  "an EtcdCluster that moves to namespace %s keeps its CAs, password and compaction",
+  ([namespace, secrets, copies]) => {
+    const auth = { users: [{ name: "app", passwordSecret: "app" }] };
+    const source = {
+      name: "old",
+      namespace: "shop",
+      spec: { size: 3, TLS: { auto: {} }, auth, bootstrap: { etcdBackup: { name: "first" } } },
+      status: { compacts: true, currentVersion: "3.5.30" },
+    };
+    const member = { spec: { containers: [{ name: "etcd", env: variables({ ETCD_AUTH_TOKEN: "jwt,ttl=720h" }) }] } };
+    const { spec, notes } = successorOf(source, member, { name: "db", namespace });
+    expect(clusterSpec.parse(spec)).toEqual({
+      size: 3,
+      version: "3.5.30",
+      TLS: { auto: {} },
+      auth: { ...auth, tokens: "JWT" },
+      maintenance: { compaction: { enabled: true } },
+      import: { endpoints: ["https://old-client.shop.svc:2379"], cutover: false, ...secrets },
+    });
+    expect(notes.filter((note) => note.startsWith("Copy the Secret"))).toHaveLength(copies);
+  },
+);

@@ -1,11 +1,15 @@
-/** `kubectl etcd import`: prints the EtcdCluster that takes over from a StatefulSet. It changes nothing. */
+/** `kubectl etcd import`: prints the EtcdCluster that takes over from a running etcd. It changes nothing. */
 import { Command } from "commander";
 import { nameProblem } from "../../../api/cluster.ts";
 import { clientServiceName } from "../../../controllers/cluster/model/addresses.ts";
+import { selectorOf } from "../../../controllers/cluster/model/annotations.ts";
+import { isMemberPod } from "../../../controllers/cluster/model/ownership.ts";
 import { clusters } from "../../../controllers/shared/kinds.ts";
-import { apiVersionOf, type Resource, services } from "../../../runtime/kube/resources.ts";
+import { apiVersionOf, pods, type Resource, services } from "../../../runtime/kube/resources.ts";
+import { findCluster } from "../clusters.ts";
 import { note, print } from "../output.ts";
-import { openSession } from "../session.ts";
+import { openSession, type Session } from "../session.ts";
+import { successorOf } from "./etcd-cluster.ts";
 import { translate } from "./translate.ts";
 import { readWorkload, type StatefulSet } from "./workload.ts";
 
@@ -17,29 +21,52 @@ const statefulSets: Resource<StatefulSet> = {
   namespaced: true,
 };
 
-async function printImport(source: string, flags: { name?: string }, command: Command) {
-  const workloadName = /^(?:statefulsets?(?:\.apps)?|sts)\/(.+)$/i.exec(source)?.[1];
-  if (!workloadName)
-    throw new Error(`name a StatefulSet as statefulset/NAME; for anything else, write spec.import by hand`);
-  const session = await openSession(command);
-  const { client, namespace } = session;
-  const statefulSet = await client.get(statefulSets, { namespace, name: workloadName });
-  if (!statefulSet) throw new Error(`there is no StatefulSet "${workloadName}" in namespace ${namespace}; check -n`);
-  if (statefulSet.spec?.replicas === 0) throw new Error(`"${workloadName}" has no replicas; scale it up first`);
+type Target = Record<"name" | "namespace", string>;
 
-  const { name = `${workloadName}-cluster` } = flags;
+async function fromStatefulSet({ client, namespace }: Session, name: string, target: Target) {
+  if (target.namespace !== namespace) throw new Error("--to-namespace is only for an EtcdCluster");
+  const statefulSet = await client.get(statefulSets, { namespace, name });
+  if (!statefulSet) throw new Error(`there is no StatefulSet "${name}" in namespace ${namespace}; check -n`);
+  if (statefulSet.spec?.replicas === 0) throw new Error(`"${name}" has no replicas; scale it up first`);
+  return translate(await readWorkload(client, statefulSet), target.name);
+}
+
+async function fromEtcdCluster(session: Session, name: string, target: Target) {
+  const source = await findCluster(session, name);
+  if (target.name === name && target.namespace === source.namespace)
+    throw new Error("the new cluster needs another name or namespace; pass --name or --to-namespace");
+  const running = await session.client.list(pods, { namespace: source.namespace, labelSelector: selectorOf(name) });
+  const member = running.find((pod) => isMemberPod(source.object, pod));
+  if (!member) throw new Error(`"${name}" has no member Pod; only a running cluster can be imported`);
+  return successorOf(source, member, target);
+}
+
+async function printImport(source: string, flags: { name?: string; toNamespace?: string }, command: Command) {
+  const [, statefulSet, etcdCluster] =
+    /^(?:(?:statefulsets?(?:\.apps)?|sts)\/(.+)|etcd(?:clusters?)?\/(.+))$/i.exec(source) ?? [];
+  const sourceName = statefulSet ?? etcdCluster;
+  if (!sourceName)
+    throw new Error(
+      "name the source as statefulset/NAME or etcdcluster/NAME; for anything else, write spec.import by hand",
+    );
+  const session = await openSession(command);
+  const { toNamespace: namespace = session.namespace } = flags;
+  const { name = namespace === session.namespace ? `${sourceName}-cluster` : sourceName } = flags;
   const problem = nameProblem(name);
   if (problem) throw new Error(`${problem}; choose one with --name`);
+  const { spec, notes } = await (statefulSet ? fromStatefulSet : fromEtcdCluster)(session, sourceName, {
+    name,
+    namespace,
+  });
+
   for (const service of [name, clientServiceName(name)]) {
-    const taken = await client.get(services, { namespace, name: service });
+    const taken = await session.client.get(services, { namespace, name: service });
     if (taken && taken.metadata.labels?.["etcd_cluster"] !== name) {
       throw new Error(
         `a cluster named "${name}" needs the Service ${service}, which exists; choose another with --name`,
       );
     }
   }
-
-  const { spec, notes } = translate(await readWorkload(client, statefulSet), name);
   const manifest = { apiVersion: apiVersionOf(clusters), kind: clusters.kind, metadata: { name, namespace }, spec };
   await print({ output: session.output ?? "yaml" }, manifest, []);
   for (const text of notes) note(`Note: ${text}`);
@@ -47,7 +74,8 @@ async function printImport(source: string, flags: { name?: string }, command: Co
 
 export const importCommand = () =>
   new Command("import")
-    .description("print the EtcdCluster that takes over from a StatefulSet")
-    .argument("<source>", "statefulset/NAME")
-    .option("--name <name>", "the new cluster's name (default: NAME-cluster)")
+    .description("print the EtcdCluster that takes over from a StatefulSet or from another EtcdCluster")
+    .argument("<source>", "statefulset/NAME or etcdcluster/NAME")
+    .option("--name <name>", "the new cluster's name (default: NAME-cluster, or NAME in another namespace)")
+    .option("--to-namespace <namespace>", "the namespace that an EtcdCluster moves to")
     .action(printImport);

@@ -1,3 +1,4 @@
+import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { maintenancePolicy } from "../../../api/maintenance.ts";
 import { quantityOf } from "../../../api/quantity.ts";
@@ -5,7 +6,8 @@ import { clientServiceName, ports } from "../../../controllers/cluster/model/add
 import { quotaVariable } from "../../../controllers/cluster/model/members.ts";
 import { flagsByVariable } from "../../../etcd/flags.ts";
 import { supports } from "../../../etcd/versions.ts";
-import { isOn, secretBehind, type Setting, settingOf, type Workload } from "./workload.ts";
+import type { Setting } from "./configuration.ts";
+import { isOn, secretBehind, settingOf, type Workload } from "./workload.ts";
 
 /** Turns a workload that runs etcd into the spec that imports it, with notes on what a person must still do. */
 
@@ -60,49 +62,66 @@ function sourceOf(workload: Workload): Part {
 }
 
 /** The source's certificates carry its own members' names, so they cannot be reused. */
-function tlsOf(workload: Workload, name: string): Part {
-  const peerSecret = hasScheme(workload, "PEER") && !whyCopy(workload) ? `${name}-peer` : undefined;
-  const serverSecret = hasScheme(workload, "CLIENT") ? `${name}-server` : undefined;
-  const plainPeers =
-    hasScheme(workload, "PEER") && !peerSecret
-      ? ["Not carried over: peer TLS. Add TLS.auto, or a TLS.static.member.peerSecret."]
-      : [];
-  if (!peerSecret && !serverSecret) return { notes: plainPeers };
+export function certificatesFor(
+  cluster: { name: string; namespace: string; domain?: string },
+  peers: boolean,
+  clients: boolean,
+) {
+  const { name, namespace, domain = ".cluster.local" } = cluster;
+  const peerSecret = peers ? `${name}-peer` : undefined;
+  const serverSecret = clients ? `${name}-server` : undefined;
   const operatorSecret = serverSecret && `${name}-operator`;
-  const members = `*.${name}.${workload.namespace}.svc`;
-  const names = `${members} and ${members}${domainOf(workload) ?? ".cluster.local"}`;
-  const service = `${clientServiceName(name)}.${workload.namespace}.svc`;
+  const members = `*.${name}.${namespace}.svc`;
+  const names = `${members} and ${members}${domain}`;
+  const service = `${clientServiceName(name)}.${namespace}.svc`;
   const notes = [
-    ...plainPeers,
     peerSecret && `Issue the Secret ${peerSecret} from the source's peer CA, for ${names}.`,
     serverSecret && `Issue the Secret ${serverSecret} from the CA that the clients trust, for ${service}, ${names}.`,
     operatorSecret && `Issue the Secret ${operatorSecret} from the source's client CA, with the common name root.`,
   ].filter((text) => text !== undefined);
-  const asksForCertificates = isOn(workload, "ETCD_CLIENT_CERT_AUTH") || workload.settings.has("ETCD_TRUSTED_CA_FILE");
-  const clientCertAuth = serverSecret && !asksForCertificates ? false : undefined;
-  return { spec: { TLS: { static: { member: { peerSecret, serverSecret }, operatorSecret }, clientCertAuth } }, notes };
+  return { provided: { member: { peerSecret, serverSecret }, operatorSecret }, notes };
 }
 
-function authOf(workload: Workload, name: string): Part {
+function tlsOf(workload: Workload, name: string): Part {
+  const [peers, clients] = [hasScheme(workload, "PEER") && !whyCopy(workload), hasScheme(workload, "CLIENT")];
+  const plainPeers =
+    hasScheme(workload, "PEER") && !peers
+      ? ["Not carried over: peer TLS. Add TLS.auto, or a TLS.static.member.peerSecret."]
+      : [];
+  if (!peers && !clients) return { notes: plainPeers };
+  const cluster = { name, namespace: workload.namespace, domain: domainOf(workload) };
+  const { provided, notes } = certificatesFor(cluster, peers, clients);
+  const asksForCertificates = isOn(workload, "ETCD_CLIENT_CERT_AUTH") || workload.settings.has("ETCD_TRUSTED_CA_FILE");
+  const clientCertAuth = clients && !asksForCertificates ? false : undefined;
+  return { spec: { TLS: { static: provided, clientCertAuth } }, notes: [...plainPeers, ...notes] };
+}
+
+/** The operator copies the password out of `credentialsSecret`, so that Secret may go with the source. */
+function authOf(
+  workload: Workload,
+  name: string,
+): Part & { login?: { credentialsSecret: string; passwordKey?: string } } {
   const variable = workload.settings.get("ETCD_ROOT_PASSWORD");
   const secret = variable?.valueFrom?.secretKeyRef ?? secretBehind(workload, "ETCD_ROOT_PASSWORD_FILE");
   if (!secret && !variable?.value) {
-    return { notes: ["No root password was found. If authentication is on, set auth.rootPasswordSecret."] };
+    return { notes: ["No root password was found. If authentication is on, set import.credentialsSecret."] };
   }
   const usesJwt = settingOf(workload, "ETCD_AUTH_TOKEN")?.startsWith("jwt");
-  const auth = { rootPasswordSecret: secret?.name ?? `${name}-root-password`, rootPasswordKey: secret?.key };
+  const login = { credentialsSecret: secret?.name ?? `${name}-source-root`, passwordKey: secret?.key };
   const notes = [
     secret
-      ? `Keep the Secret ${secret.name}. If Helm owns it, annotate it with helm.sh/resource-policy=keep.`
-      : `Create the Secret ${auth.rootPasswordSecret}, with root's present password under the key password.`,
+      ? `Root's password is copied to the Secret ${rootPasswordSecret(name)}. Have clients that read ${secret.name} use that one.`
+      : `Create the Secret ${login.credentialsSecret}, with root's present password under the key password.`,
     ...(usesJwt ? ["Tokens are signed with a new key, so each client logs in again when it moves."] : []),
   ];
-  return { spec: { auth: { ...auth, tokens: "JWT" } }, notes };
+  // Such a release can have a password while authentication is off. Without `auth`, that stays as it is.
+  if (isOn(workload, "ALLOW_NONE_AUTHENTICATION")) return { login, notes };
+  return { spec: { auth: { tokens: usesJwt ? "JWT" : "Simple" } }, login, notes };
 }
 
 /** The operator sets these itself, or they have fields of their own. */
 const replaced =
-  /^ETCD_(NAME|DATA_DIR|WAL_DIR|FORCE_NEW_CLUSTER|DISCOVERY.*|INITIAL_(CLUSTER|ADVERTISE).*|(LISTEN|ADVERTISE)_.*|AUTH_TOKEN|(PEER_)?(AUTO_TLS|CLIENT_CERT_AUTH|CERT_FILE|KEY_FILE|TRUSTED_CA_FILE))$/;
+  /^ETCD_(NAME|DATA_DIR|WAL_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|DISCOVERY.*|INITIAL_(CLUSTER|ADVERTISE).*|(LISTEN|ADVERTISE)_.*|AUTH_TOKEN|(PEER_)?(AUTO_TLS|CLIENT_CERT_AUTH|CERT_FILE|KEY_FILE|TRUSTED_CA_FILE))$/;
 
 function compactionOf(workload: Workload) {
   const kept = settingOf(workload, "ETCD_AUTO_COMPACTION_RETENTION") ?? "";
@@ -138,6 +157,7 @@ function podPolicyOf(workload: Workload): Part {
   const { accessModes, resources: storage, storageClassName } = template?.spec ?? {};
   const notCarried = [
     ...left,
+    ...workload.unread,
     ...pod.containers.filter((other) => other !== container).map(({ name }) => `the container ${name}`),
     ...(pod.initContainers ?? []).map(({ name }) => `the init container ${name}`),
     ...otherClaims.map(({ metadata }) => `the PVC template ${metadata?.name}`),
@@ -150,7 +170,12 @@ function podPolicyOf(workload: Workload): Part {
     ...(isOn(workload, "ETCD_DISASTER_RECOVERY") ? ["the snapshot job, for which EtcdBackup is the successor"] : []),
   ];
   const notes = notCarried.map((what) => `Not carried over: ${what}.`);
-  if (!template) notes.push("The source has no PVCs. Add pod.persistentVolumeClaimSpec to keep the data on volumes.");
+  for (const { name, valueFrom } of etcdEnv ?? []) {
+    if (valueFrom?.secretKeyRef)
+      notes.push(`${name} is read from the Secret ${valueFrom.secretKeyRef.name}, which must outlast the source.`);
+  }
+  if (!template)
+    notes.push("The source has no PVC template. Add pod.persistentVolumeClaimSpec to keep the data on volumes.");
   const policy = {
     resources: Object.keys(container.resources ?? {}).length > 0 ? container.resources : undefined,
     persistentVolumeClaimSpec: template && { accessModes, resources: storage, storageClassName },
@@ -176,8 +201,10 @@ function bitnamiNotes(workload: Workload): string[] {
 }
 
 export function translate(workload: Workload, name: string): { spec: ClusterSpec; notes: string[] } {
-  const parts = [sourceOf(workload), tlsOf(workload, name), authOf(workload, name), podPolicyOf(workload)];
+  const { login, ...auth } = authOf(workload, name);
+  const parts = [sourceOf(workload), tlsOf(workload, name), auth, podPolicyOf(workload)];
   const spec: ClusterSpec = { size: workload.spec.replicas ?? 1, version: versionOf(workload) };
   for (const part of parts) Object.assign(spec, part.spec);
+  Object.assign(spec.import ?? {}, login);
   return { spec, notes: [...bitnamiNotes(workload), ...parts.flatMap(({ notes }) => notes)] };
 }
