@@ -332,7 +332,7 @@ spec:
                       description: A Secret with `tls.crt`, `tls.key` and `ca.crt`, or the `etcd-client` keys, for `https` endpoints.
                       type: string
                     credentialsSecret:
-                      description: "A Secret with root's password, if the source has authentication on. Default: that of `auth`."
+                      description: "A Secret with root's password, if the source has authentication on. It is copied to the Secret `<name>-root`. Default: that of `auth`."
                       type: string
                     passwordKey:
                       description: "The key of the password in `credentialsSecret`. Default: `password`."
@@ -4366,13 +4366,23 @@ spec:
                           format: int64
                 import:
                   type: object
-                  required:
-                    - removed
-                  description: The progress of an import's cutover.
+                  description: The progress of an import into this cluster, or out of it.
                   properties:
+                    joined:
+                      description: True while the cluster's members share an etcd cluster with the source's, and false afterwards.
+                      type: boolean
+                    onVolumes:
+                      description: False if the source's Pods are known to have no volumes for their data.
+                      type: boolean
+                    promotesLearners:
+                      description: Whether the source has promoted a learner by itself.
+                      type: boolean
+                    from:
+                      description: The source as `namespace/name`, if it is an EtcdCluster.
+                      type: string
                     removed:
-                      type: array
                       description: The source's members that the cutover has removed.
+                      type: array
                       items:
                         type: object
                         required:
@@ -4389,6 +4399,9 @@ spec:
                           time:
                             type: string
                             description: When it was chosen for removal.
+                    successor:
+                      description: The EtcdCluster that imports this one, as `namespace/name`.
+                      type: string
                 rebuild:
                   type: object
                   required:

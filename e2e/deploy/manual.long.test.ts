@@ -121,10 +121,10 @@ test("the page on Bitnami's chart takes over its stand-in", async () => {
   await statefulSet(ns, "etcd", { bitnami: true, version: etcdVersion("3.4"), password: "s3cret" });
   const cluster = Object.assign(ns.cluster("shop"), { rootPassword: "s3cret" });
 
-  await run("docs/migrate-bitnami.md", /resource-policy/, /etcd import/);
+  await run("docs/migrate-bitnami.md", /etcd import/);
   await run("docs/import.md", /AwaitingCutover/);
   await cluster.patch({ import: { cutover: true } });
-  await eventually(async () => (await cluster.status()).import.removed.length === 3, { timeout: 240_000 });
+  await eventually(async () => (await cluster.status()).import.removed?.length === 3, { timeout: 240_000 });
   expect(await run("docs/migrate-bitnami.md", /scale/)).toMatch(/etcd-\d/);
 
   await cluster.condition("Importing", "False", /^Imported/, { timeout: 240_000 });
