@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import type { KeyPolicy } from "../../src/api/restore.ts";
 import { connect } from "../../src/etcd/connection.ts";
+import { scrape, spaceIn } from "../../src/etcd/metrics.ts";
 import { keyValueOf } from "../../src/snapshots/formats/mvcc.ts";
 import { noKeys } from "../../src/snapshots/history/compare.ts";
 import { selectKeys } from "../../src/snapshots/history/select-keys.ts";
@@ -11,8 +12,9 @@ import { scratch, startEtcd } from "./loopback.ts";
 
 const lab = { tags: ["lab"] };
 
-async function etcdWith(flags = {}) {
-  const server = await startEtcd(etcdVersion(), { more: { "unsafe-no-fsync": true, ...flags } });
+async function etcdWith(flags = {}, version = etcdVersion()) {
+  const fast = version === etcdVersion() && { "unsafe-no-fsync": true };
+  const server = await startEtcd(version, { more: { ...fast, ...flags } });
   const [folder, etcd, { client }] = [scratch(), connect(server), server];
   defer(() => (etcd.close(), folder.remove(), server[Symbol.asyncDispose]()));
   const backUp = () => server.save(`${folder.path}/snapshot`);
@@ -128,16 +130,69 @@ test("a key gets its lease back, and is left out if that lease ends before it is
   expect(await leases()).toEqual([alive, "0", "0"]);
 });
 
-test("after a compaction, missing keys are still created, but Exact stops", lab, async () => {
+test(
+  "a restore that finds the history compacted stops, and brings back no key that a client deleted",
+  lab,
+  async () => {
+    const etcd = await etcdWith();
+    await etcd.put(numbered(3, "old"));
+    await etcd.backUp();
+    await etcd.client.delete().key("/a/0");
+    const attempts = [await etcd.begin({ mode: "Exact" }), await etcd.begin()];
+    await etcd.client.delete().key("/a/1");
+    await etcd.client.kv.compact({ revision: await etcd.revision(), physical: true });
+
+    for (const attempt of attempts) await expect(attempt()).rejects.toThrow(CannotWrite);
+    expect(await etcd.all()).toEqual({ "/a/2": "old" });
+  },
+);
+
+test("missing keys are still created after a compaction that the restore has watched", lab, async () => {
   const etcd = await etcdWith();
+  await etcd.put(numbered(5000, "old"));
+  await etcd.backUp();
+  await etcd.client.delete().prefix("/a/1");
+  const attempt = await etcd.begin();
+
+  let compacted;
+  async function compact() {
+    await etcd.client.delete().key("/a/999");
+    await etcd.client.kv.compact({ revision: await etcd.revision(), physical: true });
+  }
+  const space = async () => (await (compacted ??= compact()), {});
+  expect(await attempt({ space })).toMatchObject({ created: 1111, changedMeanwhile: 1 });
+  expect(await etcd.all()).toEqual({ ...numbered(5000, "old"), "/a/999": undefined });
+});
+
+test.for(["3.2", "3.4", "3.5"])(
+  "on etcd %s, a key that a client deletes meanwhile stays deleted",
+  lab,
+  async (line) => {
+    const etcd = await etcdWith({}, etcdVersion(line));
+    await etcd.put(numbered(300, "old"));
+    await etcd.backUp();
+    await etcd.deleteAll();
+    const attempt = await etcd.begin();
+    await etcd.put({ "/a/99": "client" });
+    await etcd.client.delete().key("/a/99");
+
+    const checkpoints: KeyWriting["from"][] = [];
+    const onCheckpoint = (checkpoint: KeyWriting["from"]) => checkpoints.push(checkpoint) < 2 || expect.fail("died");
+    await expect(attempt({ onCheckpoint })).rejects.toThrow("died");
+    // The restore wrote this key after the checkpoint from which it resumes.
+    expect((await etcd.client.delete().key("/a/3")).deleted).toBe("1");
+
+    expect(await attempt({ from: checkpoints[0] })).toEqual({ ...noKeys(), created: 298, changedMeanwhile: 2 });
+    expect(await etcd.all()).toEqual({ ...numbered(300, "old"), "/a/3": undefined, "/a/99": undefined });
+  },
+);
+
+test("keys are restored into a cluster whose quota is off", lab, async () => {
+  const etcd = await etcdWith({ "quota-backend-bytes": -1 });
   await etcd.put(numbered(3, "old"));
   await etcd.backUp();
   await etcd.deleteAll();
-  const [exact, missing] = [await etcd.begin({ mode: "Exact" }), await etcd.begin()];
-  await etcd.put({ "/a/1": "client" });
-  await etcd.client.kv.compact({ revision: await etcd.revision() });
 
-  await expect(exact()).rejects.toThrow(CannotWrite);
-  expect(await missing()).toMatchObject({ created: 2, kept: 1 });
-  expect(await etcd.all()).toEqual({ ...numbered(3, "old"), "/a/1": "client" });
+  const space = async () => spaceIn(await scrape(etcd, AbortSignal.timeout(60_000)));
+  expect(await (await etcd.begin())({ space })).toMatchObject({ created: 3 });
 });

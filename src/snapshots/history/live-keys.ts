@@ -4,7 +4,7 @@ import { connect, type Endpoint, stableMessage, within } from "../../etcd/connec
 import { currentRevision } from "../../etcd/history.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
-import { afterAllKeys, rangesOf, type Selection } from "./selection.ts";
+import { rangeEnd, rangesOf, type Selection } from "./selection.ts";
 
 export const requestTimeout = 15_000;
 const pageBytes = 2 * 1024 * 1024;
@@ -41,7 +41,7 @@ export async function memberWithQuorum(endpoints: Endpoint[], clusterID: string)
 export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: number): AsyncGenerator<KeyValue> {
   const collectAfter = streamCollector();
   for (const { start, end } of rangesOf(selection)) {
-    const range_end = end === afterAllKeys ? Buffer.of(0) : Buffer.from(end, "latin1");
+    const range_end = rangeEnd(end);
     for (let key: Buffer | undefined = Buffer.from(start, "latin1"), limit = firstPage; key;) {
       const page: { kvs: IKeyValue[]; more: boolean } | undefined = await etcd.kv
         .range({ key, range_end, limit, revision }, within(requestTimeout))

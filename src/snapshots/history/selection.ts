@@ -12,6 +12,9 @@ export interface KeyRange {
 /** Sorts after every latin1 string. */
 export const afterAllKeys = "\u0100";
 
+/** The end of a range as etcd's requests give it. */
+export const rangeEnd = (end: string) => (end === afterAllKeys ? Buffer.of(0) : Buffer.from(end, "latin1"));
+
 const bytesOf = (text: string) => Buffer.from(text).toString("latin1");
 
 /** UTF-8 has no byte 0xff, so the last byte can always be raised. */

@@ -8,15 +8,17 @@ import { isCompacted } from "../../etcd/admin.ts";
 import { within } from "../../etcd/connection.ts";
 import type { Space } from "../../etcd/metrics.ts";
 import { count, decide, type Decision, isSame, isWrite, type KeyValues, type Pair, pairsOf } from "./compare.ts";
+import { CannotWrite, type DeletedKeys, historyLost, watchDeletedKeys } from "./deleted-keys.ts";
 import { isTooLarge, keyValueFrom, leaseChecker, liveKeys, requestTimeout } from "./live-keys.ts";
 
-/** Trying again cannot help. */
-export class CannotWrite extends Error {}
+export { CannotWrite };
 
 export interface Checkpoint {
   /** How many of the backup's keys have been dealt with. */
   position: number;
   counts: KeyCounts;
+  /** No later key was deleted between the start of the restore and this revision. */
+  watchedTo?: number;
 }
 
 export interface KeyWriting {
@@ -49,7 +51,8 @@ function quotaGuard(writing: KeyWriting) {
     if (needed === 0) return;
     if (needed > left || performance.now() - measured > measureEvery) {
       const { inUse = 0, quota = Infinity } = await writing.space();
-      [left, measured] = [quota * usableQuota - inUse, performance.now()];
+      // A negative quota turns the limit off.
+      [left, measured] = [(quota > 0 ? quota : Infinity) * usableQuota - inUse, performance.now()];
     }
     if ((left -= needed) < 0)
       throw new CannotWrite("more keys would fill the database; raise the cluster's spec.quota");
@@ -126,7 +129,7 @@ function committer({ etcd, policy, signal }: KeyWriting, leases: ReturnType<type
   return commit;
 }
 
-async function writeFrom(writing: KeyWriting, revision: number): Promise<KeyCounts> {
+async function writeFrom(writing: KeyWriting, deleted: DeletedKeys, revision: number): Promise<KeyCounts> {
   const { etcd, policy, startRevision, from, signal } = writing;
   const leases = leaseChecker(etcd);
   const [commit, requireRoom] = [committer(writing, leases), quotaGuard(writing)];
@@ -134,10 +137,23 @@ async function writeFrom(writing: KeyWriting, revision: number): Promise<KeyCoun
   let [position, seen, bytes] = [0, 0, 0];
   const writes: Decision[] = [];
 
-  async function flush() {
+  let { watchedTo } = from;
+  let committed: Decision[] = [];
+
+  /** Resolves to a revision up to which the deletes of clients were taken into account. */
+  async function flush(): Promise<number> {
     await requireRoom(writes);
-    for (const decision of await commit(writes.splice(0))) count(counts, decision);
+    const watched = await deleted.catchUp();
+    // The watch has seen the restore's own deletes too.
+    for (const { key, outcome } of committed) if (outcome === "deleted") deleted.forget(key);
+    const { true: gone = [], false: due = [] } = Object.groupBy(writes.splice(0), ({ key, before }) =>
+      String(!before && deleted.has(key)),
+    );
+    counts.changedMeanwhile += gone.length;
+    committed = await commit(due);
+    for (const decision of committed) count(counts, decision);
     [seen, bytes] = [0, 0];
+    return watched;
   }
 
   for await (const pair of pairsOf(liveKeys(etcd, policy, revision), writing.backup())) {
@@ -154,25 +170,28 @@ async function writeFrom(writing: KeyWriting, revision: number): Promise<KeyCoun
       bytes += sizeOf(decision) + (pair.before?.value.length ?? 0);
     } else count(counts, decision);
     if (writes.length < batch.writes && bytes < batch.bytes && ++seen < batch.keys) continue;
-    await flush();
+    const watched = await flush();
     // A position can only stand for a key of the backup.
-    if (pair.after) writing.onCheckpoint({ position, counts: { ...counts } });
+    if (!pair.after) continue;
+    // A resumed watch would otherwise make etcd load everything that the restore has written.
+    if (deleted.pass(pair.key)) watchedTo = watched;
+    writing.onCheckpoint({ position, counts: { ...counts }, watchedTo });
   }
   await flush();
   return counts;
 }
 
 export async function writeKeys(writing: KeyWriting): Promise<KeyCounts> {
+  const { etcd, policy, startRevision, signal } = writing;
   let { from } = writing;
   const onCheckpoint = (checkpoint: Checkpoint) => writing.onCheckpoint((from = checkpoint));
+  using deleted = await watchDeletedKeys(etcd, policy, from.watchedTo ?? startRevision, signal);
   try {
-    return await writeFrom({ ...writing, onCheckpoint }, writing.startRevision);
+    return await writeFrom({ ...writing, onCheckpoint }, deleted, startRevision);
   } catch (error) {
     if (!isCompacted(error)) throw error;
-    // Creating missing keys replaces nothing, so it can go on without the history.
-    if (writing.policy.mode !== "Exact") return writeFrom({ ...writing, from }, 0);
-    throw new CannotWrite(
-      "etcd has compacted its history since the restore began, so the writes of clients can no longer be told apart; create another EtcdRestore",
-    );
+    if (policy.mode === "Exact") throw historyLost();
+    // Creating missing keys replaces nothing, so it can go on as long as the watch has missed no delete.
+    return await writeFrom({ ...writing, from }, deleted, 0);
   }
 }

@@ -45,7 +45,7 @@ export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSetti
   ): Report {
     const now = Date.now();
     const { metadata, status } = restore;
-    const stored = { position: progress.position, counts: status?.keys ?? noKeys() };
+    const stored = { position: progress.position, watchedTo: progress.watchedTo, counts: status?.keys ?? noKeys() };
     const found = jobs.get(metadata);
     // After a lost Lease, another leader may have come further.
     const isOwn = found?.data.uid === metadata.uid && (found?.data.latest.position ?? 0) >= stored.position;
@@ -53,11 +53,11 @@ export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSetti
       data: { uid: metadata.uid, latest: stored, reported: { ...stored, time: now } } as Job,
       ended: { time: 0 },
     };
-    const report = (phase: Report["phase"], message: string, { position, counts }: Checkpoint): Report => ({
+    const report = (phase: Report["phase"], message: string, { position, counts, watchedTo }: Checkpoint): Report => ({
       phase,
       message,
       keys: counts,
-      progress: { ...progress, position },
+      progress: { ...progress, position, watchedTo },
       after: phase === "Writing" ? reportEvery : undefined,
     });
     const failed = (problem: string) =>
