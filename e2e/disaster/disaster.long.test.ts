@@ -6,7 +6,9 @@ import { Etcd3 } from "etcd3";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { s3Bucket } from "../backup/buckets.ts";
+import { durable } from "../cluster/verbs.ts";
 import { pluginIn } from "../plugin/verbs.ts";
+import { encryptedWith, follow } from "../restore/continuous.ts";
 import { scratch, startEtcd } from "../restore/loopback.ts";
 import { rebuilt, revisionOf } from "../restore/verbs.ts";
 import { defer, etcdVersion, eventually, outsideLab, ownNamespace, run, sharedNamespace } from "../support/index.ts";
@@ -76,6 +78,40 @@ test("with passwords and no TLS, keys are previewed and restored, and the cluste
 
   await loseEverything(own);
   await comeBack(own, bucket, kept);
+});
+
+test("recreate resumes from retained PVCs, never rewinds over them, and keeps the old defaults", async () => {
+  const own = await ownNamespace("retained");
+  const [bucket, plugin] = [await s3Bucket(own), pluginIn(own)];
+  const cluster = await own.createCluster("shop", { size: 1, version: undefined, retainClaims: true, pod: durable });
+  // An import takes the default quota from its source, and so does not follow from the spec.
+  const status = JSON.stringify({ status: { defaultQuota: 100 * 1024 ** 2 } });
+  await own.kubectl(["patch", "etcdcluster", "shop", "--subresource=status", "--type=merge", "-p", status]);
+  const ctl = async (command: string) => (await plugin.succeeds(`ctl shop -- ${command}`)).stdout;
+  const backup = await follow(cluster, bucket, { ...(await encryptedWith(own, "key")), includeCluster: true });
+  await ctl("put fruit apple");
+  await ctl("put fruit pear");
+  await backup.reached(3);
+  async function lose() {
+    await cluster.delete();
+    for (const kind of ["services", "pods"])
+      await eventually(async () => (await own.list(kind, "etcd_cluster=shop")).length === 0);
+    await eventually(async () => !(await own.list("secrets")).some(({ metadata }) => metadata.ownerReferences));
+  }
+
+  await lose();
+  const [claim] = await cluster.claims();
+  expect(await plugin.fails("recreate shop --to 2 --yes")).toContain(claim.metadata.name);
+  expect(await cluster.object()).toBeUndefined();
+  await plugin.succeeds("recreate shop --yes");
+  expect(await ctl("get fruit")).toBe("fruit\npear\n");
+
+  const { currentVersion: version } = await cluster.status();
+  await lose();
+  await own.delete("persistentvolumeclaims", claim.metadata.name);
+  await plugin.succeeds("recreate shop --to 2 --yes");
+  expect(await ctl("get fruit")).toBe("fruit\napple\n");
+  expect((await cluster.object()).spec).toMatchObject({ version, quota: 100 * 1024 ** 2 });
 });
 
 test("an etcd3 watcher ends for good after a restore, as the manual says", async () => {

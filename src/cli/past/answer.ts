@@ -140,13 +140,14 @@ async function clusterCopy(reading: Reading, target: RestoreTarget) {
   if (!keys) throw new Error("a backup that includes its cluster is encrypted; pass --encryption-secret");
   const archive = await archiveFor(reading, target);
   const { snapshot, replay } = await resolveChain(archive, target);
+  const { clusterID, etcdVersion } = snapshot.record ?? {};
   const source = snapshot.record ? `, a backup of ${describeSource(snapshot.record)}` : "";
   const description = `${describe(replay?.to ?? snapshot)} of ${formatPath(path)}${source}`;
   for (const { key, record } of archive.entries.slice(archive.entries.indexOf(snapshot))) {
     // A copy of the store may have lost the records.
     if (record && !record.hasClusterCopy) continue;
     const copy = await readClusterCopy(store, key, keys).catch(ignoring("ObjectNotFound"));
-    if (copy) return reading.emit({ kind: "clusterCopy", copy, description });
+    if (copy) return reading.emit({ kind: "clusterCopy", copy, description, clusterID, etcdVersion });
   }
   const cure = "apply the EtcdCluster yourself, with this backup in spec.bootstrap";
   throw new Error(`"${formatPath(path)}" was not written with includeCluster, so it holds only the data; ${cure}`);

@@ -51,7 +51,7 @@ export type Answer =
       includesCluster?: boolean;
     }
   | { kind: "window"; path: string; from: Point; to: Point; timeline: string }
-  | { kind: "clusterCopy"; copy: ClusterCopy; description: string };
+  | { kind: "clusterCopy"; copy: ClusterCopy; description: string; clusterID?: string; etcdVersion?: string };
 
 /** Resolves when there is room for more. */
 export type Emit = (answer: Answer) => Promise<void>;

@@ -2,20 +2,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
+import { annotationOf, selectorOf } from "../../controllers/cluster/model/annotations.ts";
+import { namesOf } from "../../controllers/cluster/model/steps.ts";
+import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
 import { clusters } from "../../controllers/shared/kinds.ts";
-import { secrets } from "../../framework/index.ts";
+import { claims, type KubeObject, pods, secrets } from "../../framework/index.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import { clusterIDOption, lineageOption } from "../past/commands.ts";
 import { printNote } from "../past/print.ts";
 import type { Answer } from "../past/query.ts";
 import { findBackups } from "./backups.ts";
-import { type Cluster, readCluster, reread } from "./clusters.ts";
+import { type Cluster, readCluster, reread, unlessForbidden } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
 import { follow, onInterrupt, type Progress, progressOf, type WaitFlags, withWaitFlags } from "./follow.ts";
 import { imageFlag } from "./helper-pods.ts";
 import { note, plain, print } from "./output.ts";
 import { readerFor } from "./past.ts";
 import { askBackup } from "./reader-pod.ts";
+import { pinnedFields } from "./recreate-spec.ts";
 import { openSession, type Session } from "./session.ts";
 import { parseTarget, pointOf, sourceAmong, type SourceFlags, sourceInStore } from "./source.ts";
 import { withStoreFlags } from "./store.ts";
@@ -43,6 +47,32 @@ async function missingSecrets({ client, namespace }: Session, copy: ClusterCopy)
   return missing;
 }
 
+/** A new EtcdCluster takes these over, and then ignores its `bootstrap`. Those that have an owner are being deleted. */
+async function leftoversOf({ client, namespace }: Session, name: string): Promise<KubeObject[]> {
+  const own = { namespace, labelSelector: selectorOf(name) };
+  const lists = await Promise.all([unlessForbidden(client.list(claims, own)), client.list(pods, own)]);
+  return lists
+    .flatMap((list): KubeObject[] => list ?? [])
+    .filter((object) => !object.metadata.deletionTimestamp && !object.metadata.ownerReferences?.length);
+}
+
+/**
+ * Whether the cluster will resume from its old PVCs or Pods. That is right only if they hold the cluster that was
+ * backed up and its last write is wanted, because they are then the newest copy.
+ */
+export function resumesFrom(leftovers: KubeObject[], backedUp: string | undefined, hasTarget: boolean): boolean {
+  if (leftovers.length === 0) return false;
+  const inUse = leftovers.filter((object) => !annotationOf(object, "retired"));
+  const isSameCluster =
+    backedUp && inUse.length > 0 && inUse.every((each) => annotationOf(each, "clusterID") === backedUp);
+  if (isSameCluster && !hasTarget) return true;
+  const problem = `the PVCs or Pods ${namesOf(leftovers.map(({ metadata }) => metadata))} are left from the old cluster, and a new one would take their data in place of the backup's, so nothing was done`;
+  const cure = isSameCluster
+    ? "run this without --to to resume from them, and then go back with kubectl etcd restore --to"
+    : "apply the EtcdCluster yourself and then run kubectl etcd restore, or delete them if their data is not needed";
+  throw new Error(`${problem}; ${cure}`);
+}
+
 async function progressTowardsServing(session: Session, created: Cluster): Promise<Progress<Cluster>> {
   const cluster = await reread(session, created);
   const { rebuild, rebuilds: [last] = [] } = cluster.status;
@@ -50,7 +80,7 @@ async function progressTowardsServing(session: Session, created: Cluster): Promi
     throw new Error(
       `${last.failure}. The operator keeps trying; correct spec.bootstrap of EtcdCluster "${cluster.name}"`,
     );
-  return last && !rebuild && conditionOf(cluster.status, "Available")?.status === "True"
+  return !rebuild && conditionOf(cluster.status, "Available")?.status === "True"
     ? { ended: cluster }
     : progressOf(cluster);
 }
@@ -75,21 +105,41 @@ async function recreate(
     printNote(answer);
     answers.push(answer);
   });
-  const { copy, description } = answers.find((answer) => answer.kind === "clusterCopy") ?? {};
+  const { copy, description, clusterID, etcdVersion } = answers.find((answer) => answer.kind === "clusterCopy") ?? {};
   if (copy?.cluster.metadata.name !== name) {
     throw new Error(
       `the backup holds EtcdCluster "${copy?.cluster.metadata.name}"; pass that name, which its certificates have`,
     );
   }
 
+  const resumes = resumesFrom(await leftoversOf(session, name), clusterID, bootstrap.target !== undefined);
+  // PVCs and Pods record their cluster's defaults themselves.
+  const pinned = resumes ? {} : pinnedFields(copy, etcdVersion);
   // A cluster that is paused or hibernated would not start, and one with a bootstrap may not import.
-  const spec = { ...copy.cluster.spec, bootstrap, paused: undefined, hibernated: undefined, import: undefined };
+  const spec = {
+    ...copy.cluster.spec,
+    ...pinned,
+    bootstrap,
+    paused: undefined,
+    hibernated: undefined,
+    import: undefined,
+  };
   const wanted = { metadata: { ...copy.cluster.metadata, namespace }, spec };
   await client.create(clusters, wanted, { dryRun: true });
   const missing = await missingSecrets(session, copy);
   const names = missing.map(({ metadata }) => metadata.name).join(", ");
+  const source = resumes ? `the PVCs or Pods that it left, which are no older than ${description}` : description;
+  const fields = Object.keys(pinned).map((field) => `spec.${field}`);
   const consequence = [
-    `This creates ${namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}) from ${description}.`,
+    `This creates ${namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}) from ${source}.`,
+    ...(fields.length > 0
+      ? [`It sets ${fields.join(", ")} to what the old cluster ran with. Add the same to your own manifest.`]
+      : []),
+    ...(resumes || copy.defaults
+      ? []
+      : [
+          "This backup does not record the old default quota, so that of a new cluster applies unless the spec sets one.",
+        ]),
     ...(names
       ? [`It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`]
       : []),
@@ -103,8 +153,15 @@ async function recreate(
   if (!flags.wait) return print(session, created, [`etcdcluster/${name} created`]);
   note(`etcdcluster/${name} created`);
   onInterrupt("The operator goes on creating the cluster.");
-  const { object } = await follow(flags, () => progressTowardsServing(session, readCluster(created)));
-  return print(session, object, [plain(`${name} serves its data again. Apply its EtcdBackup again.`)]);
+  const { object, status } = await follow(flags, () => progressTowardsServing(session, readCluster(created)));
+  const [last] = status.rebuilds ?? [];
+  if (!last && !resumes) {
+    throw new Error(
+      `${name} serves the data on PVCs that the old cluster left, and not the backup's; to replace it, use kubectl etcd restore`,
+    );
+  }
+  const outcome = last ? outcomeOf(last) : "resumed from its own PVCs or Pods, so the backup was not needed";
+  return print(session, object, [plain(`${name} serves its data again: ${outcome}. Apply its EtcdBackup again.`)]);
 }
 
 export const recreateCommand = () =>

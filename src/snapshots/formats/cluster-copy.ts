@@ -2,6 +2,7 @@
 import { Readable } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
 import { z } from "zod";
+import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { Store } from "../../stores/store.ts";
 import type { Keys } from "./keys.ts";
 import { clusterCopyName } from "./names.ts";
@@ -14,6 +15,8 @@ const metadata = z.object({ name: z.string(), labels: strings, annotations: stri
 const clusterCopy = z.object({
   version: z.literal(1),
   cluster: z.object({ metadata, spec: z.looseObject({}) }),
+  /** What applied where the spec is silent. It is absent in what release 1.1 wrote. */
+  defaults: z.object({ compacts: z.boolean(), quota: z.int().optional(), adopted: z.boolean().optional() }).optional(),
   secrets: z.array(z.object({ metadata, type: z.string().optional(), data: strings })),
 });
 export type ClusterCopy = z.infer<typeof clusterCopy>;
@@ -22,10 +25,12 @@ const largest = { bytes: 8 * 1024 * 1024 };
 
 /** `encrypt` must encrypt, because the copy holds private keys. */
 export async function encodeClusterCopy(
-  objects: { cluster: object; secrets: object[] },
+  objects: { cluster: { status?: unknown }; secrets: object[] },
   encrypt: Pack,
 ): Promise<Buffer> {
-  const plain = Buffer.from(JSON.stringify(clusterCopy.parse({ version: 1, ...objects })));
+  const { observedGeneration, compacts = false, defaultQuota, adopted } = readClusterStatus(objects.cluster.status);
+  const defaults = observedGeneration === undefined ? undefined : { compacts, quota: defaultQuota, adopted };
+  const plain = Buffer.from(JSON.stringify(clusterCopy.parse({ version: 1, ...objects, defaults })));
   if (plain.length > largest.bytes) throw new Error("the cluster's Secrets take more than 8 MiB; unset includeCluster");
   return buffer(encrypt(Readable.from([plain])));
 }
