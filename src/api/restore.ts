@@ -57,6 +57,7 @@ const keyProgress = z
     clusterID: z.string().describe("The ID of the etcd cluster that is written to."),
     startRevision: z.int().describe("The cluster's revision when the restore began. Later writes are never replaced."),
     position: z.int().describe("How many of the backup's keys have been dealt with."),
+    watchedTo: z.int().optional().describe("The revision up to which no client has deleted one of the remaining keys."),
   })
   .describe("What a restore of keys needs in order to resume. It is fixed when the restore begins.");
 export type KeyProgress = z.infer<typeof keyProgress>;
@@ -100,6 +101,7 @@ export const restoreKind: Kind = {
   namespaced: true,
   description: "Replaces the data of an EtcdCluster, or some of its keys, with that of a backup, once.",
   spec: restoreSpec,
+  keepsUnknownFields: true,
   status: restoreStatus,
   columns: [
     { name: "Cluster", type: "string", jsonPath: ".spec.etcdCluster.name" },

@@ -36,7 +36,7 @@ function schemaProblems(schema: Schema, value, at: string): string[] {
   if (schema.type && schema.type !== type) return [`${at} must be of type ${schema.type}`];
   if (schema.enum && !schema.enum.includes(value)) return [`${at} must be one of ${schema.enum.join(", ")}`];
   if (schema.items) return value.flatMap((item, index) => schemaProblems(schema.items!, item, `${at}[${index}]`));
-  if (type !== "object" || schema["x-kubernetes-preserve-unknown-fields"]) return [];
+  if (type !== "object" || (schema["x-kubernetes-preserve-unknown-fields"] && !schema.properties)) return [];
   return Object.entries(value).flatMap(([name, inner]) => {
     const field = schema.properties?.[name] ?? schema.additionalProperties;
     return typeof field === "object" ? schemaProblems(field, inner, `${at}.${name}`) : `${at}.${name} is unknown`;

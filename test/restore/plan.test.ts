@@ -9,6 +9,7 @@ const annotation = (name) => `etcd.database.coreos.com/${name}`;
 
 function planFor({
   metadata = {},
+  stored,
   status,
   spec = {},
   clusterStatus = {},
@@ -16,7 +17,11 @@ function planFor({
   ...rest
 } = {}) {
   return plan({
-    restore: { metadata: { name: "r", namespace: "ns", uid: "new", creationTimestamp: ago(1), ...metadata }, status },
+    restore: {
+      metadata: { name: "r", namespace: "ns", uid: "new", creationTimestamp: ago(1), ...metadata },
+      spec: stored,
+      status,
+    },
     spec: parsed,
     cluster: {
       object: { metadata: { name: "db" } },
@@ -136,4 +141,16 @@ test.each([
 
 test("a restore that was meant for some keys, but has lost that field, does not replace all data", () => {
   expect(planFor({ metadata: keysOnly })).toMatchObject({ phase: "Refused" });
+});
+
+test.each([
+  ["spec.key", { key: { prefixes: ["/a/"] } }],
+  ["spec.keys.except", { keys: { prefixes: ["/a/"], except: ["/a/b"] } }],
+  ["spec.s3.versionID", { s3: { path: "bucket/key", versionID: "1" } }],
+])("a restore with the unknown field %s is refused even if confirmed, and writes no further key", (field, more) => {
+  const [stored, message] = [{ ...wanted, ...more }, expect.stringContaining(field)];
+  const confirmed = { metadata: { annotations: { [annotation("confirm")]: "new" } }, status: { confirmedAt: ago(1) } };
+
+  expect(planFor({ stored, ...confirmed })).toMatchObject({ phase: "Refused", message });
+  expect(planFor({ stored, status: writing })).toMatchObject({ kind: "report", phase: "Writing", message });
 });

@@ -11,6 +11,7 @@ import {
   type RestoreStatus,
   staleAfter,
 } from "../../api/restore.ts";
+import { unknownRestoreFields } from "../../api/unknown-fields.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
 import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
@@ -89,10 +90,11 @@ function continueKeys(progress: KeyProgress, cluster: Target | undefined): Step 
 /** The restored members lost quorum before they served, so the outcome is that of the cluster's own repairs. */
 function afterLostQuorum(past: PastRebuild, status: ClusterStatus): Step {
   const later = status.rebuilds?.slice(0, status.rebuilds.indexOf(past)) ?? [];
-  const replacement = later.find(({ failure, survivors }) => !failure && !survivors);
+  const replacement = later.find(({ failure, survivors, rewound }) => !failure && (!survivors || rewound));
   if (replacement)
     return report("Failed", `the restored members lost quorum, and were rebuilt from ${replacement.source}`);
-  return conditionOf(status, "Available")?.status === "True"
+  // During another rebuild, it may be other data that is available.
+  return !status.rebuild && conditionOf(status, "Available")?.status === "True"
     ? report("Succeeded", outcomeOf(past))
     : report(
         "Opening",
@@ -118,7 +120,9 @@ function progress({ restore, cluster, now }: Observation): Step | undefined {
     );
   }
   const requested = ["Seeding", "Stopping", "Opening"].includes(restore.status?.phase ?? "");
-  return requested ? report("Failed", "the cluster, or its status, was deleted during the restore") : undefined;
+  const problem = "the cluster, or its status, was deleted during the restore";
+  const doubt = restore.status?.phase === "Seeding" ? "" : ", and its PVCs may already hold the restored data";
+  return requested ? report("Failed", problem + doubt) : undefined;
 }
 
 /** Refuses a restore that may not be what its author wants now, until a person confirms it. */
@@ -158,6 +162,13 @@ function obstacle({ object, spec, status, unmanaged }: Target): string | undefin
 export function plan(observation: Observation): Step {
   const { restore, spec, cluster } = observation;
   const begun = progress(observation);
+  if (begun && begun.kind !== "writeKeys") return begun;
+  // Such a field may narrow what is overwritten, so not even a confirmation lets the restore go on without it.
+  const unknown = unknownRestoreFields(restore.spec);
+  if (unknown.length > 0) {
+    const cure = "if that is misspelt, create another EtcdRestore, and otherwise upgrade the operator";
+    return report(begun ? "Writing" : "Refused", `this operator does not know ${unknown.join(", ")}; ${cure}`);
+  }
   if (begun) return begun;
   if (!spec.ok) return report("Failed", spec.problem);
   if (restore.metadata.annotations?.[confirmAnnotation] === restore.metadata.uid) return { kind: "acceptConfirmation" };
