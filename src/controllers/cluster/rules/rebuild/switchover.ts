@@ -6,7 +6,8 @@ import { timestamp } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { claims } from "../../../../framework/index.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
-import { annotationKeys, annotationOf } from "../../model/annotations.ts";
+import { identityAnnotations } from "../../manifests/metadata.ts";
+import { annotationKeys, annotationOf, memberLabels } from "../../model/annotations.ts";
 import type { Seed } from "../../model/observation.ts";
 import { crashesAtStart, isRunning, kubeletReportsStopped, lastCrash } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -15,7 +16,7 @@ import { mergeEdit, podSubject } from "../common/edits.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
 import { fallBackToSingleSeed } from "./seed-count.ts";
-import { hasData, partsOf, reseed } from "./seeds.ts";
+import { describeSeeds, hasData, partsOf, reseed } from "./seeds.ts";
 import {
   createWitnessPods,
   confirmRecoveryCommand,
@@ -97,14 +98,10 @@ function retireClaims({ members, record, allClaims, now }: ClusterState, rebuild
   return { kind: "patch", edits, reason: reasonOf(rebuild), message: "keep the replaced PVCs for 24 hours" };
 }
 
-function adoptSeeds({ seeds }: ClusterState, rebuild: Rebuild): Step {
+/** The record of the cluster that the verified seeds form. */
+function recordOfSeeds({ seeds }: ClusterState, rebuild: Rebuild) {
   const { clusterID, version, others = [] } = rebuild.seed ?? {};
   const verified = (name: string) => [rebuild.seed, ...others].find((seed) => seed?.name === name);
-  const step = advance(
-    rebuild,
-    { phase: "Opening" },
-    `make ${namesOf(seeds)} the cluster's only ${others.length > 0 ? "members" : "member"}`,
-  );
   const roster = seeds.map(({ name, pod }) => ({
     name,
     role: "voter" as const,
@@ -113,20 +110,42 @@ function adoptSeeds({ seeds }: ClusterState, rebuild: Rebuild): Step {
     node: pod?.spec?.nodeName ?? verified(name)?.node,
     claimed: seeds.some((seed) => seed.claim) ? true : undefined,
   }));
-  const record = {
-    clusterID,
-    lineage: rebuild.lineage ?? clusterID,
-    roster,
-    rosterConfirmed: true,
-    founding: undefined,
-    v2Keys: undefined,
-  };
-  return { ...step, change: { ...step.change, ...record } };
+  const lineage = rebuild.lineage ?? clusterID;
+  return { clusterID, lineage, roster, rosterConfirmed: true, founding: undefined, v2Keys: undefined };
+}
+
+/**
+ * Makes the seeds' PVCs ones that the cluster can resume from, before the old PVCs are retired. The EtcdCluster may be
+ * deleted at any moment, and `retainClaims` must then have kept one set or the other.
+ */
+function handOverClaims(state: ClusterState, rebuild: Rebuild): Step | undefined {
+  const record = { ...state.record, ...recordOfSeeds(state, rebuild) };
+  const edits = state.seeds.flatMap(({ name, claim }) => {
+    if (!claim || annotationOf(claim, "clusterID") === record.clusterID) return [];
+    const metadata = {
+      labels: memberLabels(state.name, name),
+      annotations: identityAnnotations({ ...state, record }, record.roster.find((entry) => entry.name === name) ?? {}),
+      ...(state.spec.retainClaims && {
+        ownerReferences: claim.metadata.ownerReferences?.filter(({ controller }) => !controller),
+      }),
+    };
+    return mergeEdit(claims, claim, { metadata });
+  });
+  const message = `make the PVCs of ${describeSeeds(state.seeds)} the cluster's`;
+  return edits.length > 0 ? { kind: "patch", edits, reason: reasonOf(rebuild), message } : undefined;
+}
+
+function adoptSeeds(state: ClusterState, rebuild: Rebuild): Step {
+  const { seeds } = state;
+  const message = `make ${namesOf(seeds)} the cluster's only ${seeds.length > 1 ? "members" : "member"}`;
+  const step = advance(rebuild, { phase: "Opening" }, message);
+  return { ...step, change: { ...step.change, ...recordOfSeeds(state, rebuild) } };
 }
 
 export const stop = (state: ClusterState, rebuild: Rebuild): Decision =>
   reseed(state, rebuild) ??
   stopOldMembers(state, rebuild) ??
+  handOverClaims(state, rebuild) ??
   retireClaims(state, rebuild) ??
   adoptSeeds(state, rebuild);
 
