@@ -480,14 +480,14 @@ spec:
                       maxLength: 64
                       pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                     policy:
-                      description: What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left. FromBackup also restores a backup if none is left. Manual, the default for adopted clusters, waits for a person.
+                      description: What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left, or from the cluster's own backup if that is newer. FromBackup also restores a backup if no member is left. Manual, the default for adopted clusters, waits for a person.
                       type: string
                       enum:
                         - FromSurvivor
                         - FromBackup
                         - Manual
                     backupName:
-                      description: The EtcdBackup to restore from when no member survives.
+                      description: The EtcdBackup to restore from when no member survives, unless another backup of the cluster is newer.
                       type: string
                 maintenance:
                   type: object
@@ -4435,6 +4435,19 @@ spec:
                       type: array
                       items:
                         type: string
+                    backup:
+                      description: The EtcdBackup that a recovery takes the data from.
+                      type: string
+                    sourceRevision:
+                      description: The last revision of the data that a recovery takes.
+                      type: integer
+                      format: int64
+                    rewound:
+                      description: Whether a recovery goes back to data from before an earlier rebuild.
+                      type: boolean
+                    passedOver:
+                      description: The copies of the data that a recovery does not use, and why.
+                      type: string
                     restoredTo:
                       type: object
                       required:
@@ -4667,6 +4680,12 @@ spec:
                       description: The snapshot's revision after any replay, where that was recorded.
                       type: integer
                       format: int64
+                    sourceClusterID:
+                      description: The ID of the etcd cluster that wrote a recovery's data.
+                      type: string
+                    sourceVersion:
+                      description: The release that wrote a recovery's data, if it is not a member's.
+                      type: string
                     committed:
                       description: Set once the old members may have been stopped. The rebuild can then no longer be cancelled.
                       type: boolean
@@ -4758,6 +4777,19 @@ spec:
                         type: array
                         items:
                           type: string
+                      backup:
+                        description: The EtcdBackup that a recovery takes the data from.
+                        type: string
+                      sourceRevision:
+                        description: The last revision of the data that a recovery takes.
+                        type: integer
+                        format: int64
+                      rewound:
+                        description: Whether a recovery goes back to data from before an earlier rebuild.
+                        type: boolean
+                      passedOver:
+                        description: The copies of the data that a recovery does not use, and why.
+                        type: string
                       restoredTo:
                         type: object
                         required:

@@ -118,6 +118,7 @@ spec:
                           optionalOldSelf: true
                       type: string
                       maxLength: 64
+                  x-kubernetes-preserve-unknown-fields: true
                 abs:
                   type: object
                   required:
@@ -143,6 +144,7 @@ spec:
                         - Hot
                         - Cool
                         - Cold
+                  x-kubernetes-preserve-unknown-fields: true
                 gcs:
                   type: object
                   description: An object in Google Cloud Storage.
@@ -159,6 +161,7 @@ spec:
                     caSecret:
                       description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
+                  x-kubernetes-preserve-unknown-fields: true
                 oss:
                   type: object
                   description: An object in Alibaba Cloud OSS.
@@ -175,6 +178,7 @@ spec:
                     caSecret:
                       description: A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.
                       type: string
+                  x-kubernetes-preserve-unknown-fields: true
                 volume:
                   type: object
                   required:
@@ -184,6 +188,7 @@ spec:
                     path:
                       type: string
                       description: The PersistentVolumeClaim, a slash and the object's name, as in `backups/etcd.db`. The PersistentVolumeClaim must exist.
+                  x-kubernetes-preserve-unknown-fields: true
                 etcdBackup:
                   description: Takes the newest object of an EtcdBackup, instead of naming a path.
                   type: object
@@ -200,6 +205,7 @@ spec:
                     clusterID:
                       description: The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.
                       type: string
+                  x-kubernetes-preserve-unknown-fields: true
                 lineage:
                   description: The lineage to restore, if the path holds backups of several unrelated clusters.
                   type: string
@@ -223,6 +229,7 @@ spec:
                       description: Restores the writes up to this time, such as `2026-03-01T14:30:00Z`.
                       format: date-time
                       type: string
+                  x-kubernetes-preserve-unknown-fields: true
                 encryption:
                   type: object
                   required:
@@ -233,6 +240,7 @@ spec:
                       type: string
                       minLength: 1
                       description: A Secret with the keys, as an EtcdBackup takes it.
+                  x-kubernetes-preserve-unknown-fields: true
                 skipHashCheck:
                   description: Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. A checksum that is there must still match.
                   type: boolean
@@ -246,6 +254,7 @@ spec:
                       type: string
                       minLength: 1
                       description: An EtcdCluster in this namespace.
+                  x-kubernetes-preserve-unknown-fields: true
                 keys:
                   type: object
                   description: Writes only these keys back into the running cluster, instead of replacing all of its data.
@@ -281,6 +290,8 @@ spec:
                       enum:
                         - Skip
                         - Detach
+                  x-kubernetes-preserve-unknown-fields: true
+              x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
               description: The progress and result of the restore.
@@ -591,6 +602,10 @@ spec:
                     position:
                       type: integer
                       description: How many of the backup's keys have been dealt with.
+                      format: int64
+                    watchedTo:
+                      description: The revision up to which no client has deleted one of the remaining keys.
+                      type: integer
                       format: int64
                 conditions:
                   description: What the restore has done, or waits for.

@@ -61,7 +61,7 @@ export const rebuilt = (cluster: Cluster): Promise<Json> =>
   );
 
 /** Deletes members' Pods and PVCs while the operator is paused, so that it cannot replace one before the next goes. */
-export async function destroy(cluster: Cluster, pods: Json[], options = {}) {
+export async function destroy(cluster: Cluster, pods: Json[], options = {}, meanwhile = async () => {}) {
   const { namespace } = cluster;
   await cluster.patch({ paused: true });
   await eventually(async () => (await cluster.status()).controlPaused === true);
@@ -70,5 +70,6 @@ export async function destroy(cluster: Cluster, pods: Json[], options = {}) {
     await namespace.delete("pods", metadata.name, { gracePeriodSeconds: 1, ...options });
   }
   for (const { metadata } of pods) await eventually(async () => !(await namespace.get("pods", metadata.name)));
+  await meanwhile();
   await cluster.patch({ paused: false });
 }

@@ -19,10 +19,15 @@ export const recoveryPolicy = z
       .enum(["FromSurvivor", "FromBackup", "Manual"])
       .optional()
       .describe(
-        "What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left. " +
-          "FromBackup also restores a backup if none is left. Manual, the default for adopted clusters, waits for a person.",
+        "What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left, or from the cluster's own backup if that is newer. " +
+          "FromBackup also restores a backup if no member is left. Manual, the default for adopted clusters, waits for a person.",
       ),
-    backupName: z.string().optional().describe("The EtcdBackup to restore from when no member survives."),
+    backupName: z
+      .string()
+      .optional()
+      .describe(
+        "The EtcdBackup to restore from when no member survives, unless another backup of the cluster is newer.",
+      ),
   })
   .refine(({ policy, backupName }) => policy !== "FromBackup" || backupName, backupAdvice)
   .meta({
@@ -43,6 +48,10 @@ const request = {
     .array(z.string())
     .optional()
     .describe("The surviving members or PVCs. The data comes from the most up-to-date one."),
+  backup: z.string().optional().describe("The EtcdBackup that a recovery takes the data from."),
+  sourceRevision: z.int().optional().describe("The last revision of the data that a recovery takes."),
+  rewound: z.boolean().optional().describe("Whether a recovery goes back to data from before an earlier rebuild."),
+  passedOver: z.string().optional().describe("The copies of the data that a recovery does not use, and why."),
   restoredTo: restorePoint.optional(),
   copiedRevision: z.int().optional().describe("For an import by Copy, the revision that the source must stay at."),
   revision: z.int().optional().describe("The revision at which the new history starts."),
@@ -75,6 +84,8 @@ export const rebuild = z
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
     snapshotRevision: z.int().optional().describe("The snapshot's revision after any replay, where that was recorded."),
+    sourceClusterID: z.string().optional().describe("The ID of the etcd cluster that wrote a recovery's data."),
+    sourceVersion: z.string().optional().describe("The release that wrote a recovery's data, if it is not a member's."),
     committed: z
       .boolean()
       .optional()

@@ -102,13 +102,7 @@ test.each([
 test.each([
   ["a hole", [302, 304, 305, 306, 307], "3.5.30", /revision 303 is missing/, "MissingSegment"],
   ["too few changes", [302], "3.5.30", /revisions 303 to 307 is missing/, "MissingSegment"],
-  [
-    "a snapshot from a newer etcd",
-    [302, 303, 304, 305, 306, 307],
-    "3.4.16",
-    /newer than the cluster's/,
-    "CorruptSnapshot",
-  ],
+  ["a snapshot from a newer etcd", [302, 303, 304, 305, 306, 307], "3.4.16", /newer than the cluster's/, "InvalidSpec"],
 ])("a chain with %s is refused for good, and leaves no file", async (_, revisions, version, message, reason) => {
   const { folder, file } = scratch();
   const seed = await serve(receiver(file, version, () => expect.unreachable()));

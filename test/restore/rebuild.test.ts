@@ -57,18 +57,6 @@ test("the recover annotation never brings a backup over members that are startin
   expect(kinds).toEqual(["create", "wait"]);
 });
 
-test.each([
-  ["goes on at once with what precedes damaged changes", { soundUpTo: 40, time: ago(1) }, { revision: 40 }],
-  ["does not rewind to damage that an earlier outage found", { soundUpTo: 40, time: ago(3600) }, undefined],
-])("recovery from a backup %s", (_, failure, target) => {
-  const spec = { pod: durable, recovery: { policy: "FromBackup", backupName: "nightly" } };
-  const state = given({ spec, members: { a: gone, b: gone, c: gone } });
-  state.stored.rebuilds = [{ cause: "LostQuorum", source: "bucket/key", failure: "damaged", ...failure }];
-  const steps = plan({ ...state, reportedStopped: ["db-a", "db-b", "db-c"] });
-  const { source, skip } = steps.find(({ kind }) => kind === "requestRebuild");
-  expect([source.target, skip]).toEqual([target, []]);
-});
-
 test("a survivor that loses its Pod is brought back, not passed over", () => {
   const scene = {
     spec: { size: 5, pod: durable },

@@ -6,6 +6,7 @@ import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { hasEnded } from "../../src/controllers/restore/plan.ts";
 import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { ApiError } from "../../src/framework/index.ts";
+import { StorageError } from "../../src/stores/error.ts";
 import { ApiServer } from "./api-server.ts";
 import { Etcd } from "./etcd.ts";
 import { isReady, Nodes } from "./nodes.ts";
@@ -30,6 +31,8 @@ export class Simulation {
   random;
   /** Set by histories that defragment. */
   maintenanceJobs;
+  /** Set by histories whose cluster has one. */
+  continuousBackup;
   #views = [];
   #transfer;
   #entropy = 0;
@@ -93,7 +96,11 @@ export class Simulation {
     return {
       progress: (_, seed) => (this.#transfer?.seed === seed ? this.#transfer : undefined),
       stopUnlessFor() {},
-      startTransfer: (_, { seed, to, from }) => {
+      find: async () => {
+        if (!this.continuousBackup.cluster) throw new StorageError("ObjectNotFound", "it has stored nothing");
+        return this.continuousBackup.find();
+      },
+      startTransfer: (_, { seed, to, from, replay }) => {
         const sandboxes = to.map(({ host }) => [...this.nodes.sandboxes.values()].find(({ ip }) => ip === host));
         const disks = Array.isArray(from) ? from.map(diskOf) : [];
         const offers = disks.flatMap((disk) => (disk?.data && !disk.corrupt ? disk.data : []));
@@ -102,11 +109,13 @@ export class Simulation {
           sandboxes.every((sandbox) => this.nodes.states[sandbox?.node] === "up") && disks.every(Boolean);
         const isUnreadable = isReachable && disks.length > 0 && !best;
         const works = isReachable && !isUnreadable;
-        const snapshot = best ? best.cluster.writes.slice(0, best.applied) : this.backup;
+        const stored = replay ? this.continuousBackup.read(replay) : this.backup;
+        const snapshot = best ? best.cluster.writes.slice(0, best.applied) : stored;
 
         if (works) for (const sandbox of sandboxes) sandbox.snapshot ??= snapshot;
+        const revision = best && best.applied + 1;
         const fault = isUnreadable && { problem: "no database can be read", permanent: true, badSnapshot: true };
-        this.#transfer = { seed, state: works ? "done" : "failed", faults: 0, endedAt: this.now, ...fault };
+        this.#transfer = { seed, state: works ? "done" : "failed", faults: 0, endedAt: this.now, revision, ...fault };
       },
     };
   }
@@ -200,6 +209,7 @@ export class Simulation {
       checkSuccession(this, cluster);
       this.served.push(cluster);
     }
+    this.continuousBackup?.follow(cluster);
     cluster.writes.push(this.now);
     this.etcd.replicate();
   }

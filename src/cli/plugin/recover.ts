@@ -23,6 +23,8 @@ export function reasonNotToRecover({ name, spec, status }: Cluster): string | un
     return `no member's data is left to recover from; run kubectl etcd restore ${name}`;
   }
   if (available?.reason === "NoQuorum") return undefined;
+  // An import cannot tell a source that is lost from one that it cannot reach, so the person decides.
+  if (conditionOf(status, "Importing")?.status === "True" && status.clusterID) return undefined;
   return `"${name}" is not known to have lost quorum: ${available?.message ?? "no operator has looked at it"}`;
 }
 
@@ -49,7 +51,7 @@ async function recover(name: string, flags: WaitFlags & { yes?: boolean }, comma
   const { clusterID = "unknown", reason } = cluster.status;
   const consequence = [
     `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}): ${reason ?? "there is no quorum"}.`,
-    "This rebuilds it from what is left. Writes that only the missing members had are lost.",
+    "This rebuilds it from the newest member or backup that can be read. Writes that only the others had are lost.",
     "Go ahead only if those members are stopped for good: if they still run, clients can see two histories.",
   ];
   await confirm(name, consequence, flags.yes);

@@ -39,20 +39,19 @@ export const tooLargeForSeveralSeeds = `the data is larger than ${mostBytesForSe
 /** One Pod, or several that are to find each other by their aliases. */
 export type Recipients = Channel | (Channel & { alias?: string })[];
 
-/** Says why etcd `version` cannot open a snapshot from etcd `writer`. etcd itself does not always detect this. */
-function versionProblem(writer: string | undefined, version: string): string | undefined {
-  const { minor } = releaseOf(writer ?? version);
-  if (minor <= releaseOf(version).minor) return undefined;
-  return `the snapshot is from etcd 3.${minor}, which is newer than the cluster's ${version}; raise spec.version`;
-}
-
-function problemWith(file: string, version: string | undefined): string | undefined {
+/** Throws unless the file is a database that etcd `version` can open. etcd itself does not always detect this. */
+function requireSuitable(file: string, version: string | undefined): void {
+  let writer;
   try {
-    const { clusterVersion } = summarizeDatabase(file);
-    return version && versionProblem(clusterVersion, version);
+    writer = summarizeDatabase(file).clusterVersion;
   } catch (error) {
-    return `the snapshot cannot be read: ${(error as Error).message}`;
+    throw new StorageError("CorruptSnapshot", `the snapshot cannot be read: ${(error as Error).message}`);
   }
+  const { minor } = releaseOf(writer ?? "");
+  if (!version || minor <= releaseOf(version).minor) return;
+  // The snapshot is sound, so a recovery must not skip it for an older one.
+  const problem = `the snapshot is from etcd 3.${minor}, which is newer than the cluster's ${version}`;
+  throw new StorageError("InvalidSpec", `${problem}; raise spec.version, and spec.image if that is set`);
 }
 
 /**
@@ -74,8 +73,7 @@ export async function withReceived<T>(
   }
   try {
     await pipeline(verified(frames ? part() : request, "the snapshot"), createWriteStream(file, { flush: true }));
-    const problem = problemWith(file, version);
-    if (problem) throw new StorageError("CorruptSnapshot", problem);
+    requireSuitable(file, version);
     if (request.headers[checkHeader] === "true") requireSoundDatabase(file);
     const held = request.headers[orLaterHeader] === "true" ? summarizeDatabase(file).revision : 0;
     return await use(frames && { segments: segments(), until: Math.max(until, held) });

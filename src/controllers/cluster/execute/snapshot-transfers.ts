@@ -35,7 +35,7 @@ export interface SnapshotTransfers {
 
 const findWithin = 25_000;
 
-async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
+async function mostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSignal) {
   const faults: string[] = [];
   const sources = await Promise.all(
     survivors.map(async (survivor) => {
@@ -57,7 +57,7 @@ async function* fromMostAdvanced(survivors: Survivor[], key: Buffer, signal: Abo
       "CorruptSnapshot",
       `the database of ${faults.sort().join(", ")} cannot be read; apply an EtcdRestore`,
     );
-  yield* best.open();
+  return best;
 }
 
 export async function sendStored(
@@ -75,26 +75,27 @@ export async function sendStored(
 
 /** Returns a function that gives the transfers for one term of leadership. `onEnd` is called when a transfer ends. */
 export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
-  const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, "sent">(onEnd);
+  const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, Pick<Transfer, "revision">>(onEnd);
 
   async function send(namespace: string, { to: seeds, key, from, replay }: TransferRequest, signal: AbortSignal) {
     const to = seeds.map((seed) => ({ ...seed, port: channelPort, key }));
     // Seeds must all receive the same stream, so none is sent anything until all of them listen.
     await Promise.all(to.map((seed) => untilListening(seed, signal)));
-    if (Array.isArray(from)) {
-      using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
-      await sendSnapshot(to, fromMostAdvanced(from, key, signal), signal);
-    } else {
+    if (!Array.isArray(from)) {
       await sendStored(access, namespace, { location: from, replay }, to, signal);
+      return {};
     }
-    return "sent" as const;
+    using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
+    const { revision, open } = await mostAdvanced(from, key, signal);
+    await sendSnapshot(to, open(), signal);
+    return { revision };
   }
 
   function progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined {
     const { data, ended } = jobs.get(cluster) ?? {};
     if (!data || data.seed !== seed) return undefined;
     if (!ended) return { state: "running", faults: data.earlierFaults };
-    if (ended.result) return { state: "done", faults: 0, endedAt: ended.time };
+    if (ended.result) return { state: "done", faults: 0, endedAt: ended.time, ...ended.result };
     const { error } = ended;
     const isFault = error !== undefined && !isNotListening(error);
     return {

@@ -78,8 +78,11 @@ export function seedClaim(state: ClusterState, name: string): Claim {
 }
 
 /** How far to move the snapshot's revision, so that it passes every one that a client can have seen. */
-function revisionBump({ etcdReport, stored }: ClusterState, { snapshot, snapshotRevision = 0 }: Rebuild): number {
-  if (!snapshot) return revisionMargin;
+function revisionBump(
+  { etcdReport, stored }: ClusterState,
+  { snapshot, rewound, snapshotRevision = 0 }: Rebuild,
+): number {
+  if (!snapshot && !rewound) return revisionMargin;
   const seen = [...etcdReport.answers.values(), ...(stored.rebuilds ?? [])].map(({ revision = 0 }) => revision);
   return revisionMargin + Math.max(0, Math.max(0, ...seen) - snapshotRevision);
 }

@@ -62,6 +62,8 @@ export interface Transfer {
   endedAt?: number;
   /** The number of consecutive failures that may have been transient. */
   faults: number;
+  /** The revision of the survivor whose data was sent. */
+  revision?: number;
   problem?: string;
   permanent?: boolean;
   badSnapshot?: boolean;

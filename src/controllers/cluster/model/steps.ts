@@ -7,6 +7,8 @@ import type { Alarm } from "../../../etcd/admin.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework/index.ts";
+import type { StorageReason } from "../../../stores/error.ts";
+import type { FoundSnapshot, Search } from "../../shared/storage/locate.ts";
 import type { CertificateAuthorities } from "./certificate-authorities.ts";
 import type { Leaf } from "./certificates.ts";
 import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
@@ -40,17 +42,20 @@ export interface OverQuota {
   sameResources: boolean;
 }
 
+export interface SnapshotSearch {
+  source: SnapshotSource;
+  search: Search;
+}
+
+export interface SearchFailure extends Explanation {
+  reason: StorageReason;
+}
+
+export type Finding = { found: FoundSnapshot; failure?: undefined } | { found?: undefined; failure: SearchFailure };
+
 export type RebuildAction =
-  | {
-      kind: "requestRebuild";
-      id: string;
-      cause: Rebuild["cause"];
-      source: SnapshotSource;
-      /** The cluster's name and ID. A recovery uses only the snapshots that were taken of this cluster. */
-      target: { cluster: string; clusterID?: string };
-      lineage?: string;
-      skip: string[];
-    }
+  /** Searches the stores, and records the rebuild that `choose` makes of the findings, which are in the same order. */
+  | { kind: "requestRebuild"; searches: SnapshotSearch[]; choose: (findings: Finding[]) => Rebuild | Wait }
   | { kind: "sendSnapshot"; cluster: ObjectRef; transferRequest: TransferRequest }
   | { kind: "disarm"; at: Endpoint; alarms: Alarm[]; ifDenied: ClusterStatus }
   | { kind: "setPeerURLs"; at: Endpoint; members: { id: string; peerURLs: string[] }[]; ifDenied?: ClusterStatus };

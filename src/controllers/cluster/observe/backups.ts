@@ -14,10 +14,12 @@ export async function readBackups(client: KubeClient, observation: Observation):
   return (await client.list(backups, { namespace })).flatMap(({ metadata: { name }, spec: written, status = {} }) => {
     const parsed = parseSpec(backupSpec, written);
     const { etcdCluster, continuous } = parsed.ok ? parsed.value : {};
-    // A backup of `etcdEndpoints` names no cluster, and records the cluster ID as its lineage.
-    const hasItsData = [record.lineage, record.clusterID].some((id) => id && id === status.lastBackup?.lineage);
-    if (name !== spec.recovery?.backupName && !(etcdCluster ? etcdCluster.name === cluster : hasItsData)) return [];
-    const revision = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
-    return { name, continuous: Boolean(continuous), revision: revision || undefined };
+    const { lastBackup } = status;
+    const lineage = [record.lineage, record.clusterID].find((id) => id && id === lastBackup?.lineage);
+    if (name !== spec.recovery?.backupName && !(etcdCluster ? etcdCluster.name === cluster : lineage)) return [];
+    const reached = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
+    // The status may be about an earlier EtcdCluster of the same name.
+    const revision = reached > 0 && (lineage || !lastBackup) ? reached : undefined;
+    return { name, continuous: Boolean(continuous), revision, lineage };
   });
 }

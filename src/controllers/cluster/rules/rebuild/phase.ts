@@ -19,6 +19,14 @@ export const advance = (rebuild: Rebuild, change: Partial<Rebuild>, message: str
 export const abandon = (rebuild: Rebuild, failure: string, blame?: Pick<Rebuild, "badSnapshot" | "soundUpTo">) =>
   advance(rebuild, { phase: "Abandoning", failure: shortened(failure), ...blame }, `give up the rebuild: ${failure}`);
 
+function lossOf({ sourceRevision, restoredTo, rewound, passedOver }: Omit<PastRebuild, "time">): string {
+  const end = sourceRevision && !restoredTo ? `, at revision ${sourceRevision}` : "";
+  const loss = rewound
+    ? "that data is from before the last rebuild, and all writes since are lost"
+    : "the last writes may be lost";
+  return `${end}; ${loss}${passedOver ? `. Not used: ${passedOver}` : ""}`;
+}
+
 /** What a finished rebuild means for the cluster's clients. */
 export function outcomeOf(past: Omit<PastRebuild, "time">): string {
   const { cause, restoredTo, failure, revision, revisionBumped } = past;
@@ -29,7 +37,7 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
   if (past.copiedRevision)
     return `copied ${source} at revision ${past.copiedRevision}; later writes to it are not here`;
   const whose = past.origin ? `${source}, a backup of ${past.origin}` : source;
-  const what = cause === "LostQuorum" ? `recovered from ${whose}; the last writes may be lost` : `restored ${whose}`;
+  const what = cause === "LostQuorum" ? `recovered from ${whose}${lossOf(past)}` : `restored ${whose}`;
   return revisionBumped
     ? `${what}. Revisions go on from ${revision}, and earlier ones are compacted`
     : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;

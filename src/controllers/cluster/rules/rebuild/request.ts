@@ -1,14 +1,15 @@
 /** Decides when the cluster controller asks for a rebuild itself: to bootstrap from a snapshot, or to regain quorum. */
-import { pastTime } from "../../../../api/clock.ts";
-import type { Reason, Explanation } from "../../../../api/reasons.ts";
-import type { PastRebuild, Rebuild } from "../../../../api/rebuild.ts";
+import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { SnapshotSource } from "../../../../api/storage.ts";
+import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
-import { type Decision, namesOf, blocked, wait } from "../../model/steps.ts";
+import { type Decision, type Finding, namesOf, blocked, type Wait, wait } from "../../model/steps.ts";
 import { suspicionOf } from "../common/member-health.ts";
 import { isRolling } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
+import { failuresOf, foundDamage, isOfThisOutage, pauseAfterFailure } from "./attempts.ts";
+import { takeNewestCopy } from "./newest-copy.ts";
 import {
   createWitnessPods,
   confirmRecoveryCommand,
@@ -16,56 +17,26 @@ import {
   isProvenStopped,
   isRecoveryConfirmed,
 } from "./stop-proof.ts";
+import { noSnapshot, requestFor } from "./stored-source.ts";
 
-const retryAfter = 30_000;
-const sameOutageWithin = 300_000;
+export { bootstrapFailure, pauseAfterFailure } from "./attempts.ts";
 
-/** The failures since the last success, newest first. */
-function failuresOf({ stored: { rebuilds = [] } }: ClusterState, cause: Rebuild["cause"]): PastRebuild[] {
-  const success = rebuilds.findIndex(({ failure }) => !failure);
-  return rebuilds.slice(0, success < 0 ? undefined : success).filter((past) => past.cause === cause);
+/** Unlike a recovery, this never falls back to older data. A person who names a source wants that one or an error. */
+export function bootstrap(state: ClusterState, source: SnapshotSource): Decision {
+  function choose([finding]: Finding[]): Rebuild | Wait {
+    const { found, failure } = finding as Finding;
+    return found ? { ...requestFor(found), id: state.entropy, cause: "Bootstrap" } : noSnapshot(failure);
+  }
+  return (
+    pauseAfterFailure(state, "Bootstrap", "BootstrapFailed") ?? {
+      kind: "requestRebuild",
+      searches: [{ source, search: { cluster: state.name } }],
+      choose,
+      reason: "Creating",
+      message: "find the snapshot to start from",
+    }
+  );
 }
-
-const describeFailure = ({ source, failure }: Pick<Rebuild, "source" | "failure">) => `${source}: ${failure}`;
-
-/** Reports a bootstrap's failure until it succeeds, including while it is being retried. */
-export function bootstrapFailure(state: ClusterState): Explanation | undefined {
-  const { rebuild } = state.stored;
-  const failed = rebuild?.cause === "Bootstrap" && rebuild.failure ? rebuild : failuresOf(state, "Bootstrap")[0];
-  return failed && !state.record.clusterID
-    ? { reason: "BootstrapFailed", message: describeFailure(failed) }
-    : undefined;
-}
-
-export function pauseAfterFailure(state: ClusterState, cause: Rebuild["cause"], reason: Reason): Decision | undefined {
-  const [last] = failuresOf(state, cause);
-  const left = last ? pastTime(last.time, state.now) + retryAfter - state.now : 0;
-  return last && left > 0 ? blocked(reason, describeFailure(last), left) : undefined;
-}
-
-function fromStore(state: ClusterState, cause: Rebuild["cause"], named: SnapshotSource): Decision {
-  const { entropy: id, record, now } = state;
-  const failures = failuresOf(state, cause);
-  // Only a recovery falls back to older data. A person who names a source wants that one or an error.
-  const earlierFailures = cause === "LostQuorum" ? failures : [];
-  const skip = earlierFailures.flatMap((past) => (past.badSnapshot && !past.survivors ? past.source : []));
-  // Damage that was found in an earlier outage says nothing about the changes that have been stored since.
-  const revision =
-    now - Date.parse(earlierFailures[0]?.time ?? "") < sameOutageWithin ? earlierFailures[0]?.soundUpTo : undefined;
-  const source = revision ? { ...named, target: { revision } } : named;
-  const pause =
-    earlierFailures[0]?.badSnapshot || revision
-      ? undefined
-      : pauseAfterFailure(state, cause, cause === "Bootstrap" ? "BootstrapFailed" : "RecoveryFailed");
-  const why: Explanation = {
-    reason: cause === "Bootstrap" ? "Creating" : "Recovering",
-    message: "find the snapshot to start from",
-  };
-  const target = { cluster: state.name, clusterID: record.clusterID };
-  return pause ?? { kind: "requestRebuild", id, cause, source, target, lineage: record.lineage, skip, ...why };
-}
-
-export const bootstrap = (state: ClusterState, source: SnapshotSource) => fromStore(state, "Bootstrap", source);
 
 /** Its data can be read: through etcd, or from the file of an etcd that started and is waiting for quorum. */
 const canGiveData = ({ answer, pod }: Member) => Boolean(answer ?? (pod?.running && !pod.ending && !pod.trouble));
@@ -83,99 +54,141 @@ const withoutSuspects = (left: Member[]) =>
   left.every(suspicionOf) ? left : left.filter((member) => !suspicionOf(member));
 
 /** The PVCs that the last rebuild replaced. */
-function lastRetired({ allClaims }: ClusterState): { name: string }[] {
+function lastRetired({ allClaims }: ClusterState): Claim[] {
   const retired = allClaims.filter(
     (claim) => annotationOf(claim, "retired") && !claim.metadata.deletionTimestamp && !annotationOf(claim, "evidence"),
   );
   const [newest] = retired.toSorted(
     (a, b) => Date.parse(annotationOf(b, "retired") ?? "") - Date.parse(annotationOf(a, "retired") ?? ""),
   );
-  return retired
-    .filter((claim) => annotationOf(claim, "clusterID") === annotationOf(newest, "clusterID"))
-    .map(({ metadata }) => metadata);
+  return retired.filter((claim) => annotationOf(claim, "clusterID") === annotationOf(newest, "clusterID"));
 }
 
-/**
- * Handles the case that no member's data can be read. It must not advise deleting a cluster whose PVCs still hold data.
- */
-function withoutSurvivors(state: ClusterState): Decision {
-  const claimed = state.voters.filter(({ claim }) => claim);
-  if (claimed.length > 0) {
-    const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
-    return blocked("QuorumLost", message, 1000);
-  }
-  const retired = lastRetired(state);
-  if (retired.length === 0) {
-    return blocked(
-      "NoDataLeft",
-      "no member's data is left; apply an EtcdRestore, or delete the cluster and create it again",
-    );
-  }
-  if (isRecoveryConfirmed(state)) return rebuildFrom(state, retired);
-  const { backupName } = state.spec.recovery ?? {};
-  const purpose = backupName ? `restore EtcdBackup ${backupName}` : "go back to that data";
-  const cure = `apply an EtcdRestore or, to ${purpose}, run: ${confirmRecoveryCommand(state)}`;
-  return blocked(
-    "QuorumLost",
-    `no member is left, but the PVCs ${namesOf(retired)} hold the data from before the last rebuild; ${cure}`,
-  );
+function noDataLeft({ name, backups = [] }: ClusterState): Wait {
+  const stored = backups.filter(({ revision }) => revision);
+  const cure =
+    stored.length > 0
+      ? `but EtcdBackup ${namesOf(stored)} has a copy; apply an EtcdRestore, or run: kubectl etcd restore ${name}`
+      : "so apply an EtcdRestore, or delete the cluster and create it again";
+  return blocked("NoDataLeft", `no member's data is left, ${cure}`);
 }
 
-function rebuildFrom(state: ClusterState, survivors: { name: string }[]): Decision {
-  const source = `the most advanced of ${namesOf(survivors)}`;
+/** Damage is no reason to wait, because the next attempt takes other data. */
+function pauseBeforeRecovery(state: ClusterState): Wait | undefined {
+  const [last] = failuresOf(state, "LostQuorum");
+  return last && foundDamage(last) ? undefined : pauseAfterFailure(state, "LostQuorum", "RecoveryFailed");
+}
+
+/** Starts a recovery from members or PVCs, unless a backup is newer. `data` says whose data they hold, if not the cluster's. */
+export function rebuildFrom(
+  state: ClusterState,
+  survivors: Pick<Member, "name" | "answer">[],
+  data?: Partial<Rebuild>,
+): Decision {
   const rebuild: Rebuild = {
     id: state.entropy,
     cause: "LostQuorum",
     phase: "Requested",
-    source: survivors.length === 1 ? `the survivor ${namesOf(survivors)}` : source,
+    source: `${survivors.length === 1 ? "the survivor" : "the most advanced of"} ${namesOf(survivors)}`,
     survivors: survivors.map(({ name }) => name),
+    sourceClusterID: state.record.clusterID,
     lineage: state.record.lineage,
+    ...data,
   };
-  const message = `quorum cannot return, so rebuild from ${rebuild.source}`;
-  return (
-    pauseAfterFailure(state, "LostQuorum", "RecoveryFailed") ?? {
-      kind: "record",
-      change: { rebuild },
-      reason: "Recovering",
-      message,
-      events: ["Recovering"],
-    }
+  const [last] = failuresOf(state, "LostQuorum");
+  const pause = last?.survivors ? pauseAfterFailure(state, "LostQuorum", "RecoveryFailed") : pauseBeforeRecovery(state);
+  if (pause) {
+    const override = `. To give up the later writes and rebuild from ${rebuild.source}, run: ${confirmRecoveryCommand(state)}`;
+    return last?.survivors ? pause : { ...pause, message: pause.message + override };
+  }
+
+  // The revision of a database file is known only once it is read, so the backups are weighed again after that.
+  const revision = Math.max(...survivors.map(({ answer }) => answer?.revision ?? Infinity));
+  const step = takeNewestCopy(state, { clusterID: rebuild.sourceClusterID, revision, otherwise: rebuild }) ?? {
+    kind: "record",
+    change: { rebuild },
+    reason: "Recovering",
+    message: `rebuild from ${rebuild.source}`,
+  };
+  return { ...step, message: `quorum cannot return, so ${step.message}`, events: ["Recovering"] };
+}
+
+/** Whether the last attempts found every database file that they tried to be damaged. */
+const provedUnreadable = (state: ClusterState) =>
+  failuresOf(state, "LostQuorum").some((past) => past.survivors && past.badSnapshot && isOfThisOutage(state, past));
+
+/**
+ * Handles the case that no member's data can be read. It must not advise deleting a cluster whose PVCs still hold data.
+ * Retired PVCs may hold data that a person replaced on purpose, so only a person can go back to them.
+ */
+function withoutSurvivors(state: ClusterState, mayRestore: boolean): Decision {
+  const claimed = state.voters.filter(({ claim }) => claim);
+  if (claimed.length > 0 && !mayRestore) {
+    const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
+    return blocked("QuorumLost", message, 1000);
+  }
+  const retired = mayRestore && provedUnreadable(state) ? [] : lastRetired(state);
+  const [example] = retired;
+  if (!example) return (mayRestore && (pauseBeforeRecovery(state) ?? takeNewestCopy(state))) || noDataLeft(state);
+
+  const [pvcs, clusterID] = [retired.map(({ metadata }) => metadata), annotationOf(example, "clusterID")];
+  if (isRecoveryConfirmed(state)) {
+    return rebuildFrom(state, pvcs, {
+      source: `the retired PVCs ${namesOf(pvcs)}`,
+      rewound: true,
+      sourceClusterID: clusterID,
+      sourceVersion: annotationOf(example, "version"),
+      lineage: annotationOf(example, "lineage") ?? state.record.lineage,
+    });
+  }
+  const cure = `apply an EtcdRestore or, to go back to that data unless a backup is newer, run: ${confirmRecoveryCommand(state)}`;
+  const otherwise = blocked(
+    "QuorumLost",
+    `no member is left, but the PVCs ${namesOf(pvcs)} hold the data from before the last rebuild; ${cure}`,
   );
+  if (!mayRestore) return otherwise;
+  return pauseBeforeRecovery(state) ?? takeNewestCopy(state, { clusterID, revision: Infinity, otherwise }) ?? otherwise;
+}
+
+/** Says why a recovery needs a person's confirmation. The command that gives it follows this text. */
+function reasonToAsk({ record }: ClusterState, isManual: boolean, remaining: Member[], learners: Member[]) {
+  if (record.v2Keys)
+    return "a rebuild would lose the keys in etcd's v2 store. Copy them from a survivor first, and then run";
+  if (isManual) return "to rebuild from what is left, run";
+  const silent = remaining.filter((voter) => !canGiveData(voter));
+  if (silent.length > 0)
+    return `waiting for ${namesOf(silent)}, which may hold the newest data. To go on with what can be read, run`;
+  return remaining.length === 0 && learners.length > 0
+    ? `only the learner ${namesOf(learners)} is left, which may not have caught up. To rebuild from it, or from a newer backup, run`
+    : undefined;
 }
 
 function applyRecoveryPolicy(state: ClusterState, lost: Member[]): Decision {
-  const { spec, record, voters } = state;
+  const { spec, record, voters, members } = state;
   const { policy = record.adopted ? "Manual" : "FromSurvivor", backupName } = spec.recovery ?? {};
   const isConfirmed = isRecoveryConfirmed(state);
   const remaining = voters.filter((voter) => !lost.includes(voter));
-  const provedUnreadable = failuresOf(state, "LostQuorum").some(
-    (past) => past.survivors && past.badSnapshot && state.now - Date.parse(past.time) < sameOutageWithin,
+  const triesCrashing = isConfirmed && !(backupName && provedUnreadable(state));
+  const readable = remaining.filter((voter) => canGiveData(voter) || (triesCrashing && isCrashing(voter)));
+  const trusted = withoutSuspects(readable);
+  // A learner gets every write as a voter does, so it may be ahead of a voter that was cut off.
+  const reached = Math.max(1, ...trusted.map(({ answer }) => answer?.revision ?? 0));
+  const learners = members.filter(
+    (member) => member.role === "learner" && !voters.includes(member) && (member.answer?.revision ?? 0) > reached,
   );
-  const triesCrashing = isConfirmed && !(backupName && provedUnreadable);
-  const survivors = remaining.filter((voter) => canGiveData(voter) || (triesCrashing && isCrashing(voter)));
+  const survivors = [...trusted, ...learners];
   const loss = `${namesOf(lost)} ${lost.length === 1 ? "is" : "are"} lost and quorum cannot return`;
-  const mayRestore = backupName && (isConfirmed || policy === "FromBackup");
+  const mayRestore = Boolean(backupName) && (isConfirmed || policy === "FromBackup");
 
   const arriving = remaining.filter(isExpectedToStart);
   if (isConfirmed && arriving.length > 0) {
     return wait("Recovering", `waiting for ${namesOf(arriving)} to start on their PVCs`, 1000);
   }
-  if ((isConfirmed ? survivors : remaining).length === 0 && !mayRestore) return withoutSurvivors(state);
-  if (record.v2Keys && !isConfirmed) {
-    const message = `${loss}; a rebuild would lose the keys in etcd's v2 store. Copy them from a survivor first, and then run: ${confirmRecoveryCommand(state)}`;
-    return blocked("QuorumLost", message);
-  }
-  if (policy === "Manual" && !isConfirmed) {
-    return blocked("QuorumLost", `${loss}; to rebuild from what is left, run: ${confirmRecoveryCommand(state)}`);
-  }
-  const silent = remaining.filter((voter) => !canGiveData(voter));
-  if (silent.length > 0 && !isConfirmed) {
-    const message = `${loss}; waiting for ${namesOf(silent)}, which may hold the newest data. To go on with what can be read, run: ${confirmRecoveryCommand(state)}`;
-    return blocked("QuorumLost", message, 1000);
-  }
-  return survivors.length > 0 || !backupName
-    ? rebuildFrom(state, withoutSuspects(survivors))
-    : fromStore(state, "LostQuorum", { etcdBackup: { name: backupName } });
+  const isNoneLeft = survivors.length === 0 && (isConfirmed || remaining.length === 0);
+  if (isNoneLeft && !mayRestore) return withoutSurvivors(state, false);
+  const obstacle = isConfirmed ? undefined : reasonToAsk(state, policy === "Manual", remaining, learners);
+  if (obstacle) return blocked("QuorumLost", `${loss}; ${obstacle}: ${confirmRecoveryCommand(state)}`, 1000);
+  return isNoneLeft ? withoutSurvivors(state, true) : rebuildFrom(state, survivors);
 }
 
 /** Only a person can tell damaged data from a setting that no member can run with. */

@@ -47,7 +47,7 @@ export function nameSeeds(state: ClusterState, rebuild: Rebuild): Decision {
   const seed = { name, since: timestamp(state.now), others: others.length > 0 ? others : undefined };
   return advance(
     rebuild,
-    { phase: "Seeding", seed, singleSeed },
+    { phase: "Seeding", seed, singleSeed, sourceRevision: undefined },
     `build ${describeSeeds(seeds)} from ${rebuild.source}`,
   );
 }
@@ -58,6 +58,7 @@ export function fallBackToSingleSeed(state: ClusterState, rebuild: Rebuild, why:
     phase: "Seeding",
     seed: { name, since: timestamp(state.now) },
     singleSeed: shortened(why),
+    sourceRevision: undefined,
     discardedSeeds: withDiscarded(rebuild, state.seeds),
   } as const;
   return advance(rebuild, change, `build only the seed ${name}, which the other members will join: ${why}`);

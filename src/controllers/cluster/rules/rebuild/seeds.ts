@@ -1,5 +1,6 @@
 /** What the phases of a rebuild all need to know about its seeds. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
+import { minorOf } from "../../../../etcd/versions.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
 import type { Named } from "../../model/addresses.ts";
@@ -15,9 +16,19 @@ import { advance } from "./phase.ts";
 export const describeSeeds = (seeds: { name: string }[]) =>
   `the ${seeds.length > 1 ? "seeds" : "seed"} ${namesOf(seeds)}`;
 
-/** A snapshot does not depend on the members that it replaces, so a restore may downgrade etcd. */
-export function seedTarget({ spec, target, images }: ClusterState, { snapshot }: Pick<Rebuild, "snapshot">): Target {
-  return snapshot && (target.refusal ?? target.next) ? targetOf(spec, {}, [], images) : target;
+/**
+ * A snapshot does not depend on the members that it replaces, so a restore may change to a release that the cluster
+ * refuses. A recovery never does that. If its data is from before a downgrade, it runs the release that wrote the data,
+ * and the cluster is downgraded again afterwards.
+ */
+export function seedTarget(
+  { spec, target, images }: ClusterState,
+  { cause, snapshot, sourceVersion }: Rebuild,
+): Target {
+  if (cause !== "LostQuorum")
+    return snapshot && (target.refusal ?? target.next) ? targetOf(spec, {}, [], images) : target;
+  const isTooOld = minorOf(target) < minorOf({ version: sourceVersion }) && !spec.image;
+  return isTooOld ? targetOf({ ...spec, version: sourceVersion }, {}, [], images) : target;
 }
 
 /** The cluster with the TLS that a seed's Pod was created with, which decides the scheme of its peer URL. */

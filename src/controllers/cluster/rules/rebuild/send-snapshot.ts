@@ -39,8 +39,9 @@ function fromMember(
   { name, answer, pod }: Member,
 ): Survivor | Decision | undefined {
   const reason = reasonOf(rebuild);
-  // A snapshot needs root, and without quorum no password can be checked. The file is read instead.
-  if (answer && !answer.endpoint.login) return { endpoint: answer.endpoint, revision: answer.revision };
+  // A snapshot needs root, and without quorum no password can be checked. Older learners refuse the call.
+  if (answer && !answer.endpoint.login && !answer.learner)
+    return { endpoint: answer.endpoint, revision: answer.revision };
   if (!pod || pod.ending || pod.gated) return abandon(rebuild, `the survivor ${name} lost its Pod meanwhile`);
   if (!pod.running && !pod.lastCrash) return wait(reason, `waiting for the survivor ${name} to run`, 1000);
 

@@ -14,6 +14,7 @@ import { type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { unchangedSource } from "../import/copy.ts";
+import { takeNewestCopy } from "./newest-copy.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { fallBackToSingleSeed } from "./seed-count.ts";
 import { asSeedRuns, describeSeeds } from "./seeds.ts";
@@ -54,13 +55,12 @@ function fitQuota(state: ClusterState, rebuild: Rebuild, { pod, answer: { dbSize
   };
 }
 
+const bumpFlagOf = (pod: Pod) => restoreStepOf(pod)?.command?.find((word) => word.startsWith("--bump-revision"));
+
 /** etcd takes it on trust that members which were restored together hold the same data. */
 function holdSameData(seeds: RunningSeed[]): boolean {
   const checksums = seeds.map(({ pod }) => stateOfStep(pod, "install")?.terminated?.message);
-  const methods = seeds.map(({ pod }) => {
-    const { image, command } = restoreStepOf(pod) ?? {};
-    return [image, command?.find((word) => word.startsWith("--bump-revision"))].join();
-  });
+  const methods = seeds.map(({ pod }) => [restoreStepOf(pod)?.image, bumpFlagOf(pod)].join());
   const clusters = seeds.map(({ answer }) => answer.clusterID);
   return checksums.every(Boolean) && [checksums, methods, clusters].every((values) => new Set(values).size === 1);
 }
@@ -111,6 +111,21 @@ function commit(rebuild: Rebuild, since: string, [first, ...others]: [RunningSee
   return advance(rebuild, { phase: "Stopping", committed: true, seed, revision, revisionBumped }, message);
 }
 
+/**
+ * Compares a recovery's data with the backups once more, before any survivor is stopped. Its revision may not have been
+ * known at first, and a backup may have stored its last changes since.
+ */
+function weighAgain(state: ClusterState, rebuild: Rebuild, { pod, answer }: RunningSeed): Step {
+  // The seed's own revision is the last resort, because it rises whenever a lease expires there.
+  const bump = Number(bumpFlagOf(pod)?.split("=")[1] ?? 0);
+  const revision = rebuild.snapshotRevision ?? state.transfer?.revision ?? answer.revision - bump;
+  const otherwise = { ...rebuild, sourceRevision: revision };
+  return (
+    takeNewestCopy(state, { clusterID: rebuild.sourceClusterID ?? state.record.clusterID, revision, otherwise }) ??
+    advance(otherwise, {}, `the newest copy ends at revision ${revision}`)
+  );
+}
+
 /** Returns undefined while a seed has yet to answer, or to catch up with the others. */
 export function verifySeeds(state: ClusterState, rebuild: Rebuild): Decision | undefined {
   const seeds = state.seeds.flatMap(({ name, pod, answer }) =>
@@ -142,5 +157,6 @@ export function verifySeeds(state: ClusterState, rebuild: Rebuild): Decision | u
 
   const source = rebuild.copiedRevision ? unchangedSource(state, rebuild) : [];
   if ("kind" in source) return source;
+  if (rebuild.cause === "LostQuorum" && rebuild.sourceRevision === undefined) return weighAgain(state, rebuild, first);
   return ensureStoppable(state, rebuild) ?? commit(rebuild, rebuild.seed.since, [first, ...others]);
 }

@@ -1,0 +1,117 @@
+// A recovery takes the newest copy, and a rebuild that is interrupted leaves a cluster with its data.
+import { expect, test } from "vitest";
+import { ContinuousBackup } from "./continuous-backup.ts";
+import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
+import { edit, faults, followAdvice } from "./faults.ts";
+
+function destroy({ api }, names) {
+  for (const name of names) for (const plural of ["persistentvolumeclaims", "pods"]) api.delete(plural, name);
+}
+
+const namesOf = ({ cluster }) => cluster.status.roster.map(({ name }) => name);
+
+test.each([
+  ["answers", undefined, false],
+  ["answers", { policy: "FromBackup", backupName: "stream" }, false],
+  ["must be read from its file", undefined, true],
+])("a stale survivor that %s loses to the backup under %j", async (_, recovery, isRestarted) => {
+  const simulation = await backedUpCluster({ ...onClaims, recovery });
+  simulation.continuousBackup = new ContinuousBackup(simulation);
+  const { api, nodes, cluster } = simulation;
+  const stale = cluster.status.roster.find(({ name }) => name !== cluster.status.leader);
+  const others = namesOf(simulation).filter((name) => name !== stale.name);
+  edit(simulation, { paused: true });
+  nodes.states[stale.node] = "cutOff";
+  await run(simulation);
+  destroy(simulation, others);
+  await run(simulation);
+  nodes.states[stale.node] = "up";
+  if (isRestarted) api.delete("pods", stale.name);
+  const acknowledged = [...simulation.live.writes];
+
+  edit(simulation, { paused: null });
+  for (let times = 0; times < 3; times++) await run(simulation);
+
+  expect(simulation.served).toHaveLength(2);
+  expect(simulation.live.writes.slice(0, acknowledged.length)).toEqual(acknowledged);
+  expect(simulation.cluster.status.rebuilds).toMatchObject([
+    { backup: "stream", sourceRevision: acknowledged.length + 1, passedOver: expect.stringContaining(stale.name) },
+  ]);
+});
+
+/** Deletes the EtcdCluster as the garbage collector does, and applies its manifest again. */
+function applyAgain(simulation) {
+  const { api, cluster } = simulation;
+  api.remove("etcdclusters", "db");
+  for (const plural of ["pods", "persistentvolumeclaims", "services", "secrets", "poddisruptionbudgets"]) {
+    for (const { metadata } of api.list(plural))
+      if (metadata.ownerReferences?.some(({ uid }) => uid === cluster.metadata.uid))
+        api.delete(plural, metadata.name, 1);
+  }
+  api.create("etcdclusters", { metadata: { name: "db" }, spec: cluster.spec });
+}
+
+test("with retainClaims, a cluster that is deleted after any step of a restore comes back with its data", async () => {
+  const outcomes = new Set();
+  for (let passes = 0, isOver = false; !isOver; passes++) {
+    const simulation = await backedUpCluster({ ...onClaims, retainClaims: true });
+    faults.restore(simulation);
+    await run(simulation, phaseIs(simulation, "Stopping"));
+    let left = passes;
+    await run(simulation, () => left-- === 0);
+    const phase = simulation.cluster.status.rebuild?.phase;
+    isOver = !phase;
+
+    applyAgain(simulation);
+    for (let times = 0; times < 2; times++) await run(simulation);
+
+    const { state, readyMembers } = simulation.cluster.status;
+    const outcome = state === "Settled" && readyMembers === 3 ? simulation.live.origin : state;
+    expect(simulation.live.writes.slice(0, simulation.backup.length)).toEqual(simulation.backup);
+    outcomes.add(`${phase ?? "ended"}: ${outcome === "empty" ? "old data" : outcome}`);
+  }
+  expect([...outcomes]).toEqual([
+    "Stopping: old data",
+    "Stopping: AmbiguousClaims",
+    "Stopping: snapshot",
+    "Opening: snapshot",
+    "ended: snapshot",
+  ]);
+});
+
+test("a cluster that finds only retired PVCs does not start empty", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, retainClaims: true });
+  faults.restore(simulation);
+  await run(simulation);
+  destroy(simulation, namesOf(simulation));
+
+  applyAgain(simulation);
+  await run(simulation);
+
+  expect(simulation.cluster.status.state).toBe("WaitingForClaims");
+  expect(simulation.api.list("pods")).toEqual([]);
+});
+
+test("a restore whose members are lost before they serve fails when the cluster goes back to its retired PVCs", async () => {
+  const simulation = await backedUpCluster();
+  const { api } = simulation;
+  const { lineage } = simulation.cluster.status;
+  faults.restore(simulation);
+  await run(simulation, phaseIs(simulation, "Opening"));
+  const [before, seeds] = [[...simulation.live.writes], namesOf(simulation)];
+  for (const name of seeds.slice(1))
+    simulation.nodes.stop(simulation.nodes.sandboxes.get(api.get("pods", name).metadata.uid), 137);
+  destroy(simulation, seeds.slice(1));
+  await run(simulation, phaseIs(simulation, undefined));
+  expect(simulation.cluster.status.rebuilds).toMatchObject([{ lostQuorum: true }]);
+  destroy(simulation, seeds);
+  for (let times = 0; times < 6; times++) {
+    await run(simulation);
+    followAdvice(simulation);
+  }
+
+  expect(simulation.cluster.status).toMatchObject({ state: "Settled", lineage });
+  expect(simulation.cluster.status.rebuilds[0]).toMatchObject({ rewound: true });
+  expect(simulation.live.writes.slice(0, before.length)).toEqual(before);
+  expect(api.list("etcdrestores")[0].status.phase).toBe("Failed");
+});
