@@ -42,7 +42,9 @@ const keyCounts = z
     deleted: z.int().describe("Keys that the backup does not have, and that have been deleted."),
     unchanged: z.int().describe("Keys that already were as in the backup."),
     kept: z.int().describe("Keys that differ from the backup, and were kept because the mode is CreateMissing."),
-    changedMeanwhile: z.int().describe("Keys that were left alone because a client wrote them during the restore."),
+    changedMeanwhile: z
+      .int()
+      .describe("Keys that were left alone because a client wrote or deleted them during the restore."),
     leaseEnded: z.int().describe("Keys whose lease had ended. With Detach, they also count as created or updated."),
   })
   .describe("What a restore of keys has done so far.");

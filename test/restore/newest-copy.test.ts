@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
 import { annotationKeys, recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
 import { readBackups } from "../../src/controllers/cluster/observe/backups.ts";
+import { withUnreadMembers } from "../../src/controllers/cluster/rules/rebuild/newest-copy.ts";
 import { recover } from "../../src/controllers/cluster/rules/rebuild/request.ts";
 import { seedTarget } from "../../src/controllers/cluster/rules/rebuild/seeds.ts";
 import { StorageError } from "../../src/stores/error.ts";
@@ -151,6 +152,15 @@ test.each([
   ],
 ])("a recovery %s", async (_, scene, expected) => {
   expect(await recovery(scene)).toMatchObject(expected);
+});
+
+test("a recovery names the members whose PVCs it leaves unread", () => {
+  const state = given({
+    spec: { pod: durable },
+    members: { a: { is: "lagging" }, b: { is: "unschedulable" }, c: gone },
+  });
+
+  expect(withUnreadMembers(state, theSurvivor).passedOver?.match(/db-\w/g)).toEqual(["db-b"]);
 });
 
 test("a cluster's backups are those that name it, or that have stored its data", async () => {

@@ -109,6 +109,13 @@ function noting(rebuild: Rebuild, notes: string[]): Rebuild {
   return { ...rebuild, passedOver: shortened(all.join("; ")) || undefined };
 }
 
+/** Notes the members whose PVCs a recovery does not read. They are retired with the others, and may hold later writes. */
+export function withUnreadMembers({ voters }: ClusterState, rebuild: Rebuild): Rebuild {
+  const { survivors = [], passedOver = "" } = rebuild;
+  const unread = voters.filter(({ name, claim }) => claim && !survivors.includes(name) && !passedOver.includes(name));
+  return noting(rebuild, unread.length > 0 ? [`the PVCs ${namesOf(unread)} were unreadable or suspect`] : []);
+}
+
 function fromBackup(state: ClusterState, backup: string, found: FoundSnapshot, replaced?: Rebuild): Rebuild {
   const { entropy, record, seeds } = state;
   const request = requestFor(found);

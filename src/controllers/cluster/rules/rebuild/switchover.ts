@@ -12,6 +12,7 @@ import type { Seed } from "../../model/observation.ts";
 import { crashesAtStart, isRunning, kubeletReportsStopped, lastCrash } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
+import { setupAnnotation, setupOf } from "../../model/tls-setup.ts";
 import { mergeEdit, podSubject } from "../common/edits.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
@@ -120,11 +121,15 @@ function recordOfSeeds({ seeds }: ClusterState, rebuild: Rebuild) {
  */
 function handOverClaims(state: ClusterState, rebuild: Rebuild): Step | undefined {
   const record = { ...state.record, ...recordOfSeeds(state, rebuild) };
-  const edits = state.seeds.flatMap(({ name, claim }) => {
+  const edits = state.seeds.flatMap(({ name, pod, claim }) => {
     if (!claim || annotationOf(claim, "clusterID") === record.clusterID) return [];
+    const setup = setupOf(pod);
     const metadata = {
       labels: memberLabels(state.name, name),
-      annotations: identityAnnotations({ ...state, record }, record.roster.find((entry) => entry.name === name) ?? {}),
+      annotations: {
+        ...identityAnnotations({ ...state, record }, record.roster.find((entry) => entry.name === name) ?? {}),
+        ...(setup && setupAnnotation(setup)),
+      },
       ...(state.spec.retainClaims && {
         ownerReferences: claim.metadata.ownerReferences?.filter(({ controller }) => !controller),
       }),

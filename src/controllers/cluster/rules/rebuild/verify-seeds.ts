@@ -14,7 +14,7 @@ import { type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { unchangedSource } from "../import/copy.ts";
-import { takeNewestCopy } from "./newest-copy.ts";
+import { takeNewestCopy, withUnreadMembers } from "./newest-copy.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { fallBackToSingleSeed } from "./seed-count.ts";
 import { asSeedRuns, describeSeeds } from "./seeds.ts";
@@ -119,7 +119,7 @@ function weighAgain(state: ClusterState, rebuild: Rebuild, { pod, answer }: Runn
   // The seed's own revision is the last resort, because it rises whenever a lease expires there.
   const bump = Number(bumpFlagOf(pod)?.split("=")[1] ?? 0);
   const revision = rebuild.snapshotRevision ?? state.transfer?.revision ?? answer.revision - bump;
-  const otherwise = { ...rebuild, sourceRevision: revision };
+  const otherwise = { ...withUnreadMembers(state, rebuild), sourceRevision: revision };
   return (
     takeNewestCopy(state, { clusterID: rebuild.sourceClusterID ?? state.record.clusterID, revision, otherwise }) ??
     advance(otherwise, {}, `the newest copy ends at revision ${revision}`)
