@@ -359,7 +359,7 @@ spec:
                       format: int64
                     changedMeanwhile:
                       type: integer
-                      description: Keys that were left alone because a client wrote them during the restore.
+                      description: Keys that were left alone because a client wrote or deleted them during the restore.
                       format: int64
                     leaseEnded:
                       type: integer
