@@ -5,7 +5,7 @@ import type { Source } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { abandon } from "../rebuild/phase.ts";
-import { pauseAfterFailure } from "../rebuild/request.ts";
+import { pauseAfterFailure } from "../rebuild/attempts.ts";
 
 const mostAdvanced = (source: Source | undefined) =>
   source?.members.flatMap(({ answer }) => (answer?.quorate ? answer : [])).sort((a, b) => b.revision - a.revision)[0];
