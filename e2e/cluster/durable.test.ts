@@ -16,8 +16,8 @@ test("one Pod, a majority and all of them return with their names, PVCs and memb
 
   for (const count of [1, 2, 3]) {
     const doomed = (await cluster.pods()).slice(-count);
-    await Promise.all(doomed.map((pod) => ns.delete("pods", nameOf(pod))));
-    if (count > 1) await cluster.condition("Available", "False", /NoQuorum/);
+    const deleteThem = () => Promise.all(doomed.map((pod) => ns.delete("pods", nameOf(pod))));
+    await (count > 1 ? cluster.passesThrough("Available", "False", /NoQuorum/, deleteThem) : deleteThem());
     await cluster.settled({ each: noneOf(doomed) });
     await writer.progress();
   }

@@ -14,24 +14,34 @@ test(
     const first = await cluster.settled();
     expect(namesOf(first)).toEqual(Array(3).fill(expect.stringMatching(/^resized-[a-z0-9]{10}$/)));
     expect(new Set(first.map(({ spec }) => spec.nodeName)).size).toBeGreaterThan(1);
-    expect(await atRest(cluster)).toMatchObject({
-      phase: "Running",
-      size: 3,
-      serviceName: "resized-client",
-      clientPort: 2379,
-      currentVersion: etcdVersion(),
-      members: { ready: namesOf(first) },
-      leader: nameOf(await cluster.leader()),
-    });
+    // An election may come between the two readings of the leader.
+    await eventually(async () =>
+      expect(await atRest(cluster)).toMatchObject({
+        phase: "Running",
+        size: 3,
+        serviceName: "resized-client",
+        clientPort: 2379,
+        currentVersion: etcdVersion(),
+        members: { ready: namesOf(first) },
+        leader: nameOf(await cluster.leader()),
+      }),
+    );
     expect((await cluster.object()).spec).toEqual({ size: 3 });
     await budgetKeeps(cluster, 2);
 
-    await ns.kubectl(["scale", "etcd/resized", "--replicas=5"]);
-    await cluster.condition("Scaling", "True", /Scaling up: Current cluster size: \d, desired cluster size: 5/);
+    const scale = () => ns.kubectl(["scale", "etcd/resized", "--replicas=5"]);
+    await cluster.passesThrough(
+      "Scaling",
+      "True",
+      /Scaling up: Current cluster size: \d, desired cluster size: 5/,
+      scale,
+    );
     await cluster.settled();
     await budgetKeeps(cluster, 3);
-    const added = (await ns.events("resized")).filter(({ message }) => /as a learner/.test(message));
-    expect(added.map(({ reason }) => reason)).toEqual(["New Member Added", "New Member Added"]);
+    await eventually(async () => {
+      const added = (await ns.events("resized")).filter(({ message }) => /as a learner/.test(message));
+      expect(added.map(({ reason }) => reason)).toEqual(["New Member Added", "New Member Added"]);
+    });
 
     const leader = await cluster.leader();
     const frozen = (await followers(cluster)).at(-1);
@@ -71,7 +81,7 @@ test("a crash, a lost member and lost Services are repaired, but not while pause
 
   await cluster.patch({ paused: false });
   expect(namesOf(await cluster.settled())).not.toContain(nameOf(pods[0]));
-  expect((await ns.events("mended")).map(({ reason }) => reason)).toContain("Replacing Dead Member");
+  await ns.event("mended", "Replacing Dead Member");
 
   await ns.delete("services", "mended");
   await eventually(async () => expect((await ns.get("services", "mended")).spec.clusterIP).toBe("None"));

@@ -16,6 +16,8 @@ async function rollOut(cluster, change, each) {
   const [leader, earlier] = [nameOf(await cluster.leader()), (await stepsTaken(ns, cluster)).length];
   await cluster.patch(change);
   await cluster.settled({ each, timeout: 300_000 });
+  // A step is logged after it is taken, and before the status that follows it.
+  await atRest(cluster);
   const steps = (await stepsTaken(ns, cluster)).slice(earlier);
   const transitions = steps.flatMap((step) => {
     const [, verb, member] = /^(restart member|give member|send clients to) (\S+)/.exec(step) ?? [];
@@ -58,7 +60,7 @@ test("3.2 goes to 3.5 with its data, one minor version at a time and in place", 
   expect(await atRest(cluster)).toMatchObject({ currentVersion: etcdVersion("3.5") });
   expect(uidsOf(await cluster.pods())).toEqual(uidsOf(pods));
   expect(await memberIDs(cluster)).toEqual(ids);
-  expect((await ns.events("upgraded")).map(({ reason }) => reason)).toContain("Member Upgraded");
+  await ns.event("upgraded", "Member Upgraded");
   await writer.verify();
 });
 

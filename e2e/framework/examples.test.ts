@@ -51,8 +51,8 @@ test("the greeter keeps a ConfigMap for each Greeting, in under 40 lines", async
   ]);
   await namespace.delete("greetings", "a");
   await soon(async () => !(await namespace.get("greetings", "a")));
-  expect(greeter.output()).toContain("Goodbye, world");
   expect(await greeter.stop()).toBe(0);
+  expect(greeter.output()).toContain("Goodbye, world");
 });
 
 test("the policy flags a failed EtcdBackup, and refuses an EtcdCluster without PVCs", { tags: ["lab"] }, async () => {

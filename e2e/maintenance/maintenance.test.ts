@@ -99,7 +99,7 @@ test(
     const kept = await ns.list("persistentvolumeclaims", "etcd.database.coreos.com/evidence-of=rot");
     expect(namesOf(kept)).toEqual([name]);
     expect(fs.readFileSync(databaseOf(kept[0])).includes("ten thousand pounds")).toBe(true);
-    expect(await operatorMetrics()).not.toContain(name);
+    await eventually(async () => expect(await operatorMetrics()).not.toContain(name));
   },
 );
 

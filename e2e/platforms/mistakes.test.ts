@@ -4,7 +4,16 @@ import { expect, test } from "vitest";
 import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
 import { noneOf, uidsOf } from "../cluster/verbs.ts";
-import { apiVersion, conditionOf, dial, etcdVersion, kubectl, sharedNamespace, staticTls } from "../support/index.ts";
+import {
+  apiVersion,
+  conditionOf,
+  dial,
+  etcdVersion,
+  eventually,
+  kubectl,
+  sharedNamespace,
+  staticTls,
+} from "../support/index.ts";
 
 const tenants = { images: ["registry.invalid/etcd"], serviceAccounts: [], privileged: false, storeEndpoints: [] };
 const ns = sharedNamespace("mistakes", { operator: { tenants } });
@@ -30,7 +39,7 @@ test("a lone member keeps running through mistaken and forbidden changes", async
     pod: { etcdEnv: [password], resources: { requests: { cpu: 0.005 } } },
   });
   const before = await cluster.pods();
-  expect((await cluster.status()).currentVersion).toBe(etcdVersion());
+  await eventually(async () => expect((await cluster.status()).currentVersion).toBe(etcdVersion()));
   await cluster.condition("EnvironmentIgnored", "True", /SecretVariables: ETCD_ROOT_PASSWORD/);
   expect(await ns.logs(before[0].metadata.name)).not.toContain(password.value);
 

@@ -6,6 +6,12 @@ import { connect, type ClientTls, type Connection } from "./etcd.ts";
 import { conditionOf, isReady, type Objects } from "./objects.ts";
 import { Writer } from "./writer.ts";
 
+/** How a connection fails while a Service has no endpoint yet, or still has one whose Pod is gone. */
+const unrouted = /ECONNREFUSED|E(HOST|NET)UNREACH|ETIMEDOUT|DEADLINE_EXCEEDED/;
+
+const matches = (found: Json, status: string, text: RegExp) =>
+  found?.status === status && text.test(`${found.reason}: ${found.message}`);
+
 /** One EtcdCluster, as its user and its clients see it. */
 export class Cluster {
   readonly namespace: Objects;
@@ -47,13 +53,31 @@ export class Cluster {
     return this.namespace.list("persistentvolumeclaims", `app=etcd,etcd_cluster=${this.name}`);
   }
 
-  /** Waits for a condition to have this status, and a "reason: message" that matches. */
+  /**
+   * Waits for a condition to have this status, and a "reason: message" that matches. A status from before the last
+   * edit of the spec does not count.
+   */
   condition(type: string, status: "True" | "False", text = /(?:)/, pollOptions?: PollOptions): Promise<Json> {
     return eventually(async () => {
-      const found = conditionOf(await this.object(), type);
-      if (found?.status === status && text.test(`${found.reason}: ${found.message}`)) return found;
-      throw new Error(`${this.name}: wanted ${type}=${status} matching ${text}, found ${JSON.stringify(found)}`);
+      const object = await this.object();
+      const found = conditionOf(object, type);
+      const isStale = object?.status?.observedGeneration < object?.metadata.generation;
+      if (!isStale && matches(found, status, text)) return found;
+      const seen = `${JSON.stringify(found)}${isStale ? " from before the last edit" : ""}`;
+      throw new Error(`${this.name}: wanted ${type}=${status} matching ${text}, found ${seen}`);
     }, pollOptions);
+  }
+
+  /** Like `condition`, for one that `cause` brings about so briefly that polling could miss it. */
+  async passesThrough(type: string, status: "True" | "False", text: RegExp, cause: () => unknown): Promise<void> {
+    const before = await this.object();
+    await cause();
+    await eventually(async () => {
+      const versions = await this.namespace.versionsAfter("etcdclusters", before);
+      const seen = versions.map((version) => conditionOf(version, type));
+      if (seen.some((found) => matches(found, status, text))) return;
+      throw new Error(`${this.name}: wanted ${type}=${status} matching ${text}, found ${JSON.stringify(seen)}`);
+    });
   }
 
   /**
@@ -104,7 +128,7 @@ export class Cluster {
     return await use(connection.client);
   }
 
-  /** Retries, because a Service's endpoints lag behind its Pods. `read`, `members` and `leader` retry too. */
+  /** Retries, because a member may be stopping or an election under way. `read`, `members` and `leader` retry too. */
   async write(key: string, value: string): Promise<void> {
     await this.patiently((client) => client.put(key).value(value).exec());
   }
@@ -131,8 +155,24 @@ export class Cluster {
     return Writer.start((timeout) => this.connect(undefined, timeout, secret));
   }
 
-  /** With TLS, the client presents the certificate in `secret`, which by default is the operator's. */
+  /**
+   * With TLS, the client presents the certificate in `secret`, which by default is the operator's. A Service lags
+   * behind its Pods, so without a `pod` or a `timeout` this waits until the Service has led to a member.
+   */
   async connect(pod?: Json, timeout?: number, secret?: string): Promise<Connection> {
+    if (pod || timeout) return this.connectOnce(pod, timeout, secret);
+    const attempt = async () => {
+      const connection = await this.connectOnce(undefined, undefined, secret);
+      // Any other error is the member's answer, which the caller's own request will get too.
+      const failure = await connection.client.maintenance.status({ deadline: Date.now() + 3000 }).catch(String);
+      if (typeof failure !== "string" || !unrouted.test(failure)) return connection;
+      connection[Symbol.dispose]();
+      throw new Error(failure);
+    };
+    return eventually(attempt, { timeout: 60_000 });
+  }
+
+  private async connectOnce(pod?: Json, timeout?: number, secret?: string): Promise<Connection> {
     const service = `${this.name}-client`;
     const target = pod ?? (await this.namespace.get("services", service)) ?? assert.fail(`no Service ${service}`);
     const host = pod ? `${pod.metadata.name}.${this.name}` : service;

@@ -1,5 +1,7 @@
 // Kubernetes objects as JSON, over HTTP, so that polling starts no process.
+import { text } from "node:stream/consumers";
 import { tolerate, type Json } from "../lab/api.ts";
+import { eventually } from "../lab/eventually.ts";
 import type { RunOptions } from "../lab/programs.ts";
 import { defer } from "./scope.ts";
 import { api, kubectl } from "./target.ts";
@@ -58,6 +60,13 @@ export class Objects {
       .items;
   }
 
+  /** Every version that an object has had since this one, oldest first. */
+  async versionsAfter(plural: string, { metadata: { name, resourceVersion } }: Json): Promise<Json[]> {
+    const query = `watch=true&timeoutSeconds=1&fieldSelector=metadata.name=${name}&resourceVersion=${resourceVersion}`;
+    const lines = (await text(await api.stream(`${await this.path(plural)}?${query}`))).split("\n");
+    return lines.filter(Boolean).map((line) => JSON.parse(line).object);
+  }
+
   /** Server-side apply. */
   async apply(object: Json): Promise<Json> {
     const { apiVersion, kind, metadata } = object;
@@ -93,6 +102,11 @@ export class Objects {
   /** The Events of one object, or of the whole namespace. */
   async events(name?: string): Promise<Json[]> {
     return (await this.list("events")).filter(({ involvedObject }) => !name || involvedObject.name === name);
+  }
+
+  /** Waits for an object's Event, since Events are posted in the background. */
+  event(name: string, reason: string): Promise<Json> {
+    return eventually(async () => (await this.events(name)).find((event) => event.reason === reason) ?? false);
   }
 
   /** Takes PodLogOptions, such as `{ container: "check-dns", previous: "true" }`. */

@@ -111,7 +111,7 @@ export function startReloadingWriter(cluster: Cluster) {
   const stopping = new AbortController();
   async function run() {
     while (!stopping.signal.aborted) {
-      using connection = await cluster.connect(undefined, undefined, `${cluster.name}-client-tls`);
+      using connection = await cluster.connect(undefined, 10_000, `${cluster.name}-client-tls`);
       for (let count = 0; count < 10; count++) {
         const key = `reloading/${written.length + failures.length}`;
         await connection.client.put(key).then(
