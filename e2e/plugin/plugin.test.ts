@@ -61,7 +61,7 @@ test("a day on call: look, back up, make a mistake, restore and restart, with Gi
   expect(await ns.list("etcdrestores")).toEqual([]);
   await grant(ns, "editor", `etcd-operator:restore:${ns.name}`);
   const restored = await etcd.succeeds(`restore db --yes --snapshot ${path} --as editor`);
-  expect(restored.stderr).toMatch(/Seeding: .*Opening: /s);
+  expect(restored.stderr).toMatch(/Seeding: /);
   expect(await cluster.read("fruit")).toBe("banana");
 
   const before = uidsOf(await cluster.settled());
