@@ -56,3 +56,21 @@ test("`helm install` gives a schemaless CRD its schema, and manages the objects 
   await cluster.condition("Available", "True");
   await expect(cluster.patch({ size: 10 })).rejects.toThrow("422");
 });
+
+test("deleting the CRDs is refused until it is confirmed, even after the release is uninstalled", async () => {
+  const ns = await ownNamespace("guarded", { operator: { replicas: 0, admissionPolicy: { create: true } } });
+  await ns.uninstallOperator();
+  const tryDeleting = (name) => ns.delete("customresourcedefinitions", name, { dryRun: ["All"] });
+  const refusal = (name) => eventually(() => tryDeleting(name).then(() => false as const, String));
+  const confirm = (value) =>
+    kubectl(["annotate", "--overwrite", "crd", crd, `etcd.database.coreos.com/confirm${value}`]);
+  defer(() => confirm("-"));
+
+  await confirm("=copied");
+  const [, command] = (await refusal(crd)).split("run: kubectl ");
+  await kubectl(command.split(" "));
+
+  await tryDeleting(crd);
+  expect(await refusal("etcdbackups.etcd.database.coreos.com")).toContain("every EtcdBackup");
+  await tryDeleting("kopfpeerings.kopf.dev");
+});

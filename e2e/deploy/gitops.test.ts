@@ -9,7 +9,8 @@ const policies = ["validatingadmissionpolicybindings", "validatingadmissionpolic
 function removePoliciesAfterwards(ns) {
   defer(async () => {
     for (const plural of policies)
-      for (const subject of ["clusters", "namespaces"]) await ns.delete(plural, `${subject}.etcd-operator.${ns.name}`);
+      for (const subject of ["clusters", "namespaces", "crds"])
+        await ns.delete(plural, `${subject}.etcd-operator.${ns.name}`);
   });
 }
 

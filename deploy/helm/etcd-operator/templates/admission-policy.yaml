@@ -1,6 +1,6 @@
 {{- /*
-Enforces spec.deletionProtection. It is kept on uninstall, as the clusters are. Fields that the API server would
-default are spelled out, so that GitOps tools see no difference.
+Enforces spec.deletionProtection, and guards the CRDs. It is kept on uninstall, as the clusters are. Fields that the API
+server would default are spelled out, so that GitOps tools see no difference.
 */}}
 {{- define "etcd-operator.keptPolicy" -}}
 labels: {{- include "etcd-operator.labels" . | nindent 2 }}
@@ -94,5 +94,42 @@ spec:
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow
+  {{- include "etcd-operator.guardedNamespaces" . | nindent 2 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crds.{{ $name }}
+  {{- include "etcd-operator.keptPolicy" . | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+        scope: Cluster
+  validations:
+    # The objects of a deleted CRD go without admission, and a policy cannot look for them in every namespace.
+    - expression: >-
+        oldObject.spec.group != 'etcd.database.coreos.com' ||
+        oldObject.metadata.?annotations[?'etcd.database.coreos.com/confirm'].orValue('') == oldObject.metadata.uid
+      messageExpression: >-
+        'this deletes every ' + oldObject.spec.names.kind + ' in every namespace, even protected ones; ' +
+        'to allow it, run: kubectl annotate --overwrite crd ' + oldObject.metadata.name +
+        ' etcd.database.coreos.com/confirm=' + oldObject.metadata.uid
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: crds.{{ $name }}
+  {{- include "etcd-operator.keptPolicy" . | nindent 2 }}
+spec:
+  policyName: crds.{{ $name }}
   {{- include "etcd-operator.guardedNamespaces" . | nindent 2 }}
 {{- end }}
