@@ -305,6 +305,39 @@ spec:
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: crds.etcd-operator.etcd-operator
+  labels:
+    app.kubernetes.io/name: etcd-operator
+    app.kubernetes.io/instance: "etcd-operator"
+    etcd.database.coreos.com/protects: etcdclusters
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]
+        scope: Cluster
+  validations:
+    # The objects of a deleted CRD go without admission, and a policy cannot look for them in every namespace.
+    - expression: >-
+        oldObject.spec.group != 'etcd.database.coreos.com' ||
+        oldObject.metadata.?annotations[?'etcd.database.coreos.com/confirm'].orValue('') == oldObject.metadata.uid
+      messageExpression: >-
+        'this deletes every ' + oldObject.spec.names.kind + ' in every namespace, even protected ones; ' +
+        'to allow it, run: kubectl annotate --overwrite crd ' + oldObject.metadata.name +
+        ' etcd.database.coreos.com/confirm=' + oldObject.metadata.uid
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: clusters.etcd-operator.etcd-operator
@@ -338,6 +371,24 @@ spec:
   paramRef:
     selector: {}
     parameterNotFoundAction: Allow
+  validationActions: [Deny]
+  matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
+    namespaceSelector: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: crds.etcd-operator.etcd-operator
+  labels:
+    app.kubernetes.io/name: etcd-operator
+    app.kubernetes.io/instance: "etcd-operator"
+    etcd.database.coreos.com/protects: etcdclusters
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: crds.etcd-operator.etcd-operator
   validationActions: [Deny]
   matchResources:
     matchPolicy: Equivalent

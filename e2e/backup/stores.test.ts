@@ -158,7 +158,7 @@ describe.each(stores)("in $store", ({ store, newBucket }) => {
         }),
       );
 
-      const backupPolicy = { backupIntervalInSecond: 3600, maxBackup: 2 };
+      const backupPolicy = { backupIntervalInSecond: 3600, maxBackups: 2 };
       const status = await (await backUp("paged", { ...bucket.storage("etcd"), backupPolicy })).succeeded();
       expect(keyOf(status)).toBe(
         `etcd_v${status.etcdRevision}_${status.lastSuccessDate.replace("T", "-").replace("Z", "")}`,
