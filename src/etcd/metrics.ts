@@ -26,8 +26,17 @@ export function httpGet({ address, tls }: Endpoint, path: string, signal: AbortS
   });
 }
 
+const httpPortOf = (at: Endpoint) => (at.metricsAddress ? { address: at.metricsAddress } : at);
+
+/** Whether the member's process is there. It answers this even while its database is locked. */
+export const answersHttp = (at: Endpoint) =>
+  httpGet(httpPortOf(at), "/version", AbortSignal.timeout(2000)).then(
+    (response) => Boolean(response.destroy()),
+    () => false,
+  );
+
 export async function scrape(at: Endpoint, signal: AbortSignal): Promise<string> {
-  return readBody(await httpGet(at.metricsAddress ? { address: at.metricsAddress } : at, "/metrics", signal));
+  return readBody(await httpGet(httpPortOf(at), "/metrics", signal));
 }
 
 /** `name` is a regular expression. */

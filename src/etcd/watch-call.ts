@@ -1,73 +1,118 @@
 /**
- * Makes the gRPC Watch call directly, because etcd3's watcher cannot require a leader, has no backpressure, and decodes
- * each response all at once.
+ * Makes the gRPC Watch call over plain HTTP/2, so that a response of any size can be read in pieces. A gRPC client
+ * either loads a whole response or ends the call, and a second watch for the same revision would make the member load
+ * it again, if it has not been compacted by then.
  */
-import { type Duplex, getDefaultHighWaterMark, setDefaultHighWaterMark } from "node:stream";
+import { connect as connectHttp2, type IncomingHttpHeaders } from "node:http2";
 import type { Etcd3, IWatchResponse } from "etcd3";
-
-export interface WatchCall {
-  write(request: object): void;
-  cancel(): void;
-  /** A large response comes as several, all but the last marked `fragment`. */
-  responses: AsyncIterable<IWatchResponse>;
-}
+import type { Endpoint } from "./connection.ts";
 
 interface Connection {
-  client: {
-    watch: { path: string; requestSerialize: unknown; responseDeserialize(bytes: Buffer): IWatchResponse };
-    makeBidiStreamRequest(...args: unknown[]): Duplex & { cancel(): void };
-  };
-  metadata: Map<string, string>;
+  client: { watch: { path: string; requestSerialize(request: object): Buffer; responseDeserialize: Decode } };
+  metadata: { getMap(): Record<string, string> };
 }
+type Decode = (this: void, bytes: Buffer) => IWatchResponse;
 
+/** Is told the size of each response before it is read, and may hold it back. */
+export type Admit = (size: number) => Promise<void>;
+
+const flowWindow = 1024 * 1024;
 /** Responses are decoded in pieces, because a decoded event takes about thirty times the bytes of a deleted key. */
-const fieldsAtOnce = 500;
-
-export const openWatch = (etcd: Etcd3) =>
-  etcd.watchClient["client"].withConnection("Watch", start) as Promise<WatchCall>;
-
-function start({ client, metadata }: Connection): WatchCall {
-  const { watch } = client;
-  metadata.set("hasleader", "true");
-  // gRPC has no option for how many messages it reads ahead, which would be 16 of any size.
-  const usual = getDefaultHighWaterMark(true);
-  setDefaultHighWaterMark(true, 1);
-  using restore = new DisposableStack();
-  restore.defer(() => setDefaultHighWaterMark(true, usual));
-  const call = client.makeBidiStreamRequest(watch.path, watch.requestSerialize, (bytes: Buffer) => bytes, metadata);
-  call.on("error", () => {});
-
-  async function* responses() {
-    for await (const message of call as AsyncIterable<Buffer>) {
-      let first: IWatchResponse | undefined;
-      for (const { bytes, last } of splitMessage(message, fieldsAtOnce)) {
-        const part = watch.responseDeserialize(bytes);
-        first ??= part;
-        yield { ...first, events: part.events, fragment: first.fragment || !last };
-      }
-    }
-  }
-  return { write: (request) => void call.write(request), cancel: () => call.cancel(), responses: responses() };
-}
+const pieceSize = 16 * 1024;
+const largestEvent = 64 * 1024 * 1024;
+/** A gRPC message starts with a flag for compression, and its length. */
+const prefixSize = 5;
 
 /**
- * Splits a protocol buffer message into pieces of `count` fields, each of which is a valid message too. A watch
- * response has only varint and length-delimited fields.
+ * Yields a large response as several, all but the last marked `fragment`. It never ends without an error. `etcd` only
+ * supplies the token and the message formats.
  */
-function* splitMessage(message: Buffer, count: number) {
+export async function* watchResponses(
+  etcd: Etcd3,
+  { address, tls }: Endpoint,
+  request: object,
+  signal: AbortSignal,
+  admit?: Admit,
+): AsyncGenerator<IWatchResponse> {
+  const { client, metadata } = (await etcd.watchClient["client"].withConnection(
+    "Watch",
+    (connection: Connection) => connection,
+  )) as Connection;
+  const options = { ...tls, servername: tls?.serverName, settings: { initialWindowSize: flowWindow } };
+  const session = connectHttp2(`${tls ? "https" : "http"}://${address}`, options);
+  session.on("error", () => {}).on("connect", () => session.destroyed || session.setLocalWindowSize(flowWindow));
+  try {
+    const headers = { ":method": "POST", ":path": client.watch.path, "content-type": "application/grpc" };
+    const call = session.request({ ...headers, ...metadata.getMap(), te: "trailers", hasleader: "true" }, { signal });
+    let problem = "etcd closed the watch";
+    const noteStatus = ({ "grpc-message": message }: IncomingHttpHeaders) => {
+      if (message) problem = String(message);
+    };
+    call.on("response", noteStatus).on("trailers", noteStatus);
+    call.on("error", () => {});
+    const body = client.watch.requestSerialize(request);
+    const prefix = Buffer.alloc(prefixSize);
+    prefix.writeUInt32BE(body.length, 1);
+    call.write(Buffer.concat([prefix, body]));
+
+    const input = readerOf(call, () => new Error(problem));
+    for (;;) {
+      const size = (await input.take(prefixSize)).readUInt32BE(1);
+      await admit?.(size);
+      yield* inPieces(input, size, client.watch.responseDeserialize);
+    }
+  } finally {
+    session.destroy();
+  }
+}
+
+function readerOf(source: AsyncIterable<Buffer>, ended: () => Error) {
+  const chunks = source[Symbol.asyncIterator]();
+  let held: Buffer = Buffer.alloc(0);
+  async function peek(length: number): Promise<Buffer> {
+    const parts = [held];
+    for (let size = held.length; size < length;) {
+      const { done, value } = await chunks.next();
+      if (done) throw ended();
+      parts.push(value);
+      size += value.length;
+    }
+    if (parts.length > 1) held = Buffer.concat(parts);
+    return held.subarray(0, length);
+  }
+  async function take(length: number): Promise<Buffer> {
+    const bytes = await peek(length);
+    held = held.subarray(length);
+    return bytes;
+  }
+  return { peek, take };
+}
+
+/** Any run of whole fields of a protocol buffer message is a valid message too. */
+async function* inPieces(input: ReturnType<typeof readerOf>, size: number, decode: Decode) {
+  const longestFieldStart = 20;
+  let first: IWatchResponse | undefined;
+  for (let left = size; left > 0;) {
+    const length = endOfFields(await input.peek(Math.min(left, pieceSize + longestFieldStart)));
+    if (length > Math.min(left, largestEvent)) throw new Error("the watch has sent an event that is too large");
+    const part = decode(await input.take(length));
+    left -= length;
+    first ??= part;
+    yield { ...first, events: part.events, fragment: first.fragment || left > 0 };
+  }
+}
+
+/** Where the fields that start within the first piece end. A watch response has only varints and sized fields. */
+function endOfFields(bytes: Buffer): number {
   let at = 0;
   function varint() {
     let value = 0;
-    for (let scale = 1, byte = 128; byte >= 128; scale *= 128)
-      value += ((byte = message.readUInt8(at++)) & 127) * scale;
+    for (let scale = 1, byte = 128; byte >= 128; scale *= 128) value += ((byte = bytes.readUInt8(at++)) & 127) * scale;
     return value;
   }
-  while (at < message.length) {
-    const from = at;
-    for (let fields = 0; fields < count && at < message.length; fields++) {
-      const [sized, value] = [varint() % 8 === 2, varint()];
-      if (sized) at += value;
-    }
-    yield { bytes: message.subarray(from, at), last: at >= message.length };
+  while (at < Math.min(bytes.length, pieceSize)) {
+    const [sized, value] = [varint() % 8 === 2, varint()];
+    if (sized) at += value;
   }
+  return at;
 }

@@ -2,7 +2,7 @@
 import type { Etcd3, IEvent } from "etcd3";
 import { isCompacted } from "./admin.ts";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
-import { openWatch, type WatchCall } from "./watch-call.ts";
+import { type Admit, watchResponses } from "./watch-call.ts";
 
 export type Change =
   | { type: "put"; key: Buffer; value: Buffer; createRevision: number; version: number; lease: bigint }
@@ -19,16 +19,11 @@ export interface Watch {
   endpoint: Endpoint;
   clusterID: string;
   after: number;
-  /** The largest response to accept, in bytes. */
-  largestMessage: number;
+  admit?: Admit;
 }
 
 /** etcd no longer has the next revision, so retrying cannot help. */
 export class HistoryLost extends Error {}
-
-export class MessageTooLarge extends Error {}
-
-const resourceExhausted = 8;
 
 export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
 
@@ -36,18 +31,13 @@ export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
  * Yields a few hundred changes at a time, and whether they reach the member's current revision. It never ends
  * without an error. It does not ask for fragments, because etcd takes quadratic time to make them.
  */
-export async function* watchChanges({ endpoint, clusterID, after, largestMessage }: Watch, signal: AbortSignal) {
-  const etcd = connect(endpoint, { largestMessage });
+export async function* watchChanges({ endpoint, clusterID, after, admit }: Watch, signal: AbortSignal) {
+  const etcd = connect(endpoint);
   const lost = () => new HistoryLost(`etcd has compacted the changes after revision ${after}`);
-  let call: WatchCall | undefined;
-  const cancel = () => call?.cancel();
-  signal.addEventListener("abort", cancel);
+  const request = { create_request: { ...everyKey, start_revision: after + 1 } };
   try {
-    call = await openWatch(etcd);
-    signal.throwIfAborted();
-    call.write({ create_request: { ...everyKey, start_revision: after + 1 } });
     let catchingUp = false;
-    for await (const response of call.responses) {
+    for await (const response of watchResponses(etcd, endpoint, request, signal, admit)) {
       const { header, events } = response;
       if (Number(response.compact_revision) > 0) throw lost();
       if (response.canceled) throw new Error(`etcd ended the watch: ${response.cancel_reason}`);
@@ -66,13 +56,10 @@ export async function* watchChanges({ endpoint, clusterID, after, largestMessage
       }
       yield { revisions, current: !response.fragment && after >= Number(header.revision) };
     }
-    throw new Error("etcd closed the watch");
   } catch (error) {
     signal.throwIfAborted();
-    throw (error as { code?: number }).code === resourceExhausted ? new MessageTooLarge() : error;
+    throw error;
   } finally {
-    signal.removeEventListener("abort", cancel);
-    cancel();
     etcd.close();
   }
 }

@@ -44,3 +44,16 @@ test("an open watch costs nothing while it keeps up, and the size of its backlog
   expect(backlog.costOfOpenWatch(850, readings[2])).toBe(0);
   expect(backlog.costOfOpenWatch(10, readings[2])).toBeGreaterThan(catchUpLimit);
 });
+
+test.for([0, undefined])(
+  "a large deletion counts against an open watch only beyond its queue: putBytes %s",
+  (putBytes) => {
+    const first = { ...start, putBytes };
+    const deleted = { putBytes, keys: 0, dbSize: 1053 * MiB };
+    const costOf = (...readings) => new Backlog([first, ...readings]).costOfOpenWatch(1, readings.at(-1));
+
+    expect(costOf(after(1, { ...deleted, puts: 0 }))).toBe(0);
+    if (putBytes === 0) expect(costOf(after(900, deleted), after(1800, deleted))).toBeLessThan(catchUpLimit);
+    expect(costOf(after(900, { putBytes }), after(1800, deleted))).toBeGreaterThan(catchUpLimit);
+  },
+);

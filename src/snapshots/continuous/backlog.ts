@@ -17,6 +17,9 @@ const largestPut = 1.5 * MiB;
 /** The fewest bytes that a change takes in the database. */
 const smallestEvent = 64;
 
+/** etcd queues at least this many revisions for a watch before it has to load any from its database. */
+const queuedRevisions = 128;
+
 const mostReadings = 1000;
 const recent = 10_000;
 
@@ -28,6 +31,13 @@ function costBetween(from: Reading, to: Reading, unknownPutSize: number): number
   // No metric counts the size of deleted keys, but the database grows by it.
   const bytes = Math.min(Math.max(putBytes, to.dbSize - from.dbSize), to.dbSize);
   return memoryOf(bytes, puts + Math.max(0, from.keys - to.keys));
+}
+
+/** Leaves out deletions, whose size shows only in the growth of the database. */
+function costOfPuts(from: Reading, to: Reading): number {
+  const puts = to.puts - from.puts;
+  const growth = Math.max(0, Math.min(to.dbSize - from.dbSize, puts * largestPut));
+  return memoryOf(to.putBytes === undefined ? growth : to.putBytes - (from.putBytes ?? 0), puts);
 }
 
 /** Estimates the cost for a member with no earlier reading. Each formula is an upper bound, so the smallest is used. */
@@ -83,7 +93,10 @@ export class Backlog {
     return Math.min(...costs);
   }
 
-  /** Estimates the same for the open watch, which becomes as costly as a new one once it falls behind. */
+  /**
+   * Estimates the same for the open watch, which becomes as costly as a new one once it falls behind. A deletion that
+   * is already queued for it does not count, however large: the member has built its events, and will not load them.
+   */
   costOfOpenWatch(received: number, now: Reading): number {
     const own = this.#readings.filter(({ process }) => process === now.process);
     const next = own.find(({ revision }) => revision >= received) ?? now;
@@ -91,6 +104,7 @@ export class Backlog {
     // The newest writes are always in flight, so they count only once the watch is a whole reading behind.
     if (next === now) return 0;
     const unread = next === before ? 0 : (next.revision - received) / (next.revision - before.revision);
-    return costBetween(next, now, 0) + unread * costBetween(before, next, 0);
+    const queued = own.find(({ revision, applied = revision }) => applied >= received + queuedRevisions) ?? now;
+    return unread * costOfPuts(before, next) + costOfPuts(next, queued) + costBetween(queued, now, 0);
   }
 }

@@ -1,13 +1,13 @@
-import { type Committed, HistoryLost, MessageTooLarge, type Watch, watchChanges } from "../../etcd/watch.ts";
+import { type Committed, HistoryLost, type Watch, watchChanges } from "../../etcd/watch.ts";
 import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
 import { collectGarbage } from "../memory/garbage-collection.ts";
 import { catchUpLimit } from "./backlog.ts";
 
 /**
- * Watches a member without exhausting its memory or the operator's. An ordinary watch accepts only small responses. A
- * watch for large responses needs a memory reservation, and is opened only if the member can afford the backlog.
+ * Watches a member without exhausting its memory or the operator's. The watch is opened only if the member can afford
+ * the backlog, and a large backlog or response is read only under a memory reservation.
  */
-export interface LimitedWatch extends Omit<Watch, "largestMessage"> {
+export interface LimitedWatch extends Omit<Watch, "admit"> {
   memory: MemoryShare;
   /** What a watch that starts after this revision would add to the member's memory. */
   costAfter(revision: number): Promise<number>;
@@ -18,7 +18,6 @@ export interface LimitedWatch extends Omit<Watch, "largestMessage"> {
 
 /** Enough for etcd's largest put, unless its limit was raised. */
 const smallMessage = 2 * MiB;
-const largeMessage = 36 * MiB;
 /** A backlog that costs less than this arrives in small responses. */
 const smallBacklog = 4 * MiB;
 
@@ -28,58 +27,50 @@ export const backlogTooLarge = (after: number) =>
 export class CatchUp {
   state: "following" | "waiting" | "catchingUp" = "following";
   readonly #watch: LimitedWatch;
-  #after: number;
+  #reservation?: Disposable;
 
   constructor(watch: LimitedWatch) {
     this.#watch = watch;
-    this.#after = watch.after;
   }
 
   /** Never ends without an error. */
   async *changes(signal: AbortSignal): AsyncGenerator<Committed[]> {
-    if ((await this.#affordableCost()) > smallBacklog) yield* this.#catchUp(signal);
-    for (;;) {
-      try {
-        yield* this.#read(smallMessage, signal);
-      } catch (error) {
-        if (!(error instanceof MessageTooLarge)) throw error;
+    const admit = async (size: number) => (size > smallMessage ? this.#reserve() : undefined);
+    try {
+      if ((await this.#affordableCost()) > smallBacklog) {
+        await this.#reserve();
+        await this.#affordableCost();
       }
-      await this.#affordableCost();
-      yield* this.#catchUp(signal);
+      for await (const { revisions, current } of watchChanges({ ...this.#watch, admit }, signal)) {
+        yield revisions;
+        if (!current) continue;
+        this.#watch.following();
+        if (!this.#reservation) continue;
+        await this.#watch.drained();
+        collectGarbage();
+        this.#release();
+      }
+    } finally {
+      this.#release();
     }
   }
 
   async #affordableCost(): Promise<number> {
-    const cost = await this.#watch.costAfter(this.#after);
-    if (cost > catchUpLimit) throw backlogTooLarge(this.#after);
+    const cost = await this.#watch.costAfter(this.#watch.after);
+    if (cost > catchUpLimit) throw backlogTooLarge(this.#watch.after);
     return cost;
   }
 
   /** The backups of one cluster catch up one at a time, or their costs would add up in its members. */
-  async *#catchUp(signal: AbortSignal): AsyncGenerator<Committed[]> {
-    const { memory, clusterID } = this.#watch;
-    try {
-      this.state = "waiting";
-      using _ = await memory.reserve(memoryFor.catchUp, `catch up with ${clusterID}`);
-      this.state = "catchingUp";
-      await this.#affordableCost();
-      yield* this.#read(largeMessage, signal);
-      await this.#watch.drained();
-      collectGarbage();
-    } catch (error) {
-      throw error instanceof MessageTooLarge ? backlogTooLarge(this.#after) : error;
-    } finally {
-      this.state = "following";
-    }
+  async #reserve(): Promise<void> {
+    if (this.#reservation) return;
+    this.state = "waiting";
+    this.#reservation = await this.#watch.memory.reserve(memoryFor.catchUp, `catch up with ${this.#watch.clusterID}`);
+    this.state = "catchingUp";
   }
 
-  async *#read(largestMessage: number, signal: AbortSignal): AsyncGenerator<Committed[]> {
-    const watch = { ...this.#watch, after: this.#after, largestMessage };
-    for await (const { revisions, current } of watchChanges(watch, signal)) {
-      yield revisions;
-      this.#after = revisions.at(-1)?.revision ?? this.#after;
-      if (current && this.state === "catchingUp") return;
-      if (current) this.#watch.following();
-    }
+  #release(): void {
+    this.#reservation?.[Symbol.dispose]();
+    [this.#reservation, this.state] = [undefined, "following"];
   }
 }

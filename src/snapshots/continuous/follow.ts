@@ -1,9 +1,10 @@
 /**
  * Streams one member's changes into a store from the end of a window, and keeps checking that the member has quorum.
  */
-import type { Etcd3 } from "etcd3";
+import { type Etcd3, GRPCDeadlineExceededError } from "etcd3";
 import type { Endpoint } from "../../etcd/connection.ts";
 import { currentRevision, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
+import { answersHttp } from "../../etcd/metrics.ts";
 import { LeaseReader } from "../../etcd/leases.ts";
 import { type Reading, readWriteCounters } from "../../etcd/write-counters.ts";
 import { sleep } from "../../runtime/time.ts";
@@ -67,8 +68,8 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
     log: () => position.log,
     readingsAt: (revision) => backlog.baselinesAt(revision),
     async store(name, bytes, changes) {
-      // Other backups wait for the memory of a catch-up, so it is not held while a store is down.
-      await options.store(name, bytes, changes, () => catchUp.state !== "catchingUp");
+      // The memory of a catch-up is not held through a store's outage while other backups wait for it.
+      await options.store(name, bytes, changes, () => catchUp.state !== "catchingUp" || !options.memory.isAwaited);
       lag.stored(name.last);
       backlog.forgetBefore(name.last);
     },
@@ -109,29 +110,44 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
     return written > heavyWrites ? pollInterval / 4 : pollInterval;
   }
 
-  async function poll() {
-    for (let lastProgressAt = performance.now(), progress = 0; !reading.aborted;) {
-      const [time, { received }] = [Date.now(), segmentWriter];
-      const current = await currentRevision(etcd);
-      if (current.clusterID !== clusterID || current.revision < received) throw new Error("its history has changed");
-      if (reading.aborted) return;
-      for (const each of [lag, watchLag]) each.observed({ revision: current.revision, time });
+  let [lastProgressAt, progress] = [performance.now(), 0];
+  const isOverdue = () => performance.now() - lastProgressAt > watchTimeout;
 
-      const isHeldUp = segmentWriter.full || catchUp.state === "waiting";
-      if (current.revision <= received || segmentWriter.progress > progress || isHeldUp)
-        lastProgressAt = performance.now();
-      progress = segmentWriter.progress;
-      if (performance.now() - lastProgressAt > watchTimeout)
-        throw new Error(`its watch is stuck at revision ${received}`);
-      if (leases.exhausted) throw new Error("it does not answer about leases");
+  /** Resolves to the time until the next poll. */
+  async function poll(): Promise<number> {
+    const [time, { received }] = [Date.now(), segmentWriter];
+    const current = await currentRevision(etcd);
+    if (current.clusterID !== clusterID || current.revision < received) throw new Error("its history has changed");
+    reading.throwIfAborted();
+    for (const each of [lag, watchLag]) each.observed({ revision: current.revision, time });
 
-      const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();
-      if (current.revision !== position.revision) position = await historyPositionOf(etcd);
-      await sleep(wait, reading);
-    }
+    const isHeldUp = segmentWriter.full || catchUp.state === "waiting";
+    if (current.revision <= received || segmentWriter.progress > progress || isHeldUp)
+      lastProgressAt = performance.now();
+    progress = segmentWriter.progress;
+    if (isOverdue()) throw new Error(`its watch is stuck at revision ${received}`);
+    if (leases.exhausted) throw new Error("it does not answer about leases");
+
+    const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();
+    if (current.revision !== position.revision) position = await historyPositionOf(etcd);
+    return wait;
   }
 
-  poll().catch((error: unknown) => failure.abort(error));
+  /**
+   * A member answers no read while it applies a large deletion, and only the open watch will get that deletion. A
+   * member that has lost its leader ends the watch by itself.
+   */
+  async function waitIfBusy(error: unknown): Promise<number> {
+    const isBusy = error instanceof GRPCDeadlineExceededError && !isOverdue() && (await answersHttp(endpoint));
+    if (!isBusy) throw error;
+    return 0;
+  }
+
+  async function keepPolling() {
+    while (!reading.aborted) await sleep(await poll().catch(waitIfBusy), reading);
+  }
+
+  keepPolling().catch((error: unknown) => failure.abort(error));
   try {
     await segmentWriter.writeAll(catchUp.changes(reading), signal);
     reading.throwIfAborted();

@@ -11,7 +11,7 @@ import { mostRevisions } from "../catalog/list-segments.ts";
 import type { Point } from "../catalog/windows.ts";
 import type { SegmentName } from "../formats/names.ts";
 import { encodeChanges, encodeRevisionHeader, framed } from "../formats/segment.ts";
-import { memoryFor, type MemoryShare } from "../memory/budget.ts";
+import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
 import type { Lag } from "./lag.ts";
 
@@ -49,13 +49,15 @@ interface Encoded {
   changes: number;
   pieces: Buffer[];
   size: number;
+  /** The size of its keys and values alone. */
+  dataSize: number;
   leases: Set<bigint>;
 }
 
 /** A segment is closed after the revision that takes it past this. */
 export const segmentSize = 4 * 1024 * 1024;
 const smallSegmentSize = 512 * 1024;
-const largestRevision = 64 * 1024 * 1024;
+const largestRevision = { size: 64 * MiB, dataSize: 36 * MiB };
 /** If a revision may have been written longer than this before it arrived, its segment records `unseenSince`. */
 const lateAfter = 5000;
 
@@ -195,14 +197,24 @@ function emptySegment(first: number, time: number): PendingSegment {
 }
 
 function extended(earlier: Encoded | undefined, { revision, changes }: Committed): Encoded {
-  const encoded = earlier ?? { revision, seen: Date.now(), changes: 0, pieces: [], size: 0, leases: new Set<bigint>() };
+  const encoded = earlier ?? {
+    revision,
+    seen: Date.now(),
+    changes: 0,
+    pieces: [],
+    size: 0,
+    dataSize: 0,
+    leases: new Set<bigint>(),
+  };
   const piece = encodeChanges(changes);
   encoded.pieces.push(piece);
   encoded.changes += changes.length;
   encoded.size += piece.length;
-  if (encoded.size > largestRevision) throw new HistoryLost(`revision ${revision} is larger than 64 MiB`);
-
-  for (const change of changes) if (change.type === "put" && change.lease) encoded.leases.add(change.lease);
-
+  for (const change of changes) {
+    encoded.dataSize += change.key.length + (change.type === "put" ? change.value.length : 0);
+    if (change.type === "put" && change.lease) encoded.leases.add(change.lease);
+  }
+  if (encoded.size > largestRevision.size || encoded.dataSize > largestRevision.dataSize)
+    throw new HistoryLost(`revision ${revision} is larger than 36 MiB`);
   return encoded;
 }

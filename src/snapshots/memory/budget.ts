@@ -10,7 +10,7 @@ export const MiB = 1024 * 1024;
 export const memoryFor = {
   /** Three upload parts, gRPC's window, and compression. */
   snapshot: 40 * MiB,
-  /** One large watch response, and the segments that are made of it. */
+  /** One large revision, and the segment that is made of it. */
   catchUp: 80 * MiB,
   /** A segment of the usual size, and its copies on the way to or from the store. */
   segment: 12 * MiB,
@@ -43,6 +43,10 @@ export class MemoryBudget {
 
   get used(): number {
     return sum([...this.#granted]);
+  }
+
+  get isAwaited(): boolean {
+    return this.#waiting.size > 0;
   }
 
   /** A wait ends with an error when `signal` aborts. */
