@@ -32,7 +32,9 @@ const backupPolicy = z
     maxBackups: z
       .int()
       .optional()
-      .describe("How many periodic backups to keep. If it is unset, 0 or less, all are kept."),
+      .describe(
+        "How many scheduled snapshots to keep. Extra ones, as after a gap, do not count. If it is unset, 0 or less, all are kept.",
+      ),
     maxBackup: z.int().optional().describe("Another spelling of `maxBackups`."),
     maxAge: duration
       .optional()

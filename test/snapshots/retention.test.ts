@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parsePeriodicName, periodicName } from "../../src/snapshots/formats/names.ts";
-import { expired } from "../../src/snapshots/retention/retention.ts";
+import { expired, isExtra } from "../../src/snapshots/retention/retention.ts";
 
 describe("periodic names", () => {
   test("are the CoreOS operator's", () => {
@@ -66,6 +66,39 @@ describe("retention", () => {
 
   test("spares the data of an etcd that has started again empty under its old ID", () => {
     expect(doomed([entry(1, 900, ours), entry(2, 1, ours), entry(3, 1, ours)], { maxBackups: 1 })).toEqual([2]);
+  });
+
+  const extra = (time, window = `w${time}`) => entry(time, time, { ...ours, isExtra: true, window });
+
+  test("deletes no scheduled snapshot for an extra one, under either limit", () => {
+    const entries = [entry(10, 1, ours), entry(20, 2, ours), extra(97), extra(98), extra(99)];
+    expect(doomed(entries, { maxBackups: 1, maxAge: 30 })).toEqual([]);
+  });
+
+  test("counts only scheduled snapshots, and deletes the extra ones before the oldest of them", () => {
+    const entries = [entry(10, 1, ours), extra(11), entry(20, 20, ours), extra(21), extra(22), entry(30, 30, ours)];
+    expect(doomed(entries, { maxBackups: 2 })).toEqual([10, 11]);
+  });
+
+  test("bounds a burst of extra snapshots, and keeps the long window before it", () => {
+    let entries = [entry(1, 1, ours), extra(2), extra(30, "w2")];
+    for (let time = 60; time < 100; time++) {
+      entries.push(extra(time));
+      const gone = doomed(entries, { maxBackups: 3 });
+      entries = entries.filter((each) => !gone.includes(each.time));
+    }
+    const times = entries.map(({ time }) => time);
+    expect(times).toHaveLength(6);
+    expect([...times.slice(0, 2), times.at(-1)]).toEqual([1, 2, 99]);
+  });
+
+  test("takes a snapshot as extra until the schedule is due after the last scheduled one", () => {
+    const hour = 3_600_000;
+    const at = (now, entries, record = ours) => isExtra(entries, record, (time) => time + hour, now);
+    const entries = [extra(1.5 * hour), entry(hour, 1, ours)];
+    expect([0, 1.9 * hour, 2 * hour].map((now) => at(now, entries))).toEqual([false, true, false]);
+    expect(at(1.9 * hour, entries, { lineage: "b" })).toBe(false);
+    expect(at(1.9 * hour, [])).toBe(false);
   });
 
   test("keeps the latest, the newest, what is within the limits and what is not its own, and nothing else", async () => {

@@ -43,6 +43,8 @@ export interface SnapshotRecord extends Partial<Placement> {
   hasAuth?: boolean;
   /** Whether a copy of the EtcdCluster and its Secrets is stored next to the snapshot. */
   hasClusterCopy?: boolean;
+  /** Whether it was taken before the schedule asked for one, so that it does not count towards `maxBackups`. */
+  isExtra?: boolean;
 }
 
 export const toMetadata = (record: SnapshotRecord): Metadata => ({
@@ -56,6 +58,7 @@ export const toMetadata = (record: SnapshotRecord): Metadata => ({
   ...(record.sequence && { sequence: String(record.sequence) }),
   ...(record.hasAuth && { auth: "true" }),
   ...(record.hasClusterCopy && { clustercopy: "true" }),
+  ...(record.isExtra && { extra: "true" }),
   ...(record.reading && { counters: btoa(JSON.stringify(record.reading)) }),
   ...(record.window && {
     window: record.window,
@@ -79,6 +82,7 @@ export function fromMetadata(metadata: Metadata): SnapshotRecord | undefined {
     ...(Number(metadata.sequence) > 0 && { sequence: Number(metadata.sequence) }),
     ...(metadata.auth && { hasAuth: true }),
     ...(metadata.clustercopy && { hasClusterCopy: true }),
+    ...(metadata.extra && { isExtra: true }),
     ...placementOf(metadata),
   };
 }

@@ -58,8 +58,20 @@ export async function prune(
 }
 
 /**
+ * Whether a snapshot that starts at `now` comes before the schedule asks for one, whatever its cause. `entries` are the
+ * backup's own, newest first.
+ */
+export function isExtra(entries: Entry[], record: SnapshotRecord, schedule: (time: number) => number, now: number) {
+  const scheduled = entries.find((entry) => !entry.record?.isExtra && sameHistory(entry.record, record));
+  return scheduled !== undefined && !isInFuture(scheduled.time, now) && now < schedule(scheduled.time);
+}
+
+/** Under `maxBackups`, as many extra snapshots are kept as scheduled ones, and at least this many. */
+const fewestExtras = 5;
+
+/**
  * Returns the snapshots to delete, oldest first. It spares both the one just taken and the newest, which differ only if
- * a clock was wrong.
+ * a clock was wrong. An extra snapshot often follows an accident, so it displaces nothing but other extra snapshots.
  */
 export function expired(entries: Entry[], latest: Latest, retention: Retention, now: number): Entry[] {
   const { maxBackups = Infinity, maxAge = Infinity } = retention;
@@ -67,8 +79,30 @@ export function expired(entries: Entry[], latest: Latest, retention: Retention, 
   const storeTime = entries.find(({ key }) => key === latest.key)?.modified || now;
   const present = isInFuture(now, storeTime) ? storeTime : now;
   const own = inOrder(entries.filter(({ record }) => sameHistory(record, latest.record)));
-  const beyondLimits = own.filter(({ time }, index) => index > 0 && (index >= maxBackups || present - time > maxAge));
-  return beyondLimits.filter(({ key }) => key !== latest.key).reverse();
+  const spared = (entry: Entry) => entry === own[0] || entry.key === latest.key;
+  const oldestKept = own.filter(({ record }) => !record?.isExtra)[maxBackups - 1];
+  const end = oldestKept ? own.indexOf(oldestKept) : Infinity;
+  const isWithinLimits = ({ time }: Entry, index: number) => index <= end && present - time <= maxAge;
+  const kept = own.filter((entry, index) => latest.record.isExtra || spared(entry) || isWithinLimits(entry, index));
+  const surplus = surplusExtras(kept, Math.max(maxBackups, fewestExtras), spared);
+  const stays = new Set(kept).difference(new Set(surplus));
+  return own.filter((entry) => !stays.has(entry)).reverse();
+}
+
+/**
+ * Picks the extra snapshots whose deletion costs the least history, so that a burst of gaps cannot push out the long
+ * window before it. A snapshot that starts a window is the only way to the changes that follow it.
+ */
+function surplusExtras(entries: Entry[], limit: number, spared: (entry: Entry) => boolean): Entry[] {
+  const extras = entries.flatMap((entry, index) => {
+    const [newer, older, window] = [entries[index - 1], entries[index + 1], entry.record?.window];
+    const worth = window && older?.record?.window === window ? 0 : (newer?.time ?? 0) - entry.time;
+    return entry.record?.isExtra ? { entry, worth: spared(entry) ? Number.MAX_VALUE : worth } : [];
+  });
+  return extras
+    .sort((a, b) => b.worth - a.worth)
+    .slice(limit)
+    .map(({ entry }) => entry);
 }
 
 /** After this many refusals in a row, the credentials are taken not to allow deletion at all. */

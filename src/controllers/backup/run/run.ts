@@ -5,7 +5,7 @@
 import type { BackupStatus } from "../../../api/backup.ts";
 import { pastTime } from "../../../api/clock.ts";
 import { timestamp } from "../../../api/kind.ts";
-import { oneShotAt } from "../../../snapshots/catalog/catalog.ts";
+import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
@@ -13,16 +13,16 @@ import { belongsTo, periodicName } from "../../../snapshots/formats/names.ts";
 import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { tie } from "../../../snapshots/formats/tie.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
-import { prune } from "../../../snapshots/retention/retention.ts";
+import { isExtra, prune } from "../../../snapshots/retention/retention.ts";
 import { checkStored, saveSnapshot } from "../../../snapshots/transfer/save-snapshot.ts";
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath, parsePath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import { storageClassOf } from "../../shared/storage/destination.ts";
-import { findOrigins } from "../access/etcd-members.ts";
+import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
-import { type Fault, faultOf } from "../model/error.ts";
+import { BackupError, type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
 import { chooseWindow } from "./choose-window.ts";
 import { saveClusterCopy } from "./cluster-copy.ts";
@@ -139,7 +139,8 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
   const memory = access.memory.shareOf(namespace, signal);
   const placed = config.continuous && (await chooseWindow({ ...run, memory }, store, origins, snapshots, signal));
   const { endpoint, revision, lineage, clusterID, version, hasAuth } = placed?.origin ?? origins[0];
-  const record = {
+  if (!placed) await requireNotBehind(origins[0], snapshots.own);
+  const record: SnapshotRecord = {
     ...placed?.placement,
     lineage,
     clusterID,
@@ -152,6 +153,7 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     hasAuth,
     hasClusterCopy: config.includeCluster,
   };
+  record.isExtra = config.schedule && isExtra(snapshots.own, record, config.schedule, started);
   const key = config.schedule
     ? periodicName(config.destination.key, { revision, time: started })
     : config.destination.key;
@@ -189,6 +191,16 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     return own;
   });
   return { key, record, ...digest, took: Date.now() - started };
+}
+
+/** A snapshot of a member that was cut off would count as the newest backup, and could push out a later one. */
+async function requireNotBehind(origin: Origin, own: Entry[]): Promise<void> {
+  const stored = own.find(({ record }) => record?.clusterID === origin.clusterID);
+  if (!stored || stored.revision <= origin.revision) return;
+  await withQuorum([origin]).catch(() => {
+    const problem = `the members that answer have no quorum, and are behind the last snapshot's revision ${stored.revision}`;
+    throw new BackupError("NoQuorum", `${problem}; bring the other members back, or restore that snapshot`);
+  });
 }
 
 async function applyRetention(

@@ -1,0 +1,66 @@
+// The real code of a run, with a model of etcd and a store in memory.
+import { expect, onTestFinished, test, vi } from "vitest";
+import { findOrigins, withQuorum } from "../../src/controllers/backup/access/etcd-members.ts";
+import { parseConfig } from "../../src/controllers/backup/model/config.ts";
+import { runBackup } from "../../src/controllers/backup/run/run.ts";
+import { openDestination } from "../../src/controllers/shared/storage/access.ts";
+import { toMetadata } from "../../src/snapshots/formats/record.ts";
+import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
+import { saveSnapshot } from "../../src/snapshots/transfer/save-snapshot.ts";
+import { memoryStore } from "../snapshots/memory-store.ts";
+
+vi.mock("../../src/controllers/backup/access/etcd-members.ts");
+vi.mock("../../src/controllers/shared/storage/access.ts", async (load) => ({
+  ...(await load()),
+  openDestination: vi.fn(),
+}));
+vi.mock("../../src/snapshots/transfer/save-snapshot.ts");
+
+const [hour, midnight] = [3_600_000, Date.parse("2030-01-01T00:00:00Z")];
+const nightly = {
+  etcdCluster: { name: "db" },
+  storageType: "S3",
+  s3: { path: "b/etcd" },
+  backupPolicy: { schedule: "@daily", maxBackups: 1 },
+};
+
+function world() {
+  onTestFinished(() => void vi.useRealTimers());
+  const [store, objects] = [memoryStore({ now: () => Date.now() }), {}];
+  vi.mocked(openDestination).mockResolvedValue(store);
+  vi.mocked(saveSnapshot).mockImplementation(async ({ key, record, pack }) => {
+    const plain = ReadableStream.from([Buffer.from("data")]);
+    await store.put(key, pack?.(plain) ?? plain, { metadata: toMetadata(record) });
+    return { size: 1, sha256: "" };
+  });
+  const client = { get: async (_, { name }) => objects[name], list: async () => [], withSignal: () => client };
+  function backUp(hours, revision, more = {}) {
+    vi.setSystemTime(midnight + hours * hour);
+    vi.mocked(findOrigins).mockResolvedValue([{ lineage: "a", clusterID: "a", cluster: "db", revision }]);
+    const access = { client, memory: new MemoryBudget(), kubernetesID: "home" };
+    const { config } = parseConfig({ ...nightly, ...more });
+    const run = { config, access, namespace: "n", name: "b", uid: "u", history: {} };
+    return runBackup({ ...run, recordAttempt() {}, setQueued() {} }, new AbortController().signal);
+  }
+  const revisions = () =>
+    [...store.objects.keys()].flatMap((key) => /_v(\d+)_[\d:-]+$/.exec(key)?.[1] ?? []).map(Number);
+  return { store, objects, backUp, revisions };
+}
+
+test("snapshots between two scheduled ones push out nothing, until the next scheduled one", async () => {
+  const { backUp, revisions } = world();
+  for (const hours of [0, 1, 2, 3]) await backUp(hours, hours + 1);
+  expect(revisions()).toEqual([1, 2, 3, 4]);
+  await backUp(24, 5);
+  expect(revisions()).toEqual([5]);
+});
+
+test("a member that is behind the last snapshot is backed up only if it has quorum", async () => {
+  const { backUp, revisions } = world();
+  await backUp(0, 101);
+  vi.mocked(withQuorum).mockRejectedValueOnce(new Error("no leader")).mockResolvedValue({});
+  await expect(backUp(24, 2)).rejects.toMatchObject({ reason: "NoQuorum" });
+  expect(revisions()).toEqual([101]);
+  await backUp(48, 2);
+  expect(revisions()).toEqual([101, 2]);
+});
