@@ -137,6 +137,12 @@ export const backupStatus = z
         duration: z.string().describe("How long it took to store."),
         lineage: z.string().describe("The lineage of the data, which identifies the cluster that first held it."),
         window: z.string().optional().describe("The window of a continuous backup that it belongs to."),
+        secretsDigest: z
+          .string()
+          .optional()
+          .describe(
+            "A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.",
+          ),
       })
       .optional()
       .describe("The object that the last successful backup stored."),
@@ -180,7 +186,7 @@ export const backupStatus = z
       .array(condition)
       .optional()
       .describe(
-        "The conditions Ready and Running, as well as Pruned if there is a retention limit and Streaming if `continuous` is set.",
+        "The conditions Ready and Running, as well as Pruned with a retention limit, Streaming with `continuous` and ClusterIncluded with `includeCluster`.",
       ),
   })
   .describe("What has been stored, and what comes next.");

@@ -1,12 +1,15 @@
 // The real code of a run, with a model of etcd and a store in memory.
+import { generateIdentity } from "age-encryption";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { findOrigins, withQuorum } from "../../src/controllers/backup/access/etcd-members.ts";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { runBackup } from "../../src/controllers/backup/run/run.ts";
 import { openDestination } from "../../src/controllers/shared/storage/access.ts";
+import { readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { saveSnapshot } from "../../src/snapshots/transfer/save-snapshot.ts";
+import { StorageError } from "../../src/stores/error.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 
 vi.mock("../../src/controllers/backup/access/etcd-members.ts");
@@ -24,9 +27,13 @@ const nightly = {
   backupPolicy: { schedule: "@daily", maxBackups: 1 },
 };
 
+const identity = await generateIdentity();
+const secretOf = (name, data) => ({ metadata: { name }, data: { [name]: btoa(data) } });
+const encrypted = { encryption: { secret: "key" } };
+
 function world() {
   onTestFinished(() => void vi.useRealTimers());
-  const [store, objects] = [memoryStore({ now: () => Date.now() }), {}];
+  const [store, objects] = [memoryStore({ now: () => Date.now() }), { key: secretOf("key", identity) }];
   vi.mocked(openDestination).mockResolvedValue(store);
   vi.mocked(saveSnapshot).mockImplementation(async ({ key, record, pack }) => {
     const plain = ReadableStream.from([Buffer.from("data")]);
@@ -63,4 +70,30 @@ test("a member that is behind the last snapshot is backed up only if it has quor
   expect(revisions()).toEqual([101]);
   await backUp(48, 2);
   expect(revisions()).toEqual([101, 2]);
+});
+
+test("nothing that includeCluster lacks stops a snapshot", async () => {
+  const { store, objects, backUp, revisions } = world();
+  const included = { ...encrypted, includeCluster: true };
+  expect((await backUp(0, 1, included)).copyFault.reason).toBe("ClusterNotReady");
+  expect([...store.objects.values()].map(({ metadata }) => metadata.clustercopy)).toEqual([undefined]);
+
+  const auth = { enabled: true, rootPasswordSecret: "root", users: [{ name: "app", passwordSecret: "app" }] };
+  objects.db = { metadata: { name: "db" }, spec: { size: 1, auth } };
+  objects.root = secretOf("root", "one");
+  const partial = await backUp(1, 2, included);
+  expect(partial.copyFault.reason).toBe("SecretMissing");
+  const copy = await readClusterCopy(store, partial.lastBackup.path.slice(2), { all: [identity] });
+  expect(copy.secrets).toMatchObject([objects.root]);
+
+  objects.app = secretOf("app", "two");
+  const whole = await backUp(2, 3, included);
+  expect(whole.copyFault).toBeUndefined();
+  expect(whole.lastBackup.secretsDigest).not.toBe(partial.lastBackup.secretsDigest);
+
+  const put = store.put.bind(store);
+  store.put = (key, ...rest) =>
+    key.endsWith(".cluster") ? Promise.reject(new StorageError("AccessDenied", key)) : put(key, ...rest);
+  expect((await backUp(3, 4, included)).copyFault.reason).toBe("AccessDenied");
+  expect(revisions()).toEqual([1, 2, 3, 4]);
 });

@@ -9,6 +9,7 @@ export const backups = {
   Suspended: ["backupPolicy.suspend is set."],
   Following: ["The continuous backup is storing changes as they are made."],
   WithinLimits: ["The stored backups are within the retention limits."],
+  Included: ["The EtcdCluster and all of its Secrets are stored with the last snapshot."],
   NewTimeline: ["The cluster was restored or rebuilt, so a new timeline starts."],
   AwaitingSnapshot: ["The stored changes cannot be continued, so a new snapshot is about to be taken."],
   Gap: [

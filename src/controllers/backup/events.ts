@@ -21,14 +21,15 @@ export function report(operator: Operator, backup: EtcdBackup, observation: Obse
     operator.record(backup, { type, reason, message });
   };
   if (outcome?.success) {
-    const { lastBackup, etcdRevision } = outcome.success;
+    const { lastBackup, etcdRevision, pruneFault, copyFault, tieFault } = outcome.success;
     const message = `Stored revision ${etcdRevision} as ${lastBackup.path}`;
     emit("Normal", { reason: "BackedUp", message }, lastBackup);
     const opening = newWindow(backup, outcome.success);
     emit(opening?.reason === "Gap" ? "Warning" : "Normal", opening);
+    for (const fault of [pruneFault, copyFault, tieFault]) emit("Warning", fault);
   }
   const newlyInvalid = status?.observedGeneration === generation ? undefined : invalid;
-  emit("Warning", outcome?.fault ?? outcome?.success.pruneFault ?? newlyInvalid);
+  emit("Warning", outcome?.fault ?? newlyInvalid);
   const reported = status?.conditions?.find(({ type }) => type === "Streaming")?.reason;
   // Every continuous backup begins by waiting for its first snapshot, which deserves no Warning.
   if (streamState?.fault?.reason !== reported && (!streamState?.snapshotRequest || streamState.snapshotRequest.broken))

@@ -56,7 +56,8 @@ function inherited(status: BackupStatus, generation: number, now: number): Backu
 
 function withOutcome(status: BackupStatus, { success, fault }: Outcome, generation: number, now: number): BackupStatus {
   if (success) {
-    const { pruneFault: _, inventory, ...stored } = success;
+    const { etcdVersion, etcdRevision, lastSuccessDate, lastBackup, inventory } = success;
+    const stored = { etcdVersion, etcdRevision, lastSuccessDate, lastBackup };
     const { snapshots, snapshotCount, windows } = inventory ?? {};
     const continuous = windows ? { ...status.continuous, windows } : status.continuous;
     return { ...status, ...stored, snapshots, snapshotCount, continuous, attempt: undefined, failures: undefined };

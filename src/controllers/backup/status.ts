@@ -1,6 +1,7 @@
 /** Computes an EtcdBackup's status from the observation. It does no I/O. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
+import type { Reason } from "../../api/reasons.ts";
 import { continuousStatus, streaming } from "./continuous-status.ts";
 import { dueTime, hasBackedUp, isFinished } from "./due.ts";
 import { condition } from "./model/condition.ts";
@@ -17,7 +18,10 @@ export function statusOf(observation: Observation): BackupStatus {
     : Boolean(invalid.oneShot && history.succeeded && !history.lastBackup);
   const due = config && !run ? dueTime(config, observation) : undefined;
   const stream = streaming(observation);
-  const conditions = [ready(observation, fault, succeeded, stream), running(observation), ...pruned(observation)];
+  const conditions = [ready(observation, fault, succeeded, stream), running(observation)];
+  if (config?.retention) conditions.push(...ofLastSuccess(observation, "Pruned", "pruneFault", "WithinLimits"));
+  if (config?.includeCluster)
+    conditions.push(...ofLastSuccess(observation, "ClusterIncluded", "copyFault", "Included"));
   if (stream) conditions.push(stream);
   return {
     ...history,
@@ -65,10 +69,14 @@ function running({ run }: Observation): Condition {
   return condition(type, true, { reason: "BackingUp" });
 }
 
-function pruned({ config, outcome, history }: Observation): Condition[] {
-  const type = "Pruned";
-  if (!config?.retention) return [];
+/** A condition about work that follows a snapshot, and whose failure does not fail the run. */
+function ofLastSuccess(
+  { outcome, history }: Observation,
+  type: "Pruned" | "ClusterIncluded",
+  field: "pruneFault" | "copyFault",
+  reason: Reason,
+): Condition[] {
   if (!outcome?.success) return history.conditions?.filter((stored) => stored.type === type) ?? [];
-  const { pruneFault } = outcome.success;
-  return [pruneFault ? condition(type, false, pruneFault) : condition(type, true, { reason: "WithinLimits" })];
+  const fault = outcome.success[field];
+  return [condition(type, !fault, fault ?? { reason })];
 }

@@ -3,7 +3,7 @@ import type { Condition } from "../../../api/kind.ts";
 import type { Reason } from "../../../api/reasons.ts";
 
 export const condition = (
-  type: "Ready" | "Running" | "Pruned" | "Streaming",
+  type: "Ready" | "Running" | "Pruned" | "Streaming" | "ClusterIncluded",
   holds: boolean,
   { reason, message }: { reason: Reason; message?: string },
 ): Condition => ({ type, status: holds ? "True" : "False", reason, ...(message !== undefined && { message }) });

@@ -26,7 +26,8 @@ export interface BackupConfig {
   continuous?: { flushInterval: number };
   compression?: "zstd";
   keySecret?: string;
-  includeCluster?: boolean;
+  /** The name of the EtcdCluster to store a copy of. */
+  includeCluster?: string;
 }
 
 export type ParsedConfig =
@@ -72,6 +73,6 @@ function configOf(spec: BackupSpec): BackupConfig {
     continuous: spec.continuous && { flushInterval: milliseconds(spec.continuous.flushInterval ?? "1s") },
     compression: spec.compression === "zstd" ? "zstd" : undefined,
     keySecret: spec.encryption?.secret,
-    includeCluster: spec.includeCluster,
+    includeCluster: spec.includeCluster ? etcdCluster?.name : undefined,
   };
 }

@@ -37,6 +37,10 @@ export interface Success extends Required<
 > {
   /** Set when the snapshot was stored, but older ones could not be deleted. */
   pruneFault?: Fault;
+  /** Set when the copy of the cluster is incomplete, or was not stored. */
+  copyFault?: Fault;
+  /** Set when the snapshot's tie was not stored. */
+  tieFault?: Fault;
   /** Absent if the store could not be listed. */
   inventory?: Inventory;
 }

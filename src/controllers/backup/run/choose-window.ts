@@ -11,6 +11,7 @@ import {
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import type { Placement } from "../../../snapshots/formats/record.ts";
 import type { MemoryShare } from "../../../snapshots/memory/budget.ts";
+import { ignoring } from "../../../stores/error.ts";
 import type { Store } from "../../../stores/store.ts";
 import { type Origin, withQuorum } from "../access/etcd-members.ts";
 import type { BackupConfig } from "../model/config.ts";
@@ -32,7 +33,8 @@ export async function chooseWindow(
     entries: snapshots.own,
     keys,
     memory,
-  });
+    // The stream reports credentials that may not read the changes. They must not stop the snapshots too.
+  }).catch(ignoring("AccessDenied"));
   const counters = await readWriteCounters(origin.endpoint, signal).catch(() => undefined);
   const etcd = connect(origin.endpoint);
   const continuity = await checkContinuity(etcd, resumePoint)

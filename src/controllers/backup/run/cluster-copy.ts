@@ -1,17 +1,16 @@
 /** Stores what `includeCluster` asks for: the EtcdCluster, and the Secrets that its clients depend on. */
+import { createHmac } from "node:crypto";
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { group, qualified } from "../../../api/kind.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
-import { type KubeObject, secrets } from "../../../framework/index.ts";
+import { type KubeObject, type Secret, secrets } from "../../../framework/index.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
-import { clusterCopyName } from "../../../snapshots/formats/names.ts";
-import { StorageError } from "../../../stores/error.ts";
-import { putOrKeep, type Store } from "../../../stores/store.ts";
+import { currentKey, type Keys } from "../../../snapshots/formats/keys.ts";
 import { annotationKeys } from "../../cluster/model/annotations.ts";
 import { clusters, specOf } from "../../shared/kinds.ts";
 import type { BackupContext, Packaging } from "../access/store.ts";
-import { BackupError } from "../model/error.ts";
+import { BackupError, type Fault, faultOf } from "../model/error.ts";
 
 /** Under `TLS.auto`, the operator issues every other certificate again from the CA. */
 function secretNames(cluster: string, spec: ClusterSpec): string[] {
@@ -30,27 +29,41 @@ function withLastingAnnotations<T extends KubeObject>(object: T): T {
   return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(annotations) } };
 }
 
-export async function saveClusterCopy(
-  { access: { client }, namespace, config: { source }, keys, pack }: BackupContext & Packaging,
-  store: Store,
-  snapshot: string,
-): Promise<void> {
-  // The spec may have been edited since the snapshot was stored.
-  if (!keys || !pack || !("cluster" in source)) return;
-  const cluster = await client.get(clusters, { namespace, name: source.cluster });
+/** Reads the EtcdCluster and those of its Secrets that exist. `digest` changes when their contents do. */
+export async function readIncluded({ access: { client }, namespace }: BackupContext, name: string, keys: Keys) {
+  const cluster = await client.get(clusters, { namespace, name });
   const spec = cluster && specOf(cluster);
-  if (!cluster || !spec?.ok) {
-    throw new BackupError(
-      "ClusterNotReady",
-      `EtcdCluster "${source.cluster}" is gone or invalid, so it cannot be included`,
-    );
+  if (!cluster || !spec?.ok)
+    throw new BackupError("ClusterNotReady", `EtcdCluster "${name}" is gone or invalid, so it cannot be included`);
+  const [found, absent] = [[], []] as [Secret[], string[]];
+  for (const secretName of secretNames(name, spec.value)) {
+    const secret = await client.get(secrets, { namespace, name: secretName });
+    if (secret) found.push(withLastingAnnotations(secret));
+    else absent.push(secretName);
   }
-  const found = [];
-  for (const name of secretNames(source.cluster, spec.value)) {
-    const secret = await client.get(secrets, { namespace, name });
-    if (!secret) throw new StorageError("SecretMissing", `includeCluster needs Secret "${name}", which does not exist`);
-    found.push(withLastingAnnotations(secret));
+  // The digest goes into the status, so it is keyed, or passwords could be guessed from it.
+  const contents = JSON.stringify(found.map(({ metadata, data }) => [metadata.name, data]));
+  const digest = createHmac("sha256", currentKey(keys)).update(contents).digest("hex").slice(0, 16);
+  return { objects: { cluster: withLastingAnnotations(cluster), secrets: found }, absent, digest };
+}
+
+export interface PreparedCopy {
+  bytes?: Buffer;
+  digest?: string;
+  /** Why the copy is incomplete, or why there is none. */
+  fault?: Fault;
+}
+
+/** It never throws, because the snapshot matters more than the copy. */
+export async function prepareClusterCopy(context: BackupContext & Packaging): Promise<PreparedCopy | undefined> {
+  const { config, keys, pack } = context;
+  if (!config.includeCluster || !keys || !pack) return undefined;
+  try {
+    const { objects, absent, digest } = await readIncluded(context, config.includeCluster, keys);
+    const message = `the copy of the cluster lacks Secrets that do not exist; create ${absent.join(", ")}`;
+    const fault = absent.length > 0 ? { reason: "SecretMissing" as const, message } : undefined;
+    return { bytes: await encodeClusterCopy(objects, pack), digest, fault };
+  } catch (error) {
+    return { fault: faultOf(error) };
   }
-  const copy = await encodeClusterCopy({ cluster: withLastingAnnotations(cluster), secrets: found }, pack);
-  await putOrKeep(store, clusterCopyName(snapshot), copy);
 }

@@ -9,7 +9,7 @@ import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
-import { belongsTo, periodicName } from "../../../snapshots/formats/names.ts";
+import { belongsTo, clusterCopyName, periodicName } from "../../../snapshots/formats/names.ts";
 import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { tie } from "../../../snapshots/formats/tie.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -17,7 +17,7 @@ import { isExtra, prune } from "../../../snapshots/retention/retention.ts";
 import { checkStored, saveSnapshot } from "../../../snapshots/transfer/save-snapshot.ts";
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath, parsePath } from "../../../stores/path.ts";
-import type { Store } from "../../../stores/store.ts";
+import { putOrKeep, type Store } from "../../../stores/store.ts";
 import { storageClassOf } from "../../shared/storage/destination.ts";
 import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
@@ -25,7 +25,7 @@ import { type BackupContext, type Packaging, packagingOf, withStore } from "../a
 import { BackupError, type Fault, faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/progress.ts";
 import { chooseWindow } from "./choose-window.ts";
-import { saveClusterCopy } from "./cluster-copy.ts";
+import { type PreparedCopy, prepareClusterCopy } from "./cluster-copy.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";
 
 export interface Run extends BackupContext {
@@ -48,9 +48,10 @@ interface Saved extends Digest {
   took: number;
 }
 
-type PreparedRun = Run & Packaging & { onProgress?: () => void };
+type PreparedRun = Run & Packaging & { copy?: PreparedCopy; onProgress?: () => void };
 
 const pruneTime = 300_000;
+const smallUploadTime = 120_000;
 
 export async function runBackup(run: Run, signal: AbortSignal): Promise<Success> {
   const { config } = run;
@@ -68,16 +69,20 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
       ),
   );
 
-  const saved = await whenMemoryIsFree(run, signal, () =>
+  const { saved, copy } = await whenMemoryIsFree(run, signal, () =>
     withStore(run, config.timeout, timeoutMessage, signal, async (store, limited, restartTimer) => {
       const packed = { ...run, ...(await packagingOf(run)), onProgress: config.onlyStalls ? restartTimer : undefined };
-      const stored = (await recoverAttempt(packed, store)) ?? (await save(packed, store, limited));
-      await tie(store, config.destination.key, stored);
-      if (stored.record.hasClusterCopy) await saveClusterCopy(packed, store, stored.key);
-      return stored;
+      const prepared = { ...packed, copy: await prepareClusterCopy(packed) };
+      const stored = (await recoverAttempt(prepared, store)) ?? (await save(prepared, store, limited));
+      return { saved: stored, copy: prepared.copy };
     }),
   );
+  const tieFault = saved.record.window
+    ? await tryToStore(run, "its tie", signal, (store) => tie(store, config.destination.key, saved))
+    : undefined;
+  const copyFault = await tryToStoreCopy(run, saved, copy, signal);
   const { key, record, size, sha256, took } = saved;
+  const { lineage, window } = record;
   const path = formatPath({ ...config.destination, key });
   const writer = await writerOf(run, { clusterID: record.clusterID, cluster: record.owner?.cluster });
   const { expired, fault } = await applyRetention(run, writer, saved, signal);
@@ -85,10 +90,33 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
     etcdVersion: record.etcdVersion,
     etcdRevision: record.revision,
     lastSuccessDate: record.startDate,
-    lastBackup: { path, size, sha256, duration: `${took / 1000}s`, lineage: record.lineage, window: record.window },
+    lastBackup: { path, size, sha256, duration: `${took / 1000}s`, lineage, window, secretsDigest: copy?.digest },
+    tieFault,
+    copyFault,
     pruneFault: fault,
     inventory: await listStored(run, writer, saved, expired, signal),
   };
+}
+
+/** Stores an object that accompanies a snapshot. Failing the run for it would hold up all later snapshots. */
+function tryToStore(run: Run, what: string, signal: AbortSignal, work: (store: Store) => Promise<void>) {
+  return withStore(run, smallUploadTime, "the store does not answer", signal, work).then(
+    () => undefined,
+    (error: unknown): Fault => {
+      signal.throwIfAborted();
+      const { reason, message } = faultOf(error);
+      return { reason, message: `the snapshot was stored, but not ${what}: ${message}` };
+    },
+  );
+}
+
+async function tryToStoreCopy(run: Run, { key, record }: Saved, copy: PreparedCopy | undefined, signal: AbortSignal) {
+  const { bytes, fault } = copy ?? {};
+  if (!bytes) return fault;
+  // An adopted snapshot may say that it has no copy, and then nothing would read or delete one.
+  if (!record.hasClusterCopy) return { reason: "Pending" as const, message: "the next snapshot includes the cluster" };
+  const put = (store: Store) => putOrKeep(store, clusterCopyName(key), bytes);
+  return (await tryToStore(run, "the copy of the cluster", signal, put)) ?? fault;
 }
 
 /** Runs with the same path also go one at a time, so that the second sees that the first owns the path. */
@@ -151,7 +179,7 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     sequence: config.schedule && readable && nextSequence(readable),
     startDate: timestamp(started),
     hasAuth,
-    hasClusterCopy: config.includeCluster,
+    hasClusterCopy: Boolean(run.copy?.bytes),
   };
   record.isExtra = config.schedule && isExtra(snapshots.own, record, config.schedule, started);
   const key = config.schedule
