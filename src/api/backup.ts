@@ -5,11 +5,42 @@ import { continuousPolicy, continuousStatus } from "./continuous.ts";
 import { duration } from "./duration.ts";
 import { condition, group, type Kind, rules, version } from "./kind.ts";
 import { verification, verifyPolicy } from "./rehearsal.ts";
-import { blockRules, encryption, storageBlocks, storageType } from "./storage.ts";
+import { blockRules, storageBlocks, storageType } from "./storage.ts";
 
 const oneSchedule = "set either schedule or backupIntervalInSecond, not both";
 const oneSource = "set either etcdEndpoints or etcdCluster.name";
 const includeAdvice = "includeCluster stores private keys and passwords, so it needs etcdCluster and encryption";
+
+const keyAdvice = "set encryption.secret, or encryption.enabled: false to store plain backups";
+const keepEncryption =
+  "leaving encryption out does not turn it off; to store plain backups, set encryption.enabled: false";
+
+const encryption = z
+  .object({
+    enabled: z
+      .boolean()
+      .optional()
+      .describe(
+        "Set it to false to store plain backups from now on. Leaving `encryption` out does not. Default: true.",
+      ),
+    secret: z
+      .string()
+      .min(1)
+      .optional()
+      .describe(
+        "A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.",
+      ),
+  })
+  .refine(({ enabled = true, secret }) => !enabled || secret, keyAdvice)
+  .meta({
+    description: "Encrypts what is stored, in the age format, before it leaves the operator.",
+    ...rules({ rule: "has(self.secret) || !self.?enabled.orValue(true)", message: keyAdvice }),
+  });
+
+export const wantsEncryption = (spec: { encryption?: { enabled?: boolean } }) =>
+  spec.encryption !== undefined && spec.encryption.enabled !== false;
+
+const encryptsIn = (spec: string) => `(has(${spec}.encryption) && ${spec}.encryption.?enabled.orValue(true))`;
 
 const backupPolicy = z
   .object({
@@ -77,17 +108,7 @@ export const backupSpec = z
     backupPolicy: backupPolicy.optional(),
     continuous: continuousPolicy.optional(),
     compression: z.enum(["none", "zstd"]).optional().describe("How to compress what is stored. Default: none."),
-    encryption: encryption
-      .extend({
-        secret: z
-          .string()
-          .min(1)
-          .describe(
-            "A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.",
-          ),
-      })
-      .optional()
-      .describe("Encrypts what is stored, in the age format, before it leaves the operator."),
+    encryption: encryption.optional(),
     includeCluster: z
       .boolean()
       .optional()
@@ -97,7 +118,7 @@ export const backupSpec = z
       ),
     verify: verifyPolicy.optional(),
   })
-  .refine((spec) => !spec.includeCluster || (spec.etcdCluster && spec.encryption), includeAdvice)
+  .refine((spec) => !spec.includeCluster || (spec.etcdCluster && wantsEncryption(spec)), includeAdvice)
   .refine((spec) => !spec.etcdCluster !== !spec.etcdEndpoints?.length, oneSource)
   .meta({
     description: "What to back up, where to and when.",
@@ -107,9 +128,10 @@ export const backupSpec = z
         message: oneSource,
       },
       {
-        rule: "!self.?includeCluster.orValue(false) || has(self.etcdCluster) && has(self.encryption)",
+        rule: `!self.?includeCluster.orValue(false) || has(self.etcdCluster) && ${encryptsIn("self")}`,
         message: includeAdvice,
       },
+      { rule: `has(self.encryption) || !${encryptsIn("oldSelf")}`, message: keepEncryption },
       ...blockRules("storageType"),
     ),
   });

@@ -97,3 +97,31 @@ test("nothing that includeCluster lacks stops a snapshot", async () => {
   expect((await backUp(3, 4, included)).copyFault.reason).toBe("AccessDenied");
   expect(revisions()).toEqual([1, 2, 3, 4]);
 });
+
+test.for([true, false])("an encrypted path gets a plain snapshot only on request: recorded %s", async (isRecorded) => {
+  const { store, backUp, revisions } = world();
+  const { lastBackup } = await backUp(0, 1, encrypted);
+  if (!isRecorded) delete store.objects.get(lastBackup.path.slice(2)).metadata.encrypted;
+
+  await expect(backUp(1, 2)).rejects.toMatchObject({ reason: "EncryptionRemoved" });
+  await backUp(2, 3, { encryption: { secret: "key", enabled: false } });
+  await backUp(3, 4);
+
+  expect(revisions()).toEqual([1, 3, 4]);
+  expect([...store.objects.values()].map(({ bytes }) => String(bytes) === "data")).toEqual([false, true, true]);
+});
+
+test("a one-shot backup does not replace an encrypted object with a plain one", async () => {
+  const { backUp } = world();
+  const oneShot = { backupPolicy: { overwrite: true } };
+  await backUp(0, 1, { ...oneShot, ...encrypted });
+  await expect(backUp(1, 2, oneShot)).rejects.toMatchObject({ reason: "EncryptionRemoved" });
+});
+
+test.for([
+  { encryption: {} },
+  { encryption: { enabled: true } },
+  { encryption: { enabled: false }, includeCluster: true },
+])("a spec with %j is invalid", (more) =>
+  expect(parseConfig({ ...nightly, ...more }).invalid.reason).toBe("InvalidSpec"),
+);

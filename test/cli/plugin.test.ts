@@ -97,6 +97,11 @@ test("a manual backup is encrypted like the EtcdBackup that it copies, and out o
   expect(() => templateFor(db, [nightly, stream])).toThrow("pass --from with one of nightly, stream");
 });
 
+test("a manual backup does not copy an EtcdBackup that has lost its encryption", () => {
+  const dropped = { ...aBackup("dropped"), status: { failures: { reason: "EncryptionRemoved", message: "why" } } };
+  expect(() => manualBackupSpec(dropped, "db-20300101-000000-ab12")).toThrow("why");
+});
+
 test("lag is counted from the furthest member, and the leader is taken from metrics before status", () => {
   const memberMetrics = (leads, applied) =>
     parseMemberMetrics(

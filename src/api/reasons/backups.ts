@@ -40,6 +40,10 @@ export const backups = {
     "An object is already at the path, and was kept.",
     "choose another path, or set backupPolicy.overwrite",
   ],
+  EncryptionRemoved: [
+    "The path holds encrypted backups, and the spec leaves encryption out, so nothing is stored.",
+    "set encryption.secret, or encryption.enabled: false to store plain backups",
+  ],
   FailedEarlier: ["The CoreOS operator failed to take this backup.", "edit the spec to try again"],
   Seeding: ["The restore is building the seeds from the snapshot. Deleting the EtcdRestore still cancels it."],
   Stopping: ["The restore is stopping the old members, and can no longer be cancelled."],

@@ -17,6 +17,9 @@ const manualSuffix = /-manual-\d{8}-\d{6}-\w{4}$/;
 /** Copies the store, compression and encryption of `template`, with a path that its retention never deletes. */
 export function manualBackupSpec(template: Backup, name: string) {
   const { storageType, compression, encryption, includeCluster } = template.spec;
+  // The new path is empty, so the operator could not tell that the copy should be encrypted.
+  if (!encryption && template.status.failures?.reason === "EncryptionRemoved")
+    throw new Error(`fix EtcdBackup "${template.name}" first: ${template.status.failures.message}`);
   const path = `${pathOf(template).replace(manualSuffix, "")}-manual-${name.split("-").slice(-3).join("-")}`;
   return { storageType, ...storageAt(template, path), compression, encryption, includeCluster };
 }

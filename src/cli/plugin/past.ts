@@ -1,5 +1,6 @@
 /** `kubectl etcd history`, `get` and `diff`, and `restore --dry-run`. They read the backup, and not the cluster's history. */
 import { type Command, Option } from "commander";
+import { decryptionOf } from "../../api/backup.ts";
 import type { KeyPolicy } from "../../api/restore.ts";
 import type { SnapshotSource } from "../../api/storage.ts";
 import { clusterEndpoints } from "../../controllers/cluster/observe/endpoints.ts";
@@ -30,7 +31,7 @@ export async function readerFor(
     ? {
         backupStorageType: backup.spec.storageType,
         ...storageAt(backup, pathOf(backup)),
-        encryption: backup.spec.encryption,
+        encryption: decryptionOf(backup.spec),
       }
     : { ...source, backupStorageType: source.backupStorageType ?? "S3", encryption, skipHashCheck };
   const { lineage, clusterID } = etcdBackup ?? source;

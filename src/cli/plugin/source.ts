@@ -1,6 +1,7 @@
 /** Works out what `kubectl etcd restore` restores, and how to say that to the person who must confirm it. */
 import { InvalidArgumentError } from "commander";
 import { z } from "zod";
+import { decryptionOf } from "../../api/backup.ts";
 import { timestamp } from "../../api/kind.ts";
 import type { SnapshotSource } from "../../api/storage.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
@@ -81,7 +82,7 @@ function describeLatest(backup: Backup, { lineage, clusterId }: SourceFlags): st
 }
 
 function oneSnapshot(backup: Backup, path: string): Source {
-  const { storageType: backupStorageType, encryption } = backup.spec;
+  const [backupStorageType, encryption] = [backup.spec.storageType, decryptionOf(backup.spec)];
   return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, description: describe(backup, path) };
 }
 

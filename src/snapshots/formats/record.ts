@@ -45,6 +45,8 @@ export interface SnapshotRecord extends Partial<Placement> {
   hasClusterCopy?: boolean;
   /** Whether it was taken before the schedule asked for one, so that it does not count towards `maxBackups`. */
   isExtra?: boolean;
+  /** Absent in what releases 1.0 and 1.1 wrote, even if it is encrypted. */
+  isEncrypted?: boolean;
 }
 
 export const toMetadata = (record: SnapshotRecord): Metadata => ({
@@ -59,6 +61,7 @@ export const toMetadata = (record: SnapshotRecord): Metadata => ({
   ...(record.hasAuth && { auth: "true" }),
   ...(record.hasClusterCopy && { clustercopy: "true" }),
   ...(record.isExtra && { extra: "true" }),
+  ...(record.isEncrypted && { encrypted: "true" }),
   ...(record.reading && { counters: btoa(JSON.stringify(record.reading)) }),
   ...(record.window && {
     window: record.window,
@@ -83,6 +86,7 @@ export function fromMetadata(metadata: Metadata): SnapshotRecord | undefined {
     ...(metadata.auth && { hasAuth: true }),
     ...(metadata.clustercopy && { hasClusterCopy: true }),
     ...(metadata.extra && { isExtra: true }),
+    ...(metadata.encrypted && { isEncrypted: true }),
     ...placementOf(metadata),
   };
 }

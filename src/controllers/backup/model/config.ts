@@ -1,5 +1,5 @@
 /** Parses an EtcdBackup's spec into what a run needs. It applies defaults and merges alternative field names. */
-import { backupSpec, type BackupSpec } from "../../../api/backup.ts";
+import { backupSpec, type BackupSpec, wantsEncryption } from "../../../api/backup.ts";
 import { milliseconds } from "../../../api/duration.ts";
 import { parseSpec } from "../../../api/kind.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
@@ -26,6 +26,8 @@ export interface BackupConfig {
   continuous?: { flushInterval: number };
   compression?: "zstd";
   keySecret?: string;
+  /** The spec neither turns encryption on nor off. */
+  omitsEncryption: boolean;
   /** The name of the EtcdCluster to store a copy of. */
   includeCluster?: string;
 }
@@ -72,7 +74,8 @@ function configOf(spec: BackupSpec): BackupConfig {
     suspended: Boolean(policy.suspend),
     continuous: spec.continuous && { flushInterval: milliseconds(spec.continuous.flushInterval ?? "1s") },
     compression: spec.compression === "zstd" ? "zstd" : undefined,
-    keySecret: spec.encryption?.secret,
+    keySecret: wantsEncryption(spec) ? spec.encryption?.secret : undefined,
+    omitsEncryption: !spec.encryption,
     includeCluster: spec.includeCluster ? etcdCluster?.name : undefined,
   };
 }

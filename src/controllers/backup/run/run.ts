@@ -5,11 +5,13 @@
 import type { BackupStatus } from "../../../api/backup.ts";
 import { pastTime } from "../../../api/clock.ts";
 import { timestamp } from "../../../api/kind.ts";
+import { explained } from "../../../api/reasons.ts";
 import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
 import { belongsTo, clusterCopyName, periodicName } from "../../../snapshots/formats/names.ts";
+import { isEncrypted } from "../../../snapshots/formats/packing.ts";
 import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { tie } from "../../../snapshots/formats/tie.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -161,6 +163,7 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     ? await oneShotAt(store, config.destination.key).catch(ignoring("AccessDenied"))
     : undefined;
   if (!run.takeOver) requireOwnership(run, writer, entries, replaced);
+  if (config.omitsEncryption) await requireNotEncrypted(store, replaced ?? entries[0]);
 
   const isOwn = ownershipOf(writer, entries);
   const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
@@ -179,6 +182,7 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     sequence: config.schedule && readable && nextSequence(readable),
     startDate: timestamp(started),
     hasAuth,
+    isEncrypted: Boolean(run.keys),
     hasClusterCopy: Boolean(run.copy?.bytes),
   };
   record.isExtra = config.schedule && isExtra(snapshots.own, record, config.schedule, started);
@@ -219,6 +223,14 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     return own;
   });
   return { key, record, ...digest, took: Date.now() - started };
+}
+
+/** The API server refuses an edit that drops `encryption`, but has nothing to compare a new object with. */
+async function requireNotEncrypted(store: Store, last: Entry | undefined): Promise<void> {
+  const unreadable = ignoring("AccessDenied", "ObjectNotFound", "ObjectArchived");
+  if (!last || !(last.record?.isEncrypted ?? (await isEncrypted(store.get(last.key)).catch(unreadable)))) return;
+  const problem = `the last snapshot, "${last.key}", is encrypted, and the spec has no encryption`;
+  throw new BackupError("EncryptionRemoved", explained("EncryptionRemoved", problem).message);
 }
 
 /** A snapshot of a member that was cut off would count as the newest backup, and could push out a later one. */
