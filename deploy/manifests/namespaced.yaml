@@ -104,6 +104,7 @@ spec:
         app.kubernetes.io/instance: "etcd-operator"
         app.kubernetes.io/component: operator
       annotations:
+        cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: snapshot-spool
         kubectl.kubernetes.io/default-container: etcd-operator
     spec:
       restartPolicy: Always
@@ -149,6 +150,7 @@ spec:
               valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
             - name: MY_POD_NAME
               valueFrom: { fieldRef: { fieldPath: metadata.name } }
+            - { name: TMPDIR, value: /var/spool/etcd-operator }
           ports:
             - { name: http, containerPort: 8080 }
           readinessProbe:
@@ -160,3 +162,7 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
+          volumeMounts:
+            - { name: snapshot-spool, mountPath: /var/spool/etcd-operator }
+      volumes:
+        - { name: snapshot-spool, emptyDir: {} }

@@ -66,25 +66,31 @@ const openSnapshot = (etcd: Etcd3) =>
     client.snapshot({}, metadata).on("error", () => {}),
   ) as Promise<SnapshotCall>;
 
-/**
- * Streams the bytes that `etcdctl snapshot save` would write, at the reader's pace. It fails if nothing arrives for
- * `idleTimeout` ms. It also fails if the member has not reached `expected`, because behind a Service this may not be
- * the member that was asked earlier.
- */
+export interface SnapshotOptions {
+  /** The snapshot fails if nothing arrives for this many milliseconds. */
+  idleTimeout?: number;
+  /** What the member must have reached, because behind a Service it may not be the one that was asked earlier. */
+  expected?: Pick<SnapshotOrigin, "clusterID" | "revision">;
+  /** Gets the snapshot's connection, which it may use until `closed` aborts. */
+  beforeOpening?: (etcd: Etcd3, closed: AbortSignal) => Promise<void>;
+}
+
+/** Streams the bytes that `etcdctl snapshot save` would write, at the reader's pace. */
 export async function* streamSnapshot(
   endpoint: Endpoint,
   signal: AbortSignal,
-  idleTimeout = 60_000,
-  expected?: Pick<SnapshotOrigin, "clusterID" | "revision">,
+  { idleTimeout = 60_000, expected, beforeOpening }: SnapshotOptions = {},
 ): AsyncGenerator<Buffer> {
   const etcd = connect(endpoint);
   let call: SnapshotCall | undefined;
+  const closed = new AbortController();
   let awaitingEtcd = true;
   const cancel = () => call?.cancel();
   let idleTimer: NodeJS.Timeout | undefined;
   signal.addEventListener("abort", cancel);
   try {
     if (expected) await awaitRevision(etcd, expected);
+    await beforeOpening?.(etcd, AbortSignal.any([signal, closed.signal]));
     call = await openSnapshot(etcd);
     signal.throwIfAborted();
     idleTimer = setTimeout(
@@ -101,6 +107,7 @@ export async function* streamSnapshot(
     signal.throwIfAborted();
     throw new Error(`the snapshot from ${endpoint.address} failed: ${describe(error)}`, { cause: error });
   } finally {
+    closed.abort();
     clearTimeout(idleTimer);
     signal.removeEventListener("abort", cancel);
     cancel();

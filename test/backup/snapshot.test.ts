@@ -16,7 +16,9 @@ async function silentMember() {
 
 test("a member that falls silent does not hold a run until its time-out", async () => {
   const { endpoint } = await silentMember();
-  await expect(buffer(streamSnapshot(endpoint, new AbortController().signal, 50))).rejects.toThrow("nothing came for");
+  await expect(buffer(streamSnapshot(endpoint, new AbortController().signal, { idleTimeout: 50 }))).rejects.toThrow(
+    "nothing came for",
+  );
 });
 
 test("a snapshot stops with the reason that its signal gives", async () => {

@@ -32,6 +32,10 @@ export const backups = {
   ],
   MixedClusters: ["The endpoints belong to different etcd clusters.", "give each cluster its own EtcdBackup"],
   TimedOut: ["The run took too long.", "raise backupPolicy.timeoutInSecond"],
+  SnapshotTooSlow: [
+    "The snapshot was stopped, because the member's database grows while it is open and would have reached its quota.",
+    "give the operator a writable TMPDIR with room for the database, use a faster store, or raise the cluster's quota",
+  ],
   PathInUse: [
     "Another EtcdBackup owns the path.",
     "give this backup a path of its own, or take the path over as the message says",

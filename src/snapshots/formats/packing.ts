@@ -129,7 +129,7 @@ export async function* through(bytes: Bytes, transform: () => Transform): AsyncG
   yield* pipeline(gathered(bytes), transform(), () => {});
 }
 
-async function* gathered(bytes: Bytes): AsyncGenerator<Buffer> {
+export async function* gathered(bytes: Bytes): AsyncGenerator<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of bytes) {

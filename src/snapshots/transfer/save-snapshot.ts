@@ -1,7 +1,6 @@
-/** Moves a snapshot from etcd into a store, in constant memory and without touching a disk. */
+/** Moves a snapshot from etcd into a store, in constant memory. */
 import { createHash } from "node:crypto";
 import type { Endpoint } from "../../etcd/connection.ts";
-import { streamSnapshot } from "../../etcd/snapshot.ts";
 import { partSize } from "../../stores/parts.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Digest, digestOf } from "../formats/checksum.ts";
@@ -10,6 +9,7 @@ import { type Pack, unpacked } from "../formats/packing.ts";
 import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
 import { collectGarbage } from "../memory/garbage-collection.ts";
 import { makeRoomForStream } from "../memory/heap.ts";
+import { sparingSnapshot } from "./spare-member.ts";
 
 export interface Transfer {
   from: Endpoint;
@@ -30,7 +30,7 @@ export async function saveSnapshot(
 ): Promise<Digest> {
   using _ = pack && makeRoomForStream();
   const stored = meter();
-  const snapshot = reporting(streamSnapshot(from, signal, undefined, record.window ? record : undefined), onProgress);
+  const snapshot = reporting(sparingSnapshot(from, signal, record.window ? record : undefined), onProgress);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
     to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );

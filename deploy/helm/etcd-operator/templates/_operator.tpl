@@ -5,7 +5,7 @@ metadata:
     {{- with .Values.podLabels }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-  annotations: {{- toYaml (merge (dict) (.Values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "etcd-operator")) | nindent 4 }}
+  annotations: {{- toYaml (merge (dict) (.Values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "etcd-operator" "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "snapshot-spool")) | nindent 4 }}
 spec:
   restartPolicy: {{ ternary "Never" "Always" .Values.dryRun }}
   serviceAccountName: {{ include "etcd-operator.serviceAccount" . }}
@@ -75,6 +75,7 @@ spec:
           valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
         - name: MY_POD_NAME
           valueFrom: { fieldRef: { fieldPath: metadata.name } }
+        - { name: TMPDIR, value: /var/spool/etcd-operator }
         {{- with .Values.extraEnv }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -89,10 +90,15 @@ spec:
         periodSeconds: 10
         timeoutSeconds: 5
         failureThreshold: 6
-      {{- with .Values.extraVolumeMounts }}
-      volumeMounts: {{- toYaml . | nindent 8 }}
-      {{- end }}
-  {{- with .Values.extraVolumes }}
-  volumes: {{- toYaml . | nindent 4 }}
-  {{- end }}
+      {{- /* A snapshot that the store takes too slowly waits in this folder, so that the member can close it. */}}
+      volumeMounts:
+        - { name: snapshot-spool, mountPath: /var/spool/etcd-operator }
+        {{- with .Values.extraVolumeMounts }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+  volumes:
+    - { name: snapshot-spool, emptyDir: {} }
+    {{- with .Values.extraVolumes }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 {{- end }}

@@ -2,6 +2,7 @@
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
+import { SnapshotTooSlow } from "../../../snapshots/transfer/spare-member.ts";
 import { CertificateError } from "../../shared/certificates.ts";
 import { AddressError } from "../../shared/etcd-addresses.ts";
 import { StorageError } from "../../shared/storage/index.ts";
@@ -19,6 +20,7 @@ export class BackupError extends Error {
 }
 
 export function faultOf(error: unknown): Fault {
+  if (error instanceof SnapshotTooSlow) return explained("SnapshotTooSlow", error.message);
   const known =
     error instanceof BackupError ||
     error instanceof StorageError ||
