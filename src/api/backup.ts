@@ -143,7 +143,10 @@ export const decryptionOf = ({ encryption }: BackupSpec) =>
 
 export const backupStatus = z
   .object({
-    succeeded: z.boolean().optional().describe("Whether the latest run stored a verified snapshot."),
+    succeeded: z
+      .boolean()
+      .optional()
+      .describe("Whether the latest run stored a verified snapshot, and it is still there."),
     Reason: z.string().optional().describe("Why the latest run failed, or why none can start."),
     etcdVersion: z
       .string()
@@ -180,8 +183,12 @@ export const backupStatus = z
         }),
       )
       .optional()
-      .describe("The newest 20 snapshots that the path held after the last successful backup, newest first."),
-    snapshotCount: z.int().optional().describe("How many snapshots the path held after the last successful backup."),
+      .describe("The newest 20 snapshots at the path, newest first."),
+    snapshotCount: z.int().optional().describe("How many snapshots the path holds."),
+    missing: z
+      .string()
+      .optional()
+      .describe("What the latest data needs and has disappeared from the store. The next snapshot clears it."),
     continuous: continuousStatus.optional(),
     verification: verification.optional(),
     nextRunDate: z.string().optional().describe("When the next backup or retry is due."),

@@ -16,6 +16,10 @@ export const backups = {
     "Some changes could not be stored, so no point among them can be restored.",
     "if it recurs, keep the operator and the store available, and have etcd keep more history",
   ],
+  BackupMissing: [
+    "A snapshot or segment has disappeared from the store. If the latest data needs it, a new snapshot is taken.",
+    "find out what deletes the objects, such as a lifecycle rule of the bucket",
+  ],
   Lagging: ["Changes reach the store late.", "give the operator more CPU, or use a nearer store"],
   ClusterNotReady: [
     "The EtcdCluster does not exist, or has no running member.",

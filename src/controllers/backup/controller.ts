@@ -8,9 +8,10 @@ import { whileManaged } from "../shared/managed.ts";
 import { leaseName, selection, skipReason } from "../shared/scope.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
 import type { BackupContext } from "./access/store.ts";
+import { Checks } from "./check/checks.ts";
 import { Followers } from "./continuous/followers.ts";
 import { type Stream, streamNewWindow } from "./continuous/stream.ts";
-import { isRefusedPath, keyOfLast } from "./due.ts";
+import { hasBackedUp, isRefusedPath, keyOfLast } from "./due.ts";
 import { report } from "./events.ts";
 import { registerBackupMetrics } from "./metrics.ts";
 import type { BackupConfig } from "./model/config.ts";
@@ -34,6 +35,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   const cache = operator.cache(backups, selection(scope));
   const runs = new BackgroundJobs<RunData, Success | undefined>((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
+  const checks = new Checks((ref) => controller.enqueue(ref));
   function contextOf(
     { metadata: { namespace = "", name, uid = "" } }: EtcdBackup,
     config: BackupConfig,
@@ -58,6 +60,11 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   function release(ref: ObjectRef) {
     forgetRun(ref);
     followers.stop(ref);
+    checks.stop(ref);
+  }
+
+  function statusAtRest(ref: ObjectRef) {
+    return runs.get(ref) ? undefined : cache.get(ref)?.status;
   }
 
   function forgetRun(ref: ObjectRef) {
@@ -81,6 +88,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       runStateOf(runs.get(ref)),
       Date.now(),
       followers.report(ref, identityOf(cached)),
+      checks.take(ref, identityOf(cached), statusAtRest(ref)),
     );
     const step = plan(observation);
     const client = operator.client.withSignal(signal);
@@ -90,6 +98,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     });
     if (!backup) return { after: 100 };
     reconcileFollower(ref, backup, observation, signal);
+    reconcileChecks(ref, backup, observation, signal);
     if (!observation.run) forgetRun(ref);
     report(operator, cached, observation);
 
@@ -126,6 +135,14 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       opened: takeStream(ref, observation),
     };
     followers.ensureRunning(ref, followerOptions, lease);
+  }
+
+  function reconcileChecks(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
+    const { config, history, deleting } = observation;
+    if (!config?.schedule || config.suspended || deleting || isRefusedPath(history) || !hasBackedUp(config, history))
+      return checks.stop(ref);
+    const context = contextOf(backup, config, lease);
+    checks.ensureRunning(ref, { identity: identityOf(backup), context, status: () => statusAtRest(ref) }, lease);
   }
 
   function startRun(backup: EtcdBackup, config: BackupConfig, broken: string | undefined, lease: AbortSignal) {

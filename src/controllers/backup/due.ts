@@ -5,7 +5,7 @@ import type { Reason } from "../../api/reasons.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { BackupConfig } from "./model/config.ts";
-import type { SnapshotRequest } from "./model/progress.ts";
+import type { Finding, SnapshotRequest } from "./model/progress.ts";
 
 const atOnce = 0;
 
@@ -18,6 +18,7 @@ interface DueInput {
   takeOver: boolean;
   now: number;
   streamState?: { snapshotRequest?: SnapshotRequest };
+  finding?: Finding;
 }
 
 export const isRefusedPath = ({ failures }: BackupStatus) => failures?.reason === "PathInUse";
@@ -25,7 +26,7 @@ export const isRefusedPath = ({ failures }: BackupStatus) => failures?.reason ==
 /** Returns the time of the next run, or undefined if there will be none. */
 export function dueTime(
   config: BackupConfig,
-  { history, generation, takeOver, now, streamState }: DueInput,
+  { history, generation, takeOver, now, streamState, finding }: DueInput,
 ): number | undefined {
   const snapshotRequest = streamState?.snapshotRequest;
   const { schedule } = config;
@@ -40,6 +41,7 @@ export function dueTime(
   }
   const started = pastTime(lastSuccessDate, now);
   if (!schedule || !started || !hasBackedUp(config, history)) return atOnce;
+  if (history.missing || finding?.secretsChanged) return atOnce;
   return Math.min(
     schedule(started),
     snapshotRequest && snapshotRequest.after === keyOfLast(config, history) ? snapshotRequest.notBefore : Infinity,

@@ -1,4 +1,5 @@
 /** Logs and records Events for what has just been written into a backup's status. */
+import { explained } from "../../api/reasons.ts";
 import type { Operator } from "../../framework/index.ts";
 import { parseWindowID } from "../../snapshots/formats/names.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
@@ -8,7 +9,7 @@ import type { Observation } from "./observe.ts";
 
 /** `backup` still has the status from before the write. */
 export function report(operator: Operator, backup: EtcdBackup, observation: Observation): void {
-  const { outcome, invalid, generation, streamState } = observation;
+  const { outcome, invalid, generation, history, streamState, finding } = observation;
   const {
     metadata: { namespace, name },
     status,
@@ -28,11 +29,16 @@ export function report(operator: Operator, backup: EtcdBackup, observation: Obse
     emit(opening?.reason === "Gap" ? "Warning" : "Normal", opening);
     for (const fault of [pruneFault, copyFault, tieFault]) emit("Warning", fault);
   }
+  emit("Warning", finding?.problem ? explained("BackupMissing", finding.problem) : finding?.fault);
   const newlyInvalid = status?.observedGeneration === generation ? undefined : invalid;
   emit("Warning", outcome?.fault ?? newlyInvalid);
   const reported = status?.conditions?.find(({ type }) => type === "Streaming")?.reason;
   // Every continuous backup begins by waiting for its first snapshot, which deserves no Warning.
-  if (streamState?.fault?.reason !== reported && (!streamState?.snapshotRequest || streamState.snapshotRequest.broken))
+  if (
+    !history.missing &&
+    streamState?.fault?.reason !== reported &&
+    (!streamState?.snapshotRequest || streamState.snapshotRequest.broken)
+  )
     emit("Warning", streamState?.fault);
 }
 

@@ -3,8 +3,9 @@ import type { BackupStatus } from "../../api/backup.ts";
 import { shortened, timestamp } from "../../api/kind.ts";
 import type { EtcdBackup } from "../shared/kinds.ts";
 import { mayTakeOver } from "./access/path-owner.ts";
+import { hasBackedUp } from "./due.ts";
 import { type ParsedConfig, parseConfig } from "./model/config.ts";
-import type { StreamReport, Outcome, RunState } from "./model/progress.ts";
+import type { Finding, Inventory, StreamReport, Outcome, RunState } from "./model/progress.ts";
 
 export type Observation = ParsedConfig & {
   now: number;
@@ -19,6 +20,8 @@ export type Observation = ParsedConfig & {
   /** A run that has not ended. It is stale if it was started for an earlier generation or UID. */
   run?: { queued: boolean; stale: boolean };
   streamState?: StreamReport;
+  /** What a check of the store has just found. `history` includes it. */
+  finding?: Finding;
 };
 
 export function observe(
@@ -26,12 +29,18 @@ export function observe(
   run: RunState | undefined,
   now: number,
   streamState?: StreamReport,
+  finding?: Finding,
 ): Observation {
   const { uid, generation = 0, finalizers = [], deletionTimestamp } = backup.metadata;
   const outcome = run?.uid === uid ? run?.outcome : undefined;
-  const stored = inherited(backup.status ?? {}, generation, now);
+  const parsed = parseConfig(backup.spec);
+  let stored = inherited(backup.status ?? {}, generation, now);
+  if (finding?.inventory) stored = { ...withInventory(stored, finding.inventory), missing: finding.missing };
+  // What is missing from another path no longer matters.
+  if (parsed.config && !hasBackedUp(parsed.config, stored)) stored = { ...stored, missing: undefined };
   return {
-    ...parseConfig(backup.spec),
+    ...parsed,
+    finding,
     now,
     generation,
     finalizers,
@@ -54,13 +63,25 @@ function inherited(status: BackupStatus, generation: number, now: number): Backu
   return { ...status, failures };
 }
 
+function withInventory(
+  status: BackupStatus,
+  { snapshots, snapshotCount, windows, lost }: Inventory = {},
+): BackupStatus {
+  const continuous = windows ? { ...status.continuous, windows, lost } : status.continuous;
+  return { ...status, snapshots, snapshotCount, continuous };
+}
+
 function withOutcome(status: BackupStatus, { success, fault }: Outcome, generation: number, now: number): BackupStatus {
   if (success) {
     const { etcdVersion, etcdRevision, lastSuccessDate, lastBackup, inventory } = success;
     const stored = { etcdVersion, etcdRevision, lastSuccessDate, lastBackup };
-    const { snapshots, snapshotCount, windows } = inventory ?? {};
-    const continuous = windows ? { ...status.continuous, windows } : status.continuous;
-    return { ...status, ...stored, snapshots, snapshotCount, continuous, attempt: undefined, failures: undefined };
+    return {
+      ...withInventory(status, inventory),
+      ...stored,
+      attempt: undefined,
+      failures: undefined,
+      missing: undefined,
+    };
   }
   const earlier = status.failures?.generation === generation ? status.failures.count : 0;
   return {

@@ -1,7 +1,7 @@
 /** Computes an EtcdBackup's status from the observation. It does no I/O. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
-import type { Reason } from "../../api/reasons.ts";
+import { explained, type Reason } from "../../api/reasons.ts";
 import { continuousStatus, streaming } from "./continuous-status.ts";
 import { dueTime, hasBackedUp, isFinished } from "./due.ts";
 import { condition } from "./model/condition.ts";
@@ -11,7 +11,8 @@ import type { Observation } from "./observe.ts";
 export function statusOf(observation: Observation): BackupStatus {
   const { config, invalid, history, generation, run, now } = observation;
   const failures = config && isFinished(config, history) ? undefined : history.failures;
-  const fault = invalid ?? (failures as Fault | undefined);
+  const missing = history.missing === undefined ? undefined : explained("BackupMissing", history.missing);
+  const fault = invalid ?? (failures as Fault | undefined) ?? missing;
   // A one-shot backup that the CoreOS operator completed still counts as succeeded, even if its spec is now invalid.
   const succeeded = config
     ? !fault && hasBackedUp(config, history)

@@ -1,6 +1,6 @@
 /** What a run and a continuous backup report to the controller. */
 import type { BackupStatus } from "../../../api/backup.ts";
-import type { WindowStatus } from "../../../api/continuous.ts";
+import type { Loss, WindowStatus } from "../../../api/continuous.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import type { Fault } from "./error.ts";
 
@@ -25,10 +25,26 @@ export interface StreamReport extends StreamState {
   lagSeconds: number;
 }
 
-export type Inventory = Pick<BackupStatus, "snapshots" | "snapshotCount"> & { windows?: WindowStatus[] };
+export type Inventory = Pick<BackupStatus, "snapshots" | "snapshotCount"> & { windows?: WindowStatus[]; lost?: Loss[] };
 
 /** To the millisecond, so that a date from status is inside its window when it is given as a target. */
 export const pointInStatus = ({ revision, time }: Point) => ({ revision, date: new Date(time).toISOString() });
+
+export const pointIn = ({ revision, date }: WindowStatus["from"]): Point => ({ revision, time: Date.parse(date) });
+
+/** What a check between two runs has found. */
+export interface Finding {
+  /** What the store holds now. */
+  inventory?: Inventory;
+  /** What has disappeared from the store. */
+  problem?: string;
+  /** Set if the latest data can no longer be restored. */
+  missing?: string;
+  /** Whether the Secrets that `includeCluster` stores differ from the last copy. */
+  secretsChanged?: boolean;
+  /** Why the store cannot be checked. */
+  fault?: Fault;
+}
 
 export type Attempt = NonNullable<BackupStatus["attempt"]>;
 

@@ -1,4 +1,5 @@
 /** Chooses the window for a continuous backup's snapshot: the current one, a new one after a gap, or a new timeline. */
+import type { BackupStatus } from "../../../api/backup.ts";
 import { connect } from "../../../etcd/connection.ts";
 import { readWriteCounters } from "../../../etcd/write-counters.ts";
 import type { Entry } from "../../../snapshots/catalog/catalog.ts";
@@ -16,9 +17,17 @@ import type { Store } from "../../../stores/store.ts";
 import { type Origin, withQuorum } from "../access/etcd-members.ts";
 import type { BackupConfig } from "../model/config.ts";
 
+interface Choice {
+  config: BackupConfig;
+  history: BackupStatus;
+  broken?: string;
+  keys?: Keys;
+  memory: MemoryShare;
+}
+
 /** Returns undefined without quorum. A snapshot needs no quorum, so it is then stored outside any window. */
 export async function chooseWindow(
-  { config, broken, keys, memory }: { config: BackupConfig; broken?: string; keys?: Keys; memory: MemoryShare },
+  { config, history, broken, keys, memory }: Choice,
   store: Store,
   origins: Origin[],
   snapshots: { own: Entry[]; others: Entry[] },
@@ -43,8 +52,8 @@ export async function chooseWindow(
   if (continuity?.position.clusterID !== clusterID) return undefined;
   const { revision, log } = continuity.position;
   // Leave a window in which another backup has a snapshot, because retention could never delete its segments.
-  const mustLeave =
-    resumePoint?.window === broken || snapshots.others.some(({ record }) => record?.window === resumePoint?.window);
+  const isShared = snapshots.others.some(({ record }) => record?.window === resumePoint?.window);
+  const mustLeave = isShared || resumePoint?.window === broken || history.missing;
   const verdict = continuity.verdict === "continues" && mustLeave ? "gap" : continuity.verdict;
   const reading = counters && { ...counters, revision, time: Date.now() };
   const placement = { window: windowFor(resumePoint, verdict, revision), asOf: Date.now(), log, reading };

@@ -277,7 +277,7 @@ async function listStored(
   const { revision, startDate, lineage } = record;
   if (!config.schedule) return inventoryOf(config, [{ key, size, revision, time: Date.parse(startDate) }]);
   const listing = withStore(run, pruneTime, "", signal, (store) =>
-    takeInventory(store, config, writer, lineage, expired),
+    takeInventory(store, config, writer, { lineage, expired, lost: run.history.continuous?.lost }),
   );
   return listing.catch(() => undefined);
 }
