@@ -8,6 +8,8 @@ import type { Endpoint } from "./connection.ts";
 export interface Space {
   inUse?: number;
   quota?: number;
+  /** Whether the member holds no key. */
+  isEmpty?: boolean;
 }
 
 /** A member's metrics take about 200 KiB. */
@@ -65,5 +67,9 @@ export function peersReachedIn(metrics: string): string[] | undefined {
 
 export function spaceIn(metrics: string): Space {
   const gauge = (name: string) => valueIn(metrics, name) || undefined;
-  return { inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"), quota: gauge("etcd_server_quota_backend_bytes") };
+  return {
+    inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
+    quota: gauge("etcd_server_quota_backend_bytes"),
+    isEmpty: valueIn(metrics, "etcd_debugging_mvcc_keys_total") === 0 || undefined,
+  };
 }
