@@ -70,9 +70,11 @@ spec:
                 - rule: (has(self.etcdCluster) != (has(self.etcdEndpoints) && size(self.etcdEndpoints) > 0)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: set either etcdEndpoints or etcdCluster.name
                   optionalOldSelf: true
-                - rule: (!self.?includeCluster.orValue(false) || has(self.etcdCluster) && has(self.encryption)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                - rule: (!self.?includeCluster.orValue(false) || has(self.etcdCluster) && (has(self.encryption) && self.encryption.?enabled.orValue(true))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: includeCluster stores private keys and passwords, so it needs etcdCluster and encryption
                   optionalOldSelf: true
+                - rule: has(self.encryption) || !(has(oldSelf.encryption) && oldSelf.encryption.?enabled.orValue(true))
+                  message: "leaving encryption out does not turn it off; to store plain backups, set encryption.enabled: false"
                 - rule: (!has(self.storageType) || self.storageType != 'S3' || has(self.s3)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: storageType S3 needs the s3 block
                   optionalOldSelf: true
@@ -254,7 +256,7 @@ spec:
                       description: Takes no backups while true, and stops one that is running.
                       type: boolean
                     maxBackups:
-                      description: How many periodic backups to keep. If it is unset, 0 or less, all are kept.
+                      description: How many scheduled snapshots to keep. Extra ones, as after a gap, do not count. If it is unset, 0 or less, all are kept.
                       type: integer
                       format: int64
                     maxBackup:
@@ -289,15 +291,20 @@ spec:
                     - none
                     - zstd
                 encryption:
-                  description: Encrypts what is stored, in the age format, before it leaves the operator.
                   type: object
-                  required:
-                    - secret
+                  description: Encrypts what is stored, in the age format, before it leaves the operator.
+                  x-kubernetes-validations:
+                    - rule: (has(self.secret) || !self.?enabled.orValue(true)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: "set encryption.secret, or encryption.enabled: false to store plain backups"
+                      optionalOldSelf: true
                   properties:
+                    enabled:
+                      description: "Set it to false to store plain backups from now on. Leaving `encryption` out does not. Default: true."
+                      type: boolean
                     secret:
+                      description: A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.
                       type: string
                       minLength: 1
-                      description: A Secret with keys from `age-keygen`. The first key in its entry `key` is used to encrypt, and every key can decrypt.
                 includeCluster:
                   description: Stores the EtcdCluster's manifest, CA and passwords with each snapshot, for `kubectl etcd recreate`. It needs `etcdCluster` and `encryption`.
                   type: boolean
@@ -325,7 +332,7 @@ spec:
               description: What has been stored, and what comes next.
               properties:
                 succeeded:
-                  description: Whether the latest run stored a verified snapshot.
+                  description: Whether the latest run stored a verified snapshot, and it is still there.
                   type: boolean
                 Reason:
                   description: Why the latest run failed, or why none can start.
@@ -369,8 +376,11 @@ spec:
                     window:
                       description: The window of a continuous backup that it belongs to.
                       type: string
+                    secretsDigest:
+                      description: A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.
+                      type: string
                 snapshots:
-                  description: The newest 20 snapshots that the path held after the last successful backup, newest first.
+                  description: The newest 20 snapshots at the path, newest first.
                   type: array
                   items:
                     type: object
@@ -395,9 +405,12 @@ spec:
                         description: Its size in bytes.
                         format: int64
                 snapshotCount:
-                  description: How many snapshots the path held after the last successful backup.
+                  description: How many snapshots the path holds.
                   type: integer
                   format: int64
+                missing:
+                  description: What the latest data needs and has disappeared from the store. The next snapshot clears it.
+                  type: string
                 continuous:
                   type: object
                   description: What can be restored from the continuous backup. Under load, this report can be up to 10 seconds old.
@@ -633,7 +646,7 @@ spec:
                   type: integer
                   format: int64
                 conditions:
-                  description: The conditions Ready and Running, as well as Pruned if there is a retention limit and Streaming if `continuous` is set.
+                  description: The conditions Ready and Running, as well as Pruned with a retention limit, Streaming with `continuous` and ClusterIncluded with `includeCluster`.
                   type: array
                   items:
                     type: object

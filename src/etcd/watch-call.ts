@@ -1,15 +1,18 @@
 /**
- * Makes the gRPC Watch call over plain HTTP/2, so that a response of any size can be read in pieces. A gRPC client
- * either loads a whole response or ends the call, and a second watch for the same revision would make the member load
- * it again, if it has not been compacted by then.
+ * Makes the gRPC Watch call directly, because etcd3's watcher cannot require a leader, has no backpressure, and decodes
+ * each response all at once. A large response comes as several, all but the last marked `fragment`.
  */
 import { connect as connectHttp2, type IncomingHttpHeaders } from "node:http2";
+import { type Duplex, Readable } from "node:stream";
 import type { Etcd3, IWatchResponse } from "etcd3";
 import type { Endpoint } from "./connection.ts";
 
 interface Connection {
-  client: { watch: { path: string; requestSerialize(request: object): Buffer; responseDeserialize: Decode } };
-  metadata: { getMap(): Record<string, string> };
+  client: {
+    watch: { path: string; requestSerialize: (request: object) => Buffer; responseDeserialize: Decode };
+    makeBidiStreamRequest(...args: unknown[]): Duplex & { cancel(): void };
+  };
+  metadata: { set(key: string, value: string): void; getMap(): Record<string, string> };
 }
 type Decode = (this: void, bytes: Buffer) => IWatchResponse;
 
@@ -23,9 +26,29 @@ const largestEvent = 64 * 1024 * 1024;
 /** A gRPC message starts with a flag for compression, and its length. */
 const prefixSize = 5;
 
+async function connectionOf(etcd: Etcd3): Promise<Connection> {
+  const connection = await etcd.watchClient["client"].withConnection("Watch", (given: Connection) => given);
+  (connection as Connection).metadata.set("hasleader", "true");
+  return connection as Connection;
+}
+
+/** A watch on the client's own connection, for a reader that keeps up and asks etcd for fragments. */
+export async function openWatch(etcd: Etcd3) {
+  const { client, metadata } = await connectionOf(etcd);
+  const { path, requestSerialize, responseDeserialize } = client.watch;
+  const call = client.makeBidiStreamRequest(path, requestSerialize, (bytes: Buffer) => bytes, metadata);
+  call.on("error", () => {});
+  async function* responses() {
+    for await (const message of call as AsyncIterable<Buffer>)
+      yield* inPieces(readerOf(Readable.from([message])), message.length, responseDeserialize);
+  }
+  return { write: (request: object) => void call.write(request), cancel: () => call.cancel(), responses: responses() };
+}
+
 /**
- * Yields a large response as several, all but the last marked `fragment`. It never ends without an error. `etcd` only
- * supplies the token and the message formats.
+ * A watch over plain HTTP/2, which reads a response of any size in pieces. A gRPC client either loads a whole response
+ * or ends the call, and a second watch would make the member load that revision again, if it has not been compacted by
+ * then. `etcd` only supplies the token and the message formats. It never ends without an error.
  */
 export async function* watchResponses(
   etcd: Etcd3,
@@ -34,16 +57,13 @@ export async function* watchResponses(
   signal: AbortSignal,
   admit?: Admit,
 ): AsyncGenerator<IWatchResponse> {
-  const { client, metadata } = (await etcd.watchClient["client"].withConnection(
-    "Watch",
-    (connection: Connection) => connection,
-  )) as Connection;
+  const { client, metadata } = await connectionOf(etcd);
   const options = { ...tls, servername: tls?.serverName, settings: { initialWindowSize: flowWindow } };
   const session = connectHttp2(`${tls ? "https" : "http"}://${address}`, options);
   session.on("error", () => {}).on("connect", () => session.destroyed || session.setLocalWindowSize(flowWindow));
   try {
     const headers = { ":method": "POST", ":path": client.watch.path, "content-type": "application/grpc" };
-    const call = session.request({ ...headers, ...metadata.getMap(), te: "trailers", hasleader: "true" }, { signal });
+    const call = session.request({ ...headers, ...metadata.getMap(), te: "trailers" }, { signal });
     let problem = "etcd closed the watch";
     const noteStatus = ({ "grpc-message": message }: IncomingHttpHeaders) => {
       if (message) problem = String(message);
@@ -66,7 +86,7 @@ export async function* watchResponses(
   }
 }
 
-function readerOf(source: AsyncIterable<Buffer>, ended: () => Error) {
+function readerOf(source: AsyncIterable<Buffer>, ended = () => new Error("the response is cut short")) {
   const chunks = source[Symbol.asyncIterator]();
   let held: Buffer = Buffer.alloc(0);
   async function peek(length: number): Promise<Buffer> {
