@@ -5,10 +5,23 @@ import { inProject } from "../../scripts/project.ts";
 import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
 import { backupVolume } from "../backup/volumes.ts";
+import { tlsChanged } from "../changes/verbs.ts";
 import { loadImage } from "../lab/nodes.ts";
 import { contentsOf, follow, encryptedWith } from "../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../restore/verbs.ts";
-import { claimSpec, defer, eventually, helm, kubectl, outsideLab, ownNamespace, run } from "../support/index.ts";
+import { connectTo } from "../support/etcd.ts";
+import {
+  claimSpec,
+  defer,
+  dial,
+  eventually,
+  helm,
+  kubectl,
+  outsideLab,
+  ownNamespace,
+  run,
+  staticTls,
+} from "../support/index.ts";
 import { theLab } from "../support/target.ts";
 
 const releasedCommits = { "1.0.0": "32859e5", "1.1.0": "645247c" };
@@ -105,4 +118,41 @@ test("an upgrade from 1.1.0 restarts no member, keeps tokens valid, and its back
     expect(await loggedIn.client.get("fruit").string()).toBe("apple");
     expect(runsOf(await plain.settled())).toEqual(before);
   });
+});
+
+/** Reads a key on a member's peer port, with no TLS and no login. */
+async function readOnPeerPort(pod) {
+  using connection = await connectTo(await dial(pod, 2380), undefined, 5000);
+  return await connection.client.get("fruit").string();
+}
+
+test("an upgrade from 1.1.0 closes open peer ports while clients write", long, async () => {
+  const ns = await namespaceOn("1.1.0");
+  const { member, operatorSecret } = (await staticTls(ns, "certs")).static;
+  const TLS = { static: { member: { serverSecret: member.serverSecret }, operatorSecret } };
+  await ns.applySecret("root", { password: "s3cret" });
+  const certs = await ns.applyCluster("certs", { TLS, pod: durable });
+  const login = await ns.applyCluster("login", { size: 1, auth: { rootPasswordSecret: "root" } });
+  login.rootPassword = "s3cret";
+  const clusters = await Promise.all(
+    [certs, login].map(async (cluster) => {
+      await cluster.settled();
+      await cluster.write("fruit", "apple");
+      const { spec, status } = await cluster.object();
+      return { cluster, spec, clusterID: status.clusterID, writer: await cluster.startWriter() };
+    }),
+  );
+  expect(await readOnPeerPort((await certs.pods())[0])).toBe("apple");
+
+  await ns.installOperator({ crds: { install: true } });
+
+  for (const { cluster, spec, clusterID, writer } of clusters) {
+    const hasPeerTls = async () => (await cluster.members()).every(({ peerURLs }) => peerURLs[0].startsWith("https:"));
+    await eventually(hasPeerTls, { timeout: 600_000, interval: 2000 });
+    expect(await tlsChanged(cluster)).toMatchObject({ clusterID });
+    await writer.verify();
+    expect(await cluster.read("fruit")).toBe("apple");
+    expect((await cluster.object()).spec).toEqual(spec);
+    for (const pod of await cluster.pods()) await expect(readOnPeerPort(pod)).rejects.toThrow(/UNAVAILABLE/);
+  }
 });

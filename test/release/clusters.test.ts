@@ -1,4 +1,5 @@
 // Clusters as release 1.1.0 left them, each with the answers that its members gave at that moment.
+import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { readClusterStatus } from "../../src/api/cluster-status.ts";
 import { conditionOf } from "../../src/api/kind.ts";
@@ -54,9 +55,14 @@ const waiting = {
   "import-awaiting-cutover": "AwaitingCutover",
 };
 const underWay = { "tls-switching": "Updating", "import-cutting-over": "CuttingOver" };
-const withOpenPeerPort = ["password-without-peer-tls", "client-tls-without-peer-tls", "imported"];
+/** Their peer ports let anyone past client TLS or authentication, so these are the only clusters that an upgrade restarts. */
+const withOpenPeerPort = {
+  "password-without-peer-tls": "issued/off",
+  "client-tls-without-peer-tls": "issued/static",
+  imported: "issued/off",
+};
 
-test.each([...Object.keys({ ...waiting, ...underWay }), ...withOpenPeerPort])("%s is read whole", (name) => {
+test.each(Object.keys({ ...waiting, ...underWay, ...withOpenPeerPort }))("%s is read whole", (name) => {
   const [cluster] = storedBy("1.1.0", name).objects.etcdclusters;
 
   expect(specOf(cluster)).toMatchObject({ ok: true, value: cluster.spec });
@@ -96,12 +102,28 @@ test.each(Object.entries(underWay))("%s goes on with the member that was about t
   expect(result.status.tlsChange).toEqual(result.before.tlsChange);
 });
 
-test.each(withOpenPeerPort)("%s keeps its identity, its data and its passwords", async (name) => {
-  const result = await takenOver(name);
+describe.each(Object.entries(withOpenPeerPort))("%s", (name, to) => {
+  test.each([
+    ["with", undefined],
+    ["without", withoutStatus],
+  ])("gets peer TLS from the operator, starting with one member, %s its status", async (_, edit) => {
+    const { stored, before, api, status, etcdChanges } = await takenOver(name, edit);
+    const { pods, persistentvolumeclaims, secrets, etcdclusters } = stored.objects;
+    const touched = pods.filter((pod) => {
+      const now = api.get("pods", pod.metadata.name);
+      return now.metadata.deletionTimestamp || !isDeepStrictEqual(now.status, pod.status);
+    });
 
-  expect(result.status).toMatchObject({ clusterID: result.before.clusterID, lineage: result.before.lineage });
-  for (const claim of result.stored.objects.persistentvolumeclaims) {
-    expect(lasting(result.api.get("persistentvolumeclaims", claim.metadata.name))).toEqual(lasting(claim));
-  }
-  expect(vi.mocked(changeAuth).mock.calls).toEqual([]);
+    expect(status).toMatchObject({ clusterID: before.clusterID, tlsChange: { to, stage: "AcceptingBoth" } });
+    expect(api.get("secrets", `${etcdclusters[0].metadata.name}-peers-tls`).data).toHaveProperty(["tls.key"]);
+    expect([touched.length, etcdChanges]).toEqual([1, []]);
+    expectNothingLost({ stored: { objects: { persistentvolumeclaims, secrets } }, api });
+  });
+
+  test.each([
+    ["it is paused", { paused: true }],
+    ["its rollout window is closed", { maintenance: { rollout: { window: { start: "02:00", end: "03:00" } } } }],
+  ])("is left as it is while %s", async (_, more) => {
+    expectUndisturbed(await takenOver(name, (cluster) => ({ ...cluster, spec: { ...cluster.spec, ...more } })));
+  });
 });
