@@ -6,7 +6,7 @@ metadata:
   name: durable
 spec:
   size: 3
-  version: 3.5.33
+  version: 3.6.14
   retainClaims: true
   pod:
     antiAffinity: true
