@@ -36,7 +36,8 @@ export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after:
   const { version } = await etcd.maintenance.status(within(requestTimeout));
   const ranges = rangesOf(selection);
   const keys = new Set<string>();
-  let [bytes, highest, passed, reached] = [0, "", "", after];
+  const own: string[] = [];
+  let [bytes, highest, passed, reached, caughtUpAt] = [0, "", "", after, -Infinity];
   let failure: unknown;
   let progress = Promise.withResolvers<void>();
 
@@ -67,8 +68,11 @@ export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after:
   }
   read().catch((error: unknown) => (failure = error));
 
-  /** Resolves to a revision, no older than this call, up to which every delete has been seen. */
-  async function catchUp(): Promise<number> {
+  /** Resolves to a revision up to which every delete has been seen. It is at most `maxAge` milliseconds old. */
+  async function catchUp(maxAge = 0): Promise<number> {
+    if (failure) throw failure;
+    if (performance.now() - caughtUpAt < maxAge) return reached;
+    caughtUpAt = performance.now();
     const { revision } = await currentRevision(etcd);
     if (compareVersions(version, reportsProgressSince) < 0) {
       if (reached === after && revision > after) await sleep(catchesUpWithin, undefined, { signal });
@@ -82,7 +86,8 @@ export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after:
       await Promise.race([progress.promise, sleep(askEvery)]);
     }
     if (failure) throw failure;
-    return revision;
+    for (const key of own.splice(0)) if (keys.delete(key)) bytes -= bytesOf(key);
+    return reached;
   }
 
   try {
@@ -97,10 +102,8 @@ export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after:
   return {
     catchUp,
     has: (key: Buffer) => keys.has(key.toString("latin1")),
-    forget(key: Buffer) {
-      const text = key.toString("latin1");
-      if (keys.delete(text)) bytes -= bytesOf(text);
-    },
+    /** The restore has deleted this key itself, so it need not be remembered. */
+    ignore: (key: Buffer) => void own.push(key.toString("latin1")),
     /** The keys up to this one are dealt with. Returns whether no later key is known to have been deleted. */
     pass(key: Buffer): boolean {
       passed = key.toString("latin1");

@@ -36,6 +36,7 @@ export interface KeyWriting {
 const batch = { writes: 128, bytes: 1024 * 1024, keys: 2000 };
 const usableQuota = 0.9;
 const measureEvery = 2000;
+const confirmWatchEvery = 250;
 
 const sizeOf = ({ key, after }: Pair) => 2 * key.length + (after?.value.length ?? 0) + 64;
 
@@ -138,20 +139,20 @@ async function writeFrom(writing: KeyWriting, deleted: DeletedKeys, revision: nu
   const writes: Decision[] = [];
 
   let { watchedTo } = from;
-  let committed: Decision[] = [];
 
   /** Resolves to a revision up to which the deletes of clients were taken into account. */
   async function flush(): Promise<number> {
     await requireRoom(writes);
-    const watched = await deleted.catchUp();
-    // The watch has seen the restore's own deletes too.
-    for (const { key, outcome } of committed) if (outcome === "deleted") deleted.forget(key);
+    // A read of the present may be ahead of the watch, and would show a deleted key as missing.
+    const watched = await deleted.catchUp(revision === 0 ? 0 : confirmWatchEvery);
     const { true: gone = [], false: due = [] } = Object.groupBy(writes.splice(0), ({ key, before }) =>
       String(!before && deleted.has(key)),
     );
     counts.changedMeanwhile += gone.length;
-    committed = await commit(due);
-    for (const decision of committed) count(counts, decision);
+    for (const decision of await commit(due)) {
+      count(counts, decision);
+      if (decision.outcome === "deleted") deleted.ignore(decision.key);
+    }
     [seen, bytes] = [0, 0];
     return watched;
   }
