@@ -19,6 +19,9 @@ export function reasonNotToRecover({ name, spec, status }: Cluster): string | un
     return status.rebuild.phase === "Stopping" ? undefined : `"${name}" is being rebuilt from ${status.rebuild.source}`;
   }
   if (available?.status === "True") return `"${name}" has quorum, so there is nothing to recover`;
+  if (status.import?.successor) {
+    return `"${name}" has handed its data to EtcdCluster ${status.import.successor}; recover that one instead`;
+  }
   if (conditionOf(status, "Degraded")?.reason === "NoDataLeft" && !spec?.recovery?.backupName) {
     return `no member's data is left to recover from; run kubectl etcd restore ${name}`;
   }
