@@ -33,7 +33,7 @@ test(
     expect(await writer.lost()).toEqual([]);
     expect(await revisionOf(cluster)).toBeGreaterThan(seen);
     await cluster.condition("Recovering", "False", /recovered from the survivor .*the last writes may be lost/);
-    const told = (await ns.events("lost")).find(({ reason }) => reason === "Recovered");
+    const told = await ns.event("lost", "Recovered");
     expect(told.message).toMatch(/the last writes may be lost/);
     await eventually(async () =>
       expect(await ns.list("pods", "etcd.database.coreos.com/sentinel-of=lost")).toEqual([]),

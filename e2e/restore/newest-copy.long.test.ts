@@ -5,6 +5,7 @@ import { s3Bucket } from "../backup/buckets.ts";
 import { durable, followers, nameOf, namesOf } from "../cluster/verbs.ts";
 import { etcdVersion, etcdVersions, eventually, isolatePod, sharedNamespace } from "../support/index.ts";
 import { contentsOf, follow } from "./continuous.ts";
+import { everyKey } from "./loopback.ts";
 import { applyRestore, backUp, destroy, rebuilt } from "./verbs.ts";
 
 const ns = sharedNamespace("newest");
@@ -18,10 +19,13 @@ test.for([
   await backup.write("first", "1");
   const [leader, [stale, other]] = [await cluster.leader(), await followers(cluster)];
   const heal = await isolatePod(stale, { ports: [2380] });
-  await cluster.etcd(async (client) => {
+  // The Service may still lead to the stale member.
+  const { header, kvs: contents } = await cluster.etcd(async (client) => {
     for (let index = 0; index < 99; index++) await client.put(`key-${index}`).value("later");
+    return client.kv.range(everyKey);
   }, leader);
-  const { revision, contents } = await backup.stored();
+  const revision = Number(header.revision);
+  await backup.reached(revision);
 
   await destroy(cluster, [leader, other], {}, async () => {
     await heal();
@@ -74,6 +78,36 @@ test.skipIf(etcdVersions("3.6").length === 0)(
     await cluster.settled();
     expect((await cluster.status()).rebuilds).toHaveLength(1);
     expect(await contentsOf(cluster)).toEqual(contents);
+  },
+);
+
+test.for(["3.5", "3.6"].filter((line) => etcdVersions(line).length > 0))(
+  "with passwords and the operator's peer TLS, etcd %s is bootstrapped from 3.5, restored and recovered",
+  async (line) => {
+    const name = `peers-${line.replace(".", "")}`;
+    const original = await ns.createCluster(`${name}-original`, { size: 1 });
+    await original.write("fruit", "apple");
+    const bootstrap = await backUp(original, await s3Bucket(ns), name);
+    await original.delete();
+    await ns.applySecret(name, { password: "secret" });
+    const auth = { rootPasswordSecret: name };
+    const cluster = await ns.applyCluster(name, { version: etcdVersion(line), auth, bootstrap });
+    cluster.rootPassword = "secret";
+    async function expectRebuilt(count: number) {
+      await eventually(async () => expect((await cluster.status()).rebuilds).toHaveLength(count), { timeout: 240_000 });
+      expect(await rebuilt(cluster)).not.toHaveProperty("singleSeed");
+      await cluster.settled();
+      expect(await cluster.read("fruit")).toBe("apple");
+      for (const { peerURLs } of await cluster.members()) expect(peerURLs[0]).toMatch(/^https:/);
+    }
+    await expectRebuilt(1);
+
+    await cluster.write("fruit", "pear");
+    await (await applyRestore(ns, name, name, bootstrap)).succeeded();
+    await expectRebuilt(2);
+
+    await destroy(cluster, await followers(cluster));
+    await expectRebuilt(3);
   },
 );
 

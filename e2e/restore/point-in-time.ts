@@ -23,8 +23,10 @@ export async function restoreToPointInTime(ns, name, bucket) {
   await backup.patch({ verify: { schedule: "@yearly" } });
   const verification = await rehearsed(ns, name);
   expect(verification.last).toMatchObject({ succeeded: true, revision: last.revision, keys: 1 });
-  expect(await rehearsalMetric(ns, name, "succeeded")).toBe(1);
-  expect(await rehearsalMetric(ns, name, "duration_seconds")).toBe(parseFloat(verification.last.duration));
+  await eventually(async () => {
+    expect(await rehearsalMetric(ns, name, "succeeded")).toBe(1);
+    expect(await rehearsalMetric(ns, name, "duration_seconds")).toBe(parseFloat(verification.last.duration));
+  });
   const { uid } = (await ns.get("etcdbackups", name)).metadata;
   await eventually(async () => expect(await rehearsalParts(ns, uid)).toEqual([]));
 

@@ -43,7 +43,7 @@ test("restores a healthy cluster with TLS, PVCs and no spare node, once", async 
   expect(new Set(newPods.map(({ spec }) => spec.nodeName)).size).toBe(3);
   const retired = (await cluster.claims()).filter((claim) => claim.metadata.annotations[qualified("retired")]);
   expect(namesOf(retired)).toEqual(namesOf(oldPods));
-  expect(await ns.list("secrets", qualified("seed-of") + "=main")).toEqual([]);
+  await eventually(async () => expect(await ns.list("secrets", qualified("seed-of") + "=main")).toEqual([]));
 
   const yesterday = new Date(Date.now() - 24.1 * 3_600_000).toISOString();
   await ns.patch("persistentvolumeclaims", namesOf(retired)[0], {
