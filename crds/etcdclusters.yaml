@@ -107,10 +107,10 @@ spec:
                   description: "The repository of etcd's image. Default: quay.io/coreos/etcd."
                   type: string
                 version:
-                  description: The etcd release. A new cluster without one gets the operator's default, normally 3.5.33, and keeps it. Change one minor version at a time. It cannot go below 3.5 again.
+                  description: The etcd release. A new cluster without one gets the operator's default, normally 3.6.14, and keeps it. Change one minor version at a time. It cannot go below 3.5 again.
                   x-kubernetes-validations:
                     - rule: (self == '' || self.matches('^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                      message: version must be an etcd 3 release such as 3.5.33
+                      message: version must be an etcd 3 release such as 3.6.14
                       optionalOldSelf: true
                   type: string
                 image:
@@ -352,7 +352,7 @@ spec:
                       description: Set it to true to remove the source's members. Once the first is removed, that cannot be undone.
                       type: boolean
                 quota:
-                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time."
+                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it."
                   x-kubernetes-int-or-string: true
                   maxLength: 32
                   x-kubernetes-validations:
@@ -753,7 +753,7 @@ spec:
                       maxLength: 253
                       pattern: ^[-._a-zA-Z0-9]+$
                     tokens:
-                      description: "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. A change restarts the members one at a time."
+                      description: "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. While authentication is on, a change takes effect when the cluster next wakes from hibernation."
                       type: string
                       enum:
                         - JWT
@@ -855,7 +855,7 @@ spec:
                       type: boolean
                       description: Whether the operator maintains a NetworkPolicy, which has the same name as the cluster.
                     openOtherPorts:
-                      description: "Allows all traffic to the other ports, whatever other policies say. Set it to false to control those ports with your own policies. Default: true."
+                      description: "Allows all traffic to the other ports, whatever other policies say. Default: true, unless another NetworkPolicy restricts traffic to the members."
                       type: boolean
                 pod:
                   type: object
@@ -4132,6 +4132,9 @@ spec:
                 networkPolicy:
                   description: The NetworkPolicy that guards the peer port.
                   type: string
+                ownsClaims:
+                  description: Whether deleting the cluster now would delete its PVCs.
+                  type: boolean
                 clientPort:
                   description: The port of the client Service.
                   type: integer
@@ -4212,6 +4215,9 @@ spec:
                 passwordLogin:
                   description: Whether the operator may need root's password to log in.
                   type: boolean
+                failedJoin:
+                  description: The last new member that did not catch up in time, until another has joined.
+                  type: string
                 tlsChange:
                   type: object
                   required:
@@ -4294,6 +4300,9 @@ spec:
                       downSince:
                         description: Since when the member has been down while the other members had quorum.
                         type: string
+                      keptDown:
+                        description: Whether a change to the spec or the memory limit may be keeping it down, so that it is not replaced.
+                        type: boolean
                 rosterConfirmed:
                   description: Whether the roster comes from etcd, and not from Pods and PVCs.
                   type: boolean
@@ -4841,3 +4850,5 @@ spec:
             - rule: oldSelf.hasValue() || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,50}[a-z0-9])?$')
               message: metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter
               optionalOldSelf: true
+            - rule: "!self.?spec.?__import__.?cutover.orValue(false) || oldSelf.?spec.?__import__.?cutover.orValue(false) || !oldSelf.?status.?__import__.?joined.orValue(false) || !oldSelf.?status.?__import__.?onVolumes.orValue(false) || self.spec.?pod.?persistentVolumeClaimSpec.hasValue() || self.spec.?pod.?emptyDir.hasValue()"
+              message: the cutover would move the data from the source's volumes to emptyDirs; set spec.pod.persistentVolumeClaimSpec, or spec.pod.emptyDir if that is meant

@@ -55,7 +55,7 @@ rules:
     verbs: [patch]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, create, patch, delete]
+    verbs: [get, list, create, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

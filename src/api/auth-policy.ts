@@ -77,7 +77,7 @@ export const authPolicy = z
       .enum(["JWT", "Simple"])
       .optional()
       .describe(
-        "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. A change restarts the members one at a time.",
+        "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. While authentication is on, a change takes effect when the cluster next wakes from hibernation.",
       ),
     users: listByName(
       user,
@@ -112,7 +112,7 @@ export const networkPolicy = z
       .boolean()
       .optional()
       .describe(
-        "Allows all traffic to the other ports, whatever other policies say. Set it to false to control those ports with your own policies. Default: true.",
+        "Allows all traffic to the other ports, whatever other policies say. Default: true, unless another NetworkPolicy restricts traffic to the members.",
       ),
   })
   .describe("A NetworkPolicy that allows only members to reach the peer port.");

@@ -23,6 +23,10 @@ const rosterEntry = z.object({
     .optional()
     .describe("Whether a ResourceQuota refuses this planned member until the member that it replaces is gone."),
   downSince: text("Since when the member has been down while the other members had quorum."),
+  keptDown: z
+    .boolean()
+    .optional()
+    .describe("Whether a change to the spec or the memory limit may be keeping it down, so that it is not replaced."),
 });
 export type RosterEntry = z.infer<typeof rosterEntry>;
 
@@ -37,6 +41,7 @@ const record = {
     .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
   v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
   passwordLogin: z.boolean().optional().describe("Whether the operator may need root's password to log in."),
+  failedJoin: text("The last new member that did not catch up in time, until another has joined."),
   tlsChange: tlsChangeRecord.optional(),
   storageAtUpgrade: text(
     "A hash of the PVC spec when this release first saw PVCs of an earlier one. Their members move only once the spec has changed.",
@@ -73,6 +78,7 @@ export const clusterStatus = z
     selector: text("The label selector for the members' Pods."),
     serviceName: text("The Service for clients."),
     networkPolicy: text("The NetworkPolicy that guards the peer port."),
+    ownsClaims: z.boolean().optional().describe("Whether deleting the cluster now would delete its PVCs."),
     clientPort: z.int().optional().describe("The port of the client Service."),
     members: z
       .object({ ready: names("Members that serve clients."), unready: names("Members that do not serve clients.") })

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { authPolicy, authVersionRule, networkPolicy } from "./auth-policy.ts";
 import { clusterStatus } from "./cluster-status.ts";
-import { importPolicy, importRules } from "./import.ts";
+import { cutoverRule, importPolicy, importRules } from "./import.ts";
 import { group, type Kind, rules, version } from "./kind.ts";
 import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
@@ -15,12 +15,12 @@ import { type TlsPolicy, tlsPolicy } from "./tls-policy.ts";
 import { tuningPolicy } from "./tuning.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
-export const defaultVersion = "3.5.33";
+export const defaultVersion = "3.6.14";
 export { defaultReplaceAfter } from "./rebuild.ts";
 
 const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true";
 const versionPattern = "^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$";
-const versionAdvice = "must be an etcd 3 release such as 3.5.33";
+const versionAdvice = "must be an etcd 3 release such as 3.6.14";
 const hibernationAdvice = "hibernated needs pod.persistentVolumeClaimSpec: without PVCs the data would be lost";
 
 // A member's name adds 11 characters to the cluster's name, and a host name may have at most 63.
@@ -37,7 +37,7 @@ const quota = (z.unknown() as z.ZodType<string | number, string | number>)
   .meta({
     description:
       "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC " +
-      "or the memory limit that the cluster was created with. A change restarts the members one at a time.",
+      "or the memory limit that the cluster was created with. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it.",
     "x-kubernetes-int-or-string": true,
     maxLength: 32,
     ...rules({
@@ -132,6 +132,7 @@ export const clusterKind: Kind = {
       message: nameAdvice,
       optionalOldSelf: true,
     },
+    cutoverRule,
   ],
   scale: { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size", labelSelectorPath: ".status.selector" },
   columns: [

@@ -5,7 +5,7 @@
 import type { Rule } from "./kind.ts";
 
 /** How to give up each protection on purpose. */
-export const howToDrop = {
+const howToDrop = {
   "pod.persistentVolumeClaimSpec": "add pod.emptyDir: {} to move the data off the PVCs and delete them",
   TLS: "set TLS.enabled: false to turn it off",
   auth: "set auth.enabled: false to turn it off",
@@ -48,7 +48,7 @@ export const isOpenLoadBalancer = (
 ) =>
   settings?.type === "LoadBalancer" && !settings.loadBalancerSourceRanges?.length && !annotations?.[rangesAnnotation];
 
-export const exposureAdvice =
+const exposureAdvice =
   "set auth, require client certificates with TLS, or list who may connect in service.loadBalancerSourceRanges";
 
 const isExposed = (spec: string) =>

@@ -53,7 +53,7 @@ export async function requirePermissions(client: kube.KubeClient, scope: Scope, 
 
 const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
   ["cluster", "TLS.auto and auth", [{ resource: kube.secrets, verbs: ["patch"] }]],
-  ["cluster", "networkPolicy", [{ resource: networkPolicies, verbs: ["get", "create", "patch", "delete"] }]],
+  ["cluster", "networkPolicy", [{ resource: networkPolicies, verbs: ["get", "list", "create", "patch", "delete"] }]],
   ["restore", "keys", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
   ["backup", "verify", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
 ];

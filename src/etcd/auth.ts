@@ -14,6 +14,8 @@ export interface AuthState {
   /** The requested users that exist, each with its roles. */
   users: Map<string, string[]>;
   roles: Map<string, Permission[]>;
+  /** Whether some user lacks the root role. Of those that were not requested, only the first few are looked at. */
+  hasConfinedUsers?: boolean;
 }
 
 export type AuthChange =
@@ -57,9 +59,15 @@ export async function readAuth(at: Endpoint, names: { users: string[]; roles: st
       auth.userList(within(readTimeout)),
       auth.roleList(within(readTimeout)),
     ]);
+    const others = users.filter((name) => !names.users.includes(name)).slice(0, 3);
+    const [requested, rolesOfOthers] = await Promise.all([
+      fetchEach(names.users, users, rolesOf),
+      Promise.all(others.map(rolesOf)),
+    ]);
     return {
       enabled,
-      users: await fetchEach(names.users, users, rolesOf),
+      hasConfinedUsers: [...requested.values(), ...rolesOfOthers].some((held) => !held.includes("root")),
+      users: requested,
       roles: await fetchEach(names.roles, roles, permissionsOf),
     };
   } finally {

@@ -13,7 +13,7 @@ const podFor = (spec) => podOf(given({ spec, readings: { images } }), { name: "d
 test("new Pods pull exactly what the list names", () => {
   const [, ...listed] = imageList(undefined, images.registry).map((line) => line.split(" ")[1]);
 
-  expect(listed).toEqual(["mirror.example/k8s/coreos/etcd:v3.5.33", "mirror.example/k8s/library/busybox:1.28.0-glibc"]);
+  expect(listed).toEqual(["mirror.example/k8s/coreos/etcd:v3.6.14", "mirror.example/k8s/library/busybox:1.28.0-glibc"]);
   expect(imagesOf(podFor({}))).toEqual(listed);
   const small = smallPodSpec(given({ readings: { images } }), "node", "witness", []);
   expect(small).toMatchObject({ containers: [{ image: listed[1] }], imagePullSecrets: [{ name: "mirror" }] });
@@ -24,7 +24,7 @@ test("what a spec names wins, and pull secrets add up", () => {
 
   const spec = podFor({ repository: "quay.io/coreos/etcd", pod });
 
-  expect(imagesOf(spec)).toEqual(["quay.io/coreos/etcd:v3.5.33", "busybox:1.35"]);
+  expect(imagesOf(spec)).toEqual(["quay.io/coreos/etcd:v3.6.14", "busybox:1.35"]);
   expect(spec.imagePullSecrets).toEqual([{ name: "own" }, { name: "mirror" }]);
 });
 

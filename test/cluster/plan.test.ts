@@ -306,7 +306,7 @@ describe("versions", () => {
   });
 
   test.for([
-    [{}, {}, "quay.io/coreos/etcd:v3.5.33"],
+    [{}, {}, "quay.io/coreos/etcd:v3.6.14"],
     [{}, { a: { version: "3.4.16" } }, "quay.io/coreos/etcd:v3.4.16"],
     [{ version: "vv3.3.15", repository: "mirror/etcd" }, {}, "mirror/etcd:v3.3.15"],
     [{ version: "3.5.16", image: "own@sha256:1" }, {}, "own@sha256:1"],

@@ -14,13 +14,13 @@ export function observation({ members = {}, all = {}, alarms = [], record, maint
     if (members[id] === null) delete sketches[id];
     else sketches[id] = { ...sketches[id], ...all, ...members[id] };
   }
-  const state = given({ ...scene, members: sketches });
+  const listed = (env = {}) => Object.entries<string>(env).map(([name, value]) => ({ name, value }));
+  const withEnv = Object.entries(sketches).map(([id, sketch]) => [id, { ...sketch, env: listed(sketch.env) }]);
+  const state = given({ ...scene, members: Object.fromEntries(withEnv) });
   for (const { id, answer, pod } of state.members) {
-    const { size = 10, inUse = size, env = {}, unready, probe } = sketches[id!];
+    const { size = 10, inUse = size, unready, probe } = sketches[id!];
     if (answer)
       Object.assign(answer, { revision: 50, dbSize: size * MiB, dbSizeInUse: inUse * MiB || undefined, alarms });
-    if (pod)
-      pod.object.spec!.containers[0]!.env = Object.entries<string>(env).map(([name, value]) => ({ name, value }));
     if (probe) pod!.object.spec!.containers[0]!.readinessProbe = probe;
     if (unready) Object.assign(pod!, { ready: false, inService: false });
   }

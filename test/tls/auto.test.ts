@@ -69,7 +69,7 @@ test("only the operator's certificate names a user, no member mounts it, and onl
 test("a Pod that was built for etcd 3.5 lacks the peer setting of 3.6", async () => {
   const secrets = new Secrets();
   const [older, newer] = [
-    await settle(secrets, { spec: auto() }),
+    await settle(secrets, { spec: { ...auto(), version: "3.5.33" } }),
     await settle(secrets, { spec: { ...auto(), version: "3.6.4" } }),
   ];
   const pod = podOf(older, { name: "db-a" }, "join");

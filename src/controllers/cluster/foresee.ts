@@ -132,7 +132,7 @@ function rollouts(state: ClusterState): Pick<Forecast, "restarts" | "replacement
   const replacements = those("replace", "each by a new member that joins first");
   // These begin with other steps, so no member needs them yet.
   if (target.next) restarts.push(`${namesOf(voters)}, with etcd ${target.next}`);
-  if (spec.auth?.tokens === "JWT" && !tokenKey)
+  if (spec.auth?.tokens === "JWT" && !tokenKey && !state.keepsTokens)
     (voters.every(({ claim }) => claim) ? restarts : replacements).push(`${namesOf(voters)}, to use JWT tokens`);
   return { restarts, replacements };
 }
@@ -146,6 +146,7 @@ function notesOn(state: ClusterState, restarts: boolean, hadAuth: boolean): stri
       !spec.pod?.persistentVolumeClaimSpec && voters.some(({ claim }) => claim),
     "Clients will connect without TLS.":
       tlsChange && hasClientTls({ TLS: tlsChange.from.policy }) && !hasClientTls({ TLS: tlsChange.to.policy }),
+    "The kind of token changes only when the cluster next wakes from hibernation.": state.keepsTokens,
     "Authentication is turned off.": spec.auth?.enabled === false && hadAuth,
     [`At size ${spec.size}, clients are without etcd during each restart.`]:
       restarts && spec.size <= 2 && voters.length <= 2,

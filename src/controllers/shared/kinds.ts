@@ -1,4 +1,5 @@
 /** The resources that the controllers read and write, with their types. A spec is `unknown` until it is parsed. */
+import type { V1NetworkPolicySpec } from "@kubernetes/client-node";
 import { backupKind, type BackupStatus } from "../../api/backup.ts";
 import { clusterKind, type ClusterSpec, clusterSpec, nameProblem } from "../../api/cluster.ts";
 import { type Parsed, parseSpec } from "../../api/kind.ts";
@@ -26,7 +27,7 @@ export interface EtcdRestore extends KubeObject {
 
 export const restores: Resource<EtcdRestore> = restoreKind;
 
-export type NetworkPolicy = KubeObject & { spec?: object };
+export type NetworkPolicy = KubeObject & { spec?: Partial<V1NetworkPolicySpec> };
 
 export const networkPolicies: Resource<NetworkPolicy> = {
   group: "networking.k8s.io",

@@ -95,6 +95,7 @@ export function podOf(
         ...resumeOnlyAnnotations(state, name),
         ...imageDefaultsAnnotation(state),
         ...tlsParts.annotations,
+        ...tokens.annotations,
         ...(advertised && { [annotationKeys.advertises]: advertised }),
         [annotationKeys.start]: start,
         [annotationKeys.version]: target.version,

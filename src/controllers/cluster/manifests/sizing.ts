@@ -77,6 +77,18 @@ export function defaultQuotaOf(
 export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
   quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
+/** The quota that a new Pod gets, or undefined if that comes from a ConfigMap or a Secret. */
+export function wantedQuota({ spec, record }: Pick<ClusterState, "spec" | "record">): number | undefined {
+  const own = spec.pod?.etcdEnv?.findLast(({ name }) => name === quotaVariable);
+  if (own?.valueFrom) return undefined;
+  const stated = own
+    ? Number(own.value)
+    : spec.quota === undefined
+      ? record.defaultQuota
+      : Math.floor(bytesOf(spec.quota));
+  return stated && stated < 0 ? Infinity : stated || etcdDefaultQuota;
+}
+
 /**
  * Returns nothing for a cluster with neither `spec.quota` nor a default quota. Variables in `etcdEnv` take precedence.
  */

@@ -1,13 +1,16 @@
 /** Gives a member the key for JWT tokens. */
 import { createHash } from "node:crypto";
 import { supports } from "../../../etcd/versions.ts";
-import { isIssued } from "../model/annotations.ts";
+import type { Pod } from "../../../runtime/kube/objects.ts";
+import { annotationKeys, isIssued } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 
-export const tokenKeyVolume = "token-key";
+const tokenKeyVolume = "token-key";
 export const tokenKeyFile = "key";
 const folder = "/etc/etcd-tokens";
-const variable = "ETCD_AUTH_TOKEN";
+export const tokenVariable = "ETCD_AUTH_TOKEN";
+
+export const mountsTokenKey = (pod: Pod | undefined) => pod?.spec?.volumes?.some(({ name }) => name === tokenKeyVolume);
 
 /** A JWT token is not renewed by use, and many clients never log in again. Any change to users or roles ends it early. */
 const lifetime = "720h";
@@ -18,7 +21,7 @@ const keyInUse = ({ spec, tokenKey }: Settings) =>
   tokenKey &&
   isIssued(tokenKey) &&
   spec.auth?.tokens !== "Simple" &&
-  !spec.pod?.etcdEnv?.some(({ name }) => name === variable)
+  !spec.pod?.etcdEnv?.some(({ name }) => name === tokenVariable)
     ? tokenKey
     : undefined;
 
@@ -32,7 +35,8 @@ export function tokenSettings(state: ClusterState) {
   const secretName = supports(state.target.version, "jwt") ? keyInUse(state)?.metadata.name : undefined;
   if (!secretName) return { env: [], volumes: [], mounts: [] };
   return {
-    env: [{ name: variable, value: `jwt,priv-key=${folder}/${tokenKeyFile},sign-method=HS256,ttl=${lifetime}` }],
+    annotations: { [annotationKeys.tokenKey]: tokenKeyFingerprint(state) ?? "" },
+    env: [{ name: tokenVariable, value: `jwt,priv-key=${folder}/${tokenKeyFile},sign-method=HS256,ttl=${lifetime}` }],
     volumes: [{ name: tokenKeyVolume, secret: { secretName } }],
     mounts: [{ name: tokenKeyVolume, mountPath: folder, readOnly: true }],
   };

@@ -51,6 +51,8 @@ export const annotationKeys = {
   /** During a change of `spec.TLS`: the old and the new CAs together, which the kubelet puts into files. */
   peerCAs: qualified("peer-cas"),
   clientCAs: qualified("client-cas"),
+  /** A fingerprint of the key with which the member signs JWT tokens. */
+  tokenKey: qualified("token-key"),
   /** The address outside Kubernetes that the member advertises to clients. */
   advertises: qualified("advertises"),
   /** Set by a person, to have the member replaced. */
@@ -63,12 +65,16 @@ export const annotationKeys = {
   retired: qualified("retired"),
   /** The size that the spec last asked for. Someone else may have expanded the PVC since. */
   requested: qualified("requested"),
+  /** The quota in bytes that the data is to run with. */
+  quota: qualified("quota"),
   /** The member has a second PVC for its WAL: `wanted` until that has been created, and then `created`. */
   wal: qualified("wal"),
 
   // On Secrets.
   /** Shows that the operator created the Secret. The value identifies the contents that it was created for. */
   issued: qualified("issued"),
+  /** On the key for JWT tokens: the users who may hold a token that it signed. */
+  tokenHolders: qualified("token-holders"),
 
   // On the EtcdCluster.
   /** `<name>/<cluster ID>`. It survives the loss of the status, so that a restored object does not start empty. */

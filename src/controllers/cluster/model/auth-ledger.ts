@@ -21,6 +21,9 @@ export function readLedger(secret: Secret | undefined): Ledger {
   }
 }
 
+/** Whether the operator has turned authentication on, or is in the middle of turning it on or off. */
+export const isSwitchedOn = (ledger: Ledger) => ledger["switch"]?.startsWith("off/") === false;
+
 /**
  * Where the operator logs in by password, it needs the old one to set a new one, and an older one to open a backup. So
  * the ledger holds root's last few passwords, newest first.

@@ -59,6 +59,10 @@ export interface MemberPod {
   blockedByOtherPods: boolean;
   trouble?: Explanation;
   lastCrash?: Crash;
+  /** A container keeps exiting, although it may be running at the moment. */
+  crashLoop?: Explanation;
+  /** A container beside etcd has only just started, so it is too early to tell whether it stays up. */
+  hasNewSidecar?: boolean;
   crashesAtStart: boolean;
 }
 
@@ -122,7 +126,7 @@ export interface Source {
   /** Why an endpoint could not be used. */
   problem?: Explanation;
   /** These are read only before the import begins. */
-  details?: { quota?: number; hasV2Keys: boolean; authentication?: boolean; peerProblem?: string };
+  details?: { quota?: number; hasV2Keys: boolean; peerProblem?: string };
 }
 
 /** The raw readings, before they are matched to members. */
@@ -205,6 +209,7 @@ export interface AuthReading {
   store?: AuthState;
   /** Whether authentication is on. Absent where etcd did not say. */
   enabled?: boolean;
+  hasConfinedUsers?: boolean;
   /** Why the store could not be read. */
   failure?: string;
 }
@@ -229,6 +234,8 @@ export interface Seed {
 
 export interface NetworkPolicyReading {
   policy?: NetworkPolicy;
+  /** The namespace's other policies. */
+  others?: NetworkPolicy[];
   /** Why it could not be read. */
   refusal?: string;
 }

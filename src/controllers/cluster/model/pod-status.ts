@@ -79,8 +79,38 @@ function otherContainerFails(pod: Pod): Explanation | undefined {
       (state?.terminated ?? lastState?.terminated),
   );
   if (!failing || (failing.state?.terminated?.exitCode === 0 && pod.status?.phase === "Pending")) return undefined;
-  return explained("ContainerFailing", `the container ${failing.name} of Pod ${pod.metadata.name} keeps exiting`);
+  return keepsExiting(pod, failing.name);
 }
+
+const keepsExiting = ({ metadata }: Pod, container: string) =>
+  explained("ContainerFailing", `the container ${container} of Pod ${metadata.name} keeps exiting`);
+
+const longestRunInLoop = 300_000;
+
+/**
+ * A container is ready for a while between its crashes, so a loop has ended only once a run has lasted twice as long
+ * as the one before. etcd's other crashes leave it unhealthy, and show in that way.
+ */
+export function crashLoop(pod: Pod, now: number): Explanation | undefined {
+  for (const { name, restartCount, state, lastState } of containersOf(pod)) {
+    const end = state?.terminated ?? lastState?.terminated;
+    const hasCompleted =
+      state?.terminated?.exitCode === 0 && pod.spec?.initContainers?.some((each) => each.name === name);
+    if (!end || restartCount < 2 || hasCompleted) continue;
+    const lastRun = Date.parse(end.finishedAt ?? "") - Date.parse(end.startedAt ?? "");
+    const run = now - Date.parse(state?.running?.startedAt ?? "") || 0;
+    if (lastRun > longestRunInLoop || run > Math.max(10_000, 2 * lastRun)) continue;
+    if (name === "etcd" && end.reason === "OOMKilled") return causeOfCrash(pod.metadata.name, end);
+    if (!reservedContainerNames.includes(name)) return keepsExiting(pod, name);
+  }
+  return undefined;
+}
+
+export const hasNewSidecar = (pod: Pod, now: number) =>
+  containersOf(pod).some(
+    ({ name, state }) =>
+      !reservedContainerNames.includes(name) && now - Date.parse(state?.running?.startedAt ?? "") < 5000,
+  );
 
 function dnsTimedOut({ metadata, status }: Pod): Explanation | undefined {
   const check = status?.initContainerStatuses?.find(({ name }) => name === "check-dns");

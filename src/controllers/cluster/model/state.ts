@@ -63,8 +63,12 @@ export interface ClusterState extends Observation {
   };
   /** Why the volume size in the spec is refused. New PVCs then get the present size. */
   storageRefusal?: Explanation;
-  /** A change to the members waits for the rollout window. */
-  awaitsWindow?: boolean;
+  /** Why the quota in the spec is refused. New Pods then get the present one. */
+  quotaRefusal?: Explanation;
+  /** The spec asks for another kind of token, and new Pods get the present kind all the same. */
+  keepsTokens?: boolean;
+  /** What a change to healthy members waits for. */
+  postponed?: "window" | "volumes";
   target: Target;
   members: Member[];
   voters: Member[];
@@ -80,5 +84,6 @@ export interface Pass {
   status?: ClusterStatus;
 }
 
-/** An observation with the TLS and the volume size that new Pods get. */
-export type Assessed = Observation & Pick<ClusterState, "secondaryTls" | "tlsChange" | "storageRefusal">;
+/** An observation with the TLS, the volume size, the quota and the kind of token that new Pods get. */
+export type Assessed = Observation &
+  Pick<ClusterState, "secondaryTls" | "tlsChange" | "storageRefusal" | "quotaRefusal" | "keepsTokens">;

@@ -4,6 +4,7 @@ import type { Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
 import { readAuth } from "../../../etcd/auth.ts";
 import { stableMessage } from "../../../etcd/connection.ts";
+import { supports } from "../../../etcd/versions.ts";
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import type { EtcdCluster } from "../../shared/kinds.ts";
 import { hasClientTls } from "../model/addresses.ts";
@@ -51,6 +52,10 @@ function namesToRead(observation: Observation, ledger: Ledger) {
   };
 }
 
+/** During an upgrade to 3.5, a password reaches every member intact only through one of the older release. */
+const memberForPasswords = ({ voters, quorum }: Observation) =>
+  voters.find(({ healthy, version = "" }) => healthy && !supports(version, "hashesPasswordsFirst")) ?? quorum;
+
 /** Each read of the auth store goes through Raft, so a cluster that is being polled is not read on every reconcile. */
 const readEvery = 10_000;
 
@@ -73,19 +78,22 @@ export async function readAuthState(
   if (!spec.auth && !ledger["switch"] && !mayHaveInherited) return undefined;
   const denyingMember = memberDenyingAccess(observation)?.pod;
   const at =
-    quorum?.answer?.endpoint ??
+    (quorum && memberForPasswords(observation))?.answer?.endpoint ??
     (denyingMember && endpointOf(observation, tls, denyingMember.object, observation.login));
   if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
 
   const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };
   const store = await readAuth(at, namesToRead(observation, ledger)).catch(stableMessage);
   if (typeof store === "string") return { ...known, failure: store, enabled: isDenial(store) || undefined };
-  return { ...known, store, enabled: store.enabled };
+  return { ...known, store, enabled: store.enabled, hasConfinedUsers: store.hasConfinedUsers };
 }
 
 /** Caches the reading if there was nothing to do, so that the next reconciles can skip it. */
 export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: ClusterState): void {
   if (!access?.store || access.tasks.length + access.problems.length > 0) return;
-  const { ledger, enabled } = access;
-  cache?.set(cluster, { time: now, reading: { ledger, enabled, passwords: new Map(), problems: [] } });
+  const { ledger, enabled, hasConfinedUsers } = access;
+  cache?.set(cluster, {
+    time: now,
+    reading: { ledger, enabled, hasConfinedUsers, passwords: new Map(), problems: [] },
+  });
 }

@@ -1,4 +1,4 @@
-/** Reads the cluster's NetworkPolicy. */
+/** Reads the cluster's NetworkPolicy, and those beside it. */
 import { isForbidden, type KubeClient, messageOf } from "../../../framework/index.ts";
 import { networkPolicies } from "../../shared/kinds.ts";
 import type { NetworkPolicyReading, Observation } from "../model/observation.ts";
@@ -11,7 +11,9 @@ export async function readNetworkPolicy(
   const { name, namespace, spec, stored } = observation;
   if (!spec.networkPolicy?.enabled && !stored.networkPolicy) return undefined;
   try {
-    return { policy: await client.get(networkPolicies, { namespace, name }) };
+    const all = await client.list(networkPolicies, { namespace });
+    const policy = all.find(({ metadata }) => metadata.name === name);
+    return { policy, others: all.filter((other) => other !== policy) };
   } catch (error) {
     if (!isForbidden(error)) throw error;
     return { refusal: messageOf(error) };

@@ -5,9 +5,11 @@ import { annotationOf, servingCondition } from "../model/annotations.ts";
 import type { MemberPod, Start } from "../model/observation.ts";
 import {
   crashesAtStart,
+  crashLoop,
   etcdContainer,
   hasCondition,
   hasEnded,
+  hasNewSidecar,
   isBlockedByOtherPods,
   isRunning,
   lastCrash,
@@ -56,6 +58,8 @@ export function readPod(pod: Pod, cluster: string, slices: EndpointSlice[], now:
     blockedByOtherPods: !ending && isBlockedByOtherPods(pod),
     trouble: ending ? rejection(pod) : troubleOf(pod, now),
     lastCrash: ending ? undefined : lastCrash(pod),
+    crashLoop: ending ? undefined : crashLoop(pod, now),
+    hasNewSidecar: hasNewSidecar(pod, now),
     crashesAtStart: crashesAtStart(pod),
   };
 }

@@ -12,7 +12,7 @@ import type { Claim } from "../../../runtime/kube/objects.ts";
 import { secrets } from "../../../runtime/kube/resources.ts";
 import { hasClientTls, hasPeerTls, isPeerPortOpen } from "../model/addresses.ts";
 import { annotationOf, isIssued } from "../model/annotations.ts";
-import { ledgerName, readLedger } from "../model/auth-ledger.ts";
+import { isSwitchedOn, ledgerName, readLedger } from "../model/auth-ledger.ts";
 import { isImporting } from "../model/members.ts";
 import type { Objects } from "../model/observation.ts";
 import { isPredecessor, walClaimName } from "../model/ownership.ts";
@@ -54,8 +54,9 @@ function droppedTls(spec: ClusterSpec, policies: TlsPolicy[]): TlsPolicy | undef
 async function hasTurnedAuthOn(client: KubeClient, { cluster }: Objects): Promise<boolean> {
   const { name, namespace } = cluster.metadata;
   const secret = await client.get(secrets, { namespace, name: ledgerName(name) });
-  const turned = secret && isIssued(secret) && !isPredecessor(cluster, secret) && readLedger(secret)["switch"];
-  return turned ? !turned.startsWith("off/") : false;
+  return (
+    secret !== undefined && isIssued(secret) && !isPredecessor(cluster, secret) && isSwitchedOn(readLedger(secret))
+  );
 }
 
 /** A change of TLS needs to know what each member runs with. The CoreOS operator's Pods wait for their first rollout. */

@@ -3,7 +3,7 @@ import { canAbandon } from "../../../api/rebuild.ts";
 import { anyoneServes } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
-import { awaitWindow } from "./assess/rollout-window.ts";
+import { awaitPostponed } from "./assess/rollout-window.ts";
 import { awaitAuthentication, reconcileAuth } from "./auth/auth.ts";
 import { reconcileTokenKey } from "./auth/token-key.ts";
 import { hibernates } from "./common/progress.ts";
@@ -105,7 +105,7 @@ const unlessHibernated: Rule[] = [
   moveLeaderOnRequest,
   stopNextVoter,
   prepareVersionChange,
-  awaitWindow,
+  awaitPostponed,
   awaitTlsStage,
   // Keep the rest in step with the spec.
   applyPodMetadata,

@@ -15,10 +15,12 @@ import { isGatewayReady } from "../rules/common/source.ts";
 import { oldMembersToStop } from "../rules/import/cutover.ts";
 import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
+import { exposedService } from "../rules/objects/services.ts";
 import { outcomeOf } from "../rules/rebuild/phase.ts";
-import { bootstrapFailure } from "../rules/rebuild/request.ts";
+import { bootstrapFailure } from "../rules/rebuild/attempts.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
 import { condition, isFormed } from "./condition.ts";
+import { openPeerPort } from "./exposure.ts";
 import { notices } from "./notices.ts";
 
 /** Finds the most serious fault that only a person can fix. */
@@ -122,6 +124,11 @@ function degradation(state: ClusterState, fault: Explanation | undefined): Expla
   return down.length > 0 ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` } : failingProbes(state);
 }
 
+const failedJoin = ({ record: { failedJoin: name } }: ClusterState) =>
+  name
+    ? explained("JoinFailing", `the new member ${name} did not catch up in time, and none has joined since`)
+    : undefined;
+
 const probePassesWithin = 30_000;
 
 /** A member that etcd counts as healthy gets no clients while its Pod is not Ready. */
@@ -207,7 +214,7 @@ function importing(state: ClusterState, decisions: Decision[], fault: Explanatio
 
 export function conditionsOf(state: ClusterState, decisions: Decision[]): Condition[] {
   const fault = faultOf(state, decisions);
-  const degraded = degradation(state, fault);
+  const degraded = degradation(state, fault) ?? failedJoin(state) ?? exposedService(state) ?? openPeerPort(state);
   return [
     availability(state, fault),
     progress(state, decisions, fault),

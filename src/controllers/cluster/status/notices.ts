@@ -16,6 +16,7 @@ import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/proble
 import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
 import { tlsChangeUnderWay } from "../rules/tls/change.ts";
 import { condition, isFormed } from "./condition.ts";
+import { unconfinedUsers } from "./exposure.ts";
 
 /** The release that the members are moving to, if any. */
 export function versionUnderWay({ target, voters }: ClusterState): string | undefined {
@@ -87,6 +88,11 @@ const explanations: Record<string, (state: ClusterState) => Explanation | undefi
   Upgrading: upgrading,
   AuthenticationOn: undeclaredAuthentication,
   AuthenticationUnencrypted: passwordsInClear,
+  UsersNotConfined: unconfinedUsers,
+  TokensPending: ({ keepsTokens }) =>
+    keepsTokens
+      ? explained("TokensNeedStop", "the members keep their kind of token while any of them runs")
+      : undefined,
   RotatingCA: rotationUnderWay,
   ChangingTLS: tlsChangeUnderWay,
   StorageDiffers: storageLeftAsItWas,

@@ -4,6 +4,7 @@ import { type Condition, conditionOf, datedConditions, shortened } from "../../.
 import type { Explanation } from "../../../api/reasons.ts";
 import { clientServiceName, ports } from "../model/addresses.ts";
 import { selectorOf } from "../model/annotations.ts";
+import { controllerOf } from "../model/ownership.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
 import { oldestVersion } from "../rules/common/target-version.ts";
@@ -45,6 +46,7 @@ export function statusOf(state: ClusterState, decisions: Decision[]): ClusterSta
     selector: selectorOf(name),
     serviceName: clientServiceName(name),
     clientPort: ports.client,
+    ownsClaims: members.some(({ claim }) => claim && controllerOf(claim)) || undefined,
     members: { ready: ready.length > 0 ? ready : undefined, unready: unready.length > 0 ? unready : undefined },
     leader: voters.find(({ leader }) => leader)?.name,
     currentVersion: oldestVersion(record),

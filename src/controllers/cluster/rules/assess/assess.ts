@@ -31,9 +31,12 @@ import {
   targetOf,
 } from "../common/target-version.ts";
 import { schemeMismatch } from "./peer-scheme.ts";
-import { withinWindow } from "./rollout-window.ts";
+import { withDowntime } from "./downtime.ts";
+import { chooseQuota } from "./quota.ts";
+import { postpone } from "./rollout-window.ts";
 import { chooseStorage, needsNewClaims } from "./storage.ts";
 import { chooseTls } from "./tls-change.ts";
+import { chooseTokens, hasOtherTokens } from "./tokens.ts";
 
 /** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
 export const isFragile = (spec: ClusterSpec, pod: MemberPod) => spec.size <= 2 && !pod.usesClaim;
@@ -104,7 +107,7 @@ function assessMember(observation: Assessed, target: Target, member: ObservedMem
 }
 
 function invalidSettings(
-  { spec, dropped = [], storageRefusal, voters }: Assessed,
+  { spec, dropped = [], storageRefusal, quotaRefusal, voters }: Assessed,
   target: Target,
 ): Explanation | undefined {
   if (dropped.length > 0) {
@@ -121,7 +124,7 @@ function invalidSettings(
   );
   if (spec.maintenance?.compaction?.revisions && releaseFor(target) < 3)
     problems.add("compaction by revision needs etcd 3.3");
-  if (problems.size === 0) return undefined;
+  if (problems.size === 0) return quotaRefusal;
   const message = `in ${spec.tuning ? "spec.tuning or " : ""}spec.pod.etcdEnv, ${[...problems].join(", and ")}; no member is restarted until that is corrected`;
   return { reason: "InvalidVariable", message };
 }
@@ -142,11 +145,9 @@ function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
   if (!store || state.dropped?.includes("auth")) return { ...reading, tasks: [], problems: [] };
   const inputs = { store, ledger, passwords };
   const problems = [...reading.problems, ...(wantsAuth(state.spec) ? declarationProblems(state, inputs) : [])];
-  return {
-    ...reading,
-    problems,
-    tasks: tasksFor(state, inputs, problems.length === 0 || !anyoneServes(state)),
-  };
+  const isChangingTokens = state.members.some((member) => hasOtherTokens(state, state.target, member));
+  const mayEnable = (problems.length === 0 || !anyoneServes(state)) && !isChangingTokens;
+  return { ...reading, problems, tasks: tasksFor(state, inputs, mayEnable) };
 }
 
 /** This outlasts `spec.auth` until authentication is off, since turning it off takes a login too. */
@@ -185,19 +186,19 @@ export function assess(observed: Observation): ClusterState {
   const isNoteCurrent = minorOf(wanted) === 7 && minorOf({ version: oldestVersion(known) }) === 6;
   const record = { ...known, raftLogCleared: isNoteCurrent ? known.raftLogCleared : undefined };
   const next = heldUntilPrepared({ ...observation, record }, wanted, pods);
-  const assessed = observation.members.map((member) => assessMember(observation, next, member));
-  const { members, target, awaitsWindow } = withinWindow(observation, { members: assessed, target: next });
-  const state: ClusterState = {
-    ...observation,
-    record,
+  const withQuota = { ...observation, record, ...chooseQuota({ ...observation, record }) };
+  const chosen: Assessed = { ...withQuota, ...chooseTokens(withQuota, next) };
+  const assessed = chosen.members.map((member) => assessMember(chosen, next, member));
+  const { members, target, postponed } = postpone(chosen, { members: assessed, target: next });
+  const state = withDowntime({
+    ...chosen,
     target,
-    awaitsWindow,
+    postponed,
     members,
     voters: members.filter(({ role }) => role === "voter"),
-    quorum: members.find(({ name }) => name === observation.quorum?.name) ?? observation.quorum,
     access: undefined,
-    blockers: blockersOf(observation, target),
-  };
+    blockers: blockersOf(chosen, target),
+  });
   return { ...state, access: observation.access && assessAccess(state, observation.access) };
 }
 

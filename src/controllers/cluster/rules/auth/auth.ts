@@ -7,6 +7,7 @@ import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
 import type { AuthChange } from "../../../../etcd/auth.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
+import { supports } from "../../../../etcd/versions.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
 import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
 import { isIssued } from "../../model/annotations.ts";
@@ -39,9 +40,17 @@ function writeLedger(state: ClusterState, { ledger, ledgerSecret }: AuthPlan, li
 const linesOf = (tasks: Task[], valueOf: (task: Task) => string | undefined): Ledger =>
   Object.fromEntries(tasks.flatMap((task) => (task.entry ? [[task.entry, valueOf(task)]] : [])));
 
-function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint): Step | undefined {
+/** Whether a member that is older than the one at `at` would store an empty password. */
+function wouldEmptyPasswords({ members }: ClusterState, at: Endpoint): boolean {
+  const older = members.filter(({ version }) => version && !supports(version, "hashesPasswordsFirst"));
+  return older.length > 0 && !older.some(({ healthy, answer }) => healthy && answer?.endpoint === at);
+}
+
+function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint): Decision | undefined {
   const tasks = access.tasks.slice(0, tasksPerStep);
   if (tasks.length === 0) return undefined;
+  if (tasks.some(({ changes }) => changes.some((change) => "password" in change)) && wouldEmptyPasswords(state, at))
+    return wait(reason, "passwords are set once a member of etcd 3.4 is healthy, or none is left", 1000);
   const message = tasks.map(({ what }) => what).join(", ");
   const unclaimed = tasks.filter(({ entry, ledgerValue }) => {
     const known = entry && access.ledger[entry];

@@ -2,10 +2,11 @@
 import { retentionVariable } from "../../manifests/environment.ts";
 import { etcdDefaultQuota } from "../../manifests/sizing.ts";
 import { quotaVariable, variableOf } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { Observation } from "../../model/observation.ts";
+import type { Member } from "../../model/state.ts";
 
 /** The size of a member's database file, the part of it that is in use, and its quota, in bytes. */
-export function spaceOf({ maintenance }: ClusterState, member: Member) {
+export function spaceOf({ maintenance }: Observation, member: Member) {
   const scraped = maintenance?.scraped?.get(member.name);
   const quota = scraped?.quota ?? (Number(variableOf(member, quotaVariable)) || etcdDefaultQuota);
   return {

@@ -1,7 +1,7 @@
 /** Says whether the cluster matches its spec, which change is under way, and whether that change has failed. */
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { milliseconds } from "../../../../api/duration.ts";
-import type { Reason, Explanation } from "../../../../api/reasons.ts";
+import { explained, type Explanation, type Reason } from "../../../../api/reasons.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import { isImporting } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
@@ -33,8 +33,31 @@ function failedRun({ pod, downSince }: Member): Explanation | undefined {
   return crash && downSince && crash.started >= Date.parse(downSince) ? crash.why : undefined;
 }
 
-export const troubleWith = (state: ClusterState, member: Member) =>
-  member.healthy || waitsForCapacity(state, member) ? undefined : (member.pod?.trouble ?? failedRun(member));
+/** Longer than a DNS answer is usually cached. */
+const timeToConnect = 45_000;
+
+/** Whether etcd has run for a long time without ever serving, as it does when its settings refuse everyone. */
+export function isStuck({ stored, etcdReport }: ClusterState, { name, pod, answer }: Member): boolean {
+  const isBusy = stored.maintenance?.defragmenting?.member === name || etcdReport.withoutLogin?.includes(name);
+  return (
+    Boolean(pod?.running && !pod.serving && !pod.ending && pod.uptime > timeToConnect) && !answer?.leaderID && !isBusy
+  );
+}
+
+/** Without quorum every member looks stuck, and the loss of quorum is what to report. */
+function neverHealthy(state: ClusterState, member: Member): Explanation | undefined {
+  const { name, answer } = member;
+  if (!isStuck(state, member) || !(state.quorum ?? (state.record.founding && answer))) return undefined;
+  const symptom = answer ? "finds no leader" : "does not answer the operator";
+  return explained("NeverHealthy", `etcd runs in ${name}, but ${symptom}`);
+}
+
+export function troubleWith(state: ClusterState, member: Member): Explanation | undefined {
+  const { healthy, pod } = member;
+  if (healthy) return pod?.crashLoop;
+  if (waitsForCapacity(state, member)) return undefined;
+  return pod?.trouble ?? failedRun(member) ?? pod?.crashLoop ?? neverHealthy(state, member);
+}
 
 const retryRejectedAfter = 30_000;
 

@@ -7,7 +7,7 @@ import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, blocked, wait } from "../../model/steps.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { isServingOrReturning, isStable, maintenanceChange, startDefragmentation } from "./fragmentation.ts";
-import { noSpaceTrouble } from "./problems.ts";
+import { isCureRollingOut, noSpaceTrouble } from "./problems.ts";
 
 type Round = NonNullable<MaintenanceRecord["reclaiming"]>;
 
@@ -67,6 +67,7 @@ export function recoverFromNoSpace(state: ClusterState): Decision | undefined {
   if (alarms.length === 0) return round && { kind: "record", change, reason, message: "note that the alarm is gone" };
 
   const trouble = noSpaceTrouble(state);
+  if (trouble && isCureRollingOut(state)) return wait(reason, "space is reclaimed once the members are updated", 1000);
   if (trouble?.reason === "RecoveryOff") return blocked(trouble.reason, trouble.message);
   const pending = voters.filter(({ name }) => round?.pending.includes(name));
   if (!isStable(state, isServingOrReturning))

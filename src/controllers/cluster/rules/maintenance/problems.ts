@@ -9,6 +9,7 @@ import { alarmsOf, isAlarmed, quotaVariable } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
 import { namesOf } from "../../model/steps.ts";
+import { awaitsCureForNoSpace } from "../assess/quota.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";
 
@@ -26,6 +27,9 @@ function mayBeKilled(state: ClusterState, member: Member): boolean {
   const { size, inUse = size } = spaceOf(state, member);
   return member.pod !== undefined && !member.pod.start && !member.pod.usesClaim && inUse > 512 * 1024 ** 2;
 }
+
+export const isCureRollingOut = (state: ClusterState) =>
+  state.voters.some((voter) => (voter.needs ?? state.postponed === "volumes") && awaitsCureForNoSpace(state, voter));
 
 /** Explains why a NOSPACE alarm will not clear without a person. */
 export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
@@ -61,7 +65,7 @@ export function noSpace(state: ClusterState): Explanation | undefined {
   // The only member of a cluster reports no alarms while it is being defragmented, so fall back on the status.
   if (!(alarmsOf(state, "Nospace")?.length ?? stored.maintenance?.reclaiming)) return undefined;
   const message = `${refusing} until space is reclaimed${spec.paused ? ", which waits for spec.paused to be unset" : ""}`;
-  return noSpaceTrouble(state) ?? { reason: "Reclaiming", message };
+  return (isCureRollingOut(state) ? undefined : noSpaceTrouble(state)) ?? { reason: "Reclaiming", message };
 }
 
 /** Warns of a volume that can fill before the quota is reached. etcd then crashes instead of raising an alarm. */

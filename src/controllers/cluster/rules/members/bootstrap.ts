@@ -52,7 +52,9 @@ export function bootstrapIfNew(state: ClusterState): Decision | undefined {
   return nameInitialMembers(state);
 }
 
-const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
+/** A member that has worked may have been written to through the headless Service. */
+const mayHoldData = ({ maintenance }: ClusterState, { name, pod }: Member) =>
+  pod && etcdContainer(pod.object)?.ready && !maintenance?.scraped?.get(name)?.isEmpty;
 
 /**
  * Applies a corrected spec to initial members that never formed a cluster. No client has reached them, because none has
@@ -60,7 +62,7 @@ const hasWorked = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
  */
 export function correctInitialMembers(state: ClusterState): Decision | undefined {
   const { record, spec, voters } = state;
-  if (!record.founding || voters.some(hasWorked)) return undefined;
+  if (!record.founding || voters.some((voter) => mayHoldData(state, voter))) return undefined;
   const { started } = record.founding;
   const left = voters.filter(({ pod, claim }) => claim || pod);
   const cannotFinish = bootstrapCannotFinish(state);

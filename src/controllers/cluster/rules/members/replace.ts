@@ -4,7 +4,8 @@ import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
 import { hasLostWalClaim } from "../../model/storage.ts";
-import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
+import { graceLeft } from "../common/downtime.ts";
+import { progressReason, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";
 import { claimMayArrive } from "./create-pods.ts";
 import { removal } from "./stop-voter.ts";
@@ -37,14 +38,6 @@ function neverJoined(state: ClusterState, { role, listed, pod, needs, healthy }:
   if (needs) return "its settings changed before it had joined";
   const unwanted = role === "learner" && state.voters.length >= wantedMembers(state);
   return unwanted ? "it is no longer needed" : undefined;
-}
-
-/** The time left until a member that stays down is replaced, or undefined if it is not to be replaced. */
-function graceLeft(state: ClusterState, member: Member): number | undefined {
-  const { downSince, needs } = member;
-  if (!downSince || state.blockers.memberChanges || (rolloutFailure(state) && !needs)) return undefined;
-  const left = Date.parse(downSince) + replaceAfter(state) - state.now;
-  return isStarting(member) ? Math.max(left, 1) : left;
 }
 
 export function replaceLost(state: ClusterState): Decision[] {

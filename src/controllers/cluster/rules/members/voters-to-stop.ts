@@ -1,8 +1,9 @@
 /** Chooses which voters stop next: to shrink, to make way for a successor, or to restart with new settings. */
 import { isImporting } from "../../model/members.ts";
+import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { isUnreadyForKnownCause } from "../common/member-health.ts";
-import { needsReplacing, rolloutFailure } from "../common/progress.ts";
+import { isStuck, needsReplacing, rolloutFailure } from "../common/progress.ts";
 import { mayRemove, mayRestart } from "../common/quorum.ts";
 import { lacksCapacity } from "../common/scheduling.ts";
 
@@ -13,6 +14,7 @@ interface VoterToStop {
 
 export function isServing(state: ClusterState, member: Member): boolean {
   const { healthy, pod } = member;
+  if (pod?.crashLoop) return false;
   return healthy && (Boolean(pod?.ready && pod.serving && pod.inService) || isUnreadyForKnownCause(state, member));
 }
 
@@ -23,7 +25,7 @@ export function isServing(state: ClusterState, member: Member): boolean {
 function leastValuableFirst(voters: Member[]): Member[] {
   const worth = (member: Member) => [
     member.healthy,
-    !member.pod?.trouble,
+    !member.pod?.trouble && !member.pod?.crashLoop,
     member.leader,
     member.pod?.serving && member.pod.ready,
     !member.needs,
@@ -47,17 +49,31 @@ function surplus(state: ClusterState): Member[] {
 }
 
 /** Such a member has nothing to lose from new settings, even doubtful ones. One that has merely crashed may recover. */
-const cannotRunAsItIs = ({ pod }: Member) =>
-  pod?.trouble && (pod.crashesAtStart || !["EtcdCrashed", "OutOfMemory", "VolumeFull"].includes(pod.trouble.reason));
+function cannotRunAsItIs(state: ClusterState, member: Member): boolean {
+  const { trouble, crashesAtStart } = member.pod ?? {};
+  if (!trouble) return isStuck(state, member);
+  return crashesAtStart || !["EtcdCrashed", "OutOfMemory", "VolumeFull"].includes(trouble.reason);
+}
+
+/**
+ * When every member got a bad setting at once, as on waking, the operator sees no majority that could vouch for a
+ * restart. A stuck member that its kubelet finds healthy is part of the quorum, and only refuses the operator.
+ */
+function areAllStuck(state: ClusterState, member: Member): boolean {
+  const others = state.voters.filter((voter) => voter !== member && !voter.healthy);
+  const votes = ({ pod }: Member) => pod && etcdContainer(pod.object)?.ready;
+  const isDispensable = !state.quorum || others.every(votes);
+  return isDispensable && [member, ...others].every((voter) => isStuck(state, voter));
+}
 
 function nextToRestart(state: ClusterState): VoterToStop | undefined {
   const { voters, members } = state;
   const member = leastValuableFirst(voters).find(({ needs, pod }) => needs && needs !== "replace" && !pod?.ending);
-  if (!member || (rolloutFailure(state) && !cannotRunAsItIs(member))) return undefined;
+  if (!member || (rolloutFailure(state) && !cannotRunAsItIs(state, member))) return undefined;
   if (member.healthy && members.some(({ role }) => role === "learner")) return undefined;
   // A member that runs again after a crash votes before it answers clients, so quorum may depend on it.
   const stopped = !member.answer && (!member.pod?.running || (member.pod.trouble && !state.quorum));
-  if (!stopped && !mayRestart(state, member)) return undefined;
+  if (!stopped && !mayRestart(state, member) && !areAllStuck(state, member)) return undefined;
   return { member, how: member.needs === "restart" ? "restart" : "recreate" };
 }
 
@@ -73,7 +89,11 @@ export function votersToStop(state: ClusterState): VoterToStop[] {
     const unhealthy = chosen.filter(({ member }) => !member.healthy);
     if (unhealthy.length > 0) return unhealthy;
     const staying = voters.filter((voter) => !chosen.some(({ member }) => member === voter));
-    if (chosen.length > 0 && state.quorum && staying.every((voter) => isServing(state, voter))) return chosen;
+    // A member in a crash loop hardly serves, and the others may be waiting for the same cure.
+    const areLooping = chosen.every(({ member }) => member.pod?.crashLoop);
+    const isFit = (voter: Member) =>
+      areLooping ? voter.healthy : isServing(state, voter) && !voter.pod?.hasNewSidecar;
+    if (chosen.length > 0 && state.quorum && staying.every(isFit)) return chosen;
   }
   return [];
 }

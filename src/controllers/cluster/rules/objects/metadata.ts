@@ -9,6 +9,7 @@ import {
   userMetadata,
   withoutUnset,
 } from "../../manifests/metadata.ts";
+import { wantedQuota } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
 import { formedValue, annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { appliedTo } from "../../model/applied.ts";
@@ -87,6 +88,12 @@ const stepFor = (edits: Edit[], what: string): Step | undefined =>
       }
     : undefined;
 
+/** The PVCs that an earlier release left get this with their member's next Pod, or before its quota changes. */
+function quotaToNote(state: ClusterState, member: Member): string | undefined {
+  const isNoted = annotationOf(member.claim, "quota") ?? (member.needs || !member.pod?.serving);
+  return isNoted && member.pod && !state.blockers.updates ? wantedQuota(state)?.toString() : undefined;
+}
+
 /** Annotates the EtcdCluster, its Pods and its PVCs with their cluster and member IDs. */
 export function annotateIdentity(state: ClusterState): Step | undefined {
   const { cluster, name, spec, record, members } = state;
@@ -96,6 +103,7 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
     const ofData = withoutUnset({
       [annotationKeys.version]: version,
       [annotationKeys.peerScheme]: peerSchemeOf(member),
+      [annotationKeys.quota]: quotaToNote(state, member),
     });
     // The PVC says which TLS its member had, for the time when there is no Pod.
     const setup = state.tlsChange || annotationOf(pod?.object, "tls") ? setupOf(pod?.object) : undefined;

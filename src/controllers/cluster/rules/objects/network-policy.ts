@@ -1,5 +1,6 @@
 /** Keeps the NetworkPolicy that lets only members reach the peer port. */
 import { isDeepStrictEqual } from "node:util";
+import type { V1LabelSelector } from "@kubernetes/client-node";
 import { networkPolicies } from "../../../shared/kinds.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
 import { ports } from "../../model/addresses.ts";
@@ -11,6 +12,25 @@ import { type Decision, blocked } from "../../model/steps.ts";
 
 const tcp = (port: number, endPort?: number) => ({ protocol: "TCP", port, ...(endPort && { endPort }) });
 
+function selects(selector: V1LabelSelector | undefined, labels: Record<string, string>): boolean {
+  const equalities = Object.entries(selector?.matchLabels ?? {}).every(([key, value]) => labels[key] === value);
+  return (
+    equalities &&
+    (selector?.matchExpressions ?? []).every(({ key, operator, values }) => {
+      const isFound = Object.hasOwn(labels, key) && (values?.includes(labels[key] ?? "") ?? true);
+      return isFound === (operator === "In" || operator === "Exists");
+    })
+  );
+}
+
+/** Policies add up, so whatever this one allows would undo what another denies. */
+const isRestricted = ({ name, spec, networkPolicy }: ClusterState) =>
+  networkPolicy?.others?.some(
+    (other) =>
+      other.spec?.policyTypes?.includes("Ingress") &&
+      selects(other.spec.podSelector, { ...spec.pod?.labels, ...clusterLabels(name) }),
+  );
+
 /**
  * A policy closes every port that it does not list. etcd's ports are listed singly, as some network plugins ignore
  * ranges.
@@ -19,12 +39,13 @@ function specFor(state: ClusterState) {
   const { name, spec } = state;
   const members = { matchLabels: clusterLabels(name) };
   // An import's source may be anywhere, so the peer port stays open until the cutover.
-  const peers = { ...(!isImporting(state) && { from: [{ podSelector: members }] }), ports: [tcp(ports.peer)] };
+  const isOpenToSource = isImporting(state) && (spec.networkPolicy?.openOtherPorts || !isRestricted(state));
+  const peers = { ...(!isOpenToSource && { from: [{ podSelector: members }] }), ports: [tcp(ports.peer)] };
   const others = [tcp(ports.client), tcp(ports.metrics), tcp(1, ports.peer - 1), tcp(ports.peer + 2, 65_535)];
   return {
     podSelector: members,
     policyTypes: ["Ingress"],
-    ingress: spec.networkPolicy?.openOtherPorts === false ? [peers] : [peers, { ports: others }],
+    ingress: (spec.networkPolicy?.openOtherPorts ?? !isRestricted(state)) ? [peers, { ports: others }] : [peers],
   };
 }
 

@@ -1,12 +1,16 @@
 /** Keeps the cluster's peer and client Services. */
 import { isDeepStrictEqual } from "node:util";
+import { wantsAuth } from "../../../../api/auth-policy.ts";
+import { isOpenLoadBalancer } from "../../../../api/protections.ts";
+import { explained, type Explanation } from "../../../../api/reasons.ts";
 import type { Service } from "../../../../runtime/kube/objects.ts";
 import { services } from "../../../../runtime/kube/resources.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { clientServiceSettings, servicesOf, withSettings } from "../../manifests/services.ts";
-import { ports } from "../../model/addresses.ts";
+import { checksClientCertificates, clientServiceName, hasClientCertAuth, ports } from "../../model/addresses.ts";
 import { annotationKeys } from "../../model/annotations.ts";
 import { appliedTo } from "../../model/applied.ts";
+import { anyoneServes } from "../../model/members.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -58,6 +62,29 @@ function repair(actual: Service, wanted: Service) {
   };
 }
 
+const isOpen = (service: Service | undefined) => isOpenLoadBalancer(service?.spec, service?.metadata.annotations);
+const wantsOpen = ({ spec: { service } }: ClusterState) => isOpenLoadBalancer(service, service?.annotations);
+
+const asksForCredentials = ({ spec, stored }: ClusterState) =>
+  hasClientCertAuth(spec) || wantsAuth(spec) || Boolean(stored.passwordLogin && !spec.auth);
+
+/** One edit can ask for a load balancer and for credentials, and the members take longer to follow than the Service. */
+function mayPublish(state: ClusterState): boolean {
+  const { members, access, tlsChange } = state;
+  const demandsCertificates = !tlsChange && members.every(({ pod }) => !pod || checksClientCertificates(pod.object));
+  return asksForCredentials(state) && (!anyoneServes(state) || Boolean(access?.enabled) || demandsCertificates);
+}
+
+export function exposedService(state: ClusterState): Explanation | undefined {
+  const name = clientServiceName(state.name);
+  if (asksForCredentials(state)) return undefined;
+  if (isOpen(state.services.find(({ metadata }) => metadata.name === name)))
+    return explained("DataExposed", `anyone can read and write all keys through the load balancer of ${name}`);
+  return wantsOpen(state) && !state.tlsChange
+    ? explained("DataExposed", "spec.service is not applied, because its load balancer would publish all keys")
+    : undefined;
+}
+
 /**
  * Creates a missing Service, repairs one that routes wrongly or has no owner, and applies `spec.service`. Other fields
  * are left to the user.
@@ -67,13 +94,14 @@ export function reconcileServices(state: ClusterState): Step[] {
     const { name } = wanted.metadata;
     const actual = state.services.find(({ metadata }) => metadata.name === name);
     const why = (verb: string) => ({ reason: "Preparing" as const, routine: true, message: `${verb} Service ${name}` });
+    const takesPolicy = name !== state.name && (!wantsOpen(state) || isOpen(actual) || mayPublish(state));
     if (!actual) {
-      const object = name === state.name ? wanted : withSettings(state, wanted);
+      const object = takesPolicy ? withSettings(state, wanted) : wanted;
       // A quota on load balancers must not leave the clients without a Service.
       return [{ kind: "create", subjects: [{ resource: services, object, alternatives: [wanted] }], ...why("create") }];
     }
     const repairs = repair(actual, wanted);
-    const patch = repairs ?? (name === state.name ? undefined : patchForPolicy(state, actual));
+    const patch = repairs ?? (takesPolicy ? patchForPolicy(state, actual) : undefined);
     return patch
       ? [{ kind: "patch", edits: [mergeEdit(services, actual, patch)], ...why(repairs ? "repair" : "update") }]
       : [];
