@@ -167,14 +167,17 @@ test("a cluster's backups are those that name it, or that have stored its data",
   const target = { storageType: "S3", s3: { path: "bucket/key" } };
   const stored = (lineage) => ({ etcdRevision: 7, lastBackup: { lineage } });
   const all = Object.entries({
-    named: [{ etcdCluster: { name: "db" } }, stored(clusterID)],
+    named: [{ etcdCluster: { name: "db" } }, stored("original")],
     ofPredecessor: [{ etcdCluster: { name: "db" } }, stored("other")],
     ofClone: [{ etcdCluster: { name: "clone" } }, stored(clusterID)],
     byEndpoints: [{ etcdEndpoints: ["http://db-client:2379"] }, stored(clusterID)],
-    ofStranger: [{ etcdEndpoints: ["http://other:2379"] }, stored("other")],
+    ofOriginal: [{ etcdEndpoints: ["http://other:2379"] }, stored("original")],
   }).map(([name, [spec, status]]) => ({ metadata: { name }, spec: { ...target, ...spec }, status }));
 
-  const found = await readBackups({ list: async () => all }, given({ members: { a: gone } }));
+  const state = given({ members: { a: gone } });
+  state.record.lineage = "original";
+
+  const found = await readBackups({ list: async () => all }, state);
 
   expect(found.map(({ name, revision }) => [name, revision])).toEqual([
     ["named", 7],

@@ -16,7 +16,9 @@ export async function readBackups(client: KubeClient, observation: Observation):
     const { etcdCluster, continuous } = parsed.ok ? parsed.value : {};
     const { lastBackup } = status;
     const lineage = [record.lineage, record.clusterID].find((id) => id && id === lastBackup?.lineage);
-    if (name !== spec.recovery?.backupName && !(etcdCluster ? etcdCluster.name === cluster : lineage)) return [];
+    // A lineage alone proves nothing, because the cluster that this one was bootstrapped from has it too.
+    const isOfCluster = etcdCluster ? etcdCluster.name === cluster : lineage && lineage === record.clusterID;
+    if (!isOfCluster && name !== spec.recovery?.backupName) return [];
     const reached = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
     // The status may be about an earlier EtcdCluster of the same name.
     const revision = reached > 0 && (lineage || !lastBackup) ? reached : undefined;

@@ -93,7 +93,8 @@ type Result = KnownBackup & Finding;
 
 /** Says which backups had, or may have had, more than the copy that is taken. */
 function unusedAmong(results: Result[], taken: Position): string[] {
-  return results.flatMap(({ name, revision = 0, failure }) => {
+  return results.flatMap(({ name, revision = 0, found, failure }) => {
+    if (found && positionOf(found).clusterID !== taken.clusterID) return [];
     const cause = failure ? ` (${failure.message})` : "";
     if (revision > taken.revision)
       return `EtcdBackup ${name} had reached revision ${revision}, which could not be restored${cause}`;
@@ -177,15 +178,12 @@ export function takeNewestCopy(state: ClusterState, rival?: Rival): Step | undef
     ]);
     return { kind: "record", change: { rebuild }, reason: "Recovering", message: `go on with ${rebuild.source}` };
   }
+  const resultsOf = (findings: Finding[]) =>
+    backups.map((backup, index) => ({ ...backup, ...(findings[index] as Finding) }));
   return {
     kind: "requestRebuild",
     searches: backups.map((backup) => searchOf(state, backup)),
-    choose: (findings) =>
-      choose(
-        state,
-        backups.map((backup, index) => ({ ...backup, ...(findings[index] as Finding) })),
-        rival,
-      ),
+    choose: (findings) => choose(state, resultsOf(findings), rival),
     reason: "Recovering",
     message,
   };
