@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
-import { templateFor, manualBackupSpec } from "../../src/cli/plugin/backup.ts";
+import { inheritedEncryption, templateFor, manualBackupSpec } from "../../src/cli/plugin/backup.ts";
 import { etcdctlCommand } from "../../src/cli/plugin/ctl.ts";
 import { follow, progressOf } from "../../src/cli/plugin/follow.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
@@ -95,6 +95,13 @@ test("a manual backup is encrypted like the EtcdBackup that it copies, and out o
     "bucket/nightly-manual-20300102-000000-cd34",
   );
   expect(() => templateFor(db, [nightly, stream])).toThrow("pass --from with one of nightly, stream");
+});
+
+test("a manual backup to another store is encrypted if the cluster's backups are", () => {
+  const withEncryption = (value) => ({ ...nightly, spec: { ...nightly.spec, encryption: value } });
+  expect(inheritedEncryption(db, [withEncryption(undefined), nightly])).toEqual(encryption);
+  expect(inheritedEncryption(db, [withEncryption({ ...encryption, enabled: false })])).toBeUndefined();
+  expect(() => inheritedEncryption(db, [nightly, withEncryption({ secret: "other" })])).toThrow("--no-encryption");
 });
 
 test("a manual backup does not copy an EtcdBackup that has lost its encryption", () => {

@@ -1,5 +1,5 @@
 /** `kubectl etcd backup`: creates a one-shot EtcdBackup and waits for it to finish. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
 import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
@@ -14,12 +14,33 @@ const timeoutSeconds = 3600;
 
 const manualSuffix = /-manual-\d{8}-\d{6}-\w{4}$/;
 
+/** A manual backup's path is empty, so the operator cannot tell that it should be encrypted. */
+function encryptionOf({ name, spec, status: { failures } }: Backup) {
+  if (spec.encryption || failures?.reason !== "EncryptionRemoved") return spec.encryption;
+  throw new Error(`fix EtcdBackup "${name}" first: ${failures.message}`);
+}
+
+/** The cluster's scheduled and continuous EtcdBackups or, if it has none, its others. */
+function mainBackups(cluster: Pick<Cluster, "name" | "namespace">, all: Backup[]): Backup[] {
+  const own = all.filter(backsUp(cluster));
+  const recurring = own.filter(
+    ({ spec }) => spec.continuous ?? (spec.backupPolicy?.schedule || spec.backupPolicy?.backupIntervalInSecond),
+  );
+  return recurring.length > 0 ? recurring : own;
+}
+
+/** A backup to a store that the flags name is encrypted if the cluster's other backups are. */
+export function inheritedEncryption(cluster: Pick<Cluster, "name" | "namespace">, all: Backup[]) {
+  const encryptions = mainBackups(cluster, all).map(encryptionOf);
+  const secrets = [...new Set(encryptions.flatMap((each) => (each?.enabled === false ? [] : (each?.secret ?? []))))];
+  if (secrets.length <= 1) return secrets[0] === undefined ? undefined : { secret: secrets[0] };
+  const cure = `pass --encryption-secret with one of ${secrets.join(", ")}, or --no-encryption`;
+  throw new Error(`the backups of "${cluster.name}" are encrypted with several keys; ${cure}`);
+}
+
 /** Copies the store, compression and encryption of `template`, with a path that its retention never deletes. */
 export function manualBackupSpec(template: Backup, name: string) {
-  const { storageType, compression, encryption, includeCluster } = template.spec;
-  // The new path is empty, so the operator could not tell that the copy should be encrypted.
-  if (!encryption && template.status.failures?.reason === "EncryptionRemoved")
-    throw new Error(`fix EtcdBackup "${template.name}" first: ${template.status.failures.message}`);
+  const [{ storageType, compression, includeCluster }, encryption] = [template.spec, encryptionOf(template)];
   const path = `${pathOf(template).replace(manualSuffix, "")}-manual-${name.split("-").slice(-3).join("-")}`;
   return { storageType, ...storageAt(template, path), compression, encryption, includeCluster };
 }
@@ -30,11 +51,7 @@ export function manualBackupSpec(template: Backup, name: string) {
  */
 export function templateFor(cluster: Pick<Cluster, "name" | "namespace">, all: Backup[], from?: string): Backup {
   if (from !== undefined) return backupNamed(all, from, cluster.namespace);
-  const own = all.filter(backsUp(cluster));
-  const recurring = own.filter(
-    ({ spec }) => spec.continuous ?? (spec.backupPolicy?.schedule || spec.backupPolicy?.backupIntervalInSecond),
-  );
-  const candidates = recurring.length > 0 ? recurring : own;
+  const candidates = mainBackups(cluster, all);
   const [template] = candidates;
   if (!template) {
     throw new Error(
@@ -56,13 +73,20 @@ async function progressOf({ client }: Session, { metadata }: EtcdBackup): Promis
   return { doing: status.attempt ? `uploading to ${status.attempt.path}` : message };
 }
 
-async function backUp(name: string | undefined, flags: StoreFlags & WaitFlags, command: Command) {
+async function backUp(
+  name: string | undefined,
+  flags: StoreFlags & WaitFlags & { encryption: boolean },
+  command: Command,
+) {
   const store = storeOf(flags);
+  if (!store && !flags.encryption) throw new Error("--no-encryption needs --s3, --abs, --gcs, --oss or --volume");
   const session = await openSession(command);
   const cluster = await findCluster(session, name);
   const metadata = metadataFor(cluster, Date.now());
+  const encryptionForStore = async () =>
+    flags.encryption ? inheritedEncryption(cluster, await findBackups(session)) : { enabled: false };
   const where = store
-    ? { storageType: store.type, ...store.fields }
+    ? { storageType: store.type, ...store.fields, encryption: store.fields.encryption ?? (await encryptionForStore()) }
     : manualBackupSpec(templateFor(cluster, await findBackups(session), flags.from), metadata.name);
   const spec = { etcdCluster: { name: cluster.name }, ...where, backupPolicy: { timeoutInSecond: timeoutSeconds } };
   const created = await session.client.create(backups, { metadata, spec });
@@ -88,5 +112,11 @@ export const backupCommand = () =>
     withWaitFlags(new Command("backup"))
       .description("take a snapshot now, by default beside those of the cluster's EtcdBackup")
       .argument("[cluster]", "default: the namespace's only one")
-      .option("--from <backup>", "the EtcdBackup whose store, compression and encryption to use"),
+      .option("--from <backup>", "the EtcdBackup whose store, compression and encryption to use")
+      .addOption(
+        new Option(
+          "--no-encryption",
+          "store a plain snapshot, though the cluster's other backups are encrypted",
+        ).conflicts("encryptionSecret"),
+      ),
   ).action(backUp);
