@@ -66,7 +66,10 @@ const backupPolicy = z
       .describe(
         "How many scheduled snapshots to keep. Extra ones, as after a gap, do not count. If it is unset, 0 or less, all are kept.",
       ),
-    maxBackup: z.int().optional().describe("Another spelling of `maxBackups`."),
+    maxBackup: z
+      .int()
+      .optional()
+      .describe("Like `maxBackups`, but it keeps the snapshots of the CoreOS operator, which ignored this spelling."),
     maxAge: duration
       .optional()
       .describe("Deletes periodic backups older than this, such as `30d`. The newest is always kept."),

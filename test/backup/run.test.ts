@@ -125,3 +125,12 @@ test.for([
 ])("a spec with %j is invalid", (more) =>
   expect(parseConfig({ ...nightly, ...more }).invalid.reason).toBe("InvalidSpec"),
 );
+
+test("maxBackup, which the CoreOS operator ignored, deletes none of that operator's snapshots", async () => {
+  const { store, backUp, revisions } = world();
+  for (const revision of [1, 2]) await store.put(`etcd_v${revision}_2019-03-0${revision}-09:05:07`, Buffer.of(1));
+  for (const days of [0, 1]) await backUp(24 * days, 3 + days, { backupPolicy: { schedule: "@daily", maxBackup: 1 } });
+  expect(revisions()).toEqual([1, 2, 4]);
+  await backUp(48, 5);
+  expect(revisions()).toEqual([5]);
+});

@@ -13,6 +13,8 @@ export interface Retention {
   maxBackups?: number;
   /** In milliseconds. */
   maxAge?: number;
+  /** Leaves alone the snapshots that do not record who wrote them. */
+  sparesInherited?: boolean;
 }
 
 /** The backup that has just succeeded. */
@@ -44,7 +46,10 @@ export async function prune(
 
   const entries = await withRecords(store, base, listed);
   const isOwn = ownershipOf(writer, entries);
-  const keys = new Set(expired(entries.filter(isOwn), latest, retention, now).map(({ key }) => key));
+  const limited = entries.filter(
+    (entry) => isOwn(entry) && (!retention.sparesInherited || hasKnownWriter(entry.record)),
+  );
+  const keys = new Set(expired(limited, latest, retention, now).map(({ key }) => key));
   const copies = entries.filter(({ key, record }) => keys.has(key) && record?.hasClusterCopy);
   // The copies go first, because only their snapshots show that they exist.
   const copyFailure = await removeAll(

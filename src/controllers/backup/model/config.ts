@@ -57,6 +57,8 @@ function configOf(spec: BackupSpec): BackupConfig {
   const schedule = parseSchedule(policy) ?? (spec.continuous && hourly);
   const maxBackups = positive(policy.maxBackups) ?? positive(policy.maxBackup);
   const maxAge = positive(policy.maxAge ? milliseconds(policy.maxAge) : undefined);
+  // The CoreOS operator ignored this spelling, so nobody has asked for its snapshots to be deleted.
+  const sparesInherited = !positive(policy.maxBackups) && !maxAge;
   return {
     destination: destinationOf(spec.storageType, spec),
     source: etcdCluster
@@ -67,7 +69,7 @@ function configOf(spec: BackupSpec): BackupConfig {
           credentials,
         },
     schedule,
-    retention: schedule && (maxBackups || maxAge) ? { maxBackups, maxAge } : undefined,
+    retention: schedule && (maxBackups || maxAge) ? { maxBackups, maxAge, sparesInherited } : undefined,
     timeout: Math.min((positive(policy.timeoutInSecond) ?? 60) * 1000, longestTimer),
     onlyStalls: positive(policy.timeoutInSecond) === undefined,
     overwrite: !schedule && Boolean(policy.overwrite),
