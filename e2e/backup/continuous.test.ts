@@ -88,7 +88,7 @@ test(
     relay.to(etcd.address);
     const { continuous } = await backup.reached(11);
     expect(continuous.gaps).toMatchObject([{ timeline: oldest.timeline, from: { revision: 6 }, to: { revision: 11 } }]);
-    await eventually(async () => (await namespace.events("broken")).some(({ reason }) => reason === "Gap"));
+    await namespace.event("broken", "Gap");
 
     using folder = scratch();
     const [snapshot, { cluster_id }] = [`${folder.path}/snapshot`, await etcd.status()];
@@ -99,8 +99,8 @@ test(
     await backup.reached(1011);
     await writeSome(restored.client, "after");
     const status = await backup.reached(1016);
-    expect(status.continuous.windows.map(({ timeline }) => timeline === oldest.timeline)).toEqual([false, true]);
-    expect(await bucket.keys(`etcd_changes/${oldest.id}`)).toEqual([]);
+    expect(status.continuous.windows.map(({ timeline }) => timeline === oldest.timeline)).toEqual([false, true, true]);
+    expect(segmentsIn(await bucket.keys(`etcd_changes/${oldest.id}`))).not.toEqual([]);
     await expectToHold(await (await download(bucket)).replay(keyOf(status)), await restored.contents());
     await backup.delete();
   },

@@ -52,7 +52,7 @@ test("the first backup starts at once, an edit takes effect, and suspend pauses"
 
   await backup.patch({ backupPolicy: { suspend: false } });
   await backup.succeededAfter(paused);
-  expect((await namespace.events("interval")).map(({ reason }) => reason)).toContain("BackedUp");
+  await namespace.event("interval", "BackedUp");
 });
 
 test("a cron schedule is read in its time zone", lab, async () => {
