@@ -26,7 +26,7 @@ function following(session) {
     );
   snapshotTaken("first");
   const after = (time) => vi.advanceTimersByTimeAsync(time).then(() => followers.report(ref, "1"));
-  return { after, snapshotTaken, lease };
+  return { after, snapshotTaken, lease, stop: () => followers.stop(ref) };
 }
 const resumePoint = { window: "w", end: { revision: 5, time: 0 }, snapshotRevision: 5 };
 
@@ -73,8 +73,21 @@ test("the stream that ran during the first upload is taken over, and stops with 
   snapshotTaken("second", opened);
   expect(await after(1000)).toMatchObject({ phase: "streaming", head: { window: "w" } });
   lease.abort();
-  await after(0);
+  await after(10_000);
   expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
+});
+
+test("a follower that is stopped may store what it holds, but not for ever", async () => {
+  let aborted;
+  const { after, stop } = following(({ finish }, signal) => {
+    aborted = () => [finish.aborted, signal.aborted];
+    return sleep(Infinity, signal);
+  });
+  stop();
+  await after(1000);
+  expect(aborted()).toEqual([true, false]);
+  await after(10_000);
+  expect(aborted()).toEqual([true, true]);
 });
 
 test("a watch that stays stuck gets more time at each try", async () => {

@@ -74,11 +74,11 @@ export class Follower {
     this.#sleeper.wake();
   }
 
-  /** Resolves when the signal aborts. */
-  async run(signal: AbortSignal): Promise<void> {
-    using _ = addAbortListener(signal, () => [this.#stream, this.#next].forEach((stream) => stream?.stop()));
+  /** Resolves when `signal` aborts. The changes that it holds then are still stored, unless `lease` has aborted too. */
+  async run(signal: AbortSignal, lease: AbortSignal): Promise<void> {
+    using _ = addAbortListener(signal, () => [this.#stream, this.#next].forEach((stream) => stream?.close()));
     while (!signal.aborted) {
-      const [lastSnapshot, stream] = [this.#lastSnapshot, this.#nextStream(signal)];
+      const [lastSnapshot, stream] = [this.#lastSnapshot, this.#nextStream(lease)];
       [this.#stream, this.#next, this.lag] = [stream, undefined, stream.options.lag];
       const error = await stream.ended;
       [this.#state, this.#stream, this.#changesSinceSnapshot] = [
@@ -99,10 +99,10 @@ export class Follower {
     }
   }
 
-  #nextStream(signal: AbortSignal): Stream {
+  #nextStream(lease: AbortSignal): Stream {
     if (this.#next && !this.#next.hasEnded) return this.#next;
     const watchTimeout = firstWatchTimeout * 2 ** Math.min(this.#failures, 4);
-    const stream = new Stream({ context: this.#context, lag: this.lag, watchTimeout }, signal);
+    const stream = new Stream({ context: this.#context, lag: this.lag, watchTimeout }, lease);
     stream.changesSinceSnapshot = Math.max(stream.changesSinceSnapshot, this.#changesSinceSnapshot);
     return stream;
   }

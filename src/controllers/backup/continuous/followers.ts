@@ -64,7 +64,7 @@ export class Followers {
     const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);
     this.#jobs.start(ref, entry, lease, (signal) => {
       const timer = setInterval(() => this.#reportIfChanged(ref, entry, tolerated), 500);
-      return follower.run(signal).finally(() => clearInterval(timer));
+      return follower.run(signal, lease).finally(() => clearInterval(timer));
     });
   }
 

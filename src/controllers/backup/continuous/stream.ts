@@ -10,6 +10,8 @@ import { runSession, type Session } from "./session.ts";
 /** How long a watch may be silent at first. It doubles with each failure, as etcd can be slow with a large revision. */
 export const firstWatchTimeout = 30_000;
 
+const flushTime = 5000;
+
 export class Stream {
   /** Resolves to the session's error, if it had one. */
   readonly ended: Promise<unknown>;
@@ -57,6 +59,12 @@ export class Stream {
   readonly finish = (): void => this.#finish.abort();
 
   readonly stop = (): void => this.#stop.abort();
+
+  /** Finishes, or stops if that takes too long. */
+  close(): void {
+    this.finish();
+    void settlesWithin(flushTime, this.ended).then(this.stop);
+  }
 
   /** Resolves once it is following, or has ended, or has taken too long. */
   async started(signal: AbortSignal): Promise<void> {
