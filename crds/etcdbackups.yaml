@@ -260,7 +260,7 @@ spec:
                       type: integer
                       format: int64
                     maxBackup:
-                      description: Another spelling of `maxBackups`.
+                      description: Like `maxBackups`, but it keeps the snapshots of the CoreOS operator, which ignored this spelling.
                       type: integer
                       format: int64
                     maxAge:

@@ -10,20 +10,22 @@ import { s3Bucket } from "./buckets.ts";
 import { etcdRelay, isPart, storeRelay } from "./relays.ts";
 import { download, expectToHold, outsideEtcd, segmentsIn, writeSome } from "./streams.ts";
 import { applyBackup, keyOf } from "./verbs.ts";
+import { backupVolume } from "./volumes.ts";
 
 const ns = sharedNamespace("accidents");
 const lab = { tags: ["lab"] };
 const nightly = { schedule: "0 0 1 1 *" };
 
 const compact = async (etcd) => etcd.client.kv.compact({ revision: await etcd.revision(), physical: true });
-const warned = (name, reason) => eventually(async () => (await ns.events(name)).some((each) => each.reason === reason));
 
 test("a new backup is following by the time that it reports success", lab, async () => {
   const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(ns)]);
   // A stream that had to start again from the store would first read the snapshot.
-  const store = await storeRelay(bucket.endpoint, ({ method, url }) =>
-    method === "GET" && url.includes("/etcd_v") ? "hold" : "pass",
-  );
+  let isStored = false;
+  const store = await storeRelay(bucket.endpoint, ({ method, url }) => {
+    isStored ||= method === "PUT";
+    return isStored && method === "GET" && url.includes("/etcd_v") ? "hold" : "pass";
+  });
   const storage = bucket.storage("etcd", { endpoint: store.endpoint });
   const backup = await applyBackup(ns, "new", { ...relay.source, ...storage, continuous: {} });
   await backup.succeeded();
@@ -104,10 +106,46 @@ test.for([{ continuous: {} }, {}])("an emptied bucket is noticed and filled agai
   await writeSome(etcd.client, "after");
 
   const status = await backup.succeededAfter(first);
-  await warned(name, "BackupMissing");
+  await ns.event(name, "BackupMissing");
   expect(status).toMatchObject({ succeeded: true, snapshots: [{ path: status.lastBackup.path }] });
   await expectToHold(await (await download(bucket)).unpack(keyOf(status)), await etcd.contents());
   if (kind.continuous) expect((await backup.reached(6)).continuous.windows).toMatchObject([{ from: { revision: 6 } }]);
+  await backup.delete();
+});
+
+test("a backup's PVC that is created again is filled again", lab, async () => {
+  const [{ etcd, relay }, volume] = await Promise.all([outsideEtcd(), backupVolume(ns, "backups")]);
+  const backup = await applyBackup(ns, "volume", { ...relay.source, ...volume.storage("etcd"), continuous: {} });
+  const first = await backup.reached(1);
+
+  await ns.delete("persistentvolumeclaims", "backups");
+  await eventually(async () => {
+    for (const { metadata } of await ns.list("pods", "etcd.database.coreos.com/helper=volume-server"))
+      await ns.delete("pods", metadata.name);
+    return !(await ns.get("persistentvolumeclaims", "backups"));
+  });
+  await backupVolume(ns, "backups");
+  await writeSome(etcd.client, "after");
+
+  await backup.succeededAfter(first);
+  expect(await backup.reached(6)).toMatchObject({
+    snapshotCount: 1,
+    continuous: { windows: [{ from: { revision: 6 } }] },
+  });
+  await backup.delete();
+});
+
+test("suspending a backup stores the changes that it has received", lab, async () => {
+  const [{ etcd, relay }, bucket] = await Promise.all([outsideEtcd(), s3Bucket(ns)]);
+  const spec = { ...relay.source, ...bucket.storage("etcd"), continuous: { flushInterval: "5m" } };
+  const backup = await applyBackup(ns, "suspended", spec);
+  await backup.reached(1);
+  await writeSome(etcd.client, "held");
+  await backup.until(({ continuous }) => continuous.lagSeconds > 0);
+
+  await backup.suspend();
+
+  await eventually(async () => expect(segmentsIn(await bucket.keys())).toMatchObject([{ first: 2, last: 6 }]));
   await backup.delete();
 });
 
@@ -130,7 +168,7 @@ test("a missing segment is reported as a gap, and the latest write can be restor
   await backup.delete();
 });
 
-test("a Secret that includeCluster cannot find stops no snapshot", async () => {
+test("a Secret that includeCluster cannot find stops no snapshot, and is included once it exists", async () => {
   const [cluster, bucket] = await Promise.all([ns.createCluster("users", { size: 1 }), s3Bucket(ns)]);
   await cluster.patch({ auth: { enabled: true, users: [{ name: "app", passwordSecret: "app-password" }] } });
   const backup = await applyBackup(ns, "included", {
@@ -138,16 +176,16 @@ test("a Secret that includeCluster cannot find stops no snapshot", async () => {
     ...bucket.storage("etcd"),
     ...(await encryptedWith(ns, "included-key")),
     includeCluster: true,
-    backupPolicy: { schedule: "@every 5s" },
+    backupPolicy: nightly,
   });
   const included = (status) => conditionOf({ status }, "ClusterIncluded");
 
-  const status = await backup.succeededAfter(await backup.succeeded());
+  const status = await backup.succeeded();
   expect(included(status)).toMatchObject({ status: "False", reason: "SecretMissing" });
   expect(await bucket.keys()).toContain(`${keyOf(status)}.cluster`);
 
   await ns.applySecret("app-password", { password: "correct horse" });
-  await backup.until((later) => included(later).status === "True");
+  await backup.until((later) => included(later).status === "True" && later.snapshotCount > 1);
   await backup.delete();
 });
 
