@@ -197,3 +197,14 @@ test.for([
     expect(notes.filter((note) => note.startsWith("Copy the Secret"))).toHaveLength(copies);
   },
 );
+
+test("an EtcdCluster behind a NodePort keeps its port, and its members are named as endpoints", () => {
+  const source = {
+    name: "old",
+    namespace: "shop",
+    spec: { size: 1, service: { type: "NodePort", nodePort: 30_000 } },
+    status: { roster: [{ name: "old-a" }] },
+  };
+  const { spec } = successorOf(source, {}, { name: "db", namespace: "shop" });
+  expect([spec.service, spec.import.endpoints[1]]).toEqual([{ type: "NodePort" }, "http://old-a.old.shop.svc:2379"]);
+});

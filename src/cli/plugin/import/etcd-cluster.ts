@@ -1,7 +1,13 @@
 /** Writes the spec that moves an EtcdCluster to another name or namespace, with notes on what a person must still do. */
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import { clientServiceName, hasClientTls, ports, schemeOf } from "../../../controllers/cluster/model/addresses.ts";
+import {
+  clientServiceName,
+  hasClientTls,
+  memberHost,
+  ports,
+  schemeOf,
+} from "../../../controllers/cluster/model/addresses.ts";
 import { etcdSpecOf } from "../../../controllers/cluster/model/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Cluster } from "../clusters.ts";
@@ -42,8 +48,14 @@ export function successorOf(source: Source, member: Pod, target: Target): { spec
     notes.push(...certificates.notes);
   }
   const hasOwnPassword = (wantsAuth(spec) || status.passwordLogin) && !spec.auth?.rootPasswordSecret;
+  // Members behind a NodePort or a load balancer all advertise its address, so their own must be listed.
+  const members = (spec.service?.type ?? "ClusterIP") === "ClusterIP" ? [] : (status.roster ?? []);
+  const hosts = [
+    `${clientServiceName(name)}.${namespace}.svc`,
+    ...members.map((each) => memberHost(source, each.name)),
+  ];
   spec.import = {
-    endpoints: [`${schemeOf(hasClientTls(spec))}://${clientServiceName(name)}.${namespace}.svc:${ports.client}`],
+    endpoints: hosts.map((host) => `${schemeOf(hasClientTls(spec))}://${host}:${ports.client}`),
     caSecret: ca && reachable(ca, `${target.name}-source-ca`),
     clientTLSSecret: spec.TLS?.static?.operatorSecret,
     credentialsSecret: hasOwnPassword ? reachable(rootPasswordSecret(name), `${target.name}-source-root`) : undefined,
@@ -60,9 +72,10 @@ export function successorOf(source: Source, member: Pod, target: Target): { spec
   // An imported cluster compacts only if its spec says so.
   if (status.compacts)
     spec.maintenance = { ...spec.maintenance, compaction: { enabled: true, ...spec.maintenance?.compaction } };
-  if (spec.service?.nodePort) {
-    notes.push("Not carried over: service.nodePort, which the source holds until it is deleted.");
-    delete spec.service.nodePort;
+  for (const field of ["nodePort", "loadBalancerIP"] as const) {
+    if (!spec.service?.[field]) continue;
+    notes.push(`Not carried over: service.${field}, which the source holds until it is deleted.`);
+    spec.service[field] = undefined;
   }
   if (!staysInNamespace) {
     notes.push(
