@@ -7,7 +7,7 @@ import { pluginIn } from "../plugin/verbs.ts";
 import { backUp } from "../restore/verbs.ts";
 import { eventually, newCA, sharedNamespace } from "../support/index.ts";
 import { statefulSet, turnAuthenticationOn, use } from "./sources.ts";
-import { awaitingCutover, cutOver, membersOf } from "./verbs.ts";
+import { awaitingCutover, cutOver, finishImport, membersOf } from "./verbs.ts";
 
 const ns = sharedNamespace("accidents");
 const plugin = pluginIn(ns);
@@ -119,4 +119,15 @@ test("a source that refuses the new member's address is reported, and the cure l
   const learner = (await cluster.pods()).find(({ metadata }) => metadata.labels.etcd_node);
   await issue(learner.status.podIP);
   await awaitingCutover(cluster);
+});
+
+test("a source of one that promotes the learner, as k3s does, gets its quorum back", async () => {
+  const source = await statefulSet(ns, "eager", { size: 1 });
+  const cluster = await importing("promoted", source);
+  await awaitingCutover(cluster);
+  const { ID } = (await membersOf(source)).find(({ isLearner }) => isLearner)!;
+  await use(source, (client) => client.cluster.memberPromote({ ID }));
+
+  await eventually(async () => (await membersOf(source)).length === 1);
+  await finishImport(source, cluster);
 });

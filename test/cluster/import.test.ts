@@ -374,3 +374,34 @@ test("an auth that is added during the import holds up the cutover of a source w
   await cutOver(simulation);
   expect([simulation.cluster.status.state, simulation.live.members.length]).toEqual(["SourceUnsuitable", 5]);
 });
+
+test("the password is copied from a Secret that spec.auth names too", async () => {
+  const { api } = await joined(3, "3.5.40", { auth: { rootPasswordSecret: "old" } }, withPassword("random.1"));
+  expect(atob(api.get("secrets", "db-root").data.password)).toBe("s3cret");
+});
+
+test("deleting a cluster whose last old member is down removes none of the members that have the data", async () => {
+  const simulation = await joined(1, "3.5.40", onClaims);
+  const { api, etcd, live, source } = simulation;
+  importFaults["cut over"](simulation);
+  for (let round = 0; round < 300 && newVoters(simulation) < 3; round++) {
+    await simulation.reconcile(false);
+    simulation.advance(1, 500);
+  }
+  etcd.processes.delete(source[0]);
+  api.patch("etcdclusters", "db", { metadata: { deletionTimestamp: new Date(simulation.now).toISOString() } });
+  await run(simulation);
+  const owners = api.list("persistentvolumeclaims").flatMap(({ metadata }) => metadata.ownerReferences);
+  expect([namesIn(live), owners]).toEqual([["old-0", "db", "db", "db"], []]);
+});
+
+test("removing spec.import before the cutover is a fault, and putting it back heals", async () => {
+  const simulation = await joined(1);
+  const { import: policy } = simulation.cluster.spec;
+  edit(simulation, { import: null });
+  await run(simulation);
+  expect(simulation.cluster.status.state).toBe("SourceUnsuitable");
+  edit(simulation, { import: policy });
+  await run(simulation);
+  expect([simulation.cluster.status.state, namesIn(simulation.live)]).toEqual(["AwaitingCutover", ["old-0", "db"]]);
+});

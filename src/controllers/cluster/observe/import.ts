@@ -2,18 +2,18 @@
 import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import { type KubeClient, pods, secrets } from "../../../framework/index.ts";
-import { isOwnMember, type Named } from "../model/addresses.ts";
+import { isOwnMember } from "../model/addresses.ts";
 import { etcdClusterOf, type ImportReadings } from "../model/import.ts";
 import { isImporting } from "../model/members.ts";
 import type { Objects, Readings, Source, SourceMember } from "../model/observation.ts";
 import { identityOf, ownOf } from "./members.ts";
 import { type Importer, readSource, type SourceAccess } from "./source.ts";
 
-async function readSecrets(client: KubeClient, { name: cluster, namespace, spec }: Named) {
+async function readSecrets(client: KubeClient, { name: cluster, namespace, spec, login }: Importer) {
   if (!spec.import) return undefined;
-  const { credentialsSecret, caSecret } = spec.import;
   const read = async (name: string | undefined) => (name ? client.get(secrets, { namespace, name }) : undefined);
-  const [root, ca] = await Promise.all([read(credentialsSecret && rootPasswordSecret(cluster)), read(caSecret)]);
+  const own = login && rootPasswordSecret(cluster);
+  const [root, ca] = await Promise.all([read(own), read(spec.import.caSecret)]);
   return { root, ca };
 }
 

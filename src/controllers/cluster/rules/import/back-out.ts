@@ -8,6 +8,7 @@ import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, type Subject } from "../../model/steps.ts";
 import { mergeEdit, podSubject } from "../common/edits.ts";
+import { sourceVoters } from "../common/source.ts";
 import { leaveSource } from "./join.ts";
 import { membersWithData } from "./lost-source.ts";
 import { endImport } from "./record.ts";
@@ -15,12 +16,15 @@ import { endImport } from "./record.ts";
 const reason = "BackingOut";
 const backOutWithin = 300_000;
 
+const isSourceUp = (state: ClusterState) => Boolean(state.quorum) && sourceVoters(state).some(({ healthy }) => healthy);
+
 /**
- * Without quorum, the members may hold the only copy of the data. Objects that have no owner outlast the EtcdCluster,
- * and a new one of the same name takes them over.
+ * While the source is down, the members may hold the only copy of the data. Objects that have no owner outlast the
+ * EtcdCluster, and a new one of the same name takes them over.
  */
-function keepDataWithoutQuorum(state: ClusterState): Step | undefined {
-  const { spec, quorum, tls, tokenKey, importSecrets } = state;
+function keepDataWhileSourceIsDown(state: ClusterState): Step | undefined {
+  const { spec, tls, tokenKey, importSecrets } = state;
+  const owned = isSourceUp(state);
   const holders = membersWithData(state);
   if (holders.length === 0) return undefined;
   const issued = [...Object.values(tls.auto?.secrets ?? {}), tokenKey ?? [], importSecrets?.root ?? []].flat();
@@ -33,13 +37,13 @@ function keepDataWithoutQuorum(state: ClusterState): Step | undefined {
     ...(spec.retainClaims ? [] : retainable),
   ];
   const edits = subjects.flatMap(({ resource, object }) => {
-    if (Boolean(controllerOf(object)) === Boolean(quorum)) return [];
+    if (Boolean(controllerOf(object)) === owned) return [];
     const others = object.metadata.ownerReferences?.filter((owner) => !owner.controller) ?? [];
     return mergeEdit(resource, object, {
-      metadata: { ownerReferences: quorum ? [...others, ownerOf(state)] : others },
+      metadata: { ownerReferences: owned ? [...others, ownerOf(state)] : others },
     });
   });
-  const message = quorum
+  const message = owned
     ? `let ${namesOf(holders)} be deleted with the cluster`
     : `keep the data of ${namesOf(holders)}`;
   return edits.length > 0 ? { kind: "patch", edits, reason, message } : undefined;
@@ -48,8 +52,8 @@ function keepDataWithoutQuorum(state: ClusterState): Step | undefined {
 function awaitSource(state: ClusterState): Decision {
   const { cluster, name, members, quorum, now } = state;
   const names = namesOf(members) || "the new members";
-  const holders = quorum ? [] : membersWithData(state);
-  const recovery = `apply the EtcdCluster again, and run kubectl etcd recover ${name}. The data of ${namesOf(holders)} is kept for that`;
+  const holders = membersWithData(state);
+  const recovery = `apply the EtcdCluster again${quorum ? "" : `, and run kubectl etcd recover ${name}`}. The data of ${namesOf(holders)} is kept for that`;
 
   // A member that still gives the source its quorum is kept for as long as it takes.
   const isOverdue = !quorum && now - Date.parse(cluster.metadata.deletionTimestamp ?? "") > backOutWithin;
@@ -58,8 +62,8 @@ function awaitSource(state: ClusterState): Decision {
     const ifGone = holders.length > 0 ? `. If the source is gone for good, ${recovery}` : "";
     return endImport(state, { reason, message: message + ifGone }, ["BackOutFailed"]);
   }
-  const ifGone = quorum
-    ? ", or remove them from it with etcdctl member remove"
+  const ifGone = isSourceUp(state)
+    ? ", or remove those that are gone for good with etcdctl member remove"
     : `. If they are gone for good, remove the finalizer ${importFinalizer}${holders.length > 0 ? `, ${recovery}` : ""}`;
   const message = `${names} cannot leave the source, which would have no quorum; bring the source's members back${ifGone}`;
   return blocked("SourceUnhealthy", message, 1000);
@@ -72,6 +76,7 @@ export function backOut(state: ClusterState): Decision {
   if (quorum && (joined.length === 0 || source?.members.length === 0))
     return endImport(state, { reason, message: "let the cluster be deleted, as the source no longer needs it" });
 
-  const step = keepDataWithoutQuorum(state) ?? leaveSource(state, joined, "the EtcdCluster is being deleted");
+  const leaving = isSourceUp(state) ? leaveSource(state, joined, "the EtcdCluster is being deleted") : undefined;
+  const step = keepDataWhileSourceIsDown(state) ?? leaving;
   return step ? { ...step, reason } : awaitSource(state);
 }
