@@ -1,6 +1,7 @@
 // No operator runs in these scenarios, because the API server alone enforces what they check.
 import { expect, test } from "vitest";
 import { chart } from "../../scripts/project.ts";
+import { durable } from "../cluster/verbs.ts";
 import { grant } from "../plugin/verbs.ts";
 import { api, defer, eventually, helm, kubectl, ownNamespace } from "../support/index.ts";
 
@@ -43,6 +44,24 @@ test("a protected cluster and its namespace cannot be deleted, even after the re
   await ns.delete(policies[0], `namespaces.etcd-operator.${ns.name}`);
   await eventually(() => ns.delete("namespaces", ns.name));
   await eventually(async () => !(await cluster.object()));
+});
+
+test("a cluster cannot be deleted before retainClaims has reached its PVCs", async () => {
+  const ns = await ownNamespace("retained", { operator: { replicas: 0, admissionPolicy: { create: true } } });
+  removePoliciesAfterwards(ns);
+  const cluster = await ns.applyCluster("db", { pod: durable });
+  const owning = (ownsClaims) => ns.patch("etcdclusters", "db/status", { status: { ownsClaims } });
+  const tryDeleting = () => ns.delete("etcdclusters", "db", { dryRun: ["All"] });
+  await owning(true);
+
+  await cluster.patch({ retainClaims: true });
+  await eventually(() => expect(tryDeleting()).rejects.toThrow("retainClaims has not reached"));
+  await cluster.patch({ retainClaims: false });
+  await tryDeleting();
+
+  await cluster.patch({ retainClaims: true });
+  await owning(null);
+  await cluster.delete();
 });
 
 test("view and edit aggregate into Kubernetes' own roles, and restoring is granted separately", async () => {
