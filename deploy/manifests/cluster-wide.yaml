@@ -278,6 +278,14 @@ spec:
     - expression: "!oldObject.?spec.?deletionProtection.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: spec.deletionProtection is set; set it to false first
       reason: Forbidden
+    # Kubernetes deletes the PVCs with their owner, until the operator has removed that owner.
+    - expression: >-
+        !oldObject.?spec.?retainClaims.orValue(false) || !oldObject.?status.?ownsClaims.orValue(false) ||
+        has(namespaceObject.metadata.deletionTimestamp)
+      message: >-
+        spec.retainClaims has not reached the PVCs yet; wait a moment, and check that the operator runs and the
+        cluster is not paused
+      reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
