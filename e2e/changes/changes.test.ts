@@ -35,6 +35,9 @@ test("plan foretells an edit of the tuning, the Pod and the Service, and the edi
     pod: { ...durable, sidecars },
   });
 
+  expect((await plugin.attempt("plan -f -", manifest({}))).stderr).toContain("persistentVolumeClaimSpec was left out");
+  const moved = await plugin.succeeds("plan -f -", manifest({ pod: { emptyDir: {} } }));
+  expect(moved.stdout).toContain("their PVCs are deleted");
   const [planned] = JSON.parse((await plugin.succeeds("plan -f - -o json", input)).stdout);
   expect(planned).toMatchObject({
     inPlace: ["update Service tuned-client"],

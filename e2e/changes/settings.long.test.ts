@@ -202,6 +202,10 @@ test("plan names replacements and refusals, and changes nothing", async () => {
     code: 1,
     stdout: expect.stringContaining("Refused: VersionRefused"),
   });
+  expect(await planned({ quota: "4Gi" })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("Refused: QuotaRefused"),
+  });
   expect(await planned({ size: 11 })).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("must be from 1 to 9"),

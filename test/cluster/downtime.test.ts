@@ -20,6 +20,12 @@ test("a member that never became healthy with new settings is a fault, and is no
   expect([degraded(state), stepsOf(state)]).toEqual(["NeverHealthy", []]);
 });
 
+test("initial members that never find each other are a fault", () => {
+  const roster = ["db-a", "db-b", "db-c"].map((name) => ({ name, role: "voter" }));
+  const stored = { founding: { token: "t", version: "3.5.30", started: true }, roster };
+  expect(degraded(given({ spec, stored, members: { a: stuck, b: stuck, c: stuck } }))).toBe("NeverHealthy");
+});
+
 test("the same member is replaced if the others run well with its settings", () => {
   expect(steps({ spec, members: { a: {}, b: {}, c: stuck } })).toEqual(["Replacing: removeMember db-c"]);
 });

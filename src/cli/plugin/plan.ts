@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { Command } from "commander";
+import { wantsAuth } from "../../api/auth-policy.ts";
 import { foresee } from "../../controllers/cluster/foresee.ts";
 import { isRunning } from "../../controllers/cluster/model/pod-status.ts";
 import { clusters, type EtcdCluster } from "../../controllers/shared/kinds.ts";
@@ -60,7 +61,8 @@ async function planFor(session: Session, edited: EtcdCluster) {
   if (!cluster?.status.clusterID)
     return { ...none, notes: [`The cluster ${stored ? "has not formed yet" : "would be created"}.`] };
   const dbSize = await largestDatabase(session, cluster);
-  const forecast = await foresee(session.client, edited, dbSize ?? 0, cluster.spec);
+  const hadAuth = wantsAuth(cluster.spec ?? {}) || Boolean(cluster.status.passwordLogin);
+  const forecast = await foresee(session.client, edited, { dbSize: dbSize ?? 0, hadAuth });
   const unchecked =
     dbSize === undefined ? ["The database's size could not be read, so the volumes' sizes were not checked."] : [];
   return {

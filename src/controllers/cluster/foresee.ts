@@ -2,7 +2,6 @@
  * Says what the controller would do after an edit, for `kubectl etcd plan`. It runs the controller's own rules, but
  * cannot reach etcd, so it takes the members' health from the status.
  */
-import { wantsAuth } from "../../api/auth-policy.ts";
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { conditionOf } from "../../api/kind.ts";
@@ -35,6 +34,12 @@ export interface Forecast {
   restarts: string[];
   replacements: string[];
   notes: string[];
+}
+
+/** What the objects do not show of the running cluster. `dbSize` is the size of the largest member's database. */
+interface Present {
+  dbSize: number;
+  hadAuth: boolean;
 }
 
 function reportFrom(stored: ClusterStatus, named: Named, own: Own, dbSize: number): EtcdReport {
@@ -76,7 +81,7 @@ async function stateAfter(
   client: KubeClient,
   edited: EtcdCluster,
   stated: ClusterSpec,
-  dbSize: number,
+  { dbSize, hadAuth }: Present,
 ): Promise<ClusterState> {
   const { name, namespace = "" } = edited.metadata;
   const now = Date.now();
@@ -98,7 +103,8 @@ async function stateAfter(
     secretEntropy: "",
   });
   const record = { ...observation.record, v2Keys: stored.v2Keys };
-  return assess({ ...observation, record, unexpandable: await findUnexpandable(client, observation) });
+  const access = { enabled: hadAuth, ledger: {}, passwords: new Map(), problems: [] };
+  return assess({ ...observation, record, access, unexpandable: await findUnexpandable(client, observation) });
 }
 
 function tlsRollouts({ tlsChange, voters, spec }: ClusterState): Pick<Forecast, "restarts" | "replacements"> {
@@ -137,7 +143,7 @@ function rollouts(state: ClusterState): Pick<Forecast, "restarts" | "replacement
   return { restarts, replacements };
 }
 
-function notesOn(state: ClusterState, restarts: boolean, hadAuth: boolean): string[] {
+function notesOn(state: ClusterState, restarts: boolean): string[] {
   const { spec, voters, quorum, tlsChange } = state;
   const notes = {
     "The cluster is paused, so nothing happens until spec.paused is unset.": spec.paused,
@@ -147,20 +153,15 @@ function notesOn(state: ClusterState, restarts: boolean, hadAuth: boolean): stri
     "Clients will connect without TLS.":
       tlsChange && hasClientTls({ TLS: tlsChange.from.policy }) && !hasClientTls({ TLS: tlsChange.to.policy }),
     "The kind of token changes only when the cluster next wakes from hibernation.": state.keepsTokens,
-    "Authentication is turned off.": spec.auth?.enabled === false && hadAuth,
+    "Authentication is turned off.": spec.auth?.enabled === false && state.access?.enabled,
     [`At size ${spec.size}, clients are without etcd during each restart.`]:
       restarts && spec.size <= 2 && voters.length <= 2,
   };
   return Object.entries(notes).flatMap(([text, applies]) => (applies ? text : []));
 }
 
-/** `edited` is the object as the API server would store it. `dbSize` is the size of the largest member's database. */
-export async function foresee(
-  client: KubeClient,
-  edited: EtcdCluster,
-  dbSize: number,
-  before?: ClusterSpec,
-): Promise<Forecast> {
+/** `edited` is the object as the API server would store it. */
+export async function foresee(client: KubeClient, edited: EtcdCluster, present: Present): Promise<Forecast> {
   const nothing = { inPlace: [], restarts: [], replacements: [], notes: [] };
   const parsed = specOf(edited);
   if (!parsed.ok) return { ...nothing, refusal: parsed.problem };
@@ -170,7 +171,7 @@ export async function foresee(
   }
   const { maintenance, paused } = parsed.value;
   const unheld = { ...parsed.value, paused: false, maintenance: { ...maintenance, rollout: undefined } };
-  const state = await stateAfter(client, edited, unheld, dbSize);
+  const state = await stateAfter(client, edited, unheld, present);
   const decisions = plan(state);
   const { conditions } = statusOf(state, decisions);
   const fault = conditionOf({ conditions }, "Progressing");
@@ -190,11 +191,7 @@ export async function foresee(
       `${difference > 0 ? "add" : "remove"} ${Math.abs(difference)} of ${Math.max(spec.size, voters.length)} members`,
     );
   const changes = rollouts(state);
-  const notes = notesOn(
-    { ...state, spec: { ...spec, paused } },
-    changes.restarts.length > 0,
-    before !== undefined && wantsAuth(before),
-  );
+  const notes = notesOn({ ...state, spec: { ...spec, paused } }, changes.restarts.length > 0);
   if (isOldFault) notes.push(`The cluster is degraded already, which may hold the change back: ${fault.message}`);
   const window = maintenance?.rollout?.window;
   if (window && !isOpen(window, state.now) && changes.restarts.length + changes.replacements.length > 0) {

@@ -74,7 +74,7 @@ export async function readAuthState(
 
   const ledgerSecret = await client.get(secrets, { namespace, name: ledgerName(name) });
   const ledger = readLedger(ledgerSecret && isIssued(ledgerSecret) ? ledgerSecret : undefined);
-  const mayHaveInherited = spec.TLS?.auto && stored.rebuilds?.length;
+  const mayHaveInherited = stored.passwordLogin ?? (spec.TLS?.auto && stored.rebuilds?.length);
   if (!spec.auth && !ledger["switch"] && !mayHaveInherited) return undefined;
   const denyingMember = memberDenyingAccess(observation)?.pod;
   const at =

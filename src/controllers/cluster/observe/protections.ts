@@ -72,7 +72,12 @@ export async function withProtections(
   { stated, stored, own }: { stated: ClusterSpec; stored: ClusterStatus; own: Own },
 ): Promise<{ spec: ClusterSpec; dropped: Protection[] }> {
   const { clusterID } = identityOf({ cluster: objects.cluster, stored }, own);
-  const claims = own.claims.filter((claim) => (annotationOf(claim, "clusterID") ?? clusterID) === clusterID);
+  // The CoreOS operator left the PVCs of removed members behind.
+  const claims = own.claims.filter((claim) =>
+    stored.rosterConfirmed
+      ? stored.roster?.some(({ name }) => name === claim.metadata.name)
+      : (annotationOf(claim, "clusterID") ?? clusterID) === clusterID,
+  );
   const idleClaims = claims.filter(({ metadata }) => !own.pods.some(({ name }) => name === metadata.name));
   const holders = [...own.pods.map(({ object }) => object), ...idleClaims];
   const policies = policiesOf(holders.flatMap((holder) => setupOf(holder) ?? []));

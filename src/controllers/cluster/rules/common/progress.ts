@@ -4,6 +4,7 @@ import { milliseconds } from "../../../../api/duration.ts";
 import { explained, type Explanation, type Reason } from "../../../../api/reasons.ts";
 import { annotationOf } from "../../model/annotations.ts";
 import { isImporting } from "../../model/members.ts";
+import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
 import { waitsForCapacity } from "./scheduling.ts";
@@ -46,9 +47,10 @@ export function isStuck({ stored, etcdReport }: ClusterState, { name, pod, answe
 
 /** Without quorum every member looks stuck, and the loss of quorum is what to report. */
 function neverHealthy(state: ClusterState, member: Member): Explanation | undefined {
-  const { name, answer } = member;
-  if (!isStuck(state, member) || !(state.quorum ?? (state.record.founding && answer))) return undefined;
-  const symptom = answer ? "finds no leader" : "does not answer the operator";
+  const { name, pod } = member;
+  const passesProbe = pod && etcdContainer(pod.object)?.ready;
+  if (!isStuck(state, member) || !(state.quorum ?? (state.record.founding && !passesProbe))) return undefined;
+  const symptom = passesProbe ? "does not answer the operator" : "has not found a leader";
   return explained("NeverHealthy", `etcd runs in ${name}, but ${symptom}`);
 }
 
