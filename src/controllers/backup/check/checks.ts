@@ -68,7 +68,7 @@ async function keepChecking(options: CheckOptions, report: (found: Entry["found"
   let [requests, failures] = [0, 0];
   for (;;) {
     // Back off if each check asks for a snapshot, as when something moves every object out of the bucket.
-    await sleep(Math.min(interval * 2 ** Math.max(0, requests - 1), longestInterval) * (0.5 + Math.random()), signal);
+    await sleep(Math.min(interval * 2 ** Math.max(0, requests - 1), longestInterval) * (1 - Math.random() / 2), signal);
     if (signal.aborted) return;
     const status = options.status();
     if (!status?.lastBackup) continue;
