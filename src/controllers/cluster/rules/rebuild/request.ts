@@ -19,8 +19,6 @@ import {
 } from "./stop-proof.ts";
 import { noSnapshot, requestFor } from "./stored-source.ts";
 
-export { bootstrapFailure, pauseAfterFailure } from "./attempts.ts";
-
 /** Unlike a recovery, this never falls back to older data. A person who names a source wants that one or an error. */
 export function bootstrap(state: ClusterState, source: SnapshotSource): Decision {
   function choose([finding]: Finding[]): Rebuild | Wait {
