@@ -82,15 +82,15 @@ test("with passwords and no TLS, keys are previewed and restored, and the cluste
 
 test("recreate resumes from retained PVCs, never rewinds over them, and keeps the old defaults", async () => {
   const own = await ownNamespace("retained");
-  const [bucket, plugin] = [await s3Bucket(own), pluginIn(own)];
+  const bucket = await s3Bucket(own);
+  using shell = await userShell(own);
   const cluster = await own.createCluster("shop", { size: 1, version: undefined, retainClaims: true, pod: durable });
   // An import takes the default quota from its source, and so does not follow from the spec.
   const status = JSON.stringify({ status: { defaultQuota: 100 * 1024 ** 2 } });
   await own.kubectl(["patch", "etcdcluster", "shop", "--subresource=status", "--type=merge", "-p", status]);
-  const ctl = async (command: string) => (await plugin.succeeds(`ctl shop -- ${command}`)).stdout;
   const backup = await follow(cluster, bucket, { ...(await encryptedWith(own, "key")), includeCluster: true });
-  await ctl("put fruit apple");
-  await ctl("put fruit pear");
+  await cluster.write("fruit", "apple");
+  await cluster.write("fruit", "pear");
   await backup.reached(3);
   async function lose() {
     await cluster.delete();
@@ -101,16 +101,16 @@ test("recreate resumes from retained PVCs, never rewinds over them, and keeps th
 
   await lose();
   const [claim] = await cluster.claims();
-  expect(await plugin.fails("recreate shop --to 2 --yes")).toContain(claim.metadata.name);
+  expect(await shell.run("! kubectl etcd recreate shop --to 2 --yes")).toContain(claim.metadata.name);
   expect(await cluster.object()).toBeUndefined();
-  await plugin.succeeds("recreate shop --yes");
-  expect(await ctl("get fruit")).toBe("fruit\npear\n");
+  await shell.run("kubectl etcd recreate shop --yes");
+  expect(await cluster.read("fruit")).toBe("pear");
 
   const { currentVersion: version } = await cluster.status();
   await lose();
   await own.delete("persistentvolumeclaims", claim.metadata.name);
-  await plugin.succeeds("recreate shop --to 2 --yes");
-  expect(await ctl("get fruit")).toBe("fruit\napple\n");
+  await shell.run("kubectl etcd recreate shop --to 2 --yes");
+  expect(await cluster.read("fruit")).toBe("apple");
   expect((await cluster.object()).spec).toMatchObject({ version, quota: 100 * 1024 ** 2 });
 });
 
