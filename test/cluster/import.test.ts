@@ -338,17 +338,15 @@ test("a password that etcd does not know never replaces the copy", async () => {
 });
 
 test.for([
-  ["random.1", { tokens: "JWT" }, "SourceUnsuitable"],
-  ["header.claims.signature", undefined, "SourceUnsuitable"],
-  ["header.claims.signature", {}, "SourceUnsuitable"],
-  ["header.claims.signature", { tokens: "JWT" }, "AwaitingCutover"],
-  ["random.1", {}, "AwaitingCutover"],
-])("a source with the token %s and the auth %j gives %s", async ([token, auth, state]) => {
+  ["random.1", { tokens: "JWT" }, "Simple"],
+  ["header.claims.signature", undefined, "JWT"],
+  ["header.claims.signature", {}, "JWT"],
+])("a source with the token %s is refused with the auth %j, and joined with %s", async ([token, auth, tokens]) => {
   const simulation = await joined(3, "3.5.40", { import: loggingIn, auth }, withPassword(token));
-  expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual([
-    state,
-    state === "AwaitingCutover" ? 2 : 0,
-  ]);
+  expect([simulation.cluster.status.state, simulation.api.list("pods")]).toEqual(["SourceUnsuitable", []]);
+  edit(simulation, { auth: { tokens } });
+  await run(simulation);
+  expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual(["AwaitingCutover", 2]);
 });
 
 test("members that have already joined with another kind of token are a fault, and the cutover goes on", async () => {
@@ -404,4 +402,16 @@ test("removing spec.import before the cutover is a fault, and putting it back he
   edit(simulation, { import: policy });
   await run(simulation);
   expect([simulation.cluster.status.state, namesIn(simulation.live)]).toEqual(["AwaitingCutover", ["old-0", "db"]]);
+});
+
+test.for([
+  ["missing", { auto: {} }, "SecretMissing"],
+  ["no-authorities", { auto: {} }, "SecretInvalid"],
+  ["no-authorities", { enabled: false }, "SourceUnsuitable"],
+])("the caSecret %s with the TLS %j gives %s", async ([caSecret, TLS, state]) => {
+  const spec = { import: { endpoints: sourceEndpoints(1), caSecret }, TLS };
+  const { cluster } = await joined(1, "3.5.40", spec, ({ api }) => {
+    api.create("secrets", { metadata: { name: "no-authorities" }, data: { "tls.crt": "" } });
+  });
+  expect([cluster.status.state, cluster.status.reason]).toEqual([state, expect.stringMatching(`${caSecret}|caSecret`)]);
 });
