@@ -19,6 +19,8 @@ const isAffordable = (now, baselines = [start]) =>
 test.each([
   ["a minute of small writes to a large database", after(60_000, { putBytes: 15e6 }), true],
   ["4,000 values of 100 KB, though compaction has kept the database's size", after(4000, { putBytes: 4e8 }), false],
+  ["30 MB of puts that have grown the database by more", after(30, { putBytes: 3e7, dbSize: 1038 * MiB }), true],
+  ["long keys deleted, and as many short ones put", after(9, { deletes: 1, dbSize: 1053 * MiB }), false],
   ["300,000 tiny puts in a few transactions", after(2400, { puts: 300_000, putBytes: 3e6 }), false],
   ["one deletion of 200,000 long keys", after(1, { puts: 0, keys: 0, dbSize: 1053 * MiB }), false],
   ["a few writes on etcd 3.3, which does not count their size", after(10, { putBytes: undefined }), true],

@@ -28,8 +28,9 @@ const memoryOf = (bytes: number, events: number) => bytes * memoryPerByte + even
 function costBetween(from: Reading, to: Reading, unknownPutSize: number): number {
   const puts = to.puts - from.puts;
   const putBytes = to.putBytes === undefined ? puts * unknownPutSize : to.putBytes - (from.putBytes ?? 0);
-  // No metric counts the size of deleted keys, but the database grows by it.
-  const bytes = Math.min(Math.max(putBytes, to.dbSize - from.dbSize), to.dbSize);
+  // No metric counts the size of deleted keys, but the database grows by it. It also grows by pages that it rewrites.
+  const isAllCounted = to.putBytes !== undefined && to.deletes === from.deletes && to.keys >= from.keys;
+  const bytes = Math.min(Math.max(putBytes, isAllCounted ? 0 : to.dbSize - from.dbSize), to.dbSize);
   return memoryOf(bytes, puts + Math.max(0, from.keys - to.keys));
 }
 
