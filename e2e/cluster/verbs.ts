@@ -22,8 +22,8 @@ export async function followers(cluster: Cluster): Promise<Json[]> {
   return (await cluster.pods()).filter((pod) => nameOf(pod) !== leader);
 }
 
-/** Waits until the status describes the present spec and has nothing left to do. */
-export function atRest(cluster: Cluster): Promise<Json> {
+/** Waits until the status describes the present spec and has nothing left to do. `notices` are its further conditions. */
+export function atRest(cluster: Cluster, notices: string[] = []): Promise<Json> {
   return eventually(async () => {
     const { metadata, status } = await cluster.object();
     expect(status.observedGeneration).toBe(metadata.generation);
@@ -32,6 +32,7 @@ export function atRest(cluster: Cluster): Promise<Json> {
       { type: "Available", status: "True" },
       { type: "Progressing", status: "False", reason: "Settled" },
       { type: "Degraded", status: "False" },
+      ...notices.map((type) => ({ type })),
     ]);
     return status;
   });
