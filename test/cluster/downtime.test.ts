@@ -97,6 +97,11 @@ test.each([
   expect(crashLoop(podWith(name, history), now)?.reason).toBe(reason);
 });
 
+test("a Ready member that missed one check leaves the client Service before it restarts", () => {
+  const state = given({ spec, members: { a: {}, b: {}, c: { is: "lagging", outdated: true } } });
+  expect(stepsOf(withPods(state, { c: { ready: true } }))).toEqual(["Updating: patch db-c serving=False"]);
+});
+
 const looping = { crashLoop: { reason: "ContainerFailing", message: "" } };
 
 test("a rollout stops at a member that is Ready between crashes, and waits for a new sidecar", () => {

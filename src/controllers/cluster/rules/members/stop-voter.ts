@@ -64,7 +64,10 @@ export function moveLeadership(state: ClusterState, leader: Member, going: Membe
 export function removeFromClientService(state: ClusterState, going: Member[]): Decision | undefined {
   const { voters, now } = state;
   const reason = progressReason(state);
-  const gated = going.flatMap(({ pod, healthy }) => (pod?.start && healthy && voters.length > 1 ? pod : []));
+  // A Ready Pod has clients, even if it has just missed one of the operator's checks.
+  const gated = going.flatMap(({ pod, healthy }) =>
+    pod?.start && (healthy || pod.ready) && voters.length > 1 ? pod : [],
+  );
   const serving = gated.filter((pod) => pod.serving);
   if (serving.length > 0) {
     const edits = serving.map((pod) => setServing(pod, false, now));
