@@ -6,6 +6,8 @@ import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
 import { backupVolume } from "../backup/volumes.ts";
 import { tlsChanged } from "../changes/verbs.ts";
+import { statefulSet } from "../import/sources.ts";
+import { awaitingCutover, finishImport } from "../import/verbs.ts";
 import { loadImage } from "../lab/nodes.ts";
 import { contentsOf, follow, encryptedWith } from "../restore/continuous.ts";
 import { applyRestore, revisionOf } from "../restore/verbs.ts";
@@ -155,4 +157,25 @@ test("an upgrade from 1.1.0 closes open peer ports while clients write", long, a
     expect((await cluster.object()).spec).toEqual(spec);
     for (const pod of await cluster.pods()) await expect(readOnPeerPort(pod)).rejects.toThrow(/UNAVAILABLE/);
   }
+});
+
+test("an import that 1.1.0 began is finished, and no longer needs spec.import", long, async () => {
+  const ns = await namespaceOn("1.1.0");
+  const source = await statefulSet(ns, "old", { size: 2, password: "s3cret" });
+  const from = { endpoints: source.endpoints, credentialsSecret: "old", passwordKey: "etcd-root-password" };
+  const cluster = Object.assign(await ns.applyCluster("db", { import: from, pod: durable }), {
+    rootPassword: "s3cret",
+  });
+  await awaitingCutover(cluster);
+  const before = runsOf(await cluster.pods());
+
+  await ns.installOperator({ crds: { install: true } });
+
+  await eventually(async () => Boolean((await cluster.status()).import?.joined));
+  expect(runsOf(await cluster.pods())).toEqual(before);
+  await finishImport(source, cluster);
+  await cluster.patch({ import: null });
+  await ns.delete("secrets", "old");
+  const spec = { etcdCluster: { name: "db" }, ...(await s3Bucket(ns)).storage("db") };
+  await (await applyBackup(ns, "after", spec)).succeeded();
 });
