@@ -4132,6 +4132,11 @@ spec:
                 networkPolicy:
                   description: The NetworkPolicy that guards the peer port.
                   type: string
+                leftOut:
+                  description: The protections that the spec leaves out, and that the operator keeps all the same.
+                  type: array
+                  items:
+                    type: string
                 ownsClaims:
                   description: Whether deleting the cluster now would delete its PVCs.
                   type: boolean

@@ -24,7 +24,7 @@ test("a cluster resumes from hibernation, and from retained PVCs after it was de
   await writer.progress();
 
   await cluster.delete();
-  await ns.applyCluster("kept", { pod: durable });
+  await ns.applyCluster("kept", { pod: durable, retainClaims: false });
   const { uid } = (await cluster.object()).metadata;
   await cluster.settled({ each: ({ metadata }) => metadata.ownerReferences[0].uid === uid });
   expect(await memberIDs(cluster)).toEqual(ids);

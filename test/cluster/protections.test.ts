@@ -1,5 +1,6 @@
 // The simulated API server has no CEL rules, so every edit here is one that the operator must notice by itself.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { clusterEndpoints } from "../../src/controllers/cluster/observe/endpoints.ts";
 import { reconcileNetworkPolicy } from "../../src/controllers/cluster/rules/objects/network-policy.ts";
 import { reconcileServices } from "../../src/controllers/cluster/rules/objects/services.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
@@ -11,7 +12,7 @@ import { provideCertificates, tlsPolicies } from "../simulation/tls.ts";
 import { given } from "./given.ts";
 
 async function settle(simulation) {
-  for (let round = 0; round < 6; round++) await run(simulation);
+  for (let taken = -1; taken < simulation.steps.length; await run(simulation)) taken = simulation.steps.length;
 }
 
 async function running(spec) {
@@ -82,6 +83,39 @@ test.each([
   expect(peerSchemes(simulation)).toEqual(["https", "https", "https"]);
 });
 
+test("retainClaims that is left out leaves the PVCs without an owner, until it is set to false", async () => {
+  const simulation = await running({ retainClaims: true });
+  const owned = () =>
+    simulation.api.list("persistentvolumeclaims").filter(({ metadata }) => metadata.ownerReferences?.length);
+
+  edit(simulation, { retainClaims: null });
+  await run(simulation);
+  expect([owned(), simulation.cluster.status.leftOut]).toEqual([[], ["retainClaims"]]);
+
+  for (const retainClaims of [false, null]) {
+    edit(simulation, { retainClaims });
+    await run(simulation);
+    expect([owned().length, simulation.cluster.status.state]).toEqual([3, "Settled"]);
+  }
+});
+
+test("with the operator's peer TLS, backups use the client Secret that the spec names now", async () => {
+  const simulation = await running({ TLS: tlsPolicies["clients only"] });
+  const { api } = simulation;
+  api.create("secrets", { metadata: { name: "renamed" }, data: api.get("secrets", "own-operator").data });
+  api.delete("secrets", "own-operator");
+  edit(simulation, { TLS: { static: { operatorSecret: "renamed" } } });
+  vi.setSystemTime(simulation.now);
+  onTestFinished(() => void vi.useRealTimers());
+
+  const endpoints = await clusterEndpoints(
+    api.client((write) => write()),
+    simulation.cluster,
+  );
+
+  expect(endpoints.map(({ tls }) => Boolean(tls))).toEqual([true, true, true]);
+});
+
 test("turning auth off restarts no member to open the peer port", async () => {
   const simulation = await running({ auth: {} });
   const pods = uidsOf(simulation, "pods");
@@ -114,6 +148,15 @@ test("a load balancer is made only once clients need credentials, or for the lis
   expect(typeAskedFor({ ...withAuth, members: {} })).toBe("LoadBalancer");
   const service = { ...loadBalancer, loadBalancerSourceRanges: ["10.0.0.0/8"] };
   expect(typeAskedFor({ spec: { service }, members: serving })).toBe("LoadBalancer");
+});
+
+test.each([
+  [false, undefined],
+  [undefined, undefined],
+  [true, "LoadBalancer"],
+])("an import whose source's authentication is %s gets a Service of the type %s", (authentication, type) => {
+  const spec = { service: loadBalancer, auth: { enabled: true }, import: { endpoints: ["http://source:2379"] } };
+  expect(typeAskedFor({ spec, readings: { source: { members: [] }, sourceSetup: { authentication } } })).toBe(type);
 });
 
 const ingress = (podSelector) => ({ podSelector, policyTypes: ["Ingress"] });

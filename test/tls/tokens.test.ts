@@ -76,6 +76,21 @@ test("members with simple tokens get no neighbour with JWT while a login is poss
   expect(await switching(three, false)).toEqual({ newPodHasJwt: true, isPending: false, turnsOn: false });
 });
 
+test("restored members that wait for authentication get it with the tokens that they have", async () => {
+  const waiting = { withdrawn: true };
+  expect(await switching({ a: waiting, b: waiting, c: waiting }, false)).toMatchObject({ turnsOn: true });
+});
+
+test("a revocation does not wait behind a refused setting", () => {
+  const annotations = { "etcd.database.coreos.com/issued": "replacement token key" };
+  const tokenKey = { metadata: { name: "db-token-key", annotations }, data: { key: "bmV3" } };
+  const member = { outdated: true, env: [{ name: "ETCD_AUTH_TOKEN", value: "jwt" }] };
+  const spec = { auth: {}, version: "3.3.15", pod: durable };
+  const needs = (readings) => given({ spec, members: { a: member, b: member, c: member }, readings }).members[0].needs;
+  expect(needs({ tokenKey })).toBe("recreate");
+  expect(needs({})).toBeUndefined();
+});
+
 test.each([
   [{ version: "3.4.40" }, "c", "changeAccess"],
   [{ version: "3.4.40" }, "a", "wait"],

@@ -164,7 +164,7 @@ export const space = {
 
 export const security = {
   ProtectionLeftOut: [
-    "The spec leaves out PVCs, TLS, authentication or the NetworkPolicy, which the cluster has. The operator keeps them.",
+    "The spec leaves out a protection that the cluster has, such as its PVCs, TLS or authentication. The operator keeps it.",
     "put the field back, or give it up in the way that the message names",
   ],
   PeerPortOpen: [

@@ -65,6 +65,8 @@ export const annotationKeys = {
   retired: qualified("retired"),
   /** The size that the spec last asked for. Someone else may have expanded the PVC since. */
   requested: qualified("requested"),
+  /** The cluster had `retainClaims`. Having no owner is no sign of that, because restore tools remove owners. */
+  retained: qualified("retained"),
   /** The quota in bytes that the data is to run with. */
   quota: qualified("quota"),
   /** The member has a second PVC for its WAL: `wanted` until that has been created, and then `created`. */

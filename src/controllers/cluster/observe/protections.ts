@@ -88,6 +88,7 @@ export async function withProtections(
     pod: droppedClaims(stated, claims, objects.claims),
     TLS: droppedTls(stated, policies),
     auth: !stated.auth && mayHaveAuth && (await hasTurnedAuthOn(client, objects)) ? {} : undefined,
+    retainClaims: stated.retainClaims === undefined && claims.some((claim) => annotationOf(claim, "retained")),
     networkPolicy: !stated.networkPolicy && stored.networkPolicy ? { enabled: true } : undefined,
   };
   const fields = Object.entries(kept || {}).filter(([, value]) => value);

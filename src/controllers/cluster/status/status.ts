@@ -46,6 +46,7 @@ export function statusOf(state: ClusterState, decisions: Decision[]): ClusterSta
     selector: selectorOf(name),
     serviceName: clientServiceName(name),
     clientPort: ports.client,
+    leftOut: state.dropped?.length ? state.dropped : undefined,
     ownsClaims: members.some(({ claim }) => claim && controllerOf(claim)) || undefined,
     members: { ready: ready.length > 0 ? ready : undefined, unready: unready.length > 0 ? unready : undefined },
     leader: voters.find(({ leader }) => leader)?.name,

@@ -36,7 +36,7 @@ import { chooseQuota } from "./quota.ts";
 import { postpone } from "./rollout-window.ts";
 import { chooseStorage, needsNewClaims } from "./storage.ts";
 import { chooseTls } from "./tls-change.ts";
-import { chooseTokens, hasOtherTokens } from "./tokens.ts";
+import { acceptsRevokedTokens, chooseTokens, hasOtherTokens } from "./tokens.ts";
 
 /** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
 export const isFragile = (spec: ClusterSpec, pod: MemberPod) => spec.size <= 2 && !pod.usesClaim;
@@ -60,8 +60,11 @@ const hasAllSecrets = ({ tls, secondaryTls }: Assessed) => tls.complete && secon
 
 function updateFor(observation: Assessed, target: Target, member: ObservedMember, pod: MemberPod): Member["needs"] {
   const template = annotationOf(pod.object, "template");
-  if (!template || !hasAllSecrets(observation) || target.refusal || invalidSettings(observation, target))
-    return undefined;
+  if (!template || !hasAllSecrets(observation)) return undefined;
+  // In place of a refused release, quota or variable, a new Pod gets the present one. So a revocation need not wait.
+  const mustRevoke =
+    acceptsRevokedTokens(observation, member) && !observation.dropped?.length && !observation.storageRefusal;
+  if (!mustRevoke && (target.refusal || invalidSettings(observation, target))) return undefined;
   const changesPeerURL = observation.secondaryTls && hasOtherPeerScheme(observation, member);
   const needsNewMember = changesPeerURL || needsNewClaims(observation, member);
 
@@ -145,8 +148,10 @@ function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
   if (!store || state.dropped?.includes("auth")) return { ...reading, tasks: [], problems: [] };
   const inputs = { store, ledger, passwords };
   const problems = [...reading.problems, ...(wantsAuth(state.spec) ? declarationProblems(state, inputs) : [])];
-  const isChangingTokens = state.members.some((member) => hasOtherTokens(state, state.target, member));
-  const mayEnable = (problems.length === 0 || !anyoneServes(state)) && !isChangingTokens;
+  const others = state.members.filter((member) => hasOtherTokens(state, state.target, member));
+  // Members that are kept from clients cannot be rolled out, so they keep their kind of token unless it is mixed.
+  const isMixed = others.length > 0 && others.length < state.members.filter(({ pod }) => pod).length;
+  const mayEnable = anyoneServes(state) ? problems.length + others.length === 0 : !isMixed;
   return { ...reading, problems, tasks: tasksFor(state, inputs, mayEnable) };
 }
 

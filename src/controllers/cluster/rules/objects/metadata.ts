@@ -98,6 +98,7 @@ function quotaToNote(state: ClusterState, member: Member): string | undefined {
 export function annotateIdentity(state: ClusterState): Step | undefined {
   const { cluster, name, spec, record, members } = state;
   const formed = withoutUnset({ [annotationKeys.formed]: record.clusterID && formedValue(name, record.clusterID) });
+  const retained = { [annotationKeys.retained]: spec.retainClaims ? "true" : null };
   const edits = members.flatMap((member) => {
     const { pod, claim, version } = member;
     const ofData = withoutUnset({
@@ -112,7 +113,9 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
     const isAboutToJoin = pod?.start === "join" && pod.gated;
     return [
       ...(pod && !pod.ending && !isAboutToJoin ? editFor(state, pods, pod.object, identityOf(state, member)) : []),
-      ...(claim ? editFor(state, claims, claim, { annotations, owned: !spec.retainClaims }) : []),
+      ...(claim
+        ? editFor(state, claims, claim, { annotations: { ...annotations, ...retained }, owned: !spec.retainClaims })
+        : []),
     ];
   });
   const step = stepFor([...editFor(state, clusters, cluster, { annotations: formed }), ...edits], "annotate");

@@ -10,7 +10,7 @@ import { clientServiceSettings, servicesOf, withSettings } from "../../manifests
 import { checksClientCertificates, clientServiceName, hasClientCertAuth, ports } from "../../model/addresses.ts";
 import { annotationKeys } from "../../model/annotations.ts";
 import { appliedTo } from "../../model/applied.ts";
-import { anyoneServes } from "../../model/members.ts";
+import { anyoneServes, isImporting } from "../../model/members.ts";
 import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
@@ -65,19 +65,27 @@ function repair(actual: Service, wanted: Service) {
 const isOpen = (service: Service | undefined) => isOpenLoadBalancer(service?.spec, service?.metadata.annotations);
 const wantsOpen = ({ spec: { service } }: ClusterState) => isOpenLoadBalancer(service, service?.annotations);
 
-const asksForCredentials = ({ spec, stored }: ClusterState) =>
-  hasClientCertAuth(spec) || wantsAuth(spec) || Boolean(stored.passwordLogin && !spec.auth);
+/** Returns undefined while that depends on an import's source which has not said. */
+function asksForCredentials(state: ClusterState): boolean | undefined {
+  const { spec, stored, source, sourceSetup, gateway, voters } = state;
+  if (!isImporting(state) && !(source && spec.import?.method !== "Copy"))
+    return hasClientCertAuth(spec) || wantsAuth(spec) || Boolean(stored.passwordLogin && !spec.auth);
+  // Authentication stays as the source has it, and the gateway passes clients on to the source's own port.
+  const avoidsPlainSource = spec.import?.clientTLSSecret ?? (voters.length > 0 && !gateway);
+  return (hasClientCertAuth(spec) && Boolean(avoidsPlainSource)) || sourceSetup?.authentication;
+}
 
 /** One edit can ask for a load balancer and for credentials, and the members take longer to follow than the Service. */
 function mayPublish(state: ClusterState): boolean {
   const { members, access, tlsChange } = state;
   const demandsCertificates = !tlsChange && members.every(({ pod }) => !pod || checksClientCertificates(pod.object));
-  return asksForCredentials(state) && (!anyoneServes(state) || Boolean(access?.enabled) || demandsCertificates);
+  const hasLogins = access?.enabled ?? state.sourceSetup?.authentication;
+  return Boolean(asksForCredentials(state) && (!anyoneServes(state) || hasLogins || demandsCertificates));
 }
 
 export function exposedService(state: ClusterState): Explanation | undefined {
   const name = clientServiceName(state.name);
-  if (asksForCredentials(state)) return undefined;
+  if (asksForCredentials(state) !== false) return undefined;
   if (isOpen(state.services.find(({ metadata }) => metadata.name === name)))
     return explained("DataExposed", `anyone can read and write all keys through the load balancer of ${name}`);
   return wantsOpen(state) && !state.tlsChange
