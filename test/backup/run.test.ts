@@ -79,7 +79,7 @@ test("nothing that includeCluster lacks stops a snapshot", async () => {
   expect([...store.objects.values()].map(({ metadata }) => metadata.clustercopy)).toEqual([undefined]);
 
   const auth = { enabled: true, rootPasswordSecret: "root", users: [{ name: "app", passwordSecret: "app" }] };
-  objects.db = { metadata: { name: "db" }, spec: { size: 1, auth } };
+  objects.db = { metadata: { name: "db" }, spec: { size: 1, auth }, status: { clusterID: "a" } };
   objects.root = secretOf("root", "one");
   const partial = await backUp(1, 2, included);
   expect(partial.copyFault.reason).toBe("SecretMissing");
@@ -133,4 +133,22 @@ test("maxBackup, which the CoreOS operator ignored, deletes none of that operato
   expect(revisions()).toEqual([1, 2, 4]);
   await backUp(48, 5);
   expect(revisions()).toEqual([5]);
+});
+
+test("a spec that leaves out a protection is not copied, and an imported cluster's root password is", async () => {
+  const { store, objects, backUp } = world();
+  const included = { ...encrypted, includeCluster: true };
+  const clusterWith = (status) => ({
+    metadata: { name: "db" },
+    spec: { size: 1 },
+    status: { clusterID: "a", ...status },
+  });
+  objects.db = clusterWith({ leftOut: ["TLS"] });
+  expect((await backUp(0, 1, included)).copyFault.reason).toBe("ProtectionLeftOut");
+  expect([...store.objects.values()].map(({ metadata }) => metadata.clustercopy)).toEqual([undefined]);
+
+  [objects.db, objects["db-root"]] = [clusterWith({ passwordLogin: true }), secretOf("db-root", "one")];
+  const { lastBackup } = await backUp(1, 2, included);
+  const copy = await readClusterCopy(store, lastBackup.path.slice(2), { all: [identity] });
+  expect(copy.secrets).toMatchObject([objects["db-root"]]);
 });

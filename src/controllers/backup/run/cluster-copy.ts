@@ -1,8 +1,10 @@
 /** Stores what `includeCluster` asks for: the EtcdCluster, and the Secrets that its clients depend on. */
 import { createHmac } from "node:crypto";
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
+import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { group, qualified } from "../../../api/kind.ts";
+import { explained } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import { type KubeObject, type Secret, secrets } from "../../../framework/index.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
@@ -13,10 +15,12 @@ import type { BackupContext, Packaging } from "../access/store.ts";
 import { BackupError, type Fault, faultOf } from "../model/error.ts";
 
 /** Under `TLS.auto`, the operator issues every other certificate again from the CA. */
-function secretNames(cluster: string, spec: ClusterSpec): string[] {
+function secretNames(cluster: string, spec: ClusterSpec, { passwordLogin }: ClusterStatus): string[] {
   const { ca, ...certificates } = tlsSecrets(cluster, spec.TLS);
   const users = spec.auth?.users?.map(({ passwordSecret }) => passwordSecret) ?? [];
-  const passwords = wantsAuth(spec) ? [rootPasswordSecret(cluster, spec.auth), ...users] : [];
+  // An imported cluster can have authentication on without `spec.auth`.
+  const root = wantsAuth(spec) || passwordLogin ? [rootPasswordSecret(cluster, spec.auth)] : [];
+  const passwords = [...root, ...(wantsAuth(spec) ? users : [])];
   return [...new Set([...(ca ? [ca] : Object.values(certificates)), ...passwords])].filter(Boolean);
 }
 
@@ -33,10 +37,16 @@ function withLastingAnnotations<T extends KubeObject>(object: T): T {
 export async function readIncluded({ access: { client }, namespace }: BackupContext, name: string, keys: Keys) {
   const cluster = await client.get(clusters, { namespace, name });
   const spec = cluster && specOf(cluster);
-  if (!cluster || !spec?.ok)
-    throw new BackupError("ClusterNotReady", `EtcdCluster "${name}" is gone or invalid, so it cannot be included`);
+  const status = readClusterStatus(cluster?.status);
+  if (!cluster || !spec?.ok || !status.clusterID)
+    throw new BackupError("ClusterNotReady", `EtcdCluster "${name}" is gone, invalid or new, so it cannot be included`);
+  // A cluster that is created from this spec would have nothing to keep those protections from.
+  if (status.leftOut?.length) {
+    const problem = `EtcdCluster "${name}" is not included while its spec leaves out ${status.leftOut.join(", ")}`;
+    throw new BackupError("ProtectionLeftOut", explained("ProtectionLeftOut", problem).message);
+  }
   const [found, absent] = [[], []] as [Secret[], string[]];
-  for (const secretName of secretNames(name, spec.value)) {
+  for (const secretName of secretNames(name, spec.value, status)) {
     const secret = await client.get(secrets, { namespace, name: secretName });
     if (secret) found.push(withLastingAnnotations(secret));
     else absent.push(secretName);
