@@ -205,8 +205,7 @@ test("data that was kept for a lost source is deleted with the cluster after all
   await run(simulation);
   simulation.etcd.processes.add(simulation.source[0]);
   await run(simulation);
-  const owners = simulation.api.list("persistentvolumeclaims").map(({ metadata }) => metadata.ownerReferences.length);
-  expect([owners, namesIn(simulation.live)]).toEqual([[1], ["old-0"]]);
+  expect([simulation.api.list("persistentvolumeclaims"), namesIn(simulation.live)]).toEqual([[], ["old-0"]]);
 });
 
 test("a cutover from volumes to emptyDirs waits until the spec asks for it", async () => {
@@ -413,5 +412,49 @@ test.for([
   const { cluster } = await joined(1, "3.5.40", spec, ({ api }) => {
     api.create("secrets", { metadata: { name: "no-authorities" }, data: { "tls.crt": "" } });
   });
-  expect([cluster.status.state, cluster.status.reason]).toEqual([state, expect.stringMatching(`${caSecret}|caSecret`)]);
+  expect([cluster.status.state, cluster.status.reason]).toEqual([
+    state,
+    expect.stringMatching(/"missing"|"no-authorities"|caSecret/),
+  ]);
+});
+
+test("a new EtcdCluster is checked as new while the Pods of one that backed out are still there", async () => {
+  const simulation = await joined(3);
+  const { api, cluster, live } = simulation;
+  live.members.splice(3);
+  api.remove("etcdclusters", "db");
+  api.create("etcdclusters", { metadata: { name: "db" }, spec: { ...cluster.spec, version: "3.4.40" } });
+  await run(simulation);
+  expect([simulation.cluster.metadata.finalizers, simulation.cluster.status.import]).toEqual([undefined, undefined]);
+});
+
+test("backing out retains no PVC of a member that has left", async () => {
+  const simulation = await joined(3, "3.5.40", { ...onClaims, retainClaims: true });
+  importFaults["delete the EtcdCluster"](simulation);
+  await run(simulation);
+  expect([simulation.api.list("persistentvolumeclaims"), simulation.cluster.metadata.finalizers]).toEqual([[], []]);
+});
+
+test("an EtcdCluster is given time to notice the import before its member is removed", async () => {
+  const from = { endpoints: sourceEndpoints(1), cutover: true };
+  const simulation = new Simulation(randomFrom(1), { ...onClaims, size: 1, import: from });
+  startSource(simulation, 1, "3.5.40", "old-bcdfghjkl");
+  await run(simulation);
+  expect(namesIn(simulation.live)).toEqual(["old", "db"]);
+  simulation.advance(1, 90_000);
+  await run(simulation);
+  expect([namesIn(simulation.live), simulation.cluster.status.import.from]).toEqual([["db"], "ns/old"]);
+});
+
+test.for([
+  ["imports", () => joined(3, "3.5.40", onClaims)],
+  ["is imported", () => backedUpCluster().then((simulation) => (addMemberOf(simulation, "next"), simulation))],
+])("a cluster that %s refuses to hibernate", async ([, prepare]) => {
+  const simulation = await prepare();
+  edit(simulation, { hibernated: true });
+  await run(simulation);
+  expect([simulation.cluster.status.state, simulation.etcd.hasQuorum(simulation.live)]).toEqual([
+    "HibernationRefused",
+    true,
+  ]);
 });

@@ -16,8 +16,8 @@ export function addMemberOf({ etcd, live }, cluster, version = "3.5.40") {
 export const sourceEndpoints = (size) => Array.from({ length: size }, (_, index) => `http://10.9.0.${index}:2379`);
 
 /** Starts the source's members, and returns them. */
-export function startSource({ etcd, served }, size, version) {
-  const names = Array.from({ length: size }, (_, index) => `old-${index}`);
+export function startSource({ etcd, served }, size, version, prefix = "old-") {
+  const names = Array.from({ length: size }, (_, index) => prefix + index);
   const members = names.map((name, index) => {
     const member = { name, ip: `10.9.0.${index}`, disk: {}, version, reachable: () => true, stopping: () => false };
     const flags = {

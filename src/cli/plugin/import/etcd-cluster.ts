@@ -8,6 +8,7 @@ import {
   ports,
   schemeOf,
 } from "../../../controllers/cluster/model/addresses.ts";
+import { tokenVariable } from "../../../controllers/cluster/manifests/tokens.ts";
 import { etcdSpecOf } from "../../../controllers/cluster/model/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Cluster } from "../clusters.ts";
@@ -62,7 +63,7 @@ export function successorOf(source: Source, member: Pod, target: Target): { spec
     cutover: false,
   };
   if (spec.auth && wantsAuth(spec)) {
-    const tokens = etcdSpecOf(member)?.env?.findLast((variable) => variable.name === "ETCD_AUTH_TOKEN")?.value;
+    const tokens = etcdSpecOf(member)?.env?.findLast((variable) => variable.name === tokenVariable)?.value;
     spec.auth.tokens = tokens?.startsWith("jwt") ? "JWT" : "Simple";
     const { users = [], rootPasswordSecret: root = [] } = spec.auth;
     for (const secret of new Set([root, ...users.map(({ passwordSecret }) => passwordSecret)].flat()))

@@ -9,6 +9,7 @@ import { minorOf } from "../../../etcd/versions.ts";
 import { hasClientCertAuth } from "./addresses.ts";
 import { annotationOf } from "./annotations.ts";
 import type { MemberPod, Objects, Observation, ObservedMember } from "./observation.ts";
+import { belongsTo } from "./ownership.ts";
 import { etcdSpecOf } from "./pod-status.ts";
 import type { ClusterState, Member, Target } from "./state.ts";
 
@@ -41,7 +42,8 @@ export function isImporting({ cluster, pods = [], claims = [], record }: ImportE
   if (stored?.joined !== undefined) return stored.joined;
   const policy = (cluster.spec as Partial<ClusterSpec> | undefined)?.import;
   if (!policy || policy.cutover || policy.method === "Copy" || stored?.removed || rebuild || rebuilds) return false;
-  return clusterID !== undefined || [...pods, ...claims].some((holder) => annotationOf(holder, "clusterID"));
+  const holders = [...pods, ...claims].filter((each) => belongsTo(cluster, each) && !each.metadata.deletionTimestamp);
+  return clusterID !== undefined || holders.some((holder) => annotationOf(holder, "clusterID"));
 }
 
 /** A learner cannot check a password, so where etcd's status needs a login, its refusal is the only sign of life. */

@@ -9,6 +9,7 @@ import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, type Subject } from "../../model/steps.ts";
 import { mergeEdit, podSubject } from "../common/edits.ts";
 import { sourceVoters } from "../common/source.ts";
+import { deleteStrays } from "../members/strays.ts";
 import { leaveSource } from "./join.ts";
 import { membersWithData } from "./lost-source.ts";
 import { endImport } from "./record.ts";
@@ -69,12 +70,21 @@ function awaitSource(state: ClusterState): Decision {
   return blocked("SourceUnhealthy", message, 1000);
 }
 
+/** Under `retainClaims`, a new EtcdCluster would take the PVC of a member that has left for an import under way. */
+function deleteLeftovers(state: ClusterState): Step | undefined {
+  const step = deleteStrays(state);
+  return step && { ...step, reason };
+}
+
 export function backOut(state: ClusterState): Decision {
   const { members, quorum, source } = state;
   const joined = members.filter(({ listed }) => listed);
   // Without quorum there is no current member list, and the source may list a member of which no trace is left here.
   if (quorum && (joined.length === 0 || source?.members.length === 0))
-    return endImport(state, { reason, message: "let the cluster be deleted, as the source no longer needs it" });
+    return (
+      deleteLeftovers(state) ??
+      endImport(state, { reason, message: "let the cluster be deleted, as the source no longer needs it" })
+    );
 
   const leaving = isSourceUp(state) ? leaveSource(state, joined, "the EtcdCluster is being deleted") : undefined;
   const step = keepDataWhileSourceIsDown(state) ?? leaving;

@@ -4,7 +4,7 @@ import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
 import { etcdDefaultQuota, volumeNeededFor } from "../../manifests/sizing.ts";
-import { tokenKeyFingerprint } from "../../manifests/tokens.ts";
+import { tokenKeyFingerprint, tokenVariable } from "../../manifests/tokens.ts";
 import { hasPeerTls } from "../../model/addresses.ts";
 import { etcdClusterOf } from "../../model/import.ts";
 import { quotaVariable, variableOf } from "../../model/members.ts";
@@ -72,8 +72,6 @@ export const checkOtherImports: Check = (_, { members }) => {
   if (clusters.length === 0 || domains.size === 1) return undefined;
   return explained("SourceTaken", `another import has added members to the source (${clusters.join(", ")})`);
 };
-
-const tokenVariable = "ETCD_AUTH_TOKEN";
 
 function tokensOf(state: ClusterState) {
   const member = state.members.find(({ pod, role }) => pod && role !== "joiner");

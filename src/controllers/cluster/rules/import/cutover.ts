@@ -19,6 +19,9 @@ const reason = "CuttingOver";
 /** A removed Pod of Bitnami's chart adds itself back as soon as it restarts, which takes the kubelet up to this long. */
 const returnsWithin = 12_000;
 
+/** An idle EtcdCluster is reconciled about once a minute, and only a member that it still has can tell it of the import. */
+const sourceNoticesWithin = 90_000;
+
 const removedOf = ({ stored }: ClusterState) => stored.import?.removed ?? [];
 
 /** It is back under a new ID. Removing it again while it runs would only repeat that. */
@@ -73,6 +76,10 @@ export function cutOver(state: ClusterState): Decision | undefined {
   // Members that joined before the spec had PVCs are replaced while the source still has the data on its volumes.
   const fleeting = spec.pod?.persistentVolumeClaimSpec && !state.stored.import?.removed ? withoutClaims(state) : [];
   if (fleeting.length > 0) return leaveSource(state, fleeting, "it has no PVC");
+
+  const [from] = old.flatMap(({ listed }) => etcdClusterOf(listed) ?? []);
+  if (from && !state.stored.import?.removed && voters.every(({ pod }) => (pod?.uptime ?? 0) < sourceNoticesWithin))
+    return wait(reason, `giving EtcdCluster ${from} time to notice that it is being imported`, 1000);
 
   const leader = old.find((member) => member.leader);
   const [heir] = voters;

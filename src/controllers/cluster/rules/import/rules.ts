@@ -2,7 +2,7 @@
 import { canAbandon } from "../../../../api/rebuild.ts";
 import { isImporting } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
-import type { Decision } from "../../model/steps.ts";
+import { blocked, type Decision } from "../../model/steps.ts";
 import { isCuttingOver } from "../common/source.ts";
 import { replaceLost } from "../members/replace.ts";
 import { deleteStrays } from "../members/strays.ts";
@@ -41,6 +41,11 @@ function refuseRebuild(state: ClusterState): Decision | undefined {
   return abandon(rebuild, why);
 }
 
+function refuseHibernation({ spec }: ClusterState): Decision | undefined {
+  const message = "another cluster's members share this one's quorum; finish the import, or unset spec.hibernated";
+  return spec.hibernated ? blocked("HibernationRefused", message) : undefined;
+}
+
 /** Members may still be planned and dropped while a problem keeps them from joining. */
 const unlessUnfit =
   (rule: Rule): Rule =>
@@ -70,6 +75,7 @@ const importing = ({ supportingObjects, running, grow }: OrdinaryRules): Rule[] 
   awaitCutover,
   reportMixedTokens,
   reportLostSource,
+  refuseHibernation,
 ];
 
 /** The successor decides who the members are, so the source only keeps its Pods running, as a StatefulSet would. */
@@ -83,6 +89,7 @@ const handingOver = ({ supportingObjects, running }: OrdinaryRules): Rule[] => [
   removeRecoverAnnotation,
   reportHandover,
   ...running,
+  refuseHibernation,
 ];
 
 /** Returns undefined if no import concerns the cluster. The records are kept even while it is paused. */
