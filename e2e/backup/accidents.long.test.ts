@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { pluginIn } from "../plugin/verbs.ts";
 import { encryptedWith } from "../restore/continuous.ts";
 import { startEtcd } from "../restore/loopback.ts";
 import { conditionOf, defer, etcdVersion, eventually, sharedNamespace } from "../support/index.ts";
@@ -13,6 +14,7 @@ import { applyBackup, keyOf } from "./verbs.ts";
 import { backupVolume } from "./volumes.ts";
 
 const ns = sharedNamespace("accidents");
+const plugin = pluginIn(ns);
 const lab = { tags: ["lab"] };
 const nightly = { schedule: "0 0 1 1 *" };
 
@@ -187,6 +189,32 @@ test("a Secret that includeCluster cannot find stops no snapshot, and is include
   await ns.applySecret("app-password", { password: "correct horse" });
   await backup.until((later) => included(later).status === "True" && later.snapshotCount > 1);
   await backup.delete();
+});
+
+test("a cluster with a root password and no spec.auth, as after an import, is recreated with it", async () => {
+  const [cluster, bucket] = await Promise.all([ns.createCluster("legacy", { size: 1 }), s3Bucket(ns)]);
+  await ns.applySecret("legacy-root", { password: "correct horse" });
+  await cluster.write("kept", "yes");
+  await cluster.etcd(async ({ auth }) => {
+    await auth.userAdd({ name: "root", password: "correct horse" });
+    await auth.roleAdd({ name: "root" });
+    await auth.userGrantRole({ user: "root", role: "root" });
+    await auth.authEnable();
+  });
+  await eventually(async () => (await ns.get("etcdclusters", "legacy")).status.passwordLogin === true);
+  const source = { etcdCluster: { name: "legacy" } };
+  const included = { ...(await encryptedWith(ns, "legacy-key")), includeCluster: true };
+  const backup = await applyBackup(ns, "legacy", { ...source, ...bucket.storage("etcd"), ...included });
+  const { etcdRevision } = await backup.succeeded();
+  await Promise.all([cluster.delete(), ns.delete("secrets", "legacy-root")]);
+  await eventually(async () => (await ns.list("pods", "etcd_cluster=legacy")).length === 0);
+
+  await plugin.succeeds("recreate legacy --from legacy --yes");
+
+  // A snapshot needs root's login.
+  const again = await applyBackup(ns, "legacy-again", { ...source, ...bucket.storage("again") });
+  expect((await again.succeeded()).etcdRevision).toBeGreaterThanOrEqual(etcdRevision);
+  await ns.delete("etcdclusters", "legacy");
 });
 
 test("a stalled upload does not fill the database of a member that is written to", lab, async () => {
