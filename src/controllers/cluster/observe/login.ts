@@ -38,7 +38,8 @@ export async function readLogin(
   const isChangingTls = pods.some((pod) => setupOf(pod)?.secondary);
   const byCertificate =
     hasClientCertAuth(spec) && pods.every(checksClientCertificates) && !spec.import && !isChangingTls;
-  if (byCertificate || !(spec.auth ?? spec.import?.credentialsSecret ?? stored.passwordLogin)) return undefined;
+  if (byCertificate || !(spec.auth ?? spec.import?.credentialsSecret ?? stored.passwordLogin ?? stored.rebuild))
+    return undefined;
   const passwords = await readPasswords(client, cluster);
   if (passwords.length === 0) return undefined;
 
