@@ -115,8 +115,8 @@ export const members = {
     "correct the variable that the message names",
   ],
   HibernationRefused: [
-    "A member without a PVC would lose its data if it stopped.",
-    "wait until every member has moved to a PVC, or unset spec.hibernated",
+    "A member without a PVC would lose its data if it stopped, or an import needs the members to run.",
+    "unset spec.hibernated, or wait until every member is on a PVC and any import has ended",
   ],
   FoundersLost: [
     "Too few of the initial members are left to form a cluster. No client has reached it.",
