@@ -16,7 +16,14 @@ export default defineConfig({
     ],
     projects: [
       // The simulations take a quarter of a minute alone, and many times that beside two labs.
-      { test: { name: "unit", include: ["test/**/*.test.ts"], testTimeout: 300_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          setupFiles: ["test/network-guard/setup.ts"],
+          testTimeout: 300_000,
+        },
+      },
       {
         test: {
           ...scenario,
