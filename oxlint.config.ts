@@ -8,8 +8,9 @@ const sourceLayers = {
   runtime: [],
   framework: ["runtime"],
   snapshots: ["api", "etcd", "stores", "runtime"],
-  controllers: ["api", "etcd", "stores", "runtime", "framework", "snapshots"],
-  cli: ["api", "etcd", "stores", "runtime", "framework", "snapshots", "controllers"],
+  resources: ["api", "etcd", "stores", "runtime", "framework", "snapshots"],
+  controllers: ["api", "etcd", "stores", "runtime", "framework", "snapshots", "resources"],
+  cli: ["api", "etcd", "stores", "runtime", "framework", "snapshots", "resources", "controllers"],
 };
 
 /** The same for the folders of src/controllers. */
@@ -57,6 +58,11 @@ function layerOverrides(folder: string, layers: Layers, inherited: Pattern[] = [
 const aroundControllers = forbiddenImports(sourceLayers, "controllers");
 const aroundCluster = [...aroundControllers, ...forbiddenImports(controllerLayers, "cluster")];
 
+const insideControllers = {
+  group: ["**/controllers/**", "!**/controllers/*/index.ts"],
+  message: "cli/ may import only a controller's index.ts. Put what both need in resources/.",
+};
+
 export default defineConfig({
   plugins: ["typescript", "import", "oxc", "unicorn"],
   categories: { correctness: "error" },
@@ -72,6 +78,7 @@ export default defineConfig({
   },
   overrides: [
     ...layerOverrides("src", sourceLayers),
+    { files: ["src/cli/**"], rules: { "no-restricted-imports": ["error", { patterns: [insideControllers] }] } },
     ...layerOverrides("src/controllers", controllerLayers, aroundControllers),
     ...layerOverrides("src/controllers/cluster", clusterLayers, aroundCluster),
   ],

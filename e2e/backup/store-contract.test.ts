@@ -1,7 +1,7 @@
 // The store contract, on the stores that the lab has. test/stores runs it on a volume and on GCS.
 import { describe } from "vitest";
-import { configFromSecrets } from "../../src/controllers/shared/storage/access.ts";
-import { destinationOf } from "../../src/controllers/shared/storage/destination.ts";
+import { configFromSecrets } from "../../src/resources/storage/access.ts";
+import { destinationOf } from "../../src/resources/storage/destination.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { storeContract } from "../../test/stores/contract.ts";
 import { azurite, defer, minio, sharedNamespace } from "../support/index.ts";

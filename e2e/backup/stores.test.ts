@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
-import { locateSnapshot, readSnapshot } from "../../src/controllers/shared/storage/index.ts";
 import { createClient, loadKubeConfig } from "../../src/framework/index.ts";
+import { locateSnapshot, readSnapshot } from "../../src/resources/storage/index.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { controlAddress } from "../lab/layout.ts";
 import { conditionOf, etcdVersion, eventually, newCA, sharedNamespace } from "../support/index.ts";

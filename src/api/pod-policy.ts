@@ -190,3 +190,8 @@ export interface ImageDefaults {
   /** The release for new clusters that name none. */
   etcdVersion?: string;
 }
+
+/** Keeps the image's path as its own registry has it, which is also how a pull-through cache serves it. */
+export function mirrored(image: string, { registry }: ImageDefaults = {}): string {
+  return registry ? `${registry}${image.slice(image.indexOf("/"))}` : image;
+}

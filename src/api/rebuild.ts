@@ -130,3 +130,27 @@ export const canAbandon = ({ phase, committed }: Rebuild) =>
 
 export const seedNamesOf = ({ seed }: Pick<Rebuild, "seed">) =>
   seed ? [seed, ...(seed.others ?? [])].map(({ name }) => name) : [];
+
+function lossOf({ sourceRevision, restoredTo, rewound, passedOver }: Omit<PastRebuild, "time">): string {
+  const end = sourceRevision && !restoredTo ? `, at revision ${sourceRevision}` : "";
+  const loss = rewound
+    ? "that data is from before the last rebuild, and all writes since are lost"
+    : "the last writes may be lost";
+  return `${end}; ${loss}${passedOver ? `. Not used: ${passedOver}` : ""}`;
+}
+
+/** What a finished rebuild means for the cluster's clients. */
+export function outcomeOf(past: Omit<PastRebuild, "time">): string {
+  const { cause, restoredTo, failure, revision, revisionBumped } = past;
+  const source = restoredTo
+    ? `${past.source} and its changes up to revision ${restoredTo.revision} (${restoredTo.time})`
+    : past.source;
+  if (failure) return `could not rebuild from ${source}: ${failure}`;
+  if (past.copiedRevision)
+    return `copied ${source} at revision ${past.copiedRevision}; later writes to it are not here`;
+  const whose = past.origin ? `${source}, a backup of ${past.origin}` : source;
+  const what = cause === "LostQuorum" ? `recovered from ${whose}${lossOf(past)}` : `restored ${whose}`;
+  return revisionBumped
+    ? `${what}. Revisions go on from ${revision}, and earlier ones are compacted`
+    : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;
+}

@@ -1,6 +1,6 @@
 /** The EtcdRestore kind. */
 import { z } from "zod";
-import { condition, group, type Kind, rules, version } from "./kind.ts";
+import { condition, group, type Kind, qualified, rules, version } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
 
 const keyList = (key: z.ZodString) => z.array(key.max(4096)).max(256).optional();
@@ -119,3 +119,15 @@ export const restoreKind: Kind = {
  * that was made in the meantime.
  */
 export const staleAfter = 900_000;
+
+/** Its value must be the object's UID, so that a copy kept in Git confirms nothing. */
+export const confirmAnnotation = qualified("confirm");
+
+/** Set on a restore that has run, because a tool such as Velero may bring the restore back before its receipt. */
+export const ranAnnotation = qualified("ran");
+
+/**
+ * An operator from before `spec.keys` ignores that field, and would replace all data. It refuses a restore whose `ran`
+ * annotation has this value, whereas this operator accepts the value on a restore of keys.
+ */
+export const keysOnly = "keys-only";

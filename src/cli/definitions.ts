@@ -3,9 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../api/crd.ts";
 import { group, type Kind, version } from "../api/kind.ts";
 import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../api/unknown-fields.ts";
-import { clusters } from "../controllers/shared/kinds.ts";
-import { type CustomResourceDefinition, customResourceDefinitions, isNotFound } from "../framework/index.ts";
-import { isAlreadyExists, isConflict, type KubeClient, type Operator } from "../framework/index.ts";
+import {
+  type CustomResourceDefinition,
+  customResourceDefinitions,
+  isNotFound,
+  isAlreadyExists,
+  isConflict,
+  type KubeClient,
+  type Operator,
+} from "../framework/index.ts";
+import { clusters } from "../resources/kinds.ts";
 import { isForbidden } from "../runtime/kube/errors.ts";
 import { keyOf } from "../runtime/kube/objects.ts";
 

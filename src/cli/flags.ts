@@ -2,8 +2,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { clusterSpec, defaultVersion } from "../api/cluster.ts";
 import { milliseconds } from "../api/duration.ts";
-import { type IdentityGrant, parseIdentityGrant } from "../controllers/shared/storage/index.ts";
 import { messageOf } from "../framework/index.ts";
+import { type IdentityGrant, parseIdentityGrant } from "../resources/storage/index.ts";
 
 export const controllerNames = ["cluster", "backup", "restore"] as const;
 export type ControllerName = (typeof controllerNames)[number];

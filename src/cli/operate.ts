@@ -1,22 +1,9 @@
 /** Builds the operator from its flags, starts the chosen controllers, and runs until it is stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { backupController } from "../controllers/backup/controller.ts";
-import { finishedPodController, mayDeleteFinishedPods } from "../controllers/backup/finished-pods.ts";
-import { volumeServers } from "../controllers/backup/volume-server.ts";
-import { clusterController } from "../controllers/cluster/controller.ts";
-import { livePoint } from "../controllers/cluster/observe/live-revision.ts";
-import { rehearsalController } from "../controllers/rehearsal/controller.ts";
-import { restoreController } from "../controllers/restore/controller.ts";
-import { helperSettingsOf, type PodSettings } from "../controllers/settings.ts";
-import { assignedIDReader } from "../controllers/shared/assigned-ids.ts";
-import { restores } from "../controllers/shared/kinds.ts";
-import { kubernetesIDOf } from "../controllers/shared/kubernetes-id.ts";
-import {
-  type OldOperatorCheck,
-  oldOperatorCheck,
-  recheckOldOperatorAfter,
-} from "../controllers/shared/old-operator.ts";
-import { type Scope, selection } from "../controllers/shared/scope.ts";
+import { backupController, finishedPodController, mayDeleteFinishedPods } from "../controllers/backup/index.ts";
+import { clusterController } from "../controllers/cluster/index.ts";
+import { rehearsalController } from "../controllers/rehearsal/index.ts";
+import { restoreController } from "../controllers/restore/index.ts";
 import {
   ApiError,
   customResourceDefinitions,
@@ -29,6 +16,14 @@ import {
   peeringFromFlags,
   pods,
 } from "../framework/index.ts";
+import { livePoint } from "../resources/cluster/endpoints.ts";
+import { assignedIDReader } from "../resources/helper-pods/assigned-ids.ts";
+import { volumeServers } from "../resources/helper-pods/volume-server.ts";
+import { restores } from "../resources/kinds.ts";
+import { kubernetesIDOf } from "../resources/kubernetes-id.ts";
+import { type OldOperatorCheck, oldOperatorCheck, recheckOldOperatorAfter } from "../resources/old-operator.ts";
+import { helperSettingsOf, type PodSettings } from "../resources/pod-settings.ts";
+import { type Scope, selection } from "../resources/scope.ts";
 import type { Pod } from "../runtime/kube/objects.ts";
 import { MemoryBudget } from "../snapshots/memory/budget.ts";
 import { keepHeapSmall } from "../snapshots/memory/heap.ts";

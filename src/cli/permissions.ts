@@ -1,9 +1,9 @@
 /** Checks at startup that RBAC grants what each controller needs. */
+import * as kube from "../framework/index.ts";
 import { backupKind } from "../api/backup.ts";
 import { restoreKind } from "../api/restore.ts";
-import { clusters, networkPolicies } from "../controllers/shared/kinds.ts";
-import { type Scope, watchedNamespace } from "../controllers/shared/scope.ts";
-import * as kube from "../framework/index.ts";
+import { clusters, networkPolicies } from "../resources/kinds.ts";
+import { type Scope, watchedNamespace } from "../resources/scope.ts";
 import type { ControllerName } from "./flags.ts";
 
 const read = ["get", "list", "watch"];

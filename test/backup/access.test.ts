@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { confinedHost, parseAddress } from "../../src/controllers/shared/etcd-addresses.ts";
-import { storeConfig } from "../../src/controllers/shared/storage/access.ts";
-import { destinationOf, parseIdentityGrant } from "../../src/controllers/shared/storage/index.ts";
+import { storeConfig } from "../../src/resources/storage/access.ts";
+import { destinationOf, parseIdentityGrant } from "../../src/resources/storage/index.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 

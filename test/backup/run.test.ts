@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { findOrigins, withQuorum } from "../../src/controllers/backup/access/etcd-members.ts";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { runBackup } from "../../src/controllers/backup/run/run.ts";
-import { openDestination } from "../../src/controllers/shared/storage/access.ts";
+import { openDestination } from "../../src/resources/storage/access.ts";
 import { readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
@@ -13,7 +13,7 @@ import { StorageError } from "../../src/stores/error.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 
 vi.mock("../../src/controllers/backup/access/etcd-members.ts");
-vi.mock("../../src/controllers/shared/storage/access.ts", async (load) => ({
+vi.mock("../../src/resources/storage/access.ts", async (load) => ({
   ...(await load()),
   openDestination: vi.fn(),
 }));

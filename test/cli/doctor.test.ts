@@ -27,7 +27,7 @@ const streaming = {
 
 test.for([
   ["a healthy cluster", {}],
-  ["a weekly backup that is on time", backedUp(5, { schedule: "@every 7d" })],
+  ["a weekly backup that is on time", backedUp(5, { schedule: "@every 7d" }, { nextRunDate: ago(-2 * day) })],
   ["an idle continuous backup", backedUp(9, {}, streaming)],
   ["backups that RBAC hides", { backups: undefined }],
   ["a short-lived certificate before its renewal", certificate(0.6, 0.4, true)],

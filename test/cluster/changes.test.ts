@@ -3,7 +3,7 @@ import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { storageLeftAsItWas } from "../../src/controllers/cluster/rules/assess/storage.ts";
 import { reconcileServices } from "../../src/controllers/cluster/rules/objects/services.ts";
-import { forbiddenSetting } from "../../src/controllers/shared/tenant-limits.ts";
+import { forbiddenSetting } from "../../src/resources/tenant-limits.ts";
 import { decisions, durable, given, steps } from "./given.ts";
 
 const three = (sketch = {}) => ({ a: sketch, b: sketch, c: sketch });

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { crashLoop } from "../../src/controllers/cluster/model/pod-status.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { crashLoop } from "../../src/resources/cluster/pod-status.ts";
 import { ago, durable, given, now, steps } from "./given.ts";
 import { summarizeSteps } from "./summarize.ts";
 

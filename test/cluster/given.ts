@@ -3,12 +3,12 @@ import type { ClusterStatus } from "../../src/api/cluster-status.ts";
 import type { ClusterSpec } from "../../src/api/cluster.ts";
 import { resumeOnlyAnnotations } from "../../src/controllers/cluster/manifests/metadata.ts";
 import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
-import { annotationKeys, memberLabels, servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
 import type { Readings } from "../../src/controllers/cluster/model/observation.ts";
 import type { ClusterState } from "../../src/controllers/cluster/model/state.ts";
 import { matchMembers } from "../../src/controllers/cluster/observe/members.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { annotationKeys, memberLabels, servingCondition } from "../../src/resources/cluster/annotations.ts";
 import { summarizeSteps } from "./summarize.ts";
 
 export const now = Date.parse("2030-01-01T00:00:00Z");

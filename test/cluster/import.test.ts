@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
 import { Login } from "../../src/etcd/login.ts";
+import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { backedUpCluster, onClaims } from "../simulation/directed.ts";
 import { edit, faults } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";

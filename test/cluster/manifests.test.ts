@@ -3,7 +3,7 @@ import { environmentOf, ignoredVariables } from "../../src/controllers/cluster/m
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { seedKey } from "../../src/controllers/cluster/manifests/seed.ts";
 import { templateHash } from "../../src/controllers/cluster/manifests/template-hash.ts";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { given } from "./given.ts";
 
 describe("the template hash", () => {

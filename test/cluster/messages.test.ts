@@ -1,8 +1,8 @@
 // What the status and the Events tell a person while the operator is at work.
 import { describe, expect, test } from "vitest";
-import { recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
-import { troubleOf } from "../../src/controllers/cluster/model/pod-status.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
+import { troubleOf } from "../../src/resources/cluster/pod-status.ts";
 import { faults } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bytesOf } from "../../src/api/quantity.ts";
-import { nameOfListed } from "../../src/controllers/cluster/model/addresses.ts";
-import { causeInOutput } from "../../src/controllers/cluster/model/pod-status.ts";
 import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
+import { nameOfListed } from "../../src/resources/cluster/addresses.ts";
+import { causeInOutput } from "../../src/resources/cluster/pod-status.ts";
 import { given } from "./given.ts";
 
 test.for([

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { votersToStop } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
 import { reconcileDisruptionBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
 import { reconcileSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { ago, decisions, durable, given, steps } from "./given.ts";
 
 const old = { outdated: true };

@@ -3,9 +3,9 @@ import { describe, expect, test } from "vitest";
 import { fitsAfterSwap } from "../../src/controllers/cluster/execute/resource-quota.ts";
 import { securityOf } from "../../src/controllers/cluster/manifests/security.ts";
 import { isDraining, isShutDown, trimmedNode } from "../../src/controllers/cluster/observe/nodes.ts";
-import { assignedIDsOf } from "../../src/controllers/shared/assigned-ids.ts";
-import { bypassMesh } from "../../src/controllers/shared/service-mesh.ts";
-import { forbiddenSetting } from "../../src/controllers/shared/tenant-limits.ts";
+import { assignedIDsOf } from "../../src/resources/helper-pods/assigned-ids.ts";
+import { bypassMesh } from "../../src/resources/helper-pods/service-mesh.ts";
+import { forbiddenSetting } from "../../src/resources/tenant-limits.ts";
 import { given, steps } from "./given.ts";
 
 describe("assigned IDs", () => {

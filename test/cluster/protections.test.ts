@@ -1,9 +1,9 @@
 // The simulated API server has no CEL rules, so every edit here is one that the operator must notice by itself.
 import { expect, onTestFinished, test, vi } from "vitest";
-import { clusterEndpoints } from "../../src/controllers/cluster/observe/endpoints.ts";
 import { reconcileNetworkPolicy } from "../../src/controllers/cluster/rules/objects/network-policy.ts";
 import { reconcileServices } from "../../src/controllers/cluster/rules/objects/services.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { clusterEndpoints } from "../../src/resources/cluster/endpoints.ts";
 import { onClaims, run } from "../simulation/directed.ts";
 import { edit } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";

@@ -3,9 +3,9 @@ import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
 import { ignoredVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { troubleOf } from "../../src/controllers/cluster/model/pod-status.ts";
 import { readPod } from "../../src/controllers/cluster/observe/pod.ts";
 import { statusOfUnobserved } from "../../src/controllers/cluster/status/status.ts";
+import { troubleOf } from "../../src/resources/cluster/pod-status.ts";
 import { given } from "./given.ts";
 
 const MiB = 1024 ** 2;

@@ -1,5 +1,5 @@
 // Turns a step into one line that tests can compare. It uses the step's reason and typed fields, never its message.
-import { servingCondition } from "../../src/controllers/cluster/model/annotations.ts";
+import { servingCondition } from "../../src/resources/cluster/annotations.ts";
 
 /** Generated names are random, so they all read as `new`. */
 const nameOf = (name: string) => name.replace(/^db-\w{10}$/, "new");

@@ -2,7 +2,7 @@
 // continuous backups then saw b=2, c=3, the deletion of a, and b=4. Under 1.1.0, a restore of keys brought a back.
 import fs from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { locateSnapshot, readSegments, readSnapshot } from "../../src/controllers/shared/storage/index.ts";
+import { locateSnapshot, readSegments, readSnapshot } from "../../src/resources/storage/index.ts";
 import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
 import { conflictingRecord, ownershipOf } from "../../src/snapshots/catalog/ownership.ts";
 import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { readClusterStatus } from "../../src/api/cluster-status.ts";
 import { conditionOf } from "../../src/api/kind.ts";
-import { specOf } from "../../src/controllers/shared/kinds.ts";
 import { changeAuth, readAuth } from "../../src/etcd/auth.ts";
+import { specOf } from "../../src/resources/kinds.ts";
 import { storedBy } from "./stored.ts";
 import { takeOver } from "./take-over.ts";
 

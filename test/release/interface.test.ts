@@ -17,7 +17,7 @@ test("no released field, command, flag, chart value, metric or export has gone",
 });
 
 test("no released annotation, label, condition or reason has been renamed", () => {
-  const files = fs.globSync(`${import.meta.dirname}/../../src/{api,controllers,stores,cli}/**/*.ts`);
+  const files = fs.globSync(`${import.meta.dirname}/../../src/{api,resources,controllers,stores,cli}/**/*.ts`);
   const source = files.map((file) => fs.readFileSync(file, "utf8")).join("\n");
   const appears = (line) => {
     const [, kind, name] = /^(\w+) (.*)$/.exec(line);

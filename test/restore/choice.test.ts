@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { chooseEntries } from "../../src/controllers/shared/storage/choose-cluster.ts";
+import { chooseEntries } from "../../src/resources/storage/choose-cluster.ts";
 
 const entry = (key, record?) => ({
   key,

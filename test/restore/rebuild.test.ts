@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
-import { recoverAnnotation } from "../../src/controllers/cluster/model/annotations.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
 import { summarize } from "../cluster/summarize.ts";
 

@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 
 vi.mock("../../src/controllers/backup/access/etcd-members.ts");
-vi.mock("../../src/controllers/shared/storage/access.ts");
+vi.mock("../../src/resources/storage/access.ts");
 vi.mock("../../src/snapshots/transfer/save-snapshot.ts");
 
 const ownership = "../../src/snapshots/catalog/ownership.ts";

@@ -1,6 +1,6 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { seedNamesOf } from "../../src/api/rebuild.ts";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingClass, missingVersion, nowhere } from "./nodes.ts";
 

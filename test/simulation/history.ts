@@ -1,12 +1,12 @@
 // One seeded history: faults at random, then none, and then the cluster must converge.
 import assert from "node:assert/strict";
-import { annotationOf } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationOf } from "../../src/resources/cluster/annotations.ts";
 import { ContinuousBackup } from "./continuous-backup.ts";
 import { changes, faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
-import { provideCertificates } from "./tls.ts";
 import { importFaults, isMember, sharedFaults, sourceEndpoints, startSource } from "./source.ts";
+import { provideCertificates } from "./tls.ts";
 
 const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
 

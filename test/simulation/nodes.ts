@@ -1,5 +1,5 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
-import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/controllers/cluster/model/annotations.ts";
+import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/resources/cluster/annotations.ts";
 
 import { checkPeers, loadTls } from "./tls.ts";
 

@@ -1,8 +1,8 @@
 // Checks the safety rules against the simulated API server and etcd. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
-import { staleAfter } from "../../src/api/restore.ts";
 import { canAbandon } from "../../src/api/rebuild.ts";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
+import { staleAfter } from "../../src/api/restore.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { fatalVariable } from "./nodes.ts";
 
 function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSeconds }) {

@@ -92,7 +92,7 @@ test.each([
   [7, "(bootstrap once|last copy|two histories)", "rules/members/bootstrap.ts", trustingStatusAlone],
   [8, "truth", "status/conditions.ts", () => ({ conditionsOf: alwaysAvailable })],
   [9, "one bad object", "../../api/kind.ts", () => ({ parseSpec: (_, value) => ({ ok: true, value }) })],
-  [10, "no secret", "model/pod-status.ts", quotingEtcd],
+  [10, "no secret", "../../resources/cluster/pod-status.ts", quotingEtcd],
   [11, "tenant", "manifests/check-dns.ts", pastingTheName],
 ])(
   "the simulation notices when safety rule %i is broken on purpose",

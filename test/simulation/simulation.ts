@@ -1,11 +1,11 @@
 // One EtcdCluster and its EtcdRestores, under the real code of the cluster and restore controllers.
 import assert from "node:assert/strict";
-import { sentinelLabel } from "../../src/controllers/cluster/model/annotations.ts";
 import { trimmedPod } from "../../src/controllers/cluster/observe/trim-cached.ts";
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { hasEnded } from "../../src/controllers/restore/plan.ts";
 import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { ApiError } from "../../src/framework/index.ts";
+import { sentinelLabel } from "../../src/resources/cluster/annotations.ts";
 import { StorageError } from "../../src/stores/error.ts";
 import { ApiServer } from "./api-server.ts";
 import { Etcd } from "./etcd.ts";

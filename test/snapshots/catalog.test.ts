@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { timestamp } from "../../src/api/kind.ts";
-import { atPath } from "../../src/controllers/shared/storage/locate.ts";
+import { atPath } from "../../src/resources/storage/locate.ts";
 import { inOrder, listPeriodic, oneShotAt } from "../../src/snapshots/catalog/catalog.ts";
 import { periodicName } from "../../src/snapshots/formats/names.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";

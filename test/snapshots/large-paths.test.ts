@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { timestamp } from "../../src/api/kind.ts";
-import { openDestination } from "../../src/controllers/shared/storage/access.ts";
-import { locateSnapshot } from "../../src/controllers/shared/storage/locate.ts";
+import { openDestination } from "../../src/resources/storage/access.ts";
+import { locateSnapshot } from "../../src/resources/storage/locate.ts";
 import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
 import { listSegments, newestSegment } from "../../src/snapshots/catalog/list-segments.ts";
 import { conflictingRecord } from "../../src/snapshots/catalog/ownership.ts";
@@ -12,7 +12,7 @@ import { prune } from "../../src/snapshots/retention/retention.ts";
 import { StorageError } from "../../src/stores/error.ts";
 import { memoryStore } from "./memory-store.ts";
 
-vi.mock("../../src/controllers/shared/storage/access.ts");
+vi.mock("../../src/resources/storage/access.ts");
 
 const start = Date.parse("2020-01-01T00:00:00Z");
 const owner = { kubernetes: "k", namespace: "ns", name: "nightly", cluster: "db" };

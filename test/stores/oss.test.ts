@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { requireAllowedEndpoint } from "../../src/controllers/shared/storage/allowed-endpoints.ts";
+import { requireAllowedEndpoint } from "../../src/resources/storage/allowed-endpoints.ts";
 import { gcsEndpoint } from "../../src/stores/gcp-secret.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { ossConfig } from "../../src/stores/oss.ts";

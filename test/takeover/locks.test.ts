@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { oldOperatorCheck } from "../../src/controllers/shared/old-operator.ts";
-import { skipReason } from "../../src/controllers/shared/scope.ts";
 import type { KubeClient } from "../../src/framework/index.ts";
+import { oldOperatorCheck } from "../../src/resources/old-operator.ts";
+import { skipReason } from "../../src/resources/scope.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

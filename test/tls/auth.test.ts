@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
 import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
-import { passwordIn } from "../../src/controllers/shared/passwords.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { declarationProblems, tasksFor } from "../../src/controllers/cluster/rules/auth/tasks.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { passwordIn } from "../../src/resources/secrets/passwords.ts";
 import { given, type Scene } from "../cluster/given.ts";
 import { summarize } from "../cluster/summarize.ts";
 

@@ -6,15 +6,15 @@ import { parseSpec } from "../../src/api/kind.ts";
 import { trustedBy } from "../../src/controllers/cluster/manifests/certificates.ts";
 import { hasReleaseVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { annotationKeys } from "../../src/controllers/cluster/model/annotations.ts";
-import { certificateDates } from "../../src/controllers/cluster/observe/tls.ts";
 import { plan } from "../../src/controllers/cluster/rules/plan.ts";
 import { reconcileCertificates } from "../../src/controllers/cluster/rules/tls/certificates.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { secrets as secretResource } from "../../src/framework/index.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { certificateDates } from "../../src/resources/cluster/tls/read-secrets.ts";
 import { now as start, type Scene } from "../cluster/given.ts";
-import { Secrets } from "./operator.ts";
 import { summarize } from "../cluster/summarize.ts";
+import { Secrets } from "./operator.ts";
 
 const day = 86_400_000;
 const auto = (options = {}) => ({ TLS: { auto: options } });

@@ -5,9 +5,9 @@ import type { AddressInfo } from "node:net";
 import { connect, createServer } from "node:tls";
 import * as x509 from "@peculiar/x509";
 import { expect, test } from "vitest";
-import { readTls } from "../../src/controllers/cluster/observe/tls.ts";
-import { certifiedBy } from "../../src/controllers/shared/certificates.ts";
 import type { KubeClient } from "../../src/framework/index.ts";
+import { readTls } from "../../src/resources/cluster/tls/read-secrets.ts";
+import { certifiedBy } from "../../src/resources/secrets/certificates.ts";
 
 const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const inDays = (days: number) => new Date(Date.now() + days * 86_400_000);

@@ -1,9 +1,9 @@
 // The operator's own reading, rules and steps, over Secrets that are kept in memory.
 import { execute } from "../../src/controllers/cluster/execute/execute.ts";
 import { readAuthState } from "../../src/controllers/cluster/observe/auth.ts";
-import { readTls } from "../../src/controllers/cluster/observe/tls.ts";
 import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
 import { ApiError } from "../../src/framework/index.ts";
+import { readTls } from "../../src/resources/cluster/tls/read-secrets.ts";
 import { given, type Scene } from "../cluster/given.ts";
 
 const merged = (target, patch) =>

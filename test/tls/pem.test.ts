@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { readPem, writePem } from "../../src/controllers/shared/pem.ts";
+import { readPem, writePem } from "../../src/resources/secrets/pem.ts";
 
 const block = fc.record({
   label: fc.constantFrom("CERTIFICATE", "EC PRIVATE KEY"),

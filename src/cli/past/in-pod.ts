@@ -1,8 +1,8 @@
 /** Answers the plugin's request in its Pod. The Pod has no access to the API server, and mounts the Secrets instead. */
 import { readdir, readFile } from "node:fs/promises";
-import { configFromSecrets, type ReadSecret } from "../../controllers/shared/storage/access.ts";
-import { type Destination, destinationOf } from "../../controllers/shared/storage/destination.ts";
 import { messageOf } from "../../framework/index.ts";
+import { configFromSecrets, type ReadSecret } from "../../resources/storage/access.ts";
+import { type Destination, destinationOf } from "../../resources/storage/destination.ts";
 import { parseKeys } from "../../snapshots/formats/keys.ts";
 import { openVolume } from "../../snapshots/transfer/volume.ts";
 import { openStore } from "../../stores/open.ts";

@@ -1,9 +1,9 @@
 /** The questions that can be put to a backup, and their answers. Both travel as JSON to and from a Pod. */
 import type { KeyPolicy } from "../../api/restore.ts";
 import type { SnapshotLocation } from "../../api/storage.ts";
-import type { Wanted } from "../../controllers/shared/storage/choose-cluster.ts";
 import type { Endpoint } from "../../etcd/connection.ts";
 import type { Login } from "../../etcd/login.ts";
+import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import type { Point } from "../../snapshots/catalog/windows.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import type { Period } from "../../snapshots/history/changes.ts";

@@ -1,7 +1,7 @@
 /** `kubectl etcd backup`: creates a one-shot EtcdBackup and waits for it to finish. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
+import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
 import { type Cluster, findCluster, ObjectDeleted, metadataFor } from "./clusters.ts";
 import { follow, onInterrupt, type WaitFlags, type Progress, notReconciled, withWaitFlags } from "./follow.ts";

@@ -2,7 +2,7 @@
 import { type BackupSpec, backupSpec, type BackupStatus } from "../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../api/kind.ts";
 import { blockOf, type StorageBlocks } from "../../api/storage.ts";
-import { backups, type EtcdBackup } from "../../controllers/shared/kinds.ts";
+import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
 import type { Session } from "./session.ts";

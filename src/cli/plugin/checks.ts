@@ -2,10 +2,8 @@
 import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
 import { cureOf, reasonGroups } from "../../api/reasons.ts";
-import { parseSchedule } from "../../controllers/backup/model/schedule.ts";
-import type { certificateDates } from "../../controllers/cluster/observe/tls.ts";
-import { majorityOf } from "../../controllers/cluster/rules/common/quorum.ts";
 import { knownFaultOf } from "../../etcd/versions.ts";
+import type { certificateDates } from "../../resources/cluster/tls/read-secrets.ts";
 import { type Backup, whyStopped, newestDataTime } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { howToManage, type Operators } from "./operators.ts";
@@ -98,7 +96,7 @@ function sharedNode({ cluster: { spec, status } }: CheckInput): Fault[] {
   const voters = spec?.hibernated ? [] : (status.roster ?? []).filter(({ role }) => role === "voter");
   const shared = [...Map.groupBy(voters, ({ node }) => node)].filter(([node, { length }]) => node && length > 1);
   return shared.map(([node, members]) => {
-    const fatal = voters.length - members.length < majorityOf(voters.length);
+    const fatal = members.length >= voters.length / 2;
     return {
       problem: `${members.map(({ name }) => name).join(", ")} are on one node, ${node}${fatal ? ", and losing that node would lose quorum" : ""}`,
       cure: `with a node for each member, run kubectl etcd replace ${members.at(-1)?.name}; a required podAntiAffinity in spec.pod.affinity keeps them apart`,
@@ -112,9 +110,8 @@ const day = milliseconds("1d");
 function isRecent(backup: Backup, now: number): boolean {
   const newest = newestDataTime(backup, now);
   if (newest === undefined) return false;
-  const { backupPolicy = {} } = backup.spec;
-  const next = backupPolicy.suspend || isFailing(backup) ? undefined : parseSchedule(backupPolicy)?.(newest);
-  return now < Math.max(newest + day, (next ?? 0) + milliseconds("1h"));
+  const next = backup.spec.backupPolicy?.suspend || isFailing(backup) ? undefined : backup.status.nextRunDate;
+  return now < Math.max(newest + day, (Date.parse(next ?? "") || 0) + milliseconds("1h"));
 }
 
 const isFailing = ({ status }: Backup) => status.succeeded === false;

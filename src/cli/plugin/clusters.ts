@@ -2,11 +2,11 @@
 import { type ClusterStatus, readClusterStatus } from "../../api/cluster-status.ts";
 import { type ClusterSpec, clusterSpec } from "../../api/cluster.ts";
 import { parseSpec, qualified } from "../../api/kind.ts";
-import { selectorOf } from "../../controllers/cluster/model/annotations.ts";
-import { isMemberPod } from "../../controllers/cluster/model/ownership.ts";
-import { clientKindOf, setupOf } from "../../controllers/cluster/model/tls-setup.ts";
-import { clusters, type EtcdCluster } from "../../controllers/shared/kinds.ts";
 import { isForbidden, isNotFound, type Pod, pods } from "../../framework/index.ts";
+import { selectorOf } from "../../resources/cluster/annotations.ts";
+import { isMemberPod } from "../../resources/cluster/ownership.ts";
+import { clientKindOf, setupOf } from "../../resources/cluster/tls/member-setup.ts";
+import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
 import { describeNamespace, type Session } from "./session.ts";
 
 export interface Cluster {

@@ -1,8 +1,8 @@
 /** `kubectl etcd doctor`: reads what the checks need, and prints their findings. It changes nothing. */
 import { Command } from "commander";
 import { qualified } from "../../api/kind.ts";
-import { certificateDates, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { type KubeObject, type Resource, secrets } from "../../framework/index.ts";
+import { certificateDates, readTls } from "../../resources/cluster/tls/read-secrets.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { backsUp, findBackups } from "./backups.ts";
 import { type CheckInput, type Finding, findingsOf } from "./checks.ts";

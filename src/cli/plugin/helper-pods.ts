@@ -2,9 +2,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { assignedIDReader } from "../../controllers/shared/assigned-ids.ts";
-import { type HelperSettings, helperContainer, operatorProgram } from "../../controllers/shared/helper-pod.ts";
 import { messageOf } from "../../framework/index.ts";
+import { assignedIDReader } from "../../resources/helper-pods/assigned-ids.ts";
+import { type HelperSettings, helperContainer, operatorProgram } from "../../resources/helper-pods/helper-pod.ts";
 import { findBackups } from "./backups.ts";
 import { unlessForbidden } from "./clusters.ts";
 import { findOperators } from "./operators.ts";

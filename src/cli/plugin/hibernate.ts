@@ -1,6 +1,6 @@
 /** `kubectl etcd hibernate` and `wake`. Each sets `spec.hibernated`, and waits for the cluster controller. */
 import { Command } from "commander";
-import { clusters } from "../../controllers/shared/kinds.ts";
+import { clusters } from "../../resources/kinds.ts";
 import { findCluster, requireActive, reread } from "./clusters.ts";
 import { follow, notReconciled, onInterrupt, progressOf, type WaitFlags, withWaitFlags } from "./follow.ts";
 import { isAtFullSize } from "./members.ts";

@@ -7,13 +7,13 @@ import { type Duplex, duplexPair } from "node:stream";
 import { connect } from "node:tls";
 import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
 import type { ClusterSpec } from "../../api/cluster.ts";
-import { metricsVariable } from "../../controllers/cluster/manifests/environment.ts";
-import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../controllers/cluster/model/addresses.ts";
-import { annotationOf } from "../../controllers/cluster/model/annotations.ts";
-import { endpointOf, readTls } from "../../controllers/cluster/observe/tls.ts";
 import { readBody, valueIn } from "../../etcd/metrics.ts";
 import { supports } from "../../etcd/versions.ts";
 import type { Pod } from "../../framework/index.ts";
+import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../resources/cluster/annotations.ts";
+import { metricsVariable } from "../../resources/cluster/etcd-container.ts";
+import { endpointOf, readTls } from "../../resources/cluster/tls/read-secrets.ts";
 import { type Cluster, withTlsOf } from "./clusters.ts";
 import type { Session } from "./session.ts";
 

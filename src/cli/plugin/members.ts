@@ -3,10 +3,10 @@
  */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { annotationOf, annotationKeys } from "../../controllers/cluster/model/annotations.ts";
-import { clusters } from "../../controllers/shared/kinds.ts";
 import { supports } from "../../etcd/versions.ts";
 import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
+import { annotationOf, annotationKeys } from "../../resources/cluster/annotations.ts";
+import { clusters } from "../../resources/kinds.ts";
 import { type Cluster, findCluster, findClusters, memberPods, requireActive, reread } from "./clusters.ts";
 import { follow, onInterrupt, type WaitFlags, progressOf, withWaitFlags } from "./follow.ts";
 import { note, print } from "./output.ts";

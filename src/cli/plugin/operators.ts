@@ -1,6 +1,6 @@
 /** Finds out from the Leases whether an operator manages an object. If none does, its status may be out of date. */
-import { skipReason } from "../../controllers/shared/scope.ts";
 import { type KubeObject, type Lease, leases, type Pod, pods } from "../../framework/index.ts";
+import { skipReason } from "../../resources/scope.ts";
 import { unlessForbidden } from "./clusters.ts";
 import type { Session } from "./session.ts";
 

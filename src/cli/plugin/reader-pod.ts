@@ -4,9 +4,14 @@
  */
 import type { Readable } from "node:stream";
 import type { ClusterSpec } from "../../api/cluster.ts";
-import { volumeServers } from "../../controllers/backup/volume-server.ts";
-import { deleteHelper, type Helper, type HelperSettings, runningHelper } from "../../controllers/shared/helper-pod.ts";
-import { destinationOf, secretsOf } from "../../controllers/shared/storage/destination.ts";
+import {
+  deleteHelper,
+  type Helper,
+  type HelperSettings,
+  runningHelper,
+} from "../../resources/helper-pods/helper-pod.ts";
+import { volumeServers } from "../../resources/helper-pods/volume-server.ts";
+import { destinationOf, secretsOf } from "../../resources/storage/destination.ts";
 import { type Emit, type PodLine, podPaths, type PodRequest } from "../past/query.ts";
 import { execInHelper, interruption } from "./helper-pods.ts";
 import type { Session } from "./session.ts";

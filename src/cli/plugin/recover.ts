@@ -1,9 +1,9 @@
 /** `kubectl etcd recover`: confirms to the cluster controller that the missing members will not return. */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { recoverAnnotation } from "../../controllers/cluster/model/annotations.ts";
-import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
-import { clusters } from "../../controllers/shared/kinds.ts";
+import { outcomeOf } from "../../api/rebuild.ts";
+import { recoverAnnotation } from "../../resources/cluster/annotations.ts";
+import { clusters } from "../../resources/kinds.ts";
 import { type Cluster, findCluster, requireActive, reread } from "./clusters.ts";
 import { confirm } from "./confirm.ts";
 import { follow, onInterrupt, type WaitFlags, type Progress, progressOf, withWaitFlags } from "./follow.ts";

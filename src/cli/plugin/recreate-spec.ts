@@ -1,9 +1,9 @@
 /** Works out the spec under which a recreated cluster behaves as the old one did. It does no I/O. */
 import { clusterSpec } from "../../api/cluster.ts";
 import { parseSpec } from "../../api/kind.ts";
-import { defaultQuotaOf, etcdDefaultQuota, usesDefaultQuota } from "../../controllers/cluster/manifests/sizing.ts";
-import { quotaVariable } from "../../controllers/cluster/model/members.ts";
 import { minorOf } from "../../etcd/versions.ts";
+import { defaultQuotaFor, etcdDefaultQuota, usesDefaultQuota } from "../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../resources/cluster/etcd-container.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 
 /**
@@ -25,7 +25,7 @@ export function pinnedFields({ cluster, defaults }: ClusterCopy, writer: string 
     pinned["maintenance"] = { ...spec.maintenance, compaction: { enabled: false } };
 
   const quota = defaults?.quota ?? etcdDefaultQuota;
-  if (defaults && usesDefaultQuota(spec) && quota !== defaultQuotaOf(spec, {}, {}, [])) {
+  if (defaults && usesDefaultQuota(spec) && quota !== defaultQuotaFor(spec)) {
     // Only etcd's own variable can turn the quota off.
     const etcdEnv = [...(spec.pod?.etcdEnv ?? []), { name: quotaVariable, value: String(quota) }];
     Object.assign(pinned, quota > 0 ? { quota } : { pod: { ...spec.pod, etcdEnv } });

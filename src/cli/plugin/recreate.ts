@@ -2,11 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import { annotationOf, selectorOf } from "../../controllers/cluster/model/annotations.ts";
-import { namesOf } from "../../controllers/cluster/model/steps.ts";
-import { outcomeOf } from "../../controllers/cluster/rules/rebuild/phase.ts";
-import { clusters } from "../../controllers/shared/kinds.ts";
+import { outcomeOf } from "../../api/rebuild.ts";
 import { claims, type KubeObject, pods, secrets } from "../../framework/index.ts";
+import { annotationOf, selectorOf } from "../../resources/cluster/annotations.ts";
+import { clusters } from "../../resources/kinds.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import { clusterIDOption, lineageOption } from "../past/commands.ts";
 import { printNote } from "../past/print.ts";
@@ -66,7 +65,8 @@ export function resumesFrom(leftovers: KubeObject[], backedUp: string | undefine
   const isSameCluster =
     backedUp && inUse.length > 0 && inUse.every((each) => annotationOf(each, "clusterID") === backedUp);
   if (isSameCluster && !hasTarget) return true;
-  const problem = `the PVCs or Pods ${namesOf(leftovers.map(({ metadata }) => metadata))} are left from the old cluster, and a new one would take their data in place of the backup's, so nothing was done`;
+  const names = [...new Set(leftovers.map(({ metadata }) => metadata.name))].join(", ");
+  const problem = `the PVCs or Pods ${names} are left from the old cluster, and a new one would take their data in place of the backup's, so nothing was done`;
   const cure = isSameCluster
     ? "run this without --to to resume from them, and then go back with kubectl etcd restore --to"
     : "apply the EtcdCluster yourself and then run kubectl etcd restore, or delete them if their data is not needed";

@@ -1,10 +1,9 @@
 /** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
-import type { KeyPolicy } from "../../api/restore.ts";
-import { confirmAnnotation, keysOnly, ranAnnotation } from "../../controllers/restore/receipt.ts";
-import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
+import { type KeyPolicy, confirmAnnotation, keysOnly, ranAnnotation } from "../../api/restore.ts";
 import { messageOf } from "../../framework/index.ts";
+import { type EtcdRestore, restores } from "../../resources/kinds.ts";
 import { clusterIDOption, collect, lineageOption } from "../past/commands.ts";
 import { findBackups } from "./backups.ts";
 import { type Cluster, findCluster, metadataFor, ObjectDeleted, requireActive, reread } from "./clusters.ts";

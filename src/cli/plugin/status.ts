@@ -1,8 +1,8 @@
 /** `kubectl etcd status`: shows each cluster's members, conditions and backups. */
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
-import { isRunning } from "../../controllers/cluster/model/pod-status.ts";
 import { messageOf } from "../../framework/index.ts";
+import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./backups.ts";
 import { type Cluster, findClusters, memberPods, unlessForbidden } from "./clusters.ts";

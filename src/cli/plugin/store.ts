@@ -1,7 +1,7 @@
 /** The flags that name a path in a store, for a backup that no EtcdBackup describes. */
 import { type Command, Option } from "commander";
 import { blockOf, type SnapshotLocation, type StorageType } from "../../api/storage.ts";
-import { secretFields } from "../../controllers/shared/storage/destination.ts";
+import { secretFields } from "../../resources/storage/destination.ts";
 
 export interface StoreFlags extends Partial<Record<(typeof blockOf)[StorageType], string>> {
   from?: string;

@@ -2,10 +2,10 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { volumeMountPath, volumeServers } from "../../controllers/backup/volume-server.ts";
-import { deleteHelper } from "../../controllers/shared/helper-pod.ts";
-import { type EtcdRestore, restores } from "../../controllers/shared/kinds.ts";
 import { type Claim, claims, messageOf } from "../../framework/index.ts";
+import { deleteHelper } from "../../resources/helper-pods/helper-pod.ts";
+import { volumeMountPath, volumeServers } from "../../resources/helper-pods/volume-server.ts";
+import { type EtcdRestore, restores } from "../../resources/kinds.ts";
 import { apiVersionOf } from "../../runtime/kube/resources.ts";
 import { isEncrypted } from "../../snapshots/formats/packing.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";

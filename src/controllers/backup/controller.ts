@@ -1,11 +1,10 @@
 /** The backup controller. Each pass observes an EtcdBackup, writes its status, and takes one planned step. */
 import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
+import { backups, type EtcdBackup } from "../../resources/kinds.ts";
+import { leaseName, selection, skipReason } from "../../resources/scope.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
 import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
-import type { ControllerSettings } from "../settings.ts";
-import { backups, type EtcdBackup } from "../shared/kinds.ts";
-import { whileManaged } from "../shared/managed.ts";
-import { leaseName, selection, skipReason } from "../shared/scope.ts";
+import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
 import type { BackupContext } from "./access/store.ts";
 import { Checks } from "./check/checks.ts";

@@ -1,8 +1,8 @@
 /** Logs and records Events for what has just been written into a backup's status. */
 import { explained } from "../../api/reasons.ts";
 import type { Operator } from "../../framework/index.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 import { parseWindowID } from "../../snapshots/formats/names.ts";
-import type { EtcdBackup } from "../shared/kinds.ts";
 import type { Fault } from "./model/error.ts";
 import type { Success } from "./model/progress.ts";
 import type { Observation } from "./observe.ts";

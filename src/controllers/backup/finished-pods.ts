@@ -1,7 +1,7 @@
 /** Deletes volume servers and backup readers that have exited. A PVC cannot be deleted while any Pod names it. */
 import { type Controller, type KubeClient, missingPermissions, type Operator, pods } from "../../framework/index.ts";
-import { hasFinished, helperLabel } from "../shared/helper-pod.ts";
-import { leaseName, type Scope, watchedNamespace } from "../shared/scope.ts";
+import { hasFinished, helperLabel } from "../../resources/helper-pods/helper-pod.ts";
+import { leaseName, type Scope, watchedNamespace } from "../../resources/scope.ts";
 
 /** A role for the backup controller alone need not allow this. */
 export async function mayDeleteFinishedPods(client: KubeClient, scope: Scope): Promise<boolean> {

@@ -2,8 +2,8 @@
 import type { Registry } from "prom-client";
 import { duration, milliseconds } from "../../api/duration.ts";
 import type { ObjectRef } from "../../framework/index.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 import { backupGauge } from "../shared/backup-gauge.ts";
-import type { EtcdBackup } from "../shared/kinds.ts";
 
 const epochSeconds = (date?: string) => Date.parse(date ?? "") / 1000;
 const seconds = (text = "") => (duration.safeParse(text).success ? milliseconds(text) / 1000 : undefined);

@@ -1,7 +1,7 @@
 /** Gathers a backup's spec, its stored history and the run in this process into one plain value. */
 import type { BackupStatus } from "../../api/backup.ts";
 import { shortened, timestamp } from "../../api/kind.ts";
-import type { EtcdBackup } from "../shared/kinds.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 import { mayTakeOver } from "./access/path-owner.ts";
 import { hasBackedUp } from "./due.ts";
 import { type ParsedConfig, parseConfig } from "./model/config.ts";

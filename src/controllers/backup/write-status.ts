@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { BackupStatus } from "../../api/backup.ts";
 import { type Cache, isConflict, type KubeClient } from "../../framework/index.ts";
-import { backups, type EtcdBackup } from "../shared/kinds.ts";
+import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import type { Attempt } from "./model/progress.ts";
 
 /** The backup is no longer the one that a run was planned for. */

@@ -1,7 +1,7 @@
 import { httpGet } from "../../etcd/metrics.ts";
+import { podAddress } from "../../resources/cluster/addresses.ts";
+import { etcdSpecOf } from "../../resources/cluster/pod-status.ts";
 import { keyOf, type ObjectRef } from "../../runtime/kube/objects.ts";
-import { podAddress } from "./model/addresses.ts";
-import { etcdSpecOf } from "./model/pod-status.ts";
 import type { ClusterState } from "./model/state.ts";
 import { spaceOf } from "./rules/common/database-size.ts";
 

@@ -10,11 +10,11 @@ import {
   type KubeObject,
   type Operator,
 } from "../../framework/index.ts";
+import type { LoginCache } from "../../resources/cluster/login.ts";
+import type { EtcdCluster } from "../../resources/kinds.ts";
+import { leaseName } from "../../resources/scope.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
-import type { ControllerSettings } from "../settings.ts";
-import type { EtcdCluster } from "../shared/kinds.ts";
-import { whileManaged } from "../shared/managed.ts";
-import { leaseName } from "../shared/scope.ts";
+import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { alarmWatch } from "./alarm-watch.ts";
 import { maintenanceJobsByTerm } from "./execute/maintenance-jobs.ts";
 import { snapshotTransfers } from "./execute/snapshot-transfers.ts";
@@ -24,7 +24,6 @@ import type { Pass } from "./model/state.ts";
 import { eventTypes, type Step } from "./model/steps.ts";
 import type { AuthCache } from "./observe/auth.ts";
 import { clusterOf, watchObjects } from "./observe/caches.ts";
-import type { LoginCache } from "./observe/login.ts";
 import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
 import { pollIntervals } from "./poll-interval.ts";

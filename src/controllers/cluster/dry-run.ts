@@ -1,9 +1,9 @@
 /** Says what the controller would do with a cluster as it stands. It only reads. */
 import { EtcdSession } from "../../etcd/admin.ts";
 import type { KubeClient } from "../../framework/index.ts";
-import type { PodSettings } from "../settings.ts";
-import { type EtcdCluster, specOf } from "../shared/kinds.ts";
-import { annotationOf } from "./model/annotations.ts";
+import { annotationOf } from "../../resources/cluster/annotations.ts";
+import { type EtcdCluster, specOf } from "../../resources/kinds.ts";
+import type { PodSettings } from "../../resources/pod-settings.ts";
 import type { ClusterState } from "./model/state.ts";
 import { namesOf } from "./model/steps.ts";
 import { listObjects } from "./observe/caches.ts";

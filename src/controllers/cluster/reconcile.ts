@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type ClusterStatus, readClusterStatus, recordFields } from "../../api/cluster-status.ts";
 import { messageOf } from "../../framework/index.ts";
-import { clusters, type EtcdCluster, specOf } from "../shared/kinds.ts";
+import { clusters, type EtcdCluster, specOf } from "../../resources/kinds.ts";
 import type { Clients } from "./execute/clients.ts";
 import { execute } from "./execute/execute.ts";
 import { isImporting, mayAnswer } from "./model/members.ts";

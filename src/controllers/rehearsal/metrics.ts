@@ -1,8 +1,8 @@
 /** Rehearsals' metrics. They are read from status, so they outlive the process that ran the rehearsal. */
 import type { Registry } from "prom-client";
 import type { Verification } from "../../api/rehearsal.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 import { backupGauge } from "../shared/backup-gauge.ts";
-import type { EtcdBackup } from "../shared/kinds.ts";
 
 export function rehearsalMetrics(registry: Registry, rehearsed: () => EtcdBackup[]): void {
   const gauge = (name: string, help: string, read: (verification: Verification) => number | undefined) =>

@@ -5,8 +5,8 @@ import { milliseconds } from "../../api/duration.ts";
 import { type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
 import { defaultRehearsalTimeout, type RehearsalResult, type Verification } from "../../api/rehearsal.ts";
 import { messageOf } from "../../framework/index.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 import { parseSchedule, type Schedule } from "../backup/model/schedule.ts";
-import type { EtcdBackup } from "../shared/kinds.ts";
 
 export interface Policy {
   schedule: Schedule;

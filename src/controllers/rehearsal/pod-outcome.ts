@@ -1,7 +1,7 @@
 /** Reads a rehearsal's progress or result from the status of its Pod. */
 import { z } from "zod";
 import type { Pod } from "../../framework/index.ts";
-import { hasEnded, isAt, causeInOutput, troubleOf } from "../cluster/model/pod-status.ts";
+import { hasEnded, isAt, causeInOutput, troubleOf } from "../../resources/cluster/pod-status.ts";
 
 const findings = z.object({ revision: z.int(), keys: z.int().optional() });
 export type Findings = z.infer<typeof findings>;

@@ -1,21 +1,20 @@
 /** Builds a rehearsal's Pod, a temporary etcd member. It listens on loopback only, so no client can reach it. */
+import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
 import { minorOf } from "../../etcd/versions.ts";
 import { controllerReference, type Pod, type Secret } from "../../framework/index.ts";
+import { ports } from "../../resources/cluster/addresses.ts";
+import { etcdctlVariables, etcdProgram } from "../../resources/cluster/etcd-container.ts";
+import type { AssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
+import { bypassMesh } from "../../resources/helper-pods/service-mesh.ts";
+import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { channelPort } from "../../snapshots/transfer/channel.ts";
-import { etcdctlVariables } from "../cluster/manifests/environment.ts";
 import { pullSecretsOf } from "../cluster/manifests/images.ts";
-import { etcdProgram } from "../cluster/manifests/pod.ts";
-import { dataDirectory, dataMount } from "../cluster/manifests/volumes.ts";
-import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
-import { ports } from "../cluster/model/addresses.ts";
+import { dataDirectory, dataMount } from "../cluster/manifests/volumes.ts";
 import type { Target } from "../cluster/model/state.ts";
-import type { AssignedIDs } from "../shared/assigned-ids.ts";
-import { backups, type EtcdBackup } from "../shared/kinds.ts";
-import { bypassMesh } from "../shared/service-mesh.ts";
 
 /** Its value is the EtcdBackup's UID, as a name may be too long for a label. */
 export const rehearsalLabel = qualified("rehearsal-of");

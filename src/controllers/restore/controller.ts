@@ -1,10 +1,9 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
-import type { ControllerSettings } from "../settings.ts";
-import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../shared/kinds.ts";
-import { whileManaged } from "../shared/managed.ts";
-import { leaseName, selection, skipReason, watchedNamespace } from "../shared/scope.ts";
-import { type Locate, locateSnapshot } from "../shared/storage/locate.ts";
+import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../../resources/kinds.ts";
+import { leaseName, selection, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { type Locate, locateSnapshot } from "../../resources/storage/locate.ts";
+import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { rebuildOf } from "./execute.ts";
 import { keyJobs } from "./keys/jobs.ts";
 import { hasEnded } from "./plan.ts";

@@ -5,8 +5,8 @@ import { readClusterStatus } from "../../api/cluster-status.ts";
 import { parseSpec } from "../../api/kind.ts";
 import { restoreSpec } from "../../api/restore.ts";
 import { configMaps, type KubeClient } from "../../framework/index.ts";
-import { clusters, type EtcdRestore, specOf } from "../shared/kinds.ts";
-import { type Scope, skipReason } from "../shared/scope.ts";
+import { clusters, type EtcdRestore, specOf } from "../../resources/kinds.ts";
+import { type Scope, skipReason } from "../../resources/scope.ts";
 import type { Observation } from "./plan.ts";
 import { receiptFor } from "./receipt.ts";
 

@@ -3,19 +3,20 @@ import type { ClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { conditionOf, type Parsed } from "../../api/kind.ts";
 import type { Reason } from "../../api/reasons.ts";
-import type { PastRebuild } from "../../api/rebuild.ts";
+import { type PastRebuild, outcomeOf } from "../../api/rebuild.ts";
 import {
   type KeyCounts,
   type KeyProgress,
   type RestoreSpec,
   type RestoreStatus,
   staleAfter,
+  confirmAnnotation,
+  keysOnly,
+  ranAnnotation,
 } from "../../api/restore.ts";
 import { unknownRestoreFields } from "../../api/unknown-fields.ts";
 import type { ConfigMap } from "../../framework/index.ts";
-import { outcomeOf } from "../cluster/rules/rebuild/phase.ts";
-import type { EtcdCluster, EtcdRestore } from "../shared/kinds.ts";
-import { confirmAnnotation, keysOnly, ranAnnotation } from "./receipt.ts";
+import type { EtcdCluster, EtcdRestore } from "../../resources/kinds.ts";
 
 export interface Target {
   object: EtcdCluster;

@@ -7,19 +7,7 @@ import { qualified } from "../../api/kind.ts";
 import type { RestoreSpec } from "../../api/restore.ts";
 import { blockOf } from "../../api/storage.ts";
 import type { ConfigMap } from "../../framework/index.ts";
-import type { EtcdRestore } from "../shared/kinds.ts";
-
-/** Its value must be the object's UID, so that a copy kept in Git confirms nothing. */
-export const confirmAnnotation = qualified("confirm");
-
-/** Set on a restore that has run, because a tool such as Velero may bring the restore back before its receipt. */
-export const ranAnnotation = qualified("ran");
-
-/**
- * An operator from before `spec.keys` ignores that field, and would replace all data. It refuses a restore whose `ran`
- * annotation has this value, whereas this operator accepts the value on a restore of keys.
- */
-export const keysOnly = "keys-only";
+import type { EtcdRestore } from "../../resources/kinds.ts";
 
 export function receiptFor({ metadata }: EtcdRestore, spec: RestoreSpec): ConfigMap {
   const source = spec.etcdBackup

@@ -1,6 +1,6 @@
 /** Registers a gauge with a sample for each EtcdBackup. It is computed at each scrape, so none outlives its object. */
 import { Gauge, type Registry } from "prom-client";
-import type { EtcdBackup } from "./kinds.ts";
+import type { EtcdBackup } from "../../resources/kinds.ts";
 
 /** A backup for which `read` returns no finite number has no sample. */
 export function backupGauge(

@@ -1,11 +1,13 @@
 import { shortened } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { Operator } from "../../framework/operator.ts";
+import { type OldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
+import type { PodSettings } from "../../resources/pod-settings.ts";
+import { type Scope, skipReason } from "../../resources/scope.ts";
+import type { StorageAccess } from "../../resources/storage/access.ts";
 import type { Cache } from "../../runtime/cache.ts";
 import { ApiError, isConflict, isNotFound, messageOf } from "../../runtime/kube/errors.ts";
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
-import { type OldOperatorCheck, recheckOldOperatorAfter } from "./old-operator.ts";
-import { type Scope, skipReason } from "./scope.ts";
 
 /** The start of every controller's pass: it decides whether the object is this operator's to act on. */
 type Next = { after: number } | undefined;
@@ -13,6 +15,12 @@ type Next = { after: number } | undefined;
 export interface Management {
   scope: Scope;
   oldOperator: OldOperatorCheck;
+}
+
+/** The settings that every controller is started with. */
+export interface ControllerSettings extends Management, PodSettings {
+  workers: number;
+  storage: Omit<StorageAccess, "client">;
 }
 
 export interface Handlers<T> {

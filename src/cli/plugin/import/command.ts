@@ -1,10 +1,10 @@
 /** `kubectl etcd import`: prints the EtcdCluster that takes over from a running etcd. It changes nothing. */
 import { Command } from "commander";
 import { nameProblem } from "../../../api/cluster.ts";
-import { clientServiceName } from "../../../controllers/cluster/model/addresses.ts";
-import { selectorOf } from "../../../controllers/cluster/model/annotations.ts";
-import { isMemberPod } from "../../../controllers/cluster/model/ownership.ts";
-import { clusters } from "../../../controllers/shared/kinds.ts";
+import { clientServiceName } from "../../../resources/cluster/addresses.ts";
+import { selectorOf } from "../../../resources/cluster/annotations.ts";
+import { isMemberPod } from "../../../resources/cluster/ownership.ts";
+import { clusters } from "../../../resources/kinds.ts";
 import { apiVersionOf, pods, type Resource, services } from "../../../runtime/kube/resources.ts";
 import { findCluster } from "../clusters.ts";
 import { note, print } from "../output.ts";

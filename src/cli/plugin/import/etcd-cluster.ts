@@ -1,15 +1,9 @@
 /** Writes the spec that moves an EtcdCluster to another name or namespace, with notes on what a person must still do. */
 import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import {
-  clientServiceName,
-  hasClientTls,
-  memberHost,
-  ports,
-  schemeOf,
-} from "../../../controllers/cluster/model/addresses.ts";
-import { tokenVariable } from "../../../controllers/cluster/manifests/tokens.ts";
-import { etcdSpecOf } from "../../../controllers/cluster/model/pod-status.ts";
+import { clientServiceName, hasClientTls, memberHost, ports, schemeOf } from "../../../resources/cluster/addresses.ts";
+import { tokenVariable } from "../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Cluster } from "../clusters.ts";
 import { certificatesFor } from "./translate.ts";

@@ -2,10 +2,10 @@ import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { maintenancePolicy } from "../../../api/maintenance.ts";
 import { quantityOf } from "../../../api/quantity.ts";
-import { clientServiceName, ports } from "../../../controllers/cluster/model/addresses.ts";
-import { quotaVariable } from "../../../controllers/cluster/model/members.ts";
 import { flagsByVariable } from "../../../etcd/flags.ts";
 import { supports } from "../../../etcd/versions.ts";
+import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";
+import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
 import type { Setting } from "./configuration.ts";
 import { isOn, secretBehind, settingOf, type Workload } from "./workload.ts";
 

@@ -1,5 +1,6 @@
 /** Finds out who has written to a backup's path, and refuses a second writer. */
 import { qualified } from "../../../api/kind.ts";
+import { backups, type EtcdBackup } from "../../../resources/kinds.ts";
 import { type Entry, listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
 import {
   describeSource,
@@ -11,7 +12,6 @@ import type { SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
-import { backups, type EtcdBackup } from "../../shared/kinds.ts";
 import { type BackupConfig, parseConfig } from "../model/config.ts";
 import type { Origin } from "./etcd-members.ts";
 import type { BackupContext } from "./store.ts";

@@ -1,9 +1,9 @@
 /** Opens a backup's object store with a deadline, and reads its encryption keys. */
+import { readKeys } from "../../../resources/storage/encryption-keys.ts";
+import { openDestination, type StorageAccess } from "../../../resources/storage/index.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { type Pack, packer } from "../../../snapshots/formats/packing.ts";
 import type { Store } from "../../../stores/store.ts";
-import { readKeys } from "../../shared/storage/encryption-keys.ts";
-import { openDestination, type StorageAccess } from "../../shared/storage/index.ts";
 import type { BackupConfig } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";
 import type { EtcdAccess } from "./etcd-members.ts";

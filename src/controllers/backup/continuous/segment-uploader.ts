@@ -1,11 +1,11 @@
 /** Uploads a continuous backup's segments over one open store, and retries each until it is stored. */
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { openDestination } from "../../../resources/storage/index.ts";
 import { backoff, sleep } from "../../../runtime/time.ts";
 import type { Keys } from "../../../snapshots/formats/keys.ts";
 import { StorageError } from "../../../stores/error.ts";
 import { putOrKeep, type Store } from "../../../stores/store.ts";
-import { openDestination } from "../../shared/storage/index.ts";
 import { type BackupContext, type Packaging, packagingOf } from "../access/store.ts";
 
 interface Opened extends Packaging {

@@ -2,8 +2,8 @@
 import { backupSpec, type BackupSpec, wantsEncryption } from "../../../api/backup.ts";
 import { milliseconds } from "../../../api/duration.ts";
 import { parseSpec } from "../../../api/kind.ts";
+import { type Destination, destinationOf } from "../../../resources/storage/index.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
-import { type Destination, destinationOf } from "../../shared/storage/index.ts";
 import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";
 import { type Fault, faultOf } from "./error.ts";
 import { parseSchedule, type Schedule } from "./schedule.ts";

@@ -1,11 +1,11 @@
 /** Turns any error of a backup into a reason and a message for its status. */
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/admin.ts";
+import { CertificateError } from "../../../resources/secrets/certificates.ts";
+import { StorageError } from "../../../resources/storage/index.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
 import { SnapshotTooSlow } from "../../../snapshots/transfer/spare-member.ts";
-import { CertificateError } from "../../shared/certificates.ts";
 import { AddressError } from "../../shared/etcd-addresses.ts";
-import { StorageError } from "../../shared/storage/index.ts";
 
 export type Fault = Explanation;
 

@@ -7,10 +7,10 @@ import { group, qualified } from "../../../api/kind.ts";
 import { explained } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import { type KubeObject, type Secret, secrets } from "../../../framework/index.ts";
+import { annotationKeys } from "../../../resources/cluster/annotations.ts";
+import { clusters, specOf } from "../../../resources/kinds.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
 import { currentKey, type Keys } from "../../../snapshots/formats/keys.ts";
-import { annotationKeys } from "../../cluster/model/annotations.ts";
-import { clusters, specOf } from "../../shared/kinds.ts";
 import type { BackupContext, Packaging } from "../access/store.ts";
 import { BackupError, type Fault, faultOf } from "../model/error.ts";
 

@@ -6,6 +6,7 @@ import type { BackupStatus } from "../../../api/backup.ts";
 import { pastTime } from "../../../api/clock.ts";
 import { timestamp } from "../../../api/kind.ts";
 import { explained } from "../../../api/reasons.ts";
+import { storageClassOf } from "../../../resources/storage/destination.ts";
 import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
@@ -20,7 +21,6 @@ import { checkStored, saveSnapshot } from "../../../snapshots/transfer/save-snap
 import { failedWith, ignoring, StorageError } from "../../../stores/error.ts";
 import { formatPath, parsePath } from "../../../stores/path.ts";
 import { putOrKeep, type Store } from "../../../stores/store.ts";
-import { storageClassOf } from "../../shared/storage/destination.ts";
 import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";

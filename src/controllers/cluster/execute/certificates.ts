@@ -1,6 +1,6 @@
 /** Turns a step that needs new keys into a plain write of Secrets, so that planning stays pure. */
+import { filesOf, textOf } from "../../../resources/cluster/tls/certificate-authorities.ts";
 import { writeSecrets } from "../manifests/secrets.ts";
-import { filesOf, textOf } from "../model/certificate-authorities.ts";
 import type { Action, IssueAction } from "../model/steps.ts";
 
 export async function issue(action: IssueAction, now: number): Promise<Action> {

@@ -1,9 +1,9 @@
 /** Makes keys and certificates. It is loaded only when one is needed. */
 import { createPrivateKey, randomBytes, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
+import type { CertificateAuthority, Generation, Side } from "../../../resources/cluster/tls/certificate-authorities.ts";
+import { backdating, type Leaf } from "../../../resources/cluster/tls/issued-certificates.ts";
 import { algorithm, generateKeys, pemOf, x509 } from "../../../runtime/x509.ts";
-import type { CertificateAuthority, Generation, Side } from "../model/certificate-authorities.ts";
-import { backdating, type Leaf } from "../model/certificates.ts";
 
 /**
  * Members load a CA only when they restart, so a CA must not expire during any outage. It is retired by rotation

@@ -1,44 +1,15 @@
-/** Mounts the TLS Secrets under the CoreOS operator's paths and file names, whichever shape they have. */
+/** The flags, variables, volumes and annotations that TLS adds to a member's Pod. */
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import { classicKeys } from "../../shared/certificates.ts";
-import { hasClientCertAuth, schemeOf } from "../model/addresses.ts";
-import { annotationKeys } from "../model/annotations.ts";
-import { idOf } from "../model/certificate-authorities.ts";
+import { hasClientCertAuth, schemeOf } from "../../../resources/cluster/addresses.ts";
+import { annotationKeys } from "../../../resources/cluster/annotations.ts";
+import { idOf } from "../../../resources/cluster/tls/certificate-authorities.ts";
+import { setupAnnotation, shownToClients } from "../../../resources/cluster/tls/member-setup.ts";
+import { certificateVolumes, pathOf } from "../../../resources/cluster/tls/mounts.ts";
+import { issuesForClients, type Tls } from "../../../resources/cluster/tls/secrets.ts";
 import { releaseFor } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
-import { setupAnnotation, shownToClients, withSecondaryTls } from "../model/tls-setup.ts";
-import { issuesForClients, type Tls } from "../model/tls.ts";
+import { withSecondaryTls } from "../model/tls-setup.ts";
 import { fromAnnotation } from "./check-dns.ts";
-
-const places = {
-  peer: { volume: "member-peer-tls", folder: "/etc/etcdtls/member/peer-tls", files: classicKeys("peer") },
-  server: { volume: "member-server-tls", folder: "/etc/etcdtls/member/server-tls", files: classicKeys("server") },
-  operator: { volume: "etcd-client-tls", folder: "/etc/etcdtls/operator/etcd-tls", files: classicKeys("etcd-client") },
-};
-type Use = keyof typeof places;
-
-const pathOf = (use: Use, part: "cert" | "key" | "ca") => `${places[use].folder}/${places[use].files[part]}`;
-
-export const authorityFile = (use: Use) => pathOf(use, "ca");
-
-export const mountOf = (use: Use) => ({ name: places[use].volume, mountPath: places[use].folder, readOnly: true });
-
-/**
- * The operator's certificate can log in as root, so under `TLS.auto` a member's etcdctl gets the server certificate,
- * which names no user. A server certificate that the user provides may not be valid for a client, so then the
- * operator's is mounted if it is `needed`.
- */
-export function certificateVolumes(tls: Tls, needed = true) {
-  const mounted = { ...tls, operator: issuesForClients(tls) ? tls.server : needed ? tls.operator : undefined };
-  return (["peer", "server", "operator"] as const).flatMap((use) => {
-    const certified = mounted[use];
-    if (!certified) return [];
-    const { volume: name, files } = places[use];
-    const items = (["cert", "key", "ca"] as const).map((part) => ({ key: certified.keys[part], path: files[part] }));
-    const volume = { name, secret: { secretName: certified.secret, items } };
-    return [{ volume, mount: mountOf(use) }];
-  });
-}
 
 /** The certificates that the operator issues and that members mount. */
 export const issuedToMembers = ({ auto }: Tls) => [auto?.leaves.server ?? [], auto?.leaves.peer ?? []].flat();
@@ -95,12 +66,6 @@ export function certificateFlags(use: "peer" | "server", spec: ClusterSpec): Rec
     [`${prefix}key-file`]: pathOf(use, "key"),
   };
 }
-
-export const etcdctlCertificateFlags = [
-  `--cacert=${pathOf("operator", "ca")}`,
-  `--cert=${pathOf("operator", "cert")}`,
-  `--key=${pathOf("operator", "key")}`,
-];
 
 const bundles = {
   peer: { annotation: "peerCAs", flag: "peer-trusted-ca-file" },

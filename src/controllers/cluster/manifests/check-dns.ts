@@ -2,10 +2,10 @@
  * The init container that holds etcd back until its DNS name exists. A name that is looked up too early is cached as
  * missing, often for 30 s, so the lookup waits until the operator sets the `gate` annotation.
  */
-import { defaultBusyboxImage } from "../../../api/pod-policy.ts";
-import { memberHost, type Named } from "../model/addresses.ts";
-import { annotationKeys } from "../model/annotations.ts";
-import { mirrored, type ImageSettings } from "./images.ts";
+import { defaultBusyboxImage, mirrored } from "../../../api/pod-policy.ts";
+import { memberHost, type Named } from "../../../resources/cluster/addresses.ts";
+import { annotationKeys } from "../../../resources/cluster/annotations.ts";
+import type { ImageSettings } from "./images.ts";
 
 /** Stops a copy of a Pod in another namespace, which would otherwise connect to the original's peers as one of them. */
 export const namespaceGuard = {

@@ -1,11 +1,11 @@
 /** Builds a member's PersistentVolumeClaim (PVC). */
 import type { Claim } from "../../../framework/index.ts";
+import { annotationKeys, memberLabels } from "../../../resources/cluster/annotations.ts";
+import { requestOf } from "../../../resources/cluster/default-quota.ts";
+import { walClaimName } from "../../../resources/cluster/ownership.ts";
 import { claims } from "../../../runtime/kube/resources.ts";
-import { annotationKeys, memberLabels } from "../model/annotations.ts";
 import type { Start } from "../model/observation.ts";
-import { walClaimName } from "../model/ownership.ts";
 import type { Member, ClusterState } from "../model/state.ts";
-import { requestOf } from "../model/storage.ts";
 import { identityAnnotations, ownedMetadata, ownerOf } from "./metadata.ts";
 import { fingerprint } from "./template-hash.ts";
 

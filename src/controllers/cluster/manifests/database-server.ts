@@ -3,16 +3,16 @@
  * that has no member.
  */
 import type { Claim } from "../../../framework/index.ts";
+import { keyName } from "../../../resources/cluster/addresses.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
-import { keyName } from "../model/addresses.ts";
 import type { ClusterState } from "../model/state.ts";
 import { helperMetadata } from "./helper-pod.ts";
 import { pullSecretsOf } from "./images.ts";
 import { ownerOf } from "./metadata.ts";
-import { dataDirectory, dataMount } from "./volumes.ts";
 import { channelKey, operatorProgram } from "./restore-containers.ts";
 import { securityContextOfEtcd, securityOf } from "./security.ts";
+import { dataDirectory, dataMount } from "./volumes.ts";
 
 /** An earlier attempt's ephemeral container cannot be removed and may still hold its port, so each takes another. */
 export const databaseServerPort = (index: number) => channelPort + index;

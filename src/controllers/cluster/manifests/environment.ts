@@ -9,10 +9,11 @@ import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { variableFor } from "../../../etcd/flags.ts";
 import { invalidVariables, isReadBy, nameIn, wouldLeak } from "../../../etcd/variables.ts";
 import { supports } from "../../../etcd/versions.ts";
+import { hasClientTls, hasPeerTls, httpVariables, ports } from "../../../resources/cluster/addresses.ts";
+import { etcdctlVariables, metricsVariable } from "../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
-import { hasClientTls, hasPeerTls, httpVariables, ports } from "../model/addresses.ts";
 import { isImporting, releaseFor } from "../model/members.ts";
-import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
 import { tuningVariables } from "./tuning.ts";
@@ -59,8 +60,6 @@ export function probeTarget(spec: ClusterSpec, version: string): "client" | "met
   return supports(version, "metricsPort") && !sets(metricsVariable) ? "metrics" : "etcdctl";
 }
 
-export const metricsVariable = "ETCD_LISTEN_METRICS_URLS";
-
 // These are variables instead of flags because etcd ignores an unknown variable, so an upgrade needs only a new image.
 const defaults = [
   { name: metricsVariable, value: `http://0.0.0.0:${ports.metrics}` },
@@ -89,9 +88,6 @@ export const unreadVariables = (settings: Settings) =>
   ownVariables(settings).flatMap(({ name }) =>
     name.startsWith("ETCD_") && !isReadBy(releaseFor(settings.target), name) ? name : [],
   );
-
-/** etcdctl uses the v2 API by default before 3.4, and warns about this variable from 3.6. */
-export const etcdctlVariables = (minor: number) => (minor < 4 ? [{ name: "ETCDCTL_API", value: "3" }] : []);
 
 /** A new image alone leaves a Pod's variables as they are, and some of their names depend on the release. */
 export function hasReleaseVariables(settings: Settings, pod: Pod): boolean {

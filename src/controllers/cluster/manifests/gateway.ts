@@ -1,10 +1,10 @@
 /** A TCP proxy to an import's source. It stands behind the client Service while the cluster's only member is a learner. */
 import type { Pod } from "../../../framework/index.ts";
-import { gatewayName, ports } from "../model/addresses.ts";
+import { gatewayName, ports } from "../../../resources/cluster/addresses.ts";
+import { etcdProgram } from "../../../resources/cluster/etcd-container.ts";
 import type { ClusterState } from "../model/state.ts";
 import { pullSecretsOf } from "./images.ts";
 import { ownedMetadata } from "./metadata.ts";
-import { etcdProgram } from "./pod.ts";
 import { securityOf } from "./security.ts";
 
 export const gatewayCommand = (addresses: string[]) => [

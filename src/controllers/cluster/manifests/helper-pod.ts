@@ -1,9 +1,9 @@
 /** The shared parts of the small Pods that the operator runs on a given node: sentinels, witnesses and node checks. */
 import type { Pod } from "../../../framework/index.ts";
+import { sentinelLabel } from "../../../resources/cluster/annotations.ts";
+import { resourceVariants } from "../../../resources/helper-pods/limit-ranges.ts";
+import { withoutSidecar } from "../../../resources/helper-pods/service-mesh.ts";
 import { pods } from "../../../runtime/kube/resources.ts";
-import { resourceVariants } from "../../shared/limit-ranges.ts";
-import { withoutSidecar } from "../../shared/service-mesh.ts";
-import { sentinelLabel } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Subject } from "../model/steps.ts";
 import { busyboxImage } from "./check-dns.ts";

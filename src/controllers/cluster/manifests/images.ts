@@ -3,17 +3,12 @@
  * that is made from then on, and restart only one that cannot pull its images.
  */
 import { type ClusterSpec, defaultRepository } from "../../../api/cluster.ts";
-import type { ImageDefaults } from "../../../api/pod-policy.ts";
-import { annotationKeys } from "../model/annotations.ts";
+import { type ImageDefaults, mirrored } from "../../../api/pod-policy.ts";
+import { annotationKeys } from "../../../resources/cluster/annotations.ts";
 
 export interface ImageSettings {
   spec: Pick<ClusterSpec, "pod">;
   images?: ImageDefaults;
-}
-
-/** Keeps the image's path as its own registry has it, which is also how a pull-through cache serves it. */
-export function mirrored(image: string, { registry }: ImageDefaults = {}): string {
-  return registry ? `${registry}${image.slice(image.indexOf("/"))}` : image;
 }
 
 /** Combines the cluster's pull secrets with the operator's, because a seed pulls the operator's image too. */

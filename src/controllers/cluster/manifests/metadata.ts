@@ -1,8 +1,8 @@
 /** The labels, annotations and owners that a cluster's objects carry. */
 import { controllerReference } from "../../../framework/index.ts";
-import { clusters } from "../../shared/kinds.ts";
-import { peerURL } from "../model/addresses.ts";
-import { clusterLabels, annotationKeys, memberLabels } from "../model/annotations.ts";
+import { peerURL } from "../../../resources/cluster/addresses.ts";
+import { clusterLabels, annotationKeys, memberLabels } from "../../../resources/cluster/annotations.ts";
+import { clusters } from "../../../resources/kinds.ts";
 import type { Member, ClusterState } from "../model/state.ts";
 
 export function ownerOf({ cluster }: ClusterState) {

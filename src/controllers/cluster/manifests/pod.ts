@@ -5,13 +5,15 @@
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
-import { clientURL, peerURL, ports, schemeOf } from "../model/addresses.ts";
-import { annotationKeys, servingCondition } from "../model/annotations.ts";
-import { advertisedAddress, nodeAddressVariable } from "../model/client-service.ts";
+import { clientURL, peerURL, ports, schemeOf } from "../../../resources/cluster/addresses.ts";
+import { annotationKeys, servingCondition } from "../../../resources/cluster/annotations.ts";
+import { advertisedAddress, nodeAddressVariable } from "../../../resources/cluster/client-service.ts";
+import { etcdProgram } from "../../../resources/cluster/etcd-container.ts";
+import { etcdctlCertificateFlags } from "../../../resources/cluster/tls/mounts.ts";
 import type { Start } from "../model/observation.ts";
 import type { Member, ClusterState } from "../model/state.ts";
 import { stateForMember } from "../model/tls-setup.ts";
-import { certificateVariables, etcdctlCertificateFlags, tlsPartsOf } from "./certificates.ts";
+import { certificateVariables, tlsPartsOf } from "./certificates.ts";
 import { checkDns, fromAnnotation, gateVolume } from "./check-dns.ts";
 import { bootstrapAnnotations } from "./claim.ts";
 import { compactionVariables, environmentOf, probeTarget } from "./environment.ts";
@@ -23,8 +25,6 @@ import { sizingVariables } from "./sizing.ts";
 import { templateHash } from "./template-hash.ts";
 import { tokenSettings } from "./tokens.ts";
 import { dataDirectory, storageOf } from "./volumes.ts";
-
-export const etcdProgram = "/usr/local/bin/etcd";
 
 function flagsOf(state: ClusterState, member: string, start: Start, tlsParts: ReturnType<typeof tlsPartsOf>): string[] {
   const { tls, record } = state;

@@ -1,6 +1,6 @@
 /** The shared parts of the init containers that receive a snapshot and restore it, for seeds and rehearsals. */
 import { supports } from "../../../etcd/versions.ts";
-import { ports } from "../model/addresses.ts";
+import { ports } from "../../../resources/cluster/addresses.ts";
 
 export const operatorProgram = "/usr/local/bin/etcd-operator";
 export const snapshotMount = { name: "snapshot", mountPath: "/var/snapshot" };

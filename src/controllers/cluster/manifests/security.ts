@@ -1,8 +1,8 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
+import type { AssignedIDs } from "../../../resources/helper-pods/assigned-ids.ts";
+import { defaultIDs, restrictedPod } from "../../../resources/helper-pods/restricted-pod.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
-import type { AssignedIDs } from "../../shared/assigned-ids.ts";
-import { defaultIDs, restrictedPod } from "../../shared/restricted-pod.ts";
-import { etcdSpecOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 
 type Settings = Pick<ClusterState, "spec" | "record" | "assignedIDs"> & Partial<Pick<ClusterState, "members">>;

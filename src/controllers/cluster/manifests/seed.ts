@@ -6,20 +6,26 @@ import { createHash } from "node:crypto";
 import { type Rebuild, seedNamesOf } from "../../../api/rebuild.ts";
 import { minorOf, supports } from "../../../etcd/versions.ts";
 import type { Claim, Pod, Secret } from "../../../framework/index.ts";
+import { keyName, temporaryPeerURL } from "../../../resources/cluster/addresses.ts";
+import {
+  annotationKeys,
+  restoredAnnotation,
+  seedGroupLabel,
+  seedLabel,
+} from "../../../resources/cluster/annotations.ts";
+import { etcdctlVariables } from "../../../resources/cluster/etcd-container.ts";
+import { restoreStepOf } from "../../../resources/cluster/pod-status.ts";
+import { bypassMesh } from "../../../resources/helper-pods/service-mesh.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
-import { bypassMesh } from "../../shared/service-mesh.ts";
-import { keyName, temporaryPeerURL } from "../model/addresses.ts";
-import { annotationKeys, restoredAnnotation, seedGroupLabel, seedLabel } from "../model/annotations.ts";
-import { restoreStepOf } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";
 import { claimOf } from "./claim.ts";
-import { environmentOf, etcdctlVariables, walVariable } from "./environment.ts";
+import { environmentOf, walVariable } from "./environment.ts";
 import { ownerOf } from "./metadata.ts";
 import { spreadAmong } from "./placement.ts";
 import { podOf, userContainers } from "./pod.ts";
-import { dataDirectory, dataMount, storageOf } from "./volumes.ts";
 import { channelKey, receiveCommand, restoreCommand, snapshotFile, snapshotMount } from "./restore-containers.ts";
+import { dataDirectory, dataMount, storageOf } from "./volumes.ts";
 
 export const keyOfSecret = (secret: Secret) => Buffer.from(secret.data?.["key"] ?? "", "base64");
 

@@ -1,7 +1,7 @@
 /** The headless Service that gives the members their DNS names, and the Service that clients use. */
 import type { Service } from "../../../framework/index.ts";
-import { clientServiceName, ports } from "../model/addresses.ts";
-import { annotationKeys, clusterLabels } from "../model/annotations.ts";
+import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";
+import { annotationKeys, clusterLabels } from "../../../resources/cluster/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 import { ownedMetadata } from "./metadata.ts";
 

@@ -2,52 +2,18 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { bytesOf } from "../../../api/quantity.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import {
+  requestOf,
+  defaultQuotaFor,
+  etcdDefaultQuota,
+  limitsOf,
+  MiB,
+} from "../../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
 import type { KubeObject } from "../../../runtime/kube/objects.ts";
-import { annotationOf } from "../model/annotations.ts";
-import { quotaVariable } from "../model/members.ts";
 import type { Identity } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
-import { requestOf } from "../model/storage.ts";
-
-const MiB = 1024 ** 2;
-
-export const etcdDefaultQuota = 2048 * MiB;
-
-/** The WAL files that are kept, the one that is being written, and the one that etcd allocates ahead. */
-const walSize = 384 * MiB;
-
-/**
- * Allows for the database, its copy during a defragmentation, and as much again in WAL files, which etcd purges only
- * every 30 s.
- */
-export const volumeNeededFor = (quota: number) => 3 * quota + walSize;
-export const quotaThatFits = (volume: number) => Math.floor((volume - walSize) / 3 / MiB) * MiB;
-
-/** A smaller quota would make the cluster useless. A volume that is too small for this one is reported instead. */
-const leastDefaultQuota = 64 * MiB;
-
-function limitsOf({ pod }: ClusterSpec) {
-  const claim = pod?.persistentVolumeClaimSpec;
-  const limits = pod?.resources?.limits;
-  const size = (quantity: string | undefined) => bytesOf(quantity) || Infinity;
-  const memory = size(limits?.["memory"]);
-  if (claim) return { volume: size(requestOf(claim)), memory };
-  const limit = size(pod?.emptyDir?.sizeLimit);
-  if (pod?.emptyDir?.medium !== "Memory")
-    return { volume: Math.min(limit, size(limits?.["ephemeral-storage"])), memory };
-  // Files in a volume in memory count toward the container's memory limit.
-  const volume = Math.min(limit, memory / 2);
-  return { volume, memory: Number.isFinite(memory) ? memory - volume : memory };
-}
-
-/** Until the quota is reached, everything that was written may still be in the Raft log, which is held in memory. */
-function defaultQuotaFor(spec: ClusterSpec): number {
-  const { volume, memory } = limitsOf(spec);
-  return Math.max(
-    leastDefaultQuota,
-    Math.min(etcdDefaultQuota, quotaThatFits(volume), Math.floor(memory / 2 / MiB) * MiB),
-  );
-}
 
 /**
  * Chosen when a cluster is created, and kept from then on: a default that followed the spec could fall below the
@@ -73,9 +39,6 @@ export function defaultQuotaOf(
   );
   return stored.defaultQuota ?? (Number(annotationOf(annotated, "defaultQuota")) || undefined);
 }
-
-export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
-  quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
 /** The quota that a new Pod gets, or undefined if that comes from a ConfigMap or a Secret. */
 export function wantedQuota({ spec, record }: Pick<ClusterState, "spec" | "record">): number | undefined {

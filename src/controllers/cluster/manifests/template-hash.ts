@@ -5,11 +5,11 @@
 import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { bytesOf } from "../../../api/quantity.ts";
-import { annotationOf } from "../model/annotations.ts";
-import { advertisedAddress } from "../model/client-service.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { advertisedAddress } from "../../../resources/cluster/client-service.ts";
+import { setupAnnotation } from "../../../resources/cluster/tls/member-setup.ts";
 import { isImporting } from "../model/members.ts";
 import type { Assessed } from "../model/state.ts";
-import { setupAnnotation } from "../model/tls-setup.ts";
 import { combinedAuthorities, trustedBy } from "./certificates.ts";
 import { tokenKeyFingerprint } from "./tokens.ts";
 

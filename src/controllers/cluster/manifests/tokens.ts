@@ -1,15 +1,14 @@
 /** Gives a member the key for JWT tokens. */
 import { createHash } from "node:crypto";
 import { supports } from "../../../etcd/versions.ts";
+import { annotationKeys, isIssued } from "../../../resources/cluster/annotations.ts";
+import { tokenVariable } from "../../../resources/cluster/etcd-container.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
-import { annotationKeys, isIssued } from "../model/annotations.ts";
 import type { ClusterState } from "../model/state.ts";
 
 const tokenKeyVolume = "token-key";
 export const tokenKeyFile = "key";
 const folder = "/etc/etcd-tokens";
-export const tokenVariable = "ETCD_AUTH_TOKEN";
-
 export const mountsTokenKey = (pod: Pod | undefined) => pod?.spec?.volumes?.some(({ name }) => name === tokenKeyVolume);
 
 /** A JWT token is not renewed by use, and many clients never log in again. Any change to users or roles ends it early. */

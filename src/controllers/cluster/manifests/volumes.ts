@@ -1,5 +1,5 @@
-import { annotationOf } from "../model/annotations.ts";
-import { walClaimName } from "../model/ownership.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { walClaimName } from "../../../resources/cluster/ownership.ts";
 import type { ClusterState, Member } from "../model/state.ts";
 import { walVariable } from "./environment.ts";
 

@@ -2,9 +2,9 @@
 import { Gauge, type Registry } from "prom-client";
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
+import { certificateDates } from "../../../resources/cluster/tls/read-secrets.ts";
 import { alarmsOf } from "../model/members.ts";
 import type { Member, ClusterState } from "../model/state.ts";
-import { certificateDates } from "../observe/tls.ts";
 import { spaceOf } from "../rules/common/database-size.ts";
 import { suspicionOf } from "../rules/common/member-health.ts";
 import { hibernates } from "../rules/common/progress.ts";

@@ -1,7 +1,7 @@
 /** The clusters that this process manages, with the figures of each one's last pass, for its metrics. */
 import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
 import { keyOf, type ObjectRef, type Operator } from "../../../framework/index.ts";
-import { type EtcdCluster, specOf } from "../../shared/kinds.ts";
+import { type EtcdCluster, specOf } from "../../../resources/kinds.ts";
 import type { Pass } from "../model/state.ts";
 import { registerClusterMetrics, type GaugeValue, valuesOfPass, valuesOfStatus } from "./cluster-metrics.ts";
 import { controllerMetrics } from "./controller-metrics.ts";

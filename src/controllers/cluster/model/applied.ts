@@ -1,7 +1,7 @@
 /** Reads the `applied` annotation, which lists the keys that an object got from the spec. */
 import { z } from "zod";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import type { KubeObject } from "../../../runtime/kube/objects.ts";
-import { annotationOf } from "./annotations.ts";
 
 const keys = z.array(z.string()).default([]);
 const appliedKeys = z.object({ labels: keys, annotations: keys, spec: keys });

@@ -6,11 +6,11 @@ import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/quantity.ts";
 import { type Alarm, isDenial } from "../../../etcd/admin.ts";
 import { minorOf } from "../../../etcd/versions.ts";
-import { hasClientCertAuth } from "./addresses.ts";
-import { annotationOf } from "./annotations.ts";
+import { hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { belongsTo } from "../../../resources/cluster/ownership.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { MemberPod, Objects, Observation, ObservedMember } from "./observation.ts";
-import { belongsTo } from "./ownership.ts";
-import { etcdSpecOf } from "./pod-status.ts";
 import type { ClusterState, Member, Target } from "./state.ts";
 
 /**
@@ -70,5 +70,3 @@ export const canOnlyResume = (pod: MemberPod) =>
 
 /** The minor version whose variable names Pods use. etcd 3.6 reads both those of 3.5 and those of 3.7. */
 export const releaseFor = ({ version, next }: Target) => minorOf({ version: next ?? version });
-
-export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";

@@ -9,16 +9,16 @@ import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import type { Claim, EndpointSlice, Pod, PodDisruptionBudget, Secret, Service } from "../../../framework/index.ts";
-import type { AssignedIDs } from "../../shared/assigned-ids.ts";
-import type { EtcdCluster, NetworkPolicy } from "../../shared/kinds.ts";
-import type { TenantLimits } from "../../shared/tenant-limits.ts";
-import type { Named } from "./addresses.ts";
-import type { Ledger } from "./auth-ledger.ts";
+import type { Named } from "../../../resources/cluster/addresses.ts";
+import type { Ledger } from "../../../resources/cluster/auth-ledger.ts";
+import type { Crash } from "../../../resources/cluster/pod-status.ts";
+import type { Tls } from "../../../resources/cluster/tls/secrets.ts";
+import type { AssignedIDs } from "../../../resources/helper-pods/assigned-ids.ts";
+import type { EtcdCluster, NetworkPolicy } from "../../../resources/kinds.ts";
+import type { TenantLimits } from "../../../resources/tenant-limits.ts";
 import type { KnownBackup } from "./backups.ts";
 import type { ImportReadings } from "./import.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
-import type { Crash } from "./pod-status.ts";
-import type { Tls } from "./tls.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
   /** Why it cannot be told which etcd cluster this is. */

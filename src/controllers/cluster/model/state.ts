@@ -2,8 +2,8 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { Explanation } from "../../../api/reasons.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
+import type { TlsSettings } from "../../../resources/cluster/tls/secrets.ts";
 import type { AuthReading, Observation, ObservedMember } from "./observation.ts";
-import type { TlsSettings } from "./tls.ts";
 
 export interface Task {
   /** A description for messages, such as `set up user shop`. */

@@ -7,10 +7,10 @@ import type { Alarm } from "../../../etcd/admin.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework/index.ts";
+import type { CertificateAuthorities } from "../../../resources/cluster/tls/certificate-authorities.ts";
+import type { Leaf } from "../../../resources/cluster/tls/issued-certificates.ts";
+import type { FoundSnapshot, Search } from "../../../resources/storage/locate.ts";
 import type { StorageReason } from "../../../stores/error.ts";
-import type { FoundSnapshot, Search } from "../../shared/storage/locate.ts";
-import type { CertificateAuthorities } from "./certificate-authorities.ts";
-import type { Leaf } from "./certificates.ts";
 import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
 import type { Peer } from "./observation.ts";
 

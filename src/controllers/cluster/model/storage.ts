@@ -1,12 +1,10 @@
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { bytesOf } from "../../../api/quantity.ts";
-import type { Claim } from "../../../runtime/kube/objects.ts";
-import { annotationOf } from "./annotations.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { requestOf } from "../../../resources/cluster/default-quota.ts";
 import type { Observation, ObservedMember } from "./observation.ts";
 
 /** Pairs a member's PVCs with the parts of the spec that they are made from. */
-
-export const requestOf = (spec: Claim["spec"]) => spec?.resources?.requests?.["storage"];
 
 export function boundClaimsOf({ pod }: ClusterSpec, { claim, walClaim }: ObservedMember) {
   const pairs = [

@@ -6,16 +6,16 @@ import { readAuth } from "../../../etcd/auth.ts";
 import { stableMessage } from "../../../etcd/connection.ts";
 import { supports } from "../../../etcd/versions.ts";
 import { type KubeClient, secrets } from "../../../framework/index.ts";
-import type { EtcdCluster } from "../../shared/kinds.ts";
-import { hasClientTls } from "../model/addresses.ts";
-import { isIssued } from "../model/annotations.ts";
-import { type Ledger, ledgerName, namesIn, readLedger } from "../model/auth-ledger.ts";
+import { hasClientTls } from "../../../resources/cluster/addresses.ts";
+import { isIssued } from "../../../resources/cluster/annotations.ts";
+import { type Ledger, ledgerName, namesIn, readLedger } from "../../../resources/cluster/auth-ledger.ts";
+import { endpointOf } from "../../../resources/cluster/tls/read-secrets.ts";
+import type { EtcdCluster } from "../../../resources/kinds.ts";
+import { passwordIn } from "../../../resources/secrets/passwords.ts";
 import { isImporting, memberDenyingAccess, operatorUser } from "../model/members.ts";
 import type { AuthReading, Observation } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
-import { passwordIn } from "../../shared/passwords.ts";
 import { withTls } from "../model/tls-setup.ts";
-import { endpointOf } from "./tls.ts";
 
 /**
  * The clusters whose users and roles recently matched their spec. An edit yields a new object, which misses the cache.

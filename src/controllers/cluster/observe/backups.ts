@@ -1,8 +1,8 @@
 /** Finds the EtcdBackups that may hold a cluster's data, for a recovery to compare with the surviving members. */
 import { backupSpec } from "../../../api/backup.ts";
 import { parseSpec } from "../../../api/kind.ts";
+import { backups } from "../../../resources/kinds.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
-import { backups } from "../../shared/kinds.ts";
 import type { KnownBackup } from "../model/backups.ts";
 import type { Observation } from "../model/observation.ts";
 

@@ -16,9 +16,9 @@ import {
   type Resource,
   services,
 } from "../../../framework/index.ts";
-import { clusters, type EtcdCluster } from "../../shared/kinds.ts";
-import { type Scope, selection, watchedNamespace } from "../../shared/scope.ts";
-import { annotationKeys, seedLabel, selectorOf, sentinelLabel } from "../model/annotations.ts";
+import { annotationKeys, seedLabel, selectorOf, sentinelLabel } from "../../../resources/cluster/annotations.ts";
+import { clusters, type EtcdCluster } from "../../../resources/kinds.ts";
+import { type Scope, selection, watchedNamespace } from "../../../resources/scope.ts";
 import type { Objects } from "../model/observation.ts";
 import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, trimmedNode } from "./nodes.ts";
 import { trimmedPod } from "./trim-cached.ts";

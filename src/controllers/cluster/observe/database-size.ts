@@ -1,10 +1,11 @@
 /** Reads from members' metrics the sizes that their status does not report. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
-import { podAddress, ports } from "../model/addresses.ts";
-import { isAlarmed, minFragmentationOf, quotaVariable } from "../model/members.ts";
+import { podAddress, ports } from "../../../resources/cluster/addresses.ts";
+import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
+import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
+import { isAlarmed, minFragmentationOf } from "../model/members.ts";
 import type { Observation, ObservedMember } from "../model/observation.ts";
-import { etcdContainer } from "../model/pod-status.ts";
 
 const hasHiddenQuota = ({ pod }: ObservedMember) =>
   pod?.object.spec?.containers.some(({ env }) => env?.some((set) => set.name === quotaVariable && set.valueFrom));

@@ -2,7 +2,7 @@
 import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { LoginUnavailable } from "../../../etcd/login.ts";
-import { nameOfListed } from "../model/addresses.ts";
+import { nameOfListed } from "../../../resources/cluster/addresses.ts";
 import type { MemberResponse, MemberPod, EtcdReport } from "../model/observation.ts";
 
 export async function askMember(etcd: EtcdAdmin, endpoint: Endpoint, pod?: MemberPod): Promise<MemberResponse> {

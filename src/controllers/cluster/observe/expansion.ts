@@ -1,8 +1,9 @@
+import { requestOf } from "../../../resources/cluster/default-quota.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
 import { claims } from "../../../runtime/kube/resources.ts";
 import type { Observation } from "../model/observation.ts";
-import { claimsToExpand, requestOf } from "../model/storage.ts";
+import { claimsToExpand } from "../model/storage.ts";
 
 /** Asks the API server which PVCs it would refuse to expand. That needs no permission to read StorageClasses. */
 

@@ -1,7 +1,7 @@
 /** Works out which etcd cluster an EtcdCluster stands for, even if the object was restored without its status. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { KubeObject } from "../../../framework/index.ts";
-import { formedValue, annotationOf, annotationKeys } from "../model/annotations.ts";
+import { formedValue, annotationOf, annotationKeys } from "../../../resources/cluster/annotations.ts";
 import type { Identity } from "../model/observation.ts";
 
 /**

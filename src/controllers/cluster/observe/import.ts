@@ -2,7 +2,7 @@
 import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import { type KubeClient, pods, secrets } from "../../../framework/index.ts";
-import { isOwnMember } from "../model/addresses.ts";
+import { isOwnMember } from "../../../resources/cluster/addresses.ts";
 import { etcdClusterOf, type ImportReadings } from "../model/import.ts";
 import { isImporting } from "../model/members.ts";
 import type { Objects, Readings, Source, SourceMember } from "../model/observation.ts";

@@ -1,10 +1,17 @@
 /** Matches Pods, PVCs and etcd's responses to the members. It does no I/O. */
 import type { Claim } from "../../../framework/index.ts";
-import { gatewayName, nameOfListed } from "../model/addresses.ts";
-import { annotationOf } from "../model/annotations.ts";
+import { gatewayName, nameOfListed } from "../../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import {
+  belongsTo,
+  isMemberClaim,
+  isMemberPod,
+  isPredecessor,
+  isWalClaim,
+  walClaimName,
+} from "../../../resources/cluster/ownership.ts";
 import { isImporting } from "../model/members.ts";
 import type { Readings, Objects, Observation, ObservedMember } from "../model/observation.ts";
-import { belongsTo, isMemberClaim, isMemberPod, isPredecessor, isWalClaim, walClaimName } from "../model/ownership.ts";
 import { identify } from "./identity.ts";
 import { hasRestarted, readPod } from "./pod.ts";
 import { currentRecord, type Own } from "./record.ts";

@@ -1,6 +1,6 @@
 /** Reads the cluster's NetworkPolicy, and those beside it. */
 import { isForbidden, type KubeClient, messageOf } from "../../../framework/index.ts";
-import { networkPolicies } from "../../shared/kinds.ts";
+import { networkPolicies } from "../../../resources/kinds.ts";
 import type { NetworkPolicyReading, Observation } from "../model/observation.ts";
 
 /** The status records that a policy may exist, so that a cluster which never had one costs no API request. */

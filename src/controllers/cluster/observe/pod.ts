@@ -1,8 +1,7 @@
 /** Reads what a member's Pod and its kubelet say. */
 import type { EndpointSlice, Pod } from "../../../framework/index.ts";
-import { clientServiceName } from "../model/addresses.ts";
-import { annotationOf, servingCondition } from "../model/annotations.ts";
-import type { MemberPod, Start } from "../model/observation.ts";
+import { clientServiceName } from "../../../resources/cluster/addresses.ts";
+import { annotationOf, servingCondition } from "../../../resources/cluster/annotations.ts";
 import {
   crashesAtStart,
   crashLoop,
@@ -16,7 +15,8 @@ import {
   rejection,
   superseded,
   troubleOf,
-} from "../model/pod-status.ts";
+} from "../../../resources/cluster/pod-status.ts";
+import type { MemberPod, Start } from "../model/observation.ts";
 
 function listedIn(slices: EndpointSlice[], service: string, pod: Pod): boolean {
   return slices

@@ -3,8 +3,8 @@ import type { ClusterRecord, RosterEntry } from "../../../api/cluster-status.ts"
 import { timestamp } from "../../../api/kind.ts";
 import type { ListedMember } from "../../../etcd/admin.ts";
 import type { Claim, KubeObject } from "../../../framework/index.ts";
-import { isOwnMember, nameOfListed } from "../model/addresses.ts";
-import { annotationOf } from "../model/annotations.ts";
+import { isOwnMember, nameOfListed } from "../../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { isImporting } from "../model/members.ts";
 import type { Readings, Identity, MemberPod } from "../model/observation.ts";
 

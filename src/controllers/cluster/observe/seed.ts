@@ -3,11 +3,11 @@ import { seedNamesOf } from "../../../api/rebuild.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { claims, pods, secrets } from "../../../framework/index.ts";
+import { keyName } from "../../../resources/cluster/addresses.ts";
+import { isRestored, isRunning } from "../../../resources/cluster/pod-status.ts";
+import { endpointOf } from "../../../resources/cluster/tls/read-secrets.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
-import { keyName } from "../model/addresses.ts";
 import type { Observation, Seed, SeedResponse } from "../model/observation.ts";
-import { isRestored, isRunning } from "../model/pod-status.ts";
-import { endpointOf } from "./tls.ts";
 
 async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; error?: string }> {
   try {

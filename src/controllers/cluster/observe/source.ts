@@ -4,9 +4,9 @@ import { type EtcdAdmin, isDenial, type ListedMember } from "../../../etcd/admin
 import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
-import { CertificateError, readClientCredentials } from "../../shared/certificates.ts";
+import { isOwnMember, type Named, nameOfListed } from "../../../resources/cluster/addresses.ts";
+import { CertificateError, readClientCredentials } from "../../../resources/secrets/certificates.ts";
 import { AddressError, endpointFor, parseAddress } from "../../shared/etcd-addresses.ts";
-import { isOwnMember, type Named, nameOfListed } from "../model/addresses.ts";
 import type { MemberResponse, Readings, Source, SourceMember } from "../model/observation.ts";
 import { askMember } from "./etcd.ts";
 

@@ -1,7 +1,7 @@
 /** Remembers which members were reported as stopped before their Pods were removed. */
 import { type Cache, keyOf, type Pod } from "../../../framework/index.ts";
+import { kubeletReportsStopped } from "../../../resources/cluster/pod-status.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
-import { kubeletReportsStopped } from "../model/pod-status.ts";
 
 /** Kubernetes sets this on the Pods of a deleted Node. It tells an operator that may not read Nodes the same. */
 const hasLostItsNode = ({ status }: Pod) =>

@@ -1,8 +1,8 @@
 /** Finds out whether etcd's v2 store holds keys. A snapshot does not include them, so any rebuild would lose them. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import { releaseOf } from "../../../etcd/versions.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { Observation, ObservedMember } from "../model/observation.ts";
-import { etcdSpecOf } from "../model/pod-status.ts";
 
 const variableOn = ({ pod }: ObservedMember, variable: string) =>
   etcdSpecOf(pod?.object)?.env?.some(({ name }) => name === variable);

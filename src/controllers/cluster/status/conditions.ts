@@ -1,13 +1,14 @@
 /** Computes the cluster's status conditions from its state and the planner's decisions. */
-import { type Condition } from "../../../api/kind.ts";
+import type { Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
-import { ports } from "../model/addresses.ts";
-import { servingCondition } from "../model/annotations.ts";
+import { outcomeOf } from "../../../api/rebuild.ts";
+import { ports } from "../../../resources/cluster/addresses.ts";
+import { servingCondition } from "../../../resources/cluster/annotations.ts";
+import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
 import { isImporting } from "../model/members.ts";
-import { etcdContainer } from "../model/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
-import { storedCondition } from "../model/stored-condition.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
+import { storedCondition } from "../model/stored-condition.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
 import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
@@ -16,7 +17,6 @@ import { oldMembersToStop } from "../rules/import/cutover.ts";
 import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { exposedService } from "../rules/objects/services.ts";
-import { outcomeOf } from "../rules/rebuild/phase.ts";
 import { bootstrapFailure } from "../rules/rebuild/attempts.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
 import { condition, isFormed } from "./condition.ts";

@@ -2,7 +2,7 @@
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
 import { supports } from "../../../etcd/versions.ts";
-import { isPeerPortOpen, ports } from "../model/addresses.ts";
+import { isPeerPortOpen, ports } from "../../../resources/cluster/addresses.ts";
 import type { ClusterState } from "../model/state.ts";
 
 /** The operator closes the peer port of any other cluster by itself. */

@@ -4,8 +4,8 @@ import { explained, type Explanation, type Reason } from "../../../api/reasons.t
 import { unknownPodFields } from "../../../api/unknown-fields.ts";
 import { wouldLeak } from "../../../etcd/variables.ts";
 import { minorOf } from "../../../etcd/versions.ts";
+import { annotationKeys, annotationOf } from "../../../resources/cluster/annotations.ts";
 import { ignoredVariables, unreadVariables } from "../manifests/environment.ts";
-import { annotationKeys, annotationOf } from "../model/annotations.ts";
 import { isImporting, releaseFor } from "../model/members.ts";
 import type { ClusterState, Member } from "../model/state.ts";
 import { namesOf } from "../model/steps.ts";

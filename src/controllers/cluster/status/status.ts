@@ -2,9 +2,9 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import { type Condition, conditionOf, datedConditions, shortened } from "../../../api/kind.ts";
 import type { Explanation } from "../../../api/reasons.ts";
-import { clientServiceName, ports } from "../model/addresses.ts";
-import { selectorOf } from "../model/annotations.ts";
-import { controllerOf } from "../model/ownership.ts";
+import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";
+import { selectorOf } from "../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../resources/cluster/ownership.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
 import { oldestVersion } from "../rules/common/target-version.ts";

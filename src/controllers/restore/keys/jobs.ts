@@ -2,13 +2,14 @@
 import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
 import { stableMessage } from "../../../etcd/connection.ts";
 import { type KubeClient, messageOf, type ObjectRef } from "../../../framework/index.ts";
+import type { EtcdRestore } from "../../../resources/kinds.ts";
+import { helperSettingsOf, type PodSettings } from "../../../resources/pod-settings.ts";
+import { StorageError } from "../../../resources/storage/index.ts";
+import { forbiddenSetting } from "../../../resources/tenant-limits.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { describeCounts, noKeys } from "../../../snapshots/history/compare.ts";
 import { CannotWrite, type Checkpoint } from "../../../snapshots/history/write-keys.ts";
-import { type ControllerSettings, helperSettingsOf, type PodSettings } from "../../settings.ts";
-import type { EtcdRestore } from "../../shared/kinds.ts";
-import { StorageError } from "../../shared/storage/index.ts";
-import { forbiddenSetting } from "../../shared/tenant-limits.ts";
+import type { ControllerSettings } from "../../shared/managed.ts";
 import { type Report, retryLimit, type Target } from "../plan.ts";
 import { restoreKeys } from "./run.ts";
 

@@ -2,6 +2,16 @@
 import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
 import { EtcdSession } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../framework/index.ts";
+import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
+import {
+  deleteHelper,
+  type Helper,
+  type HelperSettings,
+  helperName,
+  runningHelper,
+} from "../../../resources/helper-pods/helper-pod.ts";
+import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
+import { readSecret, restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
 import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";
 import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -9,10 +19,6 @@ import { type Channel, channelPort, untilListening } from "../../../snapshots/tr
 import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
 import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
 import { sendStored } from "../../cluster/execute/snapshot-transfers.ts";
-import { clusterEndpoints } from "../../cluster/observe/endpoints.ts";
-import { deleteHelper, type Helper, type HelperSettings, helperName, runningHelper } from "../../shared/helper-pod.ts";
-import { type EtcdRestore, restores } from "../../shared/kinds.ts";
-import { readSecret, restoreShare, type StorageAccess } from "../../shared/storage/access.ts";
 import type { Target } from "../plan.ts";
 
 export interface KeyRestore {

@@ -7,19 +7,20 @@ import type { Explanation } from "../../../../api/reasons.ts";
 import { invalidVariables } from "../../../../etcd/variables.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
 import type { KubeObject } from "../../../../framework/index.ts";
-import { forbiddenSetting } from "../../../shared/tenant-limits.ts";
+import { hasClientCertAuth, hasClientTls, isPeerPortOpen } from "../../../../resources/cluster/addresses.ts";
+import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { hidesItsTls } from "../../../../resources/cluster/tls/member-setup.ts";
+import { forbiddenSetting } from "../../../../resources/tenant-limits.ts";
 import { hasReleaseVariables } from "../../manifests/environment.ts";
 import { sentinelName } from "../../manifests/sentinel.ts";
 import { defaultQuotaOf } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
 import { tuningVariables } from "../../manifests/tuning.ts";
-import { hasClientCertAuth, hasClientTls, isPeerPortOpen } from "../../model/addresses.ts";
-import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { anyoneServes, memberDenyingAccess, releaseFor } from "../../model/members.ts";
 import type { AuthReading, Identity, MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, AuthPlan, Blockers, ClusterState, Member, Target } from "../../model/state.ts";
 import { hasLostWalClaim } from "../../model/storage.ts";
-import { hasOtherPeerScheme, hidesItsTls, withSecondaryTls } from "../../model/tls-setup.ts";
+import { hasOtherPeerScheme, withSecondaryTls } from "../../model/tls-setup.ts";
 import { declarationProblems, tasksFor } from "../auth/tasks.ts";
 import { denialOf } from "../common/access-denied.ts";
 import { sourceVersion } from "../common/source.ts";
@@ -30,8 +31,8 @@ import {
   runsTarget,
   targetOf,
 } from "../common/target-version.ts";
-import { schemeMismatch } from "./peer-scheme.ts";
 import { withDowntime } from "./downtime.ts";
+import { schemeMismatch } from "./peer-scheme.ts";
 import { chooseQuota } from "./quota.ts";
 import { postpone } from "./rollout-window.ts";
 import { chooseStorage, needsNewClaims } from "./storage.ts";

@@ -1,5 +1,5 @@
 import { explained, type Explanation } from "../../../../api/reasons.ts";
-import { hasPeerTls } from "../../model/addresses.ts";
+import { hasPeerTls } from "../../../../resources/cluster/addresses.ts";
 import type { Assessed } from "../../model/state.ts";
 import { hasOtherPeerScheme } from "../../model/tls-setup.ts";
 

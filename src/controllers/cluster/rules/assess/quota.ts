@@ -1,13 +1,14 @@
 /** Keeps the members on their present quota while the new one fits either their data or their volumes badly. */
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { volumeNeededFor, requestOf } from "../../../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
 import { compactionVariables, retentionVariable } from "../../manifests/environment.ts";
-import { volumeNeededFor, wantedQuota } from "../../manifests/sizing.ts";
-import { annotationOf } from "../../model/annotations.ts";
-import { isAlarmed, quotaVariable } from "../../model/members.ts";
+import { wantedQuota } from "../../manifests/sizing.ts";
+import { isAlarmed } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, ClusterState, Member } from "../../model/state.ts";
-import { requestOf } from "../../model/storage.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 
 const capacityOf = ({ claim }: ObservedMember) => bytesOf(claim?.status?.capacity?.["storage"]);

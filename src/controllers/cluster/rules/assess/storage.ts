@@ -3,13 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import type { ClusterSpec } from "../../../../api/cluster.ts";
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
-import { annotationOf } from "../../model/annotations.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { boundClaimsOf, requestOf } from "../../model/storage.ts";
+import { boundClaimsOf } from "../../model/storage.ts";
 
 const MiB = 1024 ** 2;
 const leastWalSize = 512 * MiB;

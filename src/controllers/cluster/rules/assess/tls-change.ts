@@ -3,12 +3,19 @@ import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { TlsChangeRecord, TlsPolicy } from "../../../../api/tls-policy.ts";
 import { supports } from "../../../../etcd/versions.ts";
-import { hasClientTls, hasPeerTls } from "../../model/addresses.ts";
-import { refreshDelay } from "../../model/certificates.ts";
+import { hasClientTls, hasPeerTls } from "../../../../resources/cluster/addresses.ts";
+import { refreshDelay } from "../../../../resources/cluster/tls/issued-certificates.ts";
+import {
+  clientKindOf,
+  kindsOf,
+  settingsFor,
+  setupOf,
+  type TlsSetup,
+} from "../../../../resources/cluster/tls/member-setup.ts";
+import type { TlsSettings } from "../../../../resources/cluster/tls/secrets.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
-import { clientKindOf, kindsOf, settingsFor, setupOf, type TlsSetup, withTls } from "../../model/tls-setup.ts";
-import type { TlsSettings } from "../../model/tls.ts";
+import { withTls } from "../../model/tls-setup.ts";
 import { oldestVersion } from "../common/target-version.ts";
 
 /**

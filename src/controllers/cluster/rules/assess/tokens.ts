@@ -4,12 +4,13 @@
  */
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import { supports } from "../../../../etcd/versions.ts";
-import { mountsTokenKey, tokenKeyFingerprint, tokenVariable } from "../../manifests/tokens.ts";
-import { annotationOf } from "../../model/annotations.ts";
-import { isSwitchedOn } from "../../model/auth-ledger.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { isSwitchedOn } from "../../../../resources/cluster/auth-ledger.ts";
+import { tokenVariable } from "../../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf } from "../../../../resources/cluster/pod-status.ts";
+import { mountsTokenKey, tokenKeyFingerprint } from "../../manifests/tokens.ts";
 import { variableOf } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
-import { etcdSpecOf } from "../../model/pod-status.ts";
 import type { Assessed, Target } from "../../model/state.ts";
 
 /** A value that comes from a Secret is taken for JWT, because simple tokens need no setting. */

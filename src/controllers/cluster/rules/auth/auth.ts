@@ -8,16 +8,16 @@ import { isDenial } from "../../../../etcd/admin.ts";
 import type { AuthChange } from "../../../../etcd/auth.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import { supports } from "../../../../etcd/versions.ts";
-import { writeSecrets } from "../../manifests/secrets.ts";
-import { hasClientCertAuth, hasClientTls } from "../../model/addresses.ts";
-import { isIssued } from "../../model/annotations.ts";
+import { hasClientCertAuth, hasClientTls } from "../../../../resources/cluster/addresses.ts";
+import { isIssued } from "../../../../resources/cluster/annotations.ts";
 import {
   type Ledger,
   ledgerName,
   rootPasswordsEntry,
   rootPasswordsIn,
   withRootPassword,
-} from "../../model/auth-ledger.ts";
+} from "../../../../resources/cluster/auth-ledger.ts";
+import { writeSecrets } from "../../manifests/secrets.ts";
 import { anyoneServes, operatorUser } from "../../model/members.ts";
 import type { AuthPlan, ClusterState, Task } from "../../model/state.ts";
 import { type Decision, type Step, blocked, type Wait, wait } from "../../model/steps.ts";

@@ -1,6 +1,6 @@
 /** What the auth ledger records about each user, each role, and whether authentication is on. */
 import { createHmac } from "node:crypto";
-import { file, type Ledger } from "../../model/auth-ledger.ts";
+import { file, type Ledger } from "../../../../resources/cluster/auth-ledger.ts";
 import type { ClusterState } from "../../model/state.ts";
 
 export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger) });

@@ -4,7 +4,7 @@ import { authVersionRule, wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import type { AuthChange, AuthState } from "../../../../etcd/auth.ts";
 import { releaseOf } from "../../../../etcd/versions.ts";
-import { type Ledger, namesIn } from "../../model/auth-ledger.ts";
+import { type Ledger, namesIn } from "../../../../resources/cluster/auth-ledger.ts";
 import { operatorUser } from "../../model/members.ts";
 import type { ClusterState, Task } from "../../model/state.ts";
 import { withSecondaryTls } from "../../model/tls-setup.ts";

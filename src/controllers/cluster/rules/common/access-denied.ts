@@ -1,6 +1,6 @@
 /** Notices that etcd's authentication refuses the operator, and says how to let it in again. */
 import type { Explanation } from "../../../../api/reasons.ts";
-import { hasClientCertAuth } from "../../model/addresses.ts";
+import { hasClientCertAuth } from "../../../../resources/cluster/addresses.ts";
 import { memberDenyingAccess, operatorUser } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 

@@ -1,7 +1,8 @@
 /** What the planner needs to know about members' databases, beyond their status. */
+import { etcdDefaultQuota } from "../../../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
 import { retentionVariable } from "../../manifests/environment.ts";
-import { etcdDefaultQuota } from "../../manifests/sizing.ts";
-import { quotaVariable, variableOf } from "../../model/members.ts";
+import { variableOf } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { Member } from "../../model/state.ts";
 

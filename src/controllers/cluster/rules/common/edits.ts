@@ -1,8 +1,8 @@
 /** Builds the patches that rules ask for. */
 import { timestamp } from "../../../../api/kind.ts";
 import { type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
+import { servingCondition } from "../../../../resources/cluster/annotations.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
-import { servingCondition } from "../../model/annotations.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Edit, Subject } from "../../model/steps.ts";
 

@@ -1,8 +1,8 @@
 /** What other rules need to know about maintenance: which members may be corrupt, and which are kept from clients. */
 import { supports } from "../../../../etcd/versions.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { etcdSpecOf } from "../../../../resources/cluster/pod-status.ts";
 import { isAlarmed } from "../../model/members.ts";
-import { etcdSpecOf } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { majorityOf } from "./quorum.ts";
 

@@ -2,9 +2,9 @@
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
 import { milliseconds } from "../../../../api/duration.ts";
 import { explained, type Explanation, type Reason } from "../../../../api/reasons.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import { isImporting } from "../../model/members.ts";
-import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { storedCondition } from "../../model/stored-condition.ts";
 import { waitsForCapacity } from "./scheduling.ts";

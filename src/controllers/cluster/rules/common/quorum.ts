@@ -1,6 +1,6 @@
 /** The checks that keep a step from costing quorum. A member counts as healthy only if it was observed to be. */
 import { minorOf } from "../../../../etcd/versions.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Peer } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { allVoters } from "./source.ts";

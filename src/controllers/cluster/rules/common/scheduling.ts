@@ -1,5 +1,5 @@
 /** Helpers for when there are too few nodes to schedule every Pod. */
-import { controllerOf } from "../../model/ownership.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 
 /** Whether the voter has a PVC and no scheduled Pod. Such a voter gets a node before any new member does. */

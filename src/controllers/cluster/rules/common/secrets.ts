@@ -3,9 +3,9 @@
  */
 import type { Reason, Explanation } from "../../../../api/reasons.ts";
 import { type Secret, secrets } from "../../../../framework/index.ts";
+import { isIssued, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf, isPredecessor } from "../../../../resources/cluster/ownership.ts";
 import { ownedMetadata, ownerOf } from "../../manifests/metadata.ts";
-import { isIssued, annotationKeys } from "../../model/annotations.ts";
-import { controllerOf, isPredecessor } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type SecretTarget, blocked } from "../../model/steps.ts";
 import { mergeEdit } from "./edits.ts";

@@ -3,9 +3,9 @@ import { wantsAuth } from "../../../../api/auth-policy.ts";
 import { volumesAdvice } from "../../../../api/import.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { compareVersions } from "../../../../etcd/versions.ts";
+import { hasCondition } from "../../../../resources/cluster/pod-status.ts";
 import { isImporting } from "../../model/members.ts";
 import type { Peer, Source } from "../../model/observation.ts";
-import { hasCondition } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 
 export const sourceVersion = ({ members }: Source) =>

@@ -3,8 +3,8 @@ import type { ClusterRecord } from "../../../../api/cluster-status.ts";
 import { type ClusterSpec, defaultRepository, defaultVersion } from "../../../../api/cluster.ts";
 import type { ImageDefaults } from "../../../../api/pod-policy.ts";
 import { compareVersions, minorOf, versionChangeProblem } from "../../../../etcd/versions.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { describeDefaults, repositoryImage } from "../../manifests/images.ts";
-import { annotationOf } from "../../model/annotations.ts";
 import type { MemberPod, Observation } from "../../model/observation.ts";
 import type { Target } from "../../model/state.ts";
 

@@ -1,8 +1,8 @@
 /** Gives a new cluster the CAs of the EtcdCluster that it imports, so that members and clients trust both clusters. */
-import { missingSecret } from "../../../shared/certificates.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { canIssue, filesOf, idOf, readAuthorities } from "../../../../resources/cluster/tls/certificate-authorities.ts";
+import { missingSecret } from "../../../../resources/secrets/certificates.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
-import { annotationOf } from "../../model/annotations.ts";
-import { canIssue, filesOf, idOf, readAuthorities } from "../../model/certificate-authorities.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision } from "../../model/steps.ts";
 import { secretTarget } from "../common/secrets.ts";

@@ -1,10 +1,10 @@
 /** Takes the cluster's members out of the source when the EtcdCluster is deleted. */
 import { importFinalizer } from "../../../../api/import.ts";
 import { explained } from "../../../../api/reasons.ts";
+import { isIssued } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import { claims, secrets } from "../../../../runtime/kube/resources.ts";
 import { ownerOf } from "../../manifests/metadata.ts";
-import { isIssued } from "../../model/annotations.ts";
-import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, type Subject } from "../../model/steps.ts";
 import { mergeEdit, podSubject } from "../common/edits.ts";

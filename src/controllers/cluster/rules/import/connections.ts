@@ -1,6 +1,6 @@
 import { explained } from "../../../../api/reasons.ts";
 import { nameIn } from "../../../../etcd/variables.ts";
-import { hasPeerTls, peerURL } from "../../model/addresses.ts";
+import { hasPeerTls, peerURL } from "../../../../resources/cluster/addresses.ts";
 import { releaseFor } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, namesOf, type Wait, wait } from "../../model/steps.ts";

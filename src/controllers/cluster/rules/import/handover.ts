@@ -1,6 +1,6 @@
 /** The source's side of an import from one EtcdCluster into another. */
 import { explained } from "../../../../api/reasons.ts";
-import { leafFor } from "../../model/certificates.ts";
+import { leafFor } from "../../../../resources/cluster/tls/issued-certificates.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Step, wait, type Wait } from "../../model/steps.ts";
 import { confirmRecoveryCommand } from "../rebuild/stop-proof.ts";

@@ -1,11 +1,11 @@
 /** Begins an import, and keeps the source's members in the majority until the cutover. */
 import { isDeepStrictEqual } from "node:util";
 import { explained } from "../../../../api/reasons.ts";
+import { clientServiceName } from "../../../../resources/cluster/addresses.ts";
+import { hasEnded, troubleOf } from "../../../../resources/cluster/pod-status.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
 import { gatewayCommand, gatewayPod } from "../../manifests/gateway.ts";
-import { clientServiceName } from "../../model/addresses.ts";
 import { responds } from "../../model/members.ts";
-import { hasEnded, troubleOf } from "../../model/pod-status.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, wait, type Wait } from "../../model/steps.ts";
 import { progressReason, wantedMembers } from "../common/progress.ts";

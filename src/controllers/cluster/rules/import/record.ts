@@ -1,7 +1,7 @@
 /** Records an import both in the finalizer and in the status, since `kubectl replace` drops one and GitOps the other. */
 import { importFinalizer, type ImportRecord } from "../../../../api/import.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
-import { clusters } from "../../../shared/kinds.ts";
+import { clusters } from "../../../../resources/kinds.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { EventReason, Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";

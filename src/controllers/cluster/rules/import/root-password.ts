@@ -1,8 +1,8 @@
 /** Gives the cluster its own copy of root's password, since the source's Secret is usually deleted with the source. */
 import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
+import { isIssued } from "../../../../resources/cluster/annotations.ts";
+import { textOf } from "../../../../resources/cluster/tls/certificate-authorities.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
-import { isIssued } from "../../model/annotations.ts";
-import { textOf } from "../../model/certificate-authorities.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision } from "../../model/steps.ts";
 import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";

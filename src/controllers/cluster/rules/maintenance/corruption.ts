@@ -1,7 +1,12 @@
 /** Annotates members that may be corrupt, keeps them from clients, and keeps their data once they are replaced. */
 import { claims, type KubeObject, pods } from "../../../../framework/index.ts";
+import {
+  evidenceLabel,
+  annotationOf,
+  annotationKeys,
+  memberLabels,
+} from "../../../../resources/cluster/annotations.ts";
 import { replacing } from "../../manifests/secrets.ts";
-import { evidenceLabel, annotationOf, annotationKeys, memberLabels } from "../../model/annotations.ts";
 import { alarmsOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type Edit, namesOf, type Step, blocked } from "../../model/steps.ts";

@@ -3,12 +3,13 @@
  */
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
-import { quotaThatFits, volumeNeededFor } from "../../manifests/sizing.ts";
-import { annotationKeys } from "../../model/annotations.ts";
-import { alarmsOf, isAlarmed, quotaVariable } from "../../model/members.ts";
+import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { quotaThatFits, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
+import { alarmsOf, isAlarmed } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
-import { storedCondition } from "../../model/stored-condition.ts";
 import { namesOf } from "../../model/steps.ts";
+import { storedCondition } from "../../model/stored-condition.ts";
 import { awaitsCureForNoSpace } from "../assess/quota.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";

@@ -2,8 +2,8 @@
  * Adds members. A new member starts as a joiner, which is planned but not yet known to etcd. Once its Pod has a DNS
  * name it is added as a learner, and it is promoted when it has caught up.
  */
+import { peerURL } from "../../../../resources/cluster/addresses.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
-import { peerURL } from "../../model/addresses.ts";
 import { isImporting, responds } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";

@@ -1,8 +1,8 @@
 /** Bootstraps a new cluster, and makes sure that this happens only once. */
 import { claims } from "../../../../framework/index.ts";
-import { peerURL } from "../../model/addresses.ts";
-import { annotationKeys, annotationOf } from "../../model/annotations.ts";
-import { etcdContainer } from "../../model/pod-status.ts";
+import { peerURL } from "../../../../resources/cluster/addresses.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, soon, blocked, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";

@@ -1,10 +1,10 @@
 /** Creates the PVCs and Pods that members lack, and deletes Pods that have ended. */
 import { claims, pods } from "../../../../framework/index.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
-import { annotationOf } from "../../model/annotations.ts";
 import type { Start } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type OverQuota, type Step } from "../../model/steps.ts";

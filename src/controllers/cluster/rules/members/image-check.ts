@@ -3,12 +3,12 @@
  * costs nothing, and the restart does not wait for a download.
  */
 import { type Pod, pods } from "../../../../framework/index.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { etcdProgram } from "../../../../resources/cluster/etcd-container.ts";
+import { hasEnded, troubleOf } from "../../../../resources/cluster/pod-status.ts";
 import { helperMetadata, helperSubject, smallPodSpec } from "../../manifests/helper-pod.ts";
 import { ownerOf } from "../../manifests/metadata.ts";
-import { etcdProgram } from "../../manifests/pod.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
-import { annotationOf } from "../../model/annotations.ts";
-import { hasEnded, troubleOf } from "../../model/pod-status.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, namesOf, type Step, type Wait, wait } from "../../model/steps.ts";
 

@@ -1,6 +1,6 @@
 import { supports } from "../../../../etcd/versions.ts";
-import { clusters } from "../../../shared/kinds.ts";
-import { annotationKeys, annotationOf } from "../../model/annotations.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { clusters } from "../../../../resources/kinds.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";

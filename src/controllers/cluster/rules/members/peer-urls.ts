@@ -1,5 +1,5 @@
 /** Removes the temporary peer URLs with which the members of a rebuild first found each other. */
-import { isTemporaryPeerURL } from "../../model/addresses.ts";
+import { isTemporaryPeerURL } from "../../../../resources/cluster/addresses.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
 

@@ -8,7 +8,7 @@
  *   the downgrade is then cancelled.
  */
 import { minorOf } from "../../../../etcd/versions.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, namesOf, wait } from "../../model/steps.ts";
 import { isServing } from "./voters-to-stop.ts";

@@ -1,6 +1,6 @@
 /** Removes members that will not come back. The rules in add.ts then add their replacements. */
 import { defaultReplaceAfter } from "../../../../api/cluster.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
 import { hasLostWalClaim } from "../../model/storage.ts";

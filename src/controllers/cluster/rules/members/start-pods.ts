@@ -1,8 +1,8 @@
 /** Lets Pods start etcd, by setting the `gate` annotation that their `check-dns` init container waits for. */
 import { timestamp } from "../../../../api/kind.ts";
+import { nameOfListed } from "../../../../resources/cluster/addresses.ts";
+import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import { identityAnnotations } from "../../manifests/metadata.ts";
-import { nameOfListed } from "../../model/addresses.ts";
-import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { canOnlyResume } from "../../model/members.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";

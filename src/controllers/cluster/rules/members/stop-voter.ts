@@ -3,10 +3,10 @@
  */
 import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
+import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { etcdContainer, superseded } from "../../../../resources/cluster/pod-status.ts";
 import { podOf } from "../../manifests/pod.ts";
-import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import type { MemberPod, Peer } from "../../model/observation.ts";
-import { etcdContainer, superseded } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
 import { podSubject, setServing } from "../common/edits.ts";

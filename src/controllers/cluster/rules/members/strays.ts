@@ -1,8 +1,8 @@
 /** Deletes the Pods and PVCs that former members have left behind. */
 import { claims } from "../../../../framework/index.ts";
-import { annotationOf } from "../../model/annotations.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
 import { podSubject } from "../common/edits.ts";

@@ -1,6 +1,6 @@
 /** Chooses which voters stop next: to shrink, to make way for a successor, or to restart with new settings. */
+import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import { isImporting } from "../../model/members.ts";
-import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { isUnreadyForKnownCause } from "../common/member-health.ts";
 import { isStuck, needsReplacing, rolloutFailure } from "../common/progress.ts";

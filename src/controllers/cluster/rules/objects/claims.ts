@@ -1,11 +1,12 @@
 /** Expands members' PVCs, and keeps the PVCs for their WALs. A member whose PVCs cannot be made to fit is replaced. */
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { requestOf } from "../../../../resources/cluster/default-quota.ts";
+import { walClaimName } from "../../../../resources/cluster/ownership.ts";
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { walClaimOf } from "../../manifests/claim.ts";
-import { annotationKeys, annotationOf } from "../../model/annotations.ts";
-import { walClaimName } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
-import { claimsToExpand, requestOf } from "../../model/storage.ts";
+import { claimsToExpand } from "../../model/storage.ts";
 import { mergeEdit } from "../common/edits.ts";
 import { progressReason } from "../common/progress.ts";
 

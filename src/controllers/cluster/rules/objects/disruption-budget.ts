@@ -1,10 +1,10 @@
 /** Keeps the cluster's PodDisruptionBudget. */
 import { podDisruptionBudgets } from "../../../../framework/index.ts";
+import { clusterLabels } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
-import { clusterLabels } from "../../model/annotations.ts";
 import { responds } from "../../model/members.ts";
-import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";

@@ -1,6 +1,8 @@
 /** Keeps the labels, annotations and owners of Pods and PVCs up to date. None of this restarts a member. */
 import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
-import { clusters } from "../../../shared/kinds.ts";
+import { formedValue, annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
+import { clusters } from "../../../../resources/kinds.ts";
 import { repositoryImage } from "../../manifests/images.ts";
 import {
   identityAnnotations,
@@ -11,14 +13,13 @@ import {
 } from "../../manifests/metadata.ts";
 import { wantedQuota } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
-import { formedValue, annotationOf, annotationKeys } from "../../model/annotations.ts";
 import { appliedTo } from "../../model/applied.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import { controllerOf } from "../../model/ownership.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Edit, namesOf, type Step } from "../../model/steps.ts";
 
-import { peerSchemeOf, setupAnnotation, setupOf, stateForMember } from "../../model/tls-setup.ts";
+import { peerSchemeOf, stateForMember } from "../../model/tls-setup.ts";
+import { setupAnnotation, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import { mergeEdit } from "../common/edits.ts";
 
 type Changes = Record<string, string | null>;

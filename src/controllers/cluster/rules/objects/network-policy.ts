@@ -1,12 +1,12 @@
 /** Keeps the NetworkPolicy that lets only members reach the peer port. */
 import { isDeepStrictEqual } from "node:util";
 import type { V1LabelSelector } from "@kubernetes/client-node";
-import { networkPolicies } from "../../../shared/kinds.ts";
+import { ports } from "../../../../resources/cluster/addresses.ts";
+import { clusterLabels } from "../../../../resources/cluster/annotations.ts";
+import { belongsTo, controllerOf } from "../../../../resources/cluster/ownership.ts";
+import { networkPolicies } from "../../../../resources/kinds.ts";
 import { ownedMetadata } from "../../manifests/metadata.ts";
-import { ports } from "../../model/addresses.ts";
-import { clusterLabels } from "../../model/annotations.ts";
 import { isImporting } from "../../model/members.ts";
-import { belongsTo, controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, blocked } from "../../model/steps.ts";
 

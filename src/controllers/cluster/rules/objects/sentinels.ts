@@ -3,9 +3,9 @@
  * A refused eviction leaves no trace, so the sentinel's eviction is the only sign of a drain.
  */
 import { pods } from "../../../../framework/index.ts";
+import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import { helperSubject } from "../../manifests/helper-pod.ts";
 import { sentinelName, sentinelOf } from "../../manifests/sentinel.ts";
-import { annotationOf, annotationKeys } from "../../model/annotations.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { isFragile } from "../assess/assess.ts";

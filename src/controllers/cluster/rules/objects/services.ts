@@ -3,15 +3,20 @@ import { isDeepStrictEqual } from "node:util";
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import { isOpenLoadBalancer } from "../../../../api/protections.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import {
+  checksClientCertificates,
+  clientServiceName,
+  hasClientCertAuth,
+  ports,
+} from "../../../../resources/cluster/addresses.ts";
+import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import type { Service } from "../../../../runtime/kube/objects.ts";
 import { services } from "../../../../runtime/kube/resources.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { clientServiceSettings, servicesOf, withSettings } from "../../manifests/services.ts";
-import { checksClientCertificates, clientServiceName, hasClientCertAuth, ports } from "../../model/addresses.ts";
-import { annotationKeys } from "../../model/annotations.ts";
 import { appliedTo } from "../../model/applied.ts";
 import { anyoneServes, isImporting } from "../../model/members.ts";
-import { controllerOf } from "../../model/ownership.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";

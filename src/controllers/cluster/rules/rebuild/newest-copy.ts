@@ -4,7 +4,7 @@
  */
 import { shortened } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
-import type { FoundSnapshot } from "../../../shared/storage/locate.ts";
+import type { FoundSnapshot } from "../../../../resources/storage/locate.ts";
 import type { KnownBackup } from "../../model/backups.ts";
 import type { ClusterState } from "../../model/state.ts";
 import {

@@ -2,10 +2,10 @@
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
+import { memberLabels, seedLabel, servingCondition } from "../../../../resources/cluster/annotations.ts";
+import { etcdContainer, hasCondition } from "../../../../resources/cluster/pod-status.ts";
 import { secrets } from "../../../../runtime/kube/resources.ts";
 import { identityAnnotations } from "../../manifests/metadata.ts";
-import { memberLabels, seedLabel, servingCondition } from "../../model/annotations.ts";
-import { etcdContainer, hasCondition } from "../../model/pod-status.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { storedCondition } from "../../model/stored-condition.ts";

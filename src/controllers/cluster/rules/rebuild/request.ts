@@ -1,8 +1,8 @@
 /** Decides when the cluster controller asks for a rebuild itself: to bootstrap from a snapshot, or to regain quorum. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import type { SnapshotSource } from "../../../../api/storage.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
-import { annotationOf } from "../../model/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type Finding, namesOf, blocked, type Wait, wait } from "../../model/steps.ts";
 import { suspicionOf } from "../common/member-health.ts";

@@ -3,15 +3,15 @@
  * runs on one copy. One seed asks less of the platform, so the rebuild falls back to that at the first difficulty.
  */
 import { timestamp } from "../../../../api/kind.ts";
-import { type Rebuild } from "../../../../api/rebuild.ts";
+import type { Rebuild } from "../../../../api/rebuild.ts";
 import { minorOf } from "../../../../etcd/versions.ts";
+import { seedLabel } from "../../../../resources/cluster/annotations.ts";
 import { shortened } from "../../../../runtime/events.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
 import { mostBytesForSeveralSeeds, tooLargeForSeveralSeeds } from "../../../../snapshots/transfer/pod-transfer.ts";
 import { databaseServerName, databaseServerPodsOf } from "../../manifests/database-server.ts";
 import { spreadAmong } from "../../manifests/placement.ts";
-import { seedLabel } from "../../model/annotations.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { newNames } from "../common/names.ts";

@@ -3,11 +3,7 @@ import type { Reason } from "../../../../api/reasons.ts";
 import { canAbandon, type Rebuild } from "../../../../api/rebuild.ts";
 import { staleAfter } from "../../../../api/restore.ts";
 import { isDenial } from "../../../../etcd/admin.ts";
-import type { Pod } from "../../../../runtime/kube/objects.ts";
-import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
-import { seedClaim, seedKey, seedPod } from "../../manifests/seed.ts";
-import { ports } from "../../model/addresses.ts";
-import type { Seed } from "../../model/observation.ts";
+import { ports } from "../../../../resources/cluster/addresses.ts";
 import {
   causeInOutput,
   hasEnded,
@@ -18,7 +14,11 @@ import {
   isRunning,
   stateOfStep,
   troubleOf,
-} from "../../model/pod-status.ts";
+} from "../../../../resources/cluster/pod-status.ts";
+import type { Pod } from "../../../../runtime/kube/objects.ts";
+import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
+import { seedClaim, seedKey, seedPod } from "../../manifests/seed.ts";
+import type { Seed } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, type Subject, wait } from "../../model/steps.ts";
 import { storedCondition } from "../../model/stored-condition.ts";

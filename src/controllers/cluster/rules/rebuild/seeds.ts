@@ -1,15 +1,15 @@
 /** What the phases of a rebuild all need to know about its seeds. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { minorOf } from "../../../../etcd/versions.ts";
+import type { Named } from "../../../../resources/cluster/addresses.ts";
+import { annotationOf, seedLabel } from "../../../../resources/cluster/annotations.ts";
+import { hasEnded } from "../../../../resources/cluster/pod-status.ts";
+import { setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
-import type { Named } from "../../model/addresses.ts";
-import { annotationOf, seedLabel } from "../../model/annotations.ts";
 import type { Seed } from "../../model/observation.ts";
-import { hasEnded } from "../../model/pod-status.ts";
 import type { ClusterState, Target } from "../../model/state.ts";
 import { namesOf, type Step, type Subject } from "../../model/steps.ts";
-import { setupOf } from "../../model/tls-setup.ts";
 import { targetOf } from "../common/target-version.ts";
 import { advance } from "./phase.ts";
 

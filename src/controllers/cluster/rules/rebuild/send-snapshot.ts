@@ -1,6 +1,8 @@
 /** Decides when a snapshot is sent to the seed, and from where. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { pods } from "../../../../framework/index.ts";
+import { temporaryHost } from "../../../../resources/cluster/addresses.ts";
+import { hasEnded, isAt, stateOfStep } from "../../../../resources/cluster/pod-status.ts";
 import {
   databaseServerContainer,
   databaseServerName,
@@ -10,9 +12,7 @@ import {
   databaseServerPort,
 } from "../../manifests/database-server.ts";
 import { keyOfSecret } from "../../manifests/seed.ts";
-import { temporaryHost } from "../../model/addresses.ts";
 import type { Survivor } from "../../model/jobs.ts";
-import { hasEnded, isAt, stateOfStep } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, soon, wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../common/edits.ts";

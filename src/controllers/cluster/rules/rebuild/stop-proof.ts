@@ -4,9 +4,9 @@
  */
 import type { Reason } from "../../../../api/reasons.ts";
 import type { Pod } from "../../../../framework/index.ts";
-import { clusters } from "../../../shared/kinds.ts";
-import { recoverAnnotation } from "../../model/annotations.ts";
-import { kubeletReportsStopped } from "../../model/pod-status.ts";
+import { recoverAnnotation } from "../../../../resources/cluster/annotations.ts";
+import { kubeletReportsStopped } from "../../../../resources/cluster/pod-status.ts";
+import { clusters } from "../../../../resources/kinds.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/edits.ts";

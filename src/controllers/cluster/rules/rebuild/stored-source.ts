@@ -1,8 +1,8 @@
 /** Turns the result of a search in a store into a rebuild, or into the reason why there is none. */
 import type { Rebuild } from "../../../../api/rebuild.ts";
+import type { FoundSnapshot } from "../../../../resources/storage/locate.ts";
 import { describeSource, hasKnownWriter } from "../../../../snapshots/catalog/ownership.ts";
 import { mostBytesForSeveralSeeds, tooLargeForSeveralSeeds } from "../../../../snapshots/transfer/pod-transfer.ts";
-import type { FoundSnapshot } from "../../../shared/storage/locate.ts";
 import { blocked, type SearchFailure } from "../../model/steps.ts";
 
 export const searchAgainAfter = 10_000;

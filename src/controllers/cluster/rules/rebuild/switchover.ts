@@ -5,14 +5,19 @@
 import { timestamp } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { claims } from "../../../../framework/index.ts";
+import { annotationKeys, annotationOf, memberLabels } from "../../../../resources/cluster/annotations.ts";
+import {
+  crashesAtStart,
+  isRunning,
+  kubeletReportsStopped,
+  lastCrash,
+} from "../../../../resources/cluster/pod-status.ts";
+import { setupAnnotation, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { identityAnnotations } from "../../manifests/metadata.ts";
-import { annotationKeys, annotationOf, memberLabels } from "../../model/annotations.ts";
 import type { Seed } from "../../model/observation.ts";
-import { crashesAtStart, isRunning, kubeletReportsStopped, lastCrash } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
-import { setupAnnotation, setupOf } from "../../model/tls-setup.ts";
 import { mergeEdit, podSubject } from "../common/edits.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";

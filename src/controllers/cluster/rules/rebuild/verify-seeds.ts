@@ -2,13 +2,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
+import { peerURL, temporaryPeerURL } from "../../../../resources/cluster/addresses.ts";
+import { annotationOf, restoredAnnotation } from "../../../../resources/cluster/annotations.ts";
+import { usesDefaultQuota } from "../../../../resources/cluster/default-quota.ts";
+import { isRestored, restoreStepOf, stateOfStep } from "../../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
-import { usesDefaultQuota } from "../../manifests/sizing.ts";
-import { peerURL, temporaryPeerURL } from "../../model/addresses.ts";
-import { annotationOf, restoredAnnotation } from "../../model/annotations.ts";
 import type { SeedResponse } from "../../model/observation.ts";
-import { isRestored, restoreStepOf, stateOfStep } from "../../model/pod-status.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { fits } from "../common/database-size.ts";

@@ -7,9 +7,14 @@ import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { defaultCaDuration } from "../../../../api/tls-policy.ts";
-import { annotationOf } from "../../model/annotations.ts";
-import { type CertificateAuthorities, canIssue, type Generation, idOf } from "../../model/certificate-authorities.ts";
-import { durationOf, issuedAt, refreshDelay } from "../../model/certificates.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import {
+  type CertificateAuthorities,
+  canIssue,
+  type Generation,
+  idOf,
+} from "../../../../resources/cluster/tls/certificate-authorities.ts";
+import { durationOf, issuedAt, refreshDelay } from "../../../../resources/cluster/tls/issued-certificates.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
 

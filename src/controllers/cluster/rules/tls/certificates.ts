@@ -1,10 +1,7 @@
 /** Keeps the certificates that the operator issues. The CA Secret is written first, and the other Secrets are derived from it. */
 import type { Explanation } from "../../../../api/reasons.ts";
 import type { TlsPolicy } from "../../../../api/tls-policy.ts";
-import { certificateAnnotations, issuedToMembers } from "../../manifests/certificates.ts";
-import { writeSecrets } from "../../manifests/secrets.ts";
-import { fingerprint } from "../../manifests/template-hash.ts";
-import { isIssued, annotationOf, annotationKeys } from "../../model/annotations.ts";
+import { isIssued, annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import {
   type CertificateAuthorities,
   bundleOf,
@@ -14,8 +11,13 @@ import {
   isIssuedBy,
   salvage,
   textOf,
-} from "../../model/certificate-authorities.ts";
-import { issuedAt, leafFor, renewalOf, type Use, uses } from "../../model/certificates.ts";
+} from "../../../../resources/cluster/tls/certificate-authorities.ts";
+import { issuedAt, leafFor, renewalOf, type Use, uses } from "../../../../resources/cluster/tls/issued-certificates.ts";
+import { kindsOf, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
+import type { Issued, Tls } from "../../../../resources/cluster/tls/secrets.ts";
+import { certificateAnnotations, issuedToMembers } from "../../manifests/certificates.ts";
+import { writeSecrets } from "../../manifests/secrets.ts";
+import { fingerprint } from "../../manifests/template-hash.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import {
   type CertificateOrder,
@@ -25,8 +27,7 @@ import {
   type Step,
   blocked,
 } from "../../model/steps.ts";
-import { kindsOf, setupOf, withTls } from "../../model/tls-setup.ts";
-import type { Issued, Tls } from "../../model/tls.ts";
+import { withTls } from "../../model/tls-setup.ts";
 import { annotate } from "../common/edits.ts";
 import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
 import { isRotationDue, nextStage, stageEnds, membersNotTrusting } from "./ca-rotation.ts";

@@ -1,9 +1,9 @@
 import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { clientKindOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, retryRefusalAfter, wait, type Wait } from "../../model/steps.ts";
-import { clientKindOf } from "../../model/tls-setup.ts";
 
 /** Reports on a change of `spec.TLS`. Its rollouts are ordinary ones; see rules/assess/tls-change.ts. */
 

@@ -3,15 +3,19 @@
  * cannot restart them one by one. Once a person sets the `reset-ca` annotation, all restart at once in their Pods,
  * which keeps their data.
  */
-import { authorityFile, mountOf } from "../../manifests/certificates.ts";
+import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
+import {
+  type CertificateAuthority,
+  type Generation,
+  idOf,
+} from "../../../../resources/cluster/tls/certificate-authorities.ts";
+import { authorityFile, mountOf } from "../../../../resources/cluster/tls/mounts.ts";
+import { issuesForClients } from "../../../../resources/cluster/tls/secrets.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
-import { annotationOf, annotationKeys } from "../../model/annotations.ts";
-import { type CertificateAuthority, type Generation, idOf } from "../../model/certificate-authorities.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import { etcdContainer } from "../../model/pod-status.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, blocked, type Wait } from "../../model/steps.ts";
-import { issuesForClients } from "../../model/tls.ts";
 import { addEphemeralContainer } from "../common/edits.ts";
 import { membersNotTrusting } from "./ca-rotation.ts";
 

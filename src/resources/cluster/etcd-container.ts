@@ -1,0 +1,12 @@
+/** Where etcd is in a member's container, and the variables from which its settings are read back. */
+
+export const etcdProgram = "/usr/local/bin/etcd";
+
+export const metricsVariable = "ETCD_LISTEN_METRICS_URLS";
+
+export const quotaVariable = "ETCD_QUOTA_BACKEND_BYTES";
+
+export const tokenVariable = "ETCD_AUTH_TOKEN";
+
+/** etcdctl uses the v2 API by default before 3.4, and warns about this variable from 3.6. */
+export const etcdctlVariables = (minor: number) => (minor < 4 ? [{ name: "ETCDCTL_API", value: "3" }] : []);

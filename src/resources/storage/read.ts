@@ -1,0 +1,53 @@
+/** Reads a snapshot and its changes from their store, however they are compressed or encrypted. */
+import type { Replay, SnapshotLocation } from "../../api/storage.ts";
+import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
+import type { Keys } from "../../snapshots/formats/keys.ts";
+import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
+import { readChain } from "../../snapshots/replay/chain.ts";
+import { formatPath } from "../../stores/path.ts";
+import type { Store } from "../../stores/store.ts";
+import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
+import { type Destination, destinationOf } from "./destination.ts";
+import { readKeys } from "./encryption-keys.ts";
+
+async function* reading<T>(
+  access: StorageAccess,
+  namespace: string,
+  location: SnapshotLocation,
+  signal: AbortSignal,
+  read: (store: Store, destination: Destination, keys?: Keys) => AsyncIterable<T>,
+): AsyncGenerator<T> {
+  const destination = destinationOf(location.backupStorageType, location);
+  const keys = await readKeys(access.client, namespace, location.encryption?.secret);
+  const store = await openDestination(access, namespace, destination, signal);
+  try {
+    yield* read(store, destination, keys);
+  } finally {
+    store.close();
+  }
+}
+
+/**
+ * Streams the decrypted and decompressed snapshot. If it is truncated or corrupt, this throws before the last bytes.
+ */
+export const readSnapshot = (
+  access: StorageAccess,
+  namespace: string,
+  location: SnapshotLocation,
+  signal: AbortSignal,
+) =>
+  reading(access, namespace, location, signal, (store, destination, keys) => {
+    const name = `"${formatPath(destination)}"`;
+    return plainSnapshot(store.get(destination.key), name, { keys, skipHashCheck: location.skipHashCheck });
+  });
+
+export const readSegments = (
+  access: StorageAccess,
+  namespace: string,
+  location: SnapshotLocation,
+  replay: Replay,
+  signal: AbortSignal,
+) =>
+  reading(access, namespace, location, signal, async function* (store, { key }, keys) {
+    yield* readChain(store, replay, await chainKeys(store, key, keys), restoreShare(access, namespace, signal));
+  });
