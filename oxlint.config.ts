@@ -3,7 +3,7 @@ import { defineConfig } from "oxlint";
 /** The folders of src, each with the folders that it may import. docs/architecture.md explains them. */
 const sourceLayers = {
   api: [],
-  etcd: [],
+  etcd: ["runtime"],
   stores: [],
   runtime: [],
   framework: ["runtime"],

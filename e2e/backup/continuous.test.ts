@@ -133,8 +133,10 @@ test("neither a store outage nor killing the operator leaves a gap", { ...lab, c
   const [unseen, early] = [Date.parse(to.date) - 1, Date.parse(from.date) - 1].map((time) =>
     new Date(time).toISOString(),
   );
-  await expect(copy.replay(keyOf(status), `--time=${unseen}`)).rejects.toThrow("interrupted at that time");
-  await expect(copy.replay(keyOf(status), `--time=${early}`)).rejects.toThrow("reach only from revision 1");
+  await expect(copy.replay(keyOf(status), `--time=${unseen}`)).rejects.toThrow("the backup was interrupted from");
+  await expect(copy.replay(keyOf(status), `--time=${early}`)).rejects.toThrow(
+    "outside the backup's window, from revision 1",
+  );
 
   const [newer, older] = segmentsIn(await bucket.keys());
   fs.copyFileSync(copy.file(older.key), copy.file(newer.key));

@@ -1,5 +1,4 @@
 /** Installs the CRDs, and keeps the operator from running on older ones, which would drop its fields silently. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../api/crd.ts";
 import { group, type Kind, version } from "../api/kind.ts";
 import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../api/unknown-fields.ts";
@@ -15,13 +14,15 @@ import {
 import { clusters } from "../resources/kinds.ts";
 import { isForbidden } from "../runtime/kube/errors.ts";
 import { keyOf } from "../runtime/kube/objects.ts";
+import { poll } from "../runtime/time.ts";
 
 /** Polls until `problem` returns nothing. If the time runs out first, returns the last problem. */
 async function pollUntilClear(seconds: number, problem: () => Promise<string | undefined>) {
-  for (const end = Date.now() + seconds * 1000; ; await sleep(200)) {
+  async function check(isLate: boolean) {
     const found = await problem();
-    if (!found || Date.now() > end) return found;
+    return !found || isLate ? { found } : undefined;
   }
+  return (await poll(check, { every: 200, timeout: seconds * 1000 })).found;
 }
 
 const schemaIn = ({ spec }: CustomResourceDefinition) =>

@@ -12,6 +12,7 @@ import { keyServer } from "../snapshots/transfer/key-transfer.ts";
 import { serveStore } from "../snapshots/transfer/volume.ts";
 import { openDirectory } from "../stores/directory.ts";
 import { channel, rebuildCommands, serveFor } from "./rebuild-commands.ts";
+import { poll } from "../runtime/time.ts";
 
 const volumeIdleLimit = 300_000;
 /** Even a busy volume server is replaced now and then, so that it gets the operator's newest image. */
@@ -23,10 +24,8 @@ const checkCommand = () =>
     process.once("SIGTERM", () => process.exit(143));
     const { contentsAt } = await import("../etcd/inspect.ts");
     const { revision } = summarizeDatabase(snapshot);
-    for (const { signal } = new AbortController(); ; await sleep(250)) {
-      const contents = await contentsAt(address, revision, signal);
-      if (contents) return writeFileSync("/dev/termination-log", JSON.stringify(contents));
-    }
+    const contents = await poll(() => contentsAt(address, revision, new AbortController().signal), { every: 250 });
+    writeFileSync("/dev/termination-log", JSON.stringify(contents));
   });
 
 /** Serves until the operator deletes the Pod. */

@@ -4,6 +4,7 @@ import { isEnabled } from "./auth.ts";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
 import { dialPeer } from "./dial-peer.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
+import { isCompacted, isDenial } from "./errors.ts";
 import { httpGet, peersMetIn, peersReachedIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
@@ -95,12 +96,6 @@ const changeTimeout = 3000;
 export const fullScanTimeout = 600_000;
 
 const decimal = (id: string) => BigInt(`0x${id}`).toString();
-
-/** Whether etcd's authentication refused a call. */
-export const isDenial = (error: unknown) =>
-  /permission denied|user name is empty|user name not found|invalid auth token/.test(String(error));
-
-export const isCompacted = (error: unknown) => /required revision has been compacted/.test(String(error));
 
 /** The Status call reports each alarm as text, and omits the member ID if it is 0. */
 const alarmsIn = (errors: string[]): Alarm[] =>

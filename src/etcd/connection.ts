@@ -74,10 +74,3 @@ export function connect({ address, tls, login }: Endpoint, { largestMessage = 8 
 export const hexID = (id: string) => BigInt(id).toString(16);
 
 export const within = (milliseconds: number) => ({ deadline: Date.now() + milliseconds });
-
-/** An error's message without gRPC's timestamps, which would make every status write differ from the last. */
-export const stableMessage = (error: unknown) =>
-  (error instanceof Error ? error.message : String(error))
-    .replace(/ ?\(\d{4}-\d\d-\d\dT[^)]*\)|\. Resolution note:.*$/g, "")
-    .replace(/Deadline exceeded.*/s, "no answer in time")
-    .slice(0, 300);

@@ -1,7 +1,7 @@
 /** Reads a cluster's current revision and past values with linearizable reads, which need quorum. */
 import type { Etcd3 } from "etcd3";
-import { isCompacted } from "./admin.ts";
 import { hexID, within } from "./connection.ts";
+import { isCompacted } from "./errors.ts";
 import { type Change, everyKey } from "./watch.ts";
 
 /** A place in Raft's log. It only moves forward, until a restore starts it over. */

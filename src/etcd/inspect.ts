@@ -1,6 +1,7 @@
 /** Asks a member that has just been restored what it holds. */
-import { EtcdSession, isDenial } from "./admin.ts";
+import { EtcdSession } from "./admin.ts";
 import { within } from "./connection.ts";
+import { isDenial } from "./errors.ts";
 import { scrape, valueIn } from "./metrics.ts";
 
 export interface Contents {

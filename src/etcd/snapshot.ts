@@ -2,7 +2,9 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Etcd3 } from "etcd3";
+import { poll } from "../runtime/time.ts";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { stableMessage } from "./errors.ts";
 
 export interface SnapshotOrigin {
   endpoint: Endpoint;
@@ -32,7 +34,7 @@ export async function snapshotOrigins(
       origins.push(await ask(endpoint));
       answered.resolve();
     } catch (error) {
-      failures[index] = `${endpoint.address}: ${describe(error)}`;
+      failures[index] = `${endpoint.address}: ${stableMessage(error)}`;
     }
   });
   await Promise.race([Promise.all(asked), answered.promise.then(() => sleep(graceTime, undefined, { ref: false }))]);
@@ -105,7 +107,7 @@ export async function* streamSnapshot(
     }
   } catch (error) {
     signal.throwIfAborted();
-    throw new Error(`the snapshot from ${endpoint.address} failed: ${describe(error)}`, { cause: error });
+    throw new Error(`the snapshot from ${endpoint.address} failed: ${stableMessage(error)}`, { cause: error });
   } finally {
     closed.abort();
     clearTimeout(idleTimer);
@@ -116,15 +118,10 @@ export async function* streamSnapshot(
 }
 
 async function awaitRevision(etcd: Etcd3, { clusterID, revision }: Pick<SnapshotOrigin, "clusterID" | "revision">) {
-  for (const deadline = Date.now() + statusTimeout; Date.now() < deadline; await sleep(100)) {
+  async function hasReached(isLate: boolean) {
+    if (isLate) throw new Error("the member is behind its cluster");
     const { header } = await etcd.maintenance.status(within(statusTimeout));
-    if (hexID(header.cluster_id) === clusterID && Number(header.revision) >= revision) return;
+    return (hexID(header.cluster_id) === clusterID && Number(header.revision) >= revision) || undefined;
   }
-  throw new Error("the member is behind its cluster");
+  await poll(hasReached, { every: 100, timeout: statusTimeout });
 }
-
-/** Drops gRPC's timestamps and timings, so that the same failure always has the same message. */
-export const describe = (error: unknown) =>
-  String((error as Error).message)
-    .replace(/^\d+ [A-Z_]+: (No connection established\. Last error: )?(Error: )?/, "")
-    .replace(/( \(\d{4}-\d\d-\d\dT.*|\.? Resolution note:.*| after \d.*)/s, "");

@@ -1,7 +1,7 @@
 /** Reads every change after a revision from one member: in order, with none left out, and at the reader's pace. */
 import type { Etcd3, IEvent } from "etcd3";
-import { isCompacted } from "./admin.ts";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { isCompacted } from "./errors.ts";
 import { type Admit, watchResponses } from "./watch-call.ts";
 
 export type Change =

@@ -1,6 +1,6 @@
 import type { ImageDefaults } from "../api/pod-policy.ts";
 import type { ReadAssignedIDs } from "./helper-pods/assigned-ids.ts";
-import type { HelperSettings } from "./helper-pods/helper-pod.ts";
+import type { HelperSettings } from "./helper-pods/operator-command.ts";
 import type { TenantLimits } from "./tenant-limits.ts";
 
 /** What the Pods that the operator creates depend on, besides their spec. */

@@ -66,3 +66,26 @@ export class InterruptibleSleep {
     if (this.#woken.signal.aborted) this.#woken = new AbortController();
   }
 }
+
+export interface Polling {
+  /** The pause between two checks, in milliseconds. */
+  every: number;
+  timeout?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * Calls `check` until it returns something, or `signal` aborts. Once the timeout has passed, `check` is told that it is
+ * late, and must end the wait, because only it can say what was missing.
+ */
+export async function poll<T>(
+  check: (isLate: boolean) => Promise<T | undefined>,
+  { every, timeout = Infinity, signal }: Polling,
+): Promise<T> {
+  const deadline = Date.now() + timeout;
+  for (; ; await sleep(every, signal)) {
+    signal?.throwIfAborted();
+    const result = await check(Date.now() > deadline);
+    if (result !== undefined) return result;
+  }
+}

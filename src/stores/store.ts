@@ -40,6 +40,9 @@ export interface Store {
   close(): void;
 }
 
+/** What it takes to read a continuous backup's changes. */
+export type ReadableStore = Pick<Store, "get" | "list" | "folders">;
+
 interface Bucket {
   bucket: string;
   /** Absent for the cloud provider's default endpoint. */

@@ -4,7 +4,7 @@ import { fitsAfterSwap } from "../../src/controllers/cluster/execute/resource-qu
 import { securityOf } from "../../src/controllers/cluster/manifests/security.ts";
 import { isDraining, isShutDown, trimmedNode } from "../../src/controllers/cluster/observe/nodes.ts";
 import { assignedIDsOf } from "../../src/resources/helper-pods/assigned-ids.ts";
-import { bypassMesh } from "../../src/resources/helper-pods/service-mesh.ts";
+import { bypassMesh } from "../../src/resources/helper-pods/build.ts";
 import { forbiddenSetting } from "../../src/resources/tenant-limits.ts";
 import { given, steps } from "./given.ts";
 

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { KeyPolicy } from "../../src/api/restore.ts";
 import { keyJobs } from "../../src/controllers/restore/keys/jobs.ts";
-import { helperPod } from "../../src/resources/helper-pods/helper-pod.ts";
+import { helperPod } from "../../src/resources/helper-pods/operator-command.ts";
 import { decide, pairsOf } from "../../src/snapshots/history/compare.ts";
 import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
 

@@ -2,7 +2,6 @@
  * Runs a temporary Pod for etcdctl when a member's Pod lacks the client certificate or a password. An exec could pass
  * those only as arguments, which the API server logs.
  */
-import { setTimeout as sleep } from "node:timers/promises";
 import { rootPasswordKey, rootPasswordSecret } from "../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
@@ -10,9 +9,9 @@ import { tlsSecrets } from "../../api/tls-policy.ts";
 import { minorOf } from "../../etcd/versions.ts";
 import { type Pod, pods, secrets } from "../../framework/index.ts";
 import { etcdctlVariables, etcdProgram } from "../../resources/cluster/etcd-container.ts";
-import { isRunning, troubleOf } from "../../resources/cluster/pod-status.ts";
 import { certificateVolumes } from "../../resources/cluster/tls/mounts.ts";
-import { createFirstAdmitted, resourceVariants } from "../../resources/helper-pods/limit-ranges.ts";
+import { createFirstAdmitted, helperPodSpec, resourceVariants } from "../../resources/helper-pods/build.ts";
+import { addressOnceRunning, waitForPod } from "../../resources/helper-pods/wait.ts";
 import { type Certified, readCertified } from "../../resources/secrets/certificates.ts";
 import { passwordIn } from "../../resources/secrets/passwords.ts";
 import type { Cluster } from "./clusters.ts";
@@ -76,44 +75,32 @@ function clientPod(
       labels: { [qualified("ctl-of")]: cluster.name },
       ownerReferences: ownedBy(cluster.object),
     },
-    spec: {
-      // The member's node has already pulled the image.
-      nodeName: memberSpec.nodeName,
-      tolerations: memberSpec.tolerations,
-      imagePullSecrets: memberSpec.imagePullSecrets,
-      serviceAccountName: memberSpec.serviceAccountName,
-      securityContext: memberSpec.securityContext,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      restartPolicy: "Never",
-      activeDeadlineSeconds: lifetimeSeconds,
-      terminationGracePeriodSeconds: 1,
-      containers: [
-        {
-          name: "etcd",
-          image,
-          // The image may have no `sleep`, so a gateway that listens on loopback keeps the container running.
-          command: [etcdProgram, "gateway", "start", "--listen-addr=127.0.0.1:23790"],
-          env: [...etcdctlVariables(minorOf({ version: cluster.status.currentVersion })), ...(credentials ?? [])],
-          resources,
-          securityContext,
-          volumeMounts: certificates.map(({ mount }) => mount),
-        },
-      ],
-      volumes: certificates.map(({ volume }) => volume),
-    },
+    spec: helperPodSpec(
+      { spec: {} },
+      {
+        // The member's node has already pulled the image.
+        nodeName: memberSpec.nodeName,
+        tolerations: memberSpec.tolerations,
+        imagePullSecrets: memberSpec.imagePullSecrets,
+        serviceAccountName: memberSpec.serviceAccountName,
+        securityContext: memberSpec.securityContext,
+        activeDeadlineSeconds: lifetimeSeconds,
+        containers: [
+          {
+            name: "etcd",
+            image,
+            // The image may have no `sleep`, so a gateway that listens on loopback keeps the container running.
+            command: [etcdProgram, "gateway", "start", "--listen-addr=127.0.0.1:23790"],
+            env: [...etcdctlVariables(minorOf({ version: cluster.status.currentVersion })), ...(credentials ?? [])],
+            resources,
+            securityContext,
+            volumeMounts: certificates.map(({ mount }) => mount),
+          },
+        ],
+        volumes: certificates.map(({ volume }) => volume),
+      },
+    ),
   };
-}
-
-async function started({ client }: Session, { metadata }: Pod, interrupted: AbortSignal): Promise<void> {
-  for (const end = Date.now() + startsWithin; ; await sleep(200)) {
-    const pod = await client.get(pods, metadata);
-    interrupted.throwIfAborted();
-    if (pod && isRunning(pod)) return;
-    if (pod && pod.status?.phase === "Pending" && Date.now() < end) continue;
-    const cause = pod ? (troubleOf(pod, Date.now())?.message ?? pod.status?.message ?? pod.status?.phase) : "deleted";
-    throw new Error(`the Pod for etcdctl did not start: ${cause}`);
-  }
 }
 
 export async function withClientPod<T>(
@@ -144,7 +131,13 @@ export async function withClientPod<T>(
       const metadata = { name, namespace, ownerReferences: ownedBy(pod) };
       await client.create(secrets, { metadata, data: { password: password.cleaned } });
     }
-    await started(session, pod, interrupt.signal);
+    const until = addressOnceRunning("etcd");
+    await waitForPod(client, pod.metadata, {
+      container: "etcd",
+      until,
+      timeout: startsWithin,
+      signal: interrupt.signal,
+    });
     return await use(pod);
   } finally {
     await client.delete(pods, pod);

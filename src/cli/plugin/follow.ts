@@ -1,5 +1,4 @@
 /** Waits for the operator to finish a request, and prints its progress meanwhile. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
@@ -7,6 +6,7 @@ import { ApiError, messageOf } from "../../framework/index.ts";
 import { checked } from "../flags.ts";
 import { type Cluster, ObjectDeleted } from "./clusters.ts";
 import { note, span } from "./output.ts";
+import { poll } from "../../runtime/time.ts";
 
 export interface WaitFlags {
   wait: boolean;
@@ -41,16 +41,16 @@ const repeatAfter = 30_000;
 const isTransient = (error: unknown) =>
   !(error instanceof ObjectDeleted) && !(error instanceof ApiError && error.code < 500);
 
-export async function follow<T>({ timeout }: WaitFlags, poll: () => Promise<Progress<T>>, interval = 500): Promise<T> {
+export async function follow<T>({ timeout }: WaitFlags, read: () => Promise<Progress<T>>, interval = 500): Promise<T> {
   const started = Date.now();
   let lastActive: { at: number; state?: string } = { at: started };
   let printed = { doing: "", at: started };
-  for (; ; await sleep(interval)) {
-    const progress = await poll().catch((error: unknown): Progress<T> => {
+  async function check() {
+    const progress = await read().catch((error: unknown): Progress<T> => {
       if (isTransient(error)) return { doing: messageOf(error), idle: true };
       throw error;
     });
-    if ("ended" in progress) return progress.ended;
+    if ("ended" in progress) return progress;
     const { doing, idle, state = lastActive.state } = progress;
     const now = Date.now();
     if (doing !== printed.doing || now - printed.at >= repeatAfter) {
@@ -61,7 +61,9 @@ export async function follow<T>({ timeout }: WaitFlags, poll: () => Promise<Prog
     if (now - lastActive.at >= idleLimit)
       throw new WaitTimedOut(`nothing has happened for ${span(idleLimit)}: ${doing}`);
     if (timeout > 0 && now - started >= timeout) throw new WaitTimedOut(`timed out after ${span(timeout)}: ${doing}`);
+    return undefined;
   }
+  return (await poll(check, { every: interval })).ended;
 }
 
 export const notReconciled = { doing: "waiting for an operator to reconcile it (see kubectl etcd doctor)", idle: true };

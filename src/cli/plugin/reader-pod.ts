@@ -9,7 +9,7 @@ import {
   type Helper,
   type HelperSettings,
   runningHelper,
-} from "../../resources/helper-pods/helper-pod.ts";
+} from "../../resources/helper-pods/operator-command.ts";
 import { volumeServers } from "../../resources/helper-pods/volume-server.ts";
 import { destinationOf, secretsOf } from "../../resources/storage/destination.ts";
 import { type Emit, type PodLine, podPaths, type PodRequest } from "../past/query.ts";

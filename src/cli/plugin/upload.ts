@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { type Claim, claims, messageOf } from "../../framework/index.ts";
-import { deleteHelper } from "../../resources/helper-pods/helper-pod.ts";
+import { deleteHelper } from "../../resources/helper-pods/operator-command.ts";
 import { volumeMountPath, volumeServers } from "../../resources/helper-pods/volume-server.ts";
 import { type EtcdRestore, restores } from "../../resources/kinds.ts";
 import { apiVersionOf } from "../../runtime/kube/resources.ts";

@@ -1,8 +1,18 @@
 /** The backup controller. Each pass observes an EtcdBackup, writes its status, and takes one planned step. */
-import { type Controller, type ObjectRef, type Operator, removeFinalizer } from "../../framework/index.ts";
+import { isDeepStrictEqual } from "node:util";
+import {
+  type Cache,
+  type Controller,
+  isConflict,
+  type KubeClient,
+  type ObjectRef,
+  type Operator,
+  removeFinalizer,
+} from "../../framework/index.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { leaseName, selection, skipReason } from "../../resources/scope.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
+import { writeStatus } from "../../runtime/kube/status.ts";
 import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
@@ -20,7 +30,6 @@ import { type Observation, observe } from "./observe.ts";
 import { oldFinalizer, plan } from "./plan.ts";
 import { runBackup } from "./run/run.ts";
 import { statusOf } from "./status.ts";
-import { Superseded, writeAttempt, writeStatus } from "./write-status.ts";
 
 export interface BackupOptions extends ControllerSettings {
   /** Lets a cluster-wide operator dial `etcdEndpoints` outside a backup's namespace. */
@@ -91,11 +100,11 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     );
     const step = plan(observation);
     const client = operator.client.withSignal(signal);
-    const backup = await writeStatus(client, cache, cached, {
+    const backup = await writeStatus(client, backups, cached, {
       ...statusOf(observation),
       operatorImage: options.operatorImage,
     });
-    if (!backup) return { after: 100 };
+    cache.remember(backup);
     reconcileFollower(ref, backup, observation, signal);
     reconcileChecks(ref, backup, observation, signal);
     if (!observation.run) forgetRun(ref);
@@ -174,6 +183,28 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       return success;
     });
     controller.enqueue(backup.metadata);
+  }
+}
+
+/** The backup is no longer the one that a run was planned for. */
+class Superseded extends Error {}
+
+/** Reads the backup from the API server, so that a stale cache never starts an upload. */
+async function writeAttempt(client: KubeClient, cache: Cache<EtcdBackup>, planned: EtcdBackup, attempt: Attempt) {
+  const plannedFrom = (backup: EtcdBackup) => [
+    identityOf(backup),
+    backup.status?.lastSuccessDate,
+    backup.status?.attempt,
+  ];
+  for (;;) {
+    const current = await client.get(backups, planned.metadata);
+    if (current) cache.remember(current);
+    if (!current || !isDeepStrictEqual(plannedFrom(current), plannedFrom(planned))) throw new Superseded();
+    try {
+      return cache.remember(await writeStatus(client, backups, current, { ...current.status, attempt }));
+    } catch (error) {
+      if (!isConflict(error)) throw error;
+    }
   }
 }
 

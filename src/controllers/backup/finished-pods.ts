@@ -1,6 +1,7 @@
 /** Deletes volume servers and backup readers that have exited. A PVC cannot be deleted while any Pod names it. */
 import { type Controller, type KubeClient, missingPermissions, type Operator, pods } from "../../framework/index.ts";
-import { hasFinished, helperLabel } from "../../resources/helper-pods/helper-pod.ts";
+import { helperContainer, helperLabel } from "../../resources/helper-pods/operator-command.ts";
+import { hasExited } from "../../resources/helper-pods/wait.ts";
 import { leaseName, type Scope, watchedNamespace } from "../../resources/scope.ts";
 
 /** A role for the backup controller alone need not allow this. */
@@ -21,7 +22,7 @@ export function finishedPodController(operator: Operator, scope: Scope): Control
     cache,
     async reconcile(ref, signal) {
       const pod = cache.get(ref);
-      if (!pod || !hasFinished(pod) || pod.metadata.deletionTimestamp) return undefined;
+      if (!pod || !hasExited(pod, helperContainer) || pod.metadata.deletionTimestamp) return undefined;
       const after = Date.parse(pod.metadata.creationTimestamp ?? "") + keptFor - Date.now();
       if (after > 0) return { after };
       await operator.client.withSignal(signal).delete(pods, pod);

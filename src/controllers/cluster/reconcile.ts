@@ -19,6 +19,7 @@ import { plan } from "./rules/plan.ts";
 import { certificatesDueIn } from "./rules/tls/certificates.ts";
 import { afterEtcdFailure } from "./status/etcd-failure.ts";
 import { statusOf, statusOfUnobserved } from "./status/status.ts";
+import { writeStatus } from "../../runtime/kube/status.ts";
 
 export interface Context
   extends Omit<ObserveContext, "maintenanceJobs" | "transfers">, Omit<Clients, "record" | "namespace"> {
@@ -32,7 +33,7 @@ function statusWriter({ client, remember }: Context, start: EtcdCluster, storedA
   return async (change: ClusterStatus): Promise<ClusterStatus> => {
     const status = JSON.parse(JSON.stringify({ ...stored, ...change })) as ClusterStatus;
     if (isDeepStrictEqual(status, stored)) return status;
-    cluster = await client.replace(clusters, { ...cluster, status }, { subresource: "status" });
+    cluster = await writeStatus(client, clusters, cluster, status);
     stored = status;
     remember(clusters, cluster);
     return status;

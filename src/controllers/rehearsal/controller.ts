@@ -9,7 +9,7 @@ import { type Controller, keyOf, type ObjectRef, type Operator } from "../../fra
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { leaseName, selection, skipReason } from "../../resources/scope.ts";
 import { BackgroundJobs } from "../../runtime/background-jobs.ts";
-import { writeStatus } from "../backup/write-status.ts";
+import { writeStatus } from "../../runtime/kube/status.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
@@ -69,8 +69,8 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     const verification = queued ? { ...next.verification, runningSince: undefined } : next.verification;
     if (backup.status?.verification?.runningSince || (next.start && !queued))
       await deleteRehearsalObjects(client, backup);
-    const written = await writeStatus(client, cache, backup, { ...backup.status, verification });
-    if (!written) return { after: 100 };
+    const written = await writeStatus(client, backups, backup, { ...backup.status, verification });
+    cache.remember(written);
     runs.forget(ref);
     report(operator, written, backup.status?.verification?.last);
 

@@ -14,8 +14,7 @@ export type PodOutcome =
 
 const failed = (reason: string): PodOutcome => ({ kind: "failed", reason });
 
-export function outcomeOfPod(pod: Pod | undefined, now: number): PodOutcome {
-  if (!pod || pod.metadata.deletionTimestamp) return failed("its Pod was deleted");
+export function outcomeOfPod(pod: Pod, now: number): PodOutcome {
   const { initContainerStatuses = [], containerStatuses = [], podIP, message, phase } = pod.status ?? {};
   const containers = [...initContainerStatuses, ...containerStatuses];
   for (const { name, image, state: { terminated: end, waiting } = {} } of containers) {

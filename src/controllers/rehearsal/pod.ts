@@ -1,5 +1,4 @@
 /** Builds a rehearsal's Pod, a temporary etcd member. It listens on loopback only, so no client can reach it. */
-import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
@@ -8,10 +7,10 @@ import { controllerReference, type Pod, type Secret } from "../../framework/inde
 import { ports } from "../../resources/cluster/addresses.ts";
 import { etcdctlVariables, etcdProgram } from "../../resources/cluster/etcd-container.ts";
 import type { AssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
-import { bypassMesh } from "../../resources/helper-pods/service-mesh.ts";
+import { bypassMesh, helperPodSpec, operatorProgram } from "../../resources/helper-pods/build.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { channelPort } from "../../snapshots/transfer/channel.ts";
-import { pullSecretsOf } from "../cluster/manifests/images.ts";
+import * as restoreContainers from "../cluster/manifests/restore-containers.ts";
 import { securityOf } from "../cluster/manifests/security.ts";
 import { dataDirectory, dataMount } from "../cluster/manifests/volumes.ts";
 import type { Target } from "../cluster/model/state.ts";
@@ -71,7 +70,7 @@ export function rehearsalPod(
   { backup, spec, target, images, assignedIDs, operatorImage, timeout }: RehearsalSetup,
   suffix: string,
 ): Pod {
-  const { annotations, resources, affinity, nodeSelector, tolerations, serviceAccountName } = spec.pod ?? {};
+  const { annotations, resources } = spec.pod ?? {};
   const security = securityOf({ spec, record: {}, assignedIDs });
   const step = (name: string, image: string, command: string[]) => ({
     name,
@@ -89,42 +88,36 @@ export function rehearsalPod(
       name: `${stem}-rehearsal-${suffix}`,
       annotations: bypassMesh(channelPort, annotations),
     },
-    spec: {
-      restartPolicy: "Never",
-      // The kubelet stops the Pod even if no operator is running.
-      activeDeadlineSeconds: Math.ceil(timeout / 1000),
-      terminationGracePeriodSeconds: 1,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      securityContext: security.pod,
-      affinity: affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity },
-      nodeSelector,
-      tolerations,
-      serviceAccountName,
-      imagePullSecrets: pullSecretsOf({ spec, images }),
-      volumes: [restoreContainers.snapshotMount, dataMount].map(({ name }) => ({ name, emptyDir: {} })),
-      initContainers: [
-        {
-          ...step("receive", operatorImage, restoreContainers.receiveCommand(target.version)),
-          env: [restoreContainers.channelKey(keyName(backup))],
-        },
-        {
-          ...step("restore", target.image, restoreContainers.restoreCommand(target.version, member, dataDirectory)),
-          env: etcdctlVariables(minorOf(target)),
-        },
-      ],
-      containers: [
-        step("etcd", target.image, etcdCommand),
-        {
-          ...step("check", operatorImage, [
-            restoreContainers.operatorProgram,
-            "check-member",
-            restoreContainers.snapshotFile,
-            clientAddress,
-          ]),
-          resources: checkResources,
-        },
-      ],
-    },
+    spec: helperPodSpec(
+      { spec, images },
+      {
+        // The kubelet stops the Pod even if no operator is running.
+        activeDeadlineSeconds: Math.ceil(timeout / 1000),
+        securityContext: security.pod,
+        volumes: [restoreContainers.snapshotMount, dataMount].map(({ name }) => ({ name, emptyDir: {} })),
+        initContainers: [
+          {
+            ...step("receive", operatorImage, restoreContainers.receiveCommand(target.version)),
+            env: [restoreContainers.channelKey(keyName(backup))],
+          },
+          {
+            ...step("restore", target.image, restoreContainers.restoreCommand(target.version, member, dataDirectory)),
+            env: etcdctlVariables(minorOf(target)),
+          },
+        ],
+        containers: [
+          step("etcd", target.image, etcdCommand),
+          {
+            ...step("check", operatorImage, [
+              operatorProgram,
+              "check-member",
+              restoreContainers.snapshotFile,
+              clientAddress,
+            ]),
+            resources: checkResources,
+          },
+        ],
+      },
+    ),
   };
 }

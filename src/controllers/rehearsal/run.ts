@@ -1,12 +1,12 @@
 /** One rehearsal: restores the newest backup in the same way as a seed, and waits for the check container's result. */
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { timestamp } from "../../api/kind.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type KubeClient, messageOf, type Pod, pods, secrets } from "../../framework/index.ts";
-import { createFirstAdmitted, resourceVariants } from "../../resources/helper-pods/limit-ranges.ts";
+import { createFirstAdmitted, resourceVariants } from "../../resources/helper-pods/build.ts";
+import { waitForPod } from "../../resources/helper-pods/wait.ts";
 import { clusters, type EtcdBackup, specOf } from "../../resources/kinds.ts";
 import type { PodSettings } from "../../resources/pod-settings.ts";
 import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../../resources/storage/index.ts";
@@ -30,8 +30,6 @@ interface Progress {
   awaited: string;
 }
 
-const pollEvery = 500;
-
 /** Uses the etcd release that a real restore would run, which is the cluster's own if the cluster exists. */
 async function settingsFor(rehearsal: Rehearsal, { record }: FoundSnapshot) {
   const { backup, policy, access, images, tenantLimits } = rehearsal;
@@ -51,26 +49,29 @@ async function settingsFor(rehearsal: Rehearsal, { record }: FoundSnapshot) {
   };
 }
 
-async function awaitFindings(
+function awaitFindings(
   client: KubeClient,
   { metadata }: Pod,
   send: (host: string) => Promise<void>,
   progress: Progress,
   signal: AbortSignal,
 ): Promise<Findings> {
-  for (let sent = false; ; await sleep(pollEvery, undefined, { signal })) {
-    const outcome = outcomeOfPod(await client.get(pods, metadata), Date.now());
+  let sent = false;
+  async function until(pod: Pod) {
+    const outcome = outcomeOfPod(pod, Date.now());
     if (outcome.kind === "passed") return outcome.findings;
     if (outcome.kind === "failed") throw new Error(outcome.reason);
     progress.awaited = outcome.kind === "waiting" ? outcome.for : "the backup to reach its Pod";
-    if (outcome.kind !== "receiving" || sent) continue;
+    if (outcome.kind !== "receiving" || sent) return undefined;
     try {
       await send(outcome.host);
       sent = true;
     } catch (error) {
       if (!isNotListening(error)) throw error;
     }
+    return undefined;
   }
+  return waitForPod(client, metadata, { container: "check", until, every: 500, signal });
 }
 
 async function perform(rehearsal: Rehearsal, progress: Progress, signal: AbortSignal): Promise<Findings> {

@@ -9,6 +9,7 @@ import { clusterEndpoints } from "../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, restores } from "../../resources/kinds.ts";
 import { StorageError } from "../../resources/storage/index.ts";
 import type { Locate } from "../../resources/storage/locate.ts";
+import { writeStatus } from "../../runtime/kube/status.ts";
 import { memberWithQuorum } from "../../snapshots/history/live-keys.ts";
 import { failedWith } from "../../stores/error.ts";
 import { requestFor } from "../cluster/rules/rebuild/stored-source.ts";
@@ -25,8 +26,7 @@ export const rebuildOf = (cluster: EtcdCluster) => readClusterStatus(cluster.sta
 
 /** Writes by compare-and-swap, so that only one of two concurrent requests succeeds. */
 async function writeRebuild(client: KubeClient, cluster: EtcdCluster, rebuild: Rebuild) {
-  const status = { ...readClusterStatus(cluster.status), rebuild };
-  await client.replace(clusters, { ...cluster, status }, { subresource: "status" });
+  await writeStatus(client, clusters, cluster, { ...readClusterStatus(cluster.status), rebuild });
 }
 
 export async function createReceipt(client: KubeClient, { restore, spec, receipt }: Observation) {
@@ -35,8 +35,7 @@ export async function createReceipt(client: KubeClient, { restore, spec, receipt
 
 /** Replaces the annotation with a time in status, so that a confirmation can become stale just as the restore can. */
 export async function acceptConfirmation(client: KubeClient, { restore, now }: Observation) {
-  const status = { ...restore.status, confirmedAt: timestamp(now) };
-  await client.replace(restores, { ...restore, status }, { subresource: "status" });
+  await writeStatus(client, restores, restore, { ...restore.status, confirmedAt: timestamp(now) });
   await client.patch(restores, restore.metadata, {
     metadata: { uid: restore.metadata.uid, annotations: { [confirmAnnotation]: null } },
   });
@@ -128,5 +127,5 @@ export async function publish(client: KubeClient, observation: Observation, repo
   };
   if (isDeepStrictEqual(status, restore.status)) return;
   const settled = await recordOutcome(client, observation, report);
-  await client.replace(restores, { ...settled, status }, { subresource: "status" });
+  await writeStatus(client, restores, settled, status);
 }

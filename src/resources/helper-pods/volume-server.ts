@@ -1,7 +1,7 @@
 /** Starts the Pod that serves a PersistentVolumeClaim as a store. It exits when it has been idle for a while. */
 import { claims, type KubeClient, messageOf, type ObjectRef } from "../../framework/index.ts";
 import { StorageError } from "../../stores/error.ts";
-import { type Helper, type HelperSettings, helperName, runningHelper } from "./helper-pod.ts";
+import { type Helper, type HelperSettings, helperName, runningHelper } from "./operator-command.ts";
 
 export const volumeMountPath = "/var/backups";
 

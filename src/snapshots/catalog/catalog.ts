@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { isInFuture } from "../../api/clock.ts";
 import { StorageError } from "../../stores/error.ts";
-import type { Store } from "../../stores/store.ts";
+import type { ReadableStore, Store } from "../../stores/store.ts";
 import { changesFolder, newestFirst, parsePeriodicName, parseWindowID, type PeriodicName } from "../formats/names.ts";
 import { fromMetadata, type SnapshotRecord } from "../formats/record.ts";
 import { readTies, recordIn } from "../formats/tie.ts";
@@ -41,7 +41,7 @@ export async function listPeriodic(store: Store, base: string): Promise<Entry[]>
   return entries.sort(newestFirst);
 }
 
-export async function listWindows(store: Store, base: string): Promise<string[]> {
+export async function listWindows(store: ReadableStore, base: string): Promise<string[]> {
   return (await collect(store.folders(changesFolder(base)), base)).filter((id) => parseWindowID(id));
 }
 

@@ -1,4 +1,4 @@
-import type { Store } from "../../stores/store.ts";
+import type { ReadableStore } from "../../stores/store.ts";
 import { countdown, parseSegmentName, type SegmentName, windowFolder } from "../formats/names.ts";
 
 /** Lists a window's segments, at a cost proportional to the range that is asked for. It assumes no listing order. */
@@ -14,7 +14,12 @@ export const mostRevisions = 10_000;
 
 const pageSize = 1000;
 
-async function* named(store: Store, base: string, window: string, prefix: string): AsyncGenerator<StoredSegment> {
+async function* named(
+  store: ReadableStore,
+  base: string,
+  window: string,
+  prefix: string,
+): AsyncGenerator<StoredSegment> {
   const folder = windowFolder(base, window);
   for await (const { key } of store.list(folder + prefix, pageSize)) {
     const name = parseSegmentName(key.slice(folder.length));
@@ -26,7 +31,11 @@ async function* named(store: Store, base: string, window: string, prefix: string
  * A store that sorts its listing gives the newest segment first. So the listing stops after one page if that page is
  * sorted and no segment follows the newest one in it.
  */
-export async function newestSegment(store: Store, base: string, window: string): Promise<StoredSegment | undefined> {
+export async function newestSegment(
+  store: ReadableStore,
+  base: string,
+  window: string,
+): Promise<StoredSegment | undefined> {
   let newest: StoredSegment | undefined;
   let [count, previous, isSorted] = [0, Infinity, true];
   for await (const segment of named(store, base, window, "")) {
@@ -50,7 +59,7 @@ function* prefixesCovering(from: number, to: number): Generator<string> {
 }
 
 /** Yields the segments whose last revision is from `from` to `to`, in no particular order. */
-export async function* segmentsEnding(store: Store, base: string, window: string, from: number, to: number) {
+export async function* segmentsEnding(store: ReadableStore, base: string, window: string, from: number, to: number) {
   for (const prefix of prefixesCovering(from, to)) {
     for await (const segment of named(store, base, window, prefix))
       if (segment.last >= from && segment.last <= to) yield segment;
@@ -62,7 +71,7 @@ export async function* segmentsEnding(store: Store, base: string, window: string
  * missing. The listing ends early if more revisions are missing than one segment can hold.
  */
 export async function* listSegments(
-  store: Store,
+  store: ReadableStore,
   base: string,
   window: string,
   after: number,

@@ -1,6 +1,6 @@
 /** Works out what a continuous backup can restore. A window is a range of one timeline with no revision missing. */
 import { isInFuture } from "../../api/clock.ts";
-import type { Store } from "../../stores/store.ts";
+import type { ReadableStore } from "../../stores/store.ts";
 import { parseWindowID } from "../formats/names.ts";
 import { type Entry, inBatches } from "./catalog.ts";
 import { newestSegment, type StoredSegment } from "./list-segments.ts";
@@ -28,7 +28,7 @@ export interface Window {
 export const pointOf = ({ revision, time, record }: Entry): Point => ({ revision, time: record?.asOf || time });
 
 /** `entries` must have their records and be newest first, as the result is. It costs a request for each window. */
-export async function windowsOf(store: Store, base: string, entries: Entry[]): Promise<Window[]> {
+export async function windowsOf(store: ReadableStore, base: string, entries: Entry[]): Promise<Window[]> {
   const placed = entries.filter(({ record }) => record?.window);
   const groups = Map.groupBy(placed, ({ record }) => record?.window ?? "");
   const windows = await inBatches([...groups], async ([id, snapshots]) =>

@@ -4,8 +4,8 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Etcd3 } from "etcd3";
-import { isCompacted } from "../../etcd/admin.ts";
 import { within } from "../../etcd/connection.ts";
+import { isCompacted } from "../../etcd/errors.ts";
 import { currentRevision } from "../../etcd/history.ts";
 import { compareVersions } from "../../etcd/versions.ts";
 import { openWatch } from "../../etcd/watch-call.ts";

@@ -1,6 +1,7 @@
 /** Reads the keys and leases of a running etcd, for comparison with a backup. */
 import { type Etcd3, EtcdLeaseInvalidError, type IKeyValue } from "etcd3";
-import { connect, type Endpoint, stableMessage, within } from "../../etcd/connection.ts";
+import { connect, type Endpoint, within } from "../../etcd/connection.ts";
+import { isTooLarge, stableMessage } from "../../etcd/errors.ts";
 import { currentRevision } from "../../etcd/history.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
@@ -10,10 +11,6 @@ export const requestTimeout = 15_000;
 const pageBytes = 2 * 1024 * 1024;
 const [firstPage, largestPage] = [8, 1000];
 const mostLeases = 100_000;
-
-/** Whether a request or its answer passed a limit of etcd or gRPC. etcd has then changed nothing. */
-export const isTooLarge = (error: unknown) =>
-  /request is too large|too many operations|larger than max/.test(String(error));
 
 export const keyValueFrom = (kv: IKeyValue): KeyValue => ({
   key: kv.key,

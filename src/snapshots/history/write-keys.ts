@@ -4,12 +4,12 @@
  */
 import type { Etcd3, IRequestOp } from "etcd3";
 import type { KeyCounts, KeyPolicy } from "../../api/restore.ts";
-import { isCompacted } from "../../etcd/admin.ts";
 import { within } from "../../etcd/connection.ts";
+import { isCompacted, isTooLarge } from "../../etcd/errors.ts";
 import type { Space } from "../../etcd/metrics.ts";
 import { count, decide, type Decision, isSame, isWrite, type KeyValues, type Pair, pairsOf } from "./compare.ts";
 import { CannotWrite, type DeletedKeys, historyLost, watchDeletedKeys } from "./deleted-keys.ts";
-import { isTooLarge, keyValueFrom, leaseChecker, liveKeys, requestTimeout } from "./live-keys.ts";
+import { keyValueFrom, leaseChecker, liveKeys, requestTimeout } from "./live-keys.ts";
 
 export { CannotWrite };
 

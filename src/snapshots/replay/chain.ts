@@ -1,7 +1,7 @@
 /** Reads a chain: the segments of one window that lead from a snapshot to a later revision, with none missing. */
 import type { Replay } from "../../api/storage.ts";
 import { failedWith, StorageError, type StorageReason } from "../../stores/error.ts";
-import type { Store } from "../../stores/store.ts";
+import type { ReadableStore } from "../../stores/store.ts";
 import { listSegments, type StoredSegment } from "../catalog/list-segments.ts";
 import { fetchSegment, readSegment } from "../catalog/read-segment.ts";
 import type { Point } from "../catalog/windows.ts";
@@ -39,7 +39,11 @@ export interface Link {
 }
 
 /** Lists the chain without reading its segments. It throws for a missing segment only when iteration reaches it. */
-export async function* linksOf(store: Store, { base, window, from }: ChainStart, until: number): AsyncGenerator<Link> {
+export async function* linksOf(
+  store: ReadableStore,
+  { base, window, from }: ChainStart,
+  until: number,
+): AsyncGenerator<Link> {
   let before = from;
   const hole = (next: number) => new Unrestorable("MissingSegment", missing(before.revision + 1, next - 1), before);
   for await (const stored of listSegments(store, base, window, from.revision, until)) {
@@ -62,7 +66,7 @@ const withNearestPoint =
     throw new Unrestorable(reason, message, before);
   };
 
-export const readLink = (store: Store, link: Link, keys?: Keys, memory?: MemoryShare) =>
+export const readLink = (store: ReadableStore, link: Link, keys?: Keys, memory?: MemoryShare) =>
   readSegment(store, link.stored, keys, memory).catch(withNearestPoint(link));
 
 /** A chain has a segment for each second of writing, so one request at a time would be slow. */
@@ -70,7 +74,7 @@ const readAhead = 3;
 
 /** Each segment is valid until the next is asked for. */
 export async function* readChain(
-  store: Store,
+  store: ReadableStore,
   replay: Replay,
   keys?: Keys,
   memory?: MemoryShare,

@@ -4,7 +4,7 @@
 import { isInFuture } from "../../api/clock.ts";
 import type { Replay } from "../../api/storage.ts";
 import { StorageError } from "../../stores/error.ts";
-import type { Store } from "../../stores/store.ts";
+import type { ReadableStore } from "../../stores/store.ts";
 import { type Entry, listWindows } from "../catalog/catalog.ts";
 import { newestSegment } from "../catalog/list-segments.ts";
 import { type Point, pointOf, type Window, windowsOf } from "../catalog/windows.ts";
@@ -19,7 +19,7 @@ export type RestoreTarget = Partial<Point>;
 export type LivePoint = Point & { clusterID: string };
 
 export interface Archive {
-  store: Store;
+  store: ReadableStore;
   base: string;
   /** The snapshots of one lineage with their records, newest first. */
   entries: [Entry, ...Entry[]];
@@ -61,13 +61,17 @@ async function lastPointWithin(
     }
     if (axis === "time" && limit > reached.time && isInFuture(link.stored.lastTime, misdatedAfter)) {
       const problem =
-        "the operator's clock was wrong then, so the writes have no times; use target.revision to restore them";
+        "the operator's clock was wrong then, so the writes have no times; set target.revision or pass --revision to restore them";
       throw new Unrestorable("OutsideWindow", problem, reached);
     }
     if (axis === "revision" || limit <= unseenSince) return reached;
     const [from, to] = [unseenSince, link.stored.lastTime].map((time) => new Date(time).toISOString());
     const problem = `the backup was interrupted from ${from} to ${to}, so the writes in between have no times`;
-    throw new Unrestorable("OutsideWindow", `${problem}; use target.revision to restore them`, reached);
+    throw new Unrestorable(
+      "OutsideWindow",
+      `${problem}; set target.revision or pass --revision to restore them`,
+      reached,
+    );
   }
   try {
     for await (const link of linksOf(store, chainStart, until)) {

@@ -4,16 +4,15 @@ import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdtempDisposable, readdir, readFile, rename } from "node:fs/promises";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
-import type { StoredSegment } from "../catalog/list-segments.ts";
-import { chainKeys, readSegment } from "../catalog/read-segment.ts";
-import type { Point } from "../catalog/windows.ts";
+import { chainKeys } from "../catalog/read-segment.ts";
 import { summarizeDatabase } from "../formats/database.ts";
 import type { Keys } from "../formats/keys.ts";
-import { parseSegmentName } from "../formats/names.ts";
+import { windowFolder } from "../formats/names.ts";
 import { plainSnapshot, requireSoundDatabase } from "../formats/snapshot.ts";
-import { parseTie, parseTieName } from "../formats/tie.ts";
-import { describe, Unrestorable } from "./chain.ts";
+import { parseTie, parseTieName, recordIn } from "../formats/tie.ts";
+import { readChain } from "./chain.ts";
 import { applySegments } from "./replay.ts";
+import { type Archive, resolveChain } from "./restore-point.ts";
 
 export interface Unpacking {
   keys?: Keys;
@@ -22,15 +21,6 @@ export interface Unpacking {
   changes?: string;
   revision?: number;
   time?: number;
-}
-
-interface Chain {
-  from: Point;
-  /** In order, up to the first that is missing. */
-  segments: StoredSegment[];
-  to: Point;
-  /** Whether more segments lie beyond a missing one. */
-  broken: boolean;
 }
 
 const files = { get: (file: string) => createReadStream(file) };
@@ -47,15 +37,12 @@ export async function unpack(input: string, output: string, options: Unpacking):
   if (options.skipHashCheck) requireSoundDatabase(result);
 
   if (changes) {
-    const chain = await chainOf(input, changes);
-    const until = await targetIn(chain, { ...options, keys });
-    const read = async function* () {
-      for (const stored of chain.segments) if (stored.first <= until) yield await readSegment(files, stored, keys);
-    };
+    const archive = { ...(await archiveOf(input, changes)), keys };
+    const { replay } = await resolveChain(archive, { revision: options.revision, time: options.time });
     // With no target, a snapshot that is already past its last segment is the latest there is.
-    if (until > summarizeDatabase(result).revision || options.revision || options.time) {
+    if (replay && !(replay.orLater && replay.to.revision <= summarizeDatabase(result).revision)) {
       const replayed = path.join(scratch.path, "replayed");
-      await applySegments(result, read(), until, replayed);
+      await applySegments(result, readChain(archive.store, replay, keys), replay.to.revision, replayed);
       result = replayed;
     }
   }
@@ -63,7 +50,8 @@ export async function unpack(input: string, output: string, options: Unpacking):
   return summarizeDatabase(output).revision;
 }
 
-async function chainOf(snapshot: string, folder: string): Promise<Chain> {
+/** Presents the snapshot, and the window that its tie is in, as a backup that holds nothing else. */
+async function archiveOf(snapshot: string, folder: string): Promise<Archive> {
   const hash = createHash("sha256");
   await pipeline(files.get(snapshot), hash);
   const sha256 = hash.digest("hex");
@@ -73,39 +61,17 @@ async function chainOf(snapshot: string, folder: string): Promise<Chain> {
     const cure = "give the object as it was downloaded, and the _changes folder of the same backup";
     throw new Error(`no window in ${folder} belongs to ${snapshot}; ${cure}`);
   }
-  const { window, revision, asOf } = parseTie(await readFile(tie, "utf8"), tie);
-  const from = { revision, time: asOf };
-  const stored = all.flatMap((key) => {
-    const name = path.dirname(key) === path.dirname(tie) && parseSegmentName(path.basename(key));
-    return name ? [{ ...name, key, window }] : [];
-  });
-
-  const chain: Chain = { from, segments: [], to: from, broken: false };
-  for (const segment of stored.sort((a, b) => a.first - b.first)) {
-    if (segment.first > chain.to.revision + 1) return { ...chain, broken: true };
-    if (segment.last <= chain.to.revision) continue;
-    chain.segments.push(segment);
-    chain.to = { revision: segment.last, time: segment.lastTime };
-  }
-  return chain;
-}
-
-async function targetIn({ from, to, segments, broken }: Chain, { revision, time, keys }: Unpacking): Promise<number> {
-  const [asked, first, last] = time ? [time, from.time, to.time] : [revision, from.revision, to.revision];
-  if (broken && (asked === undefined || asked > last)) {
-    throw new Unrestorable("MissingSegment", `the segment with revision ${to.revision + 1} is missing`, to);
-  }
-  if (asked === undefined) return last;
-  if (asked < first || asked > last) {
-    const problem = `this snapshot and its changes reach only from ${describe(from)} to ${describe(to)}`;
-    throw new Unrestorable("OutsideWindow", problem, asked < first ? from : to);
-  }
-  if (!time) return asked;
-  const stored = segments.find(({ lastTime }) => lastTime > time);
-  if (!stored) return to.revision;
-  const { revisions, unseenSince = Infinity } = await readSegment(files, stored, keys);
-  let reached = Math.max(from.revision, stored.first - 1);
-  for (const written of revisions) if (written.time <= time) reached = Math.max(reached, written.revision);
-  if (time <= unseenSince) return reached;
-  throw new Error(`the backup was interrupted at that time, after revision ${reached}; use --revision`);
+  const record = recordIn(parseTie(await readFile(tie, "utf8"), tie));
+  const [base, directory] = ["backup", path.dirname(tie)];
+  const keys = (await readdir(directory)).map((name) => windowFolder(base, record.window ?? "") + name);
+  const unread = { size: 0, modified: 0 };
+  const store: Archive["store"] = {
+    get: (key) => files.get(path.join(directory, path.basename(key))),
+    async *list(prefix) {
+      for (const key of keys) if (key.startsWith(prefix)) yield { key, ...unread };
+    },
+    async *folders() {},
+  };
+  const entry = { key: snapshot, ...unread, revision: record.revision, time: record.asOf ?? 0, record };
+  return { store, base, entries: [entry] };
 }

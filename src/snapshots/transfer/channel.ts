@@ -8,8 +8,8 @@ import { type Agent, createServer, request, type RequestOptions, type Server } f
 import { connect } from "node:net";
 import { PassThrough, Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { readBody } from "../../etcd/metrics.ts";
+import { poll } from "../../runtime/time.ts";
 import { isStorageReason, StorageError } from "../../stores/error.ts";
 
 export const channelPort = 2382;
@@ -97,19 +97,21 @@ export async function putToAll(
 /** The containers that serve or receive a database are reported as running a moment before they listen. */
 export const isNotListening = (error: unknown) => (error as { code?: unknown }).code === "ECONNREFUSED";
 
-const listensWithin = 15_000;
+export const listensWithin = 15_000;
 
 export async function untilListening({ host, port }: Channel, signal: AbortSignal): Promise<void> {
-  for (const deadline = Date.now() + listensWithin; ; await sleep(50, undefined, { signal })) {
+  async function connects(isLate: boolean) {
     const socket = connect({ host, port });
     socket.setTimeout(listensWithin, () => socket.destroy(new Error(`${host} went silent`)));
     try {
       await once(socket, "connect", { signal });
-      return;
+      return true;
     } catch (error) {
-      if (!isNotListening(error) || Date.now() > deadline) throw error;
+      if (!isNotListening(error) || isLate) throw error;
+      return undefined;
     } finally {
       socket.destroy();
     }
   }
+  await poll(connects, { every: 50, timeout: listensWithin, signal });
 }

@@ -1,12 +1,21 @@
 /** The operator cannot mount a namespace's volumes. So a Pod serves a volume's directory as a store, over a channel. */
 import { Agent } from "node:https";
 import { pipeline } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../../runtime/time.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Listed, PutOptions, Store, Stored } from "../../stores/store.ts";
 import { streamCollector } from "../memory/garbage-collection.ts";
 import { frame, framesOf } from "../replay/frames.ts";
-import { call, type Channel, channelPort, type Handler, keepCallerWaiting, silenceLimit } from "./channel.ts";
+import {
+  call,
+  type Channel,
+  channelPort,
+  type Handler,
+  isNotListening,
+  keepCallerWaiting,
+  listensWithin,
+  silenceLimit,
+} from "./channel.ts";
 
 /** A running Pod, and the Secret that holds the key of its channel. */
 export interface VolumeServer {
@@ -21,8 +30,6 @@ type Operation =
 
 const operationHeader = "store-operation";
 const largestResult = 64 * 1024;
-/** A container is reported as running a moment before it listens, and a moment after it has stopped. */
-const listensWithin = 15_000;
 
 async function* collected(bytes: AsyncIterable<Buffer>) {
   const collectAfter = streamCollector();
@@ -63,7 +70,7 @@ export const serveStore =
     await pipeline(results, response);
   };
 
-/** `find` is called again for as long as its server refuses to connect. */
+/** `find` is called again while its server refuses to connect, as it does just after it has started or stopped. */
 export async function openVolume(
   claim: string,
   find: () => Promise<{ host: string; port?: number; key?: Buffer }>,
@@ -80,20 +87,22 @@ export async function openVolume(
     return new StorageError("StoreUnreachable", `cannot reach the Pod that serves PVC "${claim}" (${cause})`);
   }
 
-  async function connect(): Promise<Channel> {
-    for (let refusedSince; ; await sleep(200, undefined, { signal })) {
-      const { host, port = channelPort, key = Buffer.alloc(0) } = await find();
-      const found = { host, port, key, agent };
-      try {
-        (await send(found, { method: "ping", key: "" })).resume();
-        return found;
-      } catch (error) {
-        const isRefused = (error as NodeJS.ErrnoException).code === "ECONNREFUSED";
-        if (!isRefused || Date.now() - (refusedSince ??= Date.now()) > listensWithin) throw error;
-      }
+  // The time does not count from the start, because `find` may first wait for a Pod.
+  let refusedSince: number | undefined;
+  async function connect(): Promise<Channel | undefined> {
+    const { host, port = channelPort, key = Buffer.alloc(0) } = await find();
+    const found = { host, port, key, agent };
+    try {
+      (await send(found, { method: "ping", key: "" })).resume();
+      return found;
+    } catch (error) {
+      if (!isNotListening(error) || Date.now() - (refusedSince ??= Date.now()) > listensWithin) throw error;
+      return undefined;
     }
   }
-  const channel = await connect().catch((error: unknown) => Promise.reject(explained(error)));
+  const channel = await poll(connect, { every: 200, signal }).catch((error: unknown) =>
+    Promise.reject(explained(error)),
+  );
 
   async function* bytesOf(operation: Operation): AsyncGenerator<Buffer> {
     try {

@@ -2,9 +2,10 @@
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { connect, type Endpoint } from "../../../etcd/connection.ts";
+import { stableMessage } from "../../../etcd/errors.ts";
 import { currentRevision } from "../../../etcd/history.ts";
 import { Login } from "../../../etcd/login.ts";
-import { describe, type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
+import { type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, specOf } from "../../../resources/kinds.ts";
@@ -35,7 +36,7 @@ export function withQuorum(origins: Origin[]): Promise<Origin> {
     return origin;
   });
   return Promise.any(asked).catch(({ errors }: AggregateError) => {
-    const faults = [...new Set(errors.map(describe))].sort().join("; ");
+    const faults = [...new Set(errors.map(stableMessage))].sort().join("; ");
     throw new BackupError("EtcdUnreachable", `no member serves a read that needs quorum (${faults})`);
   });
 }

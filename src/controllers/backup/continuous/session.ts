@@ -1,7 +1,7 @@
 /** One session of a continuous backup: it finds a member with quorum, and streams changes from where the store ends. */
 import { isInFuture } from "../../../api/clock.ts";
 import { connect } from "../../../etcd/connection.ts";
-import { describe } from "../../../etcd/snapshot.ts";
+import { stableMessage } from "../../../etcd/errors.ts";
 import { HistoryLost } from "../../../etcd/watch.ts";
 import { listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.ts";
 import { ownershipOf } from "../../../snapshots/catalog/ownership.ts";
@@ -103,7 +103,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
     if (error instanceof SnapshotNeeded || error instanceof StorageError) throw error;
     if (error instanceof HistoryLost) throw new SnapshotNeeded(error.message, window);
     if (finish.aborted) return;
-    throw new BackupError("EtcdUnreachable", `cannot follow ${endpoint.address}: ${describe(error)}`);
+    throw new BackupError("EtcdUnreachable", `cannot follow ${endpoint.address}: ${stableMessage(error)}`);
   } finally {
     uploader.close();
     etcd.close();

@@ -1,6 +1,6 @@
 /** Turns any error of a backup into a reason and a message for its status. */
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
-import { isDenial } from "../../../etcd/admin.ts";
+import { isDenial } from "../../../etcd/errors.ts";
 import { CertificateError } from "../../../resources/secrets/certificates.ts";
 import { StorageError } from "../../../resources/storage/index.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";

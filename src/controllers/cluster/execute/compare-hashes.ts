@@ -1,5 +1,6 @@
 /** Compares the hashes of the members' data, to detect corruption. It changes nothing. */
-import { type EtcdAdmin, isCompacted } from "../../../etcd/admin.ts";
+import type { EtcdAdmin } from "../../../etcd/admin.ts";
+import { isCompacted } from "../../../etcd/errors.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import type { HashGroups, ComparedMember } from "../model/jobs.ts";
 

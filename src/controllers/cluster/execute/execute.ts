@@ -1,7 +1,7 @@
 /** Takes one step. Every write of the controller starts here. */
 import type { Reason } from "../../../api/reasons.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../../framework/index.ts";
-import { createFirstAdmitted } from "../../../resources/helper-pods/limit-ranges.ts";
+import { createFirstAdmitted } from "../../../resources/helper-pods/build.ts";
 import { type Result, retryRefusalAfter, type Step, blocked, type Subject, type Wait } from "../model/steps.ts";
 import { changeAccess } from "./auth.ts";
 import { issue } from "./certificates.ts";

@@ -1,5 +1,5 @@
 /** Takes the steps that only maintenance has. */
-import { isDenial } from "../../../etcd/admin.ts";
+import { isDenial } from "../../../etcd/errors.ts";
 import { type MaintenanceAction, type Result, blocked } from "../model/steps.ts";
 import type { Clients } from "./clients.ts";
 

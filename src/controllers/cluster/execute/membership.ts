@@ -1,5 +1,6 @@
 /** Asks etcd to change its members, its leader or its version, and tells a transient refusal from a lasting one. */
-import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
+import type { EtcdAdmin } from "../../../etcd/admin.ts";
+import { isDenial, transientCause } from "../../../etcd/errors.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { messageOf } from "../../../framework/index.ts";
 import {
@@ -14,14 +15,10 @@ import {
 
 type Change = Step & MembershipAction;
 
-// etcd refuses changes for a few seconds after any member connects, and while a learner catches up. That is not a
-// fault.
-const unconnected = /unhealthy cluster/;
-const notYet = /not enough started members|in sync with leader|too many learner|downgrade job/;
-
 function refusalOf({ reason, message }: Change, error: unknown): Result {
   const text = messageOf(error);
-  if (notYet.test(text)) return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
+  if (transientCause(error) === "notYet")
+    return { outcome: "refused", wait: wait(reason, `etcd will shortly ${message}`, soon) };
   if (!isDenial(error) && !/not capable|no space|corrupt/.test(text)) return { outcome: "failed", error };
   return { outcome: "refused", wait: blocked("EtcdRefused", `etcd refused to ${message}: ${text}`, retryRefusalAfter) };
 }
@@ -53,7 +50,7 @@ export async function changeMembership(etcd: EtcdAdmin, change: Change): Promise
       await request(etcd, answer.endpoint, change);
       return { outcome: "taken" };
     } catch (error) {
-      if (!unconnected.test(messageOf(error))) return refusalOf(change, error);
+      if (transientCause(error) !== "unconnected") return refusalOf(change, error);
     }
   }
   const why = 'it wants 5 s of steady connections first; if this lasts, look for "inactive" in the members\' logs';

@@ -1,6 +1,6 @@
 /** Takes the steps that only a rebuild has. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
-import { isDenial } from "../../../etcd/admin.ts";
+import { isDenial } from "../../../etcd/errors.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { StorageError } from "../../../resources/storage/index.ts";
 import type { Finding, RebuildAction, Result, SnapshotSearch } from "../model/steps.ts";

@@ -8,9 +8,9 @@ import type { Pod } from "../../../runtime/kube/objects.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import type { ClusterState } from "../model/state.ts";
 import { helperMetadata } from "./helper-pod.ts";
-import { pullSecretsOf } from "./images.ts";
+import { helperPodSpec, operatorProgram } from "../../../resources/helper-pods/build.ts";
 import { ownerOf } from "./metadata.ts";
-import { channelKey, operatorProgram } from "./restore-containers.ts";
+import { channelKey } from "./restore-containers.ts";
 import { securityContextOfEtcd, securityOf } from "./security.ts";
 import { dataDirectory, dataMount } from "./volumes.ts";
 
@@ -34,19 +34,11 @@ export function databaseServerContainer(pod: Pod, seed: string, operatorImage: s
 }
 
 export function databaseServerPod(state: ClusterState, claim: Claim, seed: string, operatorImage: string): Pod {
-  const { resources, affinity, nodeSelector, tolerations, serviceAccountName } = state.spec.pod ?? {};
+  const { resources } = state.spec.pod ?? {};
   const { pod, container } = securityOf(state);
   return {
     metadata: helperMetadata(state, databaseServerPodName(claim.metadata.name, seed), [ownerOf(state)]),
-    spec: {
-      restartPolicy: "Never",
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      affinity: affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity },
-      nodeSelector,
-      tolerations,
-      serviceAccountName,
-      imagePullSecrets: pullSecretsOf(state),
+    spec: helperPodSpec(state, {
       securityContext: pod,
       containers: [
         {
@@ -56,7 +48,7 @@ export function databaseServerPod(state: ClusterState, claim: Claim, seed: strin
         },
       ],
       volumes: [{ name: dataMount.name, persistentVolumeClaim: { claimName: claim.metadata.name } }],
-    },
+    }),
   };
 }
 

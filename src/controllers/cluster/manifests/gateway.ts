@@ -3,7 +3,7 @@ import type { Pod } from "../../../framework/index.ts";
 import { gatewayName, ports } from "../../../resources/cluster/addresses.ts";
 import { etcdProgram } from "../../../resources/cluster/etcd-container.ts";
 import type { ClusterState } from "../model/state.ts";
-import { pullSecretsOf } from "./images.ts";
+import { pullSecretsOf } from "../../../resources/helper-pods/build.ts";
 import { ownedMetadata } from "./metadata.ts";
 import { securityOf } from "./security.ts";
 

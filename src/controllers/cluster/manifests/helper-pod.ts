@@ -1,13 +1,11 @@
 /** The shared parts of the small Pods that the operator runs on a given node: sentinels, witnesses and node checks. */
 import type { Pod } from "../../../framework/index.ts";
 import { sentinelLabel } from "../../../resources/cluster/annotations.ts";
-import { resourceVariants } from "../../../resources/helper-pods/limit-ranges.ts";
-import { withoutSidecar } from "../../../resources/helper-pods/service-mesh.ts";
+import { helperPodSpec, resourceVariants, withoutSidecar } from "../../../resources/helper-pods/build.ts";
 import { pods } from "../../../runtime/kube/resources.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Subject } from "../model/steps.ts";
 import { busyboxImage } from "./check-dns.ts";
-import { pullSecretsOf } from "./images.ts";
 import { securityOf } from "./security.ts";
 
 // A quota may demand both requests and limits.
@@ -31,18 +29,20 @@ export function helperSubject({ spec }: ClusterState, pod: Pod): Subject {
   return { resource: pods, object, alternatives };
 }
 
-export function smallPodSpec(state: ClusterState, node: string | undefined, name: string, command: string[]) {
-  const { serviceAccountName, tolerations, priorityClassName } = state.spec.pod ?? {};
+/** It runs once, whatever taints the node has, as a member's node may have gained some since the member started. */
+export function smallPodSpec(
+  state: ClusterState,
+  node: string | undefined,
+  name: string,
+  command: string[],
+  image = busyboxImage(state),
+) {
   const { pod, container } = securityOf({ ...state, record: {} });
-  return {
-    imagePullSecrets: pullSecretsOf(state),
-    serviceAccountName,
-    tolerations,
-    priorityClassName,
+  return helperPodSpec(state, {
     nodeName: node,
-    automountServiceAccountToken: false,
-    enableServiceLinks: false,
+    tolerations: [{ operator: "Exists" }],
+    priorityClassName: state.spec.pod?.priorityClassName,
     securityContext: pod,
-    containers: [{ name, image: busyboxImage(state), command, resources, securityContext: container }],
-  } satisfies Pod["spec"];
+    containers: [{ name, image, command, resources, securityContext: container }],
+  });
 }

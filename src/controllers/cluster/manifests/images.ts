@@ -11,13 +11,6 @@ export interface ImageSettings {
   images?: ImageDefaults;
 }
 
-/** Combines the cluster's pull secrets with the operator's, because a seed pulls the operator's image too. */
-export function pullSecretsOf({ spec, images }: ImageSettings) {
-  const own = spec.pod?.imagePullSecrets?.map(({ name }) => name) ?? [];
-  const names = new Set([...own, ...(images?.pullSecrets ?? [])]);
-  return names.size > 0 ? [...names].map((name) => ({ name })) : undefined;
-}
-
 /** Describes the defaults for a Pod's annotation. Returns undefined if there are none. */
 export function describeDefaults({ registry, pullSecrets = [] }: ImageDefaults = {}): string | undefined {
   const secrets = pullSecrets.toSorted().map((name) => `secret=${name}`);

@@ -1,8 +1,8 @@
 /** The shared parts of the init containers that receive a snapshot and restore it, for seeds and rehearsals. */
 import { supports } from "../../../etcd/versions.ts";
 import { ports } from "../../../resources/cluster/addresses.ts";
+import { operatorProgram } from "../../../resources/helper-pods/build.ts";
 
-export const operatorProgram = "/usr/local/bin/etcd-operator";
 export const snapshotMount = { name: "snapshot", mountPath: "/var/snapshot" };
 export const snapshotFile = `${snapshotMount.mountPath}/snapshot.db`;
 

@@ -1,7 +1,7 @@
 /** Security contexts that meet the restricted Pod Security level, unless the user or old data says otherwise. */
 import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { AssignedIDs } from "../../../resources/helper-pods/assigned-ids.ts";
-import { defaultIDs, restrictedPod } from "../../../resources/helper-pods/restricted-pod.ts";
+import { defaultIDs, restrictedPod } from "../../../resources/helper-pods/build.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { ClusterState } from "../model/state.ts";
 

@@ -15,7 +15,7 @@ import {
 } from "../../../resources/cluster/annotations.ts";
 import { etcdctlVariables } from "../../../resources/cluster/etcd-container.ts";
 import { restoreStepOf } from "../../../resources/cluster/pod-status.ts";
-import { bypassMesh } from "../../../resources/helper-pods/service-mesh.ts";
+import { bypassMesh } from "../../../resources/helper-pods/build.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";

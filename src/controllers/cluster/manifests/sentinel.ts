@@ -13,6 +13,10 @@ export function sentinelOf(state: ClusterState, { name, node, object }: MemberPo
     metadata: helperMetadata(state, sentinelName(name), [
       { apiVersion: "v1", kind: "Pod", name, uid: object.metadata.uid ?? "", controller: true },
     ]),
-    spec: smallPodSpec(state, node, "sentinel", ["/bin/sh", "-c", idle]),
+    spec: {
+      ...smallPodSpec(state, node, "sentinel", ["/bin/sh", "-c", idle]),
+      restartPolicy: "Always",
+      tolerations: state.spec.pod?.tolerations,
+    },
   };
 }

@@ -1,9 +1,8 @@
 /** Reads what is needed to reconcile `spec.auth`: the auth ledger, the passwords and etcd's users and roles. */
 import { rootPasswordKey, rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { Explanation } from "../../../api/reasons.ts";
-import { isDenial } from "../../../etcd/admin.ts";
+import { isDenial, stableMessage } from "../../../etcd/errors.ts";
 import { readAuth } from "../../../etcd/auth.ts";
-import { stableMessage } from "../../../etcd/connection.ts";
 import { supports } from "../../../etcd/versions.ts";
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import { hasClientTls } from "../../../resources/cluster/addresses.ts";

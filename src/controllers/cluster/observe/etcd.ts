@@ -1,6 +1,7 @@
 /** Queries the status of every running member, and reads the member list from one of them. */
-import { type EtcdAdmin, isDenial } from "../../../etcd/admin.ts";
-import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
+import type { EtcdAdmin } from "../../../etcd/admin.ts";
+import { isDenial, stableMessage } from "../../../etcd/errors.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import { LoginUnavailable } from "../../../etcd/login.ts";
 import { nameOfListed } from "../../../resources/cluster/addresses.ts";
 import type { MemberResponse, MemberPod, EtcdReport } from "../model/observation.ts";

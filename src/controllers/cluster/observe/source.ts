@@ -1,7 +1,8 @@
 /** Asks the etcd that `spec.import` names for its members and their health. */
 import type { Explanation } from "../../../api/reasons.ts";
-import { type EtcdAdmin, isDenial, type ListedMember } from "../../../etcd/admin.ts";
-import { type Endpoint, stableMessage } from "../../../etcd/connection.ts";
+import type { EtcdAdmin, ListedMember } from "../../../etcd/admin.ts";
+import { isDenial, stableMessage } from "../../../etcd/errors.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { isOwnMember, type Named, nameOfListed } from "../../../resources/cluster/addresses.ts";

@@ -1,13 +1,8 @@
 /** Decides what the status says when etcd fails a step. A transient error is reported as a fault only if it lasts. */
-import { stableMessage } from "../../../etcd/connection.ts";
-import { messageOf } from "../../../framework/index.ts";
+import { stableMessage, transientCause } from "../../../etcd/errors.ts";
 import type { ClusterState } from "../model/state.ts";
 import { storedCondition } from "../model/stored-condition.ts";
 import { retryRefusalAfter, soon, type Step, blocked, wait, type Wait } from "../model/steps.ts";
-
-/** The errors that an election, a restart or an outdated member list causes. */
-const transient =
-  /timed out|Deadline exceeded|UNAVAILABLE|CANCELLED|leader changed|no leader|not leader|member not found|already exists?|ID removed|can only promote a learner|bad leader transferee|server stopped/i;
 
 const retryQuietlyFor = 15_000;
 
@@ -15,8 +10,7 @@ export function afterEtcdFailure({ stored, now }: ClusterState, step: Step, erro
   const problem = stableMessage(error);
   const progress = storedCondition(stored, "Progressing");
   const retryingFor = progress?.reason === "Retrying" ? now - Date.parse(progress.lastUpdateTime ?? "") : 0;
-  const isLasting =
-    !transient.test(messageOf(error)) || retryingFor > retryQuietlyFor || progress?.reason === "EtcdRefused";
+  const isLasting = !transientCause(error) || retryingFor > retryQuietlyFor || progress?.reason === "EtcdRefused";
   return isLasting
     ? blocked("EtcdRefused", `etcd failed to ${step.message}: ${problem}; see the members' logs`, retryRefusalAfter)
     : wait("Retrying", `trying again to ${step.message}`, soon);

@@ -1,6 +1,6 @@
 /** Runs restores of keys as background jobs, and turns their state into reports. */
 import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
-import { stableMessage } from "../../../etcd/connection.ts";
+import { stableMessage } from "../../../etcd/errors.ts";
 import { type KubeClient, messageOf, type ObjectRef } from "../../../framework/index.ts";
 import type { EtcdRestore } from "../../../resources/kinds.ts";
 import { helperSettingsOf, type PodSettings } from "../../../resources/pod-settings.ts";

@@ -9,7 +9,7 @@ import {
   type HelperSettings,
   helperName,
   runningHelper,
-} from "../../../resources/helper-pods/helper-pod.ts";
+} from "../../../resources/helper-pods/operator-command.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
 import { readSecret, restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
 import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";

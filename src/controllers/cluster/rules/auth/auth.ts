@@ -4,7 +4,7 @@
  */
 import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
-import { isDenial } from "../../../../etcd/admin.ts";
+import { isDenial } from "../../../../etcd/errors.ts";
 import type { AuthChange } from "../../../../etcd/auth.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import { supports } from "../../../../etcd/versions.ts";

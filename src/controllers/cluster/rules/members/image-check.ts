@@ -27,11 +27,9 @@ const changesImage = ({ target }: ClusterState, { needs, pod }: Member) =>
   (needs === "restart" || needs === "recreate") && annotationOf(pod?.object, "image") !== target.image;
 
 function checkPod(state: ClusterState, member: Member): Pod {
-  const spec = smallPodSpec(state, member.node, container, [etcdProgram, "--version"]);
-  const containers = spec.containers.map((each) => ({ ...each, image: state.target.image }));
   return {
     metadata: helperMetadata(state, podName(state, member), [ownerOf(state)]),
-    spec: { ...spec, containers, restartPolicy: "Never", tolerations: [{ operator: "Exists" }] },
+    spec: smallPodSpec(state, member.node, container, [etcdProgram, "--version"], state.target.image),
   };
 }
 

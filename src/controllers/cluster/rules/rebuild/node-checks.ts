@@ -67,11 +67,7 @@ export function runChecks(state: ClusterState, check: NodeCheck, members: Member
   const subjects = missing.map(({ name, node }) =>
     helperSubject(state, {
       metadata: helperMetadata(state, `${name}-${check}`, [ownerOf(state)]),
-      spec: {
-        ...smallPodSpec(state, node, check, commands[check]),
-        restartPolicy: "Never",
-        tolerations: [{ operator: "Exists" }],
-      },
+      spec: smallPodSpec(state, node, check, commands[check]),
     }),
   );
   const question = check === "witness" ? "whether they have stopped" : "whether they can stop them";

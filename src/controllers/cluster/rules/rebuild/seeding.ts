@@ -2,7 +2,7 @@
 import type { Reason } from "../../../../api/reasons.ts";
 import { canAbandon, type Rebuild } from "../../../../api/rebuild.ts";
 import { staleAfter } from "../../../../api/restore.ts";
-import { isDenial } from "../../../../etcd/admin.ts";
+import { isDenial } from "../../../../etcd/errors.ts";
 import { ports } from "../../../../resources/cluster/addresses.ts";
 import {
   causeInOutput,

@@ -1,22 +1,25 @@
 /** Runs one command of the operator's image in a Pod, for work that needs a disk or a namespace's volume. */
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import { qualified } from "../../api/kind.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
+import { qualified } from "../../api/kind.ts";
 import { isAlreadyExists, type KubeClient, type KubeObject, type Pod, pods, secrets } from "../../framework/index.ts";
 import { apiVersionOf, type Resource } from "../../runtime/kube/resources.ts";
 import { channelPort } from "../../snapshots/transfer/channel.ts";
 import type { AssignedIDs, ReadAssignedIDs } from "./assigned-ids.ts";
-import { createFirstAdmitted, resourceVariants } from "./limit-ranges.ts";
-import { restrictedPod } from "./restricted-pod.ts";
-import { bypassMesh } from "./service-mesh.ts";
-
-type PodSpec = NonNullable<Pod["spec"]>;
+import {
+  bypassMesh,
+  createFirstAdmitted,
+  helperPodSpec,
+  operatorProgram,
+  type PodSpec,
+  resourceVariants,
+  restrictedPod,
+} from "./build.ts";
+import { addressOnceRunning, hasExited, waitForPod } from "./wait.ts";
 
 export const helperLabel = qualified("helper");
 const ownerLabel = qualified("helper-of");
 export const helperContainer = "helper";
-export const operatorProgram = "/usr/local/bin/etcd-operator";
 
 export interface HelperSettings {
   image: string;
@@ -60,8 +63,8 @@ function metadataOf({ role, owner, resource }: Helper, name: string) {
 }
 
 export function helperPod(helper: Helper, name: string, assignedIDs?: AssignedIDs): Pod {
-  const { image, pullSecrets = [], args, listens, like = {} } = helper;
-  const { annotations, nodeSelector, tolerations, serviceAccountName, imagePullSecrets = [] } = like;
+  const { image, pullSecrets, args, listens, like = {} } = helper;
+  const { annotations } = like;
   const volumes = Object.entries(helper.volumes);
   const key = { name: "CHANNEL_KEY", valueFrom: { secretKeyRef: { name: helperName(helper), key: "key" } } };
   return {
@@ -69,56 +72,34 @@ export function helperPod(helper: Helper, name: string, assignedIDs?: AssignedID
       ...metadataOf(helper, name),
       annotations: listens ? bypassMesh(channelPort, annotations) : annotations,
     },
-    spec: {
-      restartPolicy: "Never",
-      terminationGracePeriodSeconds: 1,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      // Its fsGroup makes a PVC writable.
-      securityContext: restrictedPod(assignedIDs),
-      nodeSelector,
-      tolerations,
-      serviceAccountName,
-      imagePullSecrets: [...new Set([...imagePullSecrets.map((secret) => secret.name), ...pullSecrets])].map(
-        (secret) => ({ name: secret }),
-      ),
-      volumes: volumes.map(([, source], index) => ({ name: `volume-${index}`, ...source })),
-      containers: [
-        {
-          name: helperContainer,
-          image,
-          command: [operatorProgram, ...args],
-          env: listens ? [key] : [],
-          resources,
-          securityContext: {
-            allowPrivilegeEscalation: false,
-            capabilities: { drop: ["ALL"] },
-            readOnlyRootFilesystem: true,
+    spec: helperPodSpec(
+      { spec: { pod: like }, images: { pullSecrets } },
+      {
+        // Its fsGroup makes a PVC writable.
+        securityContext: restrictedPod(assignedIDs),
+        volumes: volumes.map(([, source], index) => ({ name: `volume-${index}`, ...source })),
+        containers: [
+          {
+            name: helperContainer,
+            image,
+            command: [operatorProgram, ...args],
+            env: listens ? [key] : [],
+            resources,
+            securityContext: {
+              allowPrivilegeEscalation: false,
+              capabilities: { drop: ["ALL"] },
+              readOnlyRootFilesystem: true,
+            },
+            terminationMessagePolicy: "FallbackToLogsOnError",
+            volumeMounts: volumes.map(([mountPath], index) => ({ name: `volume-${index}`, mountPath })),
           },
-          terminationMessagePolicy: "FallbackToLogsOnError",
-          volumeMounts: volumes.map(([mountPath], index) => ({ name: `volume-${index}`, mountPath })),
-        },
-      ],
-    },
+        ],
+      },
+    ),
   };
 }
 
-const stateOf = ({ status }: Pod) => status?.containerStatuses?.find(({ name }) => name === helperContainer)?.state;
-
-/** An injected sidecar can keep the Pod running after the helper has exited. */
-export const hasFinished = (pod: Pod) =>
-  Boolean(stateOf(pod)?.terminated) || ["Succeeded", "Failed"].includes(pod.status?.phase ?? "");
-
-/** Says why the Pod is not running. */
-export function troubleOf(pod: Pod): string {
-  const { waiting, terminated } = stateOf(pod) ?? {};
-  const unscheduled = pod.status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
-  const { reason = "Pending", message = "see its Events" } =
-    (pod.status?.reason ? pod.status : undefined) ?? terminated ?? waiting ?? unscheduled ?? {};
-  return `Pod ${pod.metadata.name} is not running (${reason}: ${message.trim().slice(0, 300)})`;
-}
-
-export const helperPods = (client: KubeClient, { role, owner: { metadata } }: Identity) =>
+const helperPods = (client: KubeClient, { role, owner: { metadata } }: Identity) =>
   client.list(pods, {
     namespace: metadata.namespace,
     labelSelector: `${helperLabel}=${role},${ownerLabel}=${metadata.uid}`,
@@ -135,26 +116,27 @@ async function create(client: KubeClient, helper: Helper, existing: Pod[]) {
   const pod = helperPod(helper, `${stem}-${number}`, await helper.assignedIDs?.(helper.owner.metadata.namespace ?? ""));
   const variants = resourceVariants(pod, helperContainer, helper.like?.resources);
   await createFirstAdmitted(client, pods, variants).catch(unlessExists);
+  return pod;
 }
 
 /** Resolves to the helper's Pod once it runs. It creates the Pod unless there is one already. */
 export async function runningHelper(client: KubeClient, helper: Helper, signal: AbortSignal) {
-  const deadline = Date.now() + startsWithin;
-  for (let isNew = false; ; await sleep(200, undefined, { signal })) {
-    const all = await helperPods(client, helper);
-    const pod = all.find(({ metadata }) => !metadata.deletionTimestamp);
-    if (!pod) {
-      if (Date.now() > deadline) throw new Error(`Pod ${helperName(helper)} is deleted as soon as it is created`);
-      await create(client, helper, all);
-      isNew = true;
-      continue;
+  const [container, until] = [helperContainer, addressOnceRunning(helperContainer)];
+  const isLive = ({ metadata }: Pod) => !metadata.deletionTimestamp;
+  let all = await helperPods(client, helper);
+  const earlier = all.find(isLive);
+  if (earlier) {
+    const host = until(earlier);
+    if (host) return { name: earlier.metadata.name, host };
+    const age = Date.now() - Date.parse(earlier.metadata.creationTimestamp ?? "");
+    if (hasExited(earlier, container) || age > replacedAfter) {
+      await client.delete(pods, earlier);
+      all = await helperPods(client, helper);
     }
-    const { name, creationTimestamp = "" } = pod.metadata;
-    const [host, finished] = [pod.status?.podIP, hasFinished(pod)];
-    if (host && stateOf(pod)?.running && !finished) return { name, host };
-    if (finished || Date.now() - Date.parse(creationTimestamp) > replacedAfter) await client.delete(pods, pod);
-    if ((finished && isNew) || Date.now() > deadline) throw new Error(troubleOf(pod));
   }
+  const { metadata } = all.find(isLive) ?? (await create(client, helper, all));
+  const host = await waitForPod(client, metadata, { container, until, timeout: startsWithin, signal });
+  return { name: metadata.name, host };
 }
 
 export async function deleteHelper(client: KubeClient, helper: Identity & Pick<Helper, "listens">): Promise<void> {
