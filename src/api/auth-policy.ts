@@ -1,6 +1,6 @@
 /** An EtcdCluster's `spec.auth` and `spec.networkPolicy`. */
 import { z } from "zod";
-import { type Rule, rules } from "./kind.ts";
+import { optional, type Rule, rules } from "./kind.ts";
 
 const name = z
   .string()
@@ -68,7 +68,7 @@ const listByName = <Item extends z.ZodType<{ name: string }>>(item: Item, descri
 
 export const authPolicy = z
   .object({
-    enabled: z.boolean().optional().describe("False keeps authentication off, also after a restore. Default: true."),
+    enabled: optional.boolean("False keeps authentication off, also after a restore. Default: true."),
     rootPasswordSecret: secretName
       .optional()
       .describe("A Secret with root's password. Default: `<name>-root`, which is generated."),
@@ -108,11 +108,8 @@ export const networkPolicy = z
     enabled: z
       .boolean()
       .describe("Whether the operator maintains a NetworkPolicy, which has the same name as the cluster."),
-    openOtherPorts: z
-      .boolean()
-      .optional()
-      .describe(
-        "Allows all traffic to the other ports, whatever other policies say. Default: true, unless another NetworkPolicy restricts traffic to the members.",
-      ),
+    openOtherPorts: optional.boolean(
+      "Allows all traffic to the other ports, whatever other policies say. Default: true, unless another NetworkPolicy restricts traffic to the members.",
+    ),
   })
   .describe("A NetworkPolicy that allows only members to reach the peer port.");

@@ -2,10 +2,10 @@
 import { z } from "zod";
 import { passwordKey } from "./auth-policy.ts";
 import { continuousPolicy, continuousStatus } from "./continuous.ts";
-import { duration } from "./duration.ts";
-import { condition, group, type Kind, rules, version } from "./kind.ts";
+import { condition, group, type Kind, optional, rules, version } from "./kind.ts";
 import { verification, verifyPolicy } from "./rehearsal.ts";
 import { blockRules, storageBlocks, storageType } from "./storage.ts";
+import { duration } from "./units.ts";
 
 const oneSchedule = "set either schedule or backupIntervalInSecond, not both";
 const oneSource = "set either etcdEndpoints or etcdCluster.name";
@@ -17,12 +17,9 @@ const keepEncryption =
 
 const encryption = z
   .object({
-    enabled: z
-      .boolean()
-      .optional()
-      .describe(
-        "Set it to false to store plain backups from now on. Leaving `encryption` out does not. Default: true.",
-      ),
+    enabled: optional.boolean(
+      "Set it to false to store plain backups from now on. Leaving `encryption` out does not. Default: true.",
+    ),
     secret: z
       .string()
       .min(1)
@@ -44,12 +41,9 @@ const encryptsIn = (spec: string) => `(has(${spec}.encryption) && ${spec}.encryp
 
 const backupPolicy = z
   .object({
-    timeoutInSecond: z
-      .int()
-      .optional()
-      .describe(
-        "How many seconds one backup may take. Without it, or with 0 or less, a backup fails once no data has moved for 60 seconds.",
-      ),
+    timeoutInSecond: optional.int(
+      "How many seconds one backup may take. Without it, or with 0 or less, a backup fails once no data has moved for 60 seconds.",
+    ),
     backupIntervalInSecond: z
       .int()
       .min(0)
@@ -58,22 +52,18 @@ const backupPolicy = z
         "Seconds from the start of one backup to the start of the next. Without this or `schedule`, a single backup is taken.",
       ),
     schedule: z.string().max(256).optional().describe("When to back up, in cron's five fields or as `@daily`."),
-    timeZone: z.string().optional().describe("The IANA time zone of `schedule`, such as `Europe/Paris`. Default: UTC."),
-    suspend: z.boolean().optional().describe("Takes no backups while true, and stops one that is running."),
-    maxBackups: z
-      .int()
-      .optional()
-      .describe(
-        "How many scheduled snapshots to keep. Extra ones, as after a gap, do not count. If it is unset, 0 or less, all are kept.",
-      ),
-    maxBackup: z
-      .int()
-      .optional()
-      .describe("Like `maxBackups`, but it keeps the snapshots of the CoreOS operator, which ignored this spelling."),
+    timeZone: optional.string("The IANA time zone of `schedule`, such as `Europe/Paris`. Default: UTC."),
+    suspend: optional.boolean("Takes no backups while true, and stops one that is running."),
+    maxBackups: optional.int(
+      "How many scheduled snapshots to keep. Extra ones, as after a gap, do not count. If it is unset, 0 or less, all are kept.",
+    ),
+    maxBackup: optional.int(
+      "Like `maxBackups`, but it keeps the snapshots of the CoreOS operator, which ignored this spelling.",
+    ),
     maxAge: duration
       .optional()
       .describe("Deletes periodic backups older than this, such as `30d`. The newest is always kept."),
-    overwrite: z.boolean().optional().describe("Lets a one-shot backup replace an object that is already at its path."),
+    overwrite: optional.boolean("Lets a one-shot backup replace an object that is already at its path."),
   })
   .refine((policy) => !(policy.schedule && policy.backupIntervalInSecond), oneSchedule)
   .meta({
@@ -95,16 +85,12 @@ export const backupSpec = z
       .array(z.string())
       .optional()
       .describe("Client URLs of any etcd. Of those that answer, the one with the highest revision is used."),
-    clientTLSSecret: z
-      .string()
-      .optional()
-      .describe("A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, for `etcdEndpoints`."),
-    credentialsSecret: z
-      .string()
-      .optional()
-      .describe(
-        "A Secret with a password for `etcdEndpoints`, and under `username` a user with the root role. Default user: root.",
-      ),
+    clientTLSSecret: optional.string(
+      "A Secret with `etcd-client.crt`, `etcd-client.key` and `etcd-client-ca.crt`, for `etcdEndpoints`.",
+    ),
+    credentialsSecret: optional.string(
+      "A Secret with a password for `etcdEndpoints`, and under `username` a user with the root role. Default user: root.",
+    ),
     passwordKey: passwordKey("credentialsSecret"),
     storageType: storageType.describe("The kind of store to write to."),
     ...storageBlocks,
@@ -112,13 +98,10 @@ export const backupSpec = z
     continuous: continuousPolicy.optional(),
     compression: z.enum(["none", "zstd"]).optional().describe("How to compress what is stored. Default: none."),
     encryption: encryption.optional(),
-    includeCluster: z
-      .boolean()
-      .optional()
-      .describe(
-        "Stores the EtcdCluster's manifest, CA and passwords with each snapshot, for `kubectl etcd recreate`. " +
-          "It needs `etcdCluster` and `encryption`.",
-      ),
+    includeCluster: optional.boolean(
+      "Stores the EtcdCluster's manifest, CA and passwords with each snapshot, for `kubectl etcd recreate`. " +
+        "It needs `etcdCluster` and `encryption`.",
+    ),
     verify: verifyPolicy.optional(),
   })
   .refine((spec) => !spec.includeCluster || (spec.etcdCluster && wantsEncryption(spec)), includeAdvice)
@@ -146,17 +129,11 @@ export const decryptionOf = ({ encryption }: BackupSpec) =>
 
 export const backupStatus = z
   .object({
-    succeeded: z
-      .boolean()
-      .optional()
-      .describe("Whether the latest run stored a verified snapshot, and it is still there."),
-    Reason: z.string().optional().describe("Why the latest run failed, or why none can start."),
-    etcdVersion: z
-      .string()
-      .optional()
-      .describe("The version of etcd that the last successful snapshot was taken from."),
-    etcdRevision: z.int().optional().describe("The last successful snapshot holds every write up to this revision."),
-    lastSuccessDate: z.string().optional().describe("When the last successful backup started."),
+    succeeded: optional.boolean("Whether the latest run stored a verified snapshot, and it is still there."),
+    Reason: optional.string("Why the latest run failed, or why none can start."),
+    etcdVersion: optional.string("The version of etcd that the last successful snapshot was taken from."),
+    etcdRevision: optional.int("The last successful snapshot holds every write up to this revision."),
+    lastSuccessDate: optional.string("When the last successful backup started."),
     lastBackup: z
       .object({
         path: z.string().describe("The bucket or container and the object's name, in the form that a restore accepts."),
@@ -164,13 +141,10 @@ export const backupStatus = z
         sha256: z.string().describe("The SHA-256 of the whole object, as `sha256sum` prints it."),
         duration: z.string().describe("How long it took to store."),
         lineage: z.string().describe("The lineage of the data, which identifies the cluster that first held it."),
-        window: z.string().optional().describe("The window of a continuous backup that it belongs to."),
-        secretsDigest: z
-          .string()
-          .optional()
-          .describe(
-            "A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.",
-          ),
+        window: optional.string("The window of a continuous backup that it belongs to."),
+        secretsDigest: optional.string(
+          "A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.",
+        ),
       })
       .optional()
       .describe("The object that the last successful backup stored."),
@@ -187,14 +161,13 @@ export const backupStatus = z
       )
       .optional()
       .describe("The newest 20 snapshots at the path, newest first."),
-    snapshotCount: z.int().optional().describe("How many snapshots the path holds."),
-    missing: z
-      .string()
-      .optional()
-      .describe("What the latest data needs and has disappeared from the store. The next snapshot clears it."),
+    snapshotCount: optional.int("How many snapshots the path holds."),
+    missing: optional.string(
+      "What the latest data needs and has disappeared from the store. The next snapshot clears it.",
+    ),
     continuous: continuousStatus.optional(),
     verification: verification.optional(),
-    nextRunDate: z.string().optional().describe("When the next backup or retry is due."),
+    nextRunDate: optional.string("When the next backup or retry is due."),
     attempt: z
       .object({
         path: z.string().describe("The object that it writes."),
@@ -212,8 +185,8 @@ export const backupStatus = z
       })
       .optional()
       .describe("The runs that have failed since the last success."),
-    operatorImage: z.string().optional().describe("The image that `kubectl etcd` runs to read this backup."),
-    observedGeneration: z.int().optional().describe("The generation that this status describes."),
+    operatorImage: optional.string("The image that `kubectl etcd` runs to read this backup."),
+    observedGeneration: optional.int("The generation that this status describes."),
     conditions: z
       .array(condition)
       .optional()

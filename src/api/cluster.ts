@@ -3,20 +3,19 @@ import { z } from "zod";
 import { authPolicy, authVersionRule, networkPolicy } from "./auth-policy.ts";
 import { clusterStatus } from "./cluster-status.ts";
 import { cutoverRule, importPolicy, importRules } from "./import.ts";
-import { group, type Kind, rules, version } from "./kind.ts";
+import { group, type Kind, optional, rules, version } from "./kind.ts";
 import { maintenancePolicy } from "./maintenance.ts";
 import { podPolicy } from "./pod-policy.ts";
 import { protectionRules } from "./protections.ts";
-import { bytesOf } from "./quantity.ts";
 import { recoveryPolicy } from "./rebuild.ts";
 import { servicePolicy } from "./service-policy.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
 import { type TlsPolicy, tlsPolicy } from "./tls-policy.ts";
 import { tuningPolicy } from "./tuning.ts";
+import { bytesOf } from "./units.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
 export const defaultVersion = "3.6.14";
-export { defaultReplaceAfter } from "./rebuild.ts";
 
 const sizeAdvice = "must be from 1 to 9; 3 or 5 is usual. To stop every member and keep the data, set hibernated: true";
 const versionPattern = "^v*3[.][0-9]{1,3}([.][0-9]{1,4})?(-[0-9A-Za-z._-]{1,64})?$";
@@ -58,7 +57,7 @@ export const clusterSpec = z
           "The number of members, from 1 to 9. An odd number tolerates as many failures as the next even one.",
         ...rules({ rule: "self >= 1 && self <= 9", message: `size ${sizeAdvice}` }),
       }),
-    repository: z.string().optional().describe(`The repository of etcd's image. Default: ${defaultRepository}.`),
+    repository: optional.string(`The repository of etcd's image. Default: ${defaultRepository}.`),
     version: z
       .string()
       .refine((text) => text === "" || new RegExp(versionPattern).test(text), versionAdvice)
@@ -67,24 +66,17 @@ export const clusterSpec = z
         description: `The etcd release. A new cluster without one gets the operator's default, normally ${defaultVersion}, and keeps it. Change one minor version at a time. It cannot go below 3.5 again.`,
         ...rules({ rule: `self == '' || self.matches('${versionPattern}')`, message: `version ${versionAdvice}` }),
       }),
-    image: z
-      .string()
-      .optional()
-      .describe(
-        "The full name of etcd's image, in place of `<repository>:v<version>`. Set `version` to the release in that image.",
-      ),
-    paused: z.boolean().optional().describe("Stops the operator from changing anything. Status stays current."),
-    hibernated: z.boolean().optional().describe("Stops all members and keeps their PVCs."),
-    retainClaims: z
-      .boolean()
-      .optional()
-      .describe("Keeps the PVCs when the cluster is deleted. A new cluster of the same name resumes from them."),
-    deletionProtection: z
-      .boolean()
-      .optional()
-      .describe(
-        "Makes the API server refuse to delete the cluster or its namespace. This needs the chart's admission policy.",
-      ),
+    image: optional.string(
+      "The full name of etcd's image, in place of `<repository>:v<version>`. Set `version` to the release in that image.",
+    ),
+    paused: optional.boolean("Stops the operator from changing anything. Status stays current."),
+    hibernated: optional.boolean("Stops all members and keeps their PVCs."),
+    retainClaims: optional.boolean(
+      "Keeps the PVCs when the cluster is deleted. A new cluster of the same name resumes from them.",
+    ),
+    deletionProtection: optional.boolean(
+      "Makes the API server refuse to delete the cluster or its namespace. This needs the chart's admission policy.",
+    ),
     bootstrap: snapshotSource
       .meta({
         description:

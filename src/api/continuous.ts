@@ -1,7 +1,7 @@
 /** The parts of an EtcdBackup that ask for continuous backup and report on it. */
 import { z } from "zod";
-import { duration, milliseconds } from "./duration.ts";
-import { rules } from "./kind.ts";
+import { optional, rules } from "./kind.ts";
+import { duration, milliseconds } from "./units.ts";
 
 const intervalRange = "flushInterval must be from 100ms to 5m";
 const inRange = (text: string) =>
@@ -69,10 +69,9 @@ export const continuousStatus = z
       .array(loss)
       .optional()
       .describe("Where segments have disappeared from the store. `windows` and `gaps` allow for them."),
-    lagSeconds: z
-      .int()
-      .optional()
-      .describe("How many seconds of recent writes may be missing from the store. At 0, none are missing."),
+    lagSeconds: optional.int(
+      "How many seconds of recent writes may be missing from the store. At 0, none are missing.",
+    ),
   })
   .describe("What can be restored from the continuous backup. Under load, this report can be up to 10 seconds old.");
 

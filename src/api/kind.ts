@@ -13,7 +13,7 @@ export interface Rule {
   optionalOldSelf?: boolean;
 }
 
-export interface Column {
+interface Column {
   name: string;
   type: "string" | "integer" | "boolean" | "date";
   jsonPath: string;
@@ -44,6 +44,13 @@ export interface Kind {
  */
 export const rules = (...list: Rule[]) => ({ "x-kubernetes-validations": list });
 
+/** An optional field of a plain type, with its description. */
+export const optional = {
+  string: (description: string) => z.string().optional().describe(description),
+  boolean: (description: string) => z.boolean().optional().describe(description),
+  int: (description: string) => z.int().optional().describe(description),
+};
+
 /** client-node declares its models as classes, but these values are JSON. */
 type Plain<T> = { [Key in keyof T]: T[Key] };
 
@@ -54,11 +61,11 @@ export const kubernetesType = <T extends object>(title: string, description: str
 export const condition = z.object({
   type: z.string().describe("What the condition is about."),
   status: z.string().describe("True, False or Unknown."),
-  reason: z.string().optional().describe("The cause, as a reason code."),
-  message: z.string().optional().describe("The cause and what to change, for a person."),
-  observedGeneration: z.int().optional().describe("The generation that the condition was worked out for."),
-  lastUpdateTime: z.string().optional().describe("When the status, reason or message last changed."),
-  lastTransitionTime: z.string().optional().describe("When the status last changed."),
+  reason: optional.string("The cause, as a reason code."),
+  message: optional.string("The cause and what to change, for a person."),
+  observedGeneration: optional.int("The generation that the condition was worked out for."),
+  lastUpdateTime: optional.string("When the status, reason or message last changed."),
+  lastTransitionTime: optional.string("When the status last changed."),
 });
 export type Condition = z.infer<typeof condition>;
 
@@ -89,6 +96,18 @@ export function datedConditions(stored: Condition[] | undefined, next: Condition
 
 /** RFC 3339 in whole seconds, as Kubernetes writes times. */
 export const timestamp = (time: number) => new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+
+/** Clocks that are kept in sync differ by far less than this. */
+const clockTolerance = 5 * 60_000;
+
+/** Recognizes a stored time that was written while a clock was wrong. */
+export const isInFuture = (time: number, now: number) => time > now + clockTolerance;
+
+/** Parses a stored date. A missing or future date counts as long ago, so that nothing waits for it. */
+export function pastTime(date: string | undefined, now: number): number {
+  const time = Date.parse(date ?? "") || 0;
+  return isInFuture(time, now) ? 0 : time;
+}
 
 export type Parsed<T> = { ok: true; value: T } | { ok: false; problem: string };
 

@@ -1,7 +1,7 @@
 /** An EtcdCluster's `spec.maintenance` and `status.maintenance`: compaction, defragmentation and hash checks. */
 import { z } from "zod";
-import { durationBetween } from "./duration.ts";
-import { rules } from "./kind.ts";
+import { optional, rules } from "./kind.ts";
+import { durationBetween } from "./units.ts";
 
 export const maintenanceDefaults = {
   retention: "1h",
@@ -12,8 +12,6 @@ export const maintenanceDefaults = {
 };
 
 export const weekdays = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as const;
-
-const enabled = (description: string) => z.boolean().optional().describe(description);
 
 const period = (description: string) => durationBetween("1s", "8760h", description);
 
@@ -51,7 +49,7 @@ const oneLimitAdvice = "set either retention or revisions, not both";
 
 const compaction = z
   .object({
-    enabled: enabled(
+    enabled: optional.boolean(
       "Whether compaction is on. Default: true, except in a cluster that was created without compaction and sets neither `retention` nor `revisions`.",
     ),
     retention: period(
@@ -67,7 +65,7 @@ const compaction = z
   .meta(rules({ rule: "!(has(self.retention) && has(self.revisions))", message: oneLimitAdvice }));
 
 const defragmentation = z.object({
-  enabled: enabled(
+  enabled: optional.boolean(
     "Whether members are defragmented. Default: true, except while there are Pods that the CoreOS operator created, and in clusters of size 1 or 2 that set no `window`.",
   ),
   thresholdPercent: z
@@ -109,7 +107,7 @@ export const maintenancePolicy = z
       .describe("Changes that reach the members one at a time. Repairs and resizing do not wait for its window."),
     noSpaceRecovery: z
       .object({
-        enabled: enabled(
+        enabled: optional.boolean(
           "Whether the operator recovers from the alarm. Default: true, except with large members that the CoreOS operator created without PVCs, for which it must be set explicitly.",
         ),
       })
@@ -119,7 +117,7 @@ export const maintenancePolicy = z
       ),
     hashCheck: z
       .object({
-        enabled: enabled("Whether the hashes are compared. Default: true."),
+        enabled: optional.boolean("Whether the hashes are compared. Default: true."),
         interval: period(`The time between checks. Default: ${maintenanceDefaults.hashInterval}.`),
       })
       .optional()
@@ -128,7 +126,7 @@ export const maintenancePolicy = z
   .describe("Compaction, defragmentation and checks of the data.");
 
 const member = z.string().describe("The member's name.");
-const compactTo = z.int().optional().describe("The revision to compact to first.");
+const compactTo = optional.int("The revision to compact to first.");
 
 const defragmented = z.object({
   member,
@@ -136,7 +134,7 @@ const defragmented = z.object({
   outcome: z
     .enum(["Done", "Futile", "Failed"])
     .describe("How it ended. Futile means that the unused space was still above the threshold afterwards."),
-  message: z.string().optional().describe("Why it failed."),
+  message: optional.string("Why it failed."),
 });
 export type Defragmented = z.infer<typeof defragmented>;
 

@@ -2,7 +2,7 @@
 import type * as k8s from "@kubernetes/client-node";
 import { posix } from "node:path";
 import { z } from "zod";
-import { kubernetesType, rules } from "./kind.ts";
+import { kubernetesType, optional, rules } from "./kind.ts";
 
 export const defaultBusyboxImage = "docker.io/library/busybox:1.28.0-glibc";
 
@@ -16,7 +16,7 @@ const strings = z.record(z.string(), z.string());
 
 const variable = z.object({
   name: z.string().describe("The variable's name."),
-  value: z.string().optional().describe("Its value."),
+  value: optional.string("Its value."),
   valueFrom: kubernetesType<k8s.V1EnvVarSource>("EnvVarSource", "Where its value comes from.").optional(),
 });
 
@@ -87,10 +87,7 @@ export const podPolicy = z
       "Affinity",
       "The Pods' affinity. Without `podAntiAffinity`, members prefer different nodes and zones.",
     ).optional(),
-    antiAffinity: z
-      .boolean()
-      .optional()
-      .describe("Deprecated. Without `affinity`, requires a separate node for each member."),
+    antiAffinity: optional.boolean("Deprecated. Without `affinity`, requires a separate node for each member."),
     tolerations: z
       .array(kubernetesType<k8s.V1Toleration>("Toleration", "A toleration."))
       .optional()
@@ -99,9 +96,9 @@ export const podPolicy = z
       .array(kubernetesType<k8s.V1TopologySpreadConstraint>("TopologySpreadConstraint", "A constraint."))
       .optional()
       .describe("How the Pods are spread."),
-    priorityClassName: z.string().optional().describe("The Pods' priority class."),
-    schedulerName: z.string().optional().describe("The Pods' scheduler."),
-    runtimeClassName: z.string().optional().describe("The Pods' runtime class."),
+    priorityClassName: optional.string("The Pods' priority class."),
+    schedulerName: optional.string("The Pods' scheduler."),
+    runtimeClassName: optional.string("The Pods' runtime class."),
     dnsConfig: kubernetesType<k8s.V1PodDNSConfig>("PodDNSConfig", "Additions to the Pods' DNS settings.").optional(),
     hostAliases: z
       .array(kubernetesType<k8s.V1HostAlias>("HostAlias", "An entry."))
@@ -124,7 +121,7 @@ export const podPolicy = z
     ),
     volumeMounts,
     readinessProbe: probeTiming.optional().describe("The timing of etcd's readiness probe."),
-    serviceAccountName: z.string().optional().describe("The Pods' service account. Its token is not mounted."),
+    serviceAccountName: optional.string("The Pods' service account. Its token is not mounted."),
     imagePullSecrets: z
       .array(z.object({ name: z.string().describe("A Secret in this namespace.") }))
       .optional()
@@ -158,11 +155,10 @@ export const podPolicy = z
       "EmptyDirVolumeSource",
       "The medium and size limit of a member's volume, if it has no PVC. To move a cluster off its PVCs, set this in place of `persistentVolumeClaimSpec`.",
     ).optional(),
-    busyboxImage: z.string().optional().describe(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
-    DNSTimeoutInSecond: z
-      .int()
-      .optional()
-      .describe("How many seconds a new member waits for its name to resolve. Default: 0, without limit."),
+    busyboxImage: optional.string(`The image of \`check-dns\`. Default: ${defaultBusyboxImage}.`),
+    DNSTimeoutInSecond: optional.int(
+      "How many seconds a new member waits for its name to resolve. Default: 0, without limit.",
+    ),
     ClusterDomain: z
       .string()
       .refine((domain) => new RegExp(domainPattern).test(domain), domainAdvice)

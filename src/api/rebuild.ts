@@ -1,8 +1,8 @@
 /** A rebuild replaces a cluster's data: for a restore, a bootstrap, or recovery from lost quorum. */
 import { z } from "zod";
-import { duration } from "./duration.ts";
 import { rules } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation } from "./storage.ts";
+import { duration } from "./units.ts";
 
 export const defaultReplaceAfter = "5m";
 

@@ -1,6 +1,6 @@
 /** The EtcdRestore kind. */
 import { z } from "zod";
-import { condition, group, type Kind, qualified, rules, version } from "./kind.ts";
+import { condition, group, type Kind, optional, qualified, rules, version } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
 
 const keyList = (key: z.ZodString) => z.array(key.max(4096)).max(256).optional();
@@ -59,7 +59,7 @@ const keyProgress = z
     clusterID: z.string().describe("The ID of the etcd cluster that is written to."),
     startRevision: z.int().describe("The cluster's revision when the restore began. Later writes are never replaced."),
     position: z.int().describe("How many of the backup's keys have been dealt with."),
-    watchedTo: z.int().optional().describe("The revision up to which no client has deleted one of the remaining keys."),
+    watchedTo: optional.int("The revision up to which no client has deleted one of the remaining keys."),
   })
   .describe("What a restore of keys needs in order to resume. It is fixed when the restore begins.");
 export type KeyProgress = z.infer<typeof keyProgress>;
@@ -82,11 +82,11 @@ export type RestoreSpec = z.infer<typeof restoreSpec>;
 
 export const restoreStatus = z
   .object({
-    succeeded: z.boolean().optional().describe("True once the client Service serves the restored data."),
-    reason: z.string().optional().describe("Why the restore failed. Set only on failure."),
-    phase: z.string().optional().describe("How far the restore has come."),
-    cluster: z.string().optional().describe("The cluster that the restore has begun on."),
-    confirmedAt: z.string().optional().describe("When a person last confirmed it."),
+    succeeded: optional.boolean("True once the client Service serves the restored data."),
+    reason: optional.string("Why the restore failed. Set only on failure."),
+    phase: optional.string("How far the restore has come."),
+    cluster: optional.string("The cluster that the restore has begun on."),
+    confirmedAt: optional.string("When a person last confirmed it."),
     restoredTo: restorePoint.optional(),
     keys: keyCounts.optional(),
     progress: keyProgress.optional(),

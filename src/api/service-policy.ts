@@ -1,6 +1,7 @@
 /** An EtcdCluster's `spec.service`. Its fields mean what they mean in a Service. */
 import { z } from "zod";
 import { userLabels } from "./pod-policy.ts";
+import { optional } from "./kind.ts";
 
 const strings = z.record(z.string(), z.string());
 
@@ -20,8 +21,8 @@ export const servicePolicy = z
       .max(65_535)
       .optional()
       .describe("The port on each node. Default: one that Kubernetes chooses."),
-    loadBalancerClass: z.string().optional().describe("The load balancer's implementation."),
-    loadBalancerIP: z.string().optional().describe("The load balancer's address, where its provider reads this field."),
+    loadBalancerClass: optional.string("The load balancer's implementation."),
+    loadBalancerIP: optional.string("The load balancer's address, where its provider reads this field."),
     loadBalancerSourceRanges: z
       .array(z.string())
       .max(100)

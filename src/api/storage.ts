@@ -1,6 +1,6 @@
 /** Where snapshots are kept: the storage blocks that backups, restores and a cluster's bootstrap share. */
 import { z } from "zod";
-import { type Rule, rules } from "./kind.ts";
+import { optional, type Rule, rules } from "./kind.ts";
 
 const path = (container: string) =>
   z
@@ -9,10 +9,14 @@ const path = (container: string) =>
       `The ${container}, a slash and the object's name, as in \`backups/etcd.db\`. The ${container} must exist.`,
     );
 
-const caSecret = z
-  .string()
-  .optional()
-  .describe("A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.");
+const caSecret = optional.string(
+  "A Secret whose `ca.crt` holds the CA certificates to trust, for a store with a private certificate.",
+);
+
+const credentialsSecret = (contents: string) =>
+  optional.string(
+    `${contents} Without it the operator uses its own cloud identity, if it was installed with permission to do so.`,
+  );
 
 const archiveClasses = ["GLACIER", "DEEP_ARCHIVE"];
 const archiveAdvice =
@@ -21,19 +25,14 @@ const archiveAdvice =
 const s3 = z
   .object({
     path: path("bucket"),
-    awsSecret: z
-      .string()
-      .optional()
-      .describe(
-        "A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read. " +
-          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
-      ),
-    endpoint: z.string().optional().describe("The URL of an S3-compatible store. Default: AWS."),
-    forcePathStyle: z
-      .boolean()
-      .optional()
-      .describe("Puts the bucket in the URL's path instead of its host name, as MinIO and Ceph usually need."),
-    ForcePathStyle: z.boolean().optional().describe("Another spelling of `forcePathStyle`."),
+    awsSecret: credentialsSecret(
+      "A Secret with the AWS files `credentials` and, optionally, `config`; the profile `default` is read.",
+    ),
+    endpoint: optional.string("The URL of an S3-compatible store. Default: AWS."),
+    forcePathStyle: optional.boolean(
+      "Puts the bucket in the URL's path instead of its host name, as MinIO and Ceph usually need.",
+    ),
+    ForcePathStyle: optional.boolean("Another spelling of `forcePathStyle`."),
     caSecret,
     kmsKeyID: z
       .string()
@@ -55,14 +54,10 @@ const s3 = z
 const abs = z
   .object({
     path: path("container"),
-    absSecret: z
-      .string()
-      .optional()
-      .describe(
-        "A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`. " +
-          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
-      ),
-    endpoint: z.string().optional().describe("The URL of the account's Blob service. Default: the one in its cloud."),
+    absSecret: credentialsSecret(
+      "A Secret with a `connection-string`, or with `storage-account`, either `storage-key` or `sas-token`, and optionally `cloud`.",
+    ),
+    endpoint: optional.string("The URL of the account's Blob service. Default: the one in its cloud."),
     caSecret,
     accessTier: z
       .enum(["Hot", "Cool", "Cold"])
@@ -74,33 +69,23 @@ const abs = z
 const gcs = z
   .object({
     path: path("bucket").optional(),
-    gcpSecret: z
-      .string()
-      .optional()
-      .describe(
-        "A Secret with an `access-token`, or with a service account's key in `credentials.json`. " +
-          "Without it the operator uses its own cloud identity, if it was installed with permission to do so.",
-      ),
-    endpoint: z.string().optional().describe("The URL of the JSON API. Default: https://storage.googleapis.com."),
+    gcpSecret: credentialsSecret(
+      "A Secret with an `access-token`, or with a service account's key in `credentials.json`.",
+    ),
+    endpoint: optional.string("The URL of the JSON API. Default: https://storage.googleapis.com."),
     caSecret,
   })
   .describe("An object in Google Cloud Storage.");
 
 const oss = z
   .object({
-    path: z
-      .string()
-      .optional()
-      .describe(
-        "The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.",
-      ),
-    ossSecret: z.string().optional().describe("A Secret with `accessKeyID` and `accessKeySecret`."),
-    endpoint: z
-      .string()
-      .optional()
-      .describe(
-        "The region's endpoint, or a custom domain of the bucket. Default: https://oss-cn-hangzhou.aliyuncs.com.",
-      ),
+    path: optional.string(
+      "The bucket, a slash and the object's name, as in `backups/etcd.db`. A backup creates a missing bucket.",
+    ),
+    ossSecret: optional.string("A Secret with `accessKeyID` and `accessKeySecret`."),
+    endpoint: optional.string(
+      "The region's endpoint, or a custom domain of the bucket. Default: https://oss-cn-hangzhou.aliyuncs.com.",
+    ),
     caSecret,
   })
   .describe("An object in Alibaba Cloud OSS.");
@@ -130,17 +115,14 @@ export const blockRules = (typeField: string): Rule[] =>
     message: `${typeField} ${type} needs the ${block} block`,
   }));
 
-export const encryption = z
+const encryption = z
   .object({ secret: z.string().min(1).describe("A Secret with the keys, as an EtcdBackup takes it.") })
   .describe("The keys to an encrypted backup. With `etcdBackup`, the default is that backup's own.");
 
-const skipHashCheck = z
-  .boolean()
-  .optional()
-  .describe(
-    "Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. " +
-      "A checksum that is there must still match.",
-  );
+const skipHashCheck = optional.boolean(
+  "Accepts a database that has no checksum, such as a copy of `member/snap/db`, if every page of it can be read. " +
+    "A checksum that is there must still match.",
+);
 
 export const snapshotLocation = z
   .object({
@@ -163,10 +145,7 @@ export const replay = z
     window: z.string().describe("The window of the continuous backup that the snapshot belongs to."),
     from: point.describe("The revision and time of the snapshot."),
     to: point.describe("The last change to apply."),
-    orLater: z
-      .boolean()
-      .optional()
-      .describe("Whether to keep any writes later than `to` that the snapshot already holds."),
+    orLater: optional.boolean("Whether to keep any writes later than `to` that the snapshot already holds."),
   })
   .describe("The changes of a continuous backup that are applied to the snapshot.");
 export type Replay = z.infer<typeof replay>;
@@ -178,20 +157,18 @@ export const restorePoint = z
   })
   .describe("The point in a continuous backup that is restored.");
 
+export const isTimeWithZone = (text: string) => z.iso.datetime({ offset: true }).safeParse(text.toUpperCase()).success;
+
 const oneTarget = "set either target.revision or target.time, not both";
 const timeAdvice = "must be an RFC 3339 time with its zone, such as 2026-03-01T14:30:00Z";
 
 const target = z
   .object({
     revision: z.int().min(1).optional().describe("The last revision to restore."),
-    time: z
-      .string()
-      .refine((text) => z.iso.datetime({ offset: true }).safeParse(text.toUpperCase()).success, timeAdvice)
-      .optional()
-      .meta({
-        description: "Restores the writes up to this time, such as `2026-03-01T14:30:00Z`.",
-        format: "date-time",
-      }),
+    time: z.string().refine(isTimeWithZone, timeAdvice).optional().meta({
+      description: "Restores the writes up to this time, such as `2026-03-01T14:30:00Z`.",
+      format: "date-time",
+    }),
   })
   .refine(({ revision, time }) => revision === undefined || time === undefined, oneTarget)
   .meta({
@@ -207,14 +184,10 @@ export const sourceRules: Rule[] = [
 ];
 
 const whoseData = {
-  lineage: z
-    .string()
-    .optional()
-    .describe("The lineage to restore, if the path holds backups of several unrelated clusters."),
-  clusterID: z
-    .string()
-    .optional()
-    .describe("The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path."),
+  lineage: optional.string("The lineage to restore, if the path holds backups of several unrelated clusters."),
+  clusterID: optional.string(
+    "The ID of the etcd cluster to restore, if several clusters of one lineage have written to the path.",
+  ),
 };
 
 export const snapshotSource = z

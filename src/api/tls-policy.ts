@@ -1,16 +1,13 @@
 /** An EtcdCluster's `spec.TLS`. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { durationBetween } from "./duration.ts";
-import { rules } from "./kind.ts";
+import { optional, rules } from "./kind.ts";
+import { durationBetween } from "./units.ts";
 
 const secret = (purpose: string, stem: string) =>
-  z
-    .string()
-    .optional()
-    .describe(
-      `A Secret for ${purpose}: \`${stem}.crt\`, \`${stem}.key\` and \`${stem}-ca.crt\`, or \`tls.crt\`, \`tls.key\` and \`ca.crt\`.`,
-    );
+  optional.string(
+    `A Secret for ${purpose}: \`${stem}.crt\`, \`${stem}.key\` and \`${stem}-ca.crt\`, or \`tls.crt\`, \`tls.key\` and \`ca.crt\`.`,
+  );
 
 const bothAdvice = "client TLS needs both member.serverSecret and operatorSecret; set both or neither";
 
@@ -76,20 +73,14 @@ const enabledAdvice =
 
 export const tlsPolicy = z
   .object({
-    enabled: z
-      .boolean()
-      .optional()
-      .describe(
-        "False turns off TLS that the cluster had. Traffic between members stays encrypted if `auth` or `static.member.peerSecret` is set.",
-      ),
+    enabled: optional.boolean(
+      "False turns off TLS that the cluster had. Traffic between members stays encrypted if `auth` or `static.member.peerSecret` is set.",
+    ),
     static: staticTls.optional(),
     auto: autoTls.optional(),
-    clientCertAuth: z
-      .boolean()
-      .optional()
-      .describe(
-        "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time.",
-      ),
+    clientCertAuth: optional.boolean(
+      "Whether clients must present a certificate. With false, they only verify the server's, and need `auth` to be told apart. Default: true. A change restarts the members one at a time.",
+    ),
     overlap: durationBetween(
       "0s",
       "8760h",
@@ -116,7 +107,7 @@ export type TlsPolicy = z.infer<typeof tlsPolicy> & {
 };
 
 /** The Secrets that `TLS.auto` makes. All but `ca` have `tls.crt`, `tls.key` and `ca.crt`. */
-export const issuedSecrets = (cluster: string) => ({
+const issuedSecrets = (cluster: string) => ({
   ca: `${cluster}-ca`,
   peer: `${cluster}-peer-tls`,
   server: `${cluster}-server-tls`,

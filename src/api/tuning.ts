@@ -1,8 +1,7 @@
 /** An EtcdCluster's `spec.tuning`: the settings of etcd that are changed most often. */
 import { z } from "zod";
-import { durationBetween } from "./duration.ts";
 import { rules } from "./kind.ts";
-import { bytesOf } from "./quantity.ts";
+import { durationBetween, bytesOf } from "./units.ts";
 
 const timeoutAdvice = "electionTimeout (default 1s) must be at least five times heartbeatInterval (default 100ms)";
 const sizeAdvice = "must be a size from 1Ki to 32Mi, such as 4Mi";

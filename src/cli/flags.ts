@@ -1,7 +1,7 @@
 /** The operator's flags, which may also be written as the CoreOS operator took them. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { clusterSpec, defaultVersion } from "../api/cluster.ts";
-import { milliseconds } from "../api/duration.ts";
+import { milliseconds } from "../api/units.ts";
 import { messageOf } from "../framework/index.ts";
 import { type IdentityGrant, parseIdentityGrant } from "../resources/storage/index.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { duration, milliseconds } from "../../src/api/duration.ts";
+import { duration, milliseconds } from "../../src/api/units.ts";
 import { parseSchedule } from "../../src/controllers/backup/model/schedule.ts";
 
 const next = (policy, after) => new Date(parseSchedule(policy)(Date.parse(after))).toISOString().slice(0, 16);

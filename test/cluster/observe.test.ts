@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bytesOf } from "../../src/api/quantity.ts";
+import { bytesOf } from "../../src/api/units.ts";
 import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
 import { nameOfListed } from "../../src/resources/cluster/addresses.ts";
 import { causeInOutput } from "../../src/resources/cluster/pod-status.ts";

@@ -1,7 +1,7 @@
 /** `history`, `get` and `diff`, which both `kubectl etcd` and `etcd-operator unpack` have. */
 import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
-import { duration, milliseconds } from "../../api/duration.ts";
+import { duration, milliseconds } from "../../api/units.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import type { Query } from "./query.ts";
 

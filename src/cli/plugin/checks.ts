@@ -1,7 +1,7 @@
 /** The checks of `kubectl etcd doctor`, in the order of its output. They do no I/O. */
-import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
 import { cureOf, reasonGroups } from "../../api/reasons.ts";
+import { milliseconds } from "../../api/units.ts";
 import { knownFaultOf } from "../../etcd/versions.ts";
 import type { certificateDates } from "../../resources/cluster/tls/read-secrets.ts";
 import { type Backup, whyStopped, newestDataTime } from "./backups.ts";

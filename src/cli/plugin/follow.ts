@@ -1,7 +1,7 @@
 /** Waits for the operator to finish a request, and prints its progress meanwhile. */
 import { type Command, Option } from "commander";
-import { milliseconds } from "../../api/duration.ts";
 import { conditionOf } from "../../api/kind.ts";
+import { milliseconds } from "../../api/units.ts";
 import { ApiError, messageOf } from "../../framework/index.ts";
 import { checked } from "../flags.ts";
 import { type Cluster, ObjectDeleted } from "./clusters.ts";

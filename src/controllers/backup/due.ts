@@ -1,6 +1,6 @@
 /** Computes when the next run is due from stored status alone, so that a restart neither skips nor repeats a run. */
 import type { BackupStatus } from "../../api/backup.ts";
-import { pastTime } from "../../api/clock.ts";
+import { pastTime } from "../../api/kind.ts";
 import type { Reason } from "../../api/reasons.ts";
 import { belongsTo } from "../../snapshots/formats/names.ts";
 import { formatPath } from "../../stores/path.ts";

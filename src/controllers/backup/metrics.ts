@@ -1,6 +1,6 @@
 /** The Prometheus metrics of EtcdBackups. */
 import type { Registry } from "prom-client";
-import { duration, milliseconds } from "../../api/duration.ts";
+import { duration, milliseconds } from "../../api/units.ts";
 import type { ObjectRef } from "../../framework/index.ts";
 import type { EtcdBackup } from "../../resources/kinds.ts";
 import { backupGauge } from "../shared/backup-gauge.ts";

@@ -1,9 +1,8 @@
 /** Decides when a backup is rehearsed, and computes `status.verification`. It does no I/O. */
 import { backupSpec } from "../../api/backup.ts";
-import { pastTime } from "../../api/clock.ts";
-import { milliseconds } from "../../api/duration.ts";
-import { type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
+import { pastTime, type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
 import { defaultRehearsalTimeout, type RehearsalResult, type Verification } from "../../api/rehearsal.ts";
+import { milliseconds } from "../../api/units.ts";
 import { messageOf } from "../../framework/index.ts";
 import type { EtcdBackup } from "../../resources/kinds.ts";
 import { parseSchedule, type Schedule } from "../backup/model/schedule.ts";

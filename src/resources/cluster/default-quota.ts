@@ -1,6 +1,6 @@
 /** The quota that fits a member's volume and memory limit. */
 import type { ClusterSpec } from "../../api/cluster.ts";
-import { bytesOf } from "../../api/quantity.ts";
+import { bytesOf } from "../../api/units.ts";
 import type { Claim } from "../../runtime/kube/objects.ts";
 import { quotaVariable } from "./etcd-container.ts";
 

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { ReadableStore, Store } from "../../stores/store.ts";
 import { changesFolder, newestFirst, parsePeriodicName, parseWindowID, type PeriodicName } from "../formats/names.ts";

@@ -1,5 +1,5 @@
 /** Works out what a continuous backup can restore. A window is a range of one timeline with no revision missing. */
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import type { ReadableStore } from "../../stores/store.ts";
 import { parseWindowID } from "../formats/names.ts";
 import { type Entry, inBatches } from "./catalog.ts";

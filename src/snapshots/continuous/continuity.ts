@@ -3,7 +3,7 @@
  * and token keeps its ID, so the ID alone does not settle it.
  */
 import type { Etcd3 } from "etcd3";
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import { type LogPosition, recalls, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { ignoring } from "../../stores/error.ts";

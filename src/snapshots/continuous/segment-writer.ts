@@ -2,7 +2,7 @@
  * Cuts a stream of revisions into segments and stores them in order. One segment fills while another is uploaded. When
  * both are full, the stream waits, so a slow store costs no more memory than two segments.
  */
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import type { LogPosition } from "../../etcd/history.ts";
 import { type Committed, HistoryLost } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";

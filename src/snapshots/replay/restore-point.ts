@@ -1,7 +1,7 @@
 /**
  * Resolves a restore's target (a revision, a time or the latest write) to a snapshot and the segments that follow it.
  */
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import type { Replay } from "../../api/storage.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { ReadableStore } from "../../stores/store.ts";

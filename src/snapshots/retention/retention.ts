@@ -1,6 +1,6 @@
 /** Deletes the snapshots that a policy no longer wants, and only those that the backup itself wrote. */
 import { Readable } from "node:stream";
-import { isInFuture } from "../../api/clock.ts";
+import { isInFuture } from "../../api/kind.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Entry, inOrder, listPeriodic, listWindows, withRecords } from "../catalog/catalog.ts";

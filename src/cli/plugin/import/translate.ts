@@ -1,7 +1,7 @@
 import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { maintenancePolicy } from "../../../api/maintenance.ts";
-import { quantityOf } from "../../../api/quantity.ts";
+import { quantityOf } from "../../../api/units.ts";
 import { flagsByVariable } from "../../../etcd/flags.ts";
 import { supports } from "../../../etcd/versions.ts";
 import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";

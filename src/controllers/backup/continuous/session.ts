@@ -1,5 +1,5 @@
 /** One session of a continuous backup: it finds a member with quorum, and streams changes from where the store ends. */
-import { isInFuture } from "../../../api/clock.ts";
+import { isInFuture } from "../../../api/kind.ts";
 import { connect } from "../../../etcd/connection.ts";
 import { stableMessage } from "../../../etcd/errors.ts";
 import { HistoryLost } from "../../../etcd/watch.ts";

@@ -1,7 +1,7 @@
 /** Parses an EtcdBackup's spec into what a run needs. It applies defaults and merges alternative field names. */
 import { backupSpec, type BackupSpec, wantsEncryption } from "../../../api/backup.ts";
-import { milliseconds } from "../../../api/duration.ts";
 import { parseSpec } from "../../../api/kind.ts";
+import { milliseconds } from "../../../api/units.ts";
 import { type Destination, destinationOf } from "../../../resources/storage/index.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
 import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";

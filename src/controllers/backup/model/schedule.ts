@@ -1,7 +1,7 @@
 /** When a periodic backup is due, by interval or by cron. */
 import { Cron } from "croner";
 import type { BackupPolicy } from "../../../api/backup.ts";
-import { duration, milliseconds } from "../../../api/duration.ts";
+import { duration, milliseconds } from "../../../api/units.ts";
 import { BackupError } from "./error.ts";
 
 /** The first time that a backup is due after one that started at `time`. */

@@ -3,8 +3,7 @@
  * whether the upload was committed. A crash at any point therefore neither loses nor repeats a backup.
  */
 import type { BackupStatus } from "../../../api/backup.ts";
-import { pastTime } from "../../../api/clock.ts";
-import { timestamp } from "../../../api/kind.ts";
+import { pastTime, timestamp } from "../../../api/kind.ts";
 import { explained } from "../../../api/reasons.ts";
 import { storageClassOf } from "../../../resources/storage/destination.ts";
 import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";

@@ -1,7 +1,7 @@
 /** Runs defragmentations and hash checks as background jobs. Their state is in memory, and can be lost at any time. */
 import { addAbortListener } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { quantityOf } from "../../../api/quantity.ts";
+import { quantityOf } from "../../../api/units.ts";
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { stableMessage } from "../../../etcd/errors.ts";

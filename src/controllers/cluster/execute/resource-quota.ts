@@ -1,5 +1,5 @@
 /** Reads the API server's refusal of an object that exceeds a ResourceQuota. */
-import { bytesOf } from "../../../api/quantity.ts";
+import { bytesOf } from "../../../api/units.ts";
 import type { OverQuota } from "../model/steps.ts";
 
 const amountsIn = (list: string) => new Map(list.split(",").map((pair) => pair.split("=") as [string, string]));

@@ -4,8 +4,8 @@
  */
 import { posix } from "node:path";
 import { type ClusterSpec, defaultVersion } from "../../../api/cluster.ts";
-import { milliseconds } from "../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
+import { milliseconds } from "../../../api/units.ts";
 import { variableFor } from "../../../etcd/flags.ts";
 import { invalidVariables, isReadBy, nameIn, wouldLeak } from "../../../etcd/variables.ts";
 import { supports } from "../../../etcd/versions.ts";

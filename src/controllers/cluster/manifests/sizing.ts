@@ -1,7 +1,7 @@
 /** Fits etcd's quota, WAL and Raft log to a member's volume and memory limit. */
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import { bytesOf } from "../../../api/quantity.ts";
+import { bytesOf } from "../../../api/units.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import {
   requestOf,

@@ -4,7 +4,7 @@
  */
 import { createHash } from "node:crypto";
 import { wantsAuth } from "../../../api/auth-policy.ts";
-import { bytesOf } from "../../../api/quantity.ts";
+import { bytesOf } from "../../../api/units.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { advertisedAddress } from "../../../resources/cluster/client-service.ts";
 import { setupAnnotation } from "../../../resources/cluster/tls/member-setup.ts";

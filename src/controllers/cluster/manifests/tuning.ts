@@ -1,6 +1,5 @@
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import { milliseconds } from "../../../api/duration.ts";
-import { bytesOf } from "../../../api/quantity.ts";
+import { milliseconds, bytesOf } from "../../../api/units.ts";
 import { releaseFor } from "../model/members.ts";
 import type { Target } from "../model/state.ts";
 

@@ -3,7 +3,7 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { importFinalizer } from "../../../api/import.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
-import { bytesOf } from "../../../api/quantity.ts";
+import { bytesOf } from "../../../api/units.ts";
 import type { Alarm } from "../../../etcd/admin.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { minorOf } from "../../../etcd/versions.ts";

@@ -1,5 +1,5 @@
 import type { ClusterSpec } from "../../../api/cluster.ts";
-import { bytesOf } from "../../../api/quantity.ts";
+import { bytesOf } from "../../../api/units.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../resources/cluster/default-quota.ts";
 import type { Observation, ObservedMember } from "./observation.ts";

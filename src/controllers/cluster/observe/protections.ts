@@ -5,8 +5,8 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import type { Protection } from "../../../api/protections.ts";
-import { bytesOf } from "../../../api/quantity.ts";
 import type { TlsPolicy } from "../../../api/tls-policy.ts";
+import { bytesOf } from "../../../api/units.ts";
 import { hasClientTls, hasPeerTls, isPeerPortOpen } from "../../../resources/cluster/addresses.ts";
 import { annotationOf, isIssued } from "../../../resources/cluster/annotations.ts";
 import { isSwitchedOn, ledgerName, readLedger } from "../../../resources/cluster/auth-ledger.ts";

@@ -1,7 +1,7 @@
 /** What each certificate of `spec.TLS.auto` must contain, and when it is due for renewal. */
 import type { X509Certificate } from "node:crypto";
-import { milliseconds } from "../../../api/duration.ts";
 import { defaultDuration } from "../../../api/tls-policy.ts";
+import { milliseconds } from "../../../api/units.ts";
 import { clientServiceName, type Named } from "../addresses.ts";
 import { serviceAddresses } from "../client-service.ts";
 import type { Side } from "./certificate-authorities.ts";

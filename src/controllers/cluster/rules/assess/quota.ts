@@ -1,6 +1,6 @@
 /** Keeps the members on their present quota while the new one fits either their data or their volumes badly. */
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
+import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { volumeNeededFor, requestOf } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";

@@ -1,8 +1,8 @@
 /** Decides which members must move to new PVCs, and refuses a volume that the data would not fit. */
 import { isDeepStrictEqual } from "node:util";
 import type { ClusterSpec } from "../../../../api/cluster.ts";
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";

@@ -1,7 +1,6 @@
-import { pastTime } from "../../../../api/clock.ts";
-import { milliseconds } from "../../../../api/duration.ts";
-import { timestamp } from "../../../../api/kind.ts";
+import { pastTime, timestamp } from "../../../../api/kind.ts";
 import type { TlsChangeRecord, TlsPolicy } from "../../../../api/tls-policy.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import { hasClientTls, hasPeerTls } from "../../../../resources/cluster/addresses.ts";
 import { refreshDelay } from "../../../../resources/cluster/tls/issued-certificates.ts";

@@ -1,7 +1,7 @@
 /** Says whether the cluster matches its spec, which change is under way, and whether that change has failed. */
-import { defaultReplaceAfter } from "../../../../api/cluster.ts";
-import { milliseconds } from "../../../../api/duration.ts";
 import { explained, type Explanation, type Reason } from "../../../../api/reasons.ts";
+import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import { isImporting } from "../../model/members.ts";

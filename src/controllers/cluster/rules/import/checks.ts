@@ -1,7 +1,7 @@
 /** Finds what would keep an import from working. Nothing is changed in the source until every check passes. */
 import { wantsAuth } from "../../../../api/auth-policy.ts";
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
 import { hasPeerTls } from "../../../../resources/cluster/addresses.ts";
 import { etcdDefaultQuota, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";

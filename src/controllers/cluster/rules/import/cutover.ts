@@ -1,12 +1,11 @@
 /** Ends an import by removing the source's members. */
-import { pastTime } from "../../../../api/clock.ts";
-import { timestamp } from "../../../../api/kind.ts";
+import { pastTime, timestamp } from "../../../../api/kind.ts";
 import { etcdClusterOf } from "../../model/import.ts";
 import type { Peer, SourceMember } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, wait } from "../../model/steps.ts";
-import { mayRemove } from "../common/quorum.ts";
 import { withoutClaims } from "../common/progress.ts";
+import { mayRemove } from "../common/quorum.ts";
 import { isCuttingOver } from "../common/source.ts";
 import { removal } from "../members/stop-voter.ts";
 import { isServing } from "../members/voters-to-stop.ts";

@@ -2,8 +2,7 @@
  * Defragments one member. Leadership moves away first, then clients. The defragmentation stays recorded in the status
  * until the member is no longer blocked.
  */
-import { pastTime } from "../../../../api/clock.ts";
-import { timestamp } from "../../../../api/kind.ts";
+import { pastTime, timestamp } from "../../../../api/kind.ts";
 import type { Defragmented, MaintenanceRecord } from "../../../../api/maintenance.ts";
 import { fullScanTimeout } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";

@@ -1,8 +1,7 @@
 /** Decides when a member is fragmented enough to defragment, and which member goes next. */
-import { pastTime } from "../../../../api/clock.ts";
-import { milliseconds } from "../../../../api/duration.ts";
-import { timestamp } from "../../../../api/kind.ts";
+import { pastTime, timestamp } from "../../../../api/kind.ts";
 import { maintenanceDefaults, type MaintenanceRecord } from "../../../../api/maintenance.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { alarmsOf, isAlarmed, minFragmentationOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";

@@ -2,11 +2,11 @@
  * Measures the free space on a member's volume, which neither etcd nor the API server reports. It uses an ephemeral
  * container, because a second Pod could not mount every kind of volume.
  */
-import { pastTime } from "../../../../api/clock.ts";
+import { pastTime } from "../../../../api/kind.ts";
 import type { Reason } from "../../../../api/reasons.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
-import { dataMount } from "../../manifests/volumes.ts";
 import { securityContextOfEtcd } from "../../manifests/security.ts";
+import { dataMount } from "../../manifests/volumes.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";

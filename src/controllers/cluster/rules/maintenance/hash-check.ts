@@ -1,7 +1,7 @@
 /** Decides when the members' hashes are compared to detect corruption, and which members take part. */
 import { crc32 } from "node:zlib";
-import { milliseconds } from "../../../../api/duration.ts";
 import { maintenanceDefaults } from "../../../../api/maintenance.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import type { HashCheck } from "../../model/jobs.ts";
 import { isAlarmed } from "../../model/members.ts";

@@ -1,5 +1,5 @@
 /** Recovers from etcd's NOSPACE alarm by compacting and defragmenting. A round is repeated only if that could help. */
-import { pastTime } from "../../../../api/clock.ts";
+import { pastTime } from "../../../../api/kind.ts";
 import type { MaintenanceRecord } from "../../../../api/maintenance.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { alarmsOf } from "../../model/members.ts";

@@ -1,8 +1,8 @@
 /**
  * Explains a full or corrupt database. The messages contain no changing figures, so that the status is not rewritten.
  */
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
+import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import { quotaThatFits, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";

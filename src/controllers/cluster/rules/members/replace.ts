@@ -1,5 +1,5 @@
 /** Removes members that will not come back. The rules in add.ts then add their replacements. */
-import { defaultReplaceAfter } from "../../../../api/cluster.ts";
+import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";

@@ -1,5 +1,5 @@
 /** What the failed attempts at a rebuild mean for the next one. */
-import { pastTime } from "../../../../api/clock.ts";
+import { pastTime } from "../../../../api/kind.ts";
 import type { Explanation, Reason } from "../../../../api/reasons.ts";
 import type { PastRebuild, Rebuild } from "../../../../api/rebuild.ts";
 import type { ClusterState } from "../../model/state.ts";

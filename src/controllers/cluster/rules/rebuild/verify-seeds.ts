@@ -1,7 +1,7 @@
 /** Checks the running seeds, while no client can reach them and before any old member is stopped. */
 import { isDeepStrictEqual } from "node:util";
-import { bytesOf, quantityOf } from "../../../../api/quantity.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
+import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { peerURL, temporaryPeerURL } from "../../../../resources/cluster/addresses.ts";
 import { annotationOf, restoredAnnotation } from "../../../../resources/cluster/annotations.ts";
 import { usesDefaultQuota } from "../../../../resources/cluster/default-quota.ts";

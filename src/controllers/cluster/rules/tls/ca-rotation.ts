@@ -3,10 +3,10 @@
  * trusting the previous one. etcd reads its CAs only at start, so the first and last stages change the template hash
  * and restart the members one by one.
  */
-import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import { defaultCaDuration } from "../../../../api/tls-policy.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import {
   type CertificateAuthorities,

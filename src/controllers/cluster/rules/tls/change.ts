@@ -1,6 +1,6 @@
-import { milliseconds } from "../../../../api/duration.ts";
 import { timestamp } from "../../../../api/kind.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
+import { milliseconds } from "../../../../api/units.ts";
 import { clientKindOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, retryRefusalAfter, wait, type Wait } from "../../model/steps.ts";

@@ -1,4 +1,4 @@
-/** Lengths of time as Go writes them, with days as well: `5m`, `1h30m`, `2160h`, `7d`. */
+/** Lengths of time and sizes, as a spec writes them. */
 import { z } from "zod";
 import { rules } from "./kind.ts";
 
@@ -6,6 +6,7 @@ const units = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const pattern = /^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$/;
 const advice = "must be a length of time such as 90s, 5m, 1h30m or 7d";
 
+/** A length of time as Go writes it, with days as well: `5m`, `1h30m`, `2160h`, `7d`. */
 export const duration = z.string().max(64).regex(pattern, advice);
 
 export function milliseconds(text: string): number {
@@ -26,4 +27,17 @@ export function durationBetween(least: string, most: string, description: string
     .refine((text) => !duration.safeParse(text).success || fits(text), message)
     .optional()
     .meta({ description, ...rules({ rule, message }) });
+}
+
+/** The size that a Kubernetes quantity stands for, or NaN if it is none. */
+export function bytesOf(quantity: string | number | undefined): number {
+  const [, amount, unit = "", binary] = /^([+]?[\d.]+(?:[eE][+-]?\d+)?)([kKMGTPEm]?)(i?)$/.exec(String(quantity)) ?? [];
+  if (unit === "m") return Number(amount) / 1000;
+  return Number(amount) * (binary ? 1024 : 1000) ** (unit ? "kMGTPE".indexOf(unit.replace("K", "k")) + 1 : 0);
+}
+
+/** Formats a size as a quantity, rounded up to whole mebibytes. */
+export function quantityOf(bytes: number): string {
+  const mebibytes = Math.ceil(bytes / 1024 ** 2);
+  return mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
 }
