@@ -1,6 +1,6 @@
 // @module-tag long
 import { expect, test } from "vitest";
-import { imageList } from "../../src/cli/images.ts";
+import { imageList } from "../../src/cli/operator/images.ts";
 import { s3Bucket } from "../backup/buckets.ts";
 import { atRest, durable, nameOf, uidsOf } from "../cluster/verbs.ts";
 import { readPlan } from "../lab/layout.ts";

@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { definitionOf, kinds } from "../api/crd.ts";
 import { createClient, loadKubeConfig } from "../framework/index.ts";
-import { installDefinitions } from "./definitions.ts";
+import { installDefinitions } from "./operator/crds.ts";
 import { endOwnJob } from "./end-job.ts";
 import {
   type Connection,
@@ -12,11 +12,11 @@ import {
   withConnectionFlags,
   withOperatorFlags,
   withTwoDashes,
-} from "./flags.ts";
-import { imagesCommand } from "./images.ts";
-import { inPodCommands } from "./in-pod.ts";
-import { runAndExit } from "./run-and-exit.ts";
-import { runCommand } from "./run.ts";
+} from "./operator/flags.ts";
+import { imagesCommand } from "./operator/images.ts";
+import { inPodCommands } from "./helper-pod-commands.ts";
+import { runAndExit } from "./command-line.ts";
+import { runCommand } from "./run/command.ts";
 import { unpackCommand } from "./unpack.ts";
 
 const controllersOf = {
@@ -51,7 +51,7 @@ export function programOf(command: keyof typeof controllersOf): Command {
     .addCommand(installCrdsCommand())
     .addCommand(imagesCommand())
     .addCommand(unpackCommand())
-    .action(async (flags: Flags) => (await import("./operate.ts")).operate(flags));
+    .action(async (flags: Flags) => (await import("./operator/start.ts")).operate(flags));
   for (const inPod of inPodCommands()) program.addCommand(inPod, { hidden: true });
   return program;
 }

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { channelPort, listenOn } from "../snapshots/transfer/channel.ts";
 import { receiver, serveDatabase } from "../snapshots/transfer/pod-transfer.ts";
-import { runAndExit } from "./run-and-exit.ts";
+import { runAndExit } from "./command-line.ts";
 
 export const serveFor = 3_600_000;
 

@@ -7,9 +7,9 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
 import { parseKeys } from "../snapshots/formats/keys.ts";
 import { openDirectory } from "../stores/directory.ts";
-import { pastCommands } from "./past/commands.ts";
-import { printAnswer } from "./past/print.ts";
-import type { Query } from "./past/query.ts";
+import { pastCommands } from "./backup-reader/commands.ts";
+import { printAnswer } from "./backup-reader/print-keys.ts";
+import type { Query } from "./backup-reader/query.ts";
 
 interface Flags {
   key?: string[];
@@ -46,7 +46,7 @@ async function askFiles(path: string, query: Query, command: Command) {
   process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit(130));
   process.stdout.on("error", () => process.exit(1));
-  const { answer } = await import("./past/answer.ts");
+  const { answer } = await import("./backup-reader/answer.ts");
   const backup = {
     store: openDirectory(dirname(path), "the download"),
     path: { bucket: dirname(path), key: basename(path) },

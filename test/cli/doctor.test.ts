@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { clusterKind } from "../../src/api/cluster.ts";
 import { schemaOf } from "../../src/api/crd.ts";
 import { cureOf, reasonGroups } from "../../src/api/reasons.ts";
-import { findingsOf } from "../../src/cli/plugin/checks.ts";
+import { findingsOf } from "../../src/cli/plugin/doctor/checks.ts";
 import { ago, now } from "../cluster/given.ts";
 import { aBackup, aCluster, roster } from "./given.ts";
 

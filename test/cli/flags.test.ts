@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { afterEach, expect, test, vi } from "vitest";
-import { controllerNames, withOperatorFlags, withTwoDashes } from "../../src/cli/flags.ts";
+import { controllerNames, withOperatorFlags, withTwoDashes } from "../../src/cli/operator/flags.ts";
 
 const command = () =>
   withOperatorFlags(new Command(), controllerNames)

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { imageList } from "../../src/cli/images.ts";
+import { imageList } from "../../src/cli/operator/images.ts";
 import { smallPodSpec } from "../../src/controllers/cluster/manifests/helper-pod.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { runsTarget } from "../../src/controllers/cluster/rules/common/target-version.ts";

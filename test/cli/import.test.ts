@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { clusterSpec } from "../../src/api/cluster.ts";
-import { successorOf } from "../../src/cli/plugin/import/etcd-cluster.ts";
-import { translate } from "../../src/cli/plugin/import/translate.ts";
-import { readWorkload } from "../../src/cli/plugin/import/workload.ts";
+import { successorOf } from "../../src/cli/plugin/import/from-etcd-cluster.ts";
+import { translate } from "../../src/cli/plugin/import/from-stateful-set.ts";
+import { readWorkload } from "../../src/cli/plugin/import/read-stateful-set.ts";
 
 const variables = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
 

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
+import { table } from "../../src/cli/output.ts";
 import { inheritedEncryption, templateFor, manualBackupSpec } from "../../src/cli/plugin/backup.ts";
-import { etcdctlCommand } from "../../src/cli/plugin/ctl.ts";
-import { follow, progressOf } from "../../src/cli/plugin/follow.ts";
+import { etcdctlCommand } from "../../src/cli/plugin/ctl/command.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
-import { parseMemberMetrics } from "../../src/cli/plugin/member-metrics.ts";
-import { table } from "../../src/cli/plugin/output.ts";
 import { reasonNotToRecover } from "../../src/cli/plugin/recover.ts";
-import { parseTarget, sourceAmong } from "../../src/cli/plugin/source.ts";
+import { parseTarget, sourceAmong } from "../../src/cli/plugin/shared/choose-backup.ts";
+import { parseMemberMetrics } from "../../src/cli/plugin/shared/member-metrics.ts";
+import { follow, progressOf } from "../../src/cli/plugin/shared/wait.ts";
 import { membersOf } from "../../src/cli/plugin/status.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { belongsTo } from "../../src/snapshots/formats/names.ts";

@@ -1,7 +1,7 @@
 import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
-import { pinnedFields } from "../../src/cli/plugin/recreate-spec.ts";
-import { resumesFrom } from "../../src/cli/plugin/recreate.ts";
+import { resumesFrom } from "../../src/cli/plugin/recreate/command.ts";
+import { pinnedFields } from "../../src/cli/plugin/recreate/pinned-fields.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { parseKeys } from "../../src/snapshots/formats/keys.ts";

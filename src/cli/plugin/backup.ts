@@ -2,12 +2,12 @@
 import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
-import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./backups.ts";
-import { type Cluster, findCluster, ObjectDeleted, metadataFor } from "./clusters.ts";
-import { follow, onInterrupt, type WaitFlags, type Progress, notReconciled, withWaitFlags } from "./follow.ts";
-import { bytes, note, plain, print } from "./output.ts";
-import { openSession, type Session } from "./session.ts";
-import { type StoreFlags, storeOf, withStoreFlags } from "./store.ts";
+import { bytes, note, plain, print } from "../output.ts";
+import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./shared/find-backups.ts";
+import { type Cluster, findCluster, ObjectDeleted, metadataFor } from "./shared/find-clusters.ts";
+import { openSession, type Session } from "./shared/session.ts";
+import { type StoreFlags, storeOf, withStoreFlags } from "./shared/store-flags.ts";
+import { follow, onInterrupt, type WaitFlags, type Progress, notReconciled, withWaitFlags } from "./shared/wait.ts";
 
 /** In seconds. It replaces the timeout of the EtcdBackup whose settings are copied, which may suit only its schedule. */
 const timeoutSeconds = 3600;

@@ -7,10 +7,10 @@ import { foresee } from "../../controllers/cluster/index.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
-import { type Cluster, memberPods, readCluster } from "./clusters.ts";
-import { readMemberMetrics } from "./member-metrics.ts";
-import { plain, print } from "./output.ts";
-import { openSession, type Session } from "./session.ts";
+import { plain, print } from "../output.ts";
+import { type Cluster, memberPods, readCluster } from "./shared/find-clusters.ts";
+import { readMemberMetrics } from "./shared/member-metrics.ts";
+import { openSession, type Session } from "./shared/session.ts";
 
 /** kubectl reads the file and merges it, so the result is exactly what `kubectl apply` would store. */
 async function dryRunApply({ kubectlFlags }: Session, flags: Flags & { namespace?: string }): Promise<KubeObject[]> {

@@ -4,12 +4,12 @@ import { conditionOf } from "../../api/kind.ts";
 import { outcomeOf } from "../../api/rebuild.ts";
 import { recoverAnnotation } from "../../resources/cluster/annotations.ts";
 import { clusters } from "../../resources/kinds.ts";
-import { type Cluster, findCluster, requireActive, reread } from "./clusters.ts";
-import { confirm } from "./confirm.ts";
-import { follow, onInterrupt, type WaitFlags, type Progress, progressOf, withWaitFlags } from "./follow.ts";
-import { annotation } from "./members.ts";
-import { plain, print } from "./output.ts";
-import { openSession } from "./session.ts";
+import { plain, print } from "../output.ts";
+import { annotation } from "./restart-replace-move-leader.ts";
+import { confirm } from "./shared/confirm.ts";
+import { type Cluster, findCluster, requireActive, reread } from "./shared/find-clusters.ts";
+import { openSession } from "./shared/session.ts";
+import { follow, onInterrupt, type WaitFlags, type Progress, progressOf, withWaitFlags } from "./shared/wait.ts";
 
 /** Says why a rebuild would be harmful or useless. That the operator cannot reach the members does not prove a loss. */
 export function reasonNotToRecover({ name, spec, status }: Cluster): string | undefined {

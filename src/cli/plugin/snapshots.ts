@@ -1,12 +1,12 @@
 /** `kubectl etcd snapshots`. It lists what the backups' status records, unless the flags name a store. */
 import { Command } from "commander";
 import { messageOf } from "../../framework/index.ts";
-import { type Backup, findBackups, isCurrent, pathOf, snapshotsOf } from "./backups.ts";
-import { findClusters } from "./clusters.ts";
-import { bytes, note, print, table } from "./output.ts";
-import { imageFlag } from "./helper-pods.ts";
-import { openSession, describeNamespace } from "./session.ts";
-import { type StoreFlags, storeOf, withStoreFlags } from "./store.ts";
+import { bytes, note, print, table } from "../output.ts";
+import { type Backup, findBackups, isCurrent, pathOf, snapshotsOf } from "./shared/find-backups.ts";
+import { findClusters } from "./shared/find-clusters.ts";
+import { imageFlag } from "./shared/helper-pods.ts";
+import { openSession, describeNamespace } from "./shared/session.ts";
+import { type StoreFlags, storeOf, withStoreFlags } from "./shared/store-flags.ts";
 import { listStored } from "./stored-snapshots.ts";
 
 const originOf = ({ namespace, name, cluster }: Backup) => ({ namespace, backup: name, cluster });

@@ -4,12 +4,12 @@ import { type Condition, conditionOf } from "../../api/kind.ts";
 import { messageOf } from "../../framework/index.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
-import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./backups.ts";
-import { type Cluster, findClusters, memberPods, unlessForbidden } from "./clusters.ts";
-import { type MemberMetrics, readMemberMetrics } from "./member-metrics.ts";
-import { findOperators, howToManage } from "./operators.ts";
-import { ago, bytes, type Cell, note, paint, plain, print, table } from "./output.ts";
-import { openSession, describeNamespace, type Session } from "./session.ts";
+import { ago, bytes, type Cell, note, paint, plain, print, table } from "../output.ts";
+import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./shared/find-backups.ts";
+import { type Cluster, findClusters, memberPods, unlessForbidden } from "./shared/find-clusters.ts";
+import { findOperators, howToManage } from "./shared/find-operators.ts";
+import { type MemberMetrics, readMemberMetrics } from "./shared/member-metrics.ts";
+import { openSession, describeNamespace, type Session } from "./shared/session.ts";
 
 export function membersOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
   const { roster = [], members, leader: lastLeader } = status;

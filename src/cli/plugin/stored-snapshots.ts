@@ -1,13 +1,13 @@
 /** `kubectl etcd snapshots` with the flags of a store, which lists the store itself. */
 import { timestamp } from "../../api/kind.ts";
 import { blockOf } from "../../api/storage.ts";
-import { printNote } from "../past/print.ts";
-import type { Answer } from "../past/query.ts";
-import { bytes, note, print, table } from "./output.ts";
-import { readerFor } from "./past.ts";
-import { askBackup } from "./reader-pod.ts";
-import type { Session } from "./session.ts";
-import type { NamedStore } from "./store.ts";
+import { printNote } from "../backup-reader/print-keys.ts";
+import type { Answer } from "../backup-reader/query.ts";
+import { bytes, note, print, table } from "../output.ts";
+import { readerFor } from "./history-get-diff.ts";
+import { askBackup } from "./shared/read-backup.ts";
+import type { Session } from "./shared/session.ts";
+import type { NamedStore } from "./shared/store-flags.ts";
 
 export async function listStored(
   session: Session,

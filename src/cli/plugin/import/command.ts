@@ -6,12 +6,12 @@ import { selectorOf } from "../../../resources/cluster/annotations.ts";
 import { isMemberPod } from "../../../resources/cluster/ownership.ts";
 import { clusters } from "../../../resources/kinds.ts";
 import { apiVersionOf, pods, type Resource, services } from "../../../runtime/kube/resources.ts";
-import { findCluster } from "../clusters.ts";
-import { note, print } from "../output.ts";
-import { openSession, type Session } from "../session.ts";
-import { successorOf } from "./etcd-cluster.ts";
-import { translate } from "./translate.ts";
-import { readWorkload, type StatefulSet } from "./workload.ts";
+import { note, print } from "../../output.ts";
+import { findCluster } from "../shared/find-clusters.ts";
+import { openSession, type Session } from "../shared/session.ts";
+import { successorOf } from "./from-etcd-cluster.ts";
+import { translate } from "./from-stateful-set.ts";
+import { readWorkload, type StatefulSet } from "./read-stateful-set.ts";
 
 const statefulSets: Resource<StatefulSet> = {
   group: "apps",

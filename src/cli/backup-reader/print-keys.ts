@@ -1,0 +1,106 @@
+/** Prints keys and values as they arrive. They are any bytes that a client wrote, so none may control the terminal. */
+import { isUtf8 } from "node:buffer";
+import { once } from "node:events";
+import { note } from "../output.ts";
+import type { Answer, Emit, KeyAnswer, Value } from "./query.ts";
+
+export interface PrintFlags {
+  output?: string;
+  printValueOnly?: boolean;
+}
+
+export async function write(text: string | Buffer): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, "drain");
+}
+
+export const flushed = () => new Promise((written) => process.stdout.write("", written));
+
+/** Control characters, and those that reorder or hide text. */
+const unsafe = /[\p{C}\p{Zl}\p{Zp}]/gu;
+
+const hex = (character: string, at: number, digits: number) =>
+  character.charCodeAt(at).toString(16).padStart(digits, "0");
+
+const safeJson = (value: unknown) =>
+  JSON.stringify(value).replace(unsafe, (found) =>
+    Array.from({ length: found.length }, (_, at) => `\\u${hex(found, at, 4)}`).join(""),
+  );
+
+/** Plain text stays as it is. Other text is quoted as in JSON, and bytes that are not UTF-8 are written as `\xff`. */
+export function shown(base64: string, needsQuotes = /^$|^["\s]|\s$/): string {
+  const bytes = Buffer.from(base64, "base64");
+  if (!isUtf8(bytes))
+    return `"${bytes.toString("latin1").replace(/[^ -~]|["\\]/g, (byte) => `\\x${hex(byte, 0, 2)}`)}"`;
+  const text = bytes.toString();
+  return needsQuotes.test(text) || text.search(unsafe) >= 0 ? safeJson(text) : text;
+}
+
+const shownKey = (key: string) => shown(key, /^"|\s/);
+const pair = (key: string, { value }: Value) => `${shownKey(key)}  ${shown(value)}`;
+
+function textOf(answer: KeyAnswer): string {
+  const { key } = answer;
+  if (answer.kind === "key") return `${shownKey(key)}\n${shown(answer.value)}`;
+  if (answer.kind === "change") {
+    const what = answer.put ? `PUT     ${pair(key, answer.put)}` : `DELETE  ${shownKey(key)}`;
+    return `${new Date(answer.time).toISOString()}  ${answer.revision}  ${what}`;
+  }
+  const { before, after } = answer;
+  const line = (sign: string, value: Value) =>
+    `${sign} ${pair(key, value)}${before?.value === after?.value ? `  (lease ${value.lease ?? "none"})` : ""}`;
+  return [before && line("-", before), after && line("+", after)].filter(Boolean).join("\n");
+}
+
+/** Text is given as text, and anything else under a name that ends in Base64. */
+function field(name: string, base64: string) {
+  const bytes = Buffer.from(base64, "base64");
+  return isUtf8(bytes) ? { [name]: bytes.toString() } : { [`${name}Base64`]: base64 };
+}
+
+const jsonOfValue = ({ value, createRevision, modRevision, version, lease }: Value) => ({
+  ...field("value", value),
+  createRevision,
+  modRevision,
+  version,
+  lease,
+});
+
+function jsonOf(answer: KeyAnswer): object {
+  const key = field("key", answer.key);
+  if (answer.kind === "key") return { ...key, ...jsonOfValue(answer) };
+  if (answer.kind === "change") {
+    const { revision, time, put } = answer;
+    return {
+      revision,
+      time: new Date(time).toISOString(),
+      type: put ? "PUT" : "DELETE",
+      ...key,
+      ...(put && jsonOfValue(put)),
+    };
+  }
+  return {
+    ...key,
+    before: answer.before && jsonOfValue(answer.before),
+    after: answer.after && jsonOfValue(answer.after),
+  };
+}
+
+export function formatted(
+  answer: KeyAnswer,
+  { output, printValueOnly }: PrintFlags,
+  isTerminal: boolean,
+): string | Buffer {
+  if (output) return `${safeJson(jsonOf(answer))}\n`;
+  if (!printValueOnly || answer.kind !== "key") return `${textOf(answer)}\n`;
+  return isTerminal ? `${shown(answer.value)}\n` : Buffer.from(answer.value, "base64");
+}
+
+export const printNote = (answer: Answer) => ("text" in answer ? note(answer.text) : undefined);
+
+export async function printAnswer(ask: (emit: Emit) => Promise<void>, flags: PrintFlags): Promise<void> {
+  if (flags.output === "yaml")
+    throw new Error("keys are printed as they are read, which YAML does not suit; use -o json");
+  await ask(async (answer) =>
+    "key" in answer ? write(formatted(answer, flags, process.stdout.isTTY)) : printNote(answer),
+  ).finally(flushed);
+}

@@ -1,0 +1,79 @@
+/** Checks at startup that RBAC grants what each controller needs. */
+import * as kube from "../../framework/index.ts";
+import { backupKind } from "../../api/backup.ts";
+import { restoreKind } from "../../api/restore.ts";
+import { clusters, networkPolicies } from "../../resources/kinds.ts";
+import { type Scope, watchedNamespace } from "../../resources/scope.ts";
+import type { ControllerName } from "./flags.ts";
+
+const read = ["get", "list", "watch"];
+
+const reconciles = (resource: kube.Resource) => [
+  { resource, verbs: [...read, "patch"] },
+  { resource, subresource: "status", verbs: ["update"] },
+];
+
+const needs: Record<ControllerName, kube.Permission[]> = {
+  cluster: [
+    ...reconciles(clusters),
+    ...[kube.pods, kube.services, kube.claims, kube.podDisruptionBudgets].map((resource) => ({
+      resource,
+      verbs: [...read, "create", "patch", "delete"],
+    })),
+    { resource: kube.pods, subresource: "status", verbs: ["patch"] },
+    { resource: kube.pods, subresource: "ephemeralcontainers", verbs: ["patch"] },
+    { resource: kube.secrets, verbs: ["create", "delete"] },
+    { resource: kube.endpointSlices, verbs: ["list", "watch"] },
+  ],
+  backup: [
+    ...reconciles(backupKind),
+    ...[clusters, kube.services, kube.pods].map((resource) => ({ resource, verbs: ["get", "list"] })),
+  ],
+  restore: [
+    ...reconciles(restoreKind),
+    ...reconciles(clusters),
+    { resource: kube.configMaps, verbs: ["get", "create", "delete"] },
+  ],
+};
+
+const shared: kube.Permission[] = [
+  { resource: kube.secrets, verbs: ["get"] },
+  { resource: kube.endpoints, verbs: ["get"] },
+  { resource: kube.events, verbs: ["create", "patch"] },
+];
+
+export async function requirePermissions(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
+  const namespace = watchedNamespace(scope);
+  const needed = [...shared, ...controllers.flatMap((name) => needs[name])].map((need) => ({ ...need, namespace }));
+  const lease = { resource: kube.leases, verbs: [...read, "create", "update"], namespace: scope.namespace };
+  const missing = new Set(await kube.missingPermissions(client, [...needed, lease]));
+  if (missing.size > 0)
+    throw new Error(`RBAC does not allow the operator to: ${[...missing].join("; ")}. The chart's role grants these`);
+}
+
+const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
+  ["cluster", "TLS.auto and auth", [{ resource: kube.secrets, verbs: ["patch"] }]],
+  ["cluster", "networkPolicy", [{ resource: networkPolicies, verbs: ["get", "list", "create", "patch", "delete"] }]],
+  ["restore", "keys", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
+  ["backup", "verify", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
+];
+
+/** Returns a warning for each optional feature that RBAC does not allow. A role may leave these out on purpose. */
+export async function featuresDenied(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
+  const namespace = watchedNamespace(scope);
+  const warnings = featureNeeds
+    .filter(([controller]) => controllers.includes(controller))
+    .map(async ([, feature, wanted]) => {
+      const missing = await kube.missingPermissions(
+        client,
+        wanted.map((need) => ({ ...need, namespace })),
+      );
+      return missing.length > 0
+        ? `${feature} will fail: RBAC does not allow the operator to ${missing.join("; ")}`
+        : [];
+    });
+  return (await Promise.all(warnings)).flat();
+}
+
+export const isAllowed = async (client: kube.KubeClient, resource: kube.Resource, verbs: string[]) =>
+  (await kube.missingPermissions(client, [{ resource, verbs }])).length === 0;

@@ -1,0 +1,149 @@
+/** Builds the operator from its flags, starts the chosen controllers, and runs until it is stopped. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { backupController, finishedPodController, mayDeleteFinishedPods } from "../../controllers/backup/index.ts";
+import { clusterController } from "../../controllers/cluster/index.ts";
+import { rehearsalController } from "../../controllers/rehearsal/index.ts";
+import { restoreController } from "../../controllers/restore/index.ts";
+import {
+  ApiError,
+  customResourceDefinitions,
+  defaultNamespace,
+  isForbidden,
+  type KubeClient,
+  loadKubeConfig,
+  nodes,
+  Operator,
+  peeringFromFlags,
+  pods,
+} from "../../framework/index.ts";
+import { livePoint } from "../../resources/cluster/endpoints.ts";
+import { assignedIDReader } from "../../resources/helper-pods/assigned-ids.ts";
+import { volumeServers } from "../../resources/helper-pods/volume-server.ts";
+import { restores } from "../../resources/kinds.ts";
+import { kubernetesIDOf } from "../../resources/kubernetes-id.ts";
+import { type OldOperatorCheck, oldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
+import { helperSettingsOf, type PodSettings } from "../../resources/pod-settings.ts";
+import { type Scope, selection } from "../../resources/scope.ts";
+import type { Pod } from "../../runtime/kube/objects.ts";
+import { MemoryBudget } from "../../snapshots/memory/budget.ts";
+import { keepHeapSmall } from "../../snapshots/memory/heap.ts";
+import { createLog } from "../log.ts";
+import { definitionProblem, installDefinitions, requireDefinitions } from "./crds.ts";
+import { dryRun } from "./dry-run.ts";
+import type { Flags } from "./flags.ts";
+import { featuresDenied, isAllowed, requirePermissions } from "./permissions.ts";
+
+/** Waits for a CoreOS operator to stop first, because the new CRDs would discard the status that it writes. */
+async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: OldOperatorCheck) {
+  const { client, log } = operator;
+  if (!(await definitionProblem(operator))) return;
+  if (!(await isAllowed(client, customResourceDefinitions, ["get", "create", "update"]))) return;
+  const oldOperatorProblem = await oldOperator(scope.namespace);
+  if (oldOperatorProblem) log.warn(`doing nothing yet: ${oldOperatorProblem}`);
+  while (await oldOperator(scope.namespace)) await sleep(recheckOldOperatorAfter);
+  for (const line of await installDefinitions(client)) log.info(line);
+}
+
+async function ownPod(client: KubeClient, { namespace }: Scope): Promise<Pod | undefined> {
+  const name = process.env["MY_POD_NAME"];
+  return name ? client.get(pods, { namespace, name }) : undefined;
+}
+
+/** A Deployment that was written for the CoreOS operator passes no `--operator-image`. */
+function imageOf(pod: Pod | undefined): string | undefined {
+  const containers = pod?.spec?.containers ?? [];
+  // An injected sidecar may come first.
+  const own = containers.find(({ command = [], args = [] }) =>
+    /etcd-(backup-|restore-)?operator/.test(command[0] ?? args[0] ?? ""),
+  );
+  return (own ?? containers[0])?.image;
+}
+
+async function podSettings(client: KubeClient, scope: Scope, flags: Flags): Promise<PodSettings> {
+  const makesPods = flags.controllers.includes("cluster") || flags.controllers.includes("backup");
+  // A role for the restore controller alone need not allow reading Pods.
+  const pod = await ownPod(client, scope).catch((error: unknown) =>
+    isForbidden(error) && !makesPods ? undefined : Promise.reject(error),
+  );
+  const account = pod?.spec?.serviceAccountName;
+  return {
+    operatorImage: flags.operatorImage ?? imageOf(pod),
+    images: {
+      registry: flags.imageRegistry,
+      pullSecrets: flags.imagePullSecret,
+      etcdVersion: flags.defaultEtcdVersion,
+    },
+    assignedIDs: assignedIDReader(client),
+    tenantLimits: {
+      images: flags.allowImages,
+      serviceAccounts: flags.allowServiceAccounts,
+      privileged: flags.allowPrivileged,
+      operatorAccount: account ? { namespace: scope.namespace, name: account } : undefined,
+    },
+  };
+}
+
+/** Has the API server validate the selector at startup, because a watch would retry an invalid one for ever. */
+async function requireSelector(client: KubeClient, scope: Scope) {
+  await client.list(restores, selection(scope)).catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.code === 400)) throw error;
+    throw new Error(`--selector must be a label selector, such as shard=a or '!shard': ${error.message}`);
+  });
+}
+
+export async function operate(flags: Flags): Promise<void> {
+  keepHeapSmall();
+  const { controllers, workers, clusterWide, selector } = flags;
+  const kubeConfig = await loadKubeConfig({ path: flags.kubeconfig, context: flags.context });
+  const scope = { namespace: flags.namespace ?? defaultNamespace(kubeConfig), clusterWide, selector };
+  const operator = new Operator({
+    name: "etcd-operator",
+    kubeConfig,
+    log: createLog(flags.logLevel),
+    identity: process.env["MY_POD_NAME"],
+    namespace: scope.namespace,
+    requestTimeout: flags.requestTimeout,
+    peering: peeringFromFlags(flags, { clusterWide, optIn: true }),
+  });
+  const { client } = operator;
+  if (flags.dryRun) return dryRun(operator, scope, await podSettings(client, scope, flags));
+  const oldOperator = oldOperatorCheck(client, scope.namespace);
+  await requirePermissions(client, scope, controllers);
+  for (const warning of await featuresDenied(client, scope, controllers)) operator.log.warn(warning);
+  operator.onStartup(async () => {
+    if (flags.createCrd) await updateDefinitions(operator, scope, oldOperator);
+    await requireDefinitions(operator);
+    if (selector) await requireSelector(client, scope);
+    operator.log.info({ ...scope, controllers }, "starting");
+  });
+
+  const forPods = await podSettings(client, scope, flags);
+  const helpers = helperSettingsOf(forPods);
+  const kubernetesID = await kubernetesIDOf(kubeConfig);
+  const storage = {
+    identityGrants: flags.allowIdentity,
+    allowedEndpoints: flags.allowStoreEndpoints,
+    memory: new MemoryBudget(),
+    kubernetesID,
+    livePoint,
+    volumeServer: helpers && volumeServers(helpers),
+  };
+  const settings = { scope, workers, oldOperator, storage, ...forPods };
+  if (controllers.includes("cluster")) {
+    clusterController(operator, {
+      ...settings,
+      allowForeignEndpoints: flags.allowForeignEndpoints,
+      readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]),
+    });
+  }
+  if (controllers.includes("backup")) {
+    backupController(operator, { ...settings, allowForeignEndpoints: flags.allowForeignEndpoints });
+    rehearsalController(operator, settings);
+    if (await mayDeleteFinishedPods(client, scope)) finishedPodController(operator, scope);
+  }
+  if (controllers.includes("restore")) restoreController(operator, settings);
+  // The CoreOS backup and restore operators opened no port, so they may share a Pod with the cluster operator.
+  const address = flags.listenAddr ?? (controllers.includes("cluster") ? { port: 8080 } : undefined);
+  if (address) operator.serve(address);
+  await operator.run();
+}

@@ -1,0 +1,47 @@
+/** Prints a command's output. Results go to stdout and everything else to stderr. Only a terminal gets colour. */
+import { stripVTControlCharacters, styleText } from "node:util";
+
+/** Strips control characters, so that text from a Kubernetes object cannot control the user's terminal. */
+export const plain = (text: string) => stripVTControlCharacters(text).replace(/\p{Cc}+/gu, " ");
+
+export const paint = (colour: "bold" | "green" | "yellow" | "red", text: string) =>
+  styleText(colour, plain(text), { stream: process.stdout });
+
+export const note = (text: string) => console.error(plain(text));
+
+/** Prints `value` as JSON or YAML if `-o` was given, and otherwise prints `lines`. */
+export async function print({ output }: { output?: "json" | "yaml" }, value: unknown, lines: string[]): Promise<void> {
+  const json = JSON.stringify(value, null, 2);
+  const text =
+    output === "yaml"
+      ? (await import("yaml")).default.stringify(JSON.parse(json), { version: "1.1" })
+      : (output ? [json] : lines).map((line) => `${line}\n`).join("");
+  await new Promise((written) => process.stdout.write(text, written));
+}
+
+export type Cell = string | number | undefined | { text: string; colour: Parameters<typeof paint>[0] };
+
+export function table(heads: string[], rows: Cell[][]): string[] {
+  const textOf = (cell: Cell) => plain(typeof cell === "object" ? cell.text : String(cell ?? "-"));
+  const all = [heads, ...rows];
+  const widths = heads.map((_, column) => Math.max(...all.map((row) => textOf(row[column]).length)));
+  const padded = (cell: Cell, column: number) =>
+    (typeof cell === "object" ? paint(cell.colour, cell.text) : textOf(cell)) +
+    " ".repeat((widths[column] ?? 0) - textOf(cell).length);
+  return all.map((row) => row.map(padded).join("   ").trimEnd());
+}
+
+export function bytes(count: number | undefined): string | undefined {
+  if (count === undefined) return undefined;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(count, 1)) / 10));
+  return `${Number((count / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** Formats a duration in the largest unit of which it has at least two, such as `90s` or `3h`. */
+export function span(milliseconds: number): string {
+  const seconds = Math.max(0, milliseconds) / 1000;
+  const [unit, length] = Object.entries({ d: 86_400, h: 3600, m: 60 }).find(([, n]) => seconds >= 2 * n) ?? ["s", 1];
+  return `${Math.floor(seconds / length)}${unit}`;
+}
+
+export const ago = (date: string, now = Date.now()) => `${span(now - Date.parse(date))} ago`;

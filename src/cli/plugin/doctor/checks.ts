@@ -1,0 +1,191 @@
+/** The checks of `kubectl etcd doctor`, in the order of its output. They do no I/O. */
+import { conditionOf } from "../../../api/kind.ts";
+import { cureOf, reasonGroups } from "../../../api/reasons.ts";
+import { milliseconds } from "../../../api/units.ts";
+import { knownFaultOf } from "../../../etcd/versions.ts";
+import type { certificateDates } from "../../../resources/cluster/tls/read-secrets.ts";
+import { span } from "../../output.ts";
+import { type Backup, whyStopped, newestDataTime } from "../shared/find-backups.ts";
+import type { Cluster } from "../shared/find-clusters.ts";
+import { howToManage, type Operators } from "../shared/find-operators.ts";
+
+/** What the checks look at. A part that RBAC does not let the user read is undefined, and its check is skipped. */
+export interface CheckInput {
+  cluster: Cluster;
+  operators: Operators;
+  backups?: Backup[];
+  certificates?: (ReturnType<typeof certificateDates>[number] & { renewed: boolean })[];
+  /** Whether an admission policy enforces `deletionProtection` in its namespace. */
+  deletionPolicyBound?: boolean;
+  now: number;
+}
+
+interface Fault {
+  problem: string;
+  cure: string;
+}
+
+export type Finding = Fault & { check: string };
+
+const isKnown = (reason: string) => Object.values(reasonGroups).some((group) => reason in group);
+
+/**
+ * Takes the cure from the table of reasons, and removes it from the message if that already has it. A known reason
+ * without a cure is one that the operator resolves. An unknown or missing one was written by another release.
+ */
+function faultOf(reason: string | undefined, message: string): Fault {
+  const cure =
+    cureOf(reason) ??
+    (reason && isKnown(reason)
+      ? "wait for the operator, which is working on this; if it lasts, read the operator's log"
+      : "fix the cause that the message names; the operator's log has the details");
+  return { problem: message.replace(`; ${cure}`, ""), cure };
+}
+
+function unmanaged({ cluster, operators }: CheckInput): Fault | undefined {
+  const seen = cluster.status.observedGeneration !== undefined;
+  const cure =
+    howToManage(cluster, operators) ??
+    (seen
+      ? undefined
+      : "if this lasts, check that an operator runs for it; kubectl describe etcdcluster may say why none does");
+  return cure ? { problem: seen ? "no operator manages it" : "no operator has reconciled it yet", cure } : undefined;
+}
+
+function degraded({ cluster: { name, problem, status } }: CheckInput): Fault | undefined {
+  if (problem) return { problem: `its spec is invalid: ${problem}`, cure: `kubectl edit etcdcluster ${name}` };
+  const { status: holds, reason, message } = conditionOf(status, "Degraded") ?? {};
+  if (holds !== "True") return undefined;
+  return faultOf(reason, `${reason}: ${message}`);
+}
+
+/** Makes a check for a condition that is present only while it is true. */
+const whileCondition =
+  (type: string) =>
+  ({ cluster }: CheckInput): Fault | undefined => {
+    const { reason, message } = conditionOf(cluster.status, type) ?? {};
+    return message ? faultOf(reason, message) : undefined;
+  };
+
+function faultyRelease({ cluster: { status } }: CheckInput): Fault | undefined {
+  const known = status.currentVersion && knownFaultOf(status.currentVersion);
+  if (!known) return undefined;
+  return {
+    problem: `etcd ${status.currentVersion} ${known.fault}`,
+    cure: `set spec.version to ${known.fixedIn} or later`,
+  };
+}
+
+function noClaims({ cluster: { spec } }: CheckInput): Fault | undefined {
+  if (!spec || spec.pod?.persistentVolumeClaimSpec) return undefined;
+  return {
+    problem: "its members have no PVCs, so the data lasts only as long as their Pods",
+    cure: "set spec.pod.persistentVolumeClaimSpec; the operator moves the members one at a time",
+  };
+}
+
+function evenSize({ cluster: { name, spec } }: CheckInput): Fault | undefined {
+  if (!spec || spec.size % 2 === 1) return undefined;
+  return {
+    problem: `its size is even: ${spec.size} members survive no more failures than ${spec.size - 1}`,
+    cure: `kubectl scale etcdcluster ${name} --replicas=${spec.size + 1}`,
+  };
+}
+
+function sharedNode({ cluster: { spec, status } }: CheckInput): Fault[] {
+  const voters = spec?.hibernated ? [] : (status.roster ?? []).filter(({ role }) => role === "voter");
+  const shared = [...Map.groupBy(voters, ({ node }) => node)].filter(([node, { length }]) => node && length > 1);
+  return shared.map(([node, members]) => {
+    const fatal = members.length >= voters.length / 2;
+    return {
+      problem: `${members.map(({ name }) => name).join(", ")} are on one node, ${node}${fatal ? ", and losing that node would lose quorum" : ""}`,
+      cure: `with a node for each member, run kubectl etcd replace ${members.at(-1)?.name}; a required podAntiAffinity in spec.pod.affinity keeps them apart`,
+    };
+  });
+}
+
+const day = milliseconds("1d");
+
+/** A backup is recent if it is under a day old, or if its next scheduled run is no more than an hour late. */
+function isRecent(backup: Backup, now: number): boolean {
+  const newest = newestDataTime(backup, now);
+  if (newest === undefined) return false;
+  const next = backup.spec.backupPolicy?.suspend || isFailing(backup) ? undefined : backup.status.nextRunDate;
+  return now < Math.max(newest + day, (Date.parse(next ?? "") || 0) + milliseconds("1h"));
+}
+
+const isFailing = ({ status }: Backup) => status.succeeded === false;
+
+function noRecentBackup({ cluster: { name, spec }, backups, now }: CheckInput): Fault | undefined {
+  if (!backups || spec?.hibernated || backups.some((backup) => isRecent(backup, now))) return undefined;
+  const newest = Math.max(...backups.map((backup) => newestDataTime(backup, now) ?? 0), 0);
+  const suspended = backups.find(({ spec }) => spec.backupPolicy?.suspend);
+  const scheduleCure = suspended
+    ? `unset backupPolicy.suspend on EtcdBackup ${suspended.name}`
+    : "apply an EtcdBackup with backupPolicy.schedule";
+  return {
+    problem: newest ? `its newest backup is ${span(now - newest)} old` : "it has no backup",
+    cure: `${backups.some(isFailing) ? "fix its failing EtcdBackup" : scheduleCure}; kubectl etcd backup ${name} takes one now`,
+  };
+}
+
+function failingBackup({ backups = [], now }: CheckInput): Fault[] {
+  return backups.flatMap((backup) => {
+    const { name, spec, status } = backup;
+    const stopped = whyStopped(backup, now);
+    if (stopped) return { problem: `EtcdBackup ${name} has stopped`, cure: stopped };
+    if (spec.backupPolicy?.suspend) return [];
+    const subject = `EtcdBackup ${name}`;
+    if (status.succeeded === false)
+      return faultOf(conditionOf(status, "Ready")?.reason, `${subject} fails: ${status.Reason}`);
+    const { status: streams, reason, message = reason } = conditionOf(status, "Streaming") ?? {};
+    if (streams === "False") return faultOf(reason, `${subject} is not storing changes: ${message}`);
+    const rehearsal = spec.verify && status.verification?.last;
+    if (rehearsal?.succeeded !== false) return [];
+    return faultOf("RehearsalFailed", `${subject} did not restore in its last rehearsal: ${rehearsal.reason}`);
+  });
+}
+
+/** An automatic certificate is renewed when a third of its life is left, so it is a fault only if that was missed. */
+function certificateExpiry({ certificates = [], now }: CheckInput): Fault[] {
+  return certificates
+    .filter(({ notBefore, notAfter, renewed }) => notAfter - now < (renewed ? (notAfter - notBefore) / 5 : 30 * day))
+    .map(({ use, secret, notAfter, renewed }) => ({
+      problem: `the ${use === "ca" ? "CA" : use} certificate in Secret ${secret} ${notAfter > now ? `expires in ${span(notAfter - now)}` : `expired ${span(now - notAfter)} ago`}`,
+      cure: renewed
+        ? "its renewal is overdue: check that its issuer runs, and that the cluster is not paused"
+        : use === "ca"
+          ? "add a new CA to each Secret, run kubectl etcd restart, and then issue the certificates from it"
+          : "put a renewed certificate in that Secret; members pick it up without a restart",
+    }));
+}
+
+function unprotected({ cluster: { spec }, deletionPolicyBound }: CheckInput): Fault | undefined {
+  if (!spec?.deletionProtection || deletionPolicyBound !== false) return undefined;
+  return {
+    problem: "spec.deletionProtection is set, but no admission policy enforces it",
+    cure: "set the chart's admissionPolicy.create, or apply deploy/manifests/shared.yaml",
+  };
+}
+
+const checks = {
+  unmanaged,
+  degraded,
+  noClaims,
+  volumeTooSmall: whileCondition("VolumeTooSmall"),
+  v2Keys: whileCondition("V2Keys"),
+  ignoredVariables: whileCondition("EnvironmentIgnored"),
+  ignoredFields: whileCondition("FieldsIgnored"),
+  gateway: whileCondition("GatewayUnavailable"),
+  passwordsInClear: whileCondition("AuthenticationUnencrypted"),
+  faultyRelease,
+  evenSize,
+  sharedNode,
+  noRecentBackup,
+  failingBackup,
+  certificateExpiry,
+  unprotected,
+};
+
+export const findingsOf = (input: CheckInput): Finding[] =>
+  Object.entries(checks).flatMap(([check, run]) => [run(input) ?? []].flat().map((fault) => ({ check, ...fault })));

@@ -1,0 +1,209 @@
+/** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
+import { Command, Option } from "commander";
+import { conditionOf } from "../../../api/kind.ts";
+import { type KeyPolicy, confirmAnnotation, keysOnly, ranAnnotation } from "../../../api/restore.ts";
+import { messageOf } from "../../../framework/index.ts";
+import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
+import { clusterIDOption, collect, lineageOption } from "../../backup-reader/commands.ts";
+import { note, plain, print } from "../../output.ts";
+import { previewKeys } from "../history-get-diff.ts";
+import { annotation } from "../restart-replace-move-leader.ts";
+import { parseTarget, type Source, sourceAmong, type SourceFlags, sourceInStore } from "../shared/choose-backup.ts";
+import { confirm } from "../shared/confirm.ts";
+import { findBackups } from "../shared/find-backups.ts";
+import {
+  type Cluster,
+  findCluster,
+  metadataFor,
+  ObjectDeleted,
+  requireActive,
+  reread,
+} from "../shared/find-clusters.ts";
+import { imageFlag } from "../shared/helper-pods.ts";
+import { openSession, type Session } from "../shared/session.ts";
+import { storeFlagNames, withStoreFlags } from "../shared/store-flags.ts";
+import {
+  follow,
+  onInterrupt,
+  type WaitFlags,
+  type Progress,
+  WaitTimedOut,
+  notReconciled,
+  withWaitFlags,
+} from "../shared/wait.ts";
+import { sourceInFile, type UploadFlags } from "./upload.ts";
+
+const v2KeysWouldBeLost = "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost";
+
+/** If the plugin has `confirmed` the restore, the phase Refused lasts only until the operator sees that. */
+async function progressOf(
+  { client }: Session,
+  { metadata }: EtcdRestore,
+  confirmed: boolean,
+): Promise<Progress<EtcdRestore>> {
+  const restore = await client.get(restores, metadata);
+  if (!restore) throw new ObjectDeleted(`EtcdRestore "${metadata.name}" was deleted`);
+  const { phase } = restore.status ?? {};
+  if (!phase) return notReconciled;
+  if (phase === "Refused" && confirmed)
+    return { doing: "waiting for the operator to accept the confirmation", idle: true };
+  if (["Succeeded", "Failed", "Refused"].includes(phase)) return { ended: restore };
+  return { doing: `${phase}: ${conditionOf(restore.status, "Progressing")?.message ?? "under way"}` };
+}
+
+/** Deletes a restore that has not begun. Otherwise it would rewind the data later, when nobody expects it. */
+async function withdrawIfNotBegun({ client }: Session, { metadata }: EtcdRestore, cause: unknown): Promise<never> {
+  const restore = await client.get(restores, metadata);
+  if (!restore || !["Pending", "Refused"].includes(restore.status?.phase ?? "Pending"))
+    throw new Error(`${messageOf(cause)}. The restore continues in the cluster`);
+  await client.delete(restores, restore);
+  throw new Error(`${messageOf(cause)}. The restore had not begun, and was withdrawn`);
+}
+
+/** Tells the operator that the user has accepted the loss of the v2 keys, so that it does not refuse the restore. */
+async function confirmRestore(session: Session, restore: EtcdRestore) {
+  const { metadata } = restore;
+  await session.client
+    .patch(restores, metadata, annotation(restore, confirmAnnotation, metadata.uid ?? ""))
+    .catch((error: unknown) => withdrawIfNotBegun(session, restore, error));
+}
+
+/** A refused restore is deleted, because it would start by itself as soon as the cause of the refusal was gone. */
+async function withdrawRefused(session: Session, cluster: Cluster, restore: EtcdRestore): Promise<never> {
+  await session.client.delete(restores, restore);
+  if (restore.metadata.annotations?.[ranAnnotation] === keysOnly) {
+    throw new Error("the operator refused, so nothing was changed; if it is too old to restore keys, upgrade it");
+  }
+  const { v2Keys } = (await reread(session, cluster)).status;
+  const cause = v2Keys ? `, as ${v2KeysWouldBeLost}` : "";
+  throw new Error(
+    `the operator wants this restore confirmed again${cause}. It changed nothing, and was withdrawn; to go ahead, run this command again`,
+  );
+}
+
+interface Flags extends SourceFlags, WaitFlags, UploadFlags {
+  yes?: boolean;
+  prefix?: string[];
+  key?: string[];
+  exact?: boolean;
+  detachLeases?: boolean;
+  dryRun?: boolean;
+}
+
+function keyPolicyOf({ prefix: prefixes, key: names, exact, detachLeases, dryRun }: Flags): KeyPolicy | undefined {
+  if (prefixes ?? names)
+    return { prefixes, names, mode: exact ? "Exact" : undefined, endedLeases: detachLeases ? "Detach" : undefined };
+  if (!(exact ?? detachLeases ?? dryRun)) return undefined;
+  throw new Error("--exact, --detach-leases and --dry-run need --prefix or --key; for every key, pass --prefix ''");
+}
+
+function consequenceOf(keys: KeyPolicy | undefined, place: string, source: string): string[] {
+  if (!keys)
+    return [
+      `This replaces all data of ${place} with ${source}.`,
+      "Later writes are lost, and clients are without etcd for a moment.",
+    ];
+  const which = [
+    ...(keys.prefixes ?? []).map((prefix) => `prefix ${JSON.stringify(prefix)}`),
+    ...(keys.names ?? []).map((key) => `key ${JSON.stringify(key)}`),
+  ];
+  return [
+    `This restores ${which.join(", ")} in ${place} from ${source}.`,
+    keys.mode === "Exact"
+      ? "Those keys are overwritten or deleted to match it, so later writes to them are lost."
+      : "It only creates keys that are missing.",
+  ];
+}
+
+async function restore(name: string, flags: Flags, command: Command) {
+  const [direct, keys] = [flags.file === undefined ? sourceInStore(flags) : undefined, keyPolicyOf(flags)];
+  const session = await openSession(command);
+  const cluster = await findCluster(session, name);
+  requireActive(cluster);
+  const { rebuild } = cluster.status;
+  const v2Keys = !keys && Boolean(cluster.status.v2Keys);
+  if (rebuild) throw new Error(`"${name}" is being rebuilt from ${rebuild.source}; wait until that has ended`);
+  // --yes is written into scripts in advance, so it cannot stand for accepting a loss that nobody has seen.
+  if (v2Keys && flags.yes) {
+    throw new Error(
+      `${v2KeysWouldBeLost}, so nothing was done; move them to the v3 API, or run this without --yes and confirm`,
+    );
+  }
+  const metadata = metadataFor(cluster, Date.now());
+  await using file = await sourceInFile(session, cluster, `${metadata.name}-upload`, flags);
+  const source: Source = file ?? direct ?? sourceAmong(await findBackups(session), cluster, flags);
+  if (keys && flags.dryRun) {
+    await file?.upload();
+    return await previewKeys(session, cluster, source.spec, keys, flags);
+  }
+  const annotations = { ...metadata.annotations, ...(keys && { [ranAnnotation]: keysOnly }) };
+  const wanted = { metadata: { ...metadata, annotations }, spec: { etcdCluster: { name }, ...source.spec, keys } };
+  // A dry run comes first, so that the user is not asked to confirm what RBAC or the schema would refuse.
+  const admitted = await session.client.create(restores, wanted, { dryRun: true });
+  // An older CRD drops the field, and the restore would then replace all data.
+  if (keys && !(admitted.spec as { keys?: unknown }).keys)
+    throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
+  const place = `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()})`;
+  const consequence = [
+    ...consequenceOf(keys, place, source.description),
+    ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : []),
+  ];
+  await confirm(name, consequence, flags.yes);
+  if (source.newest && !flags.yes && sourceAmong(await findBackups(session), cluster, flags).newest !== source.newest) {
+    throw new Error(`a newer snapshot was stored meanwhile, so nothing was done; pass --snapshot ${source.newest}`);
+  }
+
+  await file?.upload();
+  const created = await session.client.create(restores, wanted);
+  await file?.handOver(created);
+  if (v2Keys) await confirmRestore(session, created);
+  const subject = `etcdrestore/${created.metadata.name}`;
+  if (!flags.wait) return print(session, created, [`${subject} created`]);
+  note(`${subject} created`);
+  onInterrupt(
+    `The restore continues in the cluster. To ${keys ? "stop it" : "cancel it before the phase Stopping"}: kubectl delete -n ${cluster.namespace} ${subject}`,
+  );
+  const ended = await follow(flags, () => progressOf(session, created, v2Keys)).catch((error: unknown) =>
+    error instanceof WaitTimedOut ? withdrawIfNotBegun(session, created, error) : Promise.reject(error),
+  );
+  file?.release();
+  const { phase, succeeded, reason = "" } = ended.status ?? {};
+  if (phase === "Refused") return withdrawRefused(session, cluster, ended);
+  if (!succeeded) throw new Error(`the restore failed: ${reason}`);
+  return print(session, ended, [plain(`${name}: ${conditionOf(ended.status, "Succeeded")?.message}.`)]);
+}
+
+export const restoreCommand = () =>
+  withStoreFlags(
+    withWaitFlags(new Command("restore"))
+      .description("replace a cluster's data or some of its keys, by default with the newest that is backed up")
+      .argument("<cluster>")
+      .option("--from <backup>", "the EtcdBackup to restore from")
+      .addOption(
+        new Option("--snapshot <path>", "one snapshot, as kubectl etcd snapshots lists it").conflicts([
+          ...storeFlagNames,
+          "to",
+        ]),
+      )
+      .option("--to <revision|time>", "the moment of a continuous backup, such as 2026-03-01T14:30:00Z", parseTarget)
+      .addOption(lineageOption().conflicts(["snapshot"]))
+      .addOption(clusterIDOption().conflicts(["snapshot"]))
+      .addOption(
+        new Option("--file <path>", "a snapshot on this machine").conflicts([
+          ...storeFlagNames,
+          "from",
+          "snapshot",
+          "to",
+        ]),
+      )
+      .option("--storage-class <name>", "the class of the temporary PVC for --file (default: the cluster's)")
+      .option("--skip-hash-check", "accept a database that has no checksum, if its pages can be read")
+      .option(...imageFlag)
+      .option("-y, --yes", "do not ask")
+      .optionsGroup("Only some keys, while the cluster keeps serving:")
+      .option("--prefix <prefix>", "the keys with this prefix; may be repeated", collect)
+      .option("--key <key>", "one key; may be repeated", collect)
+      .option("--exact", "also overwrite and delete keys, instead of only creating the missing ones")
+      .option("--detach-leases", "restore keys whose lease has ended, with no lease")
+      .option("--dry-run", "print what would change, and change nothing"),
+  ).action(restore);

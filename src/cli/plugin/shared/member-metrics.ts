@@ -1,0 +1,96 @@
+/**
+ * Reads a member's size and progress from its metrics, through a port that the API server forwards. They change with
+ * every write, so the operator keeps them out of status.
+ */
+import { get } from "node:http";
+import { type Duplex, duplexPair } from "node:stream";
+import { connect } from "node:tls";
+import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
+import type { ClusterSpec } from "../../../api/cluster.ts";
+import { readBody, valueIn } from "../../../etcd/metrics.ts";
+import { supports } from "../../../etcd/versions.ts";
+import type { Pod } from "../../../framework/index.ts";
+import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { metricsVariable } from "../../../resources/cluster/etcd-container.ts";
+import { endpointOf, readTls } from "../../../resources/cluster/tls/read-secrets.ts";
+import { type Cluster, withTlsOf } from "./find-clusters.ts";
+import type { Session } from "./session.ts";
+
+export interface MemberMetrics {
+  leads?: boolean;
+  size?: number;
+  /** Raft indexes. */
+  committed?: number;
+  applied?: number;
+}
+
+const answerWithin = 10_000;
+
+export function parseMemberMetrics(metrics: string): MemberMetrics {
+  const gauge = (name: string) => valueIn(metrics, `etcd_${name}`);
+  const leads = gauge("server_is_leader");
+  return {
+    leads: leads === undefined ? undefined : leads === 1,
+    size: gauge("(?:debugging_)?mvcc_db_total_size_in_bytes"),
+    committed: gauge("server_proposals_committed_total"),
+    applied: gauge("server_proposals_applied_total"),
+  };
+}
+
+async function forward({ kubeConfig }: Session, { metadata }: Pod, port: number): Promise<Duplex> {
+  const [near, far] = duplexPair();
+  const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}/portforward?ports=${port}`;
+  // Channel 0 carries data and channel 1 errors. Each begins by repeating the port.
+  const begun = new Set<number>();
+  const receive = (channel: number, data: Buffer) => {
+    const payload = begun.has(channel) ? data : data.subarray(2);
+    begun.add(channel);
+    if (payload.length > 0 && channel === 0) far.write(payload);
+    else if (payload.length > 0) near.destroy(new Error(`nothing answers on port ${port}`));
+    return true;
+  };
+  const socket = await new WebSocketHandler(kubeConfig).connect(path, null, receive).catch(({ message }: Error) => {
+    throw new Error(message.endsWith("403") ? "RBAC does not allow you to get pods/portforward" : message);
+  });
+  WebSocketHandler.handleStandardInput(socket, far);
+  socket.on("close", () => far.end());
+  return near.on("close", () => socket.terminate());
+}
+
+function plainMetricsPort(pod: Pod): number | undefined {
+  const variables = pod.spec?.containers.find(({ name }) => name === "etcd")?.env;
+  const urls = variables?.find(({ name }) => name === metricsVariable)?.value ?? "";
+  const port = /http:\/\/[^,]*:(\d+)/.exec(urls)?.[1];
+  return port && supports(annotationOf(pod, "version") ?? "", "metricsPort") ? Number(port) : undefined;
+}
+
+/**
+ * Uses a plain port if there is one. A TLS member without one, as with etcd 3.2 or the CoreOS operator, needs the
+ * client certificate, and so the permission to read its Secret.
+ */
+async function connectToMetrics(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
+  const port =
+    hasClientTls(withTlsOf(cluster, pod).spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
+  if (port) return forward(session, pod, port);
+  const certificates = await readTls(session.client, cluster, Date.now(), [pod]);
+  const { tls } = endpointOf(cluster, certificates, pod);
+  if (!tls) throw new Error(certificates.problem?.message);
+  return connect({ ...tls, servername: tls.serverName, socket: await forward(session, pod, ports.client) });
+}
+
+export function readMemberMetrics(
+  session: Session,
+  cluster: Cluster & { spec: ClusterSpec },
+  pod: Pod,
+): Promise<MemberMetrics> {
+  return new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`no answer within ${answerWithin / 1000} s`)), answerWithin).unref();
+    connectToMetrics(session, cluster, pod).then((socket) => {
+      get({ path: "/metrics", createConnection: () => socket }, (response) => {
+        if (response.statusCode === 200) readBody(response).then(parseMemberMetrics).then(resolve, reject);
+        else reject(new Error(`its metrics answered ${response.statusCode}`));
+      }).on("error", reject);
+    }, reject);
+  });
+}
