@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { statusOf as backupStatus } from "../../src/controllers/backup/status.ts";
 import { statusOf as clusterStatus } from "../../src/controllers/cluster/status/status.ts";
-import { statusOf as restoreStatus } from "../../src/controllers/restore/status.ts";
+import { statusOf as restoreStatus } from "../../src/controllers/restore/execute.ts";
 import { ago, decisions, durable, given, now } from "../../test/cluster/given.ts";
 import { healthOf } from "./argo.ts";
 

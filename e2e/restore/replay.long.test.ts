@@ -1,7 +1,7 @@
 // @module-tag long
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { contentsAt } from "../../src/etcd/inspect.ts";
+import { contentsAt } from "../../src/etcd/restored-contents.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { installedEtcdVersions } from "../lab/etcd-releases.ts";
 import { eventually } from "../lab/eventually.ts";

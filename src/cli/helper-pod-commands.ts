@@ -10,7 +10,7 @@ import type { Selection } from "../snapshots/history/selection.ts";
 import { keepHeapSmall } from "../snapshots/memory/heap.ts";
 import { listenOn } from "../snapshots/transfer/channel.ts";
 import { keyServer } from "../snapshots/transfer/key-transfer.ts";
-import { serveStore } from "../snapshots/transfer/volume.ts";
+import { serveStore } from "../snapshots/transfer/volume-store.ts";
 import { openDirectory } from "../stores/directory.ts";
 import { channel, rebuildCommands, serveFor } from "./rebuild-commands.ts";
 
@@ -22,7 +22,7 @@ const volumeAgeLimit = 86_400_000;
 const checkCommand = () =>
   new Command("check-member").arguments("<snapshot> <address>").action(async (snapshot: string, address: string) => {
     process.once("SIGTERM", () => process.exit(143));
-    const { contentsAt } = await import("../etcd/inspect.ts");
+    const { contentsAt } = await import("../etcd/restored-contents.ts");
     const { revision } = summarizeDatabase(snapshot);
     const contents = await poll(() => contentsAt(address, revision, new AbortController().signal), { every: 250 });
     writeFileSync("/dev/termination-log", JSON.stringify(contents));

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { z } from "zod";
-import { parseKeys } from "../snapshots/formats/keys.ts";
+import { parseKeys } from "../snapshots/formats/encryption-keys.ts";
 import { openDirectory } from "../stores/directory.ts";
 import { pastCommands } from "./backup-reader/commands.ts";
 import { printAnswer } from "./backup-reader/print-keys.ts";

@@ -1,8 +1,7 @@
 /** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
 import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
 import { isEnabled } from "./auth.ts";
-import { connect, type Endpoint, hexID, within } from "./connection.ts";
-import { dialPeer } from "./dial-peer.ts";
+import { connect, dialPeer, type Endpoint, hexID, within } from "./connection.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
 import { isCompacted, isDenial } from "./errors.ts";
 import { httpGet, peersMetIn, peersReachedIn, scrape, type Space, spaceIn } from "./metrics.ts";

@@ -2,7 +2,7 @@
 import type { Etcd3, IEvent } from "etcd3";
 import { connect, type Endpoint, hexID, within } from "./connection.ts";
 import { isCompacted } from "./errors.ts";
-import { type Admit, watchResponses } from "./watch-call.ts";
+import { type Admit, watchResponses } from "./watch-grpc.ts";
 
 export type Change =
   | { type: "put"; key: Buffer; value: Buffer; createRevision: number; version: number; lease: bigint }

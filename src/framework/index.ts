@@ -1,7 +1,7 @@
 /** A framework for Kubernetes operators, published as `etcd-operator/framework`. It knows nothing of etcd. */
 export { Operator, type OperatorOptions } from "./operator.ts";
 
-export { adopt, controllerReference, label } from "../runtime/kube/children.ts";
+export { adopt, controllerReference, label } from "../runtime/kube/owner-references.ts";
 export { createClient, type KubeClient } from "../runtime/kube/client.ts";
 export { type Credentials, defaultNamespace, type KubeConfig, loadKubeConfig } from "../runtime/kube/config.ts";
 export { ApiError, isAlreadyExists, isConflict, isForbidden, isNotFound, messageOf } from "../runtime/kube/errors.ts";
@@ -46,7 +46,7 @@ export {
 export type { Cache } from "../runtime/cache.ts";
 export type { Controller } from "../runtime/controller.ts";
 export type { Occurrence } from "../runtime/events.ts";
-export { PermanentError, TemporaryError } from "../runtime/retry.ts";
+export { PermanentError, TemporaryError } from "./retry.ts";
 
 export type { AdmissionContext, ChangeContext, Context, DaemonContext, EventContext } from "./handlers/contexts.ts";
 export { absent, present } from "./handlers/filters.ts";
@@ -54,4 +54,4 @@ export type { Handlers, Index } from "./handlers/options.ts";
 export { everything } from "./handlers/selectors.ts";
 
 export { AdmissionError } from "./admission/review.ts";
-export { peeringFromFlags } from "../runtime/peering-flags.ts";
+export { peeringFromFlags } from "../runtime/peering.ts";

@@ -22,17 +22,17 @@ import { ApiServer } from "../runtime/kube/server.ts";
 import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
-import { type RetryOptions, runHook } from "../runtime/retry.ts";
 import { aborted, settlesWithin, sharedAbort } from "../runtime/time.ts";
 import { type CacheOptions, Watch } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
-import { Catalog } from "./handlers/catalog.ts";
 import { isWebhook } from "./handlers/declaration.ts";
 import type { Schema } from "./handlers/filters.ts";
 import type { HandlerSettings, Host } from "./handlers/host.ts";
 import type { AnyObject, Handlers } from "./handlers/options.ts";
+import { HandlerRegistry } from "./handlers/registry.ts";
 import type { Selector } from "./handlers/selectors.ts";
+import { type RetryOptions, runHook } from "./retry.ts";
 
 export interface OperatorOptions extends HandlerSettings {
   /** Goes into metrics, Events, annotations and the finalizer. Changing it makes every object new to its handlers. */
@@ -66,7 +66,7 @@ export class Operator {
   readonly #metrics: Metrics;
   readonly #recorder: Recorder;
   readonly #leadership: Leadership;
-  readonly #catalog = new Catalog();
+  readonly #handlerRegistry = new HandlerRegistry();
   readonly #watches: Pick<Watch<KubeObject>, "run" | "synced">[] = [];
   readonly #startup: (() => Promise<void>)[] = [];
   readonly #cleanup: (() => Promise<void>)[] = [];
@@ -102,7 +102,7 @@ export class Operator {
   on<Body extends KubeObject>(resource: Resource<Body>): Handlers<Body>;
   on(selector: Selector): Handlers<AnyObject>;
   on(selector: Selector, schema?: Schema): unknown {
-    return this.#catalog.on(selector, schema);
+    return this.#handlerRegistry.on(selector, schema);
   }
 
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<NoInfer<T>> = {}): Cache<T> {
@@ -202,7 +202,7 @@ export class Operator {
     };
 
     for (const watch of this.#watches) void watch.run(signal);
-    await this.#catalog.start(host, signal);
+    await this.#handlerRegistry.start(host, signal);
     await settlesWithin(Infinity, Promise.all(this.#watches.map(({ synced }) => synced)), signal);
     signal.throwIfAborted();
     await this.#startAdmission(host, signal);
@@ -218,7 +218,7 @@ export class Operator {
   }
 
   async #startAdmission(host: Host, signal: AbortSignal): Promise<void> {
-    const webhook = this.#catalog.handlers.find(isWebhook);
+    const webhook = this.#handlerRegistry.handlers.find(isWebhook);
     if (!webhook) return;
     if (!this.#options.admission) {
       throw new Error(
@@ -228,7 +228,7 @@ export class Operator {
     }
     // The certificate library is loaded only by an operator that has webhooks.
     const { Admission } = await import("./admission/admission.ts");
-    this.#admission = new Admission(host, this.#catalog, this.#options.admission);
+    this.#admission = new Admission(host, this.#handlerRegistry, this.#options.admission);
     await this.#admission.start(signal);
   }
 

@@ -1,9 +1,9 @@
-import { keyOf, type ObjectRef } from "./kube/objects.ts";
-
 /**
  * Work that takes too long for a reconcile, with at most one job for each object. A job lives only in this process's
  * memory, so whoever starts one must be able to start it again.
  */
+import { keyOf, type ObjectRef } from "./kube/objects.ts";
+
 export interface BackgroundJob<Data, Result> {
   /** Whatever the caller of `start` needs to know about the job later. */
   readonly data: Data;

@@ -8,7 +8,6 @@ import { clientOf, type KubeClient } from "./kube/client.ts";
 import { isConflict, messageOf } from "./kube/errors.ts";
 import type { KubeObject, ObjectRef } from "./kube/objects.ts";
 import type { Resource } from "./kube/resources.ts";
-import { type Peer, type PeerRecord, readPeers, reasonToPause } from "./peering-records.ts";
 import { InterruptibleSleep, settlesWithin, sleep } from "./time.ts";
 import { type Connection, Watch } from "./watch.ts";
 
@@ -238,4 +237,64 @@ export class Peering {
       deployment: leading && !leaseless && !this.#options.dev ? this.#deployment : null,
     };
   }
+}
+
+export interface PeeringFlags {
+  peering?: string;
+  priority?: number;
+  dev?: boolean;
+  standalone?: boolean;
+}
+
+/** Reads Kopf's four flags. With `optIn`, peering is off unless one of the first three is given. */
+export function peeringFromFlags(
+  { peering: name, priority, dev, standalone }: PeeringFlags,
+  { clusterWide, optIn }: { clusterWide?: boolean; optIn?: boolean } = {},
+): PeeringOptions | undefined {
+  const asked = name !== undefined || priority !== undefined || dev;
+  if (standalone && asked) {
+    throw new Error("--standalone turns peering off, so it cannot go with --peering, --priority or --dev");
+  }
+  if (priority !== undefined && !Number.isInteger(priority)) throw new Error("--priority must be a whole number");
+  if (name === "") throw new Error("--peering needs the name of a peering object, such as default");
+  return standalone || (optIn && !asked) ? undefined : { name, priority, dev, clusterWide };
+}
+
+/** Kopf writes the first three fields, and ignores the rest. */
+export interface PeerRecord {
+  priority?: number;
+  /** Seconds from `lastseen` for which the record counts. */
+  lifetime?: number;
+  lastseen?: string;
+  /** True once the peer has stopped working. */
+  paused?: boolean;
+  /** Shared by replicas that divide their work by Leases, and so need not pause each other. */
+  deployment?: string | null;
+}
+
+export interface Peer extends PeerRecord {
+  identity: string;
+  priority: number;
+  expires: number;
+}
+
+/** A record that cannot be read has expired. */
+export function readPeers(status: Record<string, PeerRecord | null> | undefined): Peer[] {
+  return Object.entries(status ?? {}).map(([identity, record]) => {
+    const lastseen = String(record?.lastseen);
+    // Older Kopf releases write UTC without saying so.
+    const seen = Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(lastseen) ? lastseen : `${lastseen}Z`);
+    const expires = seen + Number(record?.lifetime ?? 60) * 1000 || 0;
+    return { ...record, identity, priority: Number(record?.priority) || 0, expires };
+  });
+}
+
+/** Why an operator must pause among these live peers, if it must. */
+export function reasonToPause(peers: Peer[], { priority, deployment }: Pick<Peer, "priority" | "deployment">) {
+  const higher = peers.find((peer) => peer.priority > priority);
+  if (higher) return { level: "info", text: `${higher.identity} has the higher priority ${higher.priority}` } as const;
+  const equal = peers.find((peer) => peer.priority === priority && !(deployment && peer.deployment === deployment));
+  if (!equal) return undefined;
+  const text = `${equal.identity} has the same priority, ${priority}; stop one of the two, or give it another --priority`;
+  return { level: "warn", text } as const;
 }

@@ -8,11 +8,11 @@ import {
   type ContainerListBlobHierarchySegmentResponse,
   StorageSharedKeyCredential,
 } from "@azure/storage-blob";
-import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
-import type { Failure } from "./explain.ts";
+import { agentsFor } from "./http-agents.ts";
 import { sendFullParts } from "./parts.ts";
 import { requestsTo } from "./requests.ts";
+import type { Failure } from "./sdk-errors.ts";
 import type { AzureConfig, Store } from "./store.ts";
 
 type Listing<Page> = (abortSignal: AbortSignal, continuationToken?: string) => AsyncIterator<Page>;

@@ -4,11 +4,11 @@
  */
 import { createHash } from "node:crypto";
 import { auth as google, type MethodOptions, storage, type storage_v1 } from "@googleapis/storage";
-import { agentsFor } from "./agents.ts";
 import { ignoring, StorageError } from "./error.ts";
-import { type Failure, notAStore } from "./explain.ts";
+import { agentsFor } from "./http-agents.ts";
 import { partSize, sendFullParts } from "./parts.ts";
 import { requestsTo } from "./requests.ts";
+import { type Failure, notAStore } from "./sdk-errors.ts";
 import type { GcsConfig, Listed, Store } from "./store.ts";
 
 const scopes = ["https://www.googleapis.com/auth/devstorage.read_write"];

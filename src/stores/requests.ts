@@ -1,7 +1,7 @@
 /** Gives every request to a store a deadline, an abort signal and a clear error, whichever SDK sends it. */
 import type { Readable } from "node:stream";
 import { StorageError } from "./error.ts";
-import { type Action, explain, type Failure } from "./explain.ts";
+import { type Action, explain, type Failure } from "./sdk-errors.ts";
 import type { StoreConfig } from "./store.ts";
 
 /** The timeout for one request, which carries at most one part, and for a pause in a download. */

@@ -19,11 +19,11 @@ import {
   UploadPartCommand,
   type UploadPartCommandInput,
 } from "@aws-sdk/client-s3";
-import { agentsFor } from "./agents.ts";
 import { ignoring } from "./error.ts";
-import { type Failure, notAStore } from "./explain.ts";
+import { agentsFor } from "./http-agents.ts";
 import { partSize, sendFullParts } from "./parts.ts";
 import { requestsTo } from "./requests.ts";
+import { type Failure, notAStore } from "./sdk-errors.ts";
 import type { Listed, PutOptions, S3Config, Store } from "./store.ts";
 
 const cleanUpTime = 5000;

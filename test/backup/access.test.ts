@@ -1,7 +1,8 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { confinedHost, parseAddress } from "../../src/controllers/shared/etcd-addresses.ts";
 import { storeConfig } from "../../src/resources/storage/access.ts";
-import { destinationOf, parseIdentityGrant } from "../../src/resources/storage/index.ts";
+import { parseIdentityGrant } from "../../src/resources/storage/allow-lists.ts";
+import { destinationOf } from "../../src/resources/storage/destination.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { requireAllowedEndpoint } from "../../src/resources/storage/allowed-endpoints.ts";
+import { requireAllowedEndpoint } from "../../src/resources/storage/allow-lists.ts";
 
 const allowed = ["https://minio.example.com:9000", "https://*.stores.example.com"];
 

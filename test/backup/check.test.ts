@@ -10,7 +10,7 @@ import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { takeInventory } from "../../src/controllers/backup/run/inventory.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";
-import { findMissingSegment } from "../../src/snapshots/catalog/find-missing.ts";
+import { findMissingSegment } from "../../src/snapshots/catalog/find-missing-segment.ts";
 import { periodicName, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";

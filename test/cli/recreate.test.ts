@@ -4,9 +4,9 @@ import { resumesFrom } from "../../src/cli/plugin/recreate/command.ts";
 import { pinnedFields } from "../../src/cli/plugin/recreate/pinned-fields.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
-import { parseKeys } from "../../src/snapshots/formats/keys.ts";
+import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { clusterCopyName } from "../../src/snapshots/formats/names.ts";
-import { packer } from "../../src/snapshots/formats/packing.ts";
+import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 
 const keys = parseKeys("Secret", { key: Buffer.from(await generateIdentity()) });

@@ -5,7 +5,7 @@ import { essenceOf, fromStored, toStored } from "../../src/framework/handlers/es
 import { LiveIndex } from "../../src/framework/handlers/indexes.ts";
 import { diff, merged, replacement } from "../../src/framework/handlers/json.ts";
 import { select } from "../../src/framework/handlers/selectors.ts";
-import { Tasks } from "../../src/framework/handlers/tasks.ts";
+import { Tasks } from "../../src/framework/handlers/timers-and-daemons.ts";
 import { everything, Operator, PermanentError } from "../../src/framework/index.ts";
 import { Store } from "../../src/runtime/cache.ts";
 import { sleep } from "../../src/runtime/time.ts";

@@ -2,24 +2,25 @@
 // continuous backups then saw b=2, c=3, the deletion of a, and b=4. Under 1.1.0, a restore of keys brought a back.
 import fs from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { locateSnapshot, readSegments, readSnapshot } from "../../src/resources/storage/index.ts";
+import { locateSnapshot } from "../../src/resources/storage/locate.ts";
+import { readSegments, readSnapshot } from "../../src/resources/storage/read.ts";
 import { listPeriodic, withRecords } from "../../src/snapshots/catalog/catalog.ts";
 import { conflictingRecord, ownershipOf } from "../../src/snapshots/catalog/ownership.ts";
 import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
 import { readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
-import { parseKeys } from "../../src/snapshots/formats/keys.ts";
+import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { revisionSize, userKeyOf } from "../../src/snapshots/formats/mvcc.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { unpack } from "../../src/snapshots/replay/unpack.ts";
-import { openVolume } from "../../src/snapshots/transfer/volume.ts";
+import { openVolume } from "../../src/snapshots/transfer/volume-store.ts";
 import { openDirectory } from "../../src/stores/directory.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 import { folderWith, storedBy, unzipped } from "./stored.ts";
 
 vi.mock("../../src/stores/open.ts");
-vi.mock("../../src/snapshots/transfer/volume.ts");
+vi.mock("../../src/snapshots/transfer/volume-store.ts");
 
 const { key, objects } = storedBy("1.0.0", "bucket");
 const { etcdbackups } = storedBy("1.0.0", "objects");

@@ -8,7 +8,7 @@ import { restoreSpec, restoreStatus } from "../../src/api/restore.ts";
 import { observe as observeBackup } from "../../src/controllers/backup/observe.ts";
 import { plan as planBackup } from "../../src/controllers/backup/plan.ts";
 import { hasEnded } from "../../src/controllers/restore/plan.ts";
-import { receiptFor } from "../../src/controllers/restore/receipt.ts";
+import { receiptFor } from "../../src/controllers/restore/observe.ts";
 import { storedBy } from "./stored.ts";
 import { takeOver } from "./take-over.ts";
 

@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
 import { writeBolt } from "../../src/snapshots/formats/bolt/writer.ts";
-import { frame, framesOf } from "../../src/snapshots/replay/frames.ts";
+import { frame, framesOf } from "../../src/snapshots/formats/frames.ts";
 
 const scratch = () => fs.mkdtempDisposableSync(`${os.tmpdir()}/bolt-`);
 const entry = (key, size = 0) => ({ key: Buffer.from(key), value: Buffer.alloc(size, key) });

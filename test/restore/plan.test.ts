@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { plan } from "../../src/controllers/restore/plan.ts";
-import { receiptFor } from "../../src/controllers/restore/receipt.ts";
-import { statusOf } from "../../src/controllers/restore/status.ts";
+import { receiptFor } from "../../src/controllers/restore/observe.ts";
+import { statusOf } from "../../src/controllers/restore/execute.ts";
 import { ago, now } from "../cluster/given.ts";
 
 const wanted = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };

@@ -1,9 +1,8 @@
 import { Registry } from "prom-client";
 import { expect, test } from "vitest";
-import { rehearsalMetrics } from "../../src/controllers/rehearsal/metrics.ts";
+import { registerRehearsalMetrics } from "../../src/controllers/backup/metrics.ts";
 import { plan } from "../../src/controllers/rehearsal/plan.ts";
-import { outcomeOfPod } from "../../src/controllers/rehearsal/pod-outcome.ts";
-import { rehearsalPod } from "../../src/controllers/rehearsal/pod.ts";
+import { outcomeOfPod, rehearsalPod } from "../../src/controllers/rehearsal/pod.ts";
 
 const now = Date.parse("2026-03-01T12:00:00Z");
 const passed = { succeeded: true, startDate: "2026-03-01T03:00:00Z", duration: "4.5s", generation: 1 };
@@ -88,7 +87,7 @@ test.each([
 
 test("metrics report the latest rehearsal and the last success, and are absent before the first", async () => {
   const [registry, backups] = [new Registry(), [backup()]];
-  rehearsalMetrics(registry, () => backups);
+  registerRehearsalMetrics(registry, () => backups);
   const samples = async () => (await registry.metrics()).match(/(?<=^etcd_operator_backup_verify_).*/gm);
   expect(await samples()).toBeNull();
   backups[0] = backup({ verification: { last: failed, lastSuccessDate: passed.startDate } });

@@ -1,9 +1,9 @@
 import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
 import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
-import { parseKeys } from "../../src/snapshots/formats/keys.ts";
+import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { clusterCopyName, periodicName } from "../../src/snapshots/formats/names.ts";
-import { packer } from "../../src/snapshots/formats/packing.ts";
+import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
 import { prune } from "../../src/snapshots/retention/retention.ts";
 import { memoryStore } from "./memory-store.ts";

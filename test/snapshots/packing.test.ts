@@ -5,8 +5,8 @@ import { zstdDecompressSync } from "node:zlib";
 import { generateHybridIdentity, generateIdentity, identityToRecipient } from "age-encryption";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseKeys } from "../../src/snapshots/formats/keys.ts";
-import { packer, unpacked } from "../../src/snapshots/formats/packing.ts";
+import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
+import { packer, unpacked } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { StorageError } from "../../src/stores/error.ts";
 
 const [old, fresh] = [await generateIdentity(), await generateIdentity()];

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { auth } from "@googleapis/storage";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { readGcpSecret } from "../../src/stores/gcp-secret.ts";
+import { readGcpSecret } from "../../src/stores/credentials/gcp.ts";
 import { openStore } from "../../src/stores/open.ts";
 import { partSize } from "../../src/stores/parts.ts";
 import type { GcsConfig } from "../../src/stores/store.ts";

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { requireAllowedEndpoint } from "../../src/resources/storage/allowed-endpoints.ts";
-import { gcsEndpoint } from "../../src/stores/gcp-secret.ts";
+import { requireAllowedEndpoint } from "../../src/resources/storage/allow-lists.ts";
+import { gcsEndpoint } from "../../src/stores/credentials/gcp.ts";
 import { openStore } from "../../src/stores/open.ts";
-import { ossConfig } from "../../src/stores/oss.ts";
+import { ossConfig } from "../../src/stores/credentials/oss.ts";
 import { storeContract } from "./contract.ts";
 import { refusal, s3Server } from "./s3-server.ts";
 

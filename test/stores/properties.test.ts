@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { StorageError } from "../../src/stores/error.ts";
-import { parseIni } from "../../src/stores/ini.ts";
+import { parseIni } from "../../src/stores/credentials/aws.ts";
 import { formatPath, parsePath } from "../../src/stores/path.ts";
 
 const word = fc.stringMatching(/^[a-z][a-z_]{0,8}$/);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { proxyVariables } from "../../src/stores/proxy.ts";
+import { proxyVariables } from "../../src/stores/http-agents.ts";
 
 async function serverNamed(name) {
   const server = http.createServer((_, response) => response.end(name));

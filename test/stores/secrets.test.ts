@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readAwsSecret } from "../../src/stores/aws-secret.ts";
-import { readAzureSecret } from "../../src/stores/azure-secret.ts";
+import { readAwsSecret } from "../../src/stores/credentials/aws.ts";
+import { readAzureSecret } from "../../src/stores/credentials/azure.ts";
 
 const files = (entries) => Object.fromEntries(Object.entries(entries).map(([key, text]) => [key, Buffer.from(text)]));
 const aws = (entries) => readAwsSecret('Secret "aws"', files(entries));

@@ -5,7 +5,7 @@ import os from "node:os";
 import { PassThrough, Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { listenOn } from "../../src/snapshots/transfer/channel.ts";
-import { openVolume, serveStore } from "../../src/snapshots/transfer/volume.ts";
+import { openVolume, serveStore } from "../../src/snapshots/transfer/volume-store.ts";
 import { openDirectory } from "../../src/stores/directory.ts";
 import { storeContract } from "./contract.ts";
 

@@ -12,7 +12,7 @@ import { describeSource } from "../../snapshots/catalog/ownership.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
 import { readClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import { summarizeDatabase } from "../../snapshots/formats/database.ts";
-import type { Keys } from "../../snapshots/formats/keys.ts";
+import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
 import { type KeyValue, keyValueOf } from "../../snapshots/formats/mvcc.ts";
 import { plainSnapshot, requireSoundDatabase } from "../../snapshots/formats/snapshot.ts";
 import { changesIn } from "../../snapshots/history/changes.ts";

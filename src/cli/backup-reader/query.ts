@@ -9,7 +9,7 @@ import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import type { Period } from "../../snapshots/history/changes.ts";
 import type { Selection } from "../../snapshots/history/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
-import type { VolumeServer } from "../../snapshots/transfer/volume.ts";
+import type { VolumeServer } from "../../snapshots/transfer/volume-store.ts";
 
 type SentEndpoint = Omit<Endpoint, "login"> & { login?: ReturnType<Login["credentials"]> };
 

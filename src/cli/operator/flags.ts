@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { clusterSpec, defaultVersion } from "../../api/cluster.ts";
 import { milliseconds } from "../../api/units.ts";
 import { messageOf } from "../../framework/index.ts";
-import { type IdentityGrant, parseIdentityGrant } from "../../resources/storage/index.ts";
+import { type IdentityGrant, parseIdentityGrant } from "../../resources/storage/allow-lists.ts";
 
 export const controllerNames = ["cluster", "backup", "restore"] as const;
 export type ControllerName = (typeof controllerNames)[number];

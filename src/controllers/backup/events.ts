@@ -4,7 +4,7 @@ import type { Operator } from "../../framework/index.ts";
 import type { EtcdBackup } from "../../resources/kinds.ts";
 import { parseWindowID } from "../../snapshots/formats/names.ts";
 import type { Fault } from "./model/error.ts";
-import type { Success } from "./model/progress.ts";
+import type { Success } from "./model/reports.ts";
 import type { Observation } from "./observe.ts";
 
 /** `backup` still has the status from before the write. */

@@ -2,10 +2,11 @@
 import type { BackupStatus } from "../../api/backup.ts";
 import { shortened, timestamp } from "../../api/kind.ts";
 import type { EtcdBackup } from "../../resources/kinds.ts";
+import { belongsTo } from "../../snapshots/formats/names.ts";
+import { formatPath } from "../../stores/path.ts";
 import { mayTakeOver } from "./access/path-owner.ts";
-import { hasBackedUp } from "./due.ts";
-import { type ParsedConfig, parseConfig } from "./model/config.ts";
-import type { Finding, Inventory, StreamReport, Outcome, RunState } from "./model/progress.ts";
+import { type BackupConfig, parseConfig, type ParsedConfig } from "./model/config.ts";
+import type { Finding, Inventory, StreamReport, Outcome, RunState } from "./model/reports.ts";
 
 export type Observation = ParsedConfig & {
   now: number;
@@ -89,3 +90,20 @@ function withOutcome(status: BackupStatus, { success, fault }: Outcome, generati
     failures: { ...fault, message: shortened(fault.message), count: earlier + 1, lastDate: timestamp(now), generation },
   };
 }
+
+export const isRefusedPath = ({ failures }: BackupStatus) => failures?.reason === "PathInUse";
+
+/** Whether the spec's path has a backup. The CoreOS operator did not record the path, so any success of its counts. */
+export function hasBackedUp(
+  { destination }: BackupConfig,
+  { lastBackup, lastSuccessDate, succeeded }: BackupStatus,
+): boolean {
+  return lastBackup ? belongsTo(formatPath(destination), lastBackup.path) : Boolean(succeeded || lastSuccessDate);
+}
+
+/** Returns the object key of the last snapshot, if that was stored under the spec's path. */
+export const keyOfLast = (config: BackupConfig, history: BackupStatus) =>
+  hasBackedUp(config, history) ? history.lastBackup?.path.slice(config.destination.bucket.length + 1) : undefined;
+
+export const isFinished = (config: BackupConfig, history: BackupStatus) =>
+  !config.schedule && hasBackedUp(config, history);

@@ -1,7 +1,8 @@
 /** Decides the next step for an EtcdBackup. It does no I/O. */
-import { dueTime } from "./due.ts";
+import { pastTime } from "../../api/kind.ts";
+import type { Reason } from "../../api/reasons.ts";
 import type { BackupConfig } from "./model/config.ts";
-import type { Observation } from "./observe.ts";
+import { hasBackedUp, isFinished, isRefusedPath, keyOfLast, type Observation } from "./observe.ts";
 
 /** The CoreOS operator added this finalizer. Nothing needs it now, and it would block deletion for ever. */
 export const oldFinalizer = "backup-operator-periodic";
@@ -25,3 +26,39 @@ export function plan(observation: Observation): Step {
   if (due === undefined) return { kind: "rest" };
   return due <= now ? { kind: "startRun", config } : { kind: "wait", until: due };
 }
+
+const atOnce = 0;
+
+/** After these failures, a one-shot backup waits for an edit, because a retry would capture a different moment. */
+const permanentFailures = new Set<string>(["ObjectExists", "FailedEarlier"] satisfies Reason[]);
+
+/**
+ * Returns the time of the next run, or undefined if there will be none. It follows from the stored status, so that a
+ * restart neither skips nor repeats a run.
+ */
+export function dueTime(
+  config: BackupConfig,
+  { history, generation, takeOver, now, streamState, finding }: Observation,
+): number | undefined {
+  const snapshotRequest = streamState?.snapshotRequest;
+  const { schedule } = config;
+  const { failures, lastSuccessDate } = history;
+  if (config.suspended || isFinished(config, history)) return undefined;
+  if (failures) {
+    if (failures.generation !== generation || (takeOver && isRefusedPath(history))) return atOnce;
+    if (!schedule && permanentFailures.has(failures.reason)) return undefined;
+    const failed = pastTime(failures.lastDate, now);
+    if (!failed) return atOnce;
+    return Math.min(failed + backOff(failures.count), schedule?.(failed) ?? Infinity);
+  }
+  const started = pastTime(lastSuccessDate, now);
+  if (!schedule || !started || !hasBackedUp(config, history)) return atOnce;
+  if (history.missing || finding?.secretsChanged) return atOnce;
+  return Math.min(
+    schedule(started),
+    snapshotRequest && snapshotRequest.after === keyOfLast(config, history) ? snapshotRequest.notBefore : Infinity,
+  );
+}
+
+/** Even wrong credentials are retried, because a Secret can be corrected without an edit to the spec. */
+const backOff = (failures: number) => Math.min(2 ** failures, 300) * 1000;

@@ -1,12 +1,18 @@
 /** Computes an EtcdBackup's status from the observation. It does no I/O. */
 import type { BackupStatus } from "../../api/backup.ts";
+import type { WindowStatus } from "../../api/continuous.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
 import { explained, type Reason } from "../../api/reasons.ts";
-import { continuousStatus, streaming } from "./continuous-status.ts";
-import { dueTime, hasBackedUp, isFinished } from "./due.ts";
-import { condition } from "./model/condition.ts";
 import type { Fault } from "./model/error.ts";
-import type { Observation } from "./observe.ts";
+import { isCutShort, pointInStatus, type StreamState } from "./model/reports.ts";
+import { hasBackedUp, isFinished, isRefusedPath, type Observation } from "./observe.ts";
+import { dueTime } from "./plan.ts";
+
+const condition = (
+  type: "Ready" | "Running" | "Pruned" | "Streaming" | "ClusterIncluded",
+  holds: boolean,
+  { reason, message }: { reason: Reason; message?: string },
+): Condition => ({ type, status: holds ? "True" : "False", reason, ...(message !== undefined && { message }) });
 
 export function statusOf(observation: Observation): BackupStatus {
   const { config, invalid, history, generation, run, now } = observation;
@@ -80,4 +86,43 @@ function ofLastSuccess(
   if (!outcome?.success) return history.conditions?.filter((stored) => stored.type === type) ?? [];
   const fault = outcome.success[field];
   return [condition(type, !fault, fault ?? { reason })];
+}
+
+function continuousStatus({ config, history, streamState }: Observation): BackupStatus["continuous"] {
+  if (!config) return history.continuous && { ...history.continuous, lagSeconds: undefined };
+  if (!config.continuous) return undefined;
+  const stored = hasBackedUp(config, history) ? history.continuous : undefined;
+  const windows = (stored?.windows ?? []).map((window) =>
+    isCutShort(window, stored?.lost) ? window : extended(window, streamState?.head),
+  );
+  const gaps = windows.flatMap(({ timeline, from }, index) => {
+    const earlier = windows[index + 1];
+    const missing = earlier?.timeline === timeline && earlier.to.revision < from.revision;
+    return missing ? [{ timeline, from: earlier.to, to: from }] : [];
+  });
+  const lagSeconds =
+    config.suspended || isRefusedPath(history) || history.missing
+      ? undefined
+      : streamState && streamState.phase !== "starting"
+        ? streamState.lagSeconds
+        : stored?.lagSeconds;
+  return { windows, gaps, lost: stored?.lost, lagSeconds };
+}
+
+const extended = (window: WindowStatus, head: StreamState["head"]): WindowStatus =>
+  head?.window === window.id && head.revision > window.to.revision ? { ...window, to: pointInStatus(head) } : window;
+
+function streaming({ config, history, streamState, generation }: Observation): Condition | undefined {
+  const type = "Streaming";
+  const stored = history.conditions?.find((each) => each.type === type);
+  if (!config) return stored && condition(type, false, { reason: "InvalidSpec" });
+  if (!config.continuous) return undefined;
+  if (config.suspended) return condition(type, false, { reason: "Suspended" });
+  if (isRefusedPath(history)) return condition(type, false, { reason: "PathInUse" });
+  if (history.missing) return condition(type, false, { reason: "BackupMissing", message: history.missing });
+  if (streamState?.fault) return condition(type, false, streamState.fault);
+  if (streamState?.phase === "streaming") return condition(type, true, { reason: "Following" });
+  // An operator that has just become the leader keeps the stored condition until its own stream reports.
+  if (stored?.observedGeneration === generation && stored.reason !== "BackupMissing") return stored;
+  return condition(type, false, { reason: "Pending", message: "The stream of changes has not started" });
 }

@@ -10,8 +10,8 @@ import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { leaseName, selection, skipReason } from "../../resources/scope.ts";
 import { BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
+import { registerRehearsalMetrics } from "../backup/metrics.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
-import { rehearsalMetrics } from "./metrics.ts";
 import { plan, type Policy } from "./plan.ts";
 import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
@@ -33,7 +33,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     resync,
     reconcile: whileManaged(operator, options, cache, { reconcile, release, quiet: true }),
   });
-  rehearsalMetrics(operator.registry, () =>
+  registerRehearsalMetrics(operator.registry, () =>
     controller.leading ? cache.list().filter((backup) => asksForRehearsals(backup) && !skipReason(scope, backup)) : [],
   );
   return controller;

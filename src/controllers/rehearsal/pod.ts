@@ -1,4 +1,8 @@
-/** Builds a rehearsal's Pod, a temporary etcd member. It listens on loopback only, so no client can reach it. */
+/**
+ * Builds a rehearsal's Pod, and reads the result from its status. The Pod is a temporary etcd member, which listens on
+ * loopback only, so that no client can reach it.
+ */
+import { z } from "zod";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
@@ -6,6 +10,7 @@ import { minorOf } from "../../etcd/versions.ts";
 import { controllerReference, type Pod, type Secret } from "../../framework/index.ts";
 import { ports } from "../../resources/cluster/addresses.ts";
 import { etcdctlVariables, etcdProgram } from "../../resources/cluster/etcd-container.ts";
+import { hasEnded, isAt, causeInOutput, troubleOf } from "../../resources/cluster/pod-status.ts";
 import type { AssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
 import { bypassMesh, helperPodSpec, operatorProgram } from "../../resources/helper-pods/build.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
@@ -120,4 +125,36 @@ export function rehearsalPod(
       },
     ),
   };
+}
+
+const findings = z.object({ revision: z.int(), keys: z.int().optional() });
+export type Findings = z.infer<typeof findings>;
+
+export type PodOutcome =
+  | { kind: "passed"; findings: Findings }
+  | { kind: "failed"; reason: string }
+  | { kind: "receiving"; host: string }
+  | { kind: "waiting"; for: string };
+
+const failed = (reason: string): PodOutcome => ({ kind: "failed", reason });
+
+export function outcomeOfPod(pod: Pod, now: number): PodOutcome {
+  const { initContainerStatuses = [], containerStatuses = [], podIP, message, phase } = pod.status ?? {};
+  const containers = [...initContainerStatuses, ...containerStatuses];
+  for (const { name, image, state: { terminated: end, waiting } = {} } of containers) {
+    if (name === "check" && end?.exitCode === 0) {
+      return { kind: "passed", findings: findings.parse(JSON.parse(end.message ?? "{}")) };
+    }
+    if (end && (end.exitCode !== 0 || name === "etcd")) {
+      const cause = end.reason === "OOMKilled" ? "out of memory; raise the cluster's spec.pod.resources" : undefined;
+      return failed(`its ${name} step failed: ${cause ?? message ?? causeInOutput(end.message ?? "")}`);
+    }
+    if (["ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"].includes(waiting?.reason ?? "")) {
+      return failed(`its Pod cannot pull ${image}; check verify.image and the cluster's pod.imagePullSecrets`);
+    }
+  }
+  if (hasEnded(pod)) return failed(`its Pod ended: ${message ?? phase}`);
+  if (isAt(pod, "receive") && podIP) return { kind: "receiving", host: podIP };
+  const running = containers.find(({ state }) => state?.running);
+  return { kind: "waiting", for: troubleOf(pod, now)?.message ?? (running ? `its ${running.name} step` : "its Pod") };
 }

@@ -9,14 +9,14 @@ import { createFirstAdmitted, resourceVariants } from "../../resources/helper-po
 import { waitForPod } from "../../resources/helper-pods/wait.ts";
 import { clusters, type EtcdBackup, specOf } from "../../resources/kinds.ts";
 import type { PodSettings } from "../../resources/pod-settings.ts";
-import { type FoundSnapshot, locateSnapshot, type StorageAccess } from "../../resources/storage/index.ts";
+import type { StorageAccess } from "../../resources/storage/access.ts";
+import { type FoundSnapshot, locateSnapshot } from "../../resources/storage/locate.ts";
 import { forbiddenSetting } from "../../resources/tenant-limits.ts";
 import { channelPort, isNotListening } from "../../snapshots/transfer/channel.ts";
 import { sendStored } from "../cluster/execute/snapshot-transfers.ts";
 import { targetOf } from "../cluster/rules/common/target-version.ts";
 import type { Policy } from "./plan.ts";
-import { type Findings, outcomeOfPod } from "./pod-outcome.ts";
-import { keyName, keySecret, rehearsalLabel, rehearsalPod } from "./pod.ts";
+import { type Findings, keyName, keySecret, outcomeOfPod, rehearsalLabel, rehearsalPod } from "./pod.ts";
 
 export interface Rehearsal extends PodSettings {
   backup: EtcdBackup;

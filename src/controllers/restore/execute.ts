@@ -1,21 +1,19 @@
 /** The restore controller's writes: the rebuild request on the cluster, the receipt, and the restore's status. */
 import { isDeepStrictEqual } from "node:util";
 import { readClusterStatus } from "../../api/cluster-status.ts";
-import { timestamp } from "../../api/kind.ts";
+import { datedConditions, shortened, timestamp } from "../../api/kind.ts";
 import { canAbandon, type Rebuild } from "../../api/rebuild.ts";
-import { confirmAnnotation, ranAnnotation } from "../../api/restore.ts";
+import { confirmAnnotation, ranAnnotation, type RestoreStatus } from "../../api/restore.ts";
 import { configMaps, type KubeClient, messageOf } from "../../framework/index.ts";
 import { clusterEndpoints } from "../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, restores } from "../../resources/kinds.ts";
-import { StorageError } from "../../resources/storage/index.ts";
 import type { Locate } from "../../resources/storage/locate.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import { memberWithQuorum } from "../../snapshots/history/live-keys.ts";
-import { failedWith } from "../../stores/error.ts";
+import { failedWith, StorageError } from "../../stores/error.ts";
 import { requestFor } from "../cluster/rules/rebuild/stored-source.ts";
-import { ageOf, type Observation, retryLimit, type Report, type Step, type Target } from "./plan.ts";
-import { receiptFor } from "./receipt.ts";
-import { statusOf } from "./status.ts";
+import { receiptFor } from "./observe.ts";
+import { ageOf, type Observation, type Report, retryLimit, type Step, type Target } from "./plan.ts";
 
 const findWithin = 120_000;
 
@@ -128,4 +126,22 @@ export async function publish(client: KubeClient, observation: Observation, repo
   if (isDeepStrictEqual(status, restore.status)) return;
   const settled = await recordOutcome(client, observation, report);
   await writeStatus(client, restores, settled, status);
+}
+
+/** Computes an EtcdRestore's status. `reason` is set only on failure, as the CoreOS operator's clients expect. */
+export function statusOf(stored: RestoreStatus | undefined, { phase, message }: Report, now: number): RestoreStatus {
+  const failed = phase === "Failed" || phase === "Refused";
+  const holds = { Succeeded: phase === "Succeeded", Failed: failed, Progressing: !failed && phase !== "Succeeded" };
+  const conditions = Object.entries(holds).map(([type, status]) => ({
+    type,
+    status: status ? "True" : "False",
+    reason: phase,
+    ...(status && { message }),
+  }));
+  return {
+    succeeded: holds.Succeeded,
+    phase,
+    ...(failed && { reason: shortened(message) }),
+    conditions: datedConditions(stored?.conditions, conditions, now),
+  };
 }

@@ -1,3 +1,4 @@
+/** The start of every controller's pass: it decides whether the object is this operator's to act on. */
 import { shortened } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { Operator } from "../../framework/operator.ts";
@@ -9,7 +10,6 @@ import type { Cache } from "../../runtime/cache.ts";
 import { ApiError, isConflict, isNotFound, messageOf } from "../../runtime/kube/errors.ts";
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
 
-/** The start of every controller's pass: it decides whether the object is this operator's to act on. */
 type Next = { after: number } | undefined;
 
 export interface Management {

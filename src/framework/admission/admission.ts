@@ -6,10 +6,10 @@ import { close, listen } from "../../runtime/http-endpoints.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { InterruptibleSleep, sleep } from "../../runtime/time.ts";
-import type { Catalog } from "../handlers/catalog.ts";
 import { isWebhook } from "../handlers/declaration.ts";
 import { domainOf } from "../handlers/essence.ts";
 import type { Host } from "../handlers/host.ts";
+import type { HandlerRegistry } from "../handlers/registry.ts";
 import { issue, loadOrCreateCA } from "./certificates.ts";
 import { type AdmissionRequest, review } from "./review.ts";
 import {
@@ -27,7 +27,7 @@ const largestReview = 8 * 1024 * 1024;
 
 export class Admission {
   readonly #host: Host;
-  readonly #catalog: Catalog;
+  readonly #handlerRegistry: HandlerRegistry;
   readonly #options: AdmissionOptions;
   readonly #webhooks: Webhook[];
   readonly #server: Server;
@@ -38,15 +38,15 @@ export class Admission {
    */
   #registered = false;
 
-  constructor(host: Host, catalog: Catalog, options: AdmissionOptions) {
+  constructor(host: Host, handlerRegistry: HandlerRegistry, options: AdmissionOptions) {
     this.#host = host;
-    this.#catalog = catalog;
+    this.#handlerRegistry = handlerRegistry;
     this.#options = options;
-    this.#webhooks = webhooksOf(catalog.handlers.filter(isWebhook));
+    this.#webhooks = webhooksOf(handlerRegistry.handlers.filter(isWebhook));
     this.#server = createServer({ requestTimeout: 30_000 }, (request, response) => {
       this.#answer(request, response).catch((error) => response.writeHead(400).end(`${messageOf(error)}\n`));
     });
-    catalog.onDiscovery(this.#changed.wake);
+    handlerRegistry.onDiscovery(this.#changed.wake);
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -108,7 +108,7 @@ export class Admission {
   async #configure(client: KubeClient, webhooks: Webhook[]): Promise<void> {
     const { name, namespace } = this.#host;
     const metadata = { name: `${namespace}.${domainOf(name)}` };
-    const setting = { host: this.#host, options: this.#options, ca: this.#ca, served: this.#catalog.served };
+    const setting = { host: this.#host, options: this.#options, ca: this.#ca, served: this.#handlerRegistry.served };
     for (const [kind, resource] of Object.entries(configurations)) {
       const ofKind = webhooks.filter(({ handlers }) => handlers[0].kind === kind);
       const manifests = ofKind.map((webhook) => webhookManifest(webhook, setting));

@@ -5,9 +5,8 @@ import type { Resource } from "../../runtime/kube/resources.ts";
 import type { AdmissionContext, Operation } from "../handlers/contexts.ts";
 import type { Handler } from "../handlers/declaration.ts";
 import { hasValue, parsed, SchemaError, selects } from "../handlers/filters.ts";
-import type { Host } from "../handlers/host.ts";
+import { type Host, objectLog } from "../handlers/host.ts";
 import { diff, type Fields, merged } from "../handlers/json.ts";
-import { objectLog } from "../handlers/log.ts";
 
 /** Denies a request with an HTTP status code of one's choice. Other errors deny it with 500. */
 export class AdmissionError extends Error {

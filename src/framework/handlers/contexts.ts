@@ -2,7 +2,7 @@
 import type { Occurrence } from "../../runtime/events.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { Resource } from "../../runtime/kube/resources.ts";
-import type { RetryOptions } from "../../runtime/retry.ts";
+import type { RetryOptions } from "../retry.ts";
 import type { Difference, Fields } from "./json.ts";
 
 export type Level = "debug" | "info" | "warn" | "error";

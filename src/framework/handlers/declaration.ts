@@ -1,6 +1,6 @@
 /** Validates handler declarations at run time, for mistakes that the types cannot catch and for plain JavaScript. */
 import type { KubeObject } from "../../runtime/kube/objects.ts";
-import type { RetryOptions } from "../../runtime/retry.ts";
+import type { RetryOptions } from "../retry.ts";
 import type { Filters, Schema } from "./filters.ts";
 import { type Fields, isFields, type Path } from "./json.ts";
 import type { DaemonOptions, TimerOptions, WebhookOptions } from "./options.ts";

@@ -4,14 +4,14 @@ import { addFinalizer, removeFinalizer } from "../../runtime/kube/finalizers.ts"
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
 import { sharedAbort } from "../../runtime/time.ts";
-import { Cycle, type Resumption } from "./cycle.ts";
+import { Cycle, type Resumption } from "./change-handlers.ts";
 import { distinct, type Handler } from "./declaration.ts";
+import { EventHandlers } from "./event-handlers.ts";
 import { hasValue, SchemaError, selects } from "./filters.ts";
-import type { Path } from "./json.ts";
-import { Notifications } from "./notifications.ts";
-import { finalizerOf } from "./progress.ts";
 import { HandledObject, type ResourceScope, type Term } from "./handled-object.ts";
-import { Tasks } from "./tasks.ts";
+import type { Path } from "./json.ts";
+import { finalizerOf } from "./progress.ts";
+import { Tasks } from "./timers-and-daemons.ts";
 
 interface ObjectState extends Resumption {
   target: HandledObject;
@@ -31,7 +31,7 @@ export class Dispatcher {
   readonly #handlers: Handler[];
   /** The fields whose changes count, though they may lie in status or metadata. */
   readonly #named: Path[];
-  readonly #notifications: Notifications;
+  readonly #eventHandlers: EventHandlers;
   readonly #loop: ReconcileLoop<KubeObject>;
   readonly #states = new Map<string, ObjectState>();
   /** Timers and daemons that are still stopping after their object was deleted. */
@@ -43,7 +43,7 @@ export class Dispatcher {
     this.#scope = scope;
     this.#handlers = handlers.filter(({ kind }) => kind !== "event");
     this.#named = this.#handlers.flatMap(({ kind, field }) => (field && !isTask(kind) ? [field] : []));
-    this.#notifications = new Notifications(
+    this.#eventHandlers = new EventHandlers(
       scope,
       handlers.filter(({ kind }) => kind === "event"),
     );
@@ -65,7 +65,7 @@ export class Dispatcher {
     if (this.#handlers.some(({ kind }) => kind === "resume")) {
       for (const object of cache.list()) this.#stateOf(object, {});
     }
-    this.#notifications.collect(signal);
+    this.#eventHandlers.collect(signal);
     await this.#loop.run(signal);
     await Promise.all([
       ...this.#stoppingTasks,
@@ -74,7 +74,7 @@ export class Dispatcher {
   }
 
   async #reconcile(ref: ObjectRef, term: Term): Promise<{ after: number } | undefined> {
-    await this.#notifications.deliver(keyOf(ref), term);
+    await this.#eventHandlers.deliver(keyOf(ref), term);
     const object = this.#scope.cache.get(ref);
     if (!object) this.#forget(ref);
     if (!object || this.#handlers.length === 0) return undefined;

@@ -6,9 +6,8 @@ import { ApiError, isNotFound } from "../../runtime/kube/errors.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { Context, ObjectLog } from "./contexts.ts";
 import { type Filters, parsed } from "./filters.ts";
-import type { Host } from "./host.ts";
+import { type Host, objectLog } from "./host.ts";
 import { at, diff, type Fields, isFields, merged, replacement } from "./json.ts";
-import { objectLog } from "./log.ts";
 
 export interface ResourceScope {
   host: Host;

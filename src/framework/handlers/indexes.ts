@@ -2,8 +2,8 @@
 import type { Logger } from "pino";
 import type { Cache } from "../../runtime/cache.ts";
 import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
-import { type Attempts, describeFailure, decideRetry } from "../../runtime/retry.ts";
 import { sleep } from "../../runtime/time.ts";
+import { type Attempts, describeFailure, decideRetry } from "../retry.ts";
 import type { Handler } from "./declaration.ts";
 import { hasValue, parsed, selects } from "./filters.ts";
 import { isFields } from "./json.ts";

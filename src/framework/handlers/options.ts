@@ -1,6 +1,6 @@
 /** The typed way to declare handlers. Combinations that make no sense do not compile. */
 import type { KubeObject } from "../../runtime/kube/objects.ts";
-import type { RetryOptions } from "../../runtime/retry.ts";
+import type { RetryOptions } from "../retry.ts";
 import type {
   AdmissionContext,
   ChangeContext,

@@ -4,7 +4,7 @@ import { clusterSpec } from "../../api/cluster.ts";
 import { parseSpec } from "../../api/kind.ts";
 import { EtcdSession } from "../../etcd/admin.ts";
 import type { Endpoint } from "../../etcd/connection.ts";
-import { currentRevision } from "../../etcd/history.ts";
+import { currentRevision } from "../../etcd/revisions.ts";
 import { type KubeClient, pods, type ObjectRef } from "../../framework/index.ts";
 import { type EtcdCluster, clusters } from "../kinds.ts";
 import { hasPeerTls } from "./addresses.ts";

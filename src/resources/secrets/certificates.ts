@@ -2,6 +2,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import type { ClientCredentials } from "../../etcd/connection.ts";
 import { type KubeClient, type Secret, secrets } from "../../framework/index.ts";
+import { keysOf } from "../../stores/credentials/secret-files.ts";
 import { asTrustAnchor, type PemBlock, readPem, writePem } from "./pem.ts";
 
 /** A fault that only a change to the Secret can fix. */
@@ -58,7 +59,7 @@ export function certifiedBy({ metadata: { name }, data = {} }: Secret, stem: str
   const flaws: string[] = [];
   function read<T>(key: string, what: string, parse: (blocks: PemBlock[]) => T): T {
     if (data[key] === "") throw invalid(`has nothing under "${key}"; put ${what} there`);
-    if (!data[key]) throw invalid(`has no key "${key}"; it has ${Object.keys(data).join(", ") || "none"}`);
+    if (!data[key]) throw invalid(`has no key "${key}"; it has ${keysOf(data)}`);
     const { blocks, flaw } = readPem(Buffer.from(data[key], "base64"));
     if (flaw) flaws.push(`Secret "${name}" has ${flaw} in "${key}", which etcd cannot read; save it as plain PEM`);
     try {

@@ -1,4 +1,5 @@
 /** Parses PEM leniently, and reports whether etcd, which is stricter and mounts the same bytes, could parse it too. */
+import { decodeText } from "../../stores/credentials/secret-files.ts";
 
 export interface PemBlock {
   label: string;
@@ -11,12 +12,6 @@ export interface PemFile {
   flaw?: string;
 }
 
-export function decode(bytes: Buffer): { text: string; flaw?: string } {
-  const start = bytes.toString("hex", 0, 2);
-  if (start !== "fffe" && start !== "feff") return { text: bytes.toString() };
-  return { text: new TextDecoder(start === "fffe" ? "utf-16le" : "utf-16be").decode(bytes), flaw: "UTF-16 text" };
-}
-
 function flawOf(text: string, start: number, block: string): string | undefined {
   if (text[start - 1] === "\uFEFF") return "a byte order mark";
   const onOwnLines = /^-----[^-]+-----[ \t]*\r?\n[\w+/= \t\r\n]*\n-----[^-]+-----$/.test(block);
@@ -25,7 +20,8 @@ function flawOf(text: string, start: number, block: string): string | undefined 
 }
 
 export function readPem(bytes: Buffer): PemFile {
-  const { text, flaw } = decode(bytes);
+  const flaw = ["fffe", "feff"].includes(bytes.toString("hex", 0, 2)) ? "UTF-16 text" : undefined;
+  const text = flaw ? decodeText(bytes) : bytes.toString();
   const found = [...text.matchAll(/-----BEGIN ([A-Z0-9 ]{1,40})-----([A-Za-z0-9+/=\s]*)-----END \1-----/g)];
   return {
     blocks: found.map(([, label = "", body = ""]) => ({ label, der: Buffer.from(body, "base64") })),

@@ -2,20 +2,21 @@
 import { blockOf } from "../../api/storage.ts";
 import { type KubeClient, secrets } from "../../framework/index.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
+import { type Keys, parseKeys } from "../../snapshots/formats/encryption-keys.ts";
 import { MemoryBudget } from "../../snapshots/memory/budget.ts";
 import type { LivePoint } from "../../snapshots/replay/restore-point.ts";
-import { openVolume, type VolumeServer } from "../../snapshots/transfer/volume.ts";
-import { readAwsSecret } from "../../stores/aws-secret.ts";
-import { blobEndpoint, readAzureSecret } from "../../stores/azure-secret.ts";
+import { openVolume, type VolumeServer } from "../../snapshots/transfer/volume-store.ts";
+import { readAwsSecret } from "../../stores/credentials/aws.ts";
+import { blobEndpoint, readAzureSecret } from "../../stores/credentials/azure.ts";
+import { gcsEndpoint, readGcpSecret } from "../../stores/credentials/gcp.ts";
+import { ossConfig } from "../../stores/credentials/oss.ts";
+import { keysOf } from "../../stores/credentials/secret-files.ts";
 import { StorageError } from "../../stores/error.ts";
-import { gcsEndpoint, readGcpSecret } from "../../stores/gcp-secret.ts";
 import { openStore } from "../../stores/open.ts";
-import { ossConfig } from "../../stores/oss.ts";
 import { formatPath, parseEndpoint } from "../../stores/path.ts";
 import type { Store, StoreConfig } from "../../stores/store.ts";
 import { asTrustAnchor, readPem, writePem } from "../secrets/pem.ts";
-import { requireAllowedEndpoint } from "./allowed-endpoints.ts";
-import { type IdentityGrant, requireGrant } from "./cloud-identity.ts";
+import { type IdentityGrant, requireAllowedEndpoint, requireGrant } from "./allow-lists.ts";
 import { type Destination, secretFields, secretsOf } from "./destination.ts";
 
 export interface StorageAccess {
@@ -146,10 +147,16 @@ export async function readSecret(client: KubeClient, namespace: string, name: st
 function caCertificatesIn(name: string, files: Record<string, Buffer>): string {
   const blocks = readPem(files["ca.crt"] ?? Buffer.alloc(0)).blocks.filter(({ label }) => label === "CERTIFICATE");
   if (blocks.length > 0) return String(writePem(blocks.map(({ der }) => asTrustAnchor({ raw: der }))));
-  const keys = Object.keys(files).join(", ") || "none";
+  const keys = keysOf(files);
   throw new StorageError("SecretInvalid", `Secret "${name}" has no PEM certificate in key "ca.crt"; it has ${keys}`);
 }
 
 /** A namespace's restores have their own share of the memory budget, so that they never wait behind its backups. */
 export const restoreShare = ({ memory }: StorageAccess, namespace: string, signal: AbortSignal) =>
   memory.shareOf(`${namespace}/restores`, signal);
+
+/** Reads the keys that `encryption.secret` names. */
+export async function readKeys(client: KubeClient, namespace: string, name?: string): Promise<Keys | undefined> {
+  if (!name) return undefined;
+  return parseKeys(`Secret "${name}"`, await readSecret(client, namespace, name));
+}

@@ -11,10 +11,9 @@ import { failedWith, ignoring, StorageError } from "../../stores/error.ts";
 import { formatPath, type ObjectPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import { backups } from "../kinds.ts";
-import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
+import { openDestination, readKeys, restoreShare, type StorageAccess } from "./access.ts";
 import { chooseEntries, type Wanted } from "./choose-cluster.ts";
 import { destinationOf, locationOf } from "./destination.ts";
-import { readKeys } from "./encryption-keys.ts";
 
 export interface FoundSnapshot {
   location: SnapshotLocation;

@@ -1,14 +1,13 @@
 /** Reads a snapshot and its changes from their store, however they are compressed or encrypted. */
 import type { Replay, SnapshotLocation } from "../../api/storage.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
-import type { Keys } from "../../snapshots/formats/keys.ts";
+import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
 import { readChain } from "../../snapshots/replay/chain.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
-import { openDestination, restoreShare, type StorageAccess } from "./access.ts";
+import { openDestination, readKeys, restoreShare, type StorageAccess } from "./access.ts";
 import { type Destination, destinationOf } from "./destination.ts";
-import { readKeys } from "./encryption-keys.ts";
 
 async function* reading<T>(
   access: StorageAccess,

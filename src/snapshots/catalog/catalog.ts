@@ -1,3 +1,4 @@
+/** Lists the snapshots that a backup's path holds, reads their records, and puts them in order. */
 import { Readable } from "node:stream";
 import { isInFuture } from "../../api/kind.ts";
 import { StorageError } from "../../stores/error.ts";
@@ -6,7 +7,6 @@ import { changesFolder, newestFirst, parsePeriodicName, parseWindowID, type Peri
 import { fromMetadata, type SnapshotRecord } from "../formats/record.ts";
 import { readTies, recordIn } from "../formats/tie.ts";
 
-/** Lists the snapshots that a backup's path holds, reads their records, and puts them in order. */
 export interface Entry extends PeriodicName {
   key: string;
   size: number;

@@ -1,7 +1,7 @@
+/** Lists a window's segments, at a cost proportional to the range that is asked for. It assumes no listing order. */
 import type { ReadableStore } from "../../stores/store.ts";
 import { countdown, parseSegmentName, type SegmentName, windowFolder } from "../formats/names.ts";
 
-/** Lists a window's segments, at a cost proportional to the range that is asked for. It assumes no listing order. */
 export interface StoredSegment extends SegmentName {
   key: string;
   window: string;

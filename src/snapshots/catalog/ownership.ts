@@ -1,7 +1,7 @@
+/** Decides which snapshots under a path belong to a backup, and whether it may write there. It does no I/O. */
 import type { Owner, SnapshotRecord } from "../formats/record.ts";
 import type { Entry } from "./catalog.ts";
 
-/** Decides which snapshots under a path belong to a backup, and whether it may write there. It does no I/O. */
 export interface Writer {
   owner: Owner;
   uid: string;

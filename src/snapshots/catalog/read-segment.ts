@@ -1,13 +1,13 @@
+/** Reads a stored segment into memory. A small object can decompress to a large one, so its size is measured first. */
 import { failedWith, StorageError } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
-import type { Keys } from "../formats/keys.ts";
-import { isEncrypted, unpacked, upTo } from "../formats/packing.ts";
+import { isEncrypted, unpacked, upTo } from "../formats/compress-encrypt.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
 import { type MemoryShare, MiB } from "../memory/budget.ts";
-import { collectGarbage, streamCollector } from "../memory/garbage-collection.ts";
+import { collectGarbage, streamCollector } from "../memory/heap.ts";
 import type { StoredSegment } from "./list-segments.ts";
 
-/** Reads a stored segment into memory. A small object can decompress to a large one, so its size is measured first. */
 type Source = Pick<Store, "get">;
 
 /** The usual size of a full segment, plus the largest put that etcd accepts by default. */

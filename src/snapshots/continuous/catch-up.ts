@@ -1,12 +1,12 @@
-import { type Committed, HistoryLost, type Watch, watchChanges } from "../../etcd/watch.ts";
-import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
-import { collectGarbage } from "../memory/garbage-collection.ts";
-import { catchUpLimit } from "./backlog.ts";
-
 /**
  * Watches a member without exhausting its memory or the operator's. The watch is opened only if the member can afford
  * the backlog, and a large backlog or response is read only under a memory reservation.
  */
+import { type Committed, HistoryLost, type Watch, watchChanges } from "../../etcd/watch.ts";
+import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
+import { collectGarbage } from "../memory/heap.ts";
+import { catchUpLimit } from "./backlog.ts";
+
 export interface LimitedWatch extends Omit<Watch, "admit"> {
   memory: MemoryShare;
   /** What a watch that starts after this revision would add to the member's memory. */

@@ -4,7 +4,7 @@
  */
 import type { Etcd3 } from "etcd3";
 import { isInFuture } from "../../api/kind.ts";
-import { type LogPosition, recalls, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
+import { type LogPosition, recalls, type HistoryPosition, historyPositionOf } from "../../etcd/revisions.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { ignoring } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
@@ -12,9 +12,9 @@ import type { Entry } from "../catalog/catalog.ts";
 import { newestSegment, type StoredSegment } from "../catalog/list-segments.ts";
 import { readSegment } from "../catalog/read-segment.ts";
 import { type Point, pointOf } from "../catalog/windows.ts";
-import type { Keys } from "../formats/keys.ts";
+import { unpacked } from "../formats/compress-encrypt.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import { newWindowID, parseWindowID } from "../formats/names.ts";
-import { unpacked } from "../formats/packing.ts";
 import type { Change, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 

@@ -3,9 +3,9 @@
  */
 import { type Etcd3, GRPCDeadlineExceededError } from "etcd3";
 import type { Endpoint } from "../../etcd/connection.ts";
-import { currentRevision, type HistoryPosition, historyPositionOf } from "../../etcd/history.ts";
-import { answersHttp } from "../../etcd/metrics.ts";
 import { LeaseReader } from "../../etcd/leases.ts";
+import { answersHttp } from "../../etcd/metrics.ts";
+import { currentRevision, type HistoryPosition, historyPositionOf } from "../../etcd/revisions.ts";
 import { type Reading, readWriteCounters } from "../../etcd/write-counters.ts";
 import { sleep } from "../../runtime/time.ts";
 import type { SegmentName } from "../formats/names.ts";

@@ -3,7 +3,7 @@
  * both are full, the stream waits, so a slow store costs no more memory than two segments.
  */
 import { isInFuture } from "../../api/kind.ts";
-import type { LogPosition } from "../../etcd/history.ts";
+import type { LogPosition } from "../../etcd/revisions.ts";
 import { type Committed, HistoryLost } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { InterruptibleSleep } from "../../runtime/time.ts";
@@ -12,7 +12,7 @@ import type { Point } from "../catalog/windows.ts";
 import type { SegmentName } from "../formats/names.ts";
 import { encodeChanges, encodeRevisionHeader, framed } from "../formats/segment.ts";
 import { memoryFor, type MemoryShare, MiB } from "../memory/budget.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 import type { Lag } from "./lag.ts";
 
 export interface SegmentWriterOptions {

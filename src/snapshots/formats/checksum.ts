@@ -1,7 +1,7 @@
 /** Verifies an etcd snapshot while it streams. A snapshot is a database of whole pages followed by its SHA-256. */
 import { createHash } from "node:crypto";
 import { StorageError } from "../../stores/error.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 
 const trailerSize = 32;
 

@@ -1,7 +1,7 @@
 /**
  * A snapshot's record says where it came from. It is stored as the object's metadata, so both are committed together.
  */
-import type { LogPosition } from "../../etcd/history.ts";
+import type { LogPosition } from "../../etcd/revisions.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import type { Metadata } from "../../stores/store.ts";
 import { parseWindowID } from "./names.ts";

@@ -1,6 +1,6 @@
 /** Encodes and decodes segments, which hold consecutive whole revisions and a SHA-256. See docs/formats.md. */
 import { createHash } from "node:crypto";
-import type { LogPosition } from "../../etcd/history.ts";
+import type { LogPosition } from "../../etcd/revisions.ts";
 import type { Change } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { StorageError } from "../../stores/error.ts";

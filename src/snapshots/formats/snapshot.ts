@@ -2,12 +2,12 @@
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { StorageError } from "../../stores/error.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 import { magic as boltMagic, meta } from "./bolt/layout.ts";
 import { verified, withChecksum } from "./checksum.ts";
+import { type Bytes, layer, type Magic, through, unpacked } from "./compress-encrypt.ts";
 import { checkDatabase } from "./database.ts";
-import type { Keys } from "./keys.ts";
-import { type Bytes, layer, type Magic, through, unpacked } from "./packing.ts";
+import type { Keys } from "./encryption-keys.ts";
 import { zipFiles } from "./zip.ts";
 
 const magics = {

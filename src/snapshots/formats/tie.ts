@@ -6,8 +6,8 @@ import { text } from "node:stream/consumers";
 import { timestamp } from "../../api/kind.ts";
 import { failedWith, StorageError } from "../../stores/error.ts";
 import { type Metadata, putOrKeep, type Store } from "../../stores/store.ts";
+import { upTo } from "./compress-encrypt.ts";
 import { windowFolder } from "./names.ts";
-import { upTo } from "./packing.ts";
 import { fromMetadata, type SnapshotRecord, toMetadata } from "./record.ts";
 
 export interface Tie {

@@ -2,9 +2,9 @@
 import { type Etcd3, EtcdLeaseInvalidError, type IKeyValue } from "etcd3";
 import { connect, type Endpoint, within } from "../../etcd/connection.ts";
 import { isTooLarge, stableMessage } from "../../etcd/errors.ts";
-import { currentRevision } from "../../etcd/history.ts";
+import { currentRevision } from "../../etcd/revisions.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 import { rangeEnd, rangesOf, type Selection } from "./selection.ts";
 
 export const requestTimeout = 15_000;

@@ -6,7 +6,7 @@ import type { Entry } from "../formats/bolt/layout.ts";
 import { openBolt } from "../formats/bolt/reader.ts";
 import { summarize } from "../formats/database.ts";
 import { changeEntry, isTombstone, userKeyOf } from "../formats/mvcc.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 import { type Changes, revisionsOf } from "../replay/chain.ts";
 import { historyOf, requireUncompacted } from "../replay/replay.ts";
 import { includes, rangesOf, type Selection } from "./selection.ts";

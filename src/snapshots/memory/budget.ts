@@ -1,9 +1,9 @@
-import { addAbortListener } from "node:events";
-
 /**
  * The memory that all backups and restores of this process share. Work reserves what it will hold before it starts,
  * and waits if that is not free. No holder can take it all, so one whose store hangs does not block the others.
  */
+import { addAbortListener } from "node:events";
+
 export const MiB = 1024 * 1024;
 
 /** The most that each kind of work holds at once. */

@@ -1,6 +1,32 @@
-/** Trades the size of V8's heap against how often it is collected. */
+/** Keeps the process small, by tuning V8's heap and by collecting garbage while data streams. */
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { MiB } from "./budget.ts";
+
+const bytesBetweenCollections = 2 * 1024 * 1024;
+
+function garbageCollector(): NodeJS.GCFunction {
+  setFlagsFromString("--expose-gc");
+  return runInNewContext("gc") as NodeJS.GCFunction;
+}
+
+/**
+ * Gives a function that counts one stream's bytes, and now and then collects the young generation, which is cheap. A
+ * stream's used buffers lie outside the JavaScript heap, where V8 would let about 100 MiB gather.
+ */
+export function streamCollector(): (bytes: number) => void {
+  let collect: NodeJS.GCFunction | undefined;
+  let uncollected = 0;
+  return (bytes) => {
+    uncollected += bytes;
+    if (uncollected < bytesBetweenCollections) return;
+    uncollected = 0;
+    (collect ??= garbageCollector())({ type: "minor" });
+  };
+}
+
+/** Frees large buffers that have lived too long to be in the young generation. */
+export const collectGarbage = (): void => garbageCollector()();
 
 const usualGrowth = 30;
 const roomForStreams = 40 * MiB;

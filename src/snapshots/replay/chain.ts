@@ -5,7 +5,7 @@ import type { ReadableStore } from "../../stores/store.ts";
 import { listSegments, type StoredSegment } from "../catalog/list-segments.ts";
 import { fetchSegment, readSegment } from "../catalog/read-segment.ts";
 import type { Point } from "../catalog/windows.ts";
-import type { Keys } from "../formats/keys.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import type { Leases, Revision, Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 

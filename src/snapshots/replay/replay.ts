@@ -12,11 +12,11 @@ import type { Entry } from "../formats/bolt/layout.ts";
 import { type Bucket, openBolt } from "../formats/bolt/reader.ts";
 import { writeBolt } from "../formats/bolt/writer.ts";
 import { compactedAt, compactionKeys, revisionIn, summarize } from "../formats/database.ts";
+import { frame, framesOf } from "../formats/frames.ts";
 import { changeEntry, leaseEntry, leaseOf, revisionBytes, revisionSize, userKeyOf } from "../formats/mvcc.ts";
 import type { Change, Leases, Segment } from "../formats/segment.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 import { revisionsOf } from "./chain.ts";
-import { frame, framesOf } from "./frames.ts";
 
 /** In seconds, for a lease that ended before the backup could ask for its TTL. */
 export const unknownTTL = 60;

@@ -8,7 +8,7 @@ import type { ReadableStore } from "../../stores/store.ts";
 import { type Entry, listWindows } from "../catalog/catalog.ts";
 import { newestSegment } from "../catalog/list-segments.ts";
 import { type Point, pointOf, type Window, windowsOf } from "../catalog/windows.ts";
-import type { Keys } from "../formats/keys.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import { changesFolder } from "../formats/names.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 import { describe, type Link, linksOf, readLink, type ChainStart, Unrestorable } from "./chain.ts";

@@ -6,7 +6,7 @@ import path from "node:path";
 import { pipeline } from "node:stream/promises";
 import { chainKeys } from "../catalog/read-segment.ts";
 import { summarizeDatabase } from "../formats/database.ts";
-import type { Keys } from "../formats/keys.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import { windowFolder } from "../formats/names.ts";
 import { plainSnapshot, requireSoundDatabase } from "../formats/snapshot.ts";
 import { parseTie, parseTieName, recordIn } from "../formats/tie.ts";

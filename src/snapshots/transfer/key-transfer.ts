@@ -1,11 +1,11 @@
 /** A Pod receives a backup, picks out the keys that are to be restored, and serves them to the operator. */
 import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import { frame, framesOf } from "../formats/frames.ts";
 import { type KeyValue, keyValueOf } from "../formats/mvcc.ts";
 import { type SelectedKeys, selectKeys } from "../history/select-keys.ts";
 import type { Selection } from "../history/selection.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
-import { frame, framesOf } from "../replay/frames.ts";
+import { streamCollector } from "../memory/heap.ts";
 import { call, type Channel, type Handler, keepCallerWaiting } from "./channel.ts";
 import { withReceived } from "./pod-transfer.ts";
 

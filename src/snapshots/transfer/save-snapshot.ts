@@ -4,12 +4,11 @@ import type { Endpoint } from "../../etcd/connection.ts";
 import { partSize } from "../../stores/parts.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Digest, digestOf } from "../formats/checksum.ts";
-import type { Keys } from "../formats/keys.ts";
-import { type Pack, unpacked } from "../formats/packing.ts";
+import { type Pack, unpacked } from "../formats/compress-encrypt.ts";
+import type { Keys } from "../formats/encryption-keys.ts";
 import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
-import { collectGarbage } from "../memory/garbage-collection.ts";
-import { makeRoomForStream } from "../memory/heap.ts";
-import { sparingSnapshot } from "./spare-member.ts";
+import { collectGarbage, makeRoomForStream } from "../memory/heap.ts";
+import { snapshotLimitingGrowth } from "./database-growth.ts";
 
 export interface Transfer {
   from: Endpoint;
@@ -30,7 +29,7 @@ export async function saveSnapshot(
 ): Promise<Digest> {
   using _ = pack && makeRoomForStream();
   const stored = meter();
-  const snapshot = reporting(sparingSnapshot(from, signal, record.window ? record : undefined), onProgress);
+  const snapshot = reporting(snapshotLimitingGrowth(from, signal, record.window ? record : undefined), onProgress);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
     to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );

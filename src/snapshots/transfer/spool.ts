@@ -4,9 +4,9 @@ import fs, { type FileHandle } from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import { InterruptibleSleep } from "../../runtime/time.ts";
-import { gathered } from "../formats/packing.ts";
+import { gathered } from "../formats/compress-encrypt.ts";
 import { MiB } from "../memory/budget.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 
 /** The share of the disk that stays free. Below it, the kubelet by default starts to evict the node's Pods. */
 const keptFree = 0.15;

@@ -7,7 +7,7 @@ import { deleteHelper } from "../../../resources/helper-pods/operator-command.ts
 import { volumeMountPath, volumeServers } from "../../../resources/helper-pods/volume-server.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
 import { apiVersionOf } from "../../../runtime/kube/resources.ts";
-import { isEncrypted } from "../../../snapshots/formats/packing.ts";
+import { isEncrypted } from "../../../snapshots/formats/compress-encrypt.ts";
 import { plainSnapshot } from "../../../snapshots/formats/snapshot.ts";
 import { bytes, note } from "../../output.ts";
 import type { Source } from "../shared/choose-backup.ts";

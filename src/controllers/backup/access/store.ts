@@ -1,8 +1,7 @@
 /** Opens a backup's object store with a deadline, and reads its encryption keys. */
-import { readKeys } from "../../../resources/storage/encryption-keys.ts";
-import { openDestination, type StorageAccess } from "../../../resources/storage/index.ts";
-import type { Keys } from "../../../snapshots/formats/keys.ts";
-import { type Pack, packer } from "../../../snapshots/formats/packing.ts";
+import { openDestination, readKeys, type StorageAccess } from "../../../resources/storage/access.ts";
+import { type Pack, packer } from "../../../snapshots/formats/compress-encrypt.ts";
+import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { Store } from "../../../stores/store.ts";
 import type { BackupConfig } from "../model/config.ts";
 import { BackupError } from "../model/error.ts";

@@ -7,7 +7,7 @@ import { failedWith } from "../../../stores/error.ts";
 import { writerOf } from "../access/path-owner.ts";
 import { type BackupContext, packagingOf, withStore } from "../access/store.ts";
 import { faultOf } from "../model/error.ts";
-import type { Finding } from "../model/progress.ts";
+import type { Finding } from "../model/reports.ts";
 import { readIncluded } from "../run/cluster-copy.ts";
 import { StoreCheck } from "./store-check.ts";
 

@@ -4,14 +4,13 @@
  */
 import type { BackupStatus } from "../../../api/backup.ts";
 import type { Loss, WindowStatus } from "../../../api/continuous.ts";
-import { findMissingSegment } from "../../../snapshots/catalog/find-missing.ts";
+import { findMissingSegment } from "../../../snapshots/catalog/find-missing-segment.ts";
 import type { Writer } from "../../../snapshots/catalog/ownership.ts";
 import { ignoring } from "../../../stores/error.ts";
 import { parsePath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
-import { isCutShort } from "../continuous-status.ts";
 import type { BackupConfig } from "../model/config.ts";
-import { type Finding, pointIn, pointInStatus } from "../model/progress.ts";
+import { type Finding, isCutShort, pointIn, pointInStatus } from "../model/reports.ts";
 import { takeInventory } from "../run/inventory.ts";
 
 /** Something that a walk could not find. Retention may have deleted it since the walk began. */

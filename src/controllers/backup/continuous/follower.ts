@@ -8,7 +8,7 @@ import { InterruptibleSleep, backoff } from "../../../runtime/time.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { BackupContext } from "../access/store.ts";
 import { faultOf } from "../model/error.ts";
-import type { StreamState } from "../model/progress.ts";
+import type { StreamState } from "../model/reports.ts";
 import { SnapshotNeeded } from "./session.ts";
 import { firstWatchTimeout, Stream } from "./stream.ts";
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ObjectRef } from "../../../framework/index.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import type { BackupContext } from "../access/store.ts";
-import type { StreamState, StreamReport } from "../model/progress.ts";
+import type { StreamState, StreamReport } from "../model/reports.ts";
 import { type LastSnapshot, Follower } from "./follower.ts";
 import type { Stream } from "./stream.ts";
 

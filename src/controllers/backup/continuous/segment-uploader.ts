@@ -1,9 +1,9 @@
 /** Uploads a continuous backup's segments over one open store, and retries each until it is stored. */
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { openDestination } from "../../../resources/storage/index.ts";
+import { openDestination } from "../../../resources/storage/access.ts";
 import { backoff, sleep } from "../../../runtime/time.ts";
-import type { Keys } from "../../../snapshots/formats/keys.ts";
+import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import { StorageError } from "../../../stores/error.ts";
 import { putOrKeep, type Store } from "../../../stores/store.ts";
 import { type BackupContext, type Packaging, packagingOf } from "../access/store.ts";

@@ -8,7 +8,7 @@ import { ownershipOf } from "../../../snapshots/catalog/ownership.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import { type ResumePoint, findResumePoint, checkContinuity } from "../../../snapshots/continuous/continuity.ts";
 import { follow, type FollowOptions } from "../../../snapshots/continuous/follow.ts";
-import type { Keys } from "../../../snapshots/formats/keys.ts";
+import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import { segmentName, windowFolder } from "../../../snapshots/formats/names.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { StorageError } from "../../../stores/error.ts";

@@ -2,7 +2,7 @@
 import { backupSpec, type BackupSpec, wantsEncryption } from "../../../api/backup.ts";
 import { parseSpec } from "../../../api/kind.ts";
 import { milliseconds } from "../../../api/units.ts";
-import { type Destination, destinationOf } from "../../../resources/storage/index.ts";
+import { type Destination, destinationOf } from "../../../resources/storage/destination.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
 import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";
 import { type Fault, faultOf } from "./error.ts";

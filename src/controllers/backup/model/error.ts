@@ -2,9 +2,9 @@
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { CertificateError } from "../../../resources/secrets/certificates.ts";
-import { StorageError } from "../../../resources/storage/index.ts";
 import { messageOf } from "../../../runtime/kube/errors.ts";
-import { SnapshotTooSlow } from "../../../snapshots/transfer/spare-member.ts";
+import { SnapshotTooSlow } from "../../../snapshots/transfer/database-growth.ts";
+import { StorageError } from "../../../stores/error.ts";
 import { AddressError } from "../../shared/etcd-addresses.ts";
 
 export type Fault = Explanation;

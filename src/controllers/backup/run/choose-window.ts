@@ -9,7 +9,7 @@ import {
   type ResumePoint,
   windowFor,
 } from "../../../snapshots/continuous/continuity.ts";
-import type { Keys } from "../../../snapshots/formats/keys.ts";
+import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { Placement } from "../../../snapshots/formats/record.ts";
 import type { MemoryShare } from "../../../snapshots/memory/budget.ts";
 import { ignoring } from "../../../stores/error.ts";

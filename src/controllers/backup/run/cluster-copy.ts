@@ -10,7 +10,7 @@ import { type KubeObject, type Secret, secrets } from "../../../framework/index.
 import { annotationKeys } from "../../../resources/cluster/annotations.ts";
 import { clusters, specOf } from "../../../resources/kinds.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
-import { currentKey, type Keys } from "../../../snapshots/formats/keys.ts";
+import { currentKey, type Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { BackupContext, Packaging } from "../access/store.ts";
 import { BackupError, type Fault, faultOf } from "../model/error.ts";
 

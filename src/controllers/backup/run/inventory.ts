@@ -9,7 +9,7 @@ import { ignoring } from "../../../stores/error.ts";
 import { formatPath } from "../../../stores/path.ts";
 import type { Store } from "../../../stores/store.ts";
 import type { BackupConfig } from "../model/config.ts";
-import { type Inventory, pointIn, pointInStatus } from "../model/progress.ts";
+import { type Inventory, pointIn, pointInStatus } from "../model/reports.ts";
 
 const mostSnapshots = 20;
 const mostWindows = 10;

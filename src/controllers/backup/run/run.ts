@@ -10,8 +10,8 @@ import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
+import { isEncrypted } from "../../../snapshots/formats/compress-encrypt.ts";
 import { belongsTo, clusterCopyName, periodicName } from "../../../snapshots/formats/names.ts";
-import { isEncrypted } from "../../../snapshots/formats/packing.ts";
 import { fromMetadata, type SnapshotRecord } from "../../../snapshots/formats/record.ts";
 import { tie } from "../../../snapshots/formats/tie.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -24,7 +24,7 @@ import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts"
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
 import { BackupError, type Fault, faultOf } from "../model/error.ts";
-import type { Attempt, Inventory, Success } from "../model/progress.ts";
+import type { Attempt, Inventory, Success } from "../model/reports.ts";
 import { chooseWindow } from "./choose-window.ts";
 import { type PreparedCopy, prepareClusterCopy } from "./cluster-copy.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";

@@ -2,7 +2,7 @@
 import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { messageOf } from "../../../framework/index.ts";
-import { StorageError } from "../../../resources/storage/index.ts";
+import { StorageError } from "../../../stores/error.ts";
 import type { Finding, RebuildAction, Result, SnapshotSearch } from "../model/steps.ts";
 import type { Clients } from "./clients.ts";
 

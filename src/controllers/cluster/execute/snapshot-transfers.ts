@@ -1,17 +1,10 @@
 /** Finds snapshots and sends them to seeds in background jobs. After an operator restart, a transfer starts again. */
 import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { messageOf, type ObjectRef } from "../../../framework/index.ts";
-import { restoreShare } from "../../../resources/storage/access.ts";
-import {
-  type FoundSnapshot,
-  locateSnapshot,
-  readSegments,
-  readSnapshot,
-  soundUpTo,
-  type StorageAccess,
-  StorageError,
-} from "../../../resources/storage/index.ts";
-import type { Locate } from "../../../resources/storage/locate.ts";
+import { restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
+import { type FoundSnapshot, type Locate, locateSnapshot, soundUpTo } from "../../../resources/storage/locate.ts";
+import { readSegments, readSnapshot } from "../../../resources/storage/read.ts";
+import { failedWith, StorageError } from "../../../stores/error.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { type Channel, channelPort, isNotListening, untilListening } from "../../../snapshots/transfer/channel.ts";
@@ -22,7 +15,6 @@ import {
   sendSnapshot,
   servedRevision,
 } from "../../../snapshots/transfer/pod-transfer.ts";
-import { failedWith } from "../../../stores/error.ts";
 import type { TransferRequest, Survivor, Transfer } from "../model/jobs.ts";
 
 export interface SnapshotTransfers {

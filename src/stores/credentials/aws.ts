@@ -1,7 +1,7 @@
 /** Takes static keys from a Secret's AWS files. The SDK never sees the files, so nothing in them is ever run or opened. */
-import { StorageError } from "./error.ts";
-import { parseIni } from "./ini.ts";
-import type { S3Keys } from "./store.ts";
+import { StorageError } from "../error.ts";
+import type { S3Keys } from "../store.ts";
+import { decodeText, keysOf } from "./secret-files.ts";
 
 export interface AwsProfile {
   credentials: S3Keys;
@@ -25,7 +25,7 @@ const delegations = [
 export function readAwsSecret(origin: string, files: Record<string, Buffer>): AwsProfile {
   const refuse = (problem: string) => new StorageError("SecretInvalid", `${origin} ${problem}`);
   if (!files.credentials && !files.config) {
-    throw refuse(`has no key "credentials"; it has ${Object.keys(files).join(", ") || "none"}`);
+    throw refuse(`has no key "credentials"; it has ${keysOf(files)}`);
   }
   const parsed = [files.config, files.credentials].flatMap((file) => (file ? [parseIni(file)] : []));
   const profile = new Map(parsed.flatMap((sections) => [...(sections.get("default") ?? [])]));
@@ -58,3 +58,42 @@ export function readAwsSecret(origin: string, files: Record<string, Buffer>): Aw
     pathStyle: profile.get("s3.addressing_style") === "path",
   };
 }
+
+type Section = Map<string, string>;
+
+/**
+ * Sections by name, with `profile x` as `x`, and lines above the first under "". Keys are in lower case, and one that
+ * is indented beneath `s3 =` is `s3.key`. The last of two values wins. Lines that are not settings are skipped.
+ */
+export function parseIni(bytes: Uint8Array): Map<string, Section> {
+  const sections = new Map<string, Section>();
+  let name = "";
+  let parent: { key: string; indent: number } | undefined;
+
+  for (const raw of decodeText(bytes).split(/\r\n|\r|\n/)) {
+    const line = raw.trim();
+    if (/^[#;]/.test(line)) continue;
+    if (line.startsWith("[")) {
+      name = valueOf((line.slice(1).split("]")[0] ?? "").trim().replace(/^profile\s+/, ""));
+      parent = undefined;
+      continue;
+    }
+    const separator = line.search(/[=:]/);
+    if (separator < 1) continue;
+    const key = line.slice(0, separator).trim().toLowerCase();
+    const value = valueOf(line.slice(separator + 1));
+    const indent = raw.search(/\S/);
+    if (parent && indent <= parent.indent) parent = undefined;
+    if (value)
+      sections.set(
+        name,
+        (sections.get(name) ?? new Map<string, string>()).set(parent ? `${parent.key}.${key}` : key, value),
+      );
+    else parent ??= { key, indent };
+  }
+  return sections;
+}
+
+/** What is between quotes, or else what comes before a comment, which must be preceded by whitespace. */
+const valueOf = (text: string) =>
+  /^(["'])(.*?)\1(\s+[#;].*)?$/.exec(text.trim())?.[2] ?? text.replace(/\s[#;].*/, "").trim();

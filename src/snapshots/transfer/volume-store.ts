@@ -4,8 +4,8 @@ import { pipeline } from "node:stream/promises";
 import { poll } from "../../runtime/time.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Listed, PutOptions, Store, Stored } from "../../stores/store.ts";
-import { streamCollector } from "../memory/garbage-collection.ts";
-import { frame, framesOf } from "../replay/frames.ts";
+import { frame, framesOf } from "../formats/frames.ts";
+import { streamCollector } from "../memory/heap.ts";
 import {
   call,
   type Channel,

@@ -1,5 +1,5 @@
 /** Length-prefixed framing, which lets one stream carry a snapshot and its segments. */
-import { streamCollector } from "../memory/garbage-collection.ts";
+import { streamCollector } from "../memory/heap.ts";
 
 const prefixSize = 4;
 

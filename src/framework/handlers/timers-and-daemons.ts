@@ -1,6 +1,6 @@
 /** The timers and daemons of one object. They run outside the work queue, and none runs twice at the same time. */
-import { describeFailure, decideRetry } from "../../runtime/retry.ts";
 import { aborted, InterruptibleSleep, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
+import { describeFailure, decideRetry } from "../retry.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
 import { parsed } from "./filters.ts";

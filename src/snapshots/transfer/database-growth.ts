@@ -42,7 +42,11 @@ export function judgeGrowth(start: Usage, now: Usage, reportedQuota = 0): "conti
 }
 
 /** Streams a snapshot as `streamSnapshot` does. It throws `SnapshotTooSlow` if it gives up. */
-export async function* sparingSnapshot(from: Endpoint, signal: AbortSignal, expected?: SnapshotOptions["expected"]) {
+export async function* snapshotLimitingGrowth(
+  from: Endpoint,
+  signal: AbortSignal,
+  expected?: SnapshotOptions["expected"],
+) {
   const stop = new AbortController();
   const reading = AbortSignal.any([signal, stop.signal]);
   let spooling: Promise<string> | undefined;

@@ -1,9 +1,9 @@
 /** Takes a token or a service account's key from a Secret. Google's library never sees the file. */
 import { createPrivateKey } from "node:crypto";
 import { z } from "zod";
-import { StorageError } from "./error.ts";
-import { decodeText } from "./ini.ts";
-import type { GcsConfig } from "./store.ts";
+import { StorageError } from "../error.ts";
+import type { GcsConfig } from "../store.ts";
+import { decodeText, keysOf } from "./secret-files.ts";
 
 export const gcsEndpoint = "https://storage.googleapis.com";
 
@@ -24,9 +24,7 @@ export function readGcpSecret(origin: string, files: Record<string, Buffer>): Gc
     throw refuse('must have one token, with no spaces, under "access-token"');
   }
   if (!keyFile) {
-    throw refuse(
-      `has neither "access-token" nor "credentials.json"; it has ${Object.keys(files).join(", ") || "none"}`,
-    );
+    throw refuse(`has neither "access-token" nor "credentials.json"; it has ${keysOf(files)}`);
   }
   try {
     const { client_email: email, private_key: key } = serviceAccount.parse(JSON.parse(decodeText(keyFile)));

@@ -4,7 +4,7 @@ import os from "node:os";
 import { buffer } from "node:stream/consumers";
 import { afterEach, expect, test, vi } from "vitest";
 import { MiB } from "../../src/snapshots/memory/budget.ts";
-import { judgeGrowth } from "../../src/snapshots/transfer/spare-member.ts";
+import { judgeGrowth } from "../../src/snapshots/transfer/database-growth.ts";
 import { Spool } from "../../src/snapshots/transfer/spool.ts";
 
 const usage = ([size, inUse]) => ({ size: size * MiB, inUse: inUse * MiB });

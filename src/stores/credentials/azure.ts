@@ -1,8 +1,8 @@
 /** Reads a storage account and its key or SAS from a Secret, in each form that the Azure portal offers. */
-import { StorageError } from "./error.ts";
-import { decodeText } from "./ini.ts";
-import { parseEndpoint } from "./path.ts";
-import type { AzureConfig } from "./store.ts";
+import { StorageError } from "../error.ts";
+import { parseEndpoint } from "../path.ts";
+import type { AzureConfig } from "../store.ts";
+import { decodeText, keysOf } from "./secret-files.ts";
 
 const clouds = {
   AzurePublicCloud: "core.windows.net",
@@ -18,7 +18,7 @@ export function readAzureSecret(
   files: Record<string, Buffer>,
 ): Pick<AzureConfig, "endpoint" | "credentials"> {
   const refuse = (problem: string) => new StorageError("SecretInvalid", `${origin} ${problem}`);
-  const lacks = (keys: string) => refuse(`has no key ${keys}; it has ${Object.keys(files).join(", ") || "none"}`);
+  const lacks = (keys: string) => refuse(`has no key ${keys}; it has ${keysOf(files)}`);
   const value = (name: string) =>
     files[name] &&
     decodeText(files[name])

@@ -70,3 +70,7 @@ export interface RunState {
   /** Absent if the run was stopped. */
   outcome?: Outcome;
 }
+
+/** Whether a missing segment ends this entry of `windows`. */
+export const isCutShort = ({ id, to }: WindowStatus, lost: Loss[] = []) =>
+  lost.some(({ window, from }) => window === id && from.revision >= to.revision);

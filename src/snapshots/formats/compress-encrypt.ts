@@ -2,7 +2,7 @@
 import { pipeline, type Transform } from "node:stream";
 import { constants, createZstdCompress, createZstdDecompress } from "node:zlib";
 import { StorageError } from "../../stores/error.ts";
-import { currentKey, type Keys, invalidKeyError } from "./keys.ts";
+import { currentKey, type Keys, invalidKeyError } from "./encryption-keys.ts";
 
 export interface Packing {
   compression?: "zstd";

@@ -1,6 +1,6 @@
 /** Parses age secret keys, as `age-keygen` writes them and editors save them. No error message quotes a key. */
+import { decodeText } from "../../stores/credentials/secret-files.ts";
 import { StorageError } from "../../stores/error.ts";
-import { decodeText } from "../../stores/ini.ts";
 
 export interface Keys {
   /** For messages: `Secret "backup-key"`. */

@@ -1,8 +1,8 @@
 /** Alibaba Cloud OSS, which is reached through its S3-compatible API. */
 import { isIP } from "node:net";
-import { StorageError } from "./error.ts";
-import { decodeText } from "./ini.ts";
-import type { S3Config } from "./store.ts";
+import { StorageError } from "../error.ts";
+import type { S3Config } from "../store.ts";
+import { decodeText, keysOf } from "./secret-files.ts";
 
 const defaultEndpoint = "https://oss-cn-hangzhou.aliyuncs.com";
 
@@ -16,7 +16,7 @@ export function ossConfig(
     if (/^[!-~]+$/.test(text)) return text;
     const problem = files[name]
       ? `must have one word under "${name}"`
-      : `has no key "${name}"; it has ${Object.keys(files).join(", ") || "none"}`;
+      : `has no key "${name}"; it has ${keysOf(files)}`;
     throw new StorageError("SecretInvalid", `${origin} ${problem}`);
   }
   const host = new URL(endpoint).hostname.replace(/^\[|\]$/g, "");

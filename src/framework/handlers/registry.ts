@@ -23,7 +23,7 @@ interface Assignment {
 /** Milliseconds between discovery requests: normally, and while a selector matches no resource. */
 const rediscovery = { settled: 30_000, waiting: 2000 };
 
-export class Catalog {
+export class HandlerRegistry {
   readonly handlers: Handler[] = [];
   /** The result of the last discovery. */
   served: ServedResource[] = [];

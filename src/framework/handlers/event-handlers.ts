@@ -1,6 +1,6 @@
 /** Keeps each object's changes in order until its reconcile hands them to the event handlers. */
 import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
-import { describeFailure } from "../../runtime/retry.ts";
+import { describeFailure } from "../retry.ts";
 import type { EventContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { hasValue, selects } from "./filters.ts";
@@ -11,7 +11,7 @@ type Type = EventContext<unknown>["type"];
 /** When one object has more undelivered changes than this, the oldest are dropped. */
 const longestBacklog = 1000;
 
-export class Notifications {
+export class EventHandlers {
   readonly #scope: ResourceScope;
   readonly #handlers: Handler[];
   readonly #backlogs = new Map<string, { type: Type; object: KubeObject }[]>();

@@ -1,7 +1,7 @@
 /** The HTTP agents that the SDKs use. They follow the proxy variables, and limit what an SDK reads into memory. */
 import { type ClientRequest, Agent as HttpAgent, type IncomingMessage } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
-import { proxyVariables } from "./proxy.ts";
+import { BlockList, isIP } from "node:net";
 import type { StoreConfig } from "./store.ts";
 
 /** A page of 1,000 keys of the greatest length takes about half of this. */
@@ -35,4 +35,30 @@ function limit(response: IncomingMessage): void {
     response.destroy(new Error(`its response is larger than ${largestResponse / 1024 ** 2} MiB`));
     return false;
   };
+}
+
+/** Rewrites the proxy variables so that Node.js reads them as Go programs such as kubectl do. */
+export function proxyVariables(environment: NodeJS.ProcessEnv, endpoint: string | undefined): NodeJS.ProcessEnv {
+  const variables = { ...environment };
+  // Without a scheme, Node.js would ignore the proxy and connect directly.
+  for (const name of ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"]) {
+    if (variables[name] && !variables[name].includes("://")) variables[name] = `http://${variables[name]}`;
+  }
+  const url = URL.parse(endpoint ?? "");
+  const entries = (variables["no_proxy"] || variables["NO_PROXY"] || "").split(/[\s,]+/).filter(Boolean);
+  // Node.js knows no CIDR ranges, and matches subdomains only for an entry that starts with a dot.
+  const isExempt = url && entries.some((entry) => covers(entry, url.hostname.replace(/^\[|\]$/g, "")));
+  const bypass = isExempt ? "*" : entries.flatMap((entry) => [entry, `.${entry}`]).join();
+  return { ...variables, no_proxy: bypass, NO_PROXY: bypass };
+}
+
+function covers(entry: string, host: string): boolean {
+  const [address = "", prefix] = entry.replace(/[[\]]/g, "").split("/");
+  const version = isIP(host);
+  const bits = version === 6 ? 128 : 32;
+  if (version === 0 || isIP(address) !== version || !/^\d+$/.test(prefix ?? "0") || Number(prefix) > bits) return false;
+  const family = version === 6 ? "ipv6" : "ipv4";
+  const range = new BlockList();
+  range.addSubnet(address, Number(prefix ?? bits), family);
+  return range.check(host, family);
 }

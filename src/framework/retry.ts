@@ -1,7 +1,7 @@
 /** Decides what follows a failed attempt, for handlers, timers, daemons, indexes and hooks alike. */
 import type { Logger } from "pino";
-import { messageOf } from "./kube/errors.ts";
-import { sleep } from "./time.ts";
+import { messageOf } from "../runtime/kube/errors.ts";
+import { sleep } from "../runtime/time.ts";
 
 /** Asks for another attempt, after `delay` milliseconds or else the handler's `backoff`. */
 export class TemporaryError extends Error {

@@ -4,12 +4,13 @@
  */
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { hasFinalizer } from "../../runtime/kube/finalizers.ts";
-import { describeFailure, decideRetry, type RetryOptions } from "../../runtime/retry.ts";
+import { describeFailure, decideRetry, type RetryOptions } from "../retry.ts";
 import { type Cause, causes, isTracked, type Situation } from "./causes.ts";
 import type { ChangeContext } from "./contexts.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { digest, essenceOf, fromStored, isSecret, toStored } from "./essence.ts";
 import { hasValue } from "./filters.ts";
+import type { Invocation, HandledObject, Term } from "./handled-object.ts";
 import { diff, type Difference, type Path } from "./json.ts";
 import {
   annotationKeys,
@@ -21,7 +22,6 @@ import {
   type Progress,
   readStored,
 } from "./progress.ts";
-import type { Invocation, HandledObject, Term } from "./handled-object.ts";
 
 /** Bytes for each of the two annotations; an object may have 256 KiB of them in all. */
 const annotationBudget = 80 * 1024;
