@@ -1,8 +1,8 @@
 /** The commands that the operator's image runs inside the Pods that the operator and `kubectl etcd` create. */
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { poll } from "../runtime/time.ts";
 import { summarizeDatabase } from "../snapshots/formats/database.ts";
@@ -86,7 +86,7 @@ const readBackupCommand = () =>
     await (await import("./backup-reader/in-pod.ts")).readBackup(await text(process.stdin));
   });
 
-export const inPodCommands = () =>
+export const helperPodCommands = () =>
   [
     ...rebuildCommands,
     checkCommand,

@@ -1,4 +1,8 @@
-/** Prints a command's output. Results go to stdout and everything else to stderr. Only a terminal gets colour. */
+/**
+ * Prints a command's output, and asks for confirmation. Results go to stdout and everything else to stderr. Only a
+ * terminal gets colour.
+ */
+import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters, styleText } from "node:util";
 
 /** Strips control characters, so that text from a Kubernetes object cannot control the user's terminal. */
@@ -45,3 +49,15 @@ export function span(milliseconds: number): string {
 }
 
 export const ago = (date: string, now = Date.now()) => `${span(now - Date.parse(date))} ago`;
+
+/** Asks the user to type the cluster's name. Unlike "y", that is not typed by habit in the wrong terminal. */
+export async function confirm(cluster: string, consequence: string[], yes: boolean | undefined): Promise<void> {
+  for (const line of consequence) note(line);
+  if (yes) return;
+  if (!process.stdin.isTTY)
+    throw new Error("there is no terminal to ask on, so nothing was done; pass --yes to go ahead");
+  using terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.on("close", () => resolve("")));
+  const asked = terminal.question(`Type "${cluster}" to go ahead: `).catch(() => "");
+  if ((await Promise.race([asked, closed])).trim() !== cluster) throw new Error("not confirmed, so nothing was done");
+}

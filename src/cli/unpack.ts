@@ -3,13 +3,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
-import { z } from "zod";
+import { Command, Option } from "commander";
 import { parseKeys } from "../snapshots/formats/encryption-keys.ts";
 import { openDirectory } from "../stores/directory.ts";
-import { pastCommands } from "./backup-reader/commands.ts";
+import { readingCommands } from "./backup-reader/commands.ts";
+import { parseRevision, parseTime } from "./backup-reader/points.ts";
 import { printAnswer } from "./backup-reader/print-keys.ts";
 import type { Query } from "./backup-reader/query.ts";
+import { collect } from "./command-line.ts";
 
 interface Flags {
   key?: string[];
@@ -17,16 +18,6 @@ interface Flags {
   revision?: number;
   time?: number;
   skipHashCheck?: boolean;
-}
-
-function revisionOf(text: string): number {
-  if (/^[1-9]\d{0,14}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Use a whole number, 1 or more.");
-}
-
-function timeOf(text: string): number {
-  if (z.iso.datetime({ offset: true }).safeParse(text.toUpperCase()).success) return Date.parse(text.toUpperCase());
-  throw new InvalidArgumentError("Use an RFC 3339 time with its zone, such as 2026-03-01T14:30:00Z.");
 }
 
 async function keysIn(files: string[]) {
@@ -60,7 +51,7 @@ async function askFiles(path: string, query: Query, command: Command) {
 export function unpackCommand(): Command {
   const unpack = snapshotCommand();
   const subject = ["<path>", "a downloaded snapshot, or a backup's path within a copy of its folder"] as const;
-  for (const command of pastCommands(subject, askFiles)) {
+  for (const command of readingCommands(subject, askFiles)) {
     unpack.addCommand(
       command
         .addOption(new Option("-o, --output <format>").choices(["json"]))
@@ -75,14 +66,13 @@ const snapshotCommand = () =>
     .description("turn a downloaded backup into a plain snapshot")
     .argument("<snapshot>", "the stored object: plain, compressed, encrypted or in an archive")
     .argument("<output>", "the file to create")
-    .option("--key <file>", "age keys to decrypt with; may be repeated", (file, all?: string[]) => [
-      ...(all ?? []),
-      file,
-    ])
+    .option("--key <file>", "age keys to decrypt with; may be repeated", collect)
     .option("--skip-hash-check", "accept a database that has no checksum, if its pages can be read")
     .option("--changes <folder>", "a copy of a continuous backup's _changes folder, to apply to the snapshot")
-    .option("--revision <number>", "the last revision to apply; by default, the last there is", revisionOf)
-    .addOption(new Option("--time <time>", "apply the writes up to this time").argParser(timeOf).conflicts("revision"))
+    .option("--revision <number>", "the last revision to apply; by default, the last there is", parseRevision)
+    .addOption(
+      new Option("--time <time>", "apply the writes up to this time").argParser(parseTime).conflicts("revision"),
+    )
     .action(async (snapshot: string, output: string, { key, ...flags }: Flags) => {
       if (!flags.changes && (flags.revision ?? flags.time) !== undefined) {
         throw new Error("--revision and --time need --changes");

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parsePoint } from "../../src/cli/backup-reader/commands.ts";
+import { parsePoint } from "../../src/cli/backup-reader/points.ts";
 import { formatted } from "../../src/cli/backup-reader/print-keys.ts";
 
 const found = (key: Buffer | string, value: Buffer | string) => ({

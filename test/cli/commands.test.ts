@@ -1,12 +1,12 @@
 // Runs the plugin's commands against a fake API client.
 import { afterEach, expect, test, vi } from "vitest";
+import { confirm } from "../../src/cli/output.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
-import { confirm } from "../../src/cli/plugin/shared/confirm.ts";
 import { openSession } from "../../src/cli/plugin/shared/session.ts";
 import { decisions } from "../cluster/given.ts";
 import { aCluster } from "./given.ts";
 
-vi.mock("../../src/cli/plugin/shared/confirm.ts");
+vi.mock("../../src/cli/output.ts", async (original) => ({ ...(await original()), confirm: vi.fn() }));
 vi.mock("../../src/cli/plugin/shared/session.ts", async (original) => ({
   ...(await original()),
   openSession: vi.fn(),

@@ -1,6 +1,6 @@
 // Clusters and backups as the plugin reads them.
-import { readBackup } from "../../src/cli/plugin/shared/find-backups.ts";
-import { readCluster } from "../../src/cli/plugin/shared/find-clusters.ts";
+import { readBackup } from "../../src/cli/plugin/shared/backups.ts";
+import { readCluster } from "../../src/cli/plugin/shared/clusters.ts";
 import { ago, durable } from "../cluster/given.ts";
 
 export const roster = (...nodes: string[]) => nodes.map((node, i) => ({ name: `db-${i}`, role: "voter", node }));

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
+import { parseTarget } from "../../src/cli/backup-reader/points.ts";
 import { table } from "../../src/cli/output.ts";
-import { inheritedEncryption, templateFor, manualBackupSpec } from "../../src/cli/plugin/backup.ts";
+import { inheritedEncryption, manualBackupSpec, templateFor } from "../../src/cli/plugin/backup.ts";
 import { etcdctlCommand } from "../../src/cli/plugin/ctl/command.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
 import { reasonNotToRecover } from "../../src/cli/plugin/recover.ts";
-import { parseTarget, sourceAmong } from "../../src/cli/plugin/shared/choose-backup.ts";
+import { sourceAmong } from "../../src/cli/plugin/shared/choose-backup.ts";
 import { parseMemberMetrics } from "../../src/cli/plugin/shared/member-metrics.ts";
 import { follow, progressOf } from "../../src/cli/plugin/shared/wait.ts";
 import { membersOf } from "../../src/cli/plugin/status.ts";

@@ -1,12 +1,11 @@
 import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
-import { resumesFrom } from "../../src/cli/plugin/recreate/command.ts";
-import { pinnedFields } from "../../src/cli/plugin/recreate/pinned-fields.ts";
+import { pinnedFields, resumesFrom } from "../../src/cli/plugin/recreate.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
+import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { clusterCopyName } from "../../src/snapshots/formats/names.ts";
-import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 
 const keys = parseKeys("Secret", { key: Buffer.from(await generateIdentity()) });

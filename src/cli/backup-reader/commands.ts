@@ -1,26 +1,11 @@
 /** `history`, `get` and `diff`, which both `kubectl etcd` and `etcd-operator unpack` have. */
-import { Command, InvalidArgumentError, Option } from "commander";
-import { z } from "zod";
-import { duration, milliseconds } from "../../api/units.ts";
+import { Command, Option } from "commander";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
+import { collect } from "../command-line.ts";
+import { parsePoint } from "./points.ts";
 import type { Query } from "./query.ts";
 
-/** A time without a zone is refused, because a wrong guess at the zone would show the wrong data. */
-export function parsePoint(text: string, now = Date.now()): RestoreTarget {
-  const word = text.trim();
-  if (word.toLowerCase() === "now") return {};
-  if (/^[1-9]\d{0,14}$/.test(word)) return { revision: Number(word) };
-  if (duration.safeParse(word).success) return { time: Math.max(1, now - milliseconds(word)) };
-  const time = word.toUpperCase().replace(" ", "T");
-  if (z.iso.datetime({ offset: true }).safeParse(time).success) return { time: Date.parse(time) };
-  throw new InvalidArgumentError(
-    "Use a revision such as 4711, a time with its zone such as 2026-03-01T14:30:00Z, an age such as 2h, or now.",
-  );
-}
-
 const point = (text: string) => parsePoint(text);
-
-export const collect = (text: string, all: string[] = []) => [...all, text];
 
 export const lineageOption = () => new Option("--lineage <id>", "whose data, where a backup holds several clusters'");
 export const clusterIDOption = () =>
@@ -34,7 +19,7 @@ function selectionOf(key: string | undefined, { prefix }: { prefix?: boolean }) 
 type Points = Partial<Record<"since" | "until" | "at" | "from" | "to", RestoreTarget>>;
 
 /** `subject` is the first argument of each command, which says where the backup is. */
-export function pastCommands(
+export function readingCommands(
   subject: readonly [name: string, description: string],
   ask: (subject: string, query: Query, command: Command) => Promise<void>,
 ): Command[] {

@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { note } from "../output.ts";
-import type { Answer, Emit, KeyAnswer, Value } from "./query.ts";
+import type { Emit, KeyAnswer, Value } from "./query.ts";
 
 export interface PrintFlags {
   output?: string;
@@ -95,12 +95,11 @@ export function formatted(
   return isTerminal ? `${shown(answer.value)}\n` : Buffer.from(answer.value, "base64");
 }
 
-export const printNote = (answer: Answer) => ("text" in answer ? note(answer.text) : undefined);
-
 export async function printAnswer(ask: (emit: Emit) => Promise<void>, flags: PrintFlags): Promise<void> {
   if (flags.output === "yaml")
     throw new Error("keys are printed as they are read, which YAML does not suit; use -o json");
-  await ask(async (answer) =>
-    "key" in answer ? write(formatted(answer, flags, process.stdout.isTTY)) : printNote(answer),
-  ).finally(flushed);
+  await ask(async (answer) => {
+    if ("key" in answer) await write(formatted(answer, flags, process.stdout.isTTY));
+    else if ("text" in answer) note(answer.text);
+  }).finally(flushed);
 }

@@ -1,29 +1,17 @@
 /** Installs the CRDs, and keeps the operator from running on older ones, which would drop its fields silently. */
+import { Command, Option } from "commander";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../../api/crd.ts";
 import { group, type Kind, version } from "../../api/kind.ts";
 import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../../api/unknown-fields.ts";
-import {
-  type CustomResourceDefinition,
-  customResourceDefinitions,
-  isNotFound,
-  isAlreadyExists,
-  isConflict,
-  type KubeClient,
-  type Operator,
-} from "../../framework/index.ts";
+import { createClient, loadKubeConfig } from "../../framework/index.ts";
+import type { Operator } from "../../framework/operator.ts";
 import { clusters } from "../../resources/kinds.ts";
-import { isForbidden } from "../../runtime/kube/errors.ts";
-import { keyOf } from "../../runtime/kube/objects.ts";
+import type { KubeClient } from "../../runtime/kube/client.ts";
+import { isAlreadyExists, isConflict, isForbidden, isNotFound } from "../../runtime/kube/errors.ts";
+import { type CustomResourceDefinition, keyOf } from "../../runtime/kube/objects.ts";
+import { customResourceDefinitions, pods, type Resource } from "../../runtime/kube/resources.ts";
 import { poll } from "../../runtime/time.ts";
-
-/** Polls until `problem` returns nothing. If the time runs out first, returns the last problem. */
-async function pollUntilClear(seconds: number, problem: () => Promise<string | undefined>) {
-  async function check(isLate: boolean) {
-    const found = await problem();
-    return !found || isLate ? { found } : undefined;
-  }
-  return (await poll(check, { every: 200, timeout: seconds * 1000 })).found;
-}
+import { type Connection, withConnectionFlags } from "../runtime-flags.ts";
 
 const schemaIn = ({ spec }: CustomResourceDefinition) =>
   spec?.versions.find(({ name }) => name === version)?.schema?.openAPIV3Schema as Schema | undefined;
@@ -61,12 +49,13 @@ async function install(client: KubeClient, kind: Kind): Promise<string> {
     if (isConflict(error) || isAlreadyExists(error)) return install(client, kind);
     throw error;
   }
-  const problem = await pollUntilClear(30, async () => {
-    const { conditions = [] } = (await client.get(customResourceDefinitions, { name }))?.status ?? {};
-    const established = conditions?.some(({ type, status }) => type === "Established" && status === "True");
-    return established ? undefined : `${name} was not established within 30 s; see kubectl describe crd ${name}`;
-  });
-  if (problem) throw new Error(problem);
+  async function established(isLate: boolean) {
+    const { conditions } = (await client.get(customResourceDefinitions, { name }))?.status ?? {};
+    const found = conditions?.find(({ type, status }) => type === "Established" && status === "True");
+    if (found || !isLate) return found;
+    throw new Error(`${name} was not established within 30 s; see kubectl describe crd ${name}`);
+  }
+  await poll(established, { every: 200, timeout: 30_000 });
   return `${name} is up to date${warnings.join("")}`;
 }
 
@@ -90,7 +79,42 @@ export async function definitionProblem({ server }: Operator): Promise<string | 
 }
 
 export async function requireDefinitions(operator: Operator): Promise<void> {
+  async function published(isLate: boolean) {
+    const problem = await definitionProblem(operator);
+    if (!problem) return true;
+    if (!isLate) return undefined;
+    throw new Error(`${problem}; run "helm upgrade" or "etcd-operator install-crds" as an administrator`);
+  }
   // Schemas are published a moment after their CRDs are established.
-  const problem = await pollUntilClear(5, () => definitionProblem(operator));
-  if (problem) throw new Error(`${problem}; run "helm upgrade" or "etcd-operator install-crds" as an administrator`);
+  await poll(published, { every: 200, timeout: 5000 });
 }
+
+const jobs: Resource = { group: "batch", version: "v1", kind: "Job", plural: "jobs", namespaced: true };
+
+/**
+ * Lets the chart's CRD hook complete although a service mesh has injected a sidecar, which never exits. An Indexed Job
+ * that is scaled to no completions is complete, and Kubernetes then stops its Pod.
+ */
+async function endOwnJob(client: KubeClient): Promise<void> {
+  const { MY_POD_NAME: name, MY_POD_NAMESPACE: namespace } = process.env;
+  const pod = name && namespace ? await client.get(pods, { namespace, name }) : undefined;
+  const job = pod?.metadata.ownerReferences?.find(({ kind }) => kind === jobs.kind);
+  if (!job || pod?.spec?.containers.length === 1) return;
+  await client.patch(jobs, { namespace, name: job.name }, { spec: { completions: 0, parallelism: 0 } });
+}
+
+export const crdsCommand = () =>
+  new Command("crds").description("print the CRDs, for kubectl apply -f -").action(async () => {
+    const list = { apiVersion: "v1", kind: "List", items: kinds.map(definitionOf) };
+    await new Promise((written) => process.stdout.write(`${JSON.stringify(list, null, 2)}\n`, written));
+  });
+
+export const installCrdsCommand = () =>
+  withConnectionFlags(new Command("install-crds"))
+    .description("create the CRDs or bring them up to date")
+    .addOption(new Option("--end-job").hideHelp())
+    .action(async ({ kubeconfig: path, context, requestTimeout: timeout, endJob }: Connection & { endJob?: true }) => {
+      const client = createClient(await loadKubeConfig({ path, context }), { timeout });
+      for (const line of await installDefinitions(client)) console.log(line);
+      if (endJob) await endOwnJob(client);
+    });

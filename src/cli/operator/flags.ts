@@ -1,28 +1,18 @@
 /** The operator's flags, which may also be written as the CoreOS operator took them. */
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { clusterSpec, defaultVersion } from "../../api/cluster.ts";
-import { milliseconds } from "../../api/units.ts";
-import { messageOf } from "../../framework/index.ts";
 import { type IdentityGrant, parseIdentityGrant } from "../../resources/storage/allow-lists.ts";
+import { checked } from "../command-line.ts";
+import { type RuntimeFlags, withRuntimeFlags } from "../runtime-flags.ts";
 
 export const controllerNames = ["cluster", "backup", "restore"] as const;
 export type ControllerName = (typeof controllerNames)[number];
 
-export interface Connection {
-  kubeconfig?: string;
-  context?: string;
-  requestTimeout: number;
-}
-
-export interface Flags extends Connection {
-  namespace?: string;
+export interface Flags extends RuntimeFlags {
   clusterWide: boolean;
   selector?: string;
   createCrd: boolean;
-  listenAddr?: { host?: string; port: number };
   controllers: ControllerName[];
-  workers: number;
-  logLevel: string;
   dryRun: boolean;
   operatorImage?: string;
   imageRegistry?: string;
@@ -34,48 +24,15 @@ export interface Flags extends Connection {
   allowStoreEndpoints?: string[];
   allowForeignEndpoints: boolean;
   allowIdentity: IdentityGrant[];
-  peering?: string;
-  priority?: number;
-  dev?: boolean;
-  standalone?: boolean;
 }
 
 /** Go's flag package takes long flags with one dash as well. */
 export const withTwoDashes = (argv: string[]) => argv.map((word) => word.replace(/^-(?=[a-z][a-z-]+(=|$))/, "--"));
 
-export const checked =
-  <T>(parse: (text: string, before: T) => T) =>
-  (text: string, before: T) => {
-    try {
-      return parse(text, before);
-    } catch (error) {
-      throw new InvalidArgumentError(messageOf(error));
-    }
-  };
-
 function parseBoolean(text: string): boolean {
   if (/^(1|t|true)$/i.test(text)) return true;
   if (/^(0|f|false)$/i.test(text)) return false;
   throw new InvalidArgumentError("Use true or false.");
-}
-
-const wholeNumber = (least: number, most: number) => (text: string) => {
-  if (/^-?\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`Use a whole number from ${least} to ${most}.`);
-};
-
-function timeout(text: string): number {
-  const time = milliseconds(/^[\d.]+$/.test(text) ? `${text}s` : text);
-  if (time < 1 || time > 3_600_000) throw new Error("Use a time from 1ms to 1h.");
-  return time;
-}
-
-function address(text: string) {
-  const [, host, port] = /^(?:\[?(.*?)\]?):(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535)
-    throw new InvalidArgumentError("Use HOST:PORT, such as :8080 or 127.0.0.1:8080.");
-  // As in Go, 0.0.0.0 stands for every address, IPv6 included.
-  return { host: host && host !== "0.0.0.0" ? host : undefined, port: Number(port) };
 }
 
 const list = (text: string) => text.split(",").flatMap((item) => item.trim() || []);
@@ -96,11 +53,6 @@ function controllers(text: string): ControllerName[] {
   const picked = controllerNames.filter((name) => names.includes(name));
   if (picked.length === new Set(names).size) return picked;
   throw new InvalidArgumentError(`Use some of ${controllerNames.join(",")}.`);
-}
-
-function namespaceName(text: string): string {
-  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
-  throw new InvalidArgumentError("Use the name of one namespace, or --cluster-wide for all.");
 }
 
 function registry(text: string): string {
@@ -127,34 +79,14 @@ export const registryOption = () =>
 const booleanOption = (name: string, help: string, byDefault = false) =>
   new Option(`--${name} [true|false]`, help).preset("true").argParser(parseBoolean).default(byDefault);
 
-export const withConnectionFlags = (command: Command) =>
-  command
-    .option("--kubeconfig <file>", "the kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the Pod's identity)")
-    .option("--context <name>", "the kubeconfig's context")
-    .addOption(
-      new Option("--request-timeout <time>", "how long the API server may take to answer")
-        .argParser(checked(timeout))
-        .default(30_000, "30s"),
-    );
-
 export const withOperatorFlags = (command: Command, own: readonly ControllerName[]) =>
-  withConnectionFlags(command)
-    .addOption(
-      new Option("--namespace <name>", "the namespace to manage and to keep Leases in (default: the context's)")
-        .env("MY_POD_NAMESPACE")
-        .argParser(namespaceName),
-    )
+  withRuntimeFlags(command, ":8080")
     .addOption(booleanOption("cluster-wide", "manage every namespace's objects that are annotated for it"))
     .option("--selector <labels>", "manage only the objects that this label selector matches")
     .addOption(booleanOption("create-crd", "create or update the CRDs, if they are out of date and RBAC allows", true))
     .addOption(booleanOption("dry-run", "print what would be done to each cluster, and write nothing"))
     .addOption(
       new Option("--controllers <list>", "which controllers to run").argParser(controllers).default(own, own.join()),
-    )
-    .option("--listen-addr <host:port>", "where to serve /healthz, /readyz and /metrics (default: :8080)", address)
-    .option("--workers <count>", "how many objects of a kind are reconciled at once", wholeNumber(1, 1024), 32)
-    .addOption(
-      new Option("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error"]).default("info"),
     )
     .option("--operator-image <image>", "the operator's own image, which restores run to receive a snapshot")
     .addOption(registryOption())
@@ -183,9 +115,5 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
         .argParser(checked<IdentityGrant[]>((text, before) => [...before, parseIdentityGrant(text)]))
         .default([], "none"),
     )
-    .option("--peering <name>", "pause unless this peering object exists and no peer outranks this operator")
-    .option("--priority <number>", "this operator's rank among its peers", wholeNumber(-1e9, 1e9))
-    .option("--dev", "outrank a deployed operator, and work once it has paused")
-    .option("--standalone", "ignore peering")
     .addOption(new Option("--chaos-level <level>").hideHelp())
     .addOption(new Option("--gc-interval <time>").hideHelp());

@@ -2,8 +2,7 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { defaultRepository, defaultVersion } from "../../api/cluster.ts";
-import { defaultBusyboxImage } from "../../api/pod-policy.ts";
-import { mirrored } from "../../api/pod-policy.ts";
+import { defaultBusyboxImage, mirrored } from "../../api/pod-policy.ts";
 import { etcdRelease, registryOption } from "./flags.ts";
 
 const releases = (text: string, before: string[] = []) => [...before, etcdRelease(text)];

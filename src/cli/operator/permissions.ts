@@ -1,7 +1,7 @@
 /** Checks at startup that RBAC grants what each controller needs. */
-import * as kube from "../../framework/index.ts";
 import { backupKind } from "../../api/backup.ts";
 import { restoreKind } from "../../api/restore.ts";
+import * as kube from "../../framework/index.ts";
 import { clusters, networkPolicies } from "../../resources/kinds.ts";
 import { type Scope, watchedNamespace } from "../../resources/scope.ts";
 import type { ControllerName } from "./flags.ts";
@@ -42,9 +42,11 @@ const shared: kube.Permission[] = [
   { resource: kube.events, verbs: ["create", "patch"] },
 ];
 
+const inScope = (scope: Scope, permissions: kube.Permission[]) =>
+  permissions.map((permission) => ({ ...permission, namespace: watchedNamespace(scope) }));
+
 export async function requirePermissions(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
-  const namespace = watchedNamespace(scope);
-  const needed = [...shared, ...controllers.flatMap((name) => needs[name])].map((need) => ({ ...need, namespace }));
+  const needed = inScope(scope, [...shared, ...controllers.flatMap((name) => needs[name])]);
   const lease = { resource: kube.leases, verbs: [...read, "create", "update"], namespace: scope.namespace };
   const missing = new Set(await kube.missingPermissions(client, [...needed, lease]));
   if (missing.size > 0)
@@ -60,18 +62,12 @@ const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
 
 /** Returns a warning for each optional feature that RBAC does not allow. A role may leave these out on purpose. */
 export async function featuresDenied(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
-  const namespace = watchedNamespace(scope);
-  const warnings = featureNeeds
-    .filter(([controller]) => controllers.includes(controller))
-    .map(async ([, feature, wanted]) => {
-      const missing = await kube.missingPermissions(
-        client,
-        wanted.map((need) => ({ ...need, namespace })),
-      );
-      return missing.length > 0
-        ? `${feature} will fail: RBAC does not allow the operator to ${missing.join("; ")}`
-        : [];
-    });
+  const warnings = featureNeeds.map(async ([controller, feature, wanted]) => {
+    const missing = controllers.includes(controller)
+      ? await kube.missingPermissions(client, inScope(scope, wanted))
+      : [];
+    return missing.length > 0 ? `${feature} will fail: RBAC does not allow the operator to ${missing.join("; ")}` : [];
+  });
   return (await Promise.all(warnings)).flat();
 }
 

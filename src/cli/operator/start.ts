@@ -27,7 +27,7 @@ import { type Scope, selection } from "../../resources/scope.ts";
 import type { Pod } from "../../runtime/kube/objects.ts";
 import { MemoryBudget } from "../../snapshots/memory/budget.ts";
 import { keepHeapSmall } from "../../snapshots/memory/heap.ts";
-import { createLog } from "../log.ts";
+import { createLog } from "../runtime-flags.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./crds.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";

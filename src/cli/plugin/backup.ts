@@ -3,11 +3,11 @@ import { Command, Option } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
 import { bytes, note, plain, print } from "../output.ts";
-import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./shared/find-backups.ts";
-import { type Cluster, findCluster, ObjectDeleted, metadataFor } from "./shared/find-clusters.ts";
+import { backsUp, type Backup, backupNamed, findBackups, pathOf, storageAt } from "./shared/backups.ts";
+import { type Cluster, findCluster, metadataFor, reread } from "./shared/clusters.ts";
 import { openSession, type Session } from "./shared/session.ts";
 import { type StoreFlags, storeOf, withStoreFlags } from "./shared/store-flags.ts";
-import { follow, onInterrupt, type WaitFlags, type Progress, notReconciled, withWaitFlags } from "./shared/wait.ts";
+import { follow, notReconciled, onInterrupt, type Progress, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
 
 /** In seconds. It replaces the timeout of the EtcdBackup whose settings are copied, which may suit only its schedule. */
 const timeoutSeconds = 3600;
@@ -63,9 +63,8 @@ export function templateFor(cluster: Pick<Cluster, "name" | "namespace">, all: B
   throw new Error(`"${cluster.name}" is backed up to several places; pass --from with one of ${names}`);
 }
 
-async function progressOf({ client }: Session, { metadata }: EtcdBackup): Promise<Progress<EtcdBackup>> {
-  const backup = await client.get(backups, metadata);
-  if (!backup) throw new ObjectDeleted(`EtcdBackup "${metadata.name}" was deleted`);
+async function progressOf(session: Session, created: EtcdBackup): Promise<Progress<EtcdBackup>> {
+  const backup = await reread(session, backups, created);
   const { status } = backup;
   if (status?.succeeded !== undefined) return { ended: backup };
   if (!status) return notReconciled;

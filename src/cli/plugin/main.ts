@@ -2,17 +2,17 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { isForbidden, messageOf } from "../../framework/index.ts";
+import { note } from "../output.ts";
 import { backupCommand } from "./backup.ts";
 import { ctlCommand } from "./ctl/command.ts";
 import { doctorCommand } from "./doctor/command.ts";
 import { hibernateCommand, wakeCommand } from "./hibernate-wake.ts";
+import { historyCommands } from "./history-get-diff.ts";
 import { importCommand } from "./import/command.ts";
-import { moveLeaderCommand, replaceCommand, restartCommand } from "./restart-replace-move-leader.ts";
-import { note } from "../output.ts";
-import { readingCommands } from "./history-get-diff.ts";
 import { planCommand } from "./plan.ts";
 import { recoverCommand } from "./recover.ts";
-import { recreateCommand } from "./recreate/command.ts";
+import { recreateCommand } from "./recreate.ts";
+import { moveLeaderCommand, replaceCommand, restartCommand } from "./restart-replace-move-leader.ts";
 import { restoreCommand } from "./restore/command.ts";
 import { withSessionFlags } from "./shared/session.ts";
 import { snapshotsCommand } from "./snapshots.ts";
@@ -41,7 +41,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     doctorCommand(),
     backupCommand(),
     snapshotsCommand(),
-    ...readingCommands(),
+    ...historyCommands(),
     restoreCommand(),
     recreateCommand(),
     ctlCommand(etcdctlArguments),

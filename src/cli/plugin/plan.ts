@@ -8,7 +8,7 @@ import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { plain, print } from "../output.ts";
-import { type Cluster, memberPods, readCluster } from "./shared/find-clusters.ts";
+import { type Cluster, memberPods, readCluster } from "./shared/clusters.ts";
 import { readMemberMetrics } from "./shared/member-metrics.ts";
 import { openSession, type Session } from "./shared/session.ts";
 

@@ -4,12 +4,10 @@ import { conditionOf } from "../../api/kind.ts";
 import { outcomeOf } from "../../api/rebuild.ts";
 import { recoverAnnotation } from "../../resources/cluster/annotations.ts";
 import { clusters } from "../../resources/kinds.ts";
-import { plain, print } from "../output.ts";
-import { annotation } from "./restart-replace-move-leader.ts";
-import { confirm } from "./shared/confirm.ts";
-import { type Cluster, findCluster, requireActive, reread } from "./shared/find-clusters.ts";
-import { openSession } from "./shared/session.ts";
-import { follow, onInterrupt, type WaitFlags, type Progress, progressOf, withWaitFlags } from "./shared/wait.ts";
+import { confirm } from "../output.ts";
+import { annotate, type Cluster, findCluster, RequestFailed, requireActive, rereadCluster } from "./shared/clusters.ts";
+import { describePlace, openSession } from "./shared/session.ts";
+import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
 
 /** Says why a rebuild would be harmful or useless. That the operator cannot reach the members does not prove a loss. */
 export function reasonNotToRecover({ name, spec, status }: Cluster): string | undefined {
@@ -31,15 +29,12 @@ export function reasonNotToRecover({ name, spec, status }: Cluster): string | un
   return `"${name}" is not known to have lost quorum: ${available?.message ?? "no operator has looked at it"}`;
 }
 
-function outcome(before: Cluster, now: Cluster): Progress<{ cluster: Cluster; description: string; failed?: boolean }> {
-  const { rebuild, rebuilds: [last] = [] } = now.status;
-  const available = conditionOf(now.status, "Available")?.status === "True";
+function outcomeSince(before: Cluster, { name, status }: Cluster): string | undefined {
+  const [last] = status.rebuilds ?? [];
   const fresh = last && last.id !== before.status.rebuilds?.[0]?.id ? last : undefined;
-  if (fresh?.failure && !fresh.badSnapshot)
-    return { ended: { cluster: now, description: outcomeOf(fresh), failed: true } };
-  if (rebuild || !available) return progressOf(now);
-  const description = fresh && !fresh.failure ? outcomeOf(fresh) : "quorum returned by itself, and nothing was rebuilt";
-  return { ended: { cluster: now, description } };
+  if (fresh?.failure && !fresh.badSnapshot) throw new RequestFailed(`${outcomeOf(fresh)}. The operator will try again`);
+  if (status.rebuild || conditionOf(status, "Available")?.status !== "True") return undefined;
+  return `${name}: ${fresh && !fresh.failure ? outcomeOf(fresh) : "quorum returned by itself, and nothing was rebuilt"}.`;
 }
 
 async function recover(name: string, flags: WaitFlags & { yes?: boolean }, command: Command) {
@@ -53,20 +48,19 @@ async function recover(name: string, flags: WaitFlags & { yes?: boolean }, comma
   const cluster = check(await findCluster(session, name));
   const { clusterID = "unknown", reason } = cluster.status;
   const consequence = [
-    `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}): ${reason ?? "there is no quorum"}.`,
+    `${describePlace(session, name)}: ${reason ?? "there is no quorum"}.`,
     "This rebuilds it from the newest member or backup that can be read. Writes that only the others had are lost.",
     "Go ahead only if those members are stopped for good: if they still run, clients can see two histories.",
   ];
   await confirm(name, consequence, flags.yes);
   // Check again, because the prompt may have been open for a long time.
-  const { object } = check(await reread(session, cluster));
-  const asked = await session.client.patch(clusters, object.metadata, annotation(object, recoverAnnotation, clusterID));
-  if (!flags.wait) return print(session, asked, [`${name}: recovery requested`]);
-
-  onInterrupt("The recovery continues in the cluster.");
-  const ended = await follow(flags, async () => outcome(cluster, await reread(session, cluster)));
-  if (ended.failed) throw new Error(`${ended.description}. The operator will try again`);
-  return print(session, ended.cluster.object, [plain(`${name}: ${ended.description}.`)]);
+  const { object } = check(await rereadCluster(session, cluster));
+  await followCluster(session, flags, {
+    object: await annotate(session, clusters, object, { [recoverAnnotation]: clusterID }),
+    made: `${name}: recovery requested`,
+    work: "recovery",
+    outcomeIn: (now) => outcomeSince(cluster, now),
+  });
 }
 
 export const recoverCommand = () =>

@@ -1,27 +1,28 @@
 /**
- * `kubectl etcd restart`, `replace` and `move-leader`. Each only sets an annotation, and the cluster controller does the work safely.
+ * `kubectl etcd restart`, `replace` and `move-leader`. Each only sets an annotation, and the cluster controller does
+ * the work safely.
  */
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { supports } from "../../etcd/versions.ts";
-import { isConflict, isNotFound, type KubeObject, pods } from "../../framework/index.ts";
-import { annotationOf, annotationKeys } from "../../resources/cluster/annotations.ts";
+import { isConflict, isNotFound, pods } from "../../framework/index.ts";
+import { annotationKeys, annotationOf } from "../../resources/cluster/annotations.ts";
 import { clusters } from "../../resources/kinds.ts";
-import { note, print } from "../output.ts";
-import { type Cluster, findCluster, findClusters, memberPods, requireActive, reread } from "./shared/find-clusters.ts";
-import { openSession, describeNamespace, type Session } from "./shared/session.ts";
-import { follow, onInterrupt, type WaitFlags, progressOf, withWaitFlags } from "./shared/wait.ts";
-
-/** The patch includes the UID, so that it fails on a new object of the same name. */
-export const annotation = ({ metadata: { uid } }: KubeObject, key: string, value: string) => ({
-  metadata: { uid, annotations: { [key]: value } },
-});
+import { note } from "../output.ts";
+import {
+  annotate,
+  type Cluster,
+  findCluster,
+  findClusters,
+  isAtFullSize,
+  memberPods,
+  RequestFailed,
+  requireActive,
+} from "./shared/clusters.ts";
+import { describeNamespace, openSession, type Session } from "./shared/session.ts";
+import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
 
 const namesIn = ({ status }: Cluster) => (status.roster ?? []).map(({ name }) => name);
-
-/** Counts members instead of reading the Progressing condition, which an unrelated fault can keep from settling. */
-export const isAtFullSize = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
-  readyMembers === spec?.size && roster.length === readyMembers;
 
 function requireMembers(cluster: Cluster) {
   const { name, status } = cluster;
@@ -30,27 +31,25 @@ function requireMembers(cluster: Cluster) {
   if (!status.clusterID) throw new Error(`"${name}" has not formed yet; see kubectl etcd status ${name}`);
 }
 
-async function restart(name: string, waitFlags: WaitFlags, command: Command) {
+async function restart(name: string, flags: WaitFlags, command: Command) {
   const session = await openSession(command);
   const cluster = await findCluster(session, name);
   requireMembers(cluster);
   const { spec, object } = cluster;
   const old = new Set((await memberPods(session, cluster)).map(({ metadata }) => metadata.uid));
   if (spec.size <= 2) note(`Warning: at size ${spec.size}, clients may be without etcd for a moment.`);
-  const request = annotation(object, annotationKeys.restart, new Date().toISOString());
-  const asked = await session.client.patch(clusters, object.metadata, request);
-  if (!waitFlags.wait) return print(session, asked, [`${name}: restart requested`]);
-
-  onInterrupt("The restart continues in the cluster.");
-  const ended = await follow(waitFlags, async () => {
-    const present = await memberPods(session, cluster);
-    const now = await reread(session, cluster);
-    const renewed =
-      present.length === now.spec?.size &&
-      present.every((pod) => !old.has(pod.metadata.uid) && conditionOf(pod.status, "Ready")?.status === "True");
-    return renewed && isAtFullSize(now) ? { ended: now } : progressOf(now);
+  await followCluster(session, flags, {
+    object: await annotate(session, clusters, object, { [annotationKeys.restart]: new Date().toISOString() }),
+    made: `${name}: restart requested`,
+    work: "restart",
+    async outcomeIn(now) {
+      const present = await memberPods(session, cluster);
+      const renewed =
+        present.length === now.spec?.size &&
+        present.every((pod) => !old.has(pod.metadata.uid) && conditionOf(pod.status, "Ready")?.status === "True");
+      return renewed && isAtFullSize(now) ? `${name}: every member has restarted.` : undefined;
+    },
   });
-  return print(session, ended.object, [`${name}: every member has restarted.`]);
 }
 
 async function clusterOfMember(session: Session, member: string): Promise<Cluster> {
@@ -75,7 +74,7 @@ async function annotateForReplacement({ client }: Session, { namespace }: Cluste
   return pod !== undefined;
 }
 
-async function replace(member: string, waitFlags: WaitFlags, command: Command) {
+async function replace(member: string, flags: WaitFlags, command: Command) {
   const session = await openSession(command);
   const cluster = await clusterOfMember(session, member);
   requireMembers(cluster);
@@ -86,19 +85,17 @@ async function replace(member: string, waitFlags: WaitFlags, command: Command) {
   if (!(await annotateForReplacement(session, cluster, member))) {
     throw new Error(`${member} has no Pod, so the operator is already repairing it; see kubectl etcd status`);
   }
-  if (!waitFlags.wait) return print(session, cluster.object, [`${member}: replacement requested`]);
-
-  onInterrupt("The replacement continues in the cluster.");
-  const ended = await follow(waitFlags, async () => {
-    const now = await reread(session, cluster);
-    if (namesIn(now).includes(member)) await annotateForReplacement(session, cluster, member);
-    else if (isAtFullSize(now)) return { ended: now };
-    return progressOf(now);
+  await followCluster(session, flags, {
+    object: cluster.object,
+    made: `${member}: replacement requested`,
+    work: "replacement",
+    async outcomeIn(now) {
+      if (namesIn(now).includes(member)) return void (await annotateForReplacement(session, cluster, member));
+      const successors = namesIn(now).filter((other) => !namesIn(cluster).includes(other));
+      const successor = successors.join(", ") || "a member that had begun to join";
+      return isAtFullSize(now) ? `${member} was replaced by ${successor}.` : undefined;
+    },
   });
-  const successors = namesIn(ended).filter((other) => !namesIn(cluster).includes(other));
-  return print(session, ended.object, [
-    `${member} was replaced by ${successors.join(", ") || "a member that had begun to join"}.`,
-  ]);
 }
 
 async function moveLeader(name: string, flags: WaitFlags & { to?: string }, command: Command) {
@@ -111,18 +108,16 @@ async function moveLeader(name: string, flags: WaitFlags & { to?: string }, comm
   const heir = flags.to ?? ready.find((member) => member !== leader);
   if (!heir) throw new Error(`"${name}" has no other ready member; see kubectl etcd status ${name}`);
   if (!ready.includes(heir)) throw new Error(`"${heir}" is not a ready member of "${name}"; use ${ready.join(", ")}`);
-  const request = annotation(cluster.object, annotationKeys.moveLeader, heir);
-  const asked = await session.client.patch(clusters, cluster.object.metadata, request);
-  if (!flags.wait) return print(session, asked, [`${name}: move to ${heir} requested`]);
-
-  const ended = await follow(flags, async () => {
-    const now = await reread(session, cluster);
-    const isHandled = annotationOf(now.object, "moveLeader") === undefined && now.status.state !== "MovingLeader";
-    return isHandled ? { ended: now } : progressOf(now);
+  await followCluster(session, flags, {
+    object: await annotate(session, clusters, cluster.object, { [annotationKeys.moveLeader]: heir }),
+    made: `${name}: move to ${heir} requested`,
+    work: "move",
+    outcomeIn({ object, status }) {
+      if (annotationOf(object, "moveLeader") !== undefined || status.state === "MovingLeader") return undefined;
+      if (status.leader === heir) return `${heir} is the leader.`;
+      throw new RequestFailed(`${heir} did not become the leader; see kubectl etcd status ${name}`);
+    },
   });
-  if (ended.status.leader !== heir)
-    throw new Error(`${heir} did not become the leader; see kubectl etcd status ${name}`);
-  return print(session, ended.object, [`${heir} is the leader.`]);
 }
 
 export const moveLeaderCommand = () =>

@@ -5,11 +5,11 @@ import { messageOf } from "../../framework/index.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { ago, bytes, type Cell, note, paint, plain, print, table } from "../output.ts";
-import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./shared/find-backups.ts";
-import { type Cluster, findClusters, memberPods, unlessForbidden } from "./shared/find-clusters.ts";
-import { findOperators, howToManage } from "./shared/find-operators.ts";
+import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./shared/backups.ts";
+import { type Cluster, findClusters, memberPods, unlessForbidden } from "./shared/clusters.ts";
 import { type MemberMetrics, readMemberMetrics } from "./shared/member-metrics.ts";
-import { openSession, describeNamespace, type Session } from "./shared/session.ts";
+import { findOperators, howToManage } from "./shared/operators.ts";
+import { describeNamespace, openSession, type Session } from "./shared/session.ts";
 
 export function membersOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
   const { roster = [], members, leader: lastLeader } = status;

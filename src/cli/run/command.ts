@@ -1,65 +1,30 @@
 /** `etcd-operator run FILE`: runs a user's own operator from a file that declares handlers. */
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { loadKubeConfig, Operator, type OperatorOptions, peeringFromFlags } from "../../framework/index.ts";
-import { createLog } from "../log.ts";
-import { type Flags, withConnectionFlags, withOperatorFlags } from "../operator/flags.ts";
+import { wholeNumber } from "../command-line.ts";
+import { createLog, type RuntimeFlags, withRuntimeFlags } from "../runtime-flags.ts";
 import { loadOperatorFile } from "./load-file.ts";
 
-type RunFlags = Pick<
-  Flags,
-  | "kubeconfig"
-  | "context"
-  | "requestTimeout"
-  | "namespace"
-  | "listenAddr"
-  | "logLevel"
-  | "workers"
-  | "peering"
-  | "priority"
-  | "dev"
-  | "standalone"
-> &
-  Pick<OperatorOptions, "clusterWide" | "lease" | "eventLevel"> & {
-    name?: string;
-    webhookService?: string;
-    webhookUrl?: string;
-    webhookPort?: number;
-  };
+interface RunFlags extends RuntimeFlags, Pick<OperatorOptions, "clusterWide" | "lease" | "eventLevel"> {
+  name?: string;
+  webhookService?: string;
+  webhookUrl?: string;
+  webhookPort?: number;
+}
 
-/** The flags that this command shares with the etcd operator. A value replaces the flag's help text. */
-const sharedFlags: Record<string, string | undefined> = {
-  "--namespace": undefined,
-  "--cluster-wide": "handle the objects of every namespace",
-  "--listen-addr": "where to serve /healthz, /readyz and /metrics (default: nowhere)",
-  "--workers": undefined,
-  "--log-level": undefined,
-  "--peering": undefined,
-  "--priority": undefined,
-  "--dev": undefined,
-  "--standalone": undefined,
-};
+const eventLevels = ["debug", "info", "warn", "error", "off"];
 
-export function runCommand(): Command {
-  const command = withConnectionFlags(new Command("run"))
+export const runCommand = () =>
+  withRuntimeFlags(new Command("run"), "nowhere")
     .description("run an operator of your own")
     .argument("<file>", "a TypeScript or JavaScript module whose default export declares handlers")
     .option("--name <name>", "the operator's name in annotations, its finalizer and metrics (default: the file's)")
-    .option("--lease <name>", "work only while holding this Lease, so that replicas take turns");
-  for (const option of withOperatorFlags(new Command(), []).options) {
-    if (!option.long || !(option.long in sharedFlags)) continue;
-    option.description = sharedFlags[option.long] ?? option.description;
-    // A flag with an optional value would consume the file argument, so here it takes no value.
-    command.addOption(option.optional ? new Option(option.long, option.description) : option);
-  }
-  return command
+    .option("--lease <name>", "work only while holding this Lease, so that replicas take turns")
+    .option("--cluster-wide", "handle the objects of every namespace")
     .addOption(
-      new Option("--event-level <level>", "from which level handlers' logs become Events (default: info)").choices([
-        "debug",
-        "info",
-        "warn",
-        "error",
-        "off",
-      ]),
+      new Option("--event-level <level>", "from which level handlers' logs become Events (default: info)").choices(
+        eventLevels,
+      ),
     )
     .addOption(
       new Option("--webhook-service <name>", "the Service whose port 443 leads to the webhooks").conflicts(
@@ -67,17 +32,14 @@ export function runCommand(): Command {
       ),
     )
     .option("--webhook-url <url>", "the https:// URL at which the API server reaches the webhooks")
-    .option("--webhook-port <port>", "where to serve the webhooks (default: the URL's port, or 9443)", port)
-    .action((file: string) => run(file, command));
-}
+    .option(
+      "--webhook-port <port>",
+      "where to serve the webhooks (default: the URL's port, or 9443)",
+      wholeNumber(1, 65_535),
+    )
+    .action(run);
 
-function port(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) >= 1 && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Use a port from 1 to 65535.");
-}
-
-async function run(file: string, command: Command): Promise<void> {
-  const flags = command.opts<RunFlags>();
+async function run(file: string, flags: RunFlags, command: Command): Promise<void> {
   const peering = peeringFromFlags(flags);
   const { declare, options } = await loadOperatorFile(file);
   const { name, namespace, clusterWide, lease, eventLevel, kubeconfig: path, context } = flags;

@@ -3,18 +3,19 @@
  * those only as arguments, which the API server logs.
  */
 import { rootPasswordKey, rootPasswordSecret } from "../../../api/auth-policy.ts";
-import type { ClusterSpec } from "../../../api/cluster.ts";
 import { qualified } from "../../../api/kind.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import { type Pod, pods, secrets } from "../../../framework/index.ts";
 import { etcdctlVariables, etcdProgram } from "../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { certificateVolumes } from "../../../resources/cluster/tls/mounts.ts";
 import { createFirstAdmitted, helperPodSpec, resourceVariants } from "../../../resources/helper-pods/build.ts";
 import { addressOnceRunning, waitForPod } from "../../../resources/helper-pods/wait.ts";
 import { type Certified, readCertified } from "../../../resources/secrets/certificates.ts";
 import { passwordIn } from "../../../resources/secrets/passwords.ts";
-import type { Cluster } from "../shared/find-clusters.ts";
+import type { Cluster, ValidCluster } from "../shared/clusters.ts";
+import { interruption } from "../shared/helper-pods.ts";
 import type { Session } from "../shared/session.ts";
 
 export interface Login {
@@ -61,8 +62,8 @@ function clientPod(
   certified?: Certified,
   login?: { user: string; secret: { name: string; key: string } },
 ): Pod {
-  const { containers, ...memberSpec } = member.spec ?? { containers: [] };
-  const { image, securityContext } = containers.find((container) => container.name === "etcd") ?? {};
+  const memberSpec = member.spec ?? { containers: [] };
+  const { image, securityContext } = etcdSpecOf(member) ?? {};
   const certificates = certificateVolumes({ operator: certified, complete: true });
   const credentials = login && [
     { name: "PASSWORD", valueFrom: { secretKeyRef: login.secret } },
@@ -105,7 +106,7 @@ function clientPod(
 
 export async function withClientPod<T>(
   session: Session,
-  cluster: Cluster & { spec: ClusterSpec },
+  cluster: ValidCluster,
   member: Pod,
   { user, tlsSecret }: Login,
   use: (pod: Pod) => Promise<T>,
@@ -121,9 +122,7 @@ export async function withClientPod<T>(
   const login =
     user && password ? { user, secret: password.cleaned ? { name, key: "password" } : password.secret } : undefined;
 
-  const interrupt = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
-    process.on(signal, () => interrupt.abort(new Error("interrupted")));
+  using signal = interruption();
   const wanted = clientPod(cluster, member, name, certified, login);
   const pod = await createFirstAdmitted(client, pods, resourceVariants(wanted, "etcd", cluster.spec.pod?.resources));
   try {
@@ -132,12 +131,7 @@ export async function withClientPod<T>(
       await client.create(secrets, { metadata, data: { password: password.cleaned } });
     }
     const until = addressOnceRunning("etcd");
-    await waitForPod(client, pod.metadata, {
-      container: "etcd",
-      until,
-      timeout: startsWithin,
-      signal: interrupt.signal,
-    });
+    await waitForPod(client, pod.metadata, { container: "etcd", until, timeout: startsWithin, signal });
     return await use(pod);
   } finally {
     await client.delete(pods, pod);

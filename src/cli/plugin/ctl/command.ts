@@ -8,9 +8,9 @@ import { Command } from "commander";
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { messageOf, type Pod } from "../../../framework/index.ts";
 import { clientURL, hasClientTls, ports } from "../../../resources/cluster/addresses.ts";
-import { isRunning } from "../../../resources/cluster/pod-status.ts";
+import { etcdSpecOf, isRunning } from "../../../resources/cluster/pod-status.ts";
 import { etcdctlCertificateFlags, mountOf } from "../../../resources/cluster/tls/mounts.ts";
-import { type Cluster, findCluster, memberPods, withTlsOf } from "../shared/find-clusters.ts";
+import { type Cluster, findCluster, memberPods, withTlsOf } from "../shared/clusters.ts";
 import { openSession, type Session } from "../shared/session.ts";
 import { type Login, withClientPod } from "./client-pod.ts";
 
@@ -67,7 +67,7 @@ async function ctl(name: string | undefined, flags: Login & { member?: string },
   const format = session.output ? [`--write-out=${session.output}`] : [];
   const etcdctl = etcdctlCommand(endpoint, secure, [...format, ...args], auth);
 
-  const { env = [], volumeMounts = [] } = member.spec?.containers.find((container) => container.name === "etcd") ?? {};
+  const { env = [], volumeMounts = [] } = etcdSpecOf(member) ?? {};
   const hasCertificate = !secure || volumeMounts.some(({ name }) => name === mountOf("operator").name);
   if (auth || flags.tlsSecret || !hasCertificate) {
     const user = auth && !hasFlag(args, "--user") ? (flags.user ?? "root") : undefined;

@@ -5,9 +5,9 @@ import { milliseconds } from "../../../api/units.ts";
 import { knownFaultOf } from "../../../etcd/versions.ts";
 import type { certificateDates } from "../../../resources/cluster/tls/read-secrets.ts";
 import { span } from "../../output.ts";
-import { type Backup, whyStopped, newestDataTime } from "../shared/find-backups.ts";
-import type { Cluster } from "../shared/find-clusters.ts";
-import { howToManage, type Operators } from "../shared/find-operators.ts";
+import { type Backup, newestDataTime, whyStopped } from "../shared/backups.ts";
+import type { Cluster } from "../shared/clusters.ts";
+import { howToManage, type Operators } from "../shared/operators.ts";
 
 /** What the checks look at. A part that RBAC does not let the user read is undefined, and its check is skipped. */
 export interface CheckInput {

@@ -5,10 +5,10 @@ import { type KubeObject, type Resource, secrets } from "../../../framework/inde
 import { certificateDates, readTls } from "../../../resources/cluster/tls/read-secrets.ts";
 import { inBatches } from "../../../snapshots/catalog/catalog.ts";
 import { note, paint, plain, print } from "../../output.ts";
-import { backsUp, findBackups } from "../shared/find-backups.ts";
-import { type Cluster, findClusters, unlessForbidden } from "../shared/find-clusters.ts";
-import { canSeeOperators, findOperators } from "../shared/find-operators.ts";
-import { openSession, describeNamespace, type Session } from "../shared/session.ts";
+import { backsUp, findBackups } from "../shared/backups.ts";
+import { type Cluster, findClusters, unlessForbidden } from "../shared/clusters.ts";
+import { canSeeOperators, findOperators } from "../shared/operators.ts";
+import { describeNamespace, openSession, type Session } from "../shared/session.ts";
 import { type CheckInput, type Finding, findingsOf } from "./checks.ts";
 
 type Binding = KubeObject & {
@@ -50,17 +50,9 @@ function skippedIn({ cluster, operators, backups, certificates, deletionPolicyBo
   ].filter((description) => typeof description === "string");
 }
 
-function linesOf({
-  namespace,
-  name,
-  findings,
-  skipped,
-}: {
-  namespace: string;
-  name: string;
-  findings: Finding[];
-  skipped: string[];
-}) {
+type Report = { namespace: string; name: string; findings: Finding[]; skipped: string[] };
+
+function linesOf({ namespace, name, findings, skipped }: Report) {
   const count = findings.length;
   const verdict =
     count === 0 ? paint("green", "no problem found") : paint("red", `${count} problem${count > 1 ? "s" : ""}`);

@@ -2,14 +2,12 @@
 import { Command } from "commander";
 import { nameProblem } from "../../../api/cluster.ts";
 import { clientServiceName } from "../../../resources/cluster/addresses.ts";
-import { selectorOf } from "../../../resources/cluster/annotations.ts";
-import { isMemberPod } from "../../../resources/cluster/ownership.ts";
 import { clusters } from "../../../resources/kinds.ts";
-import { apiVersionOf, pods, type Resource, services } from "../../../runtime/kube/resources.ts";
+import { apiVersionOf, type Resource, services } from "../../../runtime/kube/resources.ts";
 import { note, print } from "../../output.ts";
-import { findCluster } from "../shared/find-clusters.ts";
+import { findCluster, memberPods } from "../shared/clusters.ts";
 import { openSession, type Session } from "../shared/session.ts";
-import { successorOf } from "./from-etcd-cluster.ts";
+import { successorOf, type Target } from "./from-etcd-cluster.ts";
 import { translate } from "./from-stateful-set.ts";
 import { readWorkload, type StatefulSet } from "./read-stateful-set.ts";
 
@@ -20,8 +18,6 @@ const statefulSets: Resource<StatefulSet> = {
   plural: "statefulsets",
   namespaced: true,
 };
-
-type Target = Record<"name" | "namespace", string>;
 
 async function fromStatefulSet({ client, namespace }: Session, name: string, target: Target) {
   if (target.namespace !== namespace) throw new Error("--to-namespace is only for an EtcdCluster");
@@ -35,8 +31,7 @@ async function fromEtcdCluster(session: Session, name: string, target: Target) {
   const source = await findCluster(session, name);
   if (target.name === name && target.namespace === source.namespace)
     throw new Error("the new cluster needs another name or namespace; pass --name or --to-namespace");
-  const running = await session.client.list(pods, { namespace: source.namespace, labelSelector: selectorOf(name) });
-  const member = running.find((pod) => isMemberPod(source.object, pod));
+  const [member] = await memberPods(session, source);
   if (!member) throw new Error(`"${name}" has no member Pod; only a running cluster can be imported`);
   return successorOf(source, member, target);
 }

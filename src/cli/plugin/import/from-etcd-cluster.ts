@@ -5,14 +5,13 @@ import { clientServiceName, hasClientTls, memberHost, ports, schemeOf } from "..
 import { tokenVariable } from "../../../resources/cluster/etcd-container.ts";
 import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
-import type { Cluster } from "../shared/find-clusters.ts";
+import type { ValidCluster } from "../shared/clusters.ts";
 import { certificatesFor } from "./from-stateful-set.ts";
 
-type Source = Cluster & { spec: ClusterSpec };
-type Target = Record<"name" | "namespace", string>;
+export type Target = Record<"name" | "namespace", string>;
 
 /** The Secret with the CAs, if the operator issues the members' peer certificates. */
-function caSecretOf({ name, spec }: Source, member: Pod): string | undefined {
+function caSecretOf({ name, spec }: ValidCluster, member: Pod): string | undefined {
   if (spec.TLS?.auto) return `${name}-ca`;
   return member.spec?.volumes?.some(({ secret }) => secret?.secretName === `${name}-peers-tls`)
     ? `${name}-peers-ca`
@@ -20,7 +19,7 @@ function caSecretOf({ name, spec }: Source, member: Pod): string | undefined {
 }
 
 /** `member` is one of the source's Pods, which shows what the operator chose where the spec is silent. */
-export function successorOf(source: Source, member: Pod, target: Target): { spec: ClusterSpec; notes: string[] } {
+export function successorOf(source: ValidCluster, member: Pod, target: Target): { spec: ClusterSpec; notes: string[] } {
   const { name, namespace, status } = source;
   const { bootstrap: _bootstrap, paused: _paused, hibernated: _hibernated, ...spec } = structuredClone(source.spec);
   const notes = [`Point each EtcdBackup of ${name} at ${target.name} when the import has finished.`];

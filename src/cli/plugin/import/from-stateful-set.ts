@@ -1,3 +1,4 @@
+/** Turns a workload that runs etcd into the spec that imports it, with notes on what a person must still do. */
 import { rootPasswordSecret } from "../../../api/auth-policy.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { maintenancePolicy } from "../../../api/maintenance.ts";
@@ -8,8 +9,6 @@ import { clientServiceName, ports } from "../../../resources/cluster/addresses.t
 import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
 import type { Setting } from "./configuration-file.ts";
 import { isOn, secretBehind, settingOf, type Workload } from "./read-stateful-set.ts";
-
-/** Turns a workload that runs etcd into the spec that imports it, with notes on what a person must still do. */
 
 interface Part {
   spec?: Partial<ClusterSpec>;

@@ -1,34 +1,37 @@
 /** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
 import { Command, Option } from "commander";
 import { conditionOf } from "../../../api/kind.ts";
-import { type KeyPolicy, confirmAnnotation, keysOnly, ranAnnotation } from "../../../api/restore.ts";
+import { confirmAnnotation, type KeyPolicy, keysOnly, ranAnnotation } from "../../../api/restore.ts";
 import { messageOf } from "../../../framework/index.ts";
+import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
-import { clusterIDOption, collect, lineageOption } from "../../backup-reader/commands.ts";
-import { note, plain, print } from "../../output.ts";
-import { previewKeys } from "../history-get-diff.ts";
-import { annotation } from "../restart-replace-move-leader.ts";
-import { parseTarget, type Source, sourceAmong, type SourceFlags, sourceInStore } from "../shared/choose-backup.ts";
-import { confirm } from "../shared/confirm.ts";
-import { findBackups } from "../shared/find-backups.ts";
+import { clusterIDOption, lineageOption } from "../../backup-reader/commands.ts";
+import { parseTarget, pointOf } from "../../backup-reader/points.ts";
+import { printAnswer } from "../../backup-reader/print-keys.ts";
+import { collect } from "../../command-line.ts";
+import { confirm, note, plain, print } from "../../output.ts";
+import { findBackups } from "../shared/backups.ts";
+import { type Source, sourceAmong, type SourceFlags, sourceInStore } from "../shared/choose-backup.ts";
 import {
+  annotate,
   type Cluster,
   findCluster,
   metadataFor,
-  ObjectDeleted,
   requireActive,
   reread,
-} from "../shared/find-clusters.ts";
+  rereadCluster,
+} from "../shared/clusters.ts";
 import { imageFlag } from "../shared/helper-pods.ts";
-import { openSession, type Session } from "../shared/session.ts";
+import { askBackup, type Reader } from "../shared/read-backup.ts";
+import { describePlace, openSession, type Session } from "../shared/session.ts";
 import { storeFlagNames, withStoreFlags } from "../shared/store-flags.ts";
 import {
   follow,
-  onInterrupt,
-  type WaitFlags,
-  type Progress,
-  WaitTimedOut,
   notReconciled,
+  onInterrupt,
+  type Progress,
+  type WaitFlags,
+  WaitTimedOut,
   withWaitFlags,
 } from "../shared/wait.ts";
 import { sourceInFile, type UploadFlags } from "./upload.ts";
@@ -36,13 +39,8 @@ import { sourceInFile, type UploadFlags } from "./upload.ts";
 const v2KeysWouldBeLost = "the cluster has keys in etcd's v2 store, which no snapshot holds, and they would be lost";
 
 /** If the plugin has `confirmed` the restore, the phase Refused lasts only until the operator sees that. */
-async function progressOf(
-  { client }: Session,
-  { metadata }: EtcdRestore,
-  confirmed: boolean,
-): Promise<Progress<EtcdRestore>> {
-  const restore = await client.get(restores, metadata);
-  if (!restore) throw new ObjectDeleted(`EtcdRestore "${metadata.name}" was deleted`);
+async function progressOf(session: Session, created: EtcdRestore, confirmed: boolean): Promise<Progress<EtcdRestore>> {
+  const restore = await reread(session, restores, created);
   const { phase } = restore.status ?? {};
   if (!phase) return notReconciled;
   if (phase === "Refused" && confirmed)
@@ -62,10 +60,9 @@ async function withdrawIfNotBegun({ client }: Session, { metadata }: EtcdRestore
 
 /** Tells the operator that the user has accepted the loss of the v2 keys, so that it does not refuse the restore. */
 async function confirmRestore(session: Session, restore: EtcdRestore) {
-  const { metadata } = restore;
-  await session.client
-    .patch(restores, metadata, annotation(restore, confirmAnnotation, metadata.uid ?? ""))
-    .catch((error: unknown) => withdrawIfNotBegun(session, restore, error));
+  await annotate(session, restores, restore, { [confirmAnnotation]: restore.metadata.uid }).catch((error: unknown) =>
+    withdrawIfNotBegun(session, restore, error),
+  );
 }
 
 /** A refused restore is deleted, because it would start by itself as soon as the cause of the refusal was gone. */
@@ -74,7 +71,7 @@ async function withdrawRefused(session: Session, cluster: Cluster, restore: Etcd
   if (restore.metadata.annotations?.[ranAnnotation] === keysOnly) {
     throw new Error("the operator refused, so nothing was changed; if it is too old to restore keys, upgrade it");
   }
-  const { v2Keys } = (await reread(session, cluster)).status;
+  const { v2Keys } = (await rereadCluster(session, cluster)).status;
   const cause = v2Keys ? `, as ${v2KeysWouldBeLost}` : "";
   throw new Error(
     `the operator wants this restore confirmed again${cause}. It changed nothing, and was withdrawn; to go ahead, run this command again`,
@@ -115,6 +112,18 @@ function consequenceOf(keys: KeyPolicy | undefined, place: string, source: strin
   ];
 }
 
+/** `--dry-run`. The Pod that reads the backup also reads the cluster, and prints the difference. */
+async function previewKeys(session: Session, reader: Reader & { cluster: Cluster }, policy: KeyPolicy) {
+  const {
+    object,
+    status: { clusterID = "" },
+  } = reader.cluster;
+  const members = await clusterEndpoints(session.client, object);
+  const endpoints = members.map((member) => ({ ...member, login: member.login?.credentials() }));
+  const query = { kind: "preview", policy, at: pointOf(reader.source.target), endpoints, clusterID } as const;
+  await printAnswer((emit) => askBackup(session, reader, query, emit), session);
+}
+
 async function restore(name: string, flags: Flags, command: Command) {
   const [direct, keys] = [flags.file === undefined ? sourceInStore(flags) : undefined, keyPolicyOf(flags)];
   const session = await openSession(command);
@@ -134,7 +143,7 @@ async function restore(name: string, flags: Flags, command: Command) {
   const source: Source = file ?? direct ?? sourceAmong(await findBackups(session), cluster, flags);
   if (keys && flags.dryRun) {
     await file?.upload();
-    return await previewKeys(session, cluster, source.spec, keys, flags);
+    return await previewKeys(session, { source: source.spec, image: flags.image, cluster }, keys);
   }
   const annotations = { ...metadata.annotations, ...(keys && { [ranAnnotation]: keysOnly }) };
   const wanted = { metadata: { ...metadata, annotations }, spec: { etcdCluster: { name }, ...source.spec, keys } };
@@ -143,7 +152,7 @@ async function restore(name: string, flags: Flags, command: Command) {
   // An older CRD drops the field, and the restore would then replace all data.
   if (keys && !(admitted.spec as { keys?: unknown }).keys)
     throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
-  const place = `${cluster.namespace}/${name} (context ${session.kubeConfig.getCurrentContext()})`;
+  const place = describePlace(session, name);
   const consequence = [
     ...consequenceOf(keys, place, source.description),
     ...(v2Keys ? [`Warning: ${v2KeysWouldBeLost}.`] : []),

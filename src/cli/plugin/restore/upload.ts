@@ -11,8 +11,8 @@ import { isEncrypted } from "../../../snapshots/formats/compress-encrypt.ts";
 import { plainSnapshot } from "../../../snapshots/formats/snapshot.ts";
 import { bytes, note } from "../../output.ts";
 import type { Source } from "../shared/choose-backup.ts";
-import type { Cluster } from "../shared/find-clusters.ts";
-import { execInHelper, interruption, helperSettings } from "../shared/helper-pods.ts";
+import type { Cluster } from "../shared/clusters.ts";
+import { execInHelper, helperSettings, interruption } from "../shared/helper-pods.ts";
 import type { Session } from "../shared/session.ts";
 
 export interface UploadFlags {

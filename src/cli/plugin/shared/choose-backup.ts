@@ -1,16 +1,12 @@
 /** Works out what `kubectl etcd restore` restores, and how to say that to the person who must confirm it. */
-import { InvalidArgumentError } from "commander";
-import { z } from "zod";
-import { decryptionOf } from "../../../api/backup.ts";
 import { timestamp } from "../../../api/kind.ts";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import { belongsTo } from "../../../snapshots/formats/names.ts";
+import type { Target } from "../../backup-reader/points.ts";
 import { ago } from "../../output.ts";
-import { backsUp, type Backup, backupNamed, newestDataTime, pathOf, snapshotsOf, storageAt } from "./find-backups.ts";
-import type { Cluster } from "./find-clusters.ts";
+import { backsUp, type Backup, backupNamed, locationOf, newestDataTime, pathOf, snapshotsOf } from "./backups.ts";
+import type { Cluster } from "./clusters.ts";
 import { type StoreFlags, storeOf } from "./store-flags.ts";
-
-export type Target = { revision: number } | { time: string };
 
 export interface SourceFlags extends StoreFlags {
   snapshot?: string;
@@ -32,20 +28,6 @@ export interface Source {
 interface Wording {
   fromFlag: string;
   pointFlag: string;
-}
-
-export const pointOf = (target?: { revision?: number; time?: string }) => ({
-  revision: target?.revision,
-  time: target?.time ? Date.parse(target.time) : undefined,
-});
-
-/** A time without a zone is refused, because a wrong guess at the zone would lose hours of writes. */
-export function parseTarget(text: string): Target {
-  const word = text.trim();
-  if (/^[1-9]\d*$/.test(word) && Number.isSafeInteger(Number(word))) return { revision: Number(word) };
-  const time = word.toUpperCase().replace(" ", "T");
-  if (z.iso.datetime({ offset: true }).safeParse(time).success) return { time };
-  throw new InvalidArgumentError("Use a revision such as 4711, or a time with its zone such as 2026-03-01T14:30:00Z.");
 }
 
 const momentOf = (target: Target) =>
@@ -79,11 +61,6 @@ function describeLatest(backup: Backup, { lineage, clusterId }: SourceFlags): st
   if (newestTime === undefined)
     return "which has stored nothing itself, so the data is that of whoever wrote to its path";
   return `the data of ${whoseData(backup)}, stored up to ${timestamp(newestTime)} (${ago(timestamp(newestTime))})`;
-}
-
-function oneSnapshot(backup: Backup, path: string): Source {
-  const [backupStorageType, encryption] = [backup.spec.storageType, decryptionOf(backup.spec)];
-  return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, description: describe(backup, path) };
 }
 
 function continuousOne(candidates: Backup[], cluster: string, { fromFlag, pointFlag }: Wording): Backup {
@@ -120,7 +97,7 @@ export function sourceAmong(
   const candidates = named ? [named] : all.filter(backsUp(cluster));
   if (snapshot !== undefined) {
     const holder = [...candidates, ...(named ? [] : all)].find((backup) => belongsTo(pathOf(backup), snapshot));
-    if (holder) return oneSnapshot(holder, snapshot);
+    if (holder) return { spec: locationOf(holder, snapshot), description: describe(holder, snapshot) };
     throw new Error(
       `no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass a store such as --s3`,
     );

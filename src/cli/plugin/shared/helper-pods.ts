@@ -6,9 +6,9 @@ import { messageOf } from "../../../framework/index.ts";
 import { assignedIDReader } from "../../../resources/helper-pods/assigned-ids.ts";
 import { operatorProgram } from "../../../resources/helper-pods/build.ts";
 import { helperContainer, type HelperSettings } from "../../../resources/helper-pods/operator-command.ts";
-import { findBackups } from "./find-backups.ts";
-import { unlessForbidden } from "./find-clusters.ts";
-import { findOperators } from "./find-operators.ts";
+import { findBackups } from "./backups.ts";
+import { unlessForbidden } from "./clusters.ts";
+import { findOperators } from "./operators.ts";
 import type { Session } from "./session.ts";
 
 export const imageFlag = ["--image <name>", "the operator's image, if the plugin cannot find it out"] as const;

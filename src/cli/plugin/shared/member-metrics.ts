@@ -6,15 +6,15 @@ import { get } from "node:http";
 import { type Duplex, duplexPair } from "node:stream";
 import { connect } from "node:tls";
 import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
-import type { ClusterSpec } from "../../../api/cluster.ts";
 import { readBody, valueIn } from "../../../etcd/metrics.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { metricsVariable } from "../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { endpointOf, readTls } from "../../../resources/cluster/tls/read-secrets.ts";
-import { type Cluster, withTlsOf } from "./find-clusters.ts";
+import { type ValidCluster, withTlsOf } from "./clusters.ts";
 import type { Session } from "./session.ts";
 
 export interface MemberMetrics {
@@ -59,8 +59,7 @@ async function forward({ kubeConfig }: Session, { metadata }: Pod, port: number)
 }
 
 function plainMetricsPort(pod: Pod): number | undefined {
-  const variables = pod.spec?.containers.find(({ name }) => name === "etcd")?.env;
-  const urls = variables?.find(({ name }) => name === metricsVariable)?.value ?? "";
+  const urls = etcdSpecOf(pod)?.env?.find(({ name }) => name === metricsVariable)?.value ?? "";
   const port = /http:\/\/[^,]*:(\d+)/.exec(urls)?.[1];
   return port && supports(annotationOf(pod, "version") ?? "", "metricsPort") ? Number(port) : undefined;
 }
@@ -69,7 +68,7 @@ function plainMetricsPort(pod: Pod): number | undefined {
  * Uses a plain port if there is one. A TLS member without one, as with etcd 3.2 or the CoreOS operator, needs the
  * client certificate, and so the permission to read its Secret.
  */
-async function connectToMetrics(session: Session, cluster: Cluster & { spec: ClusterSpec }, pod: Pod): Promise<Duplex> {
+async function connectToMetrics(session: Session, cluster: ValidCluster, pod: Pod): Promise<Duplex> {
   const port =
     hasClientTls(withTlsOf(cluster, pod).spec) || hasGrpcOnlyClientPort(pod) ? plainMetricsPort(pod) : ports.client;
   if (port) return forward(session, pod, port);
@@ -79,11 +78,7 @@ async function connectToMetrics(session: Session, cluster: Cluster & { spec: Clu
   return connect({ ...tls, servername: tls.serverName, socket: await forward(session, pod, ports.client) });
 }
 
-export function readMemberMetrics(
-  session: Session,
-  cluster: Cluster & { spec: ClusterSpec },
-  pod: Pod,
-): Promise<MemberMetrics> {
+export function readMemberMetrics(session: Session, cluster: ValidCluster, pod: Pod): Promise<MemberMetrics> {
   return new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error(`no answer within ${answerWithin / 1000} s`)), answerWithin).unref();
     connectToMetrics(session, cluster, pod).then((socket) => {

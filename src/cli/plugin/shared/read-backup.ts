@@ -3,32 +3,56 @@
  * the store nor its credentials, and the user needs the right to run Pods, which gives access to the data anyway.
  */
 import type { Readable } from "node:stream";
-import type { ClusterSpec } from "../../../api/cluster.ts";
-import {
-  deleteHelper,
-  type Helper,
-  type HelperSettings,
-  runningHelper,
-} from "../../../resources/helper-pods/operator-command.ts";
+import type { SnapshotSource } from "../../../api/storage.ts";
+import { deleteHelper, type Helper, runningHelper } from "../../../resources/helper-pods/operator-command.ts";
 import { volumeServers } from "../../../resources/helper-pods/volume-server.ts";
 import { destinationOf, secretsOf } from "../../../resources/storage/destination.ts";
-import { type Emit, type PodLine, podPaths, type PodRequest } from "../../backup-reader/query.ts";
-import { execInHelper, interruption } from "./helper-pods.ts";
+import { formatPath } from "../../../stores/path.ts";
+import {
+  type Answer,
+  type Emit,
+  type PodLine,
+  podPaths,
+  type PodRequest,
+  type Query,
+} from "../../backup-reader/query.ts";
+import { note } from "../../output.ts";
+import { backupNamed, findBackups, locationOf } from "./backups.ts";
+import type { Cluster } from "./clusters.ts";
+import { execInHelper, helperSettings, interruption } from "./helper-pods.ts";
 import type { Session } from "./session.ts";
 
-export interface Reader extends Pick<PodRequest, "location" | "wanted"> {
-  helpers: HelperSettings;
-  like?: ClusterSpec["pod"];
+export interface Reader {
+  source: SnapshotSource;
+  image?: string;
+  /** The cluster that the data is for, if it exists. */
+  cluster?: Cluster;
 }
 
-export async function askBackup(
+/** Works out what an EtcdRestore with this source would read. */
+async function requestFor(
   session: Session,
-  reader: Reader,
-  query: PodRequest["query"],
-  emit: Emit,
-): Promise<void> {
+  { source, cluster }: Reader,
+): Promise<Pick<PodRequest, "location" | "wanted">> {
+  const { etcdBackup } = source;
+  const backup = etcdBackup && backupNamed(await findBackups(session), etcdBackup.name, session.namespace);
+  const location = backup ? locationOf(backup) : { ...source, backupStorageType: source.backupStorageType ?? "S3" };
+  const path = formatPath(destinationOf(location.backupStorageType, location));
+  const { lineage, clusterID } = etcdBackup ?? source;
+  const wanted = {
+    subject: backup ? `EtcdBackup "${backup.name}"` : `"${path}"`,
+    asked: { lineage, clusterID },
+    backup: backup && { kubernetes: "", namespace: backup.namespace, name: backup.name, uid: backup.uid },
+    target: { name: cluster?.name, clusterID: cluster?.status.clusterID },
+    ownOnly: backup?.status.failures?.reason === "PathInUse",
+  };
+  return { location, wanted };
+}
+
+export async function askBackup(session: Session, reader: Reader, query: Query, emit: Emit): Promise<void> {
   const { client, namespace } = session;
-  const { location, wanted, helpers, like } = reader;
+  const { location, wanted } = await requestFor(session, reader);
+  const helpers = await helperSettings(session, reader.image);
   const destination = destinationOf(location.backupStorageType, location);
   const { credentials, ca } = secretsOf(destination);
   if (!credentials && destination.type !== "Volume") {
@@ -53,7 +77,7 @@ export async function askBackup(
         secrets.map((secretName) => [podPaths.secret(secretName), { secret: { secretName, optional: true } }]),
       ),
     },
-    like,
+    like: reader.cluster?.spec?.pod,
   };
   try {
     const { name } = await runningHelper(client, helper, signal);
@@ -69,6 +93,15 @@ export async function askBackup(
   } finally {
     await deleteHelper(client, helper);
   }
+}
+
+/** For an answer that is short enough to keep. Notes and progress are printed as they arrive. */
+export async function wholeAnswer(session: Session, reader: Reader, query: Query): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  await askBackup(session, reader, query, async (answer) =>
+    "text" in answer ? note(answer.text) : void answers.push(answer),
+  );
+  return answers;
 }
 
 /** Unlike readline, this keeps to the reader's pace, and drops a last line that was cut short. */

@@ -11,7 +11,7 @@ import {
   loadKubeConfig,
   messageOf,
 } from "../../../framework/index.ts";
-import { type Connection, withConnectionFlags } from "../../operator/flags.ts";
+import { type Connection, withConnectionFlags } from "../../runtime-flags.ts";
 
 type Format = "json" | "yaml";
 
@@ -88,3 +88,7 @@ export async function openSession(command: Command): Promise<Session> {
 
 export const describeNamespace = ({ allNamespaces, namespace }: Session) =>
   allNamespaces ? "any namespace" : `namespace ${namespace}`;
+
+/** A question names the context too, because another Kubernetes may have a cluster of the same name. */
+export const describePlace = ({ namespace, kubeConfig }: Session, cluster: string) =>
+  `${namespace}/${cluster} (context ${kubeConfig.getCurrentContext()})`;

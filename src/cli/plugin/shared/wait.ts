@@ -3,10 +3,12 @@ import { type Command, Option } from "commander";
 import { conditionOf } from "../../../api/kind.ts";
 import { milliseconds } from "../../../api/units.ts";
 import { ApiError, messageOf } from "../../../framework/index.ts";
+import type { EtcdCluster } from "../../../resources/kinds.ts";
 import { poll } from "../../../runtime/time.ts";
-import { checked } from "../../operator/flags.ts";
-import { note, span } from "../../output.ts";
-import { type Cluster, ObjectDeleted } from "./find-clusters.ts";
+import { checked } from "../../command-line.ts";
+import { note, plain, print, span } from "../../output.ts";
+import { type Cluster, RequestFailed, rereadCluster } from "./clusters.ts";
+import type { Session } from "./session.ts";
 
 export interface WaitFlags {
   wait: boolean;
@@ -39,7 +41,7 @@ const idleLimit = 60_000;
 const repeatAfter = 30_000;
 
 const isTransient = (error: unknown) =>
-  !(error instanceof ObjectDeleted) && !(error instanceof ApiError && error.code < 500);
+  !(error instanceof RequestFailed) && !(error instanceof ApiError && error.code < 500);
 
 export async function follow<T>({ timeout }: WaitFlags, read: () => Promise<Progress<T>>, interval = 500): Promise<T> {
   const started = Date.now();
@@ -68,15 +70,13 @@ export async function follow<T>({ timeout }: WaitFlags, read: () => Promise<Prog
 
 export const notReconciled = { doing: "waiting for an operator to reconcile it (see kubectl etcd doctor)", idle: true };
 
-/** Reads the progress from the cluster's Progressing condition. */
-export function progressOf(cluster: Cluster): Progress<never> {
-  const { status, reason, message } = conditionOf(cluster.status, "Progressing") ?? {};
-  const { members, rebuild } = cluster.status;
-  const state = JSON.stringify([members, rebuild?.phase]);
-  return {
-    ...(!reason || reason === "Settled" ? notReconciled : { doing: message ?? reason, idle: status !== "True" }),
-    state,
-  };
+/** Says what the operator is doing and, if that holds a request back, which request waits for what. */
+export function progressOf({ status }: Cluster): Progress<never> {
+  const { status: isUnderWay, reason = "Settled", message = reason } = conditionOf(status, "Progressing") ?? {};
+  const waiting = conditionOf(status, "Waiting");
+  const doing = [waiting?.status === "True" && waiting.message, reason !== "Settled" && message].filter(Boolean);
+  const state = JSON.stringify([status.members, status.rebuild?.phase]);
+  return { ...(doing.length > 0 ? { doing: doing.join("; "), idle: isUnderWay !== "True" } : notReconciled), state };
 }
 
 /** Ctrl-C only stops the wait, so this tells the user that the request has not been cancelled. */
@@ -85,4 +85,28 @@ export function onInterrupt(description: string): void {
     note(description);
     process.exit(130);
   });
+}
+
+interface ClusterRequest {
+  /** The EtcdCluster as it was once the request had been made. */
+  object: EtcdCluster;
+  /** What `--no-wait` prints. */
+  made: string;
+  /** What Ctrl-C leaves running, such as `restart`. */
+  work: string;
+  /** Says what was done, or nothing while it is not. It throws `RequestFailed` if it never will be. */
+  outcomeIn(now: Cluster): Promise<string | undefined> | string | undefined;
+}
+
+/** Waits until the cluster controller has carried out a request, and prints the outcome. */
+export async function followCluster(session: Session, flags: WaitFlags, request: ClusterRequest): Promise<void> {
+  if (!flags.wait) return print(session, request.object, [request.made]);
+  onInterrupt(`The ${request.work} continues in the cluster.`);
+  const { object, outcome } = await follow(flags, async () => {
+    const now = await rereadCluster(session, request);
+    if ((now.status.observedGeneration ?? 0) < (request.object.metadata.generation ?? 0)) return notReconciled;
+    const outcome = await request.outcomeIn(now);
+    return outcome ? { ended: { object: now.object, outcome } } : progressOf(now);
+  });
+  return print(session, object, [plain(outcome)]);
 }

@@ -1,7 +1,7 @@
 /** Finds out from the Leases whether an operator manages an object. If none does, its status may be out of date. */
 import { type KubeObject, type Lease, leases, type Pod, pods } from "../../../framework/index.ts";
 import { skipReason } from "../../../resources/scope.ts";
-import { unlessForbidden } from "./find-clusters.ts";
+import { unlessForbidden } from "./clusters.ts";
 import type { Session } from "./session.ts";
 
 export interface RunningOperator {

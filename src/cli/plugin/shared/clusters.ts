@@ -1,8 +1,8 @@
-/** Finds the clusters that a command is about, and their Pods. */
+/** Finds the clusters that a command is about and their Pods, and makes requests of them. */
 import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
-import { type ClusterSpec, clusterSpec } from "../../../api/cluster.ts";
+import { clusterSpec, type ClusterSpec } from "../../../api/cluster.ts";
 import { parseSpec, qualified } from "../../../api/kind.ts";
-import { isForbidden, isNotFound, type Pod, pods } from "../../../framework/index.ts";
+import { isForbidden, isNotFound, type KubeObject, type Pod, pods, type Resource } from "../../../framework/index.ts";
 import { selectorOf } from "../../../resources/cluster/annotations.ts";
 import { isMemberPod } from "../../../resources/cluster/ownership.ts";
 import { clientKindOf, setupOf } from "../../../resources/cluster/tls/member-setup.ts";
@@ -18,6 +18,8 @@ export interface Cluster {
   problem?: string;
   status: ClusterStatus;
 }
+
+export type ValidCluster = Cluster & { spec: ClusterSpec };
 
 export function readCluster(object: EtcdCluster): Cluster {
   const { name, namespace = "" } = object.metadata;
@@ -58,7 +60,7 @@ const namesIn = (all: Cluster[]) =>
     .join(", ") + (all.length > 10 ? ` and ${all.length - 10} more` : "");
 
 /** Returns the named cluster or, without a name, the only one in the namespace. */
-export async function findCluster(session: Session, name?: string): Promise<Cluster & { spec: ClusterSpec }> {
+export async function findCluster(session: Session, name?: string): Promise<ValidCluster> {
   const all = await findClusters(session, name);
   const [cluster] = all;
   if (!cluster) throw new Error(`there is no EtcdCluster in ${describeNamespace(session)}; pass another with -n`);
@@ -68,14 +70,22 @@ export async function findCluster(session: Session, name?: string): Promise<Clus
   return { ...cluster, spec: cluster.spec };
 }
 
-/** Reads the cluster again, and throws if it has been deleted or replaced by another of the same name. */
-export async function reread({ client }: Session, { object, name }: Cluster): Promise<Cluster> {
-  const now = await client.get(clusters, object.metadata);
-  if (now && now.metadata.uid === object.metadata.uid) return readCluster(now);
-  throw new ObjectDeleted(`EtcdCluster "${name}" was deleted`);
+/** Waiting any longer would not help. */
+export class RequestFailed extends Error {}
+
+/** Reads the object again, and throws if it has been deleted or replaced by another of the same name. */
+export async function reread<T extends KubeObject>(
+  { client }: Session,
+  resource: Resource<T>,
+  { metadata }: T,
+): Promise<T> {
+  const now = await client.get(resource, metadata);
+  if (now && now.metadata.uid === metadata.uid) return now;
+  throw new RequestFailed(`${resource.kind} "${metadata.name}" was deleted`);
 }
 
-export class ObjectDeleted extends Error {}
+export const rereadCluster = async (session: Session, { object }: Pick<Cluster, "object">) =>
+  readCluster(await reread(session, clusters, object));
 
 export async function memberPods({ client }: Session, { object, name, namespace }: Cluster): Promise<Pod[]> {
   const labelled = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
@@ -106,7 +116,7 @@ export function metadataFor({ name, namespace, object }: Cluster, now: number) {
 }
 
 /** The cluster with the TLS that this member serves. That differs from the spec's while `spec.TLS` is changing. */
-export function withTlsOf(cluster: Cluster & { spec: ClusterSpec }, member: Pod): Cluster & { spec: ClusterSpec } {
+export function withTlsOf(cluster: ValidCluster, member: Pod): ValidCluster {
   const { primary, secondary } = setupOf(member) ?? {};
   // Between `static` and `auto`, a member shows the user's certificate.
   const policy = primary?.auto && secondary?.static?.operatorSecret ? secondary : primary;
@@ -114,3 +124,15 @@ export function withTlsOf(cluster: Cluster & { spec: ClusterSpec }, member: Pod)
     ? { ...cluster, spec: { ...cluster.spec, TLS: policy } }
     : cluster;
 }
+
+/** The patch includes the UID, so that it fails on a new object of the same name. */
+export const annotate = <T extends KubeObject>(
+  { client }: Session,
+  resource: Resource<T>,
+  { metadata }: T,
+  annotations: object,
+) => client.patch(resource, metadata, { metadata: { uid: metadata.uid, annotations } });
+
+/** Counts members instead of reading the Progressing condition, which an unrelated fault can keep from settling. */
+export const isAtFullSize = ({ spec, status: { roster = [], readyMembers } }: Cluster) =>
+  readyMembers === spec?.size && roster.length === readyMembers;

@@ -1,10 +1,10 @@
 /** Finds the EtcdBackups of a cluster. */
-import { type BackupSpec, backupSpec, type BackupStatus } from "../../../api/backup.ts";
+import { backupSpec, type BackupSpec, type BackupStatus, decryptionOf } from "../../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../../api/kind.ts";
-import { blockOf, type StorageBlocks } from "../../../api/storage.ts";
+import { blockOf, type SnapshotLocation, type StorageBlocks } from "../../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../../resources/kinds.ts";
-import { withoutDefinitions } from "./find-clusters.ts";
-import { findOperators, howToManage, type Operators } from "./find-operators.ts";
+import { withoutDefinitions } from "./clusters.ts";
+import { findOperators, howToManage, type Operators } from "./operators.ts";
 import type { Session } from "./session.ts";
 
 export interface Backup {
@@ -26,27 +26,15 @@ function clusterAt(endpoint: string, namespace: string): string | undefined {
   return byService ?? byMember;
 }
 
+/** Returns nothing if the spec is invalid. */
 export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
-  const {
-    metadata: { name, namespace = "", uid },
-    spec: stored,
-    status = {},
-  } = object;
-  const parsed = parseSpec(backupSpec, stored);
+  const { name, namespace = "", uid } = object.metadata;
+  const parsed = parseSpec(backupSpec, object.spec);
   if (!parsed.ok) return [];
   const { etcdCluster, etcdEndpoints = [] } = parsed.value;
   const cluster = etcdCluster?.name ?? etcdEndpoints.map((url) => clusterAt(url, namespace)).find(Boolean);
-  return [
-    {
-      name,
-      namespace,
-      uid,
-      cluster,
-      spec: parsed.value,
-      status,
-      unmanaged: howToManage({ namespace, object }, operators),
-    },
-  ];
+  const unmanaged = howToManage({ namespace, object }, operators);
+  return [{ name, namespace, uid, cluster, spec: parsed.value, status: object.status ?? {}, unmanaged }];
 }
 
 /** Returns the valid EtcdBackups, starting with the one that has the newest data. */
@@ -103,6 +91,13 @@ export const pathOf = ({ spec }: Backup) => spec[blockOf[spec.storageType]]?.pat
 /** The backup's storage block, for another object in the same store. */
 export const storageAt = ({ spec }: Backup, path: string): StorageBlocks => ({
   [blockOf[spec.storageType]]: { ...spec[blockOf[spec.storageType]], path },
+});
+
+/** What it takes to read the backup, or one of its snapshots. */
+export const locationOf = (backup: Backup, path = pathOf(backup)): SnapshotLocation => ({
+  backupStorageType: backup.spec.storageType,
+  ...storageAt(backup, path),
+  encryption: decryptionOf(backup.spec),
 });
 
 export function snapshotsOf(backup: Backup) {

@@ -1,27 +1,56 @@
 /** `kubectl etcd recreate`: creates a cluster that is gone, with its CA and passwords, from its backup alone. */
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
-import { conditionOf } from "../../../api/kind.ts";
-import { outcomeOf } from "../../../api/rebuild.ts";
-import { claims, type KubeObject, pods, secrets } from "../../../framework/index.ts";
-import { annotationOf, selectorOf } from "../../../resources/cluster/annotations.ts";
-import { clusters } from "../../../resources/kinds.ts";
-import type { ClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
-import { clusterIDOption, lineageOption } from "../../backup-reader/commands.ts";
-import { printNote } from "../../backup-reader/print-keys.ts";
-import type { Answer } from "../../backup-reader/query.ts";
-import { note, plain, print } from "../../output.ts";
-import { readerFor } from "../history-get-diff.ts";
-import { parseTarget, pointOf, sourceAmong, type SourceFlags, sourceInStore } from "../shared/choose-backup.ts";
-import { confirm } from "../shared/confirm.ts";
-import { findBackups } from "../shared/find-backups.ts";
-import { type Cluster, readCluster, reread, unlessForbidden } from "../shared/find-clusters.ts";
-import { imageFlag } from "../shared/helper-pods.ts";
-import { askBackup } from "../shared/read-backup.ts";
-import { openSession, type Session } from "../shared/session.ts";
-import { withStoreFlags } from "../shared/store-flags.ts";
-import { follow, onInterrupt, type Progress, progressOf, type WaitFlags, withWaitFlags } from "../shared/wait.ts";
-import { pinnedFields } from "./pinned-fields.ts";
+import { clusterSpec } from "../../api/cluster.ts";
+import { conditionOf, parseSpec } from "../../api/kind.ts";
+import { outcomeOf } from "../../api/rebuild.ts";
+import { minorOf } from "../../etcd/versions.ts";
+import { claims, type KubeObject, pods, secrets } from "../../framework/index.ts";
+import { annotationOf, selectorOf } from "../../resources/cluster/annotations.ts";
+import { defaultQuotaFor, etcdDefaultQuota, usesDefaultQuota } from "../../resources/cluster/default-quota.ts";
+import { quotaVariable } from "../../resources/cluster/etcd-container.ts";
+import { clusters } from "../../resources/kinds.ts";
+import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
+import { clusterIDOption, lineageOption } from "../backup-reader/commands.ts";
+import { parseTarget, pointOf } from "../backup-reader/points.ts";
+import { confirm, note } from "../output.ts";
+import { findBackups } from "./shared/backups.ts";
+import { sourceAmong, type SourceFlags, sourceInStore } from "./shared/choose-backup.ts";
+import { type Cluster, RequestFailed, unlessForbidden } from "./shared/clusters.ts";
+import { imageFlag } from "./shared/helper-pods.ts";
+import { wholeAnswer } from "./shared/read-backup.ts";
+import { describePlace, openSession, type Session } from "./shared/session.ts";
+import { withStoreFlags } from "./shared/store-flags.ts";
+import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
+
+/**
+ * The fields to add to the stored spec. Where that is silent, the old cluster kept what it was created, imported or
+ * adopted with, and a new one would get today's defaults instead. `writer` is the release that took the snapshot.
+ */
+export function pinnedFields({ cluster, defaults }: ClusterCopy, writer: string | undefined): Record<string, unknown> {
+  const parsed = parseSpec(clusterSpec, cluster.spec);
+  if (!parsed.ok) throw new Error(`the backup holds an invalid EtcdCluster: ${parsed.problem}`);
+  const spec = parsed.value;
+  const pinned: Record<string, unknown> = {};
+
+  // A spec that is behind the snapshot asked for a downgrade, which had not happened yet or was refused.
+  if (writer && !spec.image && minorOf(spec) < minorOf({ version: writer })) pinned["version"] = writer;
+
+  // Release 1.1 stored no defaults, but an imported cluster never had compaction by default.
+  const { enabled, retention, revisions } = spec.maintenance?.compaction ?? {};
+  if (!(defaults?.compacts ?? !spec.import) && (enabled ?? retention ?? revisions) === undefined)
+    pinned["maintenance"] = { ...spec.maintenance, compaction: { enabled: false } };
+
+  const quota = defaults?.quota ?? etcdDefaultQuota;
+  if (defaults && usesDefaultQuota(spec) && quota !== defaultQuotaFor(spec)) {
+    // Only etcd's own variable can turn the quota off.
+    const etcdEnv = [...(spec.pod?.etcdEnv ?? []), { name: quotaVariable, value: String(quota) }];
+    Object.assign(pinned, quota > 0 ? { quota } : { pod: { ...spec.pod, etcdEnv } });
+  }
+
+  if (defaults?.adopted && !spec.recovery?.policy) pinned["recovery"] = { ...spec.recovery, policy: "Manual" };
+  return pinned;
+}
 
 /** It never replaces a Secret, which may be newer than the backup, or belong to something else. */
 async function missingSecrets({ client, namespace }: Session, copy: ClusterCopy) {
@@ -73,23 +102,25 @@ export function resumesFrom(leftovers: KubeObject[], backedUp: string | undefine
   throw new Error(`${problem}; ${cure}`);
 }
 
-async function progressTowardsServing(session: Session, created: Cluster): Promise<Progress<Cluster>> {
-  const cluster = await reread(session, created);
-  const { rebuild, rebuilds: [last] = [] } = cluster.status;
+function outcomeIn({ name, status }: Cluster, resumes: boolean): string | undefined {
+  const [last] = status.rebuilds ?? [];
   if (last?.failure)
-    throw new Error(
-      `${last.failure}. The operator keeps trying; correct spec.bootstrap of EtcdCluster "${cluster.name}"`,
+    throw new RequestFailed(
+      `${last.failure}. The operator keeps trying; correct spec.bootstrap of EtcdCluster "${name}"`,
     );
-  return !rebuild && conditionOf(cluster.status, "Available")?.status === "True"
-    ? { ended: cluster }
-    : progressOf(cluster);
+  if (status.rebuild || conditionOf(status, "Available")?.status !== "True") return undefined;
+  if (!last && !resumes) {
+    throw new RequestFailed(
+      `${name} serves the data on PVCs that the old cluster left, and not the backup's; to replace it, use kubectl etcd restore`,
+    );
+  }
+  const outcome = last ? outcomeOf(last) : "resumed from its own PVCs or Pods, so the backup was not needed";
+  return `${name} serves its data again: ${outcome}. Apply its EtcdBackup again.`;
 }
 
-async function recreate(
-  name: string,
-  flags: SourceFlags & WaitFlags & { yes?: boolean; image?: string },
-  command: Command,
-) {
+type Flags = SourceFlags & WaitFlags & { yes?: boolean; image?: string };
+
+async function recreate(name: string, flags: Flags, command: Command) {
   const direct = sourceInStore(flags);
   const session = await openSession(command);
   const { client, namespace } = session;
@@ -99,12 +130,8 @@ async function recreate(
     );
   }
   const { spec: bootstrap } = direct ?? sourceAmong(await findBackups(session), { name, namespace }, flags);
-  const answers: Answer[] = [];
   const query = { kind: "clusterCopy", at: pointOf(bootstrap.target) } as const;
-  await askBackup(session, await readerFor(session, bootstrap, flags.image), query, async (answer) => {
-    printNote(answer);
-    answers.push(answer);
-  });
+  const answers = await wholeAnswer(session, { source: bootstrap, image: flags.image }, query);
   const { copy, description, clusterID, etcdVersion } = answers.find((answer) => answer.kind === "clusterCopy") ?? {};
   if (copy?.cluster.metadata.name !== name) {
     throw new Error(
@@ -129,39 +156,24 @@ async function recreate(
   const missing = await missingSecrets(session, copy);
   const names = missing.map(({ metadata }) => metadata.name).join(", ");
   const source = resumes ? `the PVCs or Pods that it left, which are no older than ${description}` : description;
-  const fields = Object.keys(pinned).map((field) => `spec.${field}`);
+  const fields = Object.keys(pinned)
+    .map((field) => `spec.${field}`)
+    .join(", ");
   const consequence = [
-    `This creates ${namespace}/${name} (context ${session.kubeConfig.getCurrentContext()}) from ${source}.`,
-    ...(fields.length > 0
-      ? [`It sets ${fields.join(", ")} to what the old cluster ran with. Add the same to your own manifest.`]
-      : []),
-    ...(resumes || copy.defaults
-      ? []
-      : [
-          "This backup does not record the old default quota, so that of a new cluster applies unless the spec sets one.",
-        ]),
-    ...(names
-      ? [`It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`]
-      : []),
+    `This creates ${describePlace(session, name)} from ${source}.`,
+    fields && `It sets ${fields} to what the old cluster ran with. Add the same to your own manifest.`,
+    !(resumes || copy.defaults) &&
+      "This backup does not record the old default quota, so that of a new cluster applies unless the spec sets one.",
+    names && `It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`,
     "If the old cluster still runs anywhere, its clients cannot tell the two apart.",
-  ];
+  ].flatMap((line) => line || []);
   await confirm(name, consequence, flags.yes);
 
   // The Secrets come first, or the operator would make a new CA.
   for (const secret of missing) await client.create(secrets, secret);
-  const created = await client.create(clusters, wanted);
-  if (!flags.wait) return print(session, created, [`etcdcluster/${name} created`]);
-  note(`etcdcluster/${name} created`);
-  onInterrupt("The operator goes on creating the cluster.");
-  const { object, status } = await follow(flags, () => progressTowardsServing(session, readCluster(created)));
-  const [last] = status.rebuilds ?? [];
-  if (!last && !resumes) {
-    throw new Error(
-      `${name} serves the data on PVCs that the old cluster left, and not the backup's; to replace it, use kubectl etcd restore`,
-    );
-  }
-  const outcome = last ? outcomeOf(last) : "resumed from its own PVCs or Pods, so the backup was not needed";
-  return print(session, object, [plain(`${name} serves its data again: ${outcome}. Apply its EtcdBackup again.`)]);
+  const [object, made] = [await client.create(clusters, wanted), `etcdcluster/${name} created`];
+  if (flags.wait) note(made);
+  await followCluster(session, flags, { object, made, work: "creation", outcomeIn: (now) => outcomeIn(now, resumes) });
 }
 
 export const recreateCommand = () =>
