@@ -2,15 +2,18 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { confirm } from "../../src/cli/output.ts";
 import { programOf } from "../../src/cli/plugin/main.ts";
+import { wholeAnswer } from "../../src/cli/plugin/shared/read-backup.ts";
 import { openSession } from "../../src/cli/plugin/shared/session.ts";
-import { decisions } from "../cluster/given.ts";
-import { aCluster } from "./given.ts";
+import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { decisions, durable, given } from "../cluster/given.ts";
+import { aBackup, aCluster } from "./given.ts";
 
 vi.mock("../../src/cli/output.ts", async (original) => ({ ...(await original()), confirm: vi.fn() }));
 vi.mock("../../src/cli/plugin/shared/session.ts", async (original) => ({
   ...(await original()),
   openSession: vi.fn(),
 }));
+vi.mock("../../src/cli/plugin/shared/read-backup.ts");
 afterEach(() => void vi.restoreAllMocks());
 
 /** Resolves to the lines that the command printed. */
@@ -110,4 +113,117 @@ test("replace names the member once in each line, including the operator's progr
 
   const lines = await run(`replace ${member}`, client);
   expect(lines.map((line) => line.match(/\bc\b/g).length)).toEqual([1, 1]);
+});
+
+/** A cluster that has `before` as its spec until it is patched, and then each of `statuses` in turn, one at each read. */
+function patchedClient(before, ...statuses) {
+  const at = (generation, status) => {
+    const { object } = aCluster(before, { clusterID: "c1", ...status });
+    return { ...object, metadata: { ...object.metadata, generation } };
+  };
+  const patch = vi.fn(async () => at(2, {}));
+  const get = async () =>
+    patch.mock.lastCall ? at(2, statuses.length > 1 ? statuses.shift() : statuses[0]) : at(1, {});
+  return { get, patch, specsPatched: () => patch.mock.calls.map(([, , { spec }]) => spec) };
+}
+
+/** What the cluster controller reports when an importing cluster is asked to hibernate. */
+function refusedDuringImport() {
+  const scene = {
+    spec: { hibernated: true, pod: durable, import: { endpoints: ["http://old:2379"] } },
+    members: { a: { leader: true }, b: {}, c: {} },
+    stored: { import: { joined: true } },
+  };
+  const waits = decisions(scene).filter(({ kind }) => kind === "wait");
+  return { ...statusOf(given(scene), waits), observedGeneration: 2 };
+}
+
+test("hibernate during an import fails at once with the operator's reason, and withdraws its request", async () => {
+  const client = patchedClient({}, refusedDuringImport());
+
+  await expect(run("hibernate db", client)).rejects.toThrow(/cannot hibernate: .*import.*withdrawn/);
+  expect(client.specsPatched()).toEqual([{ hibernated: true }, { hibernated: null }]);
+});
+
+test("a refused hibernate leaves spec.hibernated as it found it", async () => {
+  const client = patchedClient({ hibernated: true }, refusedDuringImport());
+
+  await expect(run("hibernate db", client)).rejects.toThrow("cannot hibernate");
+  expect(client.specsPatched()).toEqual([{ hibernated: true }]);
+});
+
+test("hibernate ignores a refusal of an earlier spec", async () => {
+  const earlier = { ...refusedDuringImport(), observedGeneration: 1 };
+  const client = patchedClient({}, earlier, { observedGeneration: 2, state: "Hibernated" });
+
+  expect((await run("hibernate db", client)).at(-1)).toContain("every member has stopped");
+});
+
+test("a request that is held back says what it waits for, and goes on waiting", async () => {
+  const conditions = [
+    { type: "Progressing", status: "True", reason: "Defragmenting", message: "defragmenting db-0" },
+    { type: "Waiting", status: "True", reason: "HeldBack", message: "hibernation waits for the defragmentation" },
+  ];
+  const client = patchedClient(
+    {},
+    { observedGeneration: 2, conditions },
+    { observedGeneration: 2, state: "Hibernated" },
+  );
+
+  expect(await run("hibernate db", client)).toEqual([
+    expect.stringContaining("hibernation waits for the defragmentation; defragmenting db-0"),
+    expect.stringContaining("every member has stopped"),
+  ]);
+});
+
+test("recreate fails as soon as the operator's rebuild has", async () => {
+  const copy = { cluster: { metadata: { name: "db" }, spec: { size: 3 } }, secrets: [] };
+  vi.mocked(wholeAnswer).mockResolvedValue([{ kind: "clusterCopy", copy, description: "a backup" }]);
+  const failed = { id: "1", cause: "Bootstrap", source: "bucket/key", time: "", failure: "the snapshot is corrupt" };
+  let created;
+  const client = {
+    get: async () => created,
+    list: async () => [],
+    create: async () => (created = aCluster({}, { rebuilds: [failed] }).object),
+  };
+
+  await expect(run("recreate db --s3 bucket/key --secret aws", client)).rejects.toThrow("the snapshot is corrupt");
+});
+
+const columnsIn = ([text]) => text.split("\n").map((line) => line.split(/ {3,}/));
+
+test("snapshots lists what the backups' status records", async () => {
+  const window = { id: "w", timeline: "t1", from: { revision: 7, date: "early" }, to: { revision: 9, date: "late" } };
+  const { spec, status } = aBackup("nightly", {}, { lastSuccessDate: "early", continuous: { windows: [window] } });
+  const stored = { metadata: { name: "nightly", namespace: "ns" }, spec, status };
+  const client = { list: async ({ kind }) => (kind === "EtcdBackup" ? [stored] : []) };
+
+  expect(columnsIn(await run("snapshots db", client))).toEqual([
+    ["CLUSTER", "BACKUP", "TAKEN", "REVISION", "SIZE", "SNAPSHOT"],
+    ["db", "nightly", "early", "7", "1 B", status.lastBackup.path],
+    [""],
+    ["Any moment within these, with restore --to:"],
+    ["CLUSTER", "BACKUP", "FROM", "TO", "REVISIONS", "TIMELINE"],
+    ["db", "nightly", "early", "late", "7-9", "t1"],
+  ]);
+});
+
+test("snapshots of a store leaves out other clusters' data", async () => {
+  const snapshot = { kind: "snapshot", date: "early", revision: 7, sizeBytes: 2048, includesCluster: true };
+  const window = { kind: "window", timeline: "t1", from: { revision: 7, time: 0 }, to: { revision: 9, time: 1000 } };
+  vi.mocked(wholeAnswer).mockResolvedValue(
+    ["db", "other"].flatMap((name) => [
+      { ...snapshot, path: `bucket/${name}_v7`, cluster: `ns/${name}` },
+      { ...window, path: `bucket/${name}` },
+    ]),
+  );
+
+  expect(columnsIn(await run("snapshots db --s3 bucket --secret aws", {}))).toEqual([
+    ["CLUSTER", "LINEAGE", "TAKEN", "REVISION", "SIZE", "RECREATE", "SNAPSHOT"],
+    ["ns/db", "-", "early", "7", "2 KiB", "yes", "bucket/db_v7"],
+    [""],
+    ["Any moment within these, with --to:"],
+    ["PATH", "FROM", "TO", "REVISIONS", "TIMELINE"],
+    ["bucket/db", "1970-01-01T00:00:00Z", "1970-01-01T00:00:01Z", "7-9", "t1"],
+  ]);
 });

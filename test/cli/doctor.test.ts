@@ -74,6 +74,13 @@ test.for([
   expect(found(changes)).toEqual([expect.stringMatching(description)]);
 });
 
+test("a weekly backup whose run is a day late is neither recent nor running", () => {
+  expect(found(backedUp(8, { schedule: "@every 7d" }, { nextRunDate: ago(day) }))).toEqual([
+    expect.stringContaining("8d old"),
+    expect.stringContaining("has stopped"),
+  ]);
+});
+
 test.for([
   ["its Lease has lapsed", undefined, { seen: "namespace", running: [] }, /no backup controller manages it/],
   ["its next run is overdue", ago(8 * day), undefined, /has not started/],

@@ -90,10 +90,10 @@ async function replace(member: string, flags: WaitFlags, command: Command) {
     made: `${member}: replacement requested`,
     work: "replacement",
     async outcomeIn(now) {
-      if (namesIn(now).includes(member)) return void (await annotateForReplacement(session, cluster, member));
+      if (namesIn(now).includes(member)) await annotateForReplacement(session, cluster, member);
+      if (namesIn(now).includes(member) || !isAtFullSize(now)) return undefined;
       const successors = namesIn(now).filter((other) => !namesIn(cluster).includes(other));
-      const successor = successors.join(", ") || "a member that had begun to join";
-      return isAtFullSize(now) ? `${member} was replaced by ${successor}.` : undefined;
+      return `${member} was replaced by ${successors.join(", ") || "a member that had begun to join"}.`;
     },
   });
 }
