@@ -4,7 +4,8 @@ import { expect } from "vitest";
 import { hexID } from "../../src/etcd/connection.ts";
 import { supports } from "../../src/etcd/versions.ts";
 import { watchChanges } from "../../src/etcd/watch.ts";
-import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { decodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "../../test/snapshots/encode-segment.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { scratch, startEtcd } from "./loopback.ts";
 

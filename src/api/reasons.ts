@@ -42,6 +42,16 @@ export interface Explanation {
   message: string;
 }
 
+/** A fault that the status can report as it is. */
+export class ExplainedError extends Error implements Explanation {
+  readonly reason: Reason;
+
+  constructor(reason: Reason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
 /** Accepts any string, because the status may have been written by another release of the operator. */
 export const cureOf = (reason: string | undefined) =>
   Object.entries<Entries[string]>(reasons).find(([name]) => name === reason)?.[1][1];

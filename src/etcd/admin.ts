@@ -1,5 +1,5 @@
 /** A client for etcd's status, membership and maintenance calls. IDs are hexadecimal, as etcdctl prints them. */
-import type { Etcd3, IHashKVResponse, MaintenanceClient } from "etcd3";
+import type { Etcd3, ICallable, IHashKVResponse } from "etcd3";
 import { isEnabled } from "./auth.ts";
 import { connect, dialPeer, type Endpoint, hexID, within } from "./connection.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
@@ -49,45 +49,6 @@ export interface Hash {
   compactRevision: number;
 }
 
-export interface EtcdAdmin {
-  status(at: Endpoint): Promise<MemberStatus>;
-  /** Whether a linearizable read succeeds: proof of quorum, and that this member has caught up. */
-  hasQuorum(at: Endpoint): Promise<boolean>;
-  /** The same read. `denied` proves quorum too, and shows that authentication is on and refuses the caller. */
-  read(at: Endpoint): Promise<"served" | "denied" | "failed">;
-  /** Whether authentication is on. */
-  authenticates(at: Endpoint): Promise<boolean>;
-  members(at: Endpoint): Promise<ListedMember[]>;
-  /** The peers whose peer URLs the member has reached by itself, or undefined if its metrics cannot be read. */
-  peersReached(at: Endpoint): Promise<string[] | undefined>;
-  /** Connects to a peer URL as a member with these certificates would, and rejects with the cause if that fails. */
-  dialPeer(at: Endpoint): Promise<void>;
-  /** The peers that the member has been connected to, or undefined where its release does not report them. */
-  peersMet(at: Endpoint): Promise<string[] | undefined>;
-  add(at: Endpoint, peerURL: string, role: "learner" | "voter"): Promise<void>;
-  promote(at: Endpoint, id: string): Promise<void>;
-  remove(at: Endpoint, id: string): Promise<void>;
-  moveLeader(at: Endpoint, id: string): Promise<void>;
-  setPeerURLs(at: Endpoint, id: string, peerURLs: string[]): Promise<void>;
-  /** Makes every member take a Raft snapshot and convert its data to the format of this earlier minor version. */
-  enableDowngrade(at: Endpoint, minor: number): Promise<void>;
-  cancelDowngrade(at: Endpoint): Promise<void>;
-  /** Needs quorum. */
-  alarms(at: Endpoint): Promise<Alarm[]>;
-  disarm(at: Endpoint, alarm: Alarm): Promise<void>;
-  space(at: Endpoint): Promise<Space>;
-  /** Needs no quorum. False where the v2 API is off. */
-  hasV2Keys(at: Endpoint): Promise<boolean>;
-  /** Resolves once this member has dropped the history, even if someone else requested the compaction first. */
-  compact(at: Endpoint, revision: number): Promise<void>;
-  /** The member serves no requests while this runs, and it continues even if the caller disconnects. */
-  defragment(at: Endpoint): Promise<void>;
-  /** Hashes the data at `revision`, or at the member's newest revision by default. */
-  hash(at: Endpoint, revision?: number): Promise<Hash>;
-}
-
-type Calls = ConstructorParameters<typeof MaintenanceClient>[0];
-
 const readTimeout = 2000;
 // etcd 3.4 can drop a change that follows another closely, so a long wait would gain nothing.
 const changeTimeout = 3000;
@@ -103,8 +64,10 @@ const alarmsIn = (errors: string[]): Alarm[] =>
     return type ? [{ memberID: hexID(id), type: type === "NOSPACE" ? "Nospace" : "Corrupt" }] : [];
   });
 
+export type EtcdAdmin = Omit<EtcdSession, "connection" | typeof Symbol.dispose>;
+
 /** Keeps one connection to each member that it is asked about, until it is disposed of. */
-export class EtcdSession implements EtcdAdmin, Disposable {
+export class EtcdSession implements Disposable {
   readonly #connections = new Map<string, Etcd3>();
   readonly #signal: AbortSignal;
 
@@ -143,11 +106,13 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     };
   }
 
+  /** Whether a linearizable read succeeds: proof of quorum, and that this member has caught up. */
   async hasQuorum(at: Endpoint): Promise<boolean> {
     return (await this.read(at)) !== "failed";
   }
 
-  async read(at: Endpoint) {
+  /** The same read. `denied` proves quorum too, and shows that authentication is on and refuses the caller. */
+  async read(at: Endpoint): Promise<"served" | "denied" | "failed"> {
     try {
       await this.connection(at).kv.range({ key: Buffer.from("health"), count_only: true }, within(readTimeout));
       return "served";
@@ -157,6 +122,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     }
   }
 
+  /** Whether authentication is on. */
   authenticates(at: Endpoint): Promise<boolean> {
     return isEnabled(this.connection(at));
   }
@@ -173,28 +139,32 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     }));
   }
 
-  #scrape(at: Endpoint): Promise<string> {
-    return scrape(at, AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
+  #readDeadline(): AbortSignal {
+    return AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]);
   }
 
+  /** The peers that the member has been connected to, or undefined where its release does not report them. */
   async peersMet(at: Endpoint): Promise<string[] | undefined> {
-    return peersMetIn(await this.#scrape(at));
+    return peersMetIn(await scrape(at, this.#readDeadline()));
   }
 
+  /** The peers whose peer URLs the member has reached by itself, or undefined if its metrics cannot be read. */
   async peersReached(at: Endpoint): Promise<string[] | undefined> {
-    return peersReachedIn(await this.#scrape(at).catch(() => ""));
+    return peersReachedIn(await scrape(at, this.#readDeadline()).catch(() => ""));
   }
 
+  /** Connects to a peer URL as a member with these certificates would, and rejects with the cause if that fails. */
   dialPeer(at: Endpoint): Promise<void> {
-    return dialPeer(at, AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
+    return dialPeer(at, this.#readDeadline());
   }
 
   async space(at: Endpoint): Promise<Space> {
-    return spaceIn(await this.#scrape(at));
+    return spaceIn(await scrape(at, this.#readDeadline()));
   }
 
+  /** Needs no quorum. False where the v2 API is off. */
   async hasV2Keys(at: Endpoint): Promise<boolean> {
-    const response = await httpGet(at, "/v2/keys", AbortSignal.any([this.#signal, AbortSignal.timeout(readTimeout)]));
+    const response = await httpGet(at, "/v2/keys", this.#readDeadline());
     // The response starts with the root's children, so its first bytes are enough however many keys there are.
     let start = "";
     for await (const chunk of response) if ((start += String(chunk)).length > 100) break;
@@ -226,6 +196,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     await this.connection(at).cluster.memberUpdate({ ID: decimal(id), peerURLs }, within(changeTimeout));
   }
 
+  /** Makes every member take a Raft snapshot and convert its data to the format of this earlier minor version. */
   async enableDowngrade(at: Endpoint, minor: number) {
     const request = { action: "Enable", version: `3.${minor}` } as const;
     await this.connection(at).maintenance.downgrade(request, within(changeTimeout));
@@ -235,6 +206,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     await this.connection(at).maintenance.downgrade({ action: "Cancel" }, within(changeTimeout));
   }
 
+  /** Needs quorum. */
   async alarms(at: Endpoint): Promise<Alarm[]> {
     const { alarms } = await this.connection(at).maintenance.alarm({ action: "Get" }, within(readTimeout));
     return alarms.map(({ memberID, alarm }) => ({ memberID: hexID(memberID), type: alarm as Alarm["type"] }));
@@ -245,6 +217,7 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     await this.connection(at).maintenance.alarm(request, within(changeTimeout));
   }
 
+  /** Resolves once this member has dropped the history, even if someone else requested the compaction first. */
   async compact(at: Endpoint, revision: number) {
     try {
       await this.connection(at).kv.compact({ revision, physical: true }, within(fullScanTimeout));
@@ -253,13 +226,15 @@ export class EtcdSession implements EtcdAdmin, Disposable {
     }
   }
 
+  /** The member serves no requests while this runs, and it continues even if the caller disconnects. */
   async defragment(at: Endpoint) {
     await this.connection(at).maintenance.defragment(within(fullScanTimeout));
   }
 
+  /** Hashes the data at `revision`, or at the member's newest revision by default. */
   async hash(at: Endpoint, revision?: number): Promise<Hash> {
     // etcd3's own `hashKV` misspells the call.
-    const { client } = this.connection(at).maintenance as unknown as { client: Calls };
+    const client: ICallable<unknown> = this.connection(at).maintenance["client"];
     const reply = await client.exec<IHashKVResponse>("Maintenance", "HashKV", { revision }, within(fullScanTimeout));
     return {
       hash: Number(reply.hash),

@@ -1,6 +1,7 @@
 /** Reads and changes etcd's users and roles, and turns authentication on and off. */
-import { AuthClient, type Etcd3, type ICallable, type IPermission } from "etcd3";
+import type { AuthClient, Etcd3, IPermission } from "etcd3";
 import { connect, type Endpoint, within } from "./connection.ts";
+import { Login } from "./login.ts";
 
 export interface Permission {
   key: Buffer;
@@ -44,7 +45,7 @@ async function fetchEach<T>(names: string[], existing: string[], get: (name: str
 }
 
 export async function readAuth(at: Endpoint, names: { users: string[]; roles: string[] }): Promise<AuthState> {
-  const etcd = connect(at);
+  using etcd = connect(at);
   const { auth } = etcd;
   const rolesOf = async (name: string) => (await auth.userGet({ name }, within(readTimeout))).roles;
   const permissionsOf = async (role: string) =>
@@ -53,26 +54,22 @@ export async function readAuth(at: Endpoint, names: { users: string[]; roles: st
       end: range_end,
       access: permType,
     }));
-  try {
-    const [enabled, { users }, { roles }] = await Promise.all([
-      isEnabled(etcd),
-      auth.userList(within(readTimeout)),
-      auth.roleList(within(readTimeout)),
-    ]);
-    const others = users.filter((name) => !names.users.includes(name)).slice(0, 3);
-    const [requested, rolesOfOthers] = await Promise.all([
-      fetchEach(names.users, users, rolesOf),
-      Promise.all(others.map(rolesOf)),
-    ]);
-    return {
-      enabled,
-      hasConfinedUsers: [...requested.values(), ...rolesOfOthers].some((held) => !held.includes("root")),
-      users: requested,
-      roles: await fetchEach(names.roles, roles, permissionsOf),
-    };
-  } finally {
-    etcd.close();
-  }
+  const [enabled, { users }, { roles }] = await Promise.all([
+    isEnabled(etcd),
+    auth.userList(within(readTimeout)),
+    auth.roleList(within(readTimeout)),
+  ]);
+  const others = users.filter((name) => !names.users.includes(name)).slice(0, 3);
+  const [requested, rolesOfOthers] = await Promise.all([
+    fetchEach(names.users, users, rolesOf),
+    Promise.all(others.map(rolesOf)),
+  ]);
+  return {
+    enabled,
+    hasConfinedUsers: [...requested.values(), ...rolesOfOthers].some((held) => !held.includes("root")),
+    users: requested,
+    roles: await fetchEach(names.roles, roles, permissionsOf),
+  };
 }
 
 function send(auth: AuthClient, change: AuthChange): Promise<unknown> {
@@ -107,37 +104,15 @@ function send(auth: AuthClient, change: AuthChange): Promise<unknown> {
   }
 }
 
-type Method = (...call: [unknown, unknown, unknown, (error: Error | null, reply: unknown) => void]) => void;
-
-/** Logs in by hand, because etcd3's own login ignores the TLS server name override and so cannot dial an IP address. */
-async function asRoot({ auth }: Etcd3, password: string): Promise<AuthClient> {
-  const { token } = await auth.authenticate({ name: "root", password }, within(changeTimeout));
-  const pool = (auth as unknown as { client: ICallable<unknown> }).client;
-  const exec = (_service: string, method: string, request: unknown, options: unknown) =>
-    pool.withConnection("Auth", ({ client, metadata }) => {
-      metadata.set("token", token);
-      const call = Reflect.get(client, method) as Method;
-      return new Promise((resolve, reject) =>
-        call.call(client, request, metadata, options, (error, reply) => (error ? reject(error) : resolve(reply))),
-      );
-    });
-  return new AuthClient({ exec } as ICallable<unknown>);
-}
-
 /**
  * Applies the changes in order, as the client certificate's user or else as root with `rootPassword`. In the second
  * case the caller could not read the current state, so a user or role that already exists is not an error.
  */
 export async function changeAuth(at: Endpoint, changes: AuthChange[], rootPassword?: string): Promise<void> {
-  const etcd = connect(at);
-  try {
-    const auth = rootPassword === undefined ? etcd.auth : await asRoot(etcd, rootPassword);
-    for (const change of changes) {
-      await send(auth, change).catch((error: unknown) => {
-        if (rootPassword === undefined || !/name already exists/.test(String(error))) throw error;
-      });
-    }
-  } finally {
-    etcd.close();
+  using etcd = connect(rootPassword === undefined ? at : { ...at, login: new Login("root", [rootPassword]) });
+  for (const change of changes) {
+    await send(etcd.auth, change).catch((error: unknown) => {
+      if (rootPassword === undefined || !/name already exists/.test(String(error))) throw error;
+    });
   }
 }

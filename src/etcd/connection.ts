@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import net from "node:net";
 import tls from "node:tls";
-import { Channel, type ChannelCredentials, type ChannelOptions } from "@grpc/grpc-js";
+import { Channel, type ChannelCredentials, type ChannelOptions, type Client, type Metadata } from "@grpc/grpc-js";
 import { Etcd3, type IOptions } from "etcd3";
 import { Login, useLogin } from "./login.ts";
 
@@ -44,8 +44,11 @@ function targetOf(address: string): string {
   return family ? `ipv${family}:${address}` : address;
 }
 
-/** The caller closes the connection, and passes a deadline with every call. */
-export function connect({ address, tls, login }: Endpoint, { largestMessage = 8 * 1024 * 1024 } = {}): Etcd3 {
+/** The caller disposes of the connection or closes it, and passes a deadline with every call. */
+export function connect(
+  { address, tls, login }: Endpoint,
+  { largestMessage = 8 * 1024 * 1024 } = {},
+): Etcd3 & Disposable {
   let channel: SharedChannel | undefined;
   const grpcOptions: ChannelOptions = {
     "grpc.enable_http_proxy": 0,
@@ -66,12 +69,24 @@ export function connect({ address, tls, login }: Endpoint, { largestMessage = 8 
   });
   if (login) useLogin(etcd, address, login);
   const closeServices = etcd.close.bind(etcd);
-  etcd.close = () => {
+  function close() {
     closeServices();
     channel?.release();
-  };
-  return etcd;
+  }
+  return Object.assign(etcd, { close, [Symbol.dispose]: close });
 }
+
+export interface GrpcClient<Methods> {
+  client: Client & Methods;
+  metadata: Metadata;
+}
+
+/** Reaches beneath etcd3, for the calls that it lacks or gets wrong. `metadata` carries the login's token. */
+export const withGrpcClient = <T, Methods = unknown>(
+  etcd: Etcd3,
+  service: "Maintenance" | "Watch",
+  call: (grpc: GrpcClient<Methods>) => T | Promise<T>,
+) => etcd.maintenance["client"].withConnection(service, call) as Promise<T>;
 
 /** Converts an ID from the decimal that gRPC returns to the hexadecimal that etcdctl prints. */
 export const hexID = (id: string) => BigInt(id).toString(16);

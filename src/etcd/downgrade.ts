@@ -1,6 +1,7 @@
 /** Reads the fields that etcd 3.6 added to its Status response. etcd3's protocol files are too old to have them. */
 import type { Etcd3 } from "etcd3";
 import protobuf from "protobufjs/light.js";
+import { withGrpcClient } from "./connection.ts";
 import { releaseOf } from "./versions.ts";
 
 export interface DowngradeState {
@@ -20,18 +21,14 @@ interface StatusResponse {
   downgradeInfo?: { enabled: boolean } | null;
 }
 
-interface Connection {
-  client: { makeUnaryRequest(...args: unknown[]): unknown };
-  metadata: unknown;
-}
-
 export async function readDowngradeState(etcd: Etcd3, options: { deadline: number }): Promise<DowngradeState> {
-  const call = ({ client, metadata }: Connection) =>
-    new Promise<StatusResponse>((resolve, reject) => {
-      const [encode, decode] = [() => Buffer.alloc(0), (bytes: Buffer) => statusResponse.decode(bytes)];
-      const done = (error: Error | null, response: StatusResponse) => (error ? reject(error) : resolve(response));
-      client.makeUnaryRequest("/etcdserverpb.Maintenance/Status", encode, decode, {}, metadata, options, done);
-    });
-  const status = (await etcd.maintenance["client"].withConnection("Maintenance", call)) as StatusResponse;
+  const [encode, decode] = [() => Buffer.alloc(0), (bytes: Buffer) => statusResponse.decode(bytes)];
+  const status = await withGrpcClient(etcd, "Maintenance", ({ client, metadata }) => {
+    const { promise, resolve, reject } = Promise.withResolvers<StatusResponse>();
+    const done = (error: Error | null, response: unknown) =>
+      error ? reject(error) : resolve(response as StatusResponse);
+    client.makeUnaryRequest("/etcdserverpb.Maintenance/Status", encode, decode, {}, metadata, options, done);
+    return promise;
+  });
   return { enabled: status.downgradeInfo?.enabled ?? false, storageMinor: releaseOf(status.storageVersion).minor };
 }

@@ -43,7 +43,7 @@ export class LeaseReader {
     while (!this.exhausted) {
       const member = (this.#member ??= this.#find().then((endpoint) => connect(endpoint)));
       try {
-        const ttl = await ttlFrom(await member, id);
+        const ttl = await grantedTTL(await member, id, 3000);
         this.#failingSince = undefined;
         return ttl;
       } catch {
@@ -61,9 +61,13 @@ export class LeaseReader {
   }
 }
 
-async function ttlFrom(etcd: Etcd3, id: bigint): Promise<number> {
+/** In seconds, or 0 if the lease has ended. */
+export async function grantedTTL(etcd: Etcd3, id: bigint, timeout: number): Promise<number> {
   try {
-    return Math.max(0, Number((await etcd.leaseClient.leaseTimeToLive({ ID: String(id) }, within(3000))).grantedTTL));
+    return Math.max(
+      0,
+      Number((await etcd.leaseClient.leaseTimeToLive({ ID: String(id) }, within(timeout))).grantedTTL),
+    );
   } catch (error) {
     if (error instanceof EtcdLeaseInvalidError) return 0;
     throw error;

@@ -3,6 +3,7 @@ import { EtcdSession } from "./admin.ts";
 import { within } from "./connection.ts";
 import { isDenial } from "./errors.ts";
 import { scrape, valueIn } from "./metrics.ts";
+import { everyKey } from "./watch.ts";
 
 export interface Contents {
   revision: number;
@@ -32,7 +33,7 @@ export async function contentsAt(
 ): Promise<Contents | undefined> {
   using etcd = new EtcdSession(signal);
   if (!(await etcd.hasQuorum({ address }))) return undefined;
-  const everything = { key: Buffer.from([0]), range_end: Buffer.from([0]), count_only: true, revision };
+  const everything = { ...everyKey, count_only: true, revision };
   try {
     const { count } = await etcd.connection({ address }).kv.range(everything, within(countTimeout));
     return { revision, keys: Number(count) };

@@ -1,7 +1,7 @@
 /** Reads a cluster's current revision and past values with linearizable reads, which need quorum. */
 import type { Etcd3 } from "etcd3";
-import { hexID, within } from "./connection.ts";
-import { isCompacted } from "./errors.ts";
+import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { isCompacted, stableMessage } from "./errors.ts";
 import { type Change, everyKey } from "./watch.ts";
 
 /** A place in Raft's log. It only moves forward, until a restore starts it over. */
@@ -24,6 +24,27 @@ export async function currentRevision(etcd: Etcd3): Promise<Omit<HistoryPosition
   const { header } = await etcd.kv.range({ key: everyKey.key, count_only: true }, within(readTimeout));
   return { clusterID: hexID(header.cluster_id), revision: Number(header.revision) };
 }
+
+/**
+ * Finds the first member to serve a linearizable read, and with a `clusterID` only one of that cluster. The highest
+ * revision would prove nothing, as a partitioned member can have it too.
+ */
+export function memberWithQuorum(endpoints: Endpoint[], clusterID?: string) {
+  const asked = endpoints.map(async (endpoint) => {
+    using etcd = connect(endpoint);
+    const answer = await currentRevision(etcd);
+    if (clusterID !== undefined && !isSameID(clusterID, answer.clusterID))
+      throw new Error("it belongs to another cluster");
+    return { endpoint, ...answer };
+  });
+  return Promise.any(asked).catch(({ errors }: AggregateError) => {
+    const faults = [...new Set(errors.map(stableMessage))].sort().join("; ");
+    throw new Error(`no member serves a read that needs quorum (${faults || "none is running"})`);
+  });
+}
+
+/** A stored ID may have leading zeros. */
+export const isSameID = (stored: string | undefined, answered: string) => stored?.replace(/^0+/, "") === answered;
 
 export async function historyPositionOf(etcd: Etcd3): Promise<HistoryPosition> {
   const current = await currentRevision(etcd);

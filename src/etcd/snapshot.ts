@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Etcd3 } from "etcd3";
 import { poll } from "../runtime/time.ts";
-import { connect, type Endpoint, hexID, within } from "./connection.ts";
+import { connect, type Endpoint, hexID, withGrpcClient, within } from "./connection.ts";
 import { stableMessage } from "./errors.ts";
 
 export interface SnapshotOrigin {
@@ -45,28 +45,21 @@ export async function snapshotOrigins(
 }
 
 async function ask(endpoint: Endpoint): Promise<SnapshotOrigin> {
-  const etcd = connect(endpoint);
-  try {
-    const { header, version, isLearner } = await etcd.maintenance.status(within(statusTimeout));
-    if (isLearner) throw new Error("a learner gives no snapshot");
-    return { endpoint, clusterID: hexID(header.cluster_id), version, revision: Number(header.revision) };
-  } finally {
-    etcd.close();
-  }
+  using etcd = connect(endpoint);
+  const { header, version, isLearner } = await etcd.maintenance.status(within(statusTimeout));
+  if (isLearner) throw new Error("a learner gives no snapshot");
+  return { endpoint, clusterID: hexID(header.cluster_id), version, revision: Number(header.revision) };
 }
 
 type SnapshotCall = Readable & { cancel(): void };
 
-interface Connection {
-  client: { snapshot(request: object, metadata: unknown): SnapshotCall };
-  metadata: unknown;
-}
-
 /** etcd3's own call passes its arguments in the wrong order, and so sends no token. */
 const openSnapshot = (etcd: Etcd3) =>
-  etcd.maintenance["client"].withConnection("Maintenance", ({ client, metadata }: Connection) =>
-    client.snapshot({}, metadata).on("error", () => {}),
-  ) as Promise<SnapshotCall>;
+  withGrpcClient<SnapshotCall, { snapshot(request: object, metadata: unknown): SnapshotCall }>(
+    etcd,
+    "Maintenance",
+    ({ client, metadata }) => client.snapshot({}, metadata).on("error", () => {}),
+  );
 
 export interface SnapshotOptions {
   /** The snapshot fails if nothing arrives for this many milliseconds. */
@@ -83,7 +76,7 @@ export async function* streamSnapshot(
   signal: AbortSignal,
   { idleTimeout = 60_000, expected, beforeOpening }: SnapshotOptions = {},
 ): AsyncGenerator<Buffer> {
-  const etcd = connect(endpoint);
+  using etcd = connect(endpoint);
   let call: SnapshotCall | undefined;
   const closed = new AbortController();
   let awaitingEtcd = true;
@@ -113,7 +106,6 @@ export async function* streamSnapshot(
     clearTimeout(idleTimer);
     signal.removeEventListener("abort", cancel);
     cancel();
-    etcd.close();
   }
 }
 

@@ -3,16 +3,12 @@
  * each response all at once. A large response comes as several, all but the last marked `fragment`.
  */
 import { connect as connectHttp2, type IncomingHttpHeaders } from "node:http2";
-import { type Duplex, Readable } from "node:stream";
+import { Readable } from "node:stream";
 import type { Etcd3, IWatchResponse } from "etcd3";
-import type { Endpoint } from "./connection.ts";
+import { type Endpoint, type GrpcClient, withGrpcClient } from "./connection.ts";
 
-interface Connection {
-  client: {
-    watch: { path: string; requestSerialize: (request: object) => Buffer; responseDeserialize: Decode };
-    makeBidiStreamRequest(...args: unknown[]): Duplex & { cancel(): void };
-  };
-  metadata: { set(key: string, value: string): void; getMap(): Record<string, string> };
+interface WatchMethod {
+  watch: { path: string; requestSerialize: (request: object) => Buffer; responseDeserialize: Decode };
 }
 type Decode = (this: void, bytes: Buffer) => IWatchResponse;
 
@@ -26,10 +22,10 @@ const largestEvent = 64 * 1024 * 1024;
 /** A gRPC message starts with a flag for compression, and its length. */
 const prefixSize = 5;
 
-async function connectionOf(etcd: Etcd3): Promise<Connection> {
-  const connection = await etcd.watchClient["client"].withConnection("Watch", (given: Connection) => given);
-  (connection as Connection).metadata.set("hasleader", "true");
-  return connection as Connection;
+async function connectionOf(etcd: Etcd3) {
+  const grpc = await withGrpcClient(etcd, "Watch", (given: GrpcClient<WatchMethod>) => given);
+  grpc.metadata.set("hasleader", "true");
+  return grpc;
 }
 
 /** A watch on the client's own connection, for a reader that keeps up and asks etcd for fragments. */
@@ -63,7 +59,10 @@ export async function* watchResponses(
   session.on("error", () => {}).on("connect", () => session.destroyed || session.setLocalWindowSize(flowWindow));
   try {
     const headers = { ":method": "POST", ":path": client.watch.path, "content-type": "application/grpc" };
-    const call = session.request({ ...headers, ...metadata.getMap(), te: "trailers" }, { signal });
+    const call = session.request(
+      { ...headers, ...(metadata.getMap() as Record<string, string>), te: "trailers" },
+      { signal },
+    );
     let problem = "etcd closed the watch";
     const noteStatus = ({ "grpc-message": message }: IncomingHttpHeaders) => {
       if (message) problem = String(message);

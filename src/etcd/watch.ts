@@ -32,7 +32,7 @@ export const everyKey = { key: Buffer.of(0), range_end: Buffer.of(0) };
  * without an error. It does not ask for fragments, because etcd takes quadratic time to make them.
  */
 export async function* watchChanges({ endpoint, clusterID, after, admit }: Watch, signal: AbortSignal) {
-  const etcd = connect(endpoint);
+  using etcd = connect(endpoint);
   const lost = () => new HistoryLost(`etcd has compacted the changes after revision ${after}`);
   const request = { create_request: { ...everyKey, start_revision: after + 1 } };
   try {
@@ -59,8 +59,6 @@ export async function* watchChanges({ endpoint, clusterID, after, admit }: Watch
   } catch (error) {
     signal.throwIfAborted();
     throw error;
-  } finally {
-    etcd.close();
   }
 }
 

@@ -40,8 +40,8 @@ export async function readWriteCounters(at: Endpoint, signal: AbortSignal): Prom
   const counters = writeCountersIn(metrics);
   if (counters) return counters;
 
-  const etcd = connect(at);
-  const { header, dbSize, dbSizeInUse } = await etcd.maintenance.status(within(timeout)).finally(() => etcd.close());
+  using etcd = connect(at);
+  const { header, dbSize, dbSizeInUse } = await etcd.maintenance.status(within(timeout));
   const revision = Number(header.revision);
   const size = Number(dbSizeInUse) || Number(dbSize);
   return { process: header.member_id, puts: revision, deletes: 0, keys: 0, dbSize: size, applied: revision };

@@ -7,7 +7,8 @@ import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
 import { digestOf } from "../../src/snapshots/formats/checksum.ts";
 import { summarizeDatabase } from "../../src/snapshots/formats/database.ts";
 import { leaseEntry } from "../../src/snapshots/formats/mvcc.ts";
-import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { decodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "../snapshots/encode-segment.ts";
 import { unknownTTL } from "../../src/snapshots/replay/replay.ts";
 import { listenOn } from "../../src/snapshots/transfer/channel.ts";
 import {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { newestFirst, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
-import { encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "../snapshots/encode-segment.ts";
 import { readChain, revisionsOf } from "../../src/snapshots/replay/chain.ts";
 import { resolveChain } from "../../src/snapshots/replay/restore-point.ts";
 import { StorageError } from "../../src/stores/error.ts";

@@ -3,7 +3,7 @@ import { zstdCompressSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { sleep } from "../../src/runtime/time.ts";
 import { readSegment } from "../../src/snapshots/catalog/read-segment.ts";
-import { encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "./encode-segment.ts";
 import { MemoryBudget, memoryFor, MiB } from "../../src/snapshots/memory/budget.ts";
 import { memoryStore } from "./memory-store.ts";
 

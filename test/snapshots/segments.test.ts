@@ -8,7 +8,8 @@ import { chainKeys, readSegment } from "../../src/snapshots/catalog/read-segment
 import { couldFollow } from "../../src/snapshots/continuous/continuity.ts";
 import { parseSegmentName, periodicName, segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
 import { toMetadata } from "../../src/snapshots/formats/record.ts";
-import { decodeSegment, encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { decodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "./encode-segment.ts";
 import { prune } from "../../src/snapshots/retention/retention.ts";
 
 const window = "0123456789ab-1-abcd";

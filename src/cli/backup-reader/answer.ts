@@ -26,7 +26,8 @@ import {
   type Pair,
   pairsOf,
 } from "../../snapshots/history/compare.ts";
-import { leaseChecker, liveKeys, memberWithQuorum } from "../../snapshots/history/live-keys.ts";
+import { leaseChecker, liveKeys } from "../../snapshots/history/live-keys.ts";
+import { memberWithQuorum } from "../../etcd/revisions.ts";
 import { selectKeys } from "../../snapshots/history/select-keys.ts";
 import type { Selection } from "../../snapshots/history/selection.ts";
 import { describe, readChain, Unrestorable } from "../../snapshots/replay/chain.ts";
@@ -122,7 +123,7 @@ async function preview(reading: Reading, { policy, at, endpoints, clusterID }: Q
   const members = endpoints.map(({ login, ...member }) => ({ ...member, login: login && new Login(...login) }));
   const { endpoint, revision } = await memberWithQuorum(members, clusterID);
   using cleanUp = new DisposableStack();
-  const etcd = cleanUp.adopt(connect(endpoint), (open) => open.close());
+  const etcd = cleanUp.use(connect(endpoint));
   const [counts, leases] = [noKeys(), leaseChecker(etcd)];
   for await (const pair of pairsOf(liveKeys(etcd, policy, revision), wanted)) {
     const decision = await decide(pair, policy, leases.isAlive);

@@ -1,9 +1,8 @@
 /** Logs and records Events for what has just been written into a backup's status. */
-import { explained } from "../../api/reasons.ts";
+import { explained, type Explanation } from "../../api/reasons.ts";
 import type { Operator } from "../../framework/index.ts";
 import type { EtcdBackup } from "../../resources/kinds.ts";
 import { parseWindowID } from "../../snapshots/formats/names.ts";
-import type { Fault } from "./model/error.ts";
 import type { Success } from "./model/reports.ts";
 import type { Observation } from "./observe.ts";
 
@@ -15,7 +14,7 @@ export function report(operator: Operator, backup: EtcdBackup, observation: Obse
     status,
   } = backup;
   const log = operator.log.child({ backup: { namespace, name } });
-  const emit = (type: "Normal" | "Warning", event?: Fault, details: object = {}) => {
+  const emit = (type: "Normal" | "Warning", event?: Explanation, details: object = {}) => {
     if (!event) return;
     const { reason, message } = event;
     log[type === "Normal" ? "info" : "warn"]({ ...details, reason }, message);
@@ -42,7 +41,7 @@ export function report(operator: Operator, backup: EtcdBackup, observation: Obse
     emit("Warning", streamState?.fault);
 }
 
-function newWindow({ status }: EtcdBackup, { lastBackup: { window }, etcdRevision }: Success): Fault | undefined {
+function newWindow({ status }: EtcdBackup, { lastBackup: { window }, etcdRevision }: Success): Explanation | undefined {
   const [earlier] = status?.continuous?.windows ?? [];
   if (!window || !earlier || earlier.id === window) return undefined;
   const { timeline } = parseWindowID(window) ?? {};

@@ -2,8 +2,7 @@
 import type { BackupStatus } from "../../api/backup.ts";
 import type { WindowStatus } from "../../api/continuous.ts";
 import { type Condition, datedConditions, shortened, timestamp } from "../../api/kind.ts";
-import { explained, type Reason } from "../../api/reasons.ts";
-import type { Fault } from "./model/error.ts";
+import { explained, type Explanation, type Reason } from "../../api/reasons.ts";
 import { isCutShort, pointInStatus, type StreamState } from "./model/reports.ts";
 import { hasBackedUp, isFinished, isRefusedPath, type Observation } from "./observe.ts";
 import { dueTime } from "./plan.ts";
@@ -18,7 +17,7 @@ export function statusOf(observation: Observation): BackupStatus {
   const { config, invalid, history, generation, run, now } = observation;
   const failures = config && isFinished(config, history) ? undefined : history.failures;
   const missing = history.missing === undefined ? undefined : explained("BackupMissing", history.missing);
-  const fault = invalid ?? (failures as Fault | undefined) ?? missing;
+  const fault = invalid ?? (failures as Explanation | undefined) ?? missing;
   // A one-shot backup that the CoreOS operator completed still counts as succeeded, even if its spec is now invalid.
   const succeeded = config
     ? !fault && hasBackedUp(config, history)
@@ -48,7 +47,7 @@ export function statusOf(observation: Observation): BackupStatus {
 
 function ready(
   { config, history }: Observation,
-  fault: Fault | undefined,
+  fault: Explanation | undefined,
   succeeded: boolean,
   stream?: Condition,
 ): Condition {

@@ -1,16 +1,8 @@
 /** Reads the URLs of an etcd that a spec names, and keeps a tenant from using the operator's place in the network to reach another's etcd. */
 import { isIP } from "node:net";
+import { ExplainedError } from "../../api/reasons.ts";
 import type { Endpoint } from "../../etcd/connection.ts";
 import { type KubeClient, pods, services } from "../../framework/index.ts";
-
-export class AddressError extends Error {
-  readonly reason: "InvalidSpec" | "ForeignEndpoint";
-
-  constructor(reason: AddressError["reason"], message: string) {
-    super(message);
-    this.reason = reason;
-  }
-}
 
 export interface Address {
   /** An IPv6 address has no brackets. */
@@ -24,7 +16,7 @@ export function parseAddress(field: string, text: string, tls: boolean): Address
   // The URL parser drops ports 80 and 443 for http and https, but keeps them for an unknown scheme.
   const url = URL.parse(`etcd://${rest}`);
   const refuse = (problem: string) =>
-    new AddressError("InvalidSpec", `${field}: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
+    new ExplainedError("InvalidSpec", `${field}: ${JSON.stringify(text.replace(/[^/]*@/, ""))} ${problem}`);
   if (url?.username || url?.password) throw refuse("may not hold a user or password; use credentialsSecret");
   const host = url?.hostname.toLowerCase().replace(/^\[(.*)\]$/, "$1") ?? "";
   if (!url || !/^(https?)?$/i.test(scheme) || !/^\/*$/.test(url.pathname) || !(isIP(host) || /^[\w.-]+$/.test(host))) {
@@ -34,10 +26,10 @@ export function parseAddress(field: string, text: string, tls: boolean): Address
   return { host, port: Number(url.port || 2379) };
 }
 
-export const hostAndPort = ({ host, port }: Address) => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
+const hostAndPort = ({ host, port }: Address) => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
 
 /** A bare Service name refers to the spec's namespace, not to the operator's. */
-export const qualifiedHost = (host: string, namespace: string) =>
+const qualifiedHost = (host: string, namespace: string) =>
   /[.:]/.test(host) || host === "localhost" ? host : `${host}.${namespace}.svc`;
 
 /**
@@ -47,7 +39,7 @@ export const qualifiedHost = (host: string, namespace: string) =>
 export async function confinedHost(client: KubeClient, namespace: string, host: string): Promise<string> {
   const own = isIP(host) ? await ownAddress(client, namespace, host) : await ownName(client, namespace, host);
   if (own) return own;
-  throw new AddressError(
+  throw new ExplainedError(
     "ForeignEndpoint",
     `etcd endpoint ${host} is not a Pod, or a Service with a selector, in namespace ${namespace}; ` +
       "name one that is, or run the operator with --allow-foreign-endpoints",

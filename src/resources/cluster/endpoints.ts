@@ -2,9 +2,8 @@
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import { clusterSpec } from "../../api/cluster.ts";
 import { parseSpec } from "../../api/kind.ts";
-import { EtcdSession } from "../../etcd/admin.ts";
 import type { Endpoint } from "../../etcd/connection.ts";
-import { currentRevision } from "../../etcd/revisions.ts";
+import { memberWithQuorum } from "../../etcd/revisions.ts";
 import { type KubeClient, pods, type ObjectRef } from "../../framework/index.ts";
 import { type EtcdCluster, clusters } from "../kinds.ts";
 import { hasPeerTls } from "./addresses.ts";
@@ -41,13 +40,13 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
  * Reads a running cluster's revision, to show that nothing was written after the last change in its backup. Returns
  * undefined unless a member with quorum answers.
  */
-export async function livePoint(client: KubeClient, ref: ObjectRef, signal: AbortSignal) {
+export async function livePoint(client: KubeClient, ref: ObjectRef) {
   const time = Date.now();
-  using etcd = new EtcdSession(signal);
   try {
     const cluster = await client.get(clusters, ref);
     const endpoints = cluster ? await clusterEndpoints(client, cluster) : [];
-    return { ...(await Promise.any(endpoints.map((endpoint) => currentRevision(etcd.connection(endpoint))))), time };
+    const { clusterID, revision } = await memberWithQuorum(endpoints);
+    return { clusterID, revision, time };
   } catch {
     return undefined;
   }

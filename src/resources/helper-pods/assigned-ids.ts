@@ -1,5 +1,5 @@
 /** OpenShift assigns each namespace a range of user and group IDs, and refuses Pods that ask for any others. */
-import { isForbidden, type KubeClient, type KubeObject, type Resource } from "../../framework/index.ts";
+import { isForbidden, type KubeClient, type KubeObject, namespaces } from "../../framework/index.ts";
 
 export interface AssignedIDs {
   user: number;
@@ -7,14 +7,6 @@ export interface AssignedIDs {
 }
 
 export type ReadAssignedIDs = (namespace: string) => Promise<AssignedIDs | undefined>;
-
-export const namespaces: Resource = {
-  group: "",
-  version: "v1",
-  kind: "Namespace",
-  plural: "namespaces",
-  namespaced: false,
-};
 
 /** A range is written as `1000620000/10000` or `1000620000-1000629999`. The first ID is the one that OpenShift gives. */
 export function assignedIDsOf(namespace: KubeObject | undefined): AssignedIDs | undefined {

@@ -1,19 +1,10 @@
 /** Reads a certificate, its key and its CA certificates from a Secret, and says what is wrong with them. */
 import { createPrivateKey, X509Certificate } from "node:crypto";
+import { ExplainedError } from "../../api/reasons.ts";
 import type { ClientCredentials } from "../../etcd/connection.ts";
 import { type KubeClient, type Secret, secrets } from "../../framework/index.ts";
 import { keysOf } from "../../stores/credentials/secret-files.ts";
 import { asTrustAnchor, type PemBlock, readPem, writePem } from "./pem.ts";
-
-/** A fault that only a change to the Secret can fix. */
-export class CertificateError extends Error {
-  readonly reason: "SecretMissing" | "SecretInvalid";
-
-  constructor(reason: CertificateError["reason"], message: string) {
-    super(message);
-    this.reason = reason;
-  }
-}
 
 export interface KeyNames {
   cert: string;
@@ -53,7 +44,7 @@ const keyIn = (blocks: PemBlock[]) =>
   createPrivateKey(writePem(blocks.filter(({ label }) => /^((RSA|EC) )?PRIVATE KEY$/.test(label))));
 
 export function certifiedBy({ metadata: { name }, data = {} }: Secret, stem: string): Certified {
-  const invalid = (fault: string) => new CertificateError("SecretInvalid", `Secret "${name}" ${fault}`);
+  const invalid = (fault: string) => new ExplainedError("SecretInvalid", `Secret "${name}" ${fault}`);
   const present = ({ cert, key, ca }: KeyNames) => [cert, key, ca].filter((part) => data[part]).length;
   const keys = present(standardKeys) > present(classicKeys(stem)) ? standardKeys : classicKeys(stem);
   const flaws: string[] = [];
@@ -84,7 +75,7 @@ export function certifiedBy({ metadata: { name }, data = {} }: Secret, stem: str
 }
 
 export const missingSecret = (namespace: string, name: string) =>
-  new CertificateError("SecretMissing", `Secret "${name}" does not exist; create it in ${namespace}`);
+  new ExplainedError("SecretMissing", `Secret "${name}" does not exist; create it in ${namespace}`);
 
 export async function readCertified(client: KubeClient, namespace: string, name: string, stem: string) {
   const secret = await client.get(secrets, { namespace, name });

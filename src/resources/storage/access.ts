@@ -27,7 +27,7 @@ export interface StorageAccess {
   /** Tells this Kubernetes cluster from others that write to the same store. */
   kubernetesID: string;
   /** Asks a running cluster for its revision, to show that it has written nothing since a time that is asked for. */
-  livePoint?: (client: KubeClient, cluster: ObjectRef, signal: AbortSignal) => Promise<LivePoint | undefined>;
+  livePoint?: (client: KubeClient, cluster: ObjectRef) => Promise<LivePoint | undefined>;
   /** Starts the Pod that serves a PersistentVolumeClaim, unless it is running. */
   volumeServer?: (client: KubeClient, claim: ObjectRef, signal: AbortSignal) => Promise<VolumeServer>;
 }

@@ -55,7 +55,7 @@ export async function locateSnapshot(
   const { bucket, key: base } = destination;
   const keys = await readKeys(access.client, namespace, encryption?.secret);
   const live = cluster
-    ? async () => access.livePoint?.(access.client, { namespace, name: cluster }, signal)
+    ? async () => access.livePoint?.(access.client.withSignal(signal), { namespace, name: cluster })
     : undefined;
   const store = await openDestination(access, namespace, destination, signal);
   try {

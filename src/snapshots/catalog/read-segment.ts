@@ -1,9 +1,10 @@
 /** Reads a stored segment into memory. A small object can decompress to a large one, so its size is measured first. */
 import { failedWith, StorageError } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
-import { isEncrypted, unpacked, upTo } from "../formats/compress-encrypt.ts";
+import { isEncrypted, unpacked } from "../formats/compress-encrypt.ts";
 import type { Keys } from "../formats/encryption-keys.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
+import { upTo } from "../formats/streams.ts";
 import { type MemoryShare, MiB } from "../memory/budget.ts";
 import { collectGarbage, streamCollector } from "../memory/heap.ts";
 import type { StoredSegment } from "./list-segments.ts";

@@ -4,9 +4,10 @@ import { buffer, json } from "node:stream/consumers";
 import { z } from "zod";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { Store } from "../../stores/store.ts";
-import { type Pack, unpacked, upTo } from "./compress-encrypt.ts";
+import { type Pack, unpacked } from "./compress-encrypt.ts";
 import type { Keys } from "./encryption-keys.ts";
 import { clusterCopyName } from "./names.ts";
+import { upTo } from "./streams.ts";
 
 const strings = z.record(z.string(), z.string()).optional();
 const metadata = z.object({ name: z.string(), labels: strings, annotations: strings });

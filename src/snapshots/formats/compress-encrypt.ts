@@ -1,15 +1,14 @@
 /** Compresses with zstd and then encrypts with age, each only if asked. Reading detects both by their magic bytes. */
-import { pipeline, type Transform } from "node:stream";
 import { constants, createZstdCompress, createZstdDecompress } from "node:zlib";
 import { StorageError } from "../../stores/error.ts";
 import { currentKey, type Keys, invalidKeyError } from "./encryption-keys.ts";
+import { type Bytes, chunkSize, through, upTo } from "./streams.ts";
 
 export interface Packing {
   compression?: "zstd";
   keys?: Keys;
 }
 
-export type Bytes = AsyncIterable<Buffer>;
 export type Pack = (plain: Bytes) => Bytes;
 
 /** The bytes by which a format is recognised, and their offset. */
@@ -20,10 +19,6 @@ export interface Magic {
 
 const ageMagic = { bytes: Buffer.from("age-encryption.org/"), at: 0 };
 const zstdMagic = { bytes: Buffer.from("28b52ffd", "hex"), at: 0 };
-/**
- * Chunks are large because zstd runs in another thread, and on a busy machine each handoff costs more than the work.
- */
-const chunkSize = 1024 * 1024;
 const longestHeader = 1024 * 1024;
 /** 8 MiB, which is enough for zstd's levels up to 19. By default a frame could demand 128 MiB. */
 const largestWindow = { [constants.ZSTD_d_windowLogMax]: 23 };
@@ -112,33 +107,6 @@ export async function isEncrypted(stored: Bytes): Promise<boolean> {
   let start = Buffer.alloc(0);
   for await (const chunk of stored) if ((start = Buffer.concat([start, chunk])).length >= endOf(ageMagic)) break;
   return hasMagic(start, ageMagic);
-}
-
-/** Passes chunks on, and throws at the first chunk that comes after `limit` has been passed. */
-export async function* upTo(source: Bytes, limit: { bytes: number }, refuse: () => Error): AsyncGenerator<Buffer> {
-  let size = 0;
-  for await (const chunk of source) {
-    if (size > limit.bytes) throw refuse();
-    size += chunk.length;
-    yield chunk;
-  }
-}
-
-export async function* through(bytes: Bytes, transform: () => Transform): AsyncGenerator<Buffer> {
-  // A fault on either side ends the transform, and is thrown from there.
-  yield* pipeline(gathered(bytes), transform(), () => {});
-}
-
-export async function* gathered(bytes: Bytes): AsyncGenerator<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of bytes) {
-    chunks.push(chunk);
-    if ((size += chunk.length) < chunkSize) continue;
-    yield Buffer.concat(chunks.splice(0));
-    size = 0;
-  }
-  yield Buffer.concat(chunks);
 }
 
 async function* buffers(stream: ReadableStream<Uint8Array>): AsyncGenerator<Buffer> {

@@ -84,18 +84,6 @@ export function framed(
   return [start, ...body, hash.digest()];
 }
 
-export function encodeSegment({
-  revisions,
-  ...header
-}: Omit<SegmentHeader, "first" | "last"> & { revisions: Revision[] }): Buffer {
-  const body = revisions.flatMap(({ revision, time, changes }) => [
-    encodeRevisionHeader(revision, time, changes.length),
-    encodeChanges(changes),
-  ]);
-  const range = { first: revisions[0]?.revision ?? 0, last: revisions.at(-1)?.revision ?? 0 };
-  return Buffer.concat(framed({ ...header, ...range }, body));
-}
-
 export function decodeSegment(bytes: Buffer, name: string): Segment {
   const refuse = (problem: string) => new StorageError("CorruptSegment", `${name} ${problem}`);
   if (!bytes.subarray(0, magic.length).equals(magic)) throw refuse("is damaged, or is no segment");

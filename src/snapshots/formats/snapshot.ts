@@ -5,9 +5,10 @@ import { StorageError } from "../../stores/error.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { magic as boltMagic, meta } from "./bolt/layout.ts";
 import { verified, withChecksum } from "./checksum.ts";
-import { type Bytes, layer, type Magic, through, unpacked } from "./compress-encrypt.ts";
+import { layer, type Magic, unpacked } from "./compress-encrypt.ts";
 import { checkDatabase } from "./database.ts";
 import type { Keys } from "./encryption-keys.ts";
+import { type Bytes, through } from "./streams.ts";
 import { zipFiles } from "./zip.ts";
 
 const magics = {

@@ -6,9 +6,9 @@ import { text } from "node:stream/consumers";
 import { timestamp } from "../../api/kind.ts";
 import { failedWith, StorageError } from "../../stores/error.ts";
 import { type Metadata, putOrKeep, type Store } from "../../stores/store.ts";
-import { upTo } from "./compress-encrypt.ts";
 import { windowFolder } from "./names.ts";
 import { fromMetadata, type SnapshotRecord, toMetadata } from "./record.ts";
+import { upTo } from "./streams.ts";
 
 export interface Tie {
   version: 1;

@@ -5,7 +5,7 @@
  */
 import { buffer } from "node:stream/consumers";
 import { crc32, createInflateRaw } from "node:zlib";
-import type { Bytes } from "./compress-encrypt.ts";
+import type { Bytes } from "./streams.ts";
 
 const signatures = { file: 0x04034b50, directory: 0x02014b50 };
 const flags = { encrypted: 1, sizeFollows: 8 };

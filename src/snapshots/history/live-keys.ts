@@ -1,8 +1,8 @@
 /** Reads the keys and leases of a running etcd, for comparison with a backup. */
-import { type Etcd3, EtcdLeaseInvalidError, type IKeyValue } from "etcd3";
-import { connect, type Endpoint, within } from "../../etcd/connection.ts";
-import { isTooLarge, stableMessage } from "../../etcd/errors.ts";
-import { currentRevision } from "../../etcd/revisions.ts";
+import type { Etcd3, IKeyValue } from "etcd3";
+import { within } from "../../etcd/connection.ts";
+import { isTooLarge } from "../../etcd/errors.ts";
+import { grantedTTL } from "../../etcd/leases.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { rangeEnd, rangesOf, type Selection } from "./selection.ts";
@@ -20,19 +20,6 @@ export const keyValueFrom = (kv: IKeyValue): KeyValue => ({
   version: Number(kv.version),
   lease: BigInt(kv.lease),
 });
-
-/** Finds a member of the cluster with this ID that has quorum, and reads its revision. */
-export async function memberWithQuorum(endpoints: Endpoint[], clusterID: string) {
-  const asked = endpoints.map(async (endpoint) => {
-    const etcd = connect(endpoint);
-    const answer = await currentRevision(etcd).finally(() => etcd.close());
-    if (answer.clusterID !== clusterID.replace(/^0+/, "")) throw new Error("it belongs to another cluster");
-    return { endpoint, revision: answer.revision };
-  });
-  return Promise.any(asked).catch(({ errors: [first = "none is running"] }: AggregateError) => {
-    throw new Error(`no member serves a read that needs quorum (${stableMessage(first)})`);
-  });
-}
 
 /** A revision of 0 reads each page as it is at that moment. Pages are sized by their bytes, to spare etcd's memory. */
 export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: number): AsyncGenerator<KeyValue> {
@@ -62,12 +49,7 @@ export function leaseChecker(etcd: Etcd3) {
   const known = new Map<bigint, boolean>();
   async function isAlive(id: bigint): Promise<boolean> {
     if (known.size > mostLeases) known.clear();
-    if (!known.has(id)) {
-      const answer = await etcd.leaseClient
-        .leaseTimeToLive({ ID: String(id) }, within(requestTimeout))
-        .catch((error: unknown) => (error instanceof EtcdLeaseInvalidError ? undefined : Promise.reject(error)));
-      known.set(id, Number(answer?.grantedTTL) > 0);
-    }
+    if (!known.has(id)) known.set(id, (await grantedTTL(etcd, id, requestTimeout)) > 0);
     return known.get(id) === true;
   }
   return { isAlive, forget: () => known.clear() };

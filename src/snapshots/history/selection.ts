@@ -10,7 +10,7 @@ export interface KeyRange {
 }
 
 /** Sorts after every latin1 string. */
-export const afterAllKeys = "\u0100";
+const afterAllKeys = "\u0100";
 
 /** The end of a range as etcd's requests give it. */
 export const rangeEnd = (end: string) => (end === afterAllKeys ? Buffer.of(0) : Buffer.from(end, "latin1"));

@@ -4,6 +4,7 @@
  * file still gets halfway to its quota, the snapshot is given up.
  */
 import type { Etcd3, IStatusResponse } from "etcd3";
+import { explained, ExplainedError } from "../../api/reasons.ts";
 import { connect, type Endpoint, within } from "../../etcd/connection.ts";
 import { scrape, spaceIn } from "../../etcd/metrics.ts";
 import { type SnapshotOptions, streamSnapshot } from "../../etcd/snapshot.ts";
@@ -11,8 +12,6 @@ import { messageOf } from "../../runtime/kube/errors.ts";
 import { sleep } from "../../runtime/time.ts";
 import { MiB } from "../memory/budget.ts";
 import { Spool } from "./spool.ts";
-
-export class SnapshotTooSlow extends Error {}
 
 /** In bytes. Pages that an open snapshot holds count as in use. */
 interface Usage {
@@ -41,7 +40,7 @@ export function judgeGrowth(start: Usage, now: Usage, reportedQuota = 0): "conti
   return growth > Math.min(harmlessGrowth, (quota - start.size) / 8) ? "hurry" : "continue";
 }
 
-/** Streams a snapshot as `streamSnapshot` does. It throws `SnapshotTooSlow` if it gives up. */
+/** Streams a snapshot as `streamSnapshot` does. If it gives up, the reason is SnapshotTooSlow. */
 export async function* snapshotLimitingGrowth(
   from: Endpoint,
   signal: AbortSignal,
@@ -58,13 +57,12 @@ export async function* snapshotLimitingGrowth(
     const metrics = await scrape(from, AbortSignal.any([closed, AbortSignal.timeout(timeout)])).catch(() => "");
     const { quota } = spaceIn(metrics);
     // On the snapshot's own connection, answers would queue behind its data. But a Service may pick another member.
-    const separate = connect(from);
-    for (let etcd = separate; !closed.aborted; await sleep(pollInterval, closed)) {
+    using separate = connect(from);
+    for (let etcd: Etcd3 = separate; !closed.aborted; await sleep(pollInterval, closed)) {
       const status = await etcd.maintenance.status(within(timeout)).catch(() => undefined);
       if (status && status.header.member_id !== first.header.member_id) etcd = shared;
       else if (!closed.aborted) await act(start, status && usageIn(status), quota);
     }
-    separate.close();
   }
 
   async function act(start: Usage, now: Usage | undefined, quota?: number) {
@@ -76,7 +74,8 @@ export async function* snapshotLimitingGrowth(
       (error: unknown) => `, and cannot be kept on the operator's disk (${messageOf(error)})`,
     ));
     const problem = `the snapshot was stopped before it could fill the database of ${from.address}. It is read too slowly`;
-    if (verdict === "stop") stop.abort(new SnapshotTooSlow(problem + obstacle));
+    if (verdict === "stop")
+      stop.abort(new ExplainedError("SnapshotTooSlow", explained("SnapshotTooSlow", problem + obstacle).message));
   }
 
   async function beforeOpening(etcd: Etcd3, closed: AbortSignal) {

@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { frame, framesOf } from "../formats/frames.ts";
 import { type KeyValue, keyValueOf } from "../formats/mvcc.ts";
+import { gathered } from "../formats/streams.ts";
 import { type SelectedKeys, selectKeys } from "../history/select-keys.ts";
 import type { Selection } from "../history/selection.ts";
 import { streamCollector } from "../memory/heap.ts";
@@ -11,20 +12,6 @@ import { withReceived } from "./pod-transfer.ts";
 
 /** Over the 10 MiB that etcd advises as the limit on a request. */
 const largestKeyValue = 16 * 1024 * 1024;
-const chunkSize = 256 * 1024;
-
-/** Joins small frames, because each write to the connection has a cost. */
-function* chunksOf(selected: SelectedKeys) {
-  const frames: Buffer[] = [];
-  let size = 0;
-  for (const bytes of selected.encoded()) {
-    frames.push(frame(bytes));
-    if ((size += bytes.length) < chunkSize) continue;
-    yield Buffer.concat(frames.splice(0));
-    size = 0;
-  }
-  yield Buffer.concat(frames);
-}
 
 export function keyServer(folder: string, selection: Selection): Handler {
   let selected: SelectedKeys | undefined;
@@ -39,7 +26,8 @@ export function keyServer(folder: string, selection: Selection): Handler {
     }
     if (request.method !== "GET") return void response.setHeader("revision", selected?.revision ?? 0).end();
     if (!selected) throw new Error("no backup has been received");
-    await pipeline(chunksOf(selected), response);
+    // Small frames are joined, because each write to the connection has a cost.
+    await pipeline(gathered(selected.encoded().map((bytes) => frame(bytes))), response);
   };
 }
 

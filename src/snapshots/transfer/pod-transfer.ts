@@ -1,7 +1,6 @@
 /**
  * Transfers snapshots between the operator and Pods: a seed receives one, and a surviving member serves its database.
  */
-import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { appendFile, rename, rm, stat } from "node:fs/promises";
 import type { IncomingMessage } from "node:http";
@@ -9,12 +8,12 @@ import { pipeline } from "node:stream/promises";
 import type { Replay } from "../../api/storage.ts";
 import { releaseOf } from "../../etcd/versions.ts";
 import { StorageError } from "../../stores/error.ts";
-import { verified } from "../formats/checksum.ts";
-import { upTo } from "../formats/compress-encrypt.ts";
+import { verified, withChecksum } from "../formats/checksum.ts";
 import { summarizeDatabase } from "../formats/database.ts";
 import { frame, framePieces, framesOf } from "../formats/frames.ts";
 import { decodeSegment, type Segment } from "../formats/segment.ts";
 import { damageIn, requireSoundDatabase } from "../formats/snapshot.ts";
+import { upTo } from "../formats/streams.ts";
 import { MiB } from "../memory/budget.ts";
 import type { Changes } from "../replay/chain.ts";
 import { applySegments } from "../replay/replay.ts";
@@ -110,15 +109,11 @@ export function serveDatabase(database: string): Handler {
     const before = await stat(database);
     response.setHeader("revision", summarizeDatabase(database).revision);
     if (request.method === "HEAD") return void response.end();
-    await pipeline(async function* () {
-      const hash = createHash("sha256");
-      for await (const chunk of createReadStream(database)) {
-        hash.update(chunk as Buffer);
-        yield chunk;
-      }
+    async function* unchanged() {
+      yield* createReadStream(database);
       if ((await stat(database)).mtimeMs !== before.mtimeMs) throw new Error("the database changed while it was read");
-      yield hash.digest();
-    }, response);
+    }
+    await pipeline(withChecksum(unchanged()), response);
   };
 }
 

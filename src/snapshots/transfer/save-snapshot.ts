@@ -7,6 +7,7 @@ import { type Digest, digestOf } from "../formats/checksum.ts";
 import { type Pack, unpacked } from "../formats/compress-encrypt.ts";
 import type { Keys } from "../formats/encryption-keys.ts";
 import { type SnapshotRecord, toMetadata } from "../formats/record.ts";
+import { type Bytes, observed } from "../formats/streams.ts";
 import { collectGarbage, makeRoomForStream } from "../memory/heap.ts";
 import { snapshotLimitingGrowth } from "./database-growth.ts";
 
@@ -24,12 +25,12 @@ export interface Transfer {
 
 /** The object is committed only if the checksum matches. The digest is of the object as it is stored. */
 export async function saveSnapshot(
-  { from, to, key, record, overwrite, storageClass, pack, onProgress }: Transfer,
+  { from, to, key, record, overwrite, storageClass, pack, onProgress = () => {} }: Transfer,
   signal: AbortSignal,
 ): Promise<Digest> {
   using _ = pack && makeRoomForStream();
   const stored = meter();
-  const snapshot = reporting(snapshotLimitingGrowth(from, signal, record.window ? record : undefined), onProgress);
+  const snapshot = observed(snapshotLimitingGrowth(from, signal, record.window ? record : undefined), onProgress);
   const plain = await digestOf(snapshot, `the snapshot from ${from.address}`, (bytes) =>
     to.put(key, pack ? stored.pass(pack(bytes)) : bytes, { metadata: toMetadata(record), overwrite, storageClass }),
   );
@@ -43,31 +44,22 @@ export async function checkStored(
   key: string,
   name: string,
   keys?: Keys,
-  onProgress?: () => void,
+  onProgress = () => {},
 ): Promise<Digest> {
   const stored = meter();
-  await digestOf(unpacked(stored.pass(reporting(store.get(key), onProgress)), name, keys), name);
+  await digestOf(unpacked(stored.pass(observed(store.get(key), onProgress)), name, keys), name);
   return stored.digest();
-}
-
-async function* reporting(bytes: AsyncIterable<Buffer>, onProgress?: () => void) {
-  for await (const chunk of bytes) {
-    onProgress?.();
-    yield chunk;
-  }
 }
 
 function meter() {
   const hash = createHash("sha256");
   let size = 0;
   return {
-    async *pass(bytes: AsyncIterable<Buffer>) {
-      for await (const chunk of bytes) {
+    pass: (bytes: Bytes) =>
+      observed(bytes, (chunk) => {
         hash.update(chunk);
         size += chunk.length;
-        yield chunk;
-      }
-    },
+      }),
     digest: (): Digest => ({ size, sha256: hash.digest("hex") }),
   };
 }

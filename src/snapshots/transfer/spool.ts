@@ -4,7 +4,7 @@ import fs, { type FileHandle } from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import { InterruptibleSleep } from "../../runtime/time.ts";
-import { gathered } from "../formats/compress-encrypt.ts";
+import { gathered } from "../formats/streams.ts";
 import { MiB } from "../memory/budget.ts";
 import { streamCollector } from "../memory/heap.ts";
 

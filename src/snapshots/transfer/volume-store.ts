@@ -5,6 +5,7 @@ import { poll } from "../../runtime/time.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Listed, PutOptions, Store, Stored } from "../../stores/store.ts";
 import { frame, framesOf } from "../formats/frames.ts";
+import { type Bytes, observed } from "../formats/streams.ts";
 import { streamCollector } from "../memory/heap.ts";
 import {
   call,
@@ -31,12 +32,9 @@ type Operation =
 const operationHeader = "store-operation";
 const largestResult = 64 * 1024;
 
-async function* collected(bytes: AsyncIterable<Buffer>) {
+function collected(bytes: Bytes): Bytes {
   const collectAfter = streamCollector();
-  for await (const chunk of bytes) {
-    collectAfter(chunk.length);
-    yield chunk;
-  }
+  return observed(bytes, ({ length }) => collectAfter(length));
 }
 
 async function* answer(store: Store, operation: Operation, body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -1,10 +1,10 @@
 /** Picks the member to take a snapshot from, and works out whose data it holds. */
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
-import { connect, type Endpoint } from "../../../etcd/connection.ts";
-import { stableMessage } from "../../../etcd/errors.ts";
+import { ExplainedError } from "../../../api/reasons.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
-import { currentRevision } from "../../../etcd/revisions.ts";
+import { isSameID, memberWithQuorum } from "../../../etcd/revisions.ts";
 import { type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
@@ -15,7 +15,6 @@ import { passwordIn } from "../../../resources/secrets/passwords.ts";
 import { secrets } from "../../../runtime/kube/resources.ts";
 import { type Address, endpointFor } from "../../shared/etcd-addresses.ts";
 import type { Source } from "../model/config.ts";
-import { BackupError } from "../model/error.ts";
 
 export interface EtcdAccess {
   client: KubeClient;
@@ -28,17 +27,11 @@ export type Origin = SnapshotOrigin & { lineage: string; cluster?: string; hasAu
 
 type Origins = [Origin, ...Origin[]];
 
-/** Returns the first member to serve a linearizable read. A partitioned member can have the highest revision too. */
-export function withQuorum(origins: Origin[]): Promise<Origin> {
-  const asked = origins.map(async (origin) => {
-    const etcd = connect(origin.endpoint);
-    await currentRevision(etcd).finally(() => etcd.close());
-    return origin;
-  });
-  return Promise.any(asked).catch(({ errors }: AggregateError) => {
-    const faults = [...new Set(errors.map(stableMessage))].sort().join("; ");
-    throw new BackupError("EtcdUnreachable", `no member serves a read that needs quorum (${faults})`);
-  });
+const unreachable = ({ message }: Error) => Promise.reject(new ExplainedError("EtcdUnreachable", message));
+
+export async function withQuorum(origins: Origin[]): Promise<Origin> {
+  const found = await memberWithQuorum(origins.map(({ endpoint }) => endpoint)).catch(unreachable);
+  return origins.find(({ endpoint }) => endpoint === found.endpoint) as Origin;
 }
 
 /** The members that answer, highest revision first. */
@@ -54,7 +47,7 @@ export function findOrigins(
 }
 
 async function fromCluster(client: KubeClient, namespace: string, name: string, signal: AbortSignal): Promise<Origins> {
-  const notReady = (problem: string) => new BackupError("ClusterNotReady", `EtcdCluster "${name}" ${problem}`);
+  const notReady = (problem: string) => new ExplainedError("ClusterNotReady", `EtcdCluster "${name}" ${problem}`);
   const cluster = await client.get(clusters, { namespace, name });
   if (!cluster) throw notReady(`does not exist in namespace ${namespace}`);
   const { clusterID } = readClusterStatus(cluster.status);
@@ -62,8 +55,8 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
   const endpoints = await clusterEndpoints(client, cluster);
   if (endpoints.length === 0) throw notReady("has no running member");
   // During a rebuild, members with another cluster ID run beside the cluster's own.
-  const [origin, ...others] = (await answering(endpoints, signal)).filter((member) =>
-    sameID(clusterID, member.clusterID),
+  const [origin, ...others] = (await snapshotOrigins(endpoints, signal).catch(unreachable)).filter((member) =>
+    isSameID(clusterID, member.clusterID),
   );
   if (!origin) throw notReady("is being rebuilt");
   return ofLineage([origin, ...others], cluster);
@@ -72,7 +65,7 @@ async function fromCluster(client: KubeClient, namespace: string, name: string, 
 async function readLogin(client: KubeClient, namespace: string, name: string, key?: string): Promise<Login> {
   const secret = await client.get(secrets, { namespace, name });
   const password = passwordIn(secret, namespace, name, key);
-  if (typeof password !== "string") throw new BackupError(password.reason, password.message);
+  if (typeof password !== "string") throw new ExplainedError(password.reason, password.message);
   const user = passwordIn(secret, namespace, name, "username");
   return new Login(typeof user === "string" ? user : "root", [password]);
 }
@@ -90,17 +83,20 @@ async function fromAddresses(
   for (const address of addresses)
     endpoints.push({ ...(await endpointFor(client, { namespace, confined }, address, credentials)), login });
 
-  const [origin, ...others] = await answering(endpoints, signal);
+  const [origin, ...others] = await snapshotOrigins(endpoints, signal).catch(unreachable);
   const mismatched = others.find(({ clusterID }) => clusterID !== origin.clusterID);
   if (mismatched) {
     const pair = [origin, mismatched]
       .map(({ endpoint }) => endpoint.address)
       .sort()
       .join(" and ");
-    throw new BackupError("MixedClusters", `${pair} belong to different etcd clusters; give each its own EtcdBackup`);
+    throw new ExplainedError(
+      "MixedClusters",
+      `${pair} belong to different etcd clusters; give each its own EtcdBackup`,
+    );
   }
   const known = await client.list(clusters, { namespace: confined ? namespace : watchedNamespace(scope) });
-  const ours = known.find(({ status }) => sameID(readClusterStatus(status).clusterID, origin.clusterID));
+  const ours = known.find(({ status }) => isSameID(readClusterStatus(status).clusterID, origin.clusterID));
   return ofLineage([origin, ...others], ours);
 }
 
@@ -110,10 +106,3 @@ function ofLineage(members: [SnapshotOrigin, ...SnapshotOrigin[]], cluster?: Etc
   const known = { cluster: cluster?.metadata.name, hasAuth: spec?.ok && wantsAuth(spec.value) };
   return members.map((member) => ({ ...member, ...known, lineage: lineage || member.clusterID })) as Origins;
 }
-
-const answering = (endpoints: Endpoint[], signal: AbortSignal) =>
-  snapshotOrigins(endpoints, signal).catch((error: Error) => {
-    throw new BackupError("EtcdUnreachable", error.message);
-  });
-
-const sameID = (stored: string | undefined, answered: string) => stored?.replace(/^0+/, "") === answered;

@@ -1,10 +1,10 @@
 /** Opens a backup's object store with a deadline, and reads its encryption keys. */
+import { ExplainedError } from "../../../api/reasons.ts";
 import { openDestination, readKeys, type StorageAccess } from "../../../resources/storage/access.ts";
 import { type Pack, packer } from "../../../snapshots/formats/compress-encrypt.ts";
 import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { Store } from "../../../stores/store.ts";
 import type { BackupConfig } from "../model/config.ts";
-import { BackupError } from "../model/error.ts";
 import type { EtcdAccess } from "./etcd-members.ts";
 
 export interface BackupContext {
@@ -35,14 +35,14 @@ export async function withStore<T>(
   work: (store: Store, limited: AbortSignal, restartTimer: () => void) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(new BackupError("TimedOut", timeoutMessage)), time);
+  const timer = setTimeout(() => deadline.abort(new ExplainedError("TimedOut", timeoutMessage)), time);
   const limited = AbortSignal.any([signal, deadline.signal]);
   let store: Store | undefined;
   try {
     store = await openDestination(access, namespace, config.destination, limited);
     return await work(store, limited, () => timer.refresh());
   } catch (error) {
-    throw error instanceof BackupError || !limited.aborted ? error : limited.reason;
+    throw error instanceof ExplainedError || !limited.aborted ? error : limited.reason;
   } finally {
     clearTimeout(timer);
     store?.close();

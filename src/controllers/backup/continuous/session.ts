@@ -1,5 +1,6 @@
 /** One session of a continuous backup: it finds a member with quorum, and streams changes from where the store ends. */
 import { isInFuture } from "../../../api/kind.ts";
+import { ExplainedError } from "../../../api/reasons.ts";
 import { connect } from "../../../etcd/connection.ts";
 import { stableMessage } from "../../../etcd/errors.ts";
 import { HistoryLost } from "../../../etcd/watch.ts";
@@ -15,7 +16,6 @@ import { StorageError } from "../../../stores/error.ts";
 import { findOrigins, withQuorum } from "../access/etcd-members.ts";
 import { writerOf } from "../access/path-owner.ts";
 import { type BackupContext, packagingOf, withStore } from "../access/store.ts";
-import { BackupError } from "../model/error.ts";
 import { SegmentUploader, type UploadListener } from "./segment-uploader.ts";
 
 export interface Session
@@ -66,7 +66,7 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
     }));
   if (!resumePoint) throw new SnapshotNeeded("the path holds no continuous backup of this cluster");
 
-  const etcd = connect(endpoint);
+  using etcd = connect(endpoint);
   const rekeyed = new AbortController();
   const keysRead = ({ all }: Keys) => keys?.all.some((key) => !all.includes(key)) && rekeyed.abort();
   const uploader = new SegmentUploader(context, { failed: session.failed, keysRead }, signal);
@@ -103,10 +103,9 @@ export async function runSession(session: Session, signal: AbortSignal): Promise
     if (error instanceof SnapshotNeeded || error instanceof StorageError) throw error;
     if (error instanceof HistoryLost) throw new SnapshotNeeded(error.message, window);
     if (finish.aborted) return;
-    throw new BackupError("EtcdUnreachable", `cannot follow ${endpoint.address}: ${stableMessage(error)}`);
+    throw new ExplainedError("EtcdUnreachable", `cannot follow ${endpoint.address}: ${stableMessage(error)}`);
   } finally {
     uploader.close();
-    etcd.close();
   }
 }
 

@@ -1,9 +1,10 @@
 /** A running session, and how far it has got. Whoever started it can pass it on with its watch still open. */
+import type { Explanation } from "../../../api/reasons.ts";
 import { settlesWithin } from "../../../runtime/time.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { BackupContext } from "../access/store.ts";
-import { type Fault, faultOf } from "../model/error.ts";
+import { faultOf } from "../model/error.ts";
 import type { StreamState } from "../model/reports.ts";
 import { runSession, type Session } from "./session.ts";
 
@@ -22,7 +23,7 @@ export class Stream {
   followingSince?: number;
   head: StreamState["head"];
   /** Why the segment that is being uploaded has failed more than once. */
-  uploadFault?: Fault;
+  uploadFault?: Explanation;
   changesSinceSnapshot = 0;
 
   readonly #finish = new AbortController();

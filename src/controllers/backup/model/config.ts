@@ -1,11 +1,13 @@
 /** Parses an EtcdBackup's spec into what a run needs. It applies defaults and merges alternative field names. */
 import { backupSpec, type BackupSpec, wantsEncryption } from "../../../api/backup.ts";
 import { parseSpec } from "../../../api/kind.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { milliseconds } from "../../../api/units.ts";
 import { type Destination, destinationOf } from "../../../resources/storage/destination.ts";
+import { longestTimer } from "../../../runtime/time.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
 import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";
-import { type Fault, faultOf } from "./error.ts";
+import { faultOf } from "./error.ts";
 import { parseSchedule, type Schedule } from "./schedule.ts";
 
 export type Source =
@@ -33,10 +35,9 @@ export interface BackupConfig {
 }
 
 export type ParsedConfig =
-  { config: BackupConfig; invalid?: undefined } | { config?: undefined; invalid: Fault & { oneShot: boolean } };
+  { config: BackupConfig; invalid?: undefined } | { config?: undefined; invalid: Explanation & { oneShot: boolean } };
 
 const positive = (value?: number) => (value && value > 0 ? value : undefined);
-const longestTimer = 2 ** 31 - 1;
 const hourly: Schedule = (time) => time + 3_600_000;
 
 export function parseConfig(stored: unknown): ParsedConfig {

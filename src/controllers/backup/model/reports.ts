@@ -1,8 +1,8 @@
 /** What a run and a continuous backup report to the controller. */
 import type { BackupStatus } from "../../../api/backup.ts";
 import type { Loss, WindowStatus } from "../../../api/continuous.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
-import type { Fault } from "./error.ts";
 
 /** A continuous backup's request for a snapshot ahead of the schedule. */
 export interface SnapshotRequest {
@@ -15,7 +15,7 @@ export interface SnapshotRequest {
 
 export interface StreamState {
   phase: "starting" | "streaming" | "stalled";
-  fault?: Fault;
+  fault?: Explanation;
   snapshotRequest?: SnapshotRequest;
   head?: Point & { window: string };
 }
@@ -43,7 +43,7 @@ export interface Finding {
   /** Whether the Secrets that `includeCluster` stores differ from the last copy. */
   secretsChanged?: boolean;
   /** Why the store cannot be checked. */
-  fault?: Fault;
+  fault?: Explanation;
 }
 
 export type Attempt = NonNullable<BackupStatus["attempt"]>;
@@ -52,16 +52,16 @@ export interface Success extends Required<
   Pick<BackupStatus, "etcdVersion" | "etcdRevision" | "lastSuccessDate" | "lastBackup">
 > {
   /** Set when the snapshot was stored, but older ones could not be deleted. */
-  pruneFault?: Fault;
+  pruneFault?: Explanation;
   /** Set when the copy of the cluster is incomplete, or was not stored. */
-  copyFault?: Fault;
+  copyFault?: Explanation;
   /** Set when the snapshot's tie was not stored. */
-  tieFault?: Fault;
+  tieFault?: Explanation;
   /** Absent if the store could not be listed. */
   inventory?: Inventory;
 }
 
-export type Outcome = { success: Success; fault?: undefined } | { success?: undefined; fault: Fault };
+export type Outcome = { success: Success; fault?: undefined } | { success?: undefined; fault: Explanation };
 
 export interface RunState {
   uid?: string;

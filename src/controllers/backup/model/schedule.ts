@@ -1,8 +1,8 @@
 /** When a periodic backup is due, by interval or by cron. */
 import { Cron } from "croner";
 import type { BackupPolicy } from "../../../api/backup.ts";
+import { ExplainedError } from "../../../api/reasons.ts";
 import { duration, milliseconds } from "../../../api/units.ts";
-import { BackupError } from "./error.ts";
 
 /** The first time that a backup is due after one that started at `time`. */
 export type Schedule = (time: number) => number;
@@ -15,7 +15,7 @@ export function parseSchedule(
   if (backupIntervalInSecond) return every(backupIntervalInSecond * 1000);
   if (!schedule) return undefined;
   const refuse = (problem: string) =>
-    new BackupError("InvalidSpec", `${field}: ${JSON.stringify(schedule)} ${problem}`);
+    new ExplainedError("InvalidSpec", `${field}: ${JSON.stringify(schedule)} ${problem}`);
 
   const fields = schedule.trim().split(/\s+/);
   const [first = "", length = ""] = fields;
@@ -56,7 +56,7 @@ function checkedZone(timeZone: string): string {
   try {
     return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
   } catch {
-    throw new BackupError(
+    throw new ExplainedError(
       "InvalidSpec",
       `spec.backupPolicy.timeZone: ${JSON.stringify(timeZone)} is not a zone such as Europe/Paris`,
     );

@@ -45,10 +45,8 @@ export async function chooseWindow(
     // The stream reports credentials that may not read the changes. They must not stop the snapshots too.
   }).catch(ignoring("AccessDenied"));
   const counters = await readWriteCounters(origin.endpoint, signal).catch(() => undefined);
-  const etcd = connect(origin.endpoint);
-  const continuity = await checkContinuity(etcd, resumePoint)
-    .catch(() => undefined)
-    .finally(() => etcd.close());
+  using etcd = connect(origin.endpoint);
+  const continuity = await checkContinuity(etcd, resumePoint).catch(() => undefined);
   if (continuity?.position.clusterID !== clusterID) return undefined;
   const { revision, log } = continuity.position;
   // Leave a window in which another backup has a snapshot, because retention could never delete its segments.

@@ -4,7 +4,7 @@ import { rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { group, qualified } from "../../../api/kind.ts";
-import { explained } from "../../../api/reasons.ts";
+import { ExplainedError, explained, type Explanation } from "../../../api/reasons.ts";
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import { type KubeObject, type Secret, secrets } from "../../../framework/index.ts";
 import { annotationKeys } from "../../../resources/cluster/annotations.ts";
@@ -12,7 +12,7 @@ import { clusters, specOf } from "../../../resources/kinds.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
 import { currentKey, type Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { BackupContext, Packaging } from "../access/store.ts";
-import { BackupError, type Fault, faultOf } from "../model/error.ts";
+import { faultOf } from "../model/error.ts";
 
 /** Under `TLS.auto`, the operator issues every other certificate again from the CA. */
 function secretNames(cluster: string, spec: ClusterSpec, { passwordLogin }: ClusterStatus): string[] {
@@ -39,11 +39,14 @@ export async function readIncluded({ access: { client }, namespace }: BackupCont
   const spec = cluster && specOf(cluster);
   const status = readClusterStatus(cluster?.status);
   if (!cluster || !spec?.ok || !status.clusterID)
-    throw new BackupError("ClusterNotReady", `EtcdCluster "${name}" is gone, invalid or new, so it cannot be included`);
+    throw new ExplainedError(
+      "ClusterNotReady",
+      `EtcdCluster "${name}" is gone, invalid or new, so it cannot be included`,
+    );
   // A cluster that is created from this spec would have nothing to keep those protections from.
   if (status.leftOut?.length) {
     const problem = `EtcdCluster "${name}" is not included while its spec leaves out ${status.leftOut.join(", ")}`;
-    throw new BackupError("ProtectionLeftOut", explained("ProtectionLeftOut", problem).message);
+    throw new ExplainedError("ProtectionLeftOut", explained("ProtectionLeftOut", problem).message);
   }
   const [found, absent] = [[], []] as [Secret[], string[]];
   for (const secretName of secretNames(name, spec.value, status)) {
@@ -61,7 +64,7 @@ export interface PreparedCopy {
   bytes?: Buffer;
   digest?: string;
   /** Why the copy is incomplete, or why there is none. */
-  fault?: Fault;
+  fault?: Explanation;
 }
 
 /** It never throws, because the snapshot matters more than the copy. */

@@ -4,7 +4,7 @@
  */
 import type { BackupStatus } from "../../../api/backup.ts";
 import { pastTime, timestamp } from "../../../api/kind.ts";
-import { explained } from "../../../api/reasons.ts";
+import { ExplainedError, explained, type Explanation } from "../../../api/reasons.ts";
 import { storageClassOf } from "../../../resources/storage/destination.ts";
 import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
 import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
@@ -23,7 +23,7 @@ import { putOrKeep, type Store } from "../../../stores/store.ts";
 import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts";
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
-import { BackupError, type Fault, faultOf } from "../model/error.ts";
+import { faultOf } from "../model/error.ts";
 import type { Attempt, Inventory, Success } from "../model/reports.ts";
 import { chooseWindow } from "./choose-window.ts";
 import { type PreparedCopy, prepareClusterCopy } from "./cluster-copy.ts";
@@ -103,7 +103,7 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
 function tryToStore(run: Run, what: string, signal: AbortSignal, work: (store: Store) => Promise<void>) {
   return withStore(run, smallUploadTime, "the store does not answer", signal, work).then(
     () => undefined,
-    (error: unknown): Fault => {
+    (error: unknown): Explanation => {
       signal.throwIfAborted();
       const { reason, message } = faultOf(error);
       return { reason, message: `the snapshot was stored, but not ${what}: ${message}` };
@@ -229,7 +229,7 @@ async function requireNotEncrypted(store: Store, last: Entry | undefined): Promi
   const unreadable = ignoring("AccessDenied", "ObjectNotFound", "ObjectArchived");
   if (!last || !(last.record?.isEncrypted ?? (await isEncrypted(store.get(last.key)).catch(unreadable)))) return;
   const problem = `the last snapshot, "${last.key}", is encrypted, and the spec has no encryption`;
-  throw new BackupError("EncryptionRemoved", explained("EncryptionRemoved", problem).message);
+  throw new ExplainedError("EncryptionRemoved", explained("EncryptionRemoved", problem).message);
 }
 
 /** A snapshot of a member that was cut off would count as the newest backup, and could push out a later one. */
@@ -238,7 +238,7 @@ async function requireNotBehind(origin: Origin, own: Entry[]): Promise<void> {
   if (!stored || stored.revision <= origin.revision) return;
   await withQuorum([origin]).catch(() => {
     const problem = `the members that answer have no quorum, and are behind the last snapshot's revision ${stored.revision}`;
-    throw new BackupError("NoQuorum", `${problem}; bring the other members back, or restore that snapshot`);
+    throw new ExplainedError("NoQuorum", `${problem}; bring the other members back, or restore that snapshot`);
   });
 }
 
@@ -247,7 +247,7 @@ async function applyRetention(
   writer: Writer,
   latest: Saved,
   signal: AbortSignal,
-): Promise<{ expired: string[]; fault?: Fault }> {
+): Promise<{ expired: string[]; fault?: Explanation }> {
   const { retention, destination } = run.config;
   if (!retention) return { expired: [] };
   // Without quorum, the member may be behind the stored segments, which would be deleted with the older snapshots.

@@ -1,13 +1,13 @@
 /** Asks the etcd that `spec.import` names for its members and their health. */
-import type { Explanation } from "../../../api/reasons.ts";
+import { ExplainedError, type Explanation } from "../../../api/reasons.ts";
 import type { EtcdAdmin, ListedMember } from "../../../etcd/admin.ts";
 import { isDenial, stableMessage } from "../../../etcd/errors.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { isOwnMember, type Named, nameOfListed } from "../../../resources/cluster/addresses.ts";
-import { CertificateError, readClientCredentials } from "../../../resources/secrets/certificates.ts";
-import { AddressError, endpointFor, parseAddress } from "../../shared/etcd-addresses.ts";
+import { readClientCredentials } from "../../../resources/secrets/certificates.ts";
+import { endpointFor, parseAddress } from "../../shared/etcd-addresses.ts";
 import type { MemberResponse, Readings, Source, SourceMember } from "../model/observation.ts";
 import { askMember } from "./etcd.ts";
 
@@ -31,8 +31,7 @@ async function endpointAt(
 }
 
 function problemWith(url: string, error: unknown): Explanation {
-  if (error instanceof AddressError || error instanceof CertificateError)
-    return { reason: error.reason, message: error.message };
+  if (error instanceof ExplainedError) return { reason: error.reason, message: error.message };
   return isDenial(error)
     ? {
         reason: "AccessDenied",
@@ -100,7 +99,7 @@ export async function readSource(
   try {
     if (clientTLSSecret) tls = await readClientCredentials(access.client, cluster.namespace, clientTLSSecret);
   } catch (error) {
-    if (!(error instanceof CertificateError)) throw error;
+    if (!(error instanceof ExplainedError)) throw error;
     const list = cluster.etcdReport.list?.confirmed ? cluster.etcdReport.list : undefined;
     return { members: sourceMembers(cluster, list, new Map()), list, problem: problemWith("", error) };
   }

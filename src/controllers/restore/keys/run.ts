@@ -1,6 +1,7 @@
 /** One attempt at a restore of keys. The Pod outlives it, so the next attempt need not read the backup again. */
 import type { KeyCounts, KeyProgress } from "../../../api/restore.ts";
 import { EtcdSession } from "../../../etcd/admin.ts";
+import { memberWithQuorum } from "../../../etcd/revisions.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import {
@@ -12,7 +13,6 @@ import {
 } from "../../../resources/helper-pods/operator-command.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
 import { readSecret, restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
-import { memberWithQuorum } from "../../../snapshots/history/live-keys.ts";
 import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { type Channel, channelPort, untilListening } from "../../../snapshots/transfer/channel.ts";

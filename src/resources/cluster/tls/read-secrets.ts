@@ -1,12 +1,12 @@
 /** Reads a cluster's TLS Secrets on every pass, so that a replaced one takes effect at once. */
 import type { X509Certificate } from "node:crypto";
-import type { Explanation } from "../../../api/reasons.ts";
+import { ExplainedError, type Explanation } from "../../../api/reasons.ts";
 import { secretsIssuedFor, tlsSecrets } from "../../../api/tls-policy.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
 import { type KubeClient, type Pod, secrets } from "../../../framework/index.ts";
 import type { Claim } from "../../../runtime/kube/objects.ts";
-import { CertificateError, certifiedBy, missingSecret } from "../../secrets/certificates.ts";
+import { certifiedBy, missingSecret } from "../../secrets/certificates.ts";
 import { checksClientCertificates, hasGrpcOnlyClientPort, type Named, podAddress, ports } from "../addresses.ts";
 import { isIssued } from "../annotations.ts";
 import { readAuthorities } from "./certificate-authorities.ts";
@@ -61,7 +61,7 @@ async function readSecrets(client: KubeClient, cluster: Named, now: number): Pro
       if (name && !secret) throw missingSecret(namespace, name);
       if (secret) leaves[use] = certifiedBy(secret, stems[use]);
     } catch (error) {
-      if (!(error instanceof CertificateError)) throw error;
+      if (!(error instanceof ExplainedError)) throw error;
       if (use !== "client") fault ??= { reason: error.reason, message: error.message };
     }
   }
