@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { connect } from "../../etcd/connection.ts";
 import { Login } from "../../etcd/login.ts";
+import { memberWithQuorum } from "../../etcd/revisions.ts";
 import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import { candidates } from "../../resources/storage/locate.ts";
 import { describeSource } from "../../snapshots/catalog/ownership.ts";
@@ -27,7 +28,6 @@ import {
   pairsOf,
 } from "../../snapshots/history/compare.ts";
 import { leaseChecker, liveKeys } from "../../snapshots/history/live-keys.ts";
-import { memberWithQuorum } from "../../etcd/revisions.ts";
 import { selectKeys } from "../../snapshots/history/select-keys.ts";
 import type { Selection } from "../../snapshots/history/selection.ts";
 import { describe, readChain, Unrestorable } from "../../snapshots/replay/chain.ts";

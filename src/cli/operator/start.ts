@@ -21,10 +21,9 @@ import { assignedIDReader } from "../../resources/helper-pods/assigned-ids.ts";
 import { volumeServers } from "../../resources/helper-pods/volume-server.ts";
 import { restores } from "../../resources/kinds.ts";
 import { kubernetesIDOf } from "../../resources/kubernetes-id.ts";
-import { type OldOperatorCheck, oldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
-import { helperSettingsOf, type PodSettings } from "../../resources/pod-settings.ts";
+import { oldOperatorCheck, type OldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
+import { helperSettingsOf, operatorImageIn, type PodSettings } from "../../resources/pod-settings.ts";
 import { type Scope, selection } from "../../resources/scope.ts";
-import type { Pod } from "../../runtime/kube/objects.ts";
 import { MemoryBudget } from "../../snapshots/memory/budget.ts";
 import { keepHeapSmall } from "../../snapshots/memory/heap.ts";
 import { createLog } from "../runtime-flags.ts";
@@ -44,30 +43,16 @@ async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: 
   for (const line of await installDefinitions(client)) log.info(line);
 }
 
-async function ownPod(client: KubeClient, { namespace }: Scope): Promise<Pod | undefined> {
-  const name = process.env["MY_POD_NAME"];
-  return name ? client.get(pods, { namespace, name }) : undefined;
-}
-
-/** A Deployment that was written for the CoreOS operator passes no `--operator-image`. */
-function imageOf(pod: Pod | undefined): string | undefined {
-  const containers = pod?.spec?.containers ?? [];
-  // An injected sidecar may come first.
-  const own = containers.find(({ command = [], args = [] }) =>
-    /etcd-(backup-|restore-)?operator/.test(command[0] ?? args[0] ?? ""),
-  );
-  return (own ?? containers[0])?.image;
-}
-
 async function podSettings(client: KubeClient, scope: Scope, flags: Flags): Promise<PodSettings> {
   const makesPods = flags.controllers.includes("cluster") || flags.controllers.includes("backup");
+  const name = process.env["MY_POD_NAME"];
   // A role for the restore controller alone need not allow reading Pods.
-  const pod = await ownPod(client, scope).catch((error: unknown) =>
-    isForbidden(error) && !makesPods ? undefined : Promise.reject(error),
-  );
+  const unlessOptional = (error: unknown) => (isForbidden(error) && !makesPods ? undefined : Promise.reject(error));
+  const pod = name ? await client.get(pods, { namespace: scope.namespace, name }).catch(unlessOptional) : undefined;
   const account = pod?.spec?.serviceAccountName;
   return {
-    operatorImage: flags.operatorImage ?? imageOf(pod),
+    // A Deployment that was written for the CoreOS operator passes no `--operator-image`.
+    operatorImage: flags.operatorImage ?? operatorImageIn(pod) ?? pod?.spec?.containers[0]?.image,
     images: {
       registry: flags.imageRegistry,
       pullSecrets: flags.imagePullSecret,

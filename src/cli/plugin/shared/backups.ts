@@ -1,5 +1,5 @@
 /** Finds the EtcdBackups of a cluster. */
-import { backupSpec, type BackupSpec, type BackupStatus, decryptionOf } from "../../../api/backup.ts";
+import { type BackupSpec, backupSpec, type BackupStatus, decryptionOf } from "../../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../../api/kind.ts";
 import { blockOf, type SnapshotLocation, type StorageBlocks } from "../../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../../resources/kinds.ts";

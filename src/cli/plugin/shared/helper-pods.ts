@@ -6,6 +6,7 @@ import { messageOf } from "../../../framework/index.ts";
 import { assignedIDReader } from "../../../resources/helper-pods/assigned-ids.ts";
 import { operatorProgram } from "../../../resources/helper-pods/build.ts";
 import { helperContainer, type HelperSettings } from "../../../resources/helper-pods/operator-command.ts";
+import { operatorImageIn } from "../../../resources/pod-settings.ts";
 import { findBackups } from "./backups.ts";
 import { unlessForbidden } from "./clusters.ts";
 import { findOperators } from "./operators.ts";
@@ -19,12 +20,9 @@ export async function helperSettings(session: Session, given?: string): Promise<
   const local = running.find(({ namespace }) => namespace === session.namespace)?.pod;
   const pullSecrets = local?.spec?.imagePullSecrets?.flatMap(({ name }) => name ?? []);
   const pod = local ?? running.find(({ clusterWide }) => clusterWide)?.pod;
-  const container = pod?.spec?.containers.find(({ command = [], args = [] }) =>
-    /etcd-operator/.test(command[0] ?? args[0] ?? ""),
-  );
   const fromStatus = async () =>
     (await unlessForbidden(findBackups(session)))?.map(({ status }) => status.operatorImage).find(Boolean);
-  const image = given ?? container?.image ?? (await fromStatus());
+  const image = given ?? operatorImageIn(pod) ?? (await fromStatus());
   if (!image) throw new Error("cannot find out which image the operator runs; pass it with --image");
   return { image, pullSecrets, assignedIDs: assignedIDReader(session.client) };
 }
