@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { Login } from "../../src/etcd/login.ts";
 import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { backedUpCluster, onClaims } from "../simulation/directed.ts";
 import { edit, faults } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
-import { addMemberOf, importFaults, sourceEndpoints, startSource } from "../simulation/source.ts";
+import { addMemberOf, importFaults, sourceEndpoints, startSource, withPassword } from "../simulation/source.ts";
 
 async function joined(size, version = "3.5.40", spec = {}, prepare?) {
   const simulation = new Simulation(randomFrom(1), { size: 3, import: { endpoints: sourceEndpoints(size) }, ...spec });
@@ -294,29 +293,10 @@ test("an EtcdCluster whose members were all taken over is not rebuilt beside its
   expect([state, rebuild, rebuilds]).toEqual(["HandedOver", undefined, undefined]);
 });
 
-/** The model has no users, so this has every member demand root's password, and answer it with `token`. */
-const withPassword =
-  (token, secret = "s3cret") =>
-  ({ api, etcd }) => {
-    api.create("secrets", { metadata: { name: "old" }, data: { password: btoa(secret) } });
-    const authenticate = async ({ password }) => {
-      if (password !== "s3cret") throw new Error("authentication failed");
-      return token;
-    };
-    const admin = etcd.admin.bind(etcd);
-    etcd.admin = (write) => {
-      const calls = admin(write);
-      async function read(at: { address: string; login?: Login }) {
-        const answer = await calls.read(at);
-        return answer === "failed" || (await at.login?.tokenFor(at.address, authenticate)) ? answer : "denied";
-      }
-      return { ...calls, read, authenticates: async () => true };
-    };
-  };
 const loggingIn = { endpoints: sourceEndpoints(3), credentialsSecret: "old" };
 
 test("the operator keeps its access when spec.import, the source's Secret and the status are gone", async () => {
-  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("random.1"));
+  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("Simple"));
   const { api } = simulation;
   await cutOver(simulation);
   edit(simulation, { import: null });
@@ -329,7 +309,7 @@ test("the operator keeps its access when spec.import, the source's Secret and th
 });
 
 test("a password that etcd does not know never replaces the copy", async () => {
-  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("random.1"));
+  const simulation = await joined(3, "3.5.40", { import: loggingIn }, withPassword("Simple"));
   simulation.api.patch("secrets", "old", { data: { password: btoa("regenerated") } });
   await run(simulation);
   const kept = atob(simulation.api.get("secrets", "db-root").data.password);
@@ -337,11 +317,11 @@ test("a password that etcd does not know never replaces the copy", async () => {
 });
 
 test.for([
-  ["random.1", { tokens: "JWT" }, "Simple"],
-  ["header.claims.signature", undefined, "JWT"],
-  ["header.claims.signature", {}, "JWT"],
-])("a source with the token %s is refused with the auth %j, and joined with %s", async ([token, auth, tokens]) => {
-  const simulation = await joined(3, "3.5.40", { import: loggingIn, auth }, withPassword(token));
+  ["Simple", { tokens: "JWT" }],
+  ["JWT", undefined],
+  ["JWT", {}],
+])("a source with %s tokens is refused with the auth %j, and joined with its own kind", async ([tokens, auth]) => {
+  const simulation = await joined(3, "3.5.40", { import: loggingIn, auth }, withPassword(tokens));
   expect([simulation.cluster.status.state, simulation.api.list("pods")]).toEqual(["SourceUnsuitable", []]);
   edit(simulation, { auth: { tokens } });
   await run(simulation);
@@ -350,11 +330,12 @@ test.for([
 
 test("members that have already joined with another kind of token are a fault, and the cutover goes on", async () => {
   const simulation = await joined(3, "3.5.40", { import: loggingIn });
-  withPassword("header.claims.signature")(simulation);
+  withPassword("JWT")(simulation);
   await run(simulation);
   expect(conditionOf(simulation, "Degraded").reason).toBe("MixedTokens");
   await cutOver(simulation);
-  expect(namesIn(simulation.live)).toEqual(["db", "db", "db"]);
+  // The members are then replaced one by one, to close the peer port.
+  expect(new Set(namesIn(simulation.live))).toEqual(new Set(["db"]));
 });
 
 test.for([
@@ -373,7 +354,7 @@ test("an auth that is added during the import holds up the cutover of a source w
 });
 
 test("the password is copied from a Secret that spec.auth names too", async () => {
-  const { api } = await joined(3, "3.5.40", { auth: { rootPasswordSecret: "old" } }, withPassword("random.1"));
+  const { api } = await joined(3, "3.5.40", { auth: { rootPasswordSecret: "old" } }, withPassword("Simple"));
   expect(atob(api.get("secrets", "db-root").data.password)).toBe("s3cret");
 });
 

@@ -1,7 +1,8 @@
 // A model of etcd's membership rules. A disk holds a member's identity and a prefix of its cluster's log.
 import assert from "node:assert/strict";
+import { fail, noAuth } from "./etcd-auth.ts";
+import { revisionOf } from "./etcd-keys.ts";
 import { checkStart, joinProblem, minorOf, monitorVersions } from "./etcd-versions.ts";
-
 import { admits } from "./tls.ts";
 
 const hostOf = (peerURL) => /\/\/([^.:]+)/.exec(peerURL)[1];
@@ -17,9 +18,9 @@ export class Etcd {
   processes = new Set();
   #ids = 0;
 
-  #newCluster(token, peerURLs, writes, origin) {
+  #newCluster(token, peerURLs, data) {
     const members = peerURLs.map((peerURL) => ({ id: this.#newID(), name: "", peerURL, learner: false }));
-    this.clusters.set(token, { id: this.#newID(), members, writes, origin });
+    this.clusters.set(token, { id: this.#newID(), members, writes: [], auth: noAuth, ...data });
     return this.clusters.get(token);
   }
 
@@ -40,22 +41,26 @@ export class Etcd {
       member,
       snapshotOf: cluster.snapshotOf,
       applied: 0,
+      auth: noAuth,
       view: cluster.members.map((known) => ({ ...known })),
     };
   }
 
   /** Like etcd, this does not notice if the members of one cluster are restored from different snapshots. */
-  restore(disk, flags, writes) {
+  restore(disk, flags, snapshot) {
+    const { writes, auth, revision, request } = snapshot;
     const [token, own] = [flags["initial-cluster-token"], flags["initial-advertise-peer-urls"]];
     const peerURLs = flags["initial-cluster"].split(",").map((pair) => pair.split("=")[1]);
     const begun = peerURLs.length > 1 && this.clusters.get(token);
-    const cluster = begun || this.#newCluster(token, peerURLs, [...writes], "snapshot");
+    const firstRevision = revision + Number(flags["bump-revision"] ?? 0);
+    const data = { origin: "snapshot", writes: [...writes], auth, firstRevision, compacted: firstRevision, request };
+    const cluster = begun || this.#newCluster(token, peerURLs, { ...data, restoredFrom: snapshot });
     const member = cluster.members[peerURLs.indexOf(own)];
     // A seed whose Pod is created again is restored again. It must then never become a member.
     cluster.unsound ||= member.hadDisk || writes.length !== cluster.writes.length;
     member.hadDisk = false;
     this.#enter(disk, cluster, member);
-    Object.assign(disk.data, { applied: writes.length, checksum: `checksum of ${writes.length} writes` });
+    Object.assign(disk.data, { applied: writes.length, auth, checksum: `checksum of ${writes.length} writes` });
   }
 
   /** Gives the reason why etcd exits at once, if it does. */
@@ -68,7 +73,7 @@ export class Etcd {
     let cluster;
     if (flags["initial-cluster-state"] === "new") {
       const token = `${flags["initial-cluster-token"]} ${peerURLs.toSorted().join()}`;
-      cluster = this.clusters.get(token) ?? this.#newCluster(token, peerURLs, [], "empty");
+      cluster = this.clusters.get(token) ?? this.#newCluster(token, peerURLs, { origin: "empty" });
     } else {
       const informs = ({ disk: { data }, reachable }) =>
         reachable() && data.member.peerURL !== own && peerURLs.includes(data.member.peerURL);
@@ -118,7 +123,7 @@ export class Etcd {
       monitorVersions(cluster, connected);
       const view = cluster.members.map((known) => ({ ...known }));
       for (const each of connected) {
-        Object.assign(each.disk.data, { applied: cluster.writes.length, view });
+        Object.assign(each.disk.data, { applied: cluster.writes.length, auth: cluster.auth, view });
         each.serves = true;
       }
     }
@@ -170,7 +175,7 @@ export class Etcd {
           leaderID,
           clusterID: cluster.id,
           version: process.version,
-          revision: applied + 1,
+          revision: revisionOf(cluster, applied),
           downgrade:
             minorOf(process.version) >= 6
               ? { enabled: Boolean(cluster.downgradingTo), storageMinor: process.disk.data.storage ?? 0 }
@@ -179,8 +184,6 @@ export class Etcd {
         };
       },
       hasQuorum: async (endpoint) => this.isQuorate(this.at(endpoint)),
-      read: async (endpoint) => (this.isQuorate(this.at(endpoint)) ? "served" : "failed"),
-      authenticates: async () => false,
       space: async () => ({}),
       dialPeer: async () => undefined,
       peersReached: async (endpoint) =>
@@ -232,8 +235,4 @@ export class Etcd {
       ),
     };
   }
-}
-
-function fail(message) {
-  throw new Error(`etcdserver: ${message}`);
 }

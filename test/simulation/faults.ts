@@ -1,6 +1,7 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { seedNamesOf } from "../../src/api/rebuild.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { snapshotOf } from "./etcd-keys.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingClass, missingVersion, nowhere } from "./nodes.ts";
 
@@ -143,17 +144,26 @@ export const faults = {
   "wait ten minutes": (simulation) => Boolean((simulation.now += 600_000)),
   "lose the status": ({ api, cluster }) =>
     !cluster.status?.rebuild && Boolean(api.put("etcdclusters", { ...cluster, status: undefined })),
-  "take a backup": (simulation) => simulation.live && (simulation.backup = [...simulation.live.writes]).length,
+  "take a backup": (simulation) => {
+    const [{ disk } = {}] = simulation.live ? simulation.etcd.connected(simulation.live) : [];
+    const snapshot = disk && snapshotOf(disk.data);
+    if (snapshot) simulation.bucket.saveByHand(snapshot);
+    return snapshot && (simulation.backup = snapshot.writes).length;
+  },
   restore: ({ api }) => {
     const spec = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };
     return api.create("etcdrestores", { metadata: { name: `restore-${api.version}` }, spec }).metadata.name;
   },
   "delete the EtcdRestores": deleteRestores,
   // An operator that died may have sent one of several seeds something that its successor no longer finds.
-  "send one seed other data": ({ cluster, nodes, backup }) => {
+  "send one seed other data": ({ cluster, nodes, backup, snapshots }) => {
     const [{ name } = {}] = cluster.status?.rebuild?.seed?.others ?? [];
     const sandbox = [...nodes.sandboxes.values()].find((each) => each.name === name);
-    return sandbox && !sandbox.snapshot && ((sandbox.snapshot = [...backup, 0]), name);
+    return (
+      sandbox &&
+      !sandbox.snapshot &&
+      ((sandbox.snapshot = { ...snapshots[0], writes: [...backup, { revision: 1 }], request: {} }), name)
+    );
   },
   "delete the seeds": deleteSeeds,
   "delete some seeds": (simulation) => deleteSeeds(simulation, simulation.random.pick([1, 2])),

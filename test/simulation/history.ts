@@ -1,7 +1,7 @@
 // One seeded history: faults at random, then none, and then the cluster must converge.
 import assert from "node:assert/strict";
 import { annotationOf } from "../../src/resources/cluster/annotations.ts";
-import { ContinuousBackup } from "./continuous-backup.ts";
+import { createBackup } from "./bucket.ts";
 import { changes, faults, followAdvice, mend } from "./faults.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
@@ -187,7 +187,7 @@ export async function history(seed) {
   const sourceSize = seed % 8 === 0 && spec.version !== "3.3.40" && random.pick([1, 2, 3, 3, 5]);
   if (sourceSize) spec.import = { endpoints: sourceEndpoints(sourceSize) };
   const simulation = new Simulation(random, spec);
-  if (seed % 4 === 1) simulation.continuousBackup = new ContinuousBackup(simulation);
+  if (seed % 4 === 1) createBackup(simulation, "stream", { continuous: true });
   if (sourceSize) simulation.source = startSource(simulation, sourceSize, spec.version);
   try {
     return await (sourceSize ? playImport : seed % 32 === 4 ? playChanges : play)(simulation);

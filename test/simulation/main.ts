@@ -1,4 +1,5 @@
 // npm run simulate -- [COUNT [FIRST-SEED]]
+import "../network-guard/guard.ts";
 import { history } from "./history.ts";
 
 const [count = 10_000, first = 1] = process.argv.slice(2).map(Number);

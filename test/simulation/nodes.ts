@@ -1,7 +1,7 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
 import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/resources/cluster/annotations.ts";
-
-import { checkPeers, loadTls } from "./tls.ts";
+import { checkTokenKinds } from "./etcd-auth.ts";
+import { checkPeers, loadTls, readFile } from "./tls.ts";
 
 export const missingVersion = "99";
 export const fatalVariable = { name: "ETCD_AUTH_TOKEN", value: "from-a-secret" };
@@ -142,12 +142,26 @@ export class Nodes {
     };
     const reachable = () => this.states[sandbox.node] === "up";
     sandbox.process = { name, ip: sandbox.ip, disk, image, version: image.split(":v")[1], reachable, stopping };
-    sandbox.process.tls = loadTls(this.#simulation, pod, flagsOf(pod, command));
+    sandbox.process.tls = loadTls(pod, sandbox.secrets, flagsOf(pod, command));
+    const [, keyFile] = env.flatMap(({ value }) => /^jwt,priv-key=([^,]+)/.exec(value) ?? []);
+    sandbox.process.tokenKey = keyFile && readFile(pod, sandbox.secrets, keyFile);
+    sandbox.process.usesClaim = Boolean(claimOf(pod));
+    checkTokenKinds(sandbox.process, etcd.connected(disk.data.cluster));
     checkPeers(this.#simulation, sandbox.process);
     return etcd.processes.add(sandbox.process);
   }
 
+  /** Says whether every Secret is mounted. The files of a Secret that is deleted stay. */
+  #mount({ spec }, sandbox) {
+    const names = spec.volumes?.flatMap(({ secret }) => (secret && !secret.optional ? secret.secretName : [])) ?? [];
+    sandbox.secrets ??= {};
+    for (const name of names)
+      sandbox.secrets[name] = this.#simulation.api.get("secrets", name)?.data ?? sandbox.secrets[name];
+    return names.every((name) => sandbox.secrets[name]);
+  }
+
   #run(pod, sandbox) {
+    if (!this.#mount(pod, sandbox)) return;
     const { etcd } = this.#simulation;
     const { image } = etcdOf(pod);
     const waitsAt = sandbox.starts === 0 && this.#initialize(pod, sandbox);

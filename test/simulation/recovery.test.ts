@@ -1,6 +1,6 @@
 // A recovery takes the newest copy, and a rebuild that is interrupted leaves a cluster with its data.
 import { expect, test } from "vitest";
-import { ContinuousBackup } from "./continuous-backup.ts";
+import { createBackup } from "./bucket.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
 import { edit, faults, followAdvice } from "./faults.ts";
 
@@ -16,7 +16,7 @@ test.each([
   ["must be read from its file", undefined, true],
 ])("a stale survivor that %s loses to the backup under %j", async (_, recovery, isRestarted) => {
   const simulation = await backedUpCluster({ ...onClaims, recovery });
-  simulation.continuousBackup = new ContinuousBackup(simulation);
+  createBackup(simulation, "stream", { continuous: true });
   const { api, nodes, cluster } = simulation;
   const stale = cluster.status.roster.find(({ name }) => name !== cluster.status.leader);
   const others = namesOf(simulation).filter((name) => name !== stale.name);

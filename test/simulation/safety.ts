@@ -1,25 +1,44 @@
 // Checks the safety rules against the simulated API server and etcd. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
-import { canAbandon } from "../../src/api/rebuild.ts";
 import { staleAfter } from "../../src/api/restore.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { recoverAnnotation } from "./clients.ts";
 import { fatalVariable } from "./nodes.ts";
 
-function checkDeletion({ nodes, live, cluster }, { plural, object, gracePeriodSeconds }) {
+/** The restored clusters that have not served yet, have had quorum, and still have a member with data. */
+const replacementsOf = ({ nodes, served }) =>
+  [...nodes.disks.values()].flatMap(({ data, corrupt }) =>
+    data?.cluster.origin === "snapshot" && data.cluster.leader && !corrupt && !served.includes(data.cluster)
+      ? data.cluster
+      : [],
+  );
+
+function checkDeletion(simulation, { plural, object: { metadata }, gracePeriodSeconds }) {
   assert.notEqual(gracePeriodSeconds, 0, "unreachable is not dead: a Pod was deleted by force");
-  const { data, corrupt, damagedWal } = nodes.disks.get(object.metadata.uid) ?? {};
-  const holdsData = data && !corrupt && !damagedWal && data.cluster === live && live.members.includes(data.member);
-  const replaced = ["Stopping", "Opening"].includes(cluster.status?.rebuild?.phase);
-  assert.ok(!holdsData || replaced, `last copy: ${plural}/${object.metadata.name} was deleted with a member's data`);
+  const { nodes, live, clients } = simulation;
+  const disk = nodes.disks.get(metadata.uid);
+  if (!disk?.data || disk.corrupt || metadata.deletionTimestamp) return;
+  const { cluster, member } = disk.data;
+  const replacements = replacementsOf(simulation);
+  const isMember = cluster === live && live.members.includes(member) && !disk.damagedWal;
+  const subject = `last copy: ${plural}/${metadata.name} was deleted`;
+  assert.ok(!isMember || replacements.length > 0, `${subject} with a member's data`);
+  const write = !replacements.some(({ request }) => request.isRestore) && clients.onlyOn(disk);
+  assert.ok(!write, `${subject} with the only copy of revision ${write?.revision}`);
 }
 
-function mayPause({ cluster: { spec, status }, etcd, live }, votersBefore) {
+const isOld = ({ peerURL }) => peerURL.includes("//old-");
+
+/** The exceptions to safety rule 1. */
+function mayPause(simulation, votersBefore) {
+  const { cluster, etcd, live } = simulation;
+  const { hibernated, size } = cluster.spec;
   const secondVoterWithoutLearners = votersBefore === 1 && etcd.voters(live).length === 2;
-  if (spec.import && etcd.voters(live).some(isOld)) return false;
+  if (etcd.voters(live).some(isOld)) return false;
   return (
-    spec.hibernated ||
-    (status?.rebuild && !canAbandon(status.rebuild)) ||
-    (spec.size <= 2 && votersBefore <= 2) ||
+    hibernated ||
+    replacementsOf(simulation).length > 0 ||
+    (size <= 2 && votersBefore <= 2) ||
     secondVoterWithoutLearners
   );
 }
@@ -40,11 +59,13 @@ function checkRebuild(simulation, before) {
   const informed = () => roster.every(({ id }) => !id || live.members.some((member) => member.id === id));
   const stops = rebuild.phase === "Stopping" && before?.rebuild?.phase !== "Stopping";
   if (!stops && (before?.rebuild || !informed())) return;
-  const doomed = simulation.soundVoters(live) <= etcd.voters(live).length / 2;
+  // Only a person can know that a source is gone for good.
+  const isSourceGivenUp = etcd.voters(live).some(isOld) && cluster.metadata.annotations?.[recoverAnnotation];
+  const doomed = isSourceGivenUp || simulation.soundVoters(live) <= etcd.voters(live).length / 2;
   assert.ok(doomed, "unreachable is not dead: a cluster whose majority still has its data is rebuilt");
 }
 
-function checkRestores({ api, cluster, now }, before, written) {
+function checkRestores({ api, cluster, now, clients }, before, written) {
   const { rebuild, rebuilds = [], reason = "" } = cluster.status ?? {};
   if (rebuild?.committed && rebuild.phase === "Abandoning" && before?.rebuild?.phase !== "Abandoning") {
     assert.notEqual(
@@ -62,7 +83,8 @@ function checkRestores({ api, cluster, now }, before, written) {
     const age = now - Date.parse(api.get("etcdrestores", rebuild.restore).metadata.creationTimestamp);
     assert.ok(age > staleAfter, "truth: a new restore was abandoned as stale");
   }
-  if (written?.status?.succeeded) {
+  if (written?.status?.succeeded && written.spec.keys) clients.checkRestoredKeys(written);
+  else if (written?.status?.succeeded) {
     assert.ok(
       rebuilds.some(({ id, failure }) => id === written.metadata.uid && !failure),
       "truth: a restore succeeded with no rebuild",
@@ -92,10 +114,10 @@ function checkScripts({ metadata, spec }) {
     assert.ok(program !== "/bin/sh" || !script.includes(metadata.name), "tenant: a name was pasted into a script");
 }
 
-const isOld = ({ peerURL }) => peerURL.includes("//old-");
-
-function checkSource({ etcd, live, cluster: { spec, status } }, votersBefore) {
-  if (!spec.import || spec.import.cutover || status?.import?.removed) return;
+function checkSource(simulation, votersBefore) {
+  const { etcd, live, cluster, source } = simulation;
+  simulation.wasCutOver ||= cluster.spec.import?.cutover;
+  if (!source || simulation.wasCutOver) return;
   const voters = etcd.voters(live);
   const old = voters.filter(isOld);
   assert.deepEqual(old, votersBefore.filter(isOld), "source: an old member was removed before the cutover");
@@ -118,15 +140,4 @@ export function checkedWrite(simulation, apply, deletion) {
   for (const { message } of simulation.cluster.status?.conditions ?? []) checkNoSecret(message);
   if (result?.metadata) checkScripts(result);
   return result;
-}
-
-/** Clients are about to reach an etcd cluster other than the one that they had. */
-export function checkSuccession({ served, live, etcd }, cluster) {
-  assert.ok(!cluster.unsound, "two histories: members that were restored from different data serve together");
-  assert.ok(!served.includes(cluster), "two histories: a replaced cluster serves again");
-  assert.ok(!live || cluster.origin !== "empty", "bootstrap once: a cluster that had data serves empty");
-  const rival = [...etcd.processes].find(
-    ({ disk: { data } }) => data.cluster === live && live.members.includes(data.member),
-  );
-  assert.ok(!rival, `two histories: ${rival?.name} still runs while its successor serves`);
 }

@@ -219,8 +219,7 @@ test("a cluster that lost its restored members and its status goes back to its r
   for (const { metadata } of api.list("persistentvolumeclaims"))
     api.patch("persistentvolumeclaims", metadata.name, without("retired"));
   api.patch("etcdclusters", "db", without("formed"));
-  // The model refuses to serve a cluster that was replaced, which is what the person asks for here.
-  simulation.served.length = 0;
+  simulation.clients.giveUp();
   await run(simulation);
 
   expect(simulation.cluster.status).toMatchObject({ clusterID: live.id, size: 3, members: { ready: { length: 3 } } });

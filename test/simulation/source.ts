@@ -1,4 +1,5 @@
 // The etcd that an import joins, and what can happen to it and to the import.
+import { withRootPassword } from "./etcd-auth.ts";
 import { edit } from "./faults.ts";
 
 const peerURL = (name) => `http://${name}.old.ns.svc:2380`;
@@ -33,6 +34,16 @@ export function startSource({ etcd, served }, size, version, prefix = "old-") {
   served.push(members[0].disk.data.cluster);
   return members;
 }
+
+/** Turns the source's authentication on, with this kind of token and root's password in the Secret `old`. */
+export const withPassword =
+  (tokens) =>
+  ({ api, etcd, live, source }) => {
+    api.create("secrets", { metadata: { name: "old" }, data: { password: btoa("s3cret") } });
+    live.auth = withRootPassword("s3cret");
+    if (tokens === "JWT") for (const member of source) member.tokenKey = "the source's key";
+    etcd.replicate();
+  };
 
 export const isMember = ({ disk: { data } }) => data.cluster.members.includes(data.member);
 

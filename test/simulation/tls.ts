@@ -43,23 +43,34 @@ export async function provideCertificates({ api, now }) {
 }
 
 const parsed = new Map();
-const namesIn = (pem, field) =>
-  (String(pem).match(/-----BEGIN[^]+?END [A-Z ]+-----/g) ?? []).map(
-    (block) => (parsed.get(block) ?? parsed.set(block, new X509Certificate(block)).get(block))[field],
-  );
 
-function read({ api }, { metadata, spec }, path) {
+function namesIn(pem, field) {
+  const text = String(pem);
+  if (parsed.size > 1000) parsed.clear();
+  if (!parsed.has(text)) {
+    const blocks = text.match(/-----BEGIN[^]+?END [A-Z ]+-----/g) ?? [];
+    parsed.set(
+      text,
+      blocks.map((block) => new X509Certificate(block)),
+    );
+  }
+  return parsed.get(text).map((certificate) => certificate[field]);
+}
+
+/** `secrets` are the contents that the kubelet has mounted, by the Secret's name. */
+export function readFile({ metadata, spec }, secrets, path) {
   const mount = spec.containers[0].volumeMounts.find(({ mountPath }) => path.startsWith(`${mountPath}/`));
   const { secret, downwardAPI } = spec.volumes.find(({ name }) => name === mount.name);
-  const item = (secret ?? downwardAPI).items.find((each) => `${mount.mountPath}/${each.path}` === path);
+  const name = path.slice(mount.mountPath.length + 1);
+  const item = (secret ?? downwardAPI).items?.find((each) => each.path === name) ?? { key: name };
   return secret
-    ? atob(api.get("secrets", secret.secretName).data[item.key])
+    ? atob(secrets[secret.secretName][item.key])
     : metadata.annotations[item.fieldRef.fieldPath.split("'")[1]];
 }
 
 /** What an etcd process loads when it starts. */
-export function loadTls(simulation, pod, flags) {
-  const names = (flag, field) => (flags[flag] ? namesIn(read(simulation, pod, flags[flag]), field) : []);
+export function loadTls(pod, secrets, flags) {
+  const names = (flag, field) => (flags[flag] ? namesIn(readFile(pod, secrets, flags[flag]), field) : []);
   return {
     peer: {
       listens: flags["listen-peer-urls"],
@@ -70,6 +81,7 @@ export function loadTls(simulation, pod, flags) {
       listens: flags["listen-client-urls"],
       issuer: names("cert-file", "issuer")[0],
       trusts: names("trusted-ca-file", "subject"),
+      checksCertificates: flags["client-cert-auth"] === "true",
     },
   };
 }
@@ -93,6 +105,10 @@ export function checkPeers({ etcd }, started) {
     assert.ok(both, `TLS: ${started.name} and ${other.name} cannot connect`);
   }
 }
+
+/** The user that etcd takes a caller for, if the call has no token. */
+export const commonNameAt = ({ tls: own }, { tls }) =>
+  tls && own?.client.checksCertificates ? /CN=(.*)/.exec(namesIn(tls.cert, "subject")[0])?.[1] : undefined;
 
 export function admits({ tls: { client } = {} }, { tls }) {
   if (!client) return true;

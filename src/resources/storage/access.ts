@@ -30,6 +30,8 @@ export interface StorageAccess {
   livePoint?: (client: KubeClient, cluster: ObjectRef) => Promise<LivePoint | undefined>;
   /** Starts the Pod that serves a PersistentVolumeClaim, unless it is running. */
   volumeServer?: (client: KubeClient, claim: ObjectRef, signal: AbortSignal) => Promise<VolumeServer>;
+  /** Takes the place of the cloud SDKs, in the simulation. */
+  openStore?: typeof openStore;
 }
 
 export type ReadSecret = (name: string) => Promise<Record<string, Buffer>>;
@@ -43,7 +45,8 @@ export async function openDestination(
   destination: Destination,
   signal: AbortSignal,
 ): Promise<Store> {
-  if (destination.type !== "Volume") return openStore(await storeConfig(access, namespace, destination), signal);
+  const open = access.openStore ?? openStore;
+  if (destination.type !== "Volume") return open(await storeConfig(access, namespace, destination), signal);
   const { client, volumeServer } = access;
   const name = destination.bucket;
   if (!volumeServer) {

@@ -1,0 +1,195 @@
+// Runs the operator's controllers, one pass at a time. No other file of the simulation calls into them.
+import assert from "node:assert/strict";
+import { parseConfig } from "../../src/controllers/backup/model/config.ts";
+import { runBackup } from "../../src/controllers/backup/run/run.ts";
+import { trimmedPod } from "../../src/controllers/cluster/observe/trim-cached.ts";
+import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
+import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
+import { EtcdSession } from "../../src/etcd/admin.ts";
+import { ApiError } from "../../src/framework/index.ts";
+import { sentinelLabel } from "../../src/resources/cluster/annotations.ts";
+import { clusterEndpoints } from "../../src/resources/cluster/endpoints.ts";
+import { locateSnapshot } from "../../src/resources/storage/locate.ts";
+import { noKeys } from "../../src/snapshots/history/compare.ts";
+import { memberWithQuorum } from "../../src/snapshots/history/live-keys.ts";
+import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
+import { CannotWrite, writeKeys } from "../../src/snapshots/history/write-keys.ts";
+import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
+import { keysAt } from "./etcd-keys.ts";
+import { checkedWrite, checkNoSecret } from "./safety.ts";
+import { inSandbox } from "./sandbox.ts";
+import { transfer } from "./transfer.ts";
+
+class Death extends Error {}
+
+const scope = { namespace: "ns", clusterWide: false };
+
+export const hasEnded = ({ status }) => ["Succeeded", "Failed"].includes(status?.phase);
+
+export class Operator {
+  #simulation;
+  #views = [];
+  #entropy = 0;
+  #memory;
+  /** The first broken rule. The operator treats many errors as routine, so it would swallow a failed assertion. */
+  #violation;
+
+  constructor(simulation) {
+    this.#simulation = simulation;
+    this.restart();
+  }
+
+  restart() {
+    this.#memory = { logins: new Map(), authCache: new WeakMap(), transfer: undefined };
+    this.#simulation.reportedStopped.clear();
+  }
+
+  #view() {
+    const { api, cluster } = this.#simulation;
+    const of = (plural) => api.list(plural, "app=etcd");
+    return {
+      cluster,
+      pods: of("pods").map(trimmedPod),
+      claims: of("persistentvolumeclaims"),
+      services: of("services"),
+      slices: of("endpointslices"),
+      budgets: of("poddisruptionbudgets"),
+      sentinels: api.list("pods", `${sentinelLabel}=db`),
+      cordoned: [],
+    };
+  }
+
+  /** Each kind's cache lags by itself. */
+  #laggingView() {
+    const { random } = this.#simulation;
+    return Object.fromEntries(Object.keys(this.#views[0]).map((kind) => [kind, random.pick(this.#views)[kind]]));
+  }
+
+  #writer(isMortal) {
+    return (apply, deletion) => {
+      let result;
+      try {
+        result = checkedWrite(this.#simulation, apply, deletion);
+      } catch (error) {
+        if (error instanceof assert.AssertionError) this.#violation ??= error;
+        throw error;
+      }
+      if (isMortal && this.#simulation.random.chance(0.05)) throw new Death("the call timed out, or the operator died");
+      return result;
+    };
+  }
+
+  #backUp({ access, signal }, { metadata, spec, status = {} }) {
+    const run = { ...metadata, config: parseConfig(spec).config, access, history: status, takeOver: false };
+    const callbacks = { async recordAttempt() {}, setQueued() {}, onNewWindow() {} };
+    return runBackup({ ...run, ...callbacks }, signal).catch((error) => {
+      if (error instanceof TypeError) throw error;
+    });
+  }
+
+  /** Stands in for the job of a restore of keys and its Pod. The keys are written by the operator's own code. */
+  async #writeKeys({ client, etcd, signal, faults }, restore, cluster, progress) {
+    const { bucket, random } = this.#simulation;
+    const { policy, position, watchedTo } = progress;
+    const snapshot = bucket.read(progress.snapshot, progress.replay?.to.revision);
+    if (!snapshot) return { phase: "Failed", message: "the snapshot was deleted" };
+    if (faults && random.chance(0.7)) return { phase: "Writing", message: "reading the backup" };
+    const backup = () =>
+      [...keysAt(snapshot.writes).values()]
+        .filter(({ key }) => includes(rangesOf(policy), key))
+        .sort((a, b) => (a.key < b.key ? -1 : 1))
+        .map(({ key, value }) => ({ key: Buffer.from(key), value: Buffer.from(value), lease: 0n }));
+    try {
+      const { endpoint } = await memberWithQuorum(await clusterEndpoints(client, cluster.object), progress.clusterID);
+      const from = { position, watchedTo, counts: restore.status.keys ?? noKeys() };
+      const writing = { ...progress, etcd: etcd.connection(endpoint), backup, from, signal };
+      const keys = await writeKeys({ ...writing, space: async () => ({}), onCheckpoint() {} });
+      return { phase: "Succeeded", message: "restored keys", keys };
+    } catch (error) {
+      if (error instanceof TypeError) throw error;
+      return { phase: error instanceof CannotWrite ? "Failed" : "Writing", message: error.message };
+    }
+  }
+
+  async #reconcileRestores(pass) {
+    const simulation = this.#simulation;
+    const { api, log, cluster } = simulation;
+    const { client, access, signal, now } = pass;
+    const advance = (_, restore, target, progress) => this.#writeKeys(pass, restore, target, progress);
+    const locate = (...request) => locateSnapshot(access, ...request);
+    const context = { client, scope, now, locate, keys: { advance, stop() {} } };
+    const requester = cluster.status?.rebuild?.restore;
+    if (requester) await cancelOrphanedRebuilds(context, api.get("etcdrestores", requester), [cluster]);
+    for (const restore of api.list("etcdrestores").filter((each) => !hasEnded(each))) {
+      const report = await reconcileRestore(context, restore, signal);
+      if (report && report.phase !== restore.status?.phase)
+        log.push(`  ${restore.metadata.name} is ${report.phase}: ${report.message}`);
+    }
+  }
+
+  #reconcileCluster({ client, etcd, access, signal, now, faults }) {
+    const simulation = this.#simulation;
+    const memory = this.#memory;
+    const transfers = {
+      progress: (_, seed) => (memory.transfer?.seed === seed ? memory.transfer : undefined),
+      stopUnlessFor() {},
+      find: (namespace, source, search) => locateSnapshot(access, namespace, source, { ...search, signal }),
+      startTransfer: (_, request) => void (memory.transfer = transfer(simulation, request)),
+    };
+    const context = {
+      client,
+      etcd,
+      now,
+      transfers,
+      random: () => `entropy-${this.#entropy++}`,
+      remember: () => undefined,
+      announce: (_, step) => {
+        simulation.steps.push(step);
+        simulation.log.push(`  ${checkNoSecret(step.message)}`);
+      },
+      maintenanceJobs: simulation.maintenanceJobs,
+      reportedStopped: (_, name) => simulation.reportedStopped.has(name),
+      authCache: memory.authCache,
+      logins: memory.logins,
+      operatorImage: "etcd-operator",
+    };
+    this.#views = [...this.#views.slice(-3), this.#view()];
+    return reconcile(context, faults && simulation.random.chance(0.2) ? this.#laggingView() : this.#views.at(-1));
+  }
+
+  /** With `faults`, the caches may be behind, and any write may be the operator's last. */
+  async reconcile(faults) {
+    const simulation = this.#simulation;
+    const { api, bucket, log } = simulation;
+    const write = this.#writer(faults);
+    const [client, admin] = [api.client(write), simulation.etcd.admin(write)];
+    const { signal } = new AbortController();
+    // The model answers for what a member reports over HTTP.
+    const { space, dialPeer, peersMet, peersReached, hasV2Keys } = admin;
+    const etcd = Object.assign(new EtcdSession(signal), { space, dialPeer, peersMet, peersReached, hasV2Keys });
+    const access = {
+      client,
+      scope,
+      memory: new MemoryBudget(),
+      kubernetesID: "home",
+      identityGrants: [{ namespace: "ns", prefix: "bucket" }],
+      openStore: async () => bucket.store,
+    };
+    const pass = { client, etcd, access, signal, faults, now: () => simulation.now };
+    try {
+      await inSandbox({ simulation, admin, write }, async () => {
+        await bucket.reconcile((backup) => this.#backUp(pass, backup), faults);
+        await this.#reconcileRestores(pass);
+        await this.#reconcileCluster(pass);
+      });
+    } catch (error) {
+      if (error instanceof assert.AssertionError) throw error;
+      const isExpected =
+        error instanceof Death || error instanceof ApiError || /^etcdserver|^Deadline exceeded/.test(error.message);
+      assert.ok(isExpected, `one bad object: a pass crashed with ${error.stack}`);
+      if (error instanceof Death) this.restart();
+      log.push(`  (${error.message})`);
+    }
+    if (this.#violation) throw this.#violation;
+  }
+}

@@ -1,0 +1,47 @@
+// A model of the job that sends a snapshot to a rebuild's seeds.
+import { authorize } from "./etcd-auth.ts";
+import { snapshotOf } from "./etcd-keys.ts";
+import { commonNameAt } from "./tls.ts";
+
+/** The disk behind a survivor, which is a running etcd or a Pod that serves its database file. */
+function diskOf({ api, etcd, nodes, now }, { endpoint, host }) {
+  if (endpoint) {
+    const process = etcd.at(endpoint);
+    // A login would get its token from the same member, and the operator's last call has shown that it works.
+    if (!endpoint.login) authorize(process, { commonName: commonNameAt(process, endpoint) }, "root", now);
+    return process.disk;
+  }
+  const pod = api.list("pods").find(({ status }) => status?.podIP === host);
+  if (nodes.states[pod?.spec.nodeName] !== "up") throw new Error(`${host} does not answer`);
+  return nodes.diskOf(pod);
+}
+
+function mostAdvanced(simulation, survivors) {
+  const disks = survivors.map((survivor) => diskOf(simulation, survivor));
+  const [best] = disks
+    .flatMap((disk) => (disk?.data && !disk.corrupt ? disk.data : []))
+    .sort((a, b) => b.applied - a.applied);
+  return best && snapshotOf(best);
+}
+
+/** Sends the snapshot at once, and returns the job's progress. */
+export function transfer(simulation, { seed, to, from, replay }) {
+  const { nodes, bucket, clients, now } = simulation;
+  const failed = { seed, state: "failed", faults: 0, endedAt: now };
+  const sandboxes = to.map(({ host }) => [...nodes.sandboxes.values()].find(({ ip }) => ip === host));
+  if (sandboxes.some((sandbox) => nodes.states[sandbox?.node] !== "up")) return failed;
+
+  const isStored = !Array.isArray(from);
+  let snapshot;
+  try {
+    snapshot = isStored ? bucket.read(from, replay?.to.revision) : mostAdvanced(simulation, from);
+  } catch (error) {
+    return { ...failed, faults: 1, problem: error.message };
+  }
+  if (!snapshot || snapshot.revision < replay?.to.revision)
+    return { ...failed, problem: "the data cannot be read", permanent: true, badSnapshot: !isStored };
+
+  const sent = { ...snapshot, request: clients.requestFor(snapshot) };
+  for (const sandbox of sandboxes) sandbox.snapshot ??= sent;
+  return { seed, state: "done", faults: 0, endedAt: now, revision: isStored ? undefined : snapshot.revision };
+}
