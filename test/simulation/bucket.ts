@@ -2,7 +2,7 @@
 // and the stream of changes run on real timers in the operator, so they are modelled here.
 import assert from "node:assert/strict";
 import { segmentName, windowFolder } from "../../src/snapshots/formats/names.ts";
-import { encodeSegment } from "../../src/snapshots/formats/segment.ts";
+import { encodeSegment } from "../snapshots/encode-segment.ts";
 import { memoryStore } from "../snapshots/memory-store.ts";
 import { snapshotFile } from "./etcd-api.ts";
 import { revisionOf } from "./etcd-keys.ts";

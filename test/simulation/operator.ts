@@ -6,12 +6,12 @@ import { trimmedPod } from "../../src/controllers/cluster/observe/trim-cached.ts
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { EtcdSession } from "../../src/etcd/admin.ts";
+import { memberWithQuorum } from "../../src/etcd/revisions.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { sentinelLabel } from "../../src/resources/cluster/annotations.ts";
 import { clusterEndpoints } from "../../src/resources/cluster/endpoints.ts";
 import { locateSnapshot } from "../../src/resources/storage/locate.ts";
 import { noKeys } from "../../src/snapshots/history/compare.ts";
-import { memberWithQuorum } from "../../src/snapshots/history/live-keys.ts";
 import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
 import { CannotWrite, writeKeys } from "../../src/snapshots/history/write-keys.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
