@@ -4,9 +4,10 @@ import type { KeyPolicy } from "../../src/api/restore.ts";
 import { connect } from "../../src/etcd/connection.ts";
 import { scrape, spaceIn } from "../../src/etcd/metrics.ts";
 import { keyValueOf } from "../../src/snapshots/formats/mvcc.ts";
-import { noKeys } from "../../src/snapshots/history/compare.ts";
-import { selectKeys } from "../../src/snapshots/history/select-keys.ts";
-import { CannotWrite, type KeyWriting, writeKeys } from "../../src/snapshots/history/write-keys.ts";
+import { noKeys } from "../../src/snapshots/keys/compare.ts";
+import { selectKeys } from "../../src/snapshots/keys/select-keys.ts";
+import { type KeyWriting, writeKeys } from "../../src/snapshots/keys/write-keys.ts";
+import { CannotWrite } from "../../src/snapshots/keys/deleted-keys.ts";
 import { defer, etcdVersion } from "../support/index.ts";
 import { scratch, startEtcd } from "./loopback.ts";
 

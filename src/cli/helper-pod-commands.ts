@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { poll } from "../runtime/time.ts";
 import { summarizeDatabase } from "../snapshots/formats/database.ts";
-import type { Selection } from "../snapshots/history/selection.ts";
+import type { Selection } from "../snapshots/keys/selection.ts";
 import { keepHeapSmall } from "../snapshots/memory/heap.ts";
 import { listenOn } from "../snapshots/transfer/channel.ts";
 import { keyServer } from "../snapshots/transfer/key-transfer.ts";

@@ -22,7 +22,7 @@ import { ApiServer } from "../runtime/kube/server.ts";
 import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
-import { aborted, settlesWithin, sharedAbort } from "../runtime/time.ts";
+import { aborted, settlesWithin } from "../runtime/time.ts";
 import { type CacheOptions, Watch } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
@@ -72,7 +72,7 @@ export class Operator {
   readonly #cleanup: (() => Promise<void>)[] = [];
   readonly #logins: LoginHook[] = [];
   readonly #probes = new Map<string, () => unknown>();
-  readonly #stopping = sharedAbort();
+  readonly #stopping = new AbortController();
   #phase: "declaring" | "hooks" | "syncing" | "ready" = "declaring";
   #kubeConfig?: KubeConfig;
   #endpoints?: { address: Address; server: Server };

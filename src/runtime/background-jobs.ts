@@ -11,8 +11,7 @@ export interface BackgroundJob<Data, Result> {
   readonly ended?: { time: number; result?: Result; error?: unknown };
 }
 
-interface Entry<Data, Result> {
-  data: Data;
+interface Entry<Data, Result> extends BackgroundJob<Data, Result> {
   ended?: BackgroundJob<Data, Result>["ended"];
   lease: AbortSignal;
   stopper: AbortController;
@@ -23,7 +22,7 @@ export class BackgroundJobs<Data, Result = void> {
   readonly #running = new Set<Promise<void>>();
   readonly #onEnd: (ref: ObjectRef) => void;
 
-  constructor(onEnd: (ref: ObjectRef) => void) {
+  constructor(onEnd: (ref: ObjectRef) => void = () => {}) {
     this.#onEnd = onEnd;
   }
 
@@ -36,6 +35,12 @@ export class BackgroundJobs<Data, Result = void> {
     const entry = this.#jobs.get(keyOf(ref));
     // Once the Lease has been lost, another leader may have changed the object, so the result is stale.
     return entry?.ended && entry.lease.aborted ? { data: entry.data, ended: { time: entry.ended.time } } : entry;
+  }
+
+  /** The data of the object's job, unless the Lease that it was started under has been lost. */
+  current(ref: ObjectRef): Data | undefined {
+    const entry = this.#jobs.get(keyOf(ref));
+    return entry?.lease.aborted ? undefined : entry?.data;
   }
 
   /** Replaces the object's earlier job. The work is told to stop when `lease` aborts. */

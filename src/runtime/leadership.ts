@@ -2,7 +2,7 @@
 import { Election } from "./leader-election.ts";
 import type { Metrics } from "./metrics.ts";
 import { Peering, type PeeringOptions } from "./peering.ts";
-import { either, settlesWithin, sharedAbort } from "./time.ts";
+import { settlesWithin } from "./time.ts";
 import type { Connection } from "./watch.ts";
 
 /** Works until `term` is aborted, winds down, and never rejects. */
@@ -28,7 +28,7 @@ class LeaderTasks {
 
   /** The job takes part in every term, the present one included, until `retired` is aborted. */
   add(job: Job, retired?: AbortSignal): void {
-    const bounded: Job = retired ? (term) => job(either(term, retired)) : job;
+    const bounded: Job = retired ? (term) => job(AbortSignal.any([term, retired])) : job;
     this.#jobs.add(bounded);
     retired?.addEventListener("abort", () => this.#jobs.delete(bounded));
     if (this.#term) this.#start(bounded, this.#term.signal);
@@ -36,7 +36,7 @@ class LeaderTasks {
 
   allow(allowed: boolean): void {
     if (allowed && !this.#term) {
-      const term = (this.#term = sharedAbort());
+      const term = (this.#term = new AbortController());
       for (const job of this.#jobs) this.#start(job, term.signal);
     } else if (!allowed) {
       this.#term?.abort(new Error("this process may no longer act: it is stopping, paused, or has lost its Lease"));

@@ -1,5 +1,4 @@
 /** Sleeps, timeouts and backoff that end early when an AbortSignal aborts. */
-import { setMaxListeners } from "node:events";
 
 /** The longest delay that `setTimeout` supports. Node.js fires a longer timer at once. */
 export const longestTimer = 2 ** 31 - 1;
@@ -37,20 +36,6 @@ export const jitter = (ms: number) => ms * (1 + Math.random() / 5);
 
 export const backoff = (failures: number, first: number, longest: number) =>
   jitter(Math.min(first * 2 ** (failures - 1), longest));
-
-/** An AbortController whose signal any number of tasks may listen to. */
-export function sharedAbort(): AbortController {
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  return controller;
-}
-
-/** A shared signal that aborts with the first of two. */
-export function either(a: AbortSignal, b: AbortSignal): AbortSignal {
-  const signal = AbortSignal.any([a, b]);
-  setMaxListeners(0, signal);
-  return signal;
-}
 
 /** A sleep that others can cut short. A `wake` while nobody sleeps ends the next sleep, so that none is lost. */
 export class InterruptibleSleep {

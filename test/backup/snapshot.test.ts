@@ -3,7 +3,7 @@ import { createServer } from "node:http2";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { withQuorum } from "../../src/controllers/backup/access/etcd-members.ts";
-import { faultOf } from "../../src/controllers/backup/model/error.ts";
+import { faultOf } from "../../src/controllers/backup/model/reports.ts";
 import { streamSnapshot } from "../../src/etcd/snapshot.ts";
 
 /** Accepts every call, and never answers. */

@@ -111,14 +111,39 @@ test("a copy that has lost its ties as well is refused, and not restored in part
   await expect(restored(byName("plain"), store, () => ({}))).rejects.toMatchObject({ reason: "MissingSegment" });
 });
 
-test.each(["plain", "packed"])("a download of the backup %s unpacks whole", async (name) => {
-  const folder = folderWith(Object.fromEntries(Object.entries(objects).map(([file, { gzip }]) => [file, gzip])));
+/** Leaves out the objects whose names match `lost`. */
+async function unpacked(name, { revision, changes = (folder) => folder, lost = /^$/ } = {}) {
+  const kept = Object.entries(objects).filter(([file]) => !lost.test(file));
+  const folder = folderWith(Object.fromEntries(kept.map(([file, { gzip }]) => [file, gzip])));
   const snapshot = Object.keys(objects).find((stored) => stored.startsWith(`${name}_v`));
   const keys = parseKeys("the test", { key: Buffer.from(key) });
+  await unpack(`${folder}/${snapshot}`, `${folder}/output`, {
+    keys,
+    revision,
+    changes: changes(`${folder}/${name}_changes`),
+  });
+  return contentsOf(`${folder}/output`);
+}
 
-  await unpack(`${folder}/${snapshot}`, `${folder}/output`, { keys, changes: `${folder}/${name}_changes` });
+test.each(["plain", "packed"])("a download of the backup %s unpacks whole, or to a revision", async (name) => {
+  expect(await unpacked(name)).toEqual({ b: "4", c: "3" });
+  expect(await unpacked(name, { revision: start + 1 })).toEqual({ a: "1", b: "2" });
+});
 
-  expect(contentsOf(`${folder}/output`)).toEqual({ b: "4", c: "3" });
+test("a download of one window unpacks under any name", async () => {
+  function renamed(folder) {
+    fs.renameSync(`${folder}/${fs.readdirSync(folder)[0]}`, `${folder}-window`);
+    return `${folder}-window`;
+  }
+
+  expect(await unpacked("plain", { changes: renamed })).toEqual({ b: "4", c: "3" });
+});
+
+test("a download is not unpacked past its end, or across a missing segment", async () => {
+  const lost = new RegExp(`_${start + 1}-\\d+_`);
+
+  await expect(unpacked("plain", { revision: start + 100 })).rejects.toMatchObject({ reason: "OutsideWindow" });
+  await expect(unpacked("plain", { lost })).rejects.toMatchObject({ reason: "MissingSegment" });
 });
 
 describe("what 1.1.0 wrote", () => {

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import type { KeyPolicy } from "../../src/api/restore.ts";
 import { keyJobs } from "../../src/controllers/restore/keys/jobs.ts";
 import { helperPod } from "../../src/resources/helper-pods/operator-command.ts";
-import { decide, pairsOf } from "../../src/snapshots/history/compare.ts";
-import { includes, rangesOf } from "../../src/snapshots/history/selection.ts";
+import { decide, pairsOf } from "../../src/snapshots/keys/compare.ts";
+import { includes, rangesOf } from "../../src/snapshots/keys/selection.ts";
 
 const stored = (value: string, lease = 0n, key = "k") => ({
   key: Buffer.from(key),

@@ -12,11 +12,11 @@ import { candidates } from "../../resources/storage/locate.ts";
 import { describeSource } from "../../snapshots/catalog/ownership.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
 import { readClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
-import { summarizeDatabase } from "../../snapshots/formats/database.ts";
+import { requireSoundDatabase, summarizeDatabase } from "../../snapshots/formats/database.ts";
 import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
 import { type KeyValue, keyValueOf } from "../../snapshots/formats/mvcc.ts";
-import { plainSnapshot, requireSoundDatabase } from "../../snapshots/formats/snapshot.ts";
-import { changesIn } from "../../snapshots/history/changes.ts";
+import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
+import { changesIn } from "../../snapshots/keys/changes.ts";
 import {
   count,
   decide,
@@ -26,10 +26,10 @@ import {
   noKeys,
   type Pair,
   pairsOf,
-} from "../../snapshots/history/compare.ts";
-import { leaseChecker, liveKeys } from "../../snapshots/history/live-keys.ts";
-import { selectKeys } from "../../snapshots/history/select-keys.ts";
-import type { Selection } from "../../snapshots/history/selection.ts";
+} from "../../snapshots/keys/compare.ts";
+import { leaseChecker, liveKeys } from "../../snapshots/keys/live-keys.ts";
+import { selectKeys } from "../../snapshots/keys/select-keys.ts";
+import type { Selection } from "../../snapshots/keys/selection.ts";
 import { describe, readChain, Unrestorable } from "../../snapshots/replay/chain.ts";
 import { type Archive, resolveChain, type RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import { ignoring } from "../../stores/error.ts";

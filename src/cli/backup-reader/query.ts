@@ -6,8 +6,8 @@ import type { Login } from "../../etcd/login.ts";
 import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import type { Point } from "../../snapshots/catalog/windows.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
-import type { Period } from "../../snapshots/history/changes.ts";
-import type { Selection } from "../../snapshots/history/selection.ts";
+import type { Period } from "../../snapshots/keys/changes.ts";
+import type { Selection } from "../../snapshots/keys/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import type { VolumeServer } from "../../snapshots/transfer/volume-store.ts";
 

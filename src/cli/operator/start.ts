@@ -20,7 +20,7 @@ import { livePoint } from "../../resources/cluster/endpoints.ts";
 import { assignedIDReader } from "../../resources/helper-pods/assigned-ids.ts";
 import { volumeServers } from "../../resources/helper-pods/volume-server.ts";
 import { restores } from "../../resources/kinds.ts";
-import { kubernetesIDOf } from "../../resources/kubernetes-id.ts";
+import { kubernetesIDOf } from "../../resources/storage/access.ts";
 import { oldOperatorCheck, type OldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
 import { helperSettingsOf, operatorImageIn, type PodSettings } from "../../resources/pod-settings.ts";
 import { type Scope, selection } from "../../resources/scope.ts";

@@ -1,7 +1,7 @@
 /** What the command line may use of this controller. */
+import type { KubeClient } from "../../framework/index.ts";
 import type { EtcdRestore } from "../../resources/kinds.ts";
 import type { Scope } from "../../resources/scope.ts";
-import type { KubeClient } from "../../runtime/kube/client.ts";
 import { observe } from "./observe.ts";
 import { hasEnded, plan } from "./plan.ts";
 

@@ -1,8 +1,8 @@
 /** One pass over one EtcdRestore: observe, plan, take at most one step, and report. */
+import type { KubeClient } from "../../framework/index.ts";
 import type { EtcdCluster, EtcdRestore } from "../../resources/kinds.ts";
 import { type Scope, skipReason } from "../../resources/scope.ts";
 import type { Locate } from "../../resources/storage/locate.ts";
-import type { KubeClient } from "../../runtime/kube/client.ts";
 import { acceptConfirmation, cancelRebuild, createReceipt, publish, rebuildOf, request } from "./execute.ts";
 import type { KeyJobs } from "./keys/jobs.ts";
 import { deleteKeyPod } from "./keys/run.ts";

@@ -1,14 +1,21 @@
 /** The start of every controller's pass: it decides whether the object is this operator's to act on. */
 import { shortened } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
-import { Operator } from "../../framework/operator.ts";
+import {
+  ApiError,
+  type Cache,
+  isConflict,
+  isNotFound,
+  keyOf,
+  type KubeObject,
+  messageOf,
+  type ObjectRef,
+  Operator,
+} from "../../framework/index.ts";
 import { type OldOperatorCheck, recheckOldOperatorAfter } from "../../resources/old-operator.ts";
 import type { PodSettings } from "../../resources/pod-settings.ts";
 import { type Scope, skipReason } from "../../resources/scope.ts";
 import type { StorageAccess } from "../../resources/storage/access.ts";
-import type { Cache } from "../../runtime/cache.ts";
-import { ApiError, isConflict, isNotFound, messageOf } from "../../runtime/kube/errors.ts";
-import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
 
 type Next = { after: number } | undefined;
 

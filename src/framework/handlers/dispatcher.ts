@@ -3,7 +3,6 @@ import { ReconcileLoop } from "../../runtime/controller.ts";
 import { addFinalizer, removeFinalizer } from "../../runtime/kube/finalizers.ts";
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
-import { sharedAbort } from "../../runtime/time.ts";
 import { Cycle, type Resumption } from "./change-handlers.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { EventHandlers } from "./event-handlers.ts";
@@ -54,7 +53,7 @@ export class Dispatcher {
 
   async run(signal: AbortSignal): Promise<void> {
     const { host, cache } = this.#scope;
-    const lastWrite = sharedAbort();
+    const lastWrite = new AbortController();
     signal.addEventListener("abort", () => setTimeout(() => lastWrite.abort(signal.reason), writeGracePeriod).unref());
     this.#term = {
       signal,

@@ -5,7 +5,7 @@
 import { discover, type ServedResource } from "../../runtime/kube/discovery.ts";
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
-import { either, settlesWithin, sleep } from "../../runtime/time.ts";
+import { settlesWithin, sleep } from "../../runtime/time.ts";
 import { Watch } from "../../runtime/watch.ts";
 import { checkIds, declare, type Handler, isWebhook, kinds } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -113,7 +113,7 @@ export class HandlerRegistry {
     const watches = fresh.map(([identity, assignment]) => {
       const retire = new AbortController();
       this.#followed.set(identity, retire);
-      return this.#watch(host, assignment, either(signal, retire.signal));
+      return this.#watch(host, assignment, AbortSignal.any([signal, retire.signal]));
     });
     return Promise.all(watches.map(({ synced }) => synced)).then(() => watches.forEach(({ begin }) => begin()));
   }

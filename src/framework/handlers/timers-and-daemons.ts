@@ -1,5 +1,5 @@
 /** The timers and daemons of one object. They run outside the work queue, and none runs twice at the same time. */
-import { aborted, InterruptibleSleep, settlesWithin, sharedAbort, sleep } from "../../runtime/time.ts";
+import { aborted, InterruptibleSleep, settlesWithin, sleep } from "../../runtime/time.ts";
 import { describeFailure, decideRetry } from "../retry.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
@@ -46,7 +46,7 @@ export class Tasks {
     if (wanted.some(({ idle }) => idle !== undefined)) this.#noticeEdit();
     for (const handler of wanted) {
       if (this.#running.has(handler.id) || term.signal.aborted) continue;
-      const task = { stop: sharedAbort(), edits: new InterruptibleSleep() };
+      const task = { stop: new AbortController(), edits: new InterruptibleSleep() };
       const ended = this.#supervise(handler, term, task).finally(() => {
         this.#running.delete(handler.id);
         this.#onEnd();
@@ -78,7 +78,7 @@ export class Tasks {
    */
   async #supervise(handler: Handler, term: Term, { stop, edits }: Omit<Task, "ended">): Promise<void> {
     const { id, kind, cancellationBackoff = 0, cancellationTimeout = Infinity } = handler;
-    const cancel = sharedAbort();
+    const cancel = new AbortController();
     const endNow = () => [stop, cancel].forEach((stage) => stage.abort(term.signal.reason));
     term.signal.addEventListener("abort", endNow);
     const own = {

@@ -2,8 +2,16 @@
 import { randomBytes } from "node:crypto";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
-import { isAlreadyExists, type KubeClient, type KubeObject, type Pod, pods, secrets } from "../../framework/index.ts";
-import { apiVersionOf, type Resource } from "../../runtime/kube/resources.ts";
+import {
+  isAlreadyExists,
+  type KubeClient,
+  type KubeObject,
+  type Pod,
+  pods,
+  type Resource,
+  secrets,
+} from "../../framework/index.ts";
+import { apiVersionOf } from "../../runtime/kube/resources.ts";
 import { channelPort } from "../../snapshots/transfer/channel.ts";
 import type { AssignedIDs, ReadAssignedIDs } from "./assigned-ids.ts";
 import {

@@ -1,7 +1,8 @@
 /** Opens an object store with credentials from a Secret, or with the operator's cloud identity if that is allowed. */
+import { hash, X509Certificate } from "node:crypto";
 import { blockOf } from "../../api/storage.ts";
-import { type KubeClient, secrets } from "../../framework/index.ts";
-import type { ObjectRef } from "../../runtime/kube/objects.ts";
+import { type KubeClient, type KubeConfig, type ObjectRef, secrets } from "../../framework/index.ts";
+import { loginWith } from "../../runtime/kube/config.ts";
 import { type Keys, parseKeys } from "../../snapshots/formats/encryption-keys.ts";
 import { MemoryBudget } from "../../snapshots/memory/budget.ts";
 import type { LivePoint } from "../../snapshots/replay/restore-point.ts";
@@ -162,4 +163,12 @@ export const restoreShare = ({ memory }: StorageAccess, namespace: string, signa
 export async function readKeys(client: KubeClient, namespace: string, name?: string): Promise<Keys | undefined> {
   if (!name) return undefined;
   return parseKeys(`Secret "${name}"`, await readSecret(client, namespace, name));
+}
+
+/** Identifies a Kubernetes cluster without any permission: by the key of the CA that signs its API server's certificate. */
+export async function kubernetesIDOf(kubeConfig: KubeConfig): Promise<string> {
+  const { ca, server } = await loginWith(kubeConfig);
+  const [certificate] = readPem(Buffer.from(String(ca ?? ""))).blocks;
+  const key = certificate && new X509Certificate(certificate.der).publicKey.export({ type: "spki", format: "der" });
+  return hash("sha256", key ?? server).slice(0, 16);
 }

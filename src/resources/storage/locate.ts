@@ -3,6 +3,7 @@ import { backupSpec, decryptionOf } from "../../api/backup.ts";
 import { writtenEnds } from "../../api/continuous.ts";
 import { parseSpec } from "../../api/kind.ts";
 import type { Replay, SnapshotLocation, SnapshotSource } from "../../api/storage.ts";
+import type { KubeClient } from "../../framework/index.ts";
 import { type Entry, inOrder, listPeriodic, oneShotAt, sampleRecords } from "../../snapshots/catalog/catalog.ts";
 import type { SnapshotRecord } from "../../snapshots/formats/record.ts";
 import { Unrestorable } from "../../snapshots/replay/chain.ts";
@@ -39,11 +40,6 @@ export type Locate = (namespace: string, source: SnapshotSource, search: Search)
 
 const searchTime = 120_000;
 
-const whoseData = ({ etcdBackup, lineage, clusterID }: SnapshotSource) => ({
-  lineage: etcdBackup?.lineage ?? lineage,
-  clusterID: etcdBackup?.clusterID ?? clusterID,
-});
-
 /** Throws if there is nothing to restore, or if it is unclear whose data is meant. */
 export async function locateSnapshot(
   access: StorageAccess,
@@ -51,7 +47,7 @@ export async function locateSnapshot(
   source: SnapshotSource,
   { signal = AbortSignal.timeout(searchTime), ...search }: Search = {},
 ): Promise<FoundSnapshot> {
-  const { destination, encryption, backup, cluster = search.cluster } = await originOf(access, namespace, source);
+  const { destination, encryption, backup, cluster, wanted } = await resolveSource(access, namespace, source, search);
   const { bucket, key: base } = destination;
   const keys = await readKeys(access.client, namespace, encryption?.secret);
   const live = cluster
@@ -61,13 +57,6 @@ export async function locateSnapshot(
   try {
     const { revision, time } = source.target ?? {};
     const restoreTarget = { revision, time: time ? Date.parse(time) : undefined };
-    const wanted: Wanted = {
-      subject: backup ? `EtcdBackup "${backup.metadata.name}"` : `"${formatPath(destination)}"`,
-      asked: whoseData(source),
-      backup: backup && { ...backup.metadata, namespace, kubernetes: access.kubernetesID },
-      target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
-      ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
-    };
     const entries = await candidates(store, destination, wanted, restoreTarget, search.salvage?.skip ?? []);
     const [knownWindows, memory] = [writtenEnds(backup?.status?.continuous), restoreShare(access, namespace, signal)];
     const resolve = search.salvage ? salvage : resolveChain;
@@ -154,7 +143,27 @@ export async function atPath(store: Store, destination: ObjectPath, restoreTarge
   return [{ ...single, record: single.record && { ...single.record, window: undefined } }];
 }
 
-async function originOf({ client }: StorageAccess, namespace: string, source: SnapshotSource) {
+/** Works out where a source's snapshots are, and whose data is meant. It does not open the store. */
+export async function resolveSource(
+  { client, kubernetesID }: Pick<StorageAccess, "client" | "kubernetesID">,
+  namespace: string,
+  source: SnapshotSource,
+  search: Search,
+) {
+  const { destination, encryption, backup, cluster = search.cluster } = await originOf(client, namespace, source);
+  const { etcdBackup, lineage, clusterID } = source;
+  const { name = "", uid } = backup?.metadata ?? {};
+  const wanted: Wanted = {
+    subject: backup ? `EtcdBackup "${name}"` : `"${formatPath(destination)}"`,
+    asked: { lineage: etcdBackup?.lineage ?? lineage, clusterID: etcdBackup?.clusterID ?? clusterID },
+    backup: backup && { kubernetes: kubernetesID, namespace, name, uid },
+    target: { name: search.cluster, clusterID: search.clusterID, lineage: search.lineage },
+    ownOnly: Boolean(search.salvage) || backup?.status?.failures?.reason === "PathInUse",
+  };
+  return { destination, encryption, backup, cluster, wanted };
+}
+
+async function originOf(client: KubeClient, namespace: string, source: SnapshotSource) {
   const { backupStorageType, etcdBackup, encryption } = source;
   if (backupStorageType) return { destination: destinationOf(backupStorageType, source), encryption };
   const name = etcdBackup?.name;

@@ -3,11 +3,14 @@ import type { Replay, SnapshotLocation } from "../../api/storage.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
 import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
+import { memoryFor } from "../../snapshots/memory/budget.ts";
 import { readChain } from "../../snapshots/replay/chain.ts";
+import { type Recipients, sendChain, sendSnapshot } from "../../snapshots/transfer/pod-transfer.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import { openDestination, readKeys, restoreShare, type StorageAccess } from "./access.ts";
 import { type Destination, destinationOf } from "./destination.ts";
+import type { FoundSnapshot } from "./locate.ts";
 
 async function* reading<T>(
   access: StorageAccess,
@@ -50,3 +53,17 @@ export const readSegments = (
   reading(access, namespace, location, signal, async function* (store, { key }, keys) {
     yield* readChain(store, replay, await chainKeys(store, key, keys), restoreShare(access, namespace, signal));
   });
+
+/** Sends a stored snapshot, and the changes that follow it, to Pods. */
+export async function sendStored(
+  access: StorageAccess,
+  namespace: string,
+  { location, replay }: Pick<FoundSnapshot, "location" | "replay">,
+  to: Recipients,
+  signal: AbortSignal,
+): Promise<void> {
+  using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
+  const snapshot = readSnapshot(access, namespace, location, signal);
+  if (!replay) return await sendSnapshot(to, snapshot, signal, location.skipHashCheck);
+  return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
+}

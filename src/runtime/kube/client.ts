@@ -1,5 +1,4 @@
 /** Uncached reads and writes of any resource. */
-import { setMaxListeners } from "node:events";
 import { type KubeConfig, loginWith } from "./config.ts";
 import { isConflict, isNotFound } from "./errors.ts";
 import type { KubeObject, ObjectRef } from "./objects.ts";
@@ -49,8 +48,6 @@ export function createClient(kubeConfig: KubeConfig, options: ServerOptions = {}
 }
 
 export function clientOf(server: ApiServer, limits: Pick<Call, "signal" | "timeout"> = {}): KubeClient {
-  // Each call in flight listens to the signal.
-  if (limits.signal) setMaxListeners(0, limits.signal);
   const send = <T>(call: Call) => server.request<T>({ ...call, ...limits });
   return {
     async get<T extends KubeObject>(resource: Resource<T>, ref: ObjectRef) {

@@ -5,6 +5,7 @@
 import type { Etcd3 } from "etcd3";
 import { isInFuture } from "../../api/kind.ts";
 import { type LogPosition, recalls, type HistoryPosition, historyPositionOf } from "../../etcd/revisions.ts";
+import type { Change } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { ignoring } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
@@ -15,7 +16,7 @@ import { type Point, pointOf } from "../catalog/windows.ts";
 import { unpacked } from "../formats/compress-encrypt.ts";
 import type { Keys } from "../formats/encryption-keys.ts";
 import { newWindowID, parseWindowID } from "../formats/names.ts";
-import type { Change, Segment } from "../formats/segment.ts";
+import type { Segment } from "../formats/segment.ts";
 import type { MemoryShare } from "../memory/budget.ts";
 
 /** The end of a cluster's newest window, with what is needed to check that etcd's history continues from it. */

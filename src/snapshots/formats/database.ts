@@ -1,4 +1,5 @@
 /** Reads the revision and version from etcd's database file, and checks the file for damage. */
+import { StorageError } from "../../stores/error.ts";
 import { type Bucket, openBolt } from "./bolt/reader.ts";
 
 export interface DatabaseSummary {
@@ -27,8 +28,7 @@ export function summarize(root: Bucket): DatabaseSummary {
   };
 }
 
-/** Reads every page that is in use, and throws if one is damaged. */
-export function checkDatabase(path: string): void {
+function readEveryPage(path: string): void {
   using database = openBolt(path);
   summarize(database.root);
   for (const { key: name } of database.root.entries()) {
@@ -38,6 +38,21 @@ export function checkDatabase(path: string): void {
       previous = key;
     }
   }
+}
+
+/** Reads every page that is in use, and returns an error if one is damaged. */
+export function damageIn(path: string): StorageError | undefined {
+  try {
+    readEveryPage(path);
+    return undefined;
+  } catch (error) {
+    return new StorageError("CorruptSnapshot", `the database cannot be read: ${(error as Error).message}`);
+  }
+}
+
+export function requireSoundDatabase(path: string): void {
+  const damage = damageIn(path);
+  if (damage) throw damage;
 }
 
 export function summarizeDatabase(path: string): DatabaseSummary {

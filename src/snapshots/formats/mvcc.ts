@@ -1,6 +1,6 @@
 /** Revisions, keys and leases as etcd stores them in its database. The values are protobuf messages. */
+import type { Change } from "../../etcd/watch.ts";
 import type { Entry } from "./bolt/layout.ts";
-import type { Change } from "./segment.ts";
 
 export const revisionSize = 17;
 const tombstoneSuffix = Buffer.from("t");

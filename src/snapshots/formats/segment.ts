@@ -5,8 +5,6 @@ import type { Change } from "../../etcd/watch.ts";
 import type { Reading } from "../../etcd/write-counters.ts";
 import { StorageError } from "../../stores/error.ts";
 
-export type { Change };
-
 export interface Revision {
   revision: number;
   /** When the operator saw it, in milliseconds. It never decreases within a window. */

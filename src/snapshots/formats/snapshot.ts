@@ -6,7 +6,6 @@ import { streamCollector } from "../memory/heap.ts";
 import { magic as boltMagic, meta } from "./bolt/layout.ts";
 import { verified, withChecksum } from "./checksum.ts";
 import { layer, type Magic, unpacked } from "./compress-encrypt.ts";
-import { checkDatabase } from "./database.ts";
 import type { Keys } from "./encryption-keys.ts";
 import { type Bytes, through } from "./streams.ts";
 import { zipFiles } from "./zip.ts";
@@ -68,18 +67,4 @@ export function plainSnapshot(
   bytes = decode(bytes, "zip", (encoded) => databaseAmong(zipFiles(encoded), name));
   bytes = decode(bytes, "tar", (encoded) => databaseAmong(tarFiles(encoded), name));
   return verified(skipHashCheck ? withChecksum(bytes) : bytes, name);
-}
-
-export function damageIn(database: string): StorageError | undefined {
-  try {
-    checkDatabase(database);
-    return undefined;
-  } catch (error) {
-    return new StorageError("CorruptSnapshot", `the database cannot be read: ${(error as Error).message}`);
-  }
-}
-
-export function requireSoundDatabase(database: string): void {
-  const damage = damageIn(database);
-  if (damage) throw damage;
 }

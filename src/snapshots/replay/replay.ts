@@ -7,6 +7,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { appendFile, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import type { Change } from "../../etcd/watch.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Entry } from "../formats/bolt/layout.ts";
 import { type Bucket, openBolt } from "../formats/bolt/reader.ts";
@@ -14,7 +15,7 @@ import { writeBolt } from "../formats/bolt/writer.ts";
 import { compactedAt, compactionKeys, revisionIn, summarize } from "../formats/database.ts";
 import { frame, framesOf } from "../formats/frames.ts";
 import { changeEntry, leaseEntry, leaseOf, revisionBytes, revisionSize, userKeyOf } from "../formats/mvcc.ts";
-import type { Change, Leases, Segment } from "../formats/segment.ts";
+import type { Leases, Segment } from "../formats/segment.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { revisionsOf } from "./chain.ts";
 

@@ -6,13 +6,12 @@ import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
 import { isSameID, memberWithQuorum } from "../../../etcd/revisions.ts";
 import { type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts";
-import type { KubeClient } from "../../../framework/index.ts";
+import { type KubeClient, secrets } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, specOf } from "../../../resources/kinds.ts";
 import { type Scope, watchedNamespace } from "../../../resources/scope.ts";
 import { readClientCredentials } from "../../../resources/secrets/certificates.ts";
 import { passwordIn } from "../../../resources/secrets/passwords.ts";
-import { secrets } from "../../../runtime/kube/resources.ts";
 import { type Address, endpointFor } from "../../shared/etcd-addresses.ts";
 import type { Source } from "../model/config.ts";
 

@@ -6,8 +6,7 @@ import { sleep } from "../../../runtime/time.ts";
 import { failedWith } from "../../../stores/error.ts";
 import { writerOf } from "../access/path-owner.ts";
 import { type BackupContext, packagingOf, withStore } from "../access/store.ts";
-import { faultOf } from "../model/error.ts";
-import type { Finding } from "../model/reports.ts";
+import { faultOf, type Finding } from "../model/reports.ts";
 import { readIncluded } from "../run/cluster-copy.ts";
 import { StoreCheck } from "./store-check.ts";
 
@@ -21,7 +20,6 @@ export interface CheckOptions {
 
 interface Entry {
   identity: string;
-  lease: AbortSignal;
   /** `after` is the last snapshot that the check knew of. */
   found?: { finding: Finding; after?: string };
 }
@@ -31,7 +29,7 @@ const longestInterval = 3_600_000;
 const checkTime = 300_000;
 
 export class Checks {
-  readonly #jobs = new BackgroundJobs<Entry>(() => {});
+  readonly #jobs = new BackgroundJobs<Entry>();
   readonly #onFinding: (ref: ObjectRef) => void;
 
   constructor(onFinding: (ref: ObjectRef) => void) {
@@ -39,9 +37,8 @@ export class Checks {
   }
 
   ensureRunning(ref: ObjectRef, options: CheckOptions, lease: AbortSignal): void {
-    const running = this.#jobs.get(ref)?.data;
-    if (running?.identity === options.identity && !running.lease.aborted) return;
-    const entry: Entry = { identity: options.identity, lease };
+    if (this.#jobs.current(ref)?.identity === options.identity) return;
+    const entry: Entry = { identity: options.identity };
     const report = (found: Entry["found"]) => {
       entry.found = found;
       this.#onFinding(ref);
@@ -55,8 +52,8 @@ export class Checks {
 
   /** Hands a finding over once. One that is lost on the way to the status is found again. */
   take(ref: ObjectRef, identity: string, status: BackupStatus | undefined): Finding | undefined {
-    const entry = this.#jobs.get(ref)?.data;
-    if (entry?.identity !== identity || entry.lease.aborted) return undefined;
+    const entry = this.#jobs.current(ref);
+    if (entry?.identity !== identity) return undefined;
     const { found } = entry;
     entry.found = undefined;
     return status && found?.after === status.lastBackup?.path ? found?.finding : undefined;

@@ -7,8 +7,7 @@ import { addAbortListener } from "node:events";
 import { InterruptibleSleep, backoff } from "../../../runtime/time.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { BackupContext } from "../access/store.ts";
-import { faultOf } from "../model/error.ts";
-import type { StreamState } from "../model/reports.ts";
+import { faultOf, type StreamState } from "../model/reports.ts";
 import { SnapshotNeeded } from "./session.ts";
 import { firstWatchTimeout, Stream } from "./stream.ts";
 

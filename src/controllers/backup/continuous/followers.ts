@@ -21,7 +21,6 @@ export interface FollowerOptions {
 interface Entry {
   identity: string;
   follower: Follower;
-  lease: AbortSignal;
   report: StreamReport;
   reportedAt: number;
   /** When the lag was last within bounds. */
@@ -34,7 +33,7 @@ const longestPause = 300_000;
 const tolerableLag = 30_000;
 
 export class Followers {
-  readonly #jobs = new BackgroundJobs<Entry>(() => {});
+  readonly #jobs = new BackgroundJobs<Entry>();
   readonly #onChange: (ref: ObjectRef) => void;
 
   constructor(onChange: (ref: ObjectRef) => void) {
@@ -42,12 +41,12 @@ export class Followers {
   }
 
   report(ref: ObjectRef, identity: string): StreamReport | undefined {
-    const entry = this.#live(ref);
+    const entry = this.#jobs.current(ref);
     return entry?.identity === identity ? entry.report : undefined;
   }
 
   lag(ref: ObjectRef): number | undefined {
-    return this.#live(ref)?.follower.lag.seconds(Date.now());
+    return this.#jobs.current(ref)?.follower.lag.seconds(Date.now());
   }
 
   /** Starts a follower unless one already runs for this identity. It stops when `lease` aborts. */
@@ -56,11 +55,11 @@ export class Followers {
     { identity, context, lastSnapshot, lagSeconds, opened }: FollowerOptions,
     lease: AbortSignal,
   ): void {
-    const running = this.#live(ref);
+    const running = this.#jobs.current(ref);
     if (running?.identity === identity) return running.follower.snapshotTaken(lastSnapshot, opened);
     const follower = new Follower(context, lastSnapshot, lagSeconds, opened);
     const report = { ...follower.streamState, lagSeconds };
-    const entry = { identity, follower, lease, report, reportedAt: -Infinity, timelyAt: performance.now() };
+    const entry = { identity, follower, report, reportedAt: -Infinity, timelyAt: performance.now() };
     const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);
     this.#jobs.start(ref, entry, lease, (signal) => {
       const timer = setInterval(() => this.#reportIfChanged(ref, entry, tolerated), 500);
@@ -70,11 +69,6 @@ export class Followers {
 
   stop(ref: ObjectRef): void {
     this.#jobs.forget(ref);
-  }
-
-  #live(ref: ObjectRef) {
-    const entry = this.#jobs.get(ref)?.data;
-    return entry?.lease.aborted ? undefined : entry;
   }
 
   #reportIfChanged(ref: ObjectRef, entry: Entry, tolerated: number) {

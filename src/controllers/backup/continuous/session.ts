@@ -8,7 +8,7 @@ import { listPeriodic, sampleRecords } from "../../../snapshots/catalog/catalog.
 import { ownershipOf } from "../../../snapshots/catalog/ownership.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
 import { type ResumePoint, findResumePoint, checkContinuity } from "../../../snapshots/continuous/continuity.ts";
-import { follow, type FollowOptions } from "../../../snapshots/continuous/follow.ts";
+import { follow, type FollowOptions } from "../../../snapshots/continuous/follow-member.ts";
 import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import { segmentName, windowFolder } from "../../../snapshots/formats/names.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";

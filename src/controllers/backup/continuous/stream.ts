@@ -4,8 +4,7 @@ import { settlesWithin } from "../../../runtime/time.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
 import type { BackupContext } from "../access/store.ts";
-import { faultOf } from "../model/error.ts";
-import type { StreamState } from "../model/reports.ts";
+import { faultOf, type StreamState } from "../model/reports.ts";
 import { runSession, type Session } from "./session.ts";
 
 /** How long a watch may be silent at first. It doubles with each failure, as etcd can be slow with a large revision. */

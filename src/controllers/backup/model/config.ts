@@ -7,7 +7,7 @@ import { type Destination, destinationOf } from "../../../resources/storage/dest
 import { longestTimer } from "../../../runtime/time.ts";
 import type { Retention } from "../../../snapshots/retention/retention.ts";
 import { type Address, parseAddress } from "../../shared/etcd-addresses.ts";
-import { faultOf } from "./error.ts";
+import { faultOf } from "./reports.ts";
 import { parseSchedule, type Schedule } from "./schedule.ts";
 
 export type Source =

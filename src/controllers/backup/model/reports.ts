@@ -1,8 +1,11 @@
 /** What a run and a continuous backup report to the controller. */
 import type { BackupStatus } from "../../../api/backup.ts";
 import type { Loss, WindowStatus } from "../../../api/continuous.ts";
-import type { Explanation } from "../../../api/reasons.ts";
+import { explained, ExplainedError, type Explanation } from "../../../api/reasons.ts";
+import { isDenial } from "../../../etcd/errors.ts";
+import { messageOf } from "../../../framework/index.ts";
 import type { Point } from "../../../snapshots/catalog/windows.ts";
+import { StorageError } from "../../../stores/error.ts";
 
 /** A continuous backup's request for a snapshot ahead of the schedule. */
 export interface SnapshotRequest {
@@ -74,3 +77,13 @@ export interface RunState {
 /** Whether a missing segment ends this entry of `windows`. */
 export const isCutShort = ({ id, to }: WindowStatus, lost: Loss[] = []) =>
   lost.some(({ window, from }) => window === id && from.revision >= to.revision);
+
+/** Turns any error of a backup into a reason and a message for its status. */
+export function faultOf(error: unknown): Explanation {
+  const known = error instanceof ExplainedError || error instanceof StorageError;
+  const [reason, message] = [known ? error.reason : ("Failed" as const), messageOf(error)];
+  const isRefusedLogin = (reason === "EtcdUnreachable" || reason === "Failed") && isDenial(message);
+  return isRefusedLogin
+    ? explained("EtcdAccessDenied", `etcd refuses the backup's login: ${message}`)
+    : { reason, message };
+}

@@ -12,7 +12,7 @@ import { clusters, specOf } from "../../../resources/kinds.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
 import { currentKey, type Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import type { BackupContext, Packaging } from "../access/store.ts";
-import { faultOf } from "../model/error.ts";
+import { faultOf } from "../model/reports.ts";
 
 /** Under `TLS.auto`, the operator issues every other certificate again from the CA. */
 function secretNames(cluster: string, spec: ClusterSpec, { passwordLogin }: ClusterStatus): string[] {

@@ -2,19 +2,13 @@
 import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
-import { type FoundSnapshot, type Locate, locateSnapshot, soundUpTo } from "../../../resources/storage/locate.ts";
-import { readSegments, readSnapshot } from "../../../resources/storage/read.ts";
+import { type Locate, locateSnapshot, soundUpTo } from "../../../resources/storage/locate.ts";
+import { sendStored } from "../../../resources/storage/read.ts";
 import { failedWith, StorageError } from "../../../stores/error.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { type Channel, channelPort, isNotListening, untilListening } from "../../../snapshots/transfer/channel.ts";
-import {
-  downloadDatabase,
-  type Recipients,
-  sendChain,
-  sendSnapshot,
-  servedRevision,
-} from "../../../snapshots/transfer/pod-transfer.ts";
+import { downloadDatabase, sendSnapshot, servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
 import type { TransferRequest, Survivor, Transfer } from "../model/jobs.ts";
 
 export interface SnapshotTransfers {
@@ -50,19 +44,6 @@ async function mostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSig
       `the database of ${faults.sort().join(", ")} cannot be read; apply an EtcdRestore`,
     );
   return best;
-}
-
-export async function sendStored(
-  access: StorageAccess,
-  namespace: string,
-  { location, replay }: Pick<FoundSnapshot, "location" | "replay">,
-  to: Recipients,
-  signal: AbortSignal,
-): Promise<void> {
-  using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.snapshot);
-  const snapshot = readSnapshot(access, namespace, location, signal);
-  if (!replay) return await sendSnapshot(to, snapshot, signal, location.skipHashCheck);
-  return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
 }
 
 /** Returns a function that gives the transfers for one term of leadership. `onEnd` is called when a transfer ends. */

@@ -13,12 +13,12 @@ import {
 } from "../../../resources/helper-pods/operator-command.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
 import { readSecret, restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
-import { type Checkpoint, writeKeys } from "../../../snapshots/history/write-keys.ts";
+import { sendStored } from "../../../resources/storage/read.ts";
+import { type Checkpoint, writeKeys } from "../../../snapshots/keys/write-keys.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
 import { type Channel, channelPort, untilListening } from "../../../snapshots/transfer/channel.ts";
 import { downloadKeys } from "../../../snapshots/transfer/key-transfer.ts";
 import { servedRevision } from "../../../snapshots/transfer/pod-transfer.ts";
-import { sendStored } from "../../cluster/execute/snapshot-transfers.ts";
 import type { Target } from "../plan.ts";
 
 export interface KeyRestore {

@@ -1,8 +1,8 @@
 /** Lists the puts and deletes that a continuous backup holds, oldest first. */
+import type { Change } from "../../etcd/watch.ts";
 import { StorageError } from "../../stores/error.ts";
 import { chainKeys } from "../catalog/read-segment.ts";
 import { type Point, pointOf, type Window, windowsOf } from "../catalog/windows.ts";
-import type { Change } from "../formats/segment.ts";
 import { describe, linksOf, readChain } from "../replay/chain.ts";
 import type { Archive, RestoreTarget } from "../replay/restore-point.ts";
 import { includes, rangesOf, type Selection } from "./selection.ts";

@@ -11,8 +11,6 @@ import { count, decide, type Decision, isSame, isWrite, type KeyValues, type Pai
 import { CannotWrite, type DeletedKeys, historyLost, watchDeletedKeys } from "./deleted-keys.ts";
 import { keyValueFrom, leaseChecker, liveKeys, requestTimeout } from "./live-keys.ts";
 
-export { CannotWrite };
-
 export interface Checkpoint {
   /** How many of the backup's keys have been dealt with. */
   position: number;
