@@ -43,6 +43,7 @@ test("the pages on installation and GitOps work without Helm", async () => {
 
 test("the migration page takes a cluster over, and prepares the way back", async () => {
   const { ns, run, shell } = await reader("migration-page", { operator: false });
+  const section = "docs/migration.md: From the CoreOS operator";
   defer(() => kubectl(["apply", "--server-side", "--force-conflicts", `--filename=${inProject("crds")}`]));
   defer(() => shell("helm uninstall preview next --ignore-not-found"));
   await shell(`for name in etcd-operator etcd-backup-operator etcd-restore-operator; do
@@ -52,14 +53,14 @@ test("the migration page takes a cluster over, and prepares the way back", async
   const cluster = await createOldCluster(ns, "example", { size: 3, version: etcdVersion("3.4") });
   const [writer, before] = [await cluster.startWriter(), containerIdentities(await cluster.pods())];
 
-  expect(await run("docs/migration.md", /dryRun/)).toContain("would repair Service example");
-  await run("docs/migration.md", /kubectl scale/, /helm install next/);
+  expect(await run(section, /dryRun/)).toContain("would repair Service example");
+  await run(section, /kubectl scale/, /helm install next/);
   expect(containerIdentities(await cluster.pods())).toEqual(before);
-  await run("docs/migration.md", /restart=1/, /delete deployment/);
+  await run(section, /restart=1/, /delete deployment/);
   await cluster.settled({ each: ({ spec }) => spec.restartPolicy === "Always", timeout: 360_000 });
 
   await shell("helm uninstall next --wait");
-  await run("docs/migration.md", /poddisruptionbudgets/, /patch crd/);
+  await run(section, /poddisruptionbudgets/, /patch crd/);
   expect(await ns.list("poddisruptionbudgets")).toEqual([]);
   expect((await cluster.pods()).filter(isReady)).toHaveLength(3);
   await writer.verify();

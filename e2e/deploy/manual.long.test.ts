@@ -9,6 +9,9 @@ import { etcdVersion, eventually } from "../support/index.ts";
 import { filesIn } from "../tls/verbs.ts";
 import { reader } from "./reader.ts";
 
+const importing = "docs/migration.md: Import a running etcd";
+const bitnami = "docs/migration.md: From Bitnami's chart";
+
 test("the quick start brings a deleted key back", async () => {
   const { run } = await reader("quickstart");
   const steps = [
@@ -36,13 +39,13 @@ test("the README's cluster can be looked after as the other pages say", async ()
   expect(await ns.cluster("example").settled()).toHaveLength(5);
   await run("docs/clusters.md", /Progressing=false/);
   await run("docs/maintenance.md", /kubectl/);
-  await run("docs/runbook.md", /etcd status/, /alarm disarm/);
+  await run("docs/troubleshooting.md", /kubectl events/, /alarm disarm/);
 });
 
-test("the import page takes over a StatefulSet", async () => {
+test("the steps of an import take over a StatefulSet", async () => {
   const { ns, run } = await reader("import-page");
   await statefulSet(ns, "old");
-  await run("docs/import.md", /etcd import/, /AwaitingCutover/, /cutover/);
+  await run(importing, /etcd import/, /AwaitingCutover/, /cutover/);
   await ns.cluster("shop").condition("Importing", "False", /^Imported/, { timeout: 240_000 });
   expect(await ns.cluster("shop").read("greeting")).toBe("hello");
 });
@@ -108,7 +111,7 @@ test("a snapshot from the reader's disk fills a cluster", async () => {
   const [{ endpoints }, cluster] = await Promise.all([machines(), ns.createCluster("example", { size: 1 })]);
   own.set("etcdctl", `etcdctl --endpoints=${endpoints[0]}`).set("etcd restore example", "$& --yes");
 
-  await run("docs/migrate-snapshot.md", /snapshot save/, /--file/);
+  await run("docs/migration.md: From a copy or a snapshot", /snapshot save/, /--file/);
 
   expect(await cluster.read("greeting")).toBe("hello");
   // The doctor's exit status says that it has found problems, and a reader goes on to the next command.
@@ -116,16 +119,16 @@ test("a snapshot from the reader's disk fills a cluster", async () => {
   expect(await run("docs/troubleshooting.md", /etcd doctor/)).toMatch(/it has no backup[^]*^Name: +example$/m);
 });
 
-test("the page on Bitnami's chart takes over its stand-in", async () => {
+test("the steps for Bitnami's chart take over its stand-in", async () => {
   const { ns, run } = await reader("bitnami-page");
   await statefulSet(ns, "etcd", { bitnami: true, version: etcdVersion("3.4"), password: "s3cret" });
   const cluster = Object.assign(ns.cluster("shop"), { rootPassword: "s3cret" });
 
-  await run("docs/migrate-bitnami.md", /etcd import/);
-  await run("docs/import.md", /AwaitingCutover/);
+  await run(bitnami, /etcd import/);
+  await run(importing, /AwaitingCutover/);
   await cluster.patch({ import: { cutover: true } });
   await eventually(async () => (await cluster.status()).import.removed?.length === 3, { timeout: 240_000 });
-  expect(await run("docs/migrate-bitnami.md", /scale/)).toMatch(/etcd-\d/);
+  expect(await run(bitnami, /scale/)).toMatch(/etcd-\d/);
 
   await cluster.condition("Importing", "False", /^Imported/, { timeout: 240_000 });
   expect(await cluster.read("greeting")).toBe("hello");

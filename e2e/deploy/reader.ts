@@ -41,7 +41,7 @@ export async function reader(name: string, { operator = true } = {}) {
     own,
     write,
     shell: shell.run,
-    /** Runs the first block of the page that matches each pattern. */
+    /** Runs the first block of the page, or of `PAGE: HEADING`, that matches each pattern. */
     run(this: void, page: string, ...patterns: RegExp[]) {
       const blocks = patterns.map((pattern) => find(page, "sh", pattern));
       return shell.run(adapted(["export HOME=$PWD", ...blocks].join("\n")));

@@ -1,4 +1,4 @@
-// Follows docs/disaster.md, by applying its manifest and running its commands.
+// Follows the manual's section on disasters, by applying its manifest and running its commands.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { generateIdentity } from "age-encryption";
@@ -21,14 +21,24 @@ export interface Kept {
   password: string;
 }
 
-export function blocksOf(page: string, language: string, bucket: Bucket): string[] {
-  const text = fs.readFileSync(inProject(page), "utf8").replaceAll(/team-backups|my-bucket/g, bucket.name);
+/** The text of a page or, for `PAGE: HEADING`, of the section under that second-level heading. */
+function textOf(place: string): string {
+  const [page, heading] = place.split(": ");
+  const text = fs.readFileSync(inProject(page!), "utf8");
+  if (!heading) return text;
+  const section = text.split(/^## /m).find((part) => part.startsWith(`${heading}\n`));
+  return section ?? assert.fail(`${page} has no section "${heading}"`);
+}
+
+export function blocksOf(place: string, language: string, bucket: Bucket): string[] {
+  const text = textOf(place).replaceAll(/team-backups|my-bucket/g, bucket.name);
   return [...text.matchAll(/^( *)```(\w+)\n([^]*?)^\1```$/gm)].flatMap(([, indent, found, code]) =>
     found === language ? code!.replaceAll(new RegExp(`^${indent}`, "gm"), "") : [],
   );
 }
 
-const manifestFor = (bucket: Bucket) => blocksOf("docs/disaster.md", "yaml", bucket)[0]!;
+const disaster = "docs/restore.md: After a disaster";
+const manifestFor = (bucket: Bucket) => blocksOf(disaster, "yaml", bucket)[0]!;
 
 /** The endpoint is in AWS's `config` file, so the page's commands need no flag for it. */
 export const awsFiles = ({ secret, endpoint }: Bucket) => ({
@@ -67,7 +77,7 @@ export async function comeBack(ns: Namespace, bucket: Bucket, { key, certificate
   const files = { ...awsFiles(bucket), "backup.key": key, "backup.yaml": manifestFor(bucket) };
   for (const [name, text] of Object.entries(files)) fs.writeFileSync(`${shell.folder}/${name}`, text);
 
-  const output = await shell.run(blocksOf("docs/disaster.md", "sh", bucket).join("\n"));
+  const output = await shell.run(blocksOf(disaster, "sh", bucket).join("\n"));
   assert.match(output, new RegExp(`/shop .* yes +${bucket.name}/shop/stream_v\\d+_`));
 
   const [ca, cert, privateKey] = ["ca.crt", "tls.crt", "tls.key"].map((name) =>

@@ -1,10 +1,11 @@
-# docs/install.md explains each value.
+# docs/install.md explains how to install the chart.
 
+# The operator's image. The Pods of restores and rehearsals run it too.
 image:
   repository: etcd-operator
   tag: "" # The chart's appVersion unless set.
   pullPolicy: IfNotPresent
-imagePullSecrets: []
+imagePullSecrets: [] # For the operator's Pod and the CRD hook, as [{ name: ... }].
 
 # Defaults for the Pods that the operator creates. Changing them does not restart running members.
 defaults:
@@ -34,8 +35,9 @@ crds:
   install: true
 
 rbac:
-  create: true
-  # Let the operator read Nodes, so that it notices a drain. This needs a ClusterRole. If unset, it follows clusterWide.
+  create: true # False also leaves out the roles for users.
+  # Let the operator read Nodes, so that it notices a drain or a node that is out of service. This needs a
+  # ClusterRole. If unset, it follows clusterWide.
   readNodes: null
 
 # These two are cluster-scoped. If unset, they are created unless this release installs with only a Role.
@@ -46,18 +48,18 @@ admissionPolicy:
 
 serviceAccount:
   create: true
-  name: ""
-  annotations: {}
+  name: "" # If unset, it is named after the release.
+  annotations: {} # For IRSA or Azure workload identity.
 
 controllers: [cluster, backup, restore]
-workers: null
-requestTimeout: 30s
-logLevel: info
+workers: null # How many objects of each kind are reconciled at once. If unset, 32.
+requestTimeout: 30s # How long the API server may take to answer.
+logLevel: info # debug, info, warn or error.
 
 # Run a Job that prints what the operator would do, in place of the operator and the CRD hook.
 dryRun: false
 
-# Under clusterWide, let a backup name etcdEndpoints outside its own namespace.
+# Under clusterWide, let a backup or an import name an etcd outside its own namespace.
 allowForeignEndpoints: false
 
 # The namespaces and paths for which a backup or restore with no Secret may use the operator's own cloud identity.
@@ -65,32 +67,35 @@ allowIdentity: []
 #  - namespace: payments
 #    pathPrefix: backups/payments/
 
-# Pause while an operator of higher priority is present, such as one on a developer's machine.
+# Pause while an operator of higher priority is present, such as one on a developer's machine. This needs the CRDs
+# in crds/peering/.
 peering:
   enabled: false
-  name: "" # If unset, the peering object "default" is used if it exists.
+  name: "" # If unset, the peering object "default" is used if it exists. A named one must exist.
   priority: 0
 
 # For the Prometheus Operator and Grafana. docs/monitoring.md explains these.
 monitoring:
   labels: {} # Labels for the PodMonitors and the PrometheusRule, so that Prometheus selects them.
   podMonitors:
-    enabled: false
+    enabled: false # One for the operator, and one for all members in its scope.
     interval: 30s
   rules:
     enabled: false
-    runbookURL: docs/runbook.md # The URL of your team's copy of the runbook, which alerts link to.
+    runbookURL: docs/troubleshooting.md # The URL of your team's copy of that page, which alerts link to.
     disabled: [] # Names of alerts to leave out.
   dashboard:
     enabled: false
-    labels:
+    labels: # Those by which Grafana's sidecar finds the dashboard's ConfigMap.
       grafana_dashboard: "1"
 
+# Added to the operator's container. docs/flags.md lists the flags.
 extraArgs: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# For the operator and the CRD hook. The requests fit 100 clusters, and the limit fits 1,000.
 resources:
   requests:
     cpu: 50m
@@ -108,6 +113,7 @@ securityContext:
   capabilities:
     drop: [ALL]
 
+# Passed to the operator's Pod.
 podLabels: {}
 podAnnotations: {}
 priorityClassName: ""

@@ -10,7 +10,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} serves no clients.
-          runbook_url: docs/runbook.md#etcdclusterunavailable
+          runbook_url: docs/troubleshooting.md#etcdclusterunavailable
       - alert: EtcdClusterMemberDown
         expr: |-
           max by (namespace, name) (etcd_operator_cluster_members - etcd_operator_cluster_members_healthy) > 0
@@ -19,21 +19,21 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} has {{ $value }} unhealthy members.
-          runbook_url: docs/runbook.md#etcdclustermemberdown
+          runbook_url: docs/troubleshooting.md#etcdclustermemberdown
       - alert: EtcdClusterDegraded
         expr: max by (namespace, name) (etcd_operator_cluster_degraded) == 1
         for: 15m
         labels: { severity: warning }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} needs a person; its status says why.
-          runbook_url: docs/runbook.md#etcdclusterdegraded
+          runbook_url: docs/troubleshooting.md#etcdclusterdegraded
       - alert: EtcdClusterNoSpace
         expr: max by (namespace, name) (etcd_operator_cluster_alarm{alarm="NOSPACE"}) == 1
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} is full and refuses writes.
-          runbook_url: docs/runbook.md#etcdclusternospace
+          runbook_url: docs/troubleshooting.md#etcdclusternospace
       - alert: EtcdClusterNearQuota
         expr: |-
           max by (namespace, name) (etcd_operator_cluster_db_size_bytes / etcd_operator_cluster_db_quota_bytes) > 0.8
@@ -41,33 +41,33 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} has used {{ $value | humanizePercentage }} of its quota.
-          runbook_url: docs/runbook.md#etcdclusternearquota
+          runbook_url: docs/troubleshooting.md#etcdclusternearquota
       - alert: EtcdClusterVolumeTooSmall
         expr: max by (namespace, name) (etcd_operator_cluster_volume_too_small) == 1
         for: 15m
         labels: { severity: warning }
         annotations:
           summary: The volumes of cluster {{ $labels.namespace }}/{{ $labels.name }} can fill before its quota is reached.
-          runbook_url: docs/runbook.md#etcdclustervolumetoosmall
+          runbook_url: docs/troubleshooting.md#etcdclustervolumetoosmall
       - alert: EtcdClusterCorruptAlarm
         expr: max by (namespace, name) (etcd_operator_cluster_alarm{alarm="CORRUPT"}) == 1
         labels: { severity: critical }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.name }} has a CORRUPT alarm and refuses writes.
-          runbook_url: docs/runbook.md#etcdclustercorruptalarm
+          runbook_url: docs/troubleshooting.md#etcdclustercorruptalarm
       - alert: EtcdMemberCorrupt
         expr: max by (namespace, name, member) (etcd_operator_cluster_member_corrupt) == 1
         labels: { severity: critical }
         annotations:
           summary: The data of {{ $labels.member }} in cluster {{ $labels.namespace }}/{{ $labels.name }} is in doubt.
-          runbook_url: docs/runbook.md#etcdmembercorrupt
+          runbook_url: docs/troubleshooting.md#etcdmembercorrupt
       - alert: EtcdHashCheckFailing
         expr: max by (namespace, name) (etcd_operator_cluster_hash_check_failed) == 1
         for: 6h
         labels: { severity: warning }
         annotations:
           summary: The members of cluster {{ $labels.namespace }}/{{ $labels.name }} cannot be checked for corruption.
-          runbook_url: docs/runbook.md#etcdhashcheckfailing
+          runbook_url: docs/troubleshooting.md#etcdhashcheckfailing
       - alert: EtcdDefragmentationFailed
         expr: |-
           max by (namespace, name, member) (etcd_operator_cluster_defragmentation_failed) == 1
@@ -75,7 +75,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.member }} in cluster {{ $labels.namespace }}/{{ $labels.name }} could not be defragmented."
-          runbook_url: docs/runbook.md#etcddefragmentationfailed
+          runbook_url: docs/troubleshooting.md#etcddefragmentationfailed
       - alert: EtcdCertificateExpiring
         expr: |-
           min by (namespace, name, use) (etcd_operator_cluster_certificate_expiry_timestamp_seconds - time())
@@ -87,7 +87,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The {{ $labels.use }} certificate of cluster {{ $labels.namespace }}/{{ $labels.name }} has {{ $value | humanizeDuration }} left.
-          runbook_url: docs/runbook.md#etcdcertificateexpiring
+          runbook_url: docs/troubleshooting.md#etcdcertificateexpiring
   - name: etcd-members
     rules:
       - alert: EtcdMemberSlowDisk
@@ -99,7 +99,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.pod }} in cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} takes over half a second to sync its log."
-          runbook_url: docs/runbook.md#etcdmemberslowdisk
+          runbook_url: docs/troubleshooting.md#etcdmemberslowdisk
       - alert: EtcdClusterFrequentElections
         expr: |-
           min by (namespace, etcd_cluster) (increase(etcd_server_leader_changes_seen_total{etcd_cluster!=""}[15m])) > 5
@@ -107,7 +107,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} keeps changing its leader.
-          runbook_url: docs/runbook.md#etcdclusterfrequentelections
+          runbook_url: docs/troubleshooting.md#etcdclusterfrequentelections
   - name: etcd-backups
     rules:
       - alert: EtcdBackupFailing
@@ -116,34 +116,34 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Backup {{ $labels.namespace }}/{{ $labels.name }} is failing.
-          runbook_url: docs/runbook.md#etcdbackupfailing
+          runbook_url: docs/troubleshooting.md#etcdbackupfailing
       - alert: EtcdBackupOverdue
         expr: time() - max by (namespace, name) (etcd_operator_backup_next_run_timestamp_seconds) > 3600
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: Backup {{ $labels.namespace }}/{{ $labels.name }} is over an hour late.
-          runbook_url: docs/runbook.md#etcdbackupoverdue
+          runbook_url: docs/troubleshooting.md#etcdbackupoverdue
       - alert: EtcdBackupLagging
         expr: max by (namespace, name) (etcd_operator_backup_lag_seconds) > 60
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: Continuous backup {{ $labels.namespace }}/{{ $labels.name }} is {{ $value | humanizeDuration }} behind.
-          runbook_url: docs/runbook.md#etcdbackuplagging
+          runbook_url: docs/troubleshooting.md#etcdbackuplagging
       - alert: EtcdRehearsalFailed
         expr: max by (namespace, name) (etcd_operator_backup_verify_succeeded) == 0
         labels: { severity: warning }
         annotations:
           summary: Backup {{ $labels.namespace }}/{{ $labels.name }} could not be restored in its last rehearsal.
-          runbook_url: docs/runbook.md#etcdrehearsalfailed
+          runbook_url: docs/troubleshooting.md#etcdrehearsalfailed
       - alert: EtcdRehearsalStale
         expr: time() - max by (namespace, name) (etcd_operator_backup_verify_next_run_timestamp_seconds) > 2 * 3600
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: The rehearsal of backup {{ $labels.namespace }}/{{ $labels.name }} is over two hours late.
-          runbook_url: docs/runbook.md#etcdrehearsalstale
+          runbook_url: docs/troubleshooting.md#etcdrehearsalstale
   - name: etcd-operator
     rules:
       - alert: EtcdOperatorAbsent
@@ -152,7 +152,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: No replica of the etcd operator leads, so nothing is healed, backed up or reported.
-          runbook_url: docs/runbook.md#etcdoperatorabsent
+          runbook_url: docs/troubleshooting.md#etcdoperatorabsent
       - alert: EtcdOperatorFailing
         expr: |-
           sum by (namespace, controller) (rate(etcd_operator_reconciles_total{result="error"}[5m]))
@@ -161,11 +161,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Over a tenth of the {{ $labels.controller }} reconciles of the operator in {{ $labels.namespace }} fail.
-          runbook_url: docs/runbook.md#etcdoperatorfailing
+          runbook_url: docs/troubleshooting.md#etcdoperatorfailing
       - alert: EtcdClusterNotObserved
         expr: time() - max by (namespace, name) (etcd_operator_cluster_observed_timestamp_seconds) > 300
         for: 5m
         labels: { severity: warning }
         annotations:
           summary: The operator has finished no pass over cluster {{ $labels.namespace }}/{{ $labels.name }} for {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#etcdclusternotobserved
+          runbook_url: docs/troubleshooting.md#etcdclusternotobserved

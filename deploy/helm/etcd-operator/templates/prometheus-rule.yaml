@@ -8,14 +8,14 @@
 {{- range $file.groups }}
   {{- $kept := list }}
   {{- range .rules }}
-    {{- $_ := set .annotations "runbook_url" (replace "docs/runbook.md" $settings.runbookURL .annotations.runbook_url) }}
+    {{- $_ := set .annotations "runbook_url" (replace "docs/troubleshooting.md" $settings.runbookURL .annotations.runbook_url) }}
     {{- if not (has .alert $unknown) }}{{ $kept = append $kept . }}{{ end }}
     {{- $unknown = without $unknown .alert }}
   {{- end }}
   {{- if $kept }}{{ $groups = append $groups (dict "name" .name "rules" $kept) }}{{ end }}
 {{- end }}
 {{- with $unknown }}
-{{- fail (printf "monitoring.rules.disabled: there is no alert named %s; docs/runbook.md lists them" (join ", " .)) }}
+{{- fail (printf "monitoring.rules.disabled: there is no alert named %s; docs/troubleshooting.md lists them" (join ", " .)) }}
 {{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
