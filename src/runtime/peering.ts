@@ -24,8 +24,29 @@ export interface PeeringOptions {
   lifetime?: number;
 }
 
+export interface PeeringFlags {
+  peering?: string;
+  priority?: number;
+  dev?: boolean;
+  standalone?: boolean;
+}
+
+/** Reads Kopf's four flags. With `optIn`, peering is off unless one of the first three is given. */
+export function peeringFromFlags(
+  { peering: name, priority, dev, standalone }: PeeringFlags,
+  { clusterWide, optIn }: { clusterWide?: boolean; optIn?: boolean } = {},
+): PeeringOptions | undefined {
+  const asked = name !== undefined || priority !== undefined || dev;
+  if (standalone && asked) {
+    throw new Error("--standalone turns peering off, so it cannot go with --peering, --priority or --dev");
+  }
+  if (priority !== undefined && !Number.isInteger(priority)) throw new Error("--priority must be a whole number");
+  if (name === "") throw new Error("--peering needs the name of a peering object, such as default");
+  return standalone || (optIn && !asked) ? undefined : { name, priority, dev, clusterWide };
+}
+
 /** What the rest of this process is doing. */
-export interface Activity {
+interface Activity {
   /** Some of its work needs no Lease. */
   leaseless: boolean;
   leading: boolean;
@@ -239,29 +260,8 @@ export class Peering {
   }
 }
 
-export interface PeeringFlags {
-  peering?: string;
-  priority?: number;
-  dev?: boolean;
-  standalone?: boolean;
-}
-
-/** Reads Kopf's four flags. With `optIn`, peering is off unless one of the first three is given. */
-export function peeringFromFlags(
-  { peering: name, priority, dev, standalone }: PeeringFlags,
-  { clusterWide, optIn }: { clusterWide?: boolean; optIn?: boolean } = {},
-): PeeringOptions | undefined {
-  const asked = name !== undefined || priority !== undefined || dev;
-  if (standalone && asked) {
-    throw new Error("--standalone turns peering off, so it cannot go with --peering, --priority or --dev");
-  }
-  if (priority !== undefined && !Number.isInteger(priority)) throw new Error("--priority must be a whole number");
-  if (name === "") throw new Error("--peering needs the name of a peering object, such as default");
-  return standalone || (optIn && !asked) ? undefined : { name, priority, dev, clusterWide };
-}
-
 /** Kopf writes the first three fields, and ignores the rest. */
-export interface PeerRecord {
+interface PeerRecord {
   priority?: number;
   /** Seconds from `lastseen` for which the record counts. */
   lifetime?: number;
@@ -272,14 +272,14 @@ export interface PeerRecord {
   deployment?: string | null;
 }
 
-export interface Peer extends PeerRecord {
+interface Peer extends PeerRecord {
   identity: string;
   priority: number;
   expires: number;
 }
 
 /** A record that cannot be read has expired. */
-export function readPeers(status: Record<string, PeerRecord | null> | undefined): Peer[] {
+function readPeers(status: Record<string, PeerRecord | null> | undefined): Peer[] {
   return Object.entries(status ?? {}).map(([identity, record]) => {
     const lastseen = String(record?.lastseen);
     // Older Kopf releases write UTC without saying so.
@@ -290,7 +290,7 @@ export function readPeers(status: Record<string, PeerRecord | null> | undefined)
 }
 
 /** Why an operator must pause among these live peers, if it must. */
-export function reasonToPause(peers: Peer[], { priority, deployment }: Pick<Peer, "priority" | "deployment">) {
+function reasonToPause(peers: Peer[], { priority, deployment }: Pick<Peer, "priority" | "deployment">) {
   const higher = peers.find((peer) => peer.priority > priority);
   if (higher) return { level: "info", text: `${higher.identity} has the higher priority ${higher.priority}` } as const;
   const equal = peers.find((peer) => peer.priority === priority && !(deployment && peer.deployment === deployment));

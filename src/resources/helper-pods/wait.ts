@@ -1,13 +1,13 @@
 /** Waits for a helper Pod, and says why if it does not run. */
 import { type KubeClient, type Pod, pods } from "../../framework/index.ts";
 import { poll, type Polling } from "../../runtime/time.ts";
+import { hasEnded } from "../cluster/pod-status.ts";
 
 const stateOf = ({ status }: Pod, container: string) =>
   status?.containerStatuses?.find(({ name }) => name === container)?.state;
 
 /** An injected sidecar can keep a Pod running after its own container has exited. */
-export const hasExited = (pod: Pod, container: string) =>
-  Boolean(stateOf(pod, container)?.terminated) || ["Succeeded", "Failed"].includes(pod.status?.phase ?? "");
+export const hasExited = (pod: Pod, container: string) => Boolean(stateOf(pod, container)?.terminated) || hasEnded(pod);
 
 function whyNotRunning(pod: Pod, container: string): string {
   const { waiting, terminated } = stateOf(pod, container) ?? {};
