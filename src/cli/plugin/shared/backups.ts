@@ -1,7 +1,7 @@
 /** Finds the EtcdBackups of a cluster. */
-import { type BackupSpec, backupSpec, type BackupStatus, decryptionOf } from "../../../api/backup.ts";
+import { type BackupSpec, backupSpec, type BackupStatus } from "../../../api/backup.ts";
 import { conditionOf, parseSpec } from "../../../api/kind.ts";
-import { blockOf, type SnapshotLocation, type StorageBlocks } from "../../../api/storage.ts";
+import { blockOf, type StorageBlocks } from "../../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../../resources/kinds.ts";
 import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
@@ -91,13 +91,6 @@ export const pathOf = ({ spec }: Backup) => spec[blockOf[spec.storageType]]?.pat
 /** The backup's storage block, for another object in the same store. */
 export const storageAt = ({ spec }: Backup, path: string): StorageBlocks => ({
   [blockOf[spec.storageType]]: { ...spec[blockOf[spec.storageType]], path },
-});
-
-/** What it takes to read the backup, or one of its snapshots. */
-export const locationOf = (backup: Backup, path = pathOf(backup)): SnapshotLocation => ({
-  backupStorageType: backup.spec.storageType,
-  ...storageAt(backup, path),
-  encryption: decryptionOf(backup.spec),
 });
 
 export function snapshotsOf(backup: Backup) {

@@ -1,10 +1,11 @@
 /** Works out what `kubectl etcd restore` restores, and how to say that to the person who must confirm it. */
+import { decryptionOf } from "../../../api/backup.ts";
 import { timestamp } from "../../../api/kind.ts";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import { belongsTo } from "../../../snapshots/formats/names.ts";
 import type { Target } from "../../backup-reader/points.ts";
 import { ago } from "../../output.ts";
-import { backsUp, type Backup, backupNamed, locationOf, newestDataTime, pathOf, snapshotsOf } from "./backups.ts";
+import { backsUp, type Backup, backupNamed, newestDataTime, pathOf, snapshotsOf, storageAt } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { type StoreFlags, storeOf } from "./store-flags.ts";
 
@@ -63,6 +64,11 @@ function describeLatest(backup: Backup, { lineage, clusterId }: SourceFlags): st
   return `the data of ${whoseData(backup)}, stored up to ${timestamp(newestTime)} (${ago(timestamp(newestTime))})`;
 }
 
+function oneSnapshot(backup: Backup, path: string): Source {
+  const [backupStorageType, encryption] = [backup.spec.storageType, decryptionOf(backup.spec)];
+  return { spec: { backupStorageType, ...storageAt(backup, path), encryption }, description: describe(backup, path) };
+}
+
 function continuousOne(candidates: Backup[], cluster: string, { fromFlag, pointFlag }: Wording): Backup {
   const continuous = candidates.filter(({ spec, status }) => spec.continuous ?? status.continuous);
   const [only] = continuous;
@@ -97,7 +103,7 @@ export function sourceAmong(
   const candidates = named ? [named] : all.filter(backsUp(cluster));
   if (snapshot !== undefined) {
     const holder = [...candidates, ...(named ? [] : all)].find((backup) => belongsTo(pathOf(backup), snapshot));
-    if (holder) return { spec: locationOf(holder, snapshot), description: describe(holder, snapshot) };
+    if (holder) return oneSnapshot(holder, snapshot);
     throw new Error(
       `no EtcdBackup here stores "${snapshot}"; see kubectl etcd snapshots, or pass a store such as --s3`,
     );

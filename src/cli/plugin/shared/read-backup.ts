@@ -6,8 +6,8 @@ import type { Readable } from "node:stream";
 import type { SnapshotSource } from "../../../api/storage.ts";
 import { deleteHelper, type Helper, runningHelper } from "../../../resources/helper-pods/operator-command.ts";
 import { volumeServers } from "../../../resources/helper-pods/volume-server.ts";
-import { destinationOf, secretsOf } from "../../../resources/storage/destination.ts";
-import { formatPath } from "../../../stores/path.ts";
+import { locationOf, secretsOf } from "../../../resources/storage/destination.ts";
+import { resolveSource } from "../../../resources/storage/locate.ts";
 import {
   type Answer,
   type Emit,
@@ -17,7 +17,6 @@ import {
   type Query,
 } from "../../backup-reader/query.ts";
 import { note } from "../../output.ts";
-import { backupNamed, findBackups, locationOf } from "./backups.ts";
 import type { Cluster } from "./clusters.ts";
 import { execInHelper, helperSettings, interruption } from "./helper-pods.ts";
 import type { Session } from "./session.ts";
@@ -29,31 +28,18 @@ export interface Reader {
   cluster?: Cluster;
 }
 
-/** Works out what an EtcdRestore with this source would read. */
-async function requestFor(
-  session: Session,
-  { source, cluster }: Reader,
-): Promise<Pick<PodRequest, "location" | "wanted">> {
-  const { etcdBackup } = source;
-  const backup = etcdBackup && backupNamed(await findBackups(session), etcdBackup.name, session.namespace);
-  const location = backup ? locationOf(backup) : { ...source, backupStorageType: source.backupStorageType ?? "S3" };
-  const path = formatPath(destinationOf(location.backupStorageType, location));
-  const { lineage, clusterID } = etcdBackup ?? source;
-  const wanted = {
-    subject: backup ? `EtcdBackup "${backup.name}"` : `"${path}"`,
-    asked: { lineage, clusterID },
-    backup: backup && { kubernetes: "", namespace: backup.namespace, name: backup.name, uid: backup.uid },
-    target: { name: cluster?.name, clusterID: cluster?.status.clusterID },
-    ownOnly: backup?.status.failures?.reason === "PathInUse",
-  };
-  return { location, wanted };
-}
-
 export async function askBackup(session: Session, reader: Reader, query: Query, emit: Emit): Promise<void> {
   const { client, namespace } = session;
-  const { location, wanted } = await requestFor(session, reader);
-  const helpers = await helperSettings(session, reader.image);
-  const destination = destinationOf(location.backupStorageType, location);
+  const { source, image, cluster } = reader;
+  const search = { cluster: cluster?.name, clusterID: cluster?.status.clusterID };
+  const { destination, encryption, wanted } = await resolveSource(
+    { client, kubernetesID: "" },
+    namespace,
+    source,
+    search,
+  );
+  const location = { ...locationOf(destination, destination.key), encryption, skipHashCheck: source.skipHashCheck };
+  const helpers = await helperSettings(session, image);
   const { credentials, ca } = secretsOf(destination);
   if (!credentials && destination.type !== "Volume") {
     throw new Error(
@@ -64,7 +50,7 @@ export async function askBackup(session: Session, reader: Reader, query: Query, 
   using signal = interruption();
   const claim = { namespace, name: destination.bucket };
   const volume = destination.type === "Volume" ? await volumeServers(helpers)(client, claim, signal) : undefined;
-  const secrets = [credentials, ca, location.encryption?.secret, volume?.secret].filter((name) => name !== undefined);
+  const secrets = [credentials, ca, encryption?.secret, volume?.secret].filter((name) => name !== undefined);
   const helper: Helper = {
     ...helpers,
     role: "backup-reader",
@@ -77,7 +63,7 @@ export async function askBackup(session: Session, reader: Reader, query: Query, 
         secrets.map((secretName) => [podPaths.secret(secretName), { secret: { secretName, optional: true } }]),
       ),
     },
-    like: reader.cluster?.spec?.pod,
+    like: cluster?.spec?.pod,
   };
   try {
     const { name } = await runningHelper(client, helper, signal);
