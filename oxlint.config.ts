@@ -29,6 +29,7 @@ const clusterLayers = {
   manifests: ["model"],
   rules: ["model", "manifests"],
   execute: ["model", "manifests"],
+  procedures: ["model", "observe", "manifests", "rules"],
   status: ["model", "manifests", "rules"],
   metrics: ["model", "observe", "rules"],
 };

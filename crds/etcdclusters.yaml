@@ -4198,6 +4198,31 @@ spec:
                       lastTransitionTime:
                         description: When the status last changed.
                         type: string
+                procedures:
+                  description: The procedures that are under way or have been asked for.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - phase
+                      - since
+                    properties:
+                      name:
+                        type: string
+                        description: The procedure, such as Import, Rebuild or TLSChange.
+                      phase:
+                        type: string
+                        description: The phase that it is in.
+                      since:
+                        type: string
+                        description: When that phase began.
+                      subject:
+                        description: What it is about, such as the member that is being defragmented.
+                        type: string
+                      waitsFor:
+                        description: The procedure or the circumstance that holds it back.
+                        type: string
                 clusterID:
                   description: etcd's cluster ID, in hexadecimal. A cluster that has one is never bootstrapped again.
                   type: string
@@ -4511,6 +4536,9 @@ spec:
                       description: The old members are untouched until Stopping, and clients reach the new data from Opening.
                     requestedAt:
                       description: When the EtcdRestore asked for it.
+                      type: string
+                    sendingAt:
+                      description: When a long transfer of the snapshot was last seen to be running.
                       type: string
                     snapshot:
                       type: object

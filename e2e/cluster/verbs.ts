@@ -23,7 +23,7 @@ export async function followers(cluster: Cluster): Promise<Json[]> {
 }
 
 /** Waits until the status describes the present spec and has nothing left to do. `notices` are its further conditions. */
-export function atRest(cluster: Cluster, notices: string[] = []): Promise<Json> {
+export function atRest(cluster: Cluster, { notices = [] as string[] } = {}): Promise<Json> {
   return eventually(async () => {
     const { metadata, status } = await cluster.object();
     expect(status.observedGeneration).toBe(metadata.generation);

@@ -34,7 +34,7 @@ test.for(["auto", "static"])(
     };
     const TLS = name === "auto" ? { auto: {} } : await staticTls(ns, name);
     const cluster = await ns.applyCluster(name, { size: 1, TLS, auth });
-    await atRest(cluster, ["UsersNotConfined"]);
+    await atRest(cluster, { notices: ["UsersNotConfined"] });
 
     expect((await etcd.succeeds(`ctl ${name} -- auth status`)).stdout).toContain("Authentication Status: true");
     await etcd.succeeds(`ctl ${name} --user app -- put app/fruit apple`);

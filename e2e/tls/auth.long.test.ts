@@ -88,7 +88,7 @@ test("under static TLS an operator that is denied access replaces no member, and
   await cluster.settled({ each: noneOf(before), timeout: 300_000 });
   await cluster.patch({ recovery: { replaceAfter: "15s" } });
   await mayDo(cluster, "app", "of app", { "/app/a": "rw", other: "" });
-  await atRest(cluster, ["UsersNotConfined"]);
+  await atRest(cluster, { notices: ["UsersNotConfined"] });
   const pods = await cluster.pods();
   expect(pods.flatMap(({ spec }) => spec.volumes.flatMap(({ secret }) => secret?.secretName ?? []))).toEqual(
     Array(3).fill(["static-peers-tls", "server"]).flat(),
@@ -106,7 +106,7 @@ test("under static TLS an operator that is denied access replaces no member, and
   expect(containerIdentities(await cluster.pods())).toEqual(containerIdentities(pods));
 
   await ns.applySecret("root", { password: "right" });
-  await atRest(cluster, ["UsersNotConfined"]);
+  await atRest(cluster, { notices: ["UsersNotConfined"] });
   expect(await usersOf(cluster)).toEqual(["app", "renamed", "root"]);
   await backUp(cluster, await s3Bucket(ns), "static");
   expect(uidsOf(await cluster.pods())).toEqual(uidsOf(pods));

@@ -30,7 +30,18 @@ const rosterEntry = z.object({
 });
 export type RosterEntry = z.infer<typeof rosterEntry>;
 
+export const procedureRecord = z.object({
+  name: z.string().describe("The procedure, such as Import, Rebuild or TLSChange."),
+  phase: z.string().describe("The phase that it is in."),
+  since: z.string().describe("When that phase began."),
+  subject: z.string().optional().describe("What it is about, such as the member that is being defragmented."),
+  waitsFor: z.string().optional().describe("The procedure or the circumstance that holds it back."),
+});
+
+export type ProcedureRecord = z.infer<typeof procedureRecord>;
+
 const record = {
+  procedures: z.array(procedureRecord).optional().describe("The procedures that are under way or have been asked for."),
   clusterID: text("etcd's cluster ID, in hexadecimal. A cluster that has one is never bootstrapped again."),
   lineage: text("Identifies the data across rebuilds. Backups record it, and a restored cluster inherits it."),
   adopted: z.boolean().optional().describe("Whether the CoreOS operator created the cluster."),

@@ -127,3 +127,12 @@ export function withoutNulls(value: unknown): unknown {
 
 export const conditionOf = (status: { conditions?: Condition[] } | undefined, type: string) =>
   status?.conditions?.find((each) => each.type === type);
+
+/** Reads JSON that the operator or another program left on an object. Returns undefined if it is absent or unfit. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}

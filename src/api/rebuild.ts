@@ -81,6 +81,7 @@ export const rebuild = z
       .enum(["Requested", "Seeding", "Stopping", "Opening", "Abandoning"])
       .describe("The old members are untouched until Stopping, and clients reach the new data from Opening."),
     requestedAt: z.string().optional().describe("When the EtcdRestore asked for it."),
+    sendingAt: z.string().optional().describe("When a long transfer of the snapshot was last seen to be running."),
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
     snapshotRevision: z.int().optional().describe("The snapshot's revision after any replay, where that was recorded."),

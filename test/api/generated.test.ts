@@ -3,11 +3,12 @@ import { expect, test } from "vitest";
 import { crdFiles } from "../../scripts/crds.ts";
 import { reference } from "../../scripts/reference.ts";
 import { troubleshooting } from "../../scripts/troubleshooting.ts";
+import { proceduresPage } from "../../scripts/procedures.ts";
 import { clusterKind } from "../../src/api/cluster.ts";
 import { definitionOf, kinds, missingFields, type Schema, schemaOf } from "../../src/api/crd.ts";
 import { keepUnknownFields, unknownPodFields, withoutKeptFields } from "../../src/api/unknown-fields.ts";
 
-const files = [...crdFiles, reference, troubleshooting].map((file) => ({
+const files = [...crdFiles, reference, troubleshooting, proceduresPage].map((file) => ({
   ...file,
   name: file.url.pathname.split("/").at(-1),
 }));

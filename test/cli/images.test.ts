@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { imageList } from "../../src/cli/operator/images.ts";
 import { smallPodSpec } from "../../src/controllers/cluster/manifests/helper-pod.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { runsTarget } from "../../src/controllers/cluster/rules/common/target-version.ts";
+import { runsTarget } from "../../src/controllers/cluster/rules/edits/version.ts";
 import { durable, given, steps } from "../cluster/given.ts";
 
 const images = { registry: "mirror.example/k8s", pullSecrets: ["mirror"] };

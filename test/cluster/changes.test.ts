@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
-import { storageLeftAsItWas } from "../../src/controllers/cluster/rules/assess/storage.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
+import { storageLeftAsItWas } from "../../src/controllers/cluster/rules/edits/storage.ts";
 import { reconcileServices } from "../../src/controllers/cluster/rules/objects/services.ts";
 import { forbiddenSetting } from "../../src/resources/tenant-limits.ts";
 import { decisions, durable, given, steps } from "./given.ts";
@@ -38,7 +38,7 @@ describe("storage", () => {
 
   test("data that has outgrown the spec on such a PVC is no refusal, and a repair gets the present size", () => {
     const state = given({ spec: { pod: claims("100Mi") }, members: three({ annotationKeys: { requested: "100Mi" } }) });
-    expect([state.storageRefusal, state.spec.pod, needs(state)]).toEqual([undefined, durable, untouched]);
+    expect([state.refusals[0], state.spec.pod, needs(state)]).toEqual([undefined, durable, untouched]);
   });
 
   test("a difference that stood at the upgrade is reported, and acted on after the next edit", () => {
@@ -50,7 +50,7 @@ describe("storage", () => {
 
   test("an emptyDir that the data does not fit restarts nobody", () => {
     const state = given({ spec: { pod: { emptyDir: { sizeLimit: "64Mi" } } }, members: three({ outdated: true }) });
-    expect([needs(state), state.blockers.updates?.reason]).toEqual([untouched, "StorageShrinkRefused"]);
+    expect([needs(state), state.refusals[0]?.reason]).toEqual([untouched, "StorageShrinkRefused"]);
   });
 });
 
@@ -98,7 +98,7 @@ describe("tuning", () => {
   test("timeouts that conflict with etcdEnv restart nobody", () => {
     const pod = { etcdEnv: [{ name: "ETCD_ELECTION_TIMEOUT", value: "1000" }] };
     const state = given({ spec: { tuning, pod }, members: three({ outdated: true }) });
-    expect([needs(state), state.blockers.updates?.reason]).toEqual([untouched, "InvalidVariable"]);
+    expect([needs(state), state.refusals[0]?.reason]).toEqual([untouched, "InvalidVariable"]);
   });
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { crashLoop } from "../../src/resources/cluster/pod-status.ts";
 import { ago, durable, given, now, steps } from "./given.ts";

@@ -6,8 +6,8 @@ import { templateHash } from "../../src/controllers/cluster/manifests/template-h
 import type { Readings } from "../../src/controllers/cluster/model/observation.ts";
 import type { ClusterState } from "../../src/controllers/cluster/model/state.ts";
 import { matchMembers } from "../../src/controllers/cluster/observe/members.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { annotationKeys, memberLabels, servingCondition } from "../../src/resources/cluster/annotations.ts";
 import { summarizeSteps } from "./summarize.ts";
 

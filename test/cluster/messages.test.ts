@@ -1,6 +1,7 @@
 // What the status and the Events tell a person while the operator is at work.
 import { describe, expect, test } from "vitest";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { withProcedures } from "../../src/controllers/cluster/procedure-records.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { troubleOf } from "../../src/resources/cluster/pod-status.ts";
 import { faults } from "../simulation/faults.ts";
@@ -59,7 +60,7 @@ describe("a restore", () => {
     const members = { a: { is: "gone" } };
     const state = given({ spec: { size: 1, pod: durable }, members, readings: { sentinels: [witness] } });
     state.stored.rebuild = { cause: "Restore", phase: "Stopping", committed: true, seed: { name: "db-seed" } };
-    const decision = plan({ ...state, seeds: [{ name: "db-seed", claim: { metadata: {} } }] }).at(-1);
+    const decision = plan(withProcedures({ ...state, seeds: [{ name: "db-seed", claim: { metadata: {} } }] })).at(-1);
 
     expect(decision).toMatchObject({ kind: "wait", reason: "Restoring" });
     expect(decision.message.includes(recoverAnnotation)).toBe(offers);

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { votersToStop } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
 import { reconcileDisruptionBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
 import { reconcileSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { ago, decisions, durable, given, steps } from "./given.ts";
 

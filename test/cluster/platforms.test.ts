@@ -1,8 +1,8 @@
 // What OpenShift, autoscalers, quotas and an installer's limits mean for a cluster.
 import { describe, expect, test } from "vitest";
-import { fitsAfterSwap } from "../../src/controllers/cluster/execute/resource-quota.ts";
 import { securityOf } from "../../src/controllers/cluster/manifests/security.ts";
 import { isDraining, isShutDown, trimmedNode } from "../../src/controllers/cluster/observe/nodes.ts";
+import { fitsAfterSwap } from "../../src/controllers/cluster/rules/common/scheduling.ts";
 import { assignedIDsOf } from "../../src/resources/helper-pods/assigned-ids.ts";
 import { bypassMesh } from "../../src/resources/helper-pods/build.ts";
 import { forbiddenSetting } from "../../src/resources/tenant-limits.ts";
@@ -63,7 +63,7 @@ test.for([
   ],
   ["requested: limits.memory=1Gi, used: limits.memory=3Gi, limited: limits.memory=3500Mi", true, true],
 ])("after %s, with the same resources: %s, removing a member makes room: %s", ([amounts, sameResources, fits]) => {
-  expect(fitsAfterSwap(`pods "db" is forbidden: exceeded quota: tight, ${amounts}`, { sameResources })).toBe(fits);
+  expect(fitsAfterSwap(`pods "db" is forbidden: exceeded quota: tight, ${amounts}`, sameResources)).toBe(fits);
 });
 
 test("a quota that demands limits is not met by removing a member", () => {
@@ -107,7 +107,7 @@ describe("an installer's limits", () => {
       spec: { pod: { serviceAccountName: "operator" } },
       readings: { tenantLimits: { operatorAccount } },
     };
-    expect(given(scene).blockers.forbidden.reason).toBe("NotAllowed");
+    expect(given(scene).forbidden.reason).toBe("NotAllowed");
     expect(steps(scene)).toEqual([]);
     expect(forbiddenSetting({ operatorAccount }, "other", scene.spec)).toBeUndefined();
   });

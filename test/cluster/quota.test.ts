@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given } from "./given.ts";
 

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { clusterID, decisions, durable, given, steps } from "./given.ts";
 import { summarize } from "./summarize.ts";

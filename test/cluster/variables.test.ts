@@ -40,7 +40,7 @@ const invalid = { size: 1, pod: { etcdEnv: env({ ETCD_QUOTA_BACKEND_BYTES: "8Gi"
 test("an invalid value neither starts a cluster nor restarts a member, and is not quoted", () => {
   expect(steps({ spec: invalid })).toEqual([]);
   expect(steps({ spec: invalid, members: { a: { outdated: true } } })).toEqual([]);
-  const { reason, message } = given({ spec: invalid }).blockers.updates;
+  const { reason, message } = given({ spec: invalid }).refusals[0];
   expect([reason, message]).toEqual(["InvalidVariable", expect.stringContaining("ETCD_QUOTA_BACKEND_BYTES must be")]);
 });
 

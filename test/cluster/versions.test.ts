@@ -1,7 +1,7 @@
 // Moving between minor versions of etcd, and checking a new image before a member is stopped for it.
 import { describe, expect, test } from "vitest";
-import { targetOf } from "../../src/controllers/cluster/rules/common/target-version.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { targetOf } from "../../src/controllers/cluster/rules/edits/version.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { knownFaultOf } from "../../src/etcd/versions.ts";
 import { faults } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
@@ -32,7 +32,7 @@ describe("a downgrade", () => {
 
   test("is cancelled once one member holds the cluster version down, and goes on", () => {
     const members = three(on36(true, 5), { b: { version: "3.5.33" } });
-    expect(withoutImageChecks({ spec, members })).toEqual(["Updating: patch db-c serving=False", cancel]);
+    expect(withoutImageChecks({ spec, members })).toEqual([cancel, "Updating: patch db-c serving=False"]);
   });
 
   test("is cancelled when the version is changed back", () => {

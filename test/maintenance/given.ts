@@ -1,5 +1,6 @@
 // Builds a cluster of three that `a` leads, with details about each member's database.
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
+import { withProcedures } from "../../src/controllers/cluster/procedure-records.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { given } from "../cluster/given.ts";
 import { summarizeSteps } from "../cluster/summarize.ts";
@@ -24,7 +25,11 @@ export function observation({ members = {}, all = {}, alarms = [], record, maint
     if (probe) pod!.object.spec!.containers[0]!.readinessProbe = probe;
     if (unready) Object.assign(pod!, { ready: false, inService: false });
   }
-  return { ...state, stored: { ...state.stored, ...stored, maintenance: record }, maintenance: maintenanceJobs };
+  return withProcedures({
+    ...state,
+    stored: { ...state.stored, ...stored, maintenance: record },
+    maintenance: maintenanceJobs,
+  });
 }
 
 export const decisions = (scene) => plan(observation(scene)).filter(({ reason }) => reason !== "Preparing");

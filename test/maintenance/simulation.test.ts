@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { maintenanceJobsByTerm } from "../../src/controllers/cluster/execute/maintenance-jobs.ts";
-import { freeSpaceOf } from "../../src/controllers/cluster/rules/maintenance/free-space.ts";
+import { freeSpaceOf } from "../../src/controllers/cluster/procedures/defragmentation/free-space.ts";
 import { faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
@@ -107,7 +107,7 @@ async function history(seed) {
   }
 }
 
-vi.mock("../../src/controllers/cluster/rules/maintenance/free-space.ts", { spy: true });
+vi.mock("../../src/controllers/cluster/procedures/defragmentation/free-space.ts", { spy: true });
 
 test("the simulation notices when safety rule 12 is broken on purpose", { timeout: 300_000 }, async () => {
   vi.mocked(freeSpaceOf).mockReturnValue(undefined);

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
-import { readBackups } from "../../src/controllers/cluster/observe/backups.ts";
-import { withUnreadMembers } from "../../src/controllers/cluster/rules/rebuild/newest-copy.ts";
-import { recover } from "../../src/controllers/cluster/rules/rebuild/request.ts";
-import { seedTarget } from "../../src/controllers/cluster/rules/rebuild/seeds.ts";
+import { withUnreadMembers } from "../../src/controllers/cluster/procedures/rebuild/newest-copy.ts";
+import { readBackups } from "../../src/controllers/cluster/procedures/rebuild/observe.ts";
+import { recover } from "../../src/controllers/cluster/procedures/rebuild/request.ts";
+import { seedTarget } from "../../src/controllers/cluster/procedures/rebuild/seeds.ts";
 import { annotationKeys, recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { StorageError } from "../../src/stores/error.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { executeRebuildStep } from "../../src/controllers/cluster/execute/rebuild.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { withProcedures } from "../../src/controllers/cluster/procedure-records.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { ago, clusterID, durable, given } from "../cluster/given.ts";
@@ -13,7 +14,7 @@ const gone = { is: "gone", claim: false };
 function decide(scene, { rebuild, ...readings } = {}) {
   const state = given(scene);
   if (rebuild) state.stored.rebuild = { id: "id", cause: "Restore", source: "bucket/key", ...rebuild };
-  const all = plan({ ...state, operatorImage: "operator", ...readings });
+  const all = plan(withProcedures({ ...state, operatorImage: "operator", ...readings }));
   return all.filter(({ reason }) => reason !== "Preparing");
 }
 
@@ -73,28 +74,44 @@ test("a second attempt's database server takes a port of its own", () => {
   state.stored.rebuild = seeding({ cause: "LostQuorum", survivors: ["db-a"] });
   state.members[0].pod.object.spec.ephemeralContainers = [{ name: "lend-earlier" }];
   const readings = { operatorImage: "operator", seeds: [{ name: "db-seed", key, pod: seedPod(receiving) }] };
-  const [, server] = plan({ ...state, ...readings }).at(-1).edits[0].patch.spec.ephemeralContainers;
+  const [, server] = plan(withProcedures({ ...state, ...readings })).at(-1).edits[0].patch.spec.ephemeralContainers;
   expect(server.command.at(-1)).toBe("2383");
 });
 
+const restored = {
+  initContainerStatuses: [{ name: "restore", state: { terminated: { exitCode: 0, finishedAt: ago(1) } } }],
+};
+const unscheduled = { conditions: [{ type: "PodScheduled", status: "False" }] };
+
 test.each([
-  ["a successor of the operator sends the snapshot again", receiving, { kind: "sendSnapshot", reason: "Restoring" }],
   [
-    "a restore step that has just ended counts as progress",
-    { initContainerStatuses: [{ name: "restore", state: { terminated: { exitCode: 0, finishedAt: ago(1) } } }] },
-    { kind: "wait", reason: "Restoring" },
+    3600,
+    "a successor of the operator sends the snapshot again",
+    receiving,
+    { sendingAt: ago(100) },
+    { kind: "sendSnapshot", reason: "Restoring" },
   ],
-  [
-    "a seed that cannot be scheduled is given up",
-    { conditions: [{ type: "PodScheduled", status: "False" }] },
-    abandoned("cannot be scheduled"),
-  ],
-])("after an hour, %s", (_, status, expected) => {
+  [3600, "a restore that nobody has worked on is given up", receiving, {}, abandoned("may no longer be wanted")],
+  [3600, "a restore step that has just ended counts as progress", restored, {}, { kind: "wait", reason: "Restoring" }],
+  [700, "a seed that cannot be scheduled is given up", unscheduled, {}, abandoned("cannot be scheduled")],
+])("after %i s, %s", (age, _, status, more, expected) => {
   const readings = {
-    rebuild: seeding({ snapshot }, 3600),
-    seeds: [{ name: "db-seed", key, pod: seedPod(status, 3600) }],
+    rebuild: seeding({ snapshot, ...more }, age),
+    seeds: [{ name: "db-seed", key, pod: seedPod(status, age) }],
   };
   expect(decide({ members: { a: {} } }, readings)[0]).toMatchObject(expected);
+});
+
+test("a long transfer is noted in the status every few minutes", () => {
+  const sending = (sendingAt) => ({
+    rebuild: seeding({ snapshot, sendingAt }, 3600),
+    seeds: [{ name: "db-seed", key, pod: seedPod(receiving, 3600) }],
+    transfer: { state: "running", faults: 0 },
+  });
+  const next = (sendingAt) => decide({ members: { a: {} } }, sending(sendingAt))[0];
+
+  expect(next(ago(10)).kind).toBe("wait");
+  expect(Date.parse(next(ago(200)).change.rebuild.sendingAt)).toBe(Date.parse(ago(0)));
 });
 
 test.each(["Failed", "Succeeded"])("a seed without a PVC whose Pod has %s is built again", (phase) => {
@@ -127,10 +144,12 @@ test("a snapshot whose authentication shuts the operator out ends the restore wi
     { members: { a: {} } },
     { rebuild: seeding({ snapshot }), seeds: [{ name: "db-seed", key, pod, answer }] },
   );
-  const recorded = [];
   const etcd = { setPeerURLs: () => Promise.reject(new Error("etcdserver: user name is empty")) };
-  await executeRebuildStep({ etcd, record: (change) => recorded.push(change.rebuild) }, step);
-  expect(recorded).toMatchObject([{ phase: "Abandoning", failure: expect.stringMatching(/authentication on/) }]);
+  const { wait } = await executeRebuildStep({ etcd }, step);
+  expect(step.ifRefused(wait).rebuild).toMatchObject({
+    phase: "Abandoning",
+    failure: expect.stringMatching(/authentication on/),
+  });
 });
 
 test("a cluster with v2 keys is recovered only when a person asks", () => {

@@ -46,20 +46,19 @@ const leavingOldMembers = ({ stop }) => ({
 });
 
 /** Opens the initial members' gates without storing that it did. */
-const keptInMemory = ({ startInitialMembers }) => ({
-  startInitialMembers: ({ record, ...rest }) =>
-    startInitialMembers({
-      ...rest,
-      record: { ...record, founding: record.founding && { ...record.founding, started: true } },
-    }),
-});
+function keptInMemory({ founding }) {
+  const [correct, start] = founding.steps().startMembers;
+  const hasty = ({ record, ...rest }) =>
+    start({ ...rest, record: { ...record, founding: record.founding && { ...record.founding, started: true } } });
+  return { founding: { ...founding, steps: () => ({ startMembers: [correct, hasty] }) } };
+}
 
-const trustingStatusAlone = ({ bootstrapIfNew }) => ({
-  bootstrapIfNew: (state) => {
-    const blind = { record: {}, members: [], unlisted: { pods: [], claims: [] }, identity: {} };
-    return bootstrapIfNew(state.stored.observedGeneration ? state : { ...state, ...blind });
-  },
-});
+function trustingStatusAlone({ founding }) {
+  const [startEmpty] = founding.rules.addMembers;
+  const blind = { record: {}, members: [], unlisted: { pods: [], claims: [] }, identity: {} };
+  const trusting = (state) => startEmpty(state.stored.observedGeneration ? state : { ...state, ...blind });
+  return { founding: { ...founding, rules: { keepRecords: [trusting] } } };
+}
 
 const quotingEtcd = ({ troubleOf }) => ({
   troubleOf: (pod, now) => {
@@ -76,20 +75,20 @@ test.each([
   [
     1,
     "quorum",
-    "rules/members/replace.ts",
-    ({ replaceLost }) => ({ replaceLost: (seen) => removeTheLeader(seen) ?? replaceLost(seen) }),
+    "rules/members/remove-lost.ts",
+    ({ removeLost }) => ({ removeLost: (seen) => removeTheLeader(seen) ?? removeLost(seen) }),
   ],
   [2, "last copy", "rules/objects/claims.ts", () => ({ resizeClaims: deleteAnyClaim })],
   [3, "bootstrap once", "manifests/metadata.ts", () => ({ resumeOnlyAnnotations: ableToRejoinEmpty })],
-  [4, "(bootstrap once|last copy)", "rules/members/bootstrap.ts", keptInMemory],
+  [4, "(bootstrap once|last copy)", "procedures/founding/procedure.ts", keptInMemory],
   [
     5,
     "(unreachable is not dead|two histories)",
-    "rules/rebuild/stop-proof.ts",
+    "procedures/rebuild/stop-proof.ts",
     () => ({ isProvenStopped: () => true }),
   ],
-  [6, "two histories", "rules/rebuild/switchover.ts", leavingOldMembers],
-  [7, "(bootstrap once|last copy|two histories)", "rules/members/bootstrap.ts", trustingStatusAlone],
+  [6, "two histories", "procedures/rebuild/switchover.ts", leavingOldMembers],
+  [7, "(bootstrap once|last copy|two histories)", "procedures/founding/procedure.ts", trustingStatusAlone],
   [8, "truth", "status/conditions.ts", () => ({ conditionsOf: alwaysAvailable })],
   [9, "one bad object", "../../api/kind.ts", () => ({ parseSpec: (_, value) => ({ ok: true, value }) })],
   [10, "no secret", "../../resources/cluster/pod-status.ts", quotingEtcd],

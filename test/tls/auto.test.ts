@@ -6,7 +6,7 @@ import { parseSpec } from "../../src/api/kind.ts";
 import { trustedBy } from "../../src/controllers/cluster/manifests/certificates.ts";
 import { hasReleaseVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { plan } from "../../src/controllers/cluster/rules/plan.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { reconcileCertificates } from "../../src/controllers/cluster/rules/tls/certificates.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { secrets as secretResource } from "../../src/framework/index.ts";
@@ -26,7 +26,9 @@ const writesSecrets = (step) =>
 async function settle(secrets: Secrets, scene: Scene, now = start) {
   for (let passes = 0; passes < 20; passes++) {
     const state = await secrets.observe(scene, now);
-    const step = reconcileCertificates(state).find(writesSecrets);
+    const step = plan(state)
+      .filter(({ reason, kind }) => reason === "Certifying" || kind === "patch")
+      .find(writesSecrets);
     if (!step) return state;
     await secrets.take(step, now);
   }
@@ -149,7 +151,11 @@ test("the new CA does not issue while a member or a seed may not know it", async
   const [old] = authoritiesIn(secrets, "server");
   const aware = { annotationKeys: { trusts: trustedBy((await settle(secrets, asked)).tls) } };
   await settle(secrets, { ...asked, members: { ...scene.members, a: aware, b: aware } }, start + 100 * day);
-  await settle(secrets, { ...asked, members: {}, stored: { rebuild: {} as never } }, start + 100 * day);
+  await settle(
+    secrets,
+    { ...asked, members: {}, stored: { rebuild: { phase: "Requested" } as never } },
+    start + 100 * day,
+  );
   expect(trusts([old], leafIn(secrets, "server"))).toBe(true);
   await settle(secrets, { ...asked, members: { a: aware, b: aware, c: aware } }, start + 100 * day);
   expect(trusts([old], leafIn(secrets, "server"))).toBe(false);

@@ -1,7 +1,7 @@
 // The operator's own reading, rules and steps, over Secrets that are kept in memory.
 import { execute } from "../../src/controllers/cluster/execute/execute.ts";
 import { readAuthState } from "../../src/controllers/cluster/observe/auth.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
 import { ApiError } from "../../src/framework/index.ts";
 import { readTls } from "../../src/resources/cluster/tls/read-secrets.ts";
 import { given, type Scene } from "../cluster/given.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
-import { assess } from "../../src/controllers/cluster/rules/assess/assess.ts";
+import { assess } from "../../src/controllers/cluster/assess.ts";
 import { reconcileAuth } from "../../src/controllers/cluster/rules/auth/auth.ts";
 import { reconcileTokenKey } from "../../src/controllers/cluster/rules/auth/token-key.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
@@ -58,7 +58,6 @@ async function switching(members, enabled, size = 3) {
   const state = assess({
     ...seen,
     spec: seen.cluster.spec,
-    keepsTokens: undefined,
     access: { enabled, store, ledger: {}, passwords: new Map(), problems: [] },
   });
   return {

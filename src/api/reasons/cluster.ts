@@ -18,6 +18,7 @@ export const clusterProgress = {
   WaitingForMember: ["A member is starting or catching up."],
   NotServing: ["There is quorum, but no member is in the client Service yet."],
   Retrying: ["etcd did not complete a request, and the operator is trying again."],
+  HeldBack: ["A procedure waits for the procedure or the circumstance that the message names."],
   AwaitingWindow: ["A change to the members waits for spec.maintenance.rollout.window."],
   MovingLeader: ["Leadership is being moved, as the annotation move-leader asks."],
   PreparingTLS: ["spec.TLS has changed, and the new certificates are being prepared."],

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { isDeepStrictEqual, promisify } from "node:util";
 import { Command } from "commander";
 import { wantsAuth } from "../../api/auth-policy.ts";
-import { foresee } from "../../controllers/cluster/index.ts";
+import { forecast } from "../../controllers/cluster/index.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
@@ -62,14 +62,14 @@ async function planFor(session: Session, edited: EtcdCluster) {
     return { ...none, notes: [`The cluster ${stored ? "has not formed yet" : "would be created"}.`] };
   const dbSize = await largestDatabase(session, cluster);
   const hadAuth = wantsAuth(cluster.spec ?? {}) || Boolean(cluster.status.passwordLogin);
-  const forecast = await foresee(session.client, edited, { dbSize: dbSize ?? 0, hadAuth });
+  const expected = await forecast(session.client, edited, { dbSize: dbSize ?? 0, hadAuth });
   const unchecked =
     dbSize === undefined ? ["The database's size could not be read, so the volumes' sizes were not checked."] : [];
   return {
     ...none,
     changed: changedFields(stored?.spec, edited.spec),
-    ...forecast,
-    notes: [...forecast.notes, ...unchecked],
+    ...expected,
+    notes: [...expected.notes, ...unchecked],
   };
 }
 

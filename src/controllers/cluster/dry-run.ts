@@ -7,9 +7,9 @@ import type { PodSettings } from "../../resources/pod-settings.ts";
 import type { ClusterState } from "./model/state.ts";
 import { namesOf } from "./model/steps.ts";
 import { listObjects } from "./observe/caches.ts";
-import { observe } from "./observe/observe.ts";
-import { assess } from "./rules/assess/assess.ts";
-import { plan } from "./rules/plan.ts";
+import { observe } from "./observe.ts";
+import { assess } from "./assess.ts";
+import { plan } from "./plan.ts";
 import { statusOf } from "./status/status.ts";
 
 /**

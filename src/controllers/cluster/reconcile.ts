@@ -12,10 +12,10 @@ import { type Decision, soon, type Step, blocked } from "./model/steps.ts";
 import { cacheAuthState } from "./observe/auth.ts";
 import { readUncached } from "./observe/caches.ts";
 import { ranUnderOldOperator } from "./observe/identity.ts";
-import { observe, type ObserveContext } from "./observe/observe.ts";
-import { assess } from "./rules/assess/assess.ts";
+import { observe, type ObserveContext } from "./observe.ts";
+import { assess } from "./assess.ts";
 import { isSettled } from "./rules/common/progress.ts";
-import { plan } from "./rules/plan.ts";
+import { plan } from "./plan.ts";
 import { certificatesDueIn } from "./rules/tls/certificates.ts";
 import { afterEtcdFailure } from "./status/etcd-failure.ts";
 import { statusOf, statusOfUnobserved } from "./status/status.ts";
@@ -61,9 +61,9 @@ async function reportInvalid(context: Context, cluster: EtcdCluster, message: st
 function nextDelay(state: ClusterState, decisions: Decision[]): number | undefined {
   const asked = decisions.flatMap((decision) => (decision.kind === "wait" && decision.after) || []);
   asked.push(...certificatesDueIn(state));
-  if (isSettled(state) && !state.blockers.memberChanges) return asked.length > 0 ? Math.min(...asked) : undefined;
+  if (isSettled(state) && !state.accessProblem) return asked.length > 0 ? Math.min(...asked) : undefined;
   const starting = state.members.some(({ pod, healthy }) => pod && !healthy && !pod.trouble && mayAnswer(pod));
-  const faulty = state.blockers.memberChanges ?? state.members.some(({ pod }) => pod?.trouble);
+  const faulty = state.accessProblem ?? state.members.some(({ pod }) => pod?.trouble);
   return Math.max(faulty ? 1000 : 0, Math.min(starting ? soon : 3000, ...asked));
 }
 
@@ -94,13 +94,13 @@ async function carryOut(context: Context, state: ClusterState, planned: Decision
       await report([blocked("StepFailed", `could not ${decision.message}: ${messageOf(error)}`), ...decisions]);
       throw error;
     });
-    if (result.outcome === "refused") {
-      if (!decision.optional) decisions.push(result.wait);
+    if (result.outcome === "refused" || result.outcome === "failed") {
+      const wait = result.outcome === "refused" ? result.wait : afterEtcdFailure(state, decision, result.error);
+      const instead = wait.blocked && decision.ifRefused?.(wait);
+      if (instead) return { after: 0, state, status: await save(instead) };
+      if (result.outcome === "failed") return { after: wait.after, state, status: await report([wait, ...decisions]) };
+      if (!decision.optional) decisions.push(wait);
       continue;
-    }
-    if (result.outcome === "failed") {
-      const retry = afterEtcdFailure(state, decision, result.error);
-      return { after: retry.after, state, status: await report([retry, ...decisions]) };
     }
     const taken = result.outcome === "taken";
     if (taken) context.announce(cluster, decision);

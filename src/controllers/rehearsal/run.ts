@@ -14,7 +14,7 @@ import { type FoundSnapshot, locateSnapshot } from "../../resources/storage/loca
 import { sendStored } from "../../resources/storage/read.ts";
 import { forbiddenSetting } from "../../resources/tenant-limits.ts";
 import { channelPort, isNotListening } from "../../snapshots/transfer/channel.ts";
-import { targetOf } from "../cluster/rules/common/target-version.ts";
+import { targetOf } from "../cluster/rules/edits/version.ts";
 import type { Policy } from "./plan.ts";
 import { type Findings, keyName, keySecret, outcomeOfPod, rehearsalLabel, rehearsalPod } from "./pod.ts";
 

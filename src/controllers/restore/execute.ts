@@ -11,7 +11,7 @@ import { clusters, type EtcdCluster, restores } from "../../resources/kinds.ts";
 import type { Locate } from "../../resources/storage/locate.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import { failedWith, StorageError } from "../../stores/error.ts";
-import { requestFor } from "../cluster/rules/rebuild/stored-source.ts";
+import { requestFor } from "../cluster/procedures/rebuild/newest-copy.ts";
 import { receiptFor } from "./observe.ts";
 import { ageOf, type Observation, type Report, retryLimit, type Step, type Target } from "./plan.ts";
 

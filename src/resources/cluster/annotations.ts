@@ -81,6 +81,8 @@ export const annotationKeys = {
   // On the EtcdCluster.
   /** `<name>/<cluster ID>`. It survives the loss of the status, so that a restored object does not start empty. */
   formed: qualified("formed"),
+  /** A copy of the records in `status.procedures` that must outlast the status, as JSON. */
+  procedures: qualified("procedures"),
   /** Set by a person: a new value restarts every member. */
   restart: qualified("restart"),
   /** Set by a person, to the member that is to lead. The operator removes it. */

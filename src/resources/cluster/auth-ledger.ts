@@ -4,6 +4,7 @@
  * read the EtcdCluster see no password fingerprints.
  */
 import { z } from "zod";
+import { parseJson } from "../../api/kind.ts";
 import type { Secret } from "../../framework/index.ts";
 import { textOf } from "./tls/certificate-authorities.ts";
 
@@ -14,11 +15,7 @@ export const ledgerName = (cluster: string) => `${cluster}-auth-ledger`;
 export const file = "ledger.json";
 
 export function readLedger(secret: Secret | undefined): Ledger {
-  try {
-    return z.record(z.string(), z.string()).parse(JSON.parse(textOf(secret, file)));
-  } catch {
-    return {};
-  }
+  return parseJson(z.record(z.string(), z.string()), textOf(secret, file)) ?? {};
 }
 
 /** Whether the operator has turned authentication on, or is in the middle of turning it on or off. */

@@ -12,7 +12,7 @@ export async function changeAccess(step: AccessAction & Explanation): Promise<Re
   } catch (error) {
     const refusal = transientCause(error)
       ? wait(step.reason, `waiting for etcd, to ${step.message}`, 1000)
-      : (step.ifRefused ?? blocked("EtcdRefused", `etcd refused to ${step.message}: ${stableMessage(error)}`, 5000));
+      : (step.refusal ?? blocked("EtcdRefused", `etcd refused to ${step.message}: ${stableMessage(error)}`, 5000));
     return { outcome: "refused", wait: refusal };
   }
 }

@@ -2,14 +2,13 @@
 import type { Reason } from "../../../api/reasons.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../../framework/index.ts";
 import { createFirstAdmitted } from "../../../resources/helper-pods/build.ts";
-import { type Result, retryRefusalAfter, type Step, blocked, type Subject, type Wait } from "../model/steps.ts";
+import { blocked, type Result, retryRefusalAfter, type Step, type Subject, type Wait } from "../model/steps.ts";
 import { changeAccess } from "./auth.ts";
 import { issue } from "./certificates.ts";
 import type { Clients } from "./clients.ts";
 import { executeMaintenanceStep } from "./maintenance.ts";
 import { changeMembership } from "./membership.ts";
 import { executeRebuildStep } from "./rebuild.ts";
-import { fitsAfterSwap } from "./resource-quota.ts";
 
 class Refusal extends Error {
   readonly wait: Wait;
@@ -103,19 +102,11 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
   return { outcome: "taken" };
 }
 
-const changeAfterRefusal = ({ ifOverQuota, changeIfRefused }: Step & { kind: "create" }, refusal: string) =>
-  ifOverQuota && fitsAfterSwap(refusal, ifOverQuota) ? ifOverQuota.change : changeIfRefused?.(refusal);
-
 export async function execute(clients: Clients, step: Step): Promise<Result> {
   try {
     return await perform(clients, step);
   } catch (error) {
-    if (error instanceof Refusal) {
-      const change = step.kind === "create" ? changeAfterRefusal(step, error.message) : undefined;
-      if (!change) return { outcome: "refused", wait: error.wait };
-      await clients.record(change);
-      return { outcome: "outdated" };
-    }
+    if (error instanceof Refusal) return { outcome: "refused", wait: error.wait };
     if (isConflict(error) || isNotFound(error)) return { outcome: "outdated" };
     throw error;
   }

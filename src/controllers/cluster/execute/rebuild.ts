@@ -1,9 +1,16 @@
 /** Takes the steps that only a rebuild has. */
-import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import type { Explanation } from "../../../api/reasons.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { StorageError } from "../../../stores/error.ts";
-import type { Finding, RebuildAction, Result, SnapshotSearch } from "../model/steps.ts";
+import {
+  blocked,
+  type Finding,
+  type RebuildAction,
+  type Result,
+  retryRefusalAfter,
+  type SnapshotSearch,
+} from "../model/steps.ts";
 import type { Clients } from "./clients.ts";
 
 async function find({ transfers, namespace }: Clients, { source, search }: SnapshotSearch): Promise<Finding> {
@@ -22,26 +29,18 @@ async function request(clients: Clients, step: RebuildAction & { kind: "requestR
   return { outcome: "taken" };
 }
 
-/**
- * A snapshot brings its own users and roles. Only a call that needs root shows whether the operator still has that
- * role.
- */
-async function asRoot(
-  clients: Clients,
-  ifDenied: ClusterStatus | undefined,
-  call: () => Promise<void>,
-): Promise<Result> {
+async function asRoot({ message }: Explanation, call: () => Promise<void>): Promise<Result> {
   try {
     await call();
     return { outcome: "taken" };
   } catch (error) {
-    if (!ifDenied || !isDenial(error)) return { outcome: "failed", error };
-    await clients.record(ifDenied);
-    return { outcome: "outdated" };
+    if (!isDenial(error)) return { outcome: "failed", error };
+    const refusal = blocked("AccessDenied", `etcd does not allow the operator to ${message}`, retryRefusalAfter);
+    return { outcome: "refused", wait: refusal };
   }
 }
 
-export async function executeRebuildStep(clients: Clients, step: RebuildAction): Promise<Result> {
+export async function executeRebuildStep(clients: Clients, step: RebuildAction & Explanation): Promise<Result> {
   switch (step.kind) {
     case "requestRebuild":
       return request(clients, step);
@@ -49,11 +48,11 @@ export async function executeRebuildStep(clients: Clients, step: RebuildAction):
       clients.transfers.startTransfer(step.cluster, step.transferRequest);
       return { outcome: "taken" };
     case "disarm":
-      return asRoot(clients, step.ifDenied, async () => {
+      return asRoot(step, async () => {
         for (const alarm of step.alarms) await clients.etcd.disarm(step.at, alarm);
       });
     case "setPeerURLs":
-      return asRoot(clients, step.ifDenied, async () => {
+      return asRoot(step, async () => {
         for (const { id, peerURLs } of step.members) await clients.etcd.setPeerURLs(step.at, id, peerURLs);
       });
   }

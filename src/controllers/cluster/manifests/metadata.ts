@@ -1,9 +1,11 @@
 /** The labels, annotations and owners that a cluster's objects carry. */
-import { controllerReference } from "../../../framework/index.ts";
+import { z } from "zod";
+import { parseJson } from "../../../api/kind.ts";
+import { controllerReference, type KubeObject } from "../../../framework/index.ts";
 import { peerURL } from "../../../resources/cluster/addresses.ts";
-import { clusterLabels, annotationKeys, memberLabels } from "../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf, clusterLabels, memberLabels } from "../../../resources/cluster/annotations.ts";
 import { clusters } from "../../../resources/kinds.ts";
-import type { Member, ClusterState } from "../model/state.ts";
+import type { ClusterState, Member } from "../model/state.ts";
 
 export function ownerOf({ cluster }: ClusterState) {
   const owner = controllerReference({
@@ -62,3 +64,10 @@ export function userMetadata({ name, spec }: ClusterState, member: string) {
     annotations: { ...annotations, [annotationKeys.applied]: applied },
   };
 }
+
+const keys = z.array(z.string()).default([]);
+const appliedKeys = z.object({ labels: keys, annotations: keys, spec: keys });
+
+/** The keys that an object got from the spec, as its `applied` annotation lists them. */
+export const appliedTo = (object: KubeObject) =>
+  parseJson(appliedKeys, annotationOf(object, "applied")) ?? appliedKeys.parse({});

@@ -10,7 +10,7 @@ import { minorOf } from "../../../etcd/versions.ts";
 import { hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { belongsTo } from "../../../resources/cluster/ownership.ts";
-import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
+import { etcdSpecOf, hasCondition } from "../../../resources/cluster/pod-status.ts";
 import type { MemberPod, Objects, Observation, ObservedMember } from "./observation.ts";
 import type { ClusterState, Member, Target } from "./state.ts";
 
@@ -71,3 +71,14 @@ export const canOnlyResume = (pod: MemberPod) =>
 
 /** The minor version whose variable names Pods use. etcd 3.6 reads both those of 3.5 and those of 3.7. */
 export const releaseFor = ({ version, next }: Target) => minorOf({ version: next ?? version });
+
+export const isFormed = ({ record }: Observation) => Boolean(record.clusterID ?? record.adopted);
+
+export const isGatewayReady = ({ gateway }: ClusterState) =>
+  gateway !== undefined && !gateway.metadata.deletionTimestamp && hasCondition(gateway, "Ready");
+
+/** The members' Pods, and those that former members have left. */
+export const podsOf = ({ members, unlisted }: Observation) => [
+  ...members.flatMap(({ pod }) => pod ?? []),
+  ...unlisted.pods,
+];

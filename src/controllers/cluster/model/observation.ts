@@ -1,4 +1,5 @@
 /** What was read about one cluster, from Kubernetes and from etcd, as one plain value. It holds no decision. */
+import type { AuthPolicy } from "../../../api/auth-policy.ts";
 import type { ClusterRecord, ClusterStatus, RosterEntry } from "../../../api/cluster-status.ts";
 import type { ImageDefaults } from "../../../api/pod-policy.ts";
 import type { Protection } from "../../../api/protections.ts";
@@ -16,8 +17,6 @@ import type { Tls } from "../../../resources/cluster/tls/secrets.ts";
 import type { AssignedIDs } from "../../../resources/helper-pods/assigned-ids.ts";
 import type { EtcdCluster, NetworkPolicy } from "../../../resources/kinds.ts";
 import type { TenantLimits } from "../../../resources/tenant-limits.ts";
-import type { KnownBackup } from "./backups.ts";
-import type { ImportReadings } from "./import.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
@@ -127,6 +126,18 @@ export interface Source {
   problem?: Explanation;
   /** These are read only before the import begins. */
   details?: { quota?: number; hasV2Keys: boolean; peerProblem?: string };
+}
+
+/** What is read for an import, besides the source's members. */
+export interface ImportReadings {
+  /** With `spec.import`: the cluster's own Secret for root's password, and the Secret that `caSecret` names. */
+  importSecrets?: { root?: Secret; ca?: Secret };
+  /** The EtcdCluster that is importing this one, as `namespace/name`. */
+  successor?: string;
+  /** An address at which a member of the source answers, even if there is no quorum to list the members. */
+  answeringSource?: string;
+  /** These are read until the cutover has removed a member. Each is absent if it could not be found out. */
+  sourceSetup?: { authentication?: boolean; tokens?: AuthPolicy["tokens"]; onVolumes?: boolean };
 }
 
 /** The raw readings, before they are matched to members. */
@@ -243,4 +254,14 @@ export interface NetworkPolicyReading {
 interface MaintenanceReadings extends MaintenanceProgress {
   /** The database sizes that were read from members' metrics, by member name. */
   scraped?: Map<string, Space>;
+}
+
+export interface KnownBackup {
+  name: string;
+  /** It stores changes between its snapshots, and its status reports them only every few seconds. */
+  continuous: boolean;
+  /** The newest revision that it reports, which may be from before a rebuild. Absent if it reports none of this data. */
+  revision?: number;
+  /** The lineage under which it stores this data. A backup of `etcdEndpoints` uses the cluster ID. */
+  lineage?: string;
 }

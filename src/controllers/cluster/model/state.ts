@@ -1,9 +1,11 @@
 /** The input of every rule: an observation of the cluster, compared with its spec. */
-import type { ClusterStatus } from "../../../api/cluster-status.ts";
-import type { Explanation } from "../../../api/reasons.ts";
+import type { ClusterStatus, ProcedureRecord } from "../../../api/cluster-status.ts";
+import type { Explanation, Reason } from "../../../api/reasons.ts";
 import type { AuthChange } from "../../../etcd/auth.ts";
 import type { TlsSettings } from "../../../resources/cluster/tls/secrets.ts";
-import type { AuthReading, Observation, ObservedMember } from "./observation.ts";
+import type { Hold } from "./effects.ts";
+import type { AuthReading, Observation, ObservedMember, Peer } from "./observation.ts";
+import type { Decision, Wait } from "./steps.ts";
 
 export interface Task {
   /** A description for messages, such as `set up user shop`. */
@@ -21,6 +23,8 @@ export interface Target {
   refusal?: string;
   /** The spec's release, while the members must first be prepared for it. The target is then the one that runs. */
   next?: string;
+  /** Those preparations wait for the rollout window. `next` is then unset. */
+  postponed?: boolean;
 }
 
 export interface Member extends ObservedMember {
@@ -37,21 +41,17 @@ export interface AuthPlan extends AuthReading {
   tasks: Task[];
 }
 
-/** What holds other work back. Each is also the cause that the status reports. */
-export interface Blockers {
-  /** No member is bootstrapped, added, stopped or treated as lost, because the operator's view cannot be trusted. */
-  memberChanges?: Explanation;
-  /** No Pod is created, because it could not work. */
-  newPods: boolean;
-  /** No member is bootstrapped or restarted with the spec's settings, because etcd would exit. Repairs go on. */
-  updates?: Explanation;
-  /** The spec asks for something that the installer does not allow, so nothing is started from it. */
-  forbidden?: Explanation;
+/** A part of the spec that cannot be applied to what runs. The members keep their present setting. */
+export interface Refusal extends Explanation {
+  /** Whether the rest of the edit waits too, so that no member is updated. */
+  stopsUpdates: boolean;
 }
 
-/** `spec.TLS` and `tls` are what a new Pod gets now. During a change they can differ from what the user wrote. */
-export interface ClusterState extends Observation {
-  /** What new Pods accept as well, during a change. */
+/** An observation whose `spec`, `tls` and `target` are what a new Pod gets now. They can differ from the user's. */
+export interface Assessed extends Observation {
+  target: Target;
+  refusals: Refusal[];
+  /** What new Pods accept as well, during a change of TLS. */
   secondaryTls?: TlsSettings;
   tlsChange?: {
     from: TlsSettings;
@@ -61,21 +61,45 @@ export interface ClusterState extends Observation {
     /** Client TLS goes on or off, and the release cannot serve both kinds of client at once. */
     lacksOverlap: boolean;
   };
-  /** Why the volume size in the spec is refused. New PVCs then get the present size. */
-  storageRefusal?: Explanation;
-  /** Why the quota in the spec is refused. New Pods then get the present one. */
-  quotaRefusal?: Explanation;
-  /** The spec asks for another kind of token, and new Pods get the present kind all the same. */
-  keepsTokens?: boolean;
-  /** What a change to healthy members waits for. */
-  postponed?: "window" | "volumes";
-  target: Target;
+  /** Set while the etcd cluster also has members that are someone else's. `size` is how many are to be this cluster's. */
+  shared?: { otherVoters: Peer[]; size: number };
+}
+
+/** What a check makes of an edit. `spec` has the present setting in place of one that cannot be applied. */
+export type Verdict = Partial<Pick<Assessed, "spec" | "record">> & { refusal?: Refusal };
+
+/** A procedure that is under way, or has been asked for. */
+export interface UnderWay extends ProcedureRecord {
+  /** The reason under which ordinary steps are reported meanwhile. */
+  reason?: Reason;
+  /** Says what it waits for, if it is held back. */
+  waiting?: string;
+}
+
+export interface ClusterState extends Assessed {
   members: Member[];
   voters: Member[];
-
   access?: AuthPlan;
-  blockers: Blockers;
+  procedures: UnderWay[];
+  /** The rows of holds.ts that apply, in their order. */
+  holds: Hold[];
+  /** What a change to healthy members waits for. */
+  postponed?: Wait;
+  /** Why the operator cannot trust what it sees of the members: their TLS is unusable, or etcd denies it access. */
+  accessProblem?: Explanation;
+  /** False while a new Pod could not work. */
+  canBuildPods: boolean;
+  /** What the spec asks for that the operator's installer does not allow. */
+  forbidden?: Explanation;
 }
+
+export type Rule = (state: ClusterState) => Decision | Decision[] | undefined;
+
+export const underWay = ({ procedures }: ClusterState, name: string) => procedures.find((each) => each.name === name);
+
+export const refusalFor = ({ refusals }: Assessed, reason: Reason) => refusals.find((each) => each.reason === reason);
+
+export const refusedEdit = ({ refusals }: Assessed) => refusals.find(({ stopsUpdates }) => stopsUpdates);
 
 export interface Pass {
   /** The delay until the next reconcile, unless a watch event comes first. */
@@ -83,7 +107,3 @@ export interface Pass {
   state?: ClusterState;
   status?: ClusterStatus;
 }
-
-/** An observation with the TLS, the volume size, the quota and the kind of token that new Pods get. */
-export type Assessed = Observation &
-  Pick<ClusterState, "secondaryTls" | "tlsChange" | "storageRefusal" | "quotaRefusal" | "keepsTokens">;

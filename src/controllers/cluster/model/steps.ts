@@ -35,13 +35,6 @@ export interface Edit extends Subject {
   subresource?: "status" | "ephemeralcontainers";
 }
 
-/** What to record if a ResourceQuota refuses a new member that would fit in place of an old one. */
-export interface OverQuota {
-  change: ClusterStatus;
-  /** Whether the two ask for the same resources. Otherwise only a limit on the number of objects is sure to be met. */
-  sameResources: boolean;
-}
-
 export interface SnapshotSearch {
   source: SnapshotSource;
   search: Search;
@@ -57,8 +50,8 @@ export type RebuildAction =
   /** Searches the stores, and records the rebuild that `choose` makes of the findings, which are in the same order. */
   | { kind: "requestRebuild"; searches: SnapshotSearch[]; choose: (findings: Finding[]) => Rebuild | Wait }
   | { kind: "sendSnapshot"; cluster: ObjectRef; transferRequest: TransferRequest }
-  | { kind: "disarm"; at: Endpoint; alarms: Alarm[]; ifDenied: ClusterStatus }
-  | { kind: "setPeerURLs"; at: Endpoint; members: { id: string; peerURLs: string[] }[]; ifDenied?: ClusterStatus };
+  | { kind: "disarm"; at: Endpoint; alarms: Alarm[] }
+  | { kind: "setPeerURLs"; at: Endpoint; members: { id: string; peerURLs: string[] }[] };
 
 export type Action =
   | RebuildAction
@@ -66,7 +59,7 @@ export type Action =
   | AccessAction
   | MaintenanceAction
   | { kind: "record"; change: ClusterStatus }
-  | { kind: "create"; subjects: Subject[]; ifOverQuota?: OverQuota; changeIfRefused?: (why: string) => ClusterStatus }
+  | { kind: "create"; subjects: Subject[] }
   | { kind: "patch"; edits: Edit[] }
   | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
   | MembershipAction;
@@ -114,6 +107,8 @@ export type Step = Action &
     bookkeeping?: boolean;
     /** A refusal of the step is expected and is no fault, so the status does not report it. */
     optional?: boolean;
+    /** What to record instead of reporting the fault, if the API server or etcd refuses the step. */
+    ifRefused?: (why: Explanation) => ClusterStatus | undefined;
     /** Reasons of the Events to post once the step is taken. */
     events?: EventReason[];
   };
@@ -164,7 +159,8 @@ export interface AccessAction {
   rootPassword?: string;
   /** The write that records the changes in the auth ledger once etcd has accepted them. */
   afterwards?: Action;
-  ifRefused?: Wait;
+  /** What to report if etcd refuses. */
+  refusal?: Wait;
 }
 
 export interface CertificateOrder extends SecretTarget {

@@ -1,45 +1,36 @@
 /** Computes the cluster's status conditions from its state and the planner's decisions. */
 import type { Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
-import { outcomeOf } from "../../../api/rebuild.ts";
 import { ports } from "../../../resources/cluster/addresses.ts";
 import { servingCondition } from "../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
-import { isImporting } from "../model/members.ts";
-import type { ClusterState } from "../model/state.ts";
+import { procedures } from "../holds.ts";
+import { isFormed, isGatewayReady } from "../model/members.ts";
+import { condition, type Outage } from "../model/procedure.ts";
+import { type ClusterState, refusedEdit, underWay } from "../model/state.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
-import { storedCondition } from "../model/stored-condition.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
 import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
-import { isGatewayReady } from "../rules/common/source.ts";
-import { oldMembersToStop } from "../rules/import/cutover.ts";
-import { defragmentationInProgress } from "../rules/maintenance/defragmentation.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { exposedService } from "../rules/objects/services.ts";
-import { bootstrapFailure } from "../rules/rebuild/attempts.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
-import { condition, isFormed } from "./condition.ts";
-import { openPeerPort } from "./exposure.ts";
-import { notices } from "./notices.ts";
+import { notices, openPeerPort } from "./notices.ts";
+import { storedCondition } from "./stored-condition.ts";
 
 /** Finds the most serious fault that only a person can fix. */
-function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
-  const { target, members } = state;
+export function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
+  const { members } = state;
   const [trouble] = members
     .toSorted((a, b) => Number(a.role === "joiner") - Number(b.role === "joiner"))
     .flatMap((member) => troubleWith(state, member) ?? []);
   const advice = rolloutFailure(state) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
   return (
-    state.blockers.forbidden ??
+    state.forbidden ??
     tlsFault(state, decisions) ??
     decisions.find((decision) => decision.kind === "wait" && decision.blocked) ??
-    state.blockers.updates ??
-    (trouble && { ...trouble, message: trouble.message + advice }) ??
-    // A restore may downgrade etcd, so a refused version is not a fault while one runs.
-    (target.refusal && !state.stored.rebuild?.snapshot
-      ? { reason: "VersionRefused", message: target.refusal }
-      : undefined)
+    refusedEdit(state) ??
+    (trouble && { ...trouble, message: trouble.message + advice })
   );
 }
 
@@ -47,10 +38,6 @@ const restartTakes = 120_000;
 
 /** Members that were stopped on purpose are no fault, until they take too long to return. */
 function plannedOutage({ stored, voters, now }: ClusterState): Explanation | undefined {
-  const { rebuild } = stored;
-  if (rebuild?.cause === "Restore" && (rebuild.phase === "Stopping" || rebuild.phase === "Opening")) {
-    return { reason: "Restoring", message: "the members are stopped while the restored data takes their place" };
-  }
   const [available, progress] = [storedCondition(stored, "Available"), storedCondition(stored, "Progressing")];
   const isRestarting =
     available?.reason === "Restarting"
@@ -64,17 +51,14 @@ function plannedOutage({ stored, voters, now }: ClusterState): Explanation | und
     : undefined;
 }
 
-/**
- * Explains why there is no quorum. It is not `certain` if the kubelets see healthy members that the operator cannot
- * reach.
- */
-export function outage(state: ClusterState): (Explanation & { certain: boolean }) | undefined {
+const faulty = (fault: Explanation, certain: boolean): Outage => ({ ...fault, fault, certain });
+
+/** Explains why there is no quorum. */
+export function outage(state: ClusterState): Outage | undefined {
   const { quorum, members, voters, etcdReport } = state;
   if (quorum) return undefined;
-  if (isImporting(state)) {
-    const why = state.source?.problem ?? { reason: "SourceUnhealthy", message: "the source has no quorum" };
-    return { ...why, certain: why.reason === "SourceUnhealthy" || voters.length > 0 };
-  }
+  const [ofProcedure] = procedures.flatMap((procedure) => procedure.outage?.(state) ?? []);
+  if (ofProcedure) return ofProcedure;
   const planned = plannedOutage(state);
   if (planned) return { ...planned, certain: true };
   const needed = majorityOf(voters.length);
@@ -82,7 +66,7 @@ export function outage(state: ClusterState): (Explanation & { certain: boolean }
   const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
   if (etcdReport.answers.size === 0 && working.length >= needed) {
     const message = `the operator cannot reach the members on port ${ports.client}${failure ? `: ${failure[1]}` : ""}`;
-    return { reason: "Unreachable", message, certain: false };
+    return faulty({ reason: "Unreachable", message }, false);
   }
   if (!isFormed(state)) return { reason: "Creating", message: "the cluster has not formed yet", certain: true };
   const silent = voters.filter(({ answer }) => !answer);
@@ -93,7 +77,7 @@ export function outage(state: ClusterState): (Explanation & { certain: boolean }
   }
   const cause = silent.length > 0 ? `there is no answer from ${namesOf(silent)}` : "they do not agree on a leader";
   const message = `quorum takes ${needed} of ${voters.length} voters, and ${cause}`;
-  return { reason: "NoQuorum", message, certain: true };
+  return faulty({ reason: "NoQuorum", message }, true);
 }
 
 function availability(state: ClusterState, fault: Explanation | undefined): Condition {
@@ -113,10 +97,7 @@ function degradation(state: ClusterState, fault: Explanation | undefined): Expla
   const { voters } = state;
   if (fault || hibernates(state)) return fault;
   const lost = outage(state);
-  if (lost)
-    return lost.reason === "NoQuorum" || lost.reason === "Unreachable" || isImporting(state)
-      ? lost
-      : bootstrapFailure(state);
+  if (lost) return lost.fault;
   const dataProblem = corruption(state) ?? noSpace(state);
   if (dataProblem) return dataProblem;
   // Quorum can outlast the first member that a restore stops, and that member is not a fault.
@@ -160,56 +141,23 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
   if (
     down.length > 0 &&
     (!next || next.kind === "wait") &&
-    !state.stored.rebuild &&
-    !defragmentationInProgress(state)
+    !underWay(state, "Rebuild") &&
+    !underWay(state, "Defragmentation")
   ) {
     return condition("Progressing", true, {
       reason: "MemberDown",
       message: next?.message ?? `${namesOf(down)} is not healthy`,
     });
   }
-  // The stored reason is the only record that a replacement is under way, so a routine step must not overwrite it.
-  if (next?.reason === "Preparing" && storedCondition(state.stored, "Progressing")?.reason === "Replacing") {
-    return condition("Progressing", true, { reason: "Replacing", message: next.message });
-  }
-  if (next) return condition("Progressing", true, next);
+  // A routine step in the middle of a change is reported as part of that change.
+  const change = next?.reason === "Preparing" && state.procedures.find(({ reason }) => reason)?.reason;
+  if (next) return condition("Progressing", true, change ? { ...next, reason: change } : next);
   if (isSettled(state))
     return condition("Progressing", false, { reason: hibernates(state) ? "Hibernated" : "Settled" });
-  if (isImporting(state) && !state.quorum)
-    return condition("Progressing", true, {
-      reason: progressReason(state),
-      message: "waiting for the source to answer",
-    });
   const awaited = state.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
   const message =
     awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
   return condition("Progressing", true, { reason: progressReason(state), message });
-}
-
-/** What a rebuild is doing, or what the last one did. */
-function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: ClusterState): Condition[] {
-  if (rebuild) {
-    return [
-      condition("Recovering", true, {
-        reason: rebuild.cause,
-        message: `${rebuild.phase}: rebuilding from ${rebuild.source}`,
-      }),
-    ];
-  }
-  return last
-    ? [condition("Recovering", false, { reason: last.failure ? "RebuildFailed" : "Rebuilt", message: outcomeOf(last) })]
-    : [];
-}
-
-/** The step that an import is at or, afterwards, which old members to stop. */
-function importing(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition[] {
-  const toStop = oldMembersToStop(state);
-  if (!isImporting(state)) {
-    if (state.source) return [condition("Importing", true, fault ?? { reason: "Importing" })];
-    return state.spec.import && toStop ? [condition("Importing", false, { reason: "Imported", message: toStop })] : [];
-  }
-  const ready = decisions.find(({ reason }) => reason === "AwaitingCutover" || reason === "BackingOut");
-  return [condition("Importing", true, ready ?? fault ?? { reason: progressReason(state), message: toStop })];
 }
 
 export function conditionsOf(state: ClusterState, decisions: Decision[]): Condition[] {
@@ -220,7 +168,6 @@ export function conditionsOf(state: ClusterState, decisions: Decision[]): Condit
     progress(state, decisions, fault),
     condition("Degraded", degraded !== undefined, degraded ?? { reason: "Healthy" }),
     ...notices(state),
-    ...importing(state, decisions, fault),
-    ...recovering(state),
+    ...procedures.flatMap((procedure) => procedure.conditions?.(state, decisions, fault) ?? []),
   ];
 }

@@ -1,7 +1,7 @@
 /** Decides what the status says when etcd fails a step. A transient error is reported as a fault only if it lasts. */
 import { stableMessage, transientCause } from "../../../etcd/errors.ts";
 import type { ClusterState } from "../model/state.ts";
-import { storedCondition } from "../model/stored-condition.ts";
+import { storedCondition } from "./stored-condition.ts";
 import { retryRefusalAfter, soon, type Step, blocked, wait, type Wait } from "../model/steps.ts";
 
 const retryQuietlyFor = 15_000;

@@ -1,46 +1,20 @@
 /** The conditions that are present only while they hold. */
+import { wantsAuth } from "../../../api/auth-policy.ts";
 import type { Condition } from "../../../api/kind.ts";
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { unknownPodFields } from "../../../api/unknown-fields.ts";
 import { wouldLeak } from "../../../etcd/variables.ts";
-import { minorOf } from "../../../etcd/versions.ts";
-import { annotationKeys, annotationOf } from "../../../resources/cluster/annotations.ts";
+import { supports } from "../../../etcd/versions.ts";
+import { isPeerPortOpen, ports } from "../../../resources/cluster/addresses.ts";
+import { annotationKeys } from "../../../resources/cluster/annotations.ts";
 import { ignoredVariables, unreadVariables } from "../manifests/environment.ts";
-import { isImporting, releaseFor } from "../model/members.ts";
-import type { ClusterState, Member } from "../model/state.ts";
+import { releaseFor } from "../model/members.ts";
+import { notice } from "../model/procedure.ts";
+import { type ClusterState, refusalFor } from "../model/state.ts";
 import { namesOf } from "../model/steps.ts";
-import { storageLeftAsItWas } from "../rules/assess/storage.ts";
 import { passwordsInClear, undeclaredAuthentication } from "../rules/auth/auth.ts";
-import { isRolling } from "../rules/common/progress.ts";
+import { storageLeftAsItWas } from "../rules/edits/storage.ts";
 import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
-import { rotationUnderWay } from "../rules/tls/ca-rotation.ts";
-import { tlsChangeUnderWay } from "../rules/tls/change.ts";
-import { condition, isFormed } from "./condition.ts";
-import { unconfinedUsers } from "./exposure.ts";
-
-/** The release that the members are moving to, if any. */
-export function versionUnderWay({ target, voters }: ClusterState): string | undefined {
-  const isBehind = ({ pod, needs }: Member) =>
-    pod && ((needs && annotationOf(pod.object, "version") !== target.version) || pod.restarting);
-  return target.next ?? (!target.refusal && voters.some(isBehind) ? target.version : undefined);
-}
-
-function upgrading(state: ClusterState): Explanation | undefined {
-  const version = versionUnderWay(state);
-  if (!version) return undefined;
-  const goesDown = state.voters.some((voter) => minorOf(voter) > minorOf({ version }));
-  return { reason: "Cluster upgrading", message: `${goesDown ? "downgrading" : "upgrading"} to ${version}` };
-}
-
-function scaling(state: ClusterState): Explanation | undefined {
-  const { spec, voters } = state;
-  if (!isFormed(state) || voters.length === 0 || voters.length === spec.size || isRolling(state) || isImporting(state))
-    return undefined;
-  return {
-    reason: voters.length < spec.size ? "Scaling up" : "Scaling down",
-    message: `Current cluster size: ${voters.length}, desired cluster size: ${spec.size}`,
-  };
-}
 
 function legacyPods({ members }: ClusterState): Explanation | undefined {
   const old = members.filter(({ pod }) => pod && !pod.start);
@@ -83,18 +57,31 @@ const v2Keys = ({ record }: ClusterState) =>
     ? explained("NotBackedUp", "etcd's v2 store holds keys, which no backup, restore or recovery keeps")
     : undefined;
 
+function waiting({ procedures }: ClusterState): Explanation | undefined {
+  const message = procedures.flatMap((each) => each.waiting ?? []).join("; ");
+  return message ? { reason: "HeldBack", message } : undefined;
+}
+
+/** The operator closes the peer port of any other cluster by itself. */
+export const openPeerPort = ({ spec, members }: ClusterState): Explanation | undefined =>
+  isPeerPortOpen(spec) && members.some(({ pod }) => pod && !pod.start)
+    ? explained("PeerPortOpen", `anyone who reaches port ${ports.peer} can read and write all keys`)
+    : undefined;
+
+function unconfinedUsers({ spec, voters, access }: ClusterState): Explanation | undefined {
+  const declaresAny = wantsAuth(spec) && spec.auth?.users?.some(({ roles }) => !roles?.includes("root"));
+  const isAffected = voters.some(({ version }) => version && !supports(version, "confinesWhenFull"));
+  return isAffected && (declaresAny || (access?.enabled && access.hasConfinedUsers))
+    ? explained("ConfinementBypass", "on this etcd release, a user who fills the database can then delete any key")
+    : undefined;
+}
+
 const explanations: Record<string, (state: ClusterState) => Explanation | undefined> = {
-  Scaling: scaling,
-  Upgrading: upgrading,
+  Waiting: waiting,
   AuthenticationOn: undeclaredAuthentication,
   AuthenticationUnencrypted: passwordsInClear,
   UsersNotConfined: unconfinedUsers,
-  TokensPending: ({ keepsTokens }) =>
-    keepsTokens
-      ? explained("TokensNeedStop", "the members keep their kind of token while any of them runs")
-      : undefined,
-  RotatingCA: rotationUnderWay,
-  ChangingTLS: tlsChangeUnderWay,
+  TokensPending: (state) => refusalFor(state, "TokensNeedStop"),
   StorageDiffers: storageLeftAsItWas,
   NoSpace: noSpace,
   VolumeTooSmall: volumeTooSmall,
@@ -107,7 +94,4 @@ const explanations: Record<string, (state: ClusterState) => Explanation | undefi
 };
 
 export const notices = (state: ClusterState): Condition[] =>
-  Object.entries(explanations).flatMap(([type, explain]) => {
-    const why = explain(state);
-    return why ? condition(type, true, why) : [];
-  });
+  Object.entries(explanations).flatMap(([type, explain]) => notice(type, explain(state)));

@@ -5,12 +5,13 @@ import type { Explanation } from "../../../api/reasons.ts";
 import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";
 import { selectorOf } from "../../../resources/cluster/annotations.ts";
 import { controllerOf } from "../../../resources/cluster/ownership.ts";
+import { condition } from "../model/procedure.ts";
+import { isFormed } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import type { Decision } from "../model/steps.ts";
-import { oldestVersion } from "../rules/common/target-version.ts";
-import { condition, isFormed } from "./condition.ts";
+import { versionUnderWay } from "../rules/common/progress.ts";
+import { oldestVersion } from "../rules/edits/version.ts";
 import { conditionsOf, outage } from "./conditions.ts";
-import { versionUnderWay } from "./notices.ts";
 
 function dated(
   stored: ClusterStatus,

@@ -1,6 +1,7 @@
 /** Which TLS a member runs with. That differs from the spec while TLS is turned on or off, or changes its kind. */
 import { z } from "zod";
 import type { ClusterSpec } from "../../../api/cluster.ts";
+import { parseJson } from "../../../api/kind.ts";
 import { tlsPolicy, type TlsPolicy } from "../../../api/tls-policy.ts";
 import type { Claim, Pod } from "../../../runtime/kube/objects.ts";
 import { annotationKeys, annotationOf } from "../annotations.ts";
@@ -54,11 +55,7 @@ function readSetup(holder: Pod | Claim): TlsSetup | undefined {
     const primary = holder.spec && "containers" in holder.spec ? mountedPolicy(holder as Pod) : undefined;
     return primary && { primary };
   }
-  try {
-    return storedSetup.parse(JSON.parse(annotated));
-  } catch {
-    return undefined;
-  }
+  return parseJson(storedSetup, annotated);
 }
 
 const namesOnly = ({ auto, static: provided, clientCertAuth, autoPeers }: TlsPolicy) => ({

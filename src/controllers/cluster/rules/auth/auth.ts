@@ -4,9 +4,9 @@
  */
 import { rootPasswordSecret, wantsAuth } from "../../../../api/auth-policy.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
-import { isDenial } from "../../../../etcd/errors.ts";
 import type { AuthChange } from "../../../../etcd/auth.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
+import { isDenial } from "../../../../etcd/errors.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import { hasClientCertAuth, hasClientTls } from "../../../../resources/cluster/addresses.ts";
 import { isIssued } from "../../../../resources/cluster/annotations.ts";
@@ -19,12 +19,14 @@ import {
 } from "../../../../resources/cluster/auth-ledger.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
 import { anyoneServes, operatorUser } from "../../model/members.ts";
+import type { AuthReading } from "../../model/observation.ts";
 import type { AuthPlan, ClusterState, Task } from "../../model/state.ts";
-import { type Decision, type Step, blocked, type Wait, wait } from "../../model/steps.ts";
-import { accessDenied } from "../common/access-denied.ts";
-import { secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
+import { blocked, type Decision, type Step, type Wait, wait } from "../../model/steps.ts";
+import { accessDenied } from "../common/access-problems.ts";
+import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";
+import { hasOtherTokens } from "../edits/tokens.ts";
 import { claimed, isGone, ledgerFiles, ledgerValues } from "./ledger-values.ts";
-import { randomPassword } from "./tasks.ts";
+import { declarationProblems, randomPassword, tasksFor } from "./tasks.ts";
 
 const reason = "Authorizing";
 const retryAfter = 5000;
@@ -85,8 +87,8 @@ function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Deci
   const rootPassword = passwords.get("root");
   const user = operatorUser(state);
   const denial = accessDenied(state, failure);
-  const ifRefused = blocked(denial.reason, denial.message, retryAfter);
-  if (!user || !rootPassword || !hasClientCertAuth(state.spec)) return ifRefused;
+  const refusal = blocked(denial.reason, denial.message, retryAfter);
+  if (!user || !rootPassword || !hasClientCertAuth(state.spec)) return refusal;
   const changes: AuthChange[] = [
     { do: "addUser", user, password: randomPassword(state, user) },
     { do: "grant", user, role: "root" },
@@ -101,7 +103,7 @@ function regainAccess(state: ClusterState, access: AuthPlan, at: Endpoint): Deci
     changes,
     rootPassword,
     afterwards,
-    ifRefused,
+    refusal,
     reason,
     message,
     events: ["Access Changed"],
@@ -157,4 +159,17 @@ export function undeclaredAuthentication({ spec, access }: ClusterState): Explan
   const message =
     "etcd's authentication is on, so clients must log in; set spec.auth, with enabled: false to turn it off";
   return { reason: "NotInSpec", message };
+}
+
+/** Adds to what was read of the auth store what is wrong with the spec, and what must change. */
+export function assessAccess(state: ClusterState, reading: AuthReading): AuthPlan {
+  const { store, ledger, passwords } = reading;
+  if (!store || state.dropped?.includes("auth")) return { ...reading, tasks: [], problems: [] };
+  const inputs = { store, ledger, passwords };
+  const problems = [...reading.problems, ...(wantsAuth(state.spec) ? declarationProblems(state, inputs) : [])];
+  const others = state.members.filter((member) => hasOtherTokens(state, state.target, member));
+  // Members that are kept from clients cannot be rolled out, so they keep their kind of token unless it is mixed.
+  const isMixed = others.length > 0 && others.length < state.members.filter(({ pod }) => pod).length;
+  const mayEnable = anyoneServes(state) ? problems.length + others.length === 0 : !isMixed;
+  return { ...reading, problems, tasks: tasksFor(state, inputs, mayEnable) };
 }

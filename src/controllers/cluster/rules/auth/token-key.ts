@@ -5,6 +5,7 @@
 import { createHash, createHmac } from "node:crypto";
 import { z } from "zod";
 import { wantsAuth } from "../../../../api/auth-policy.ts";
+import { parseJson } from "../../../../api/kind.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import { tokenKeyName } from "../../../../resources/cluster/addresses.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
@@ -15,9 +16,9 @@ import { writeSecrets } from "../../manifests/secrets.ts";
 import { mountsTokenKey, tokenKeyFile } from "../../manifests/tokens.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Decision, Step } from "../../model/steps.ts";
-import { replacementKey } from "../assess/tokens.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";
+import { replacementKey } from "../edits/tokens.ts";
 
 const reason = "Authorizing";
 
@@ -37,11 +38,7 @@ const holders = z.record(z.string(), z.object({ password: z.string(), isRoot: z.
 type Holders = z.infer<typeof holders>;
 
 function recordedHolders(secret: Secret): Holders {
-  try {
-    return holders.parse(JSON.parse(annotationOf(secret, "tokenHolders") ?? ""));
-  } catch {
-    return {};
-  }
+  return parseJson(holders, annotationOf(secret, "tokenHolders")) ?? {};
 }
 
 const declaredUsers = ({ spec }: ClusterState) => [{ name: "root", roles: ["root"] }, ...(spec.auth?.users ?? [])];

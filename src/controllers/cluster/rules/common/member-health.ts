@@ -3,7 +3,7 @@ import { supports } from "../../../../etcd/versions.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdSpecOf } from "../../../../resources/cluster/pod-status.ts";
 import { isAlarmed } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import { type ClusterState, type Member, underWay } from "../../model/state.ts";
 import { majorityOf } from "./quorum.ts";
 
 /**
@@ -31,7 +31,7 @@ export function isQuarantined({ voters }: ClusterState, member: Member): boolean
 }
 
 export const isKeptFromClients = (state: ClusterState, member: Member) =>
-  state.stored.maintenance?.defragmenting?.member === member.name || isQuarantined(state, member);
+  underWay(state, "Defragmentation")?.subject === member.name || isQuarantined(state, member);
 
 /** Whether the member is unready for a known cause. Waiting for it would hold up the very change that is the cure. */
 export function isUnreadyForKnownCause(state: ClusterState, member: Member): boolean {

@@ -4,20 +4,15 @@ import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
-import { isImporting } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
-import { storedCondition } from "../../model/stored-condition.ts";
+import { isFormed } from "../../model/members.ts";
+import { type ClusterState, type Member, underWay } from "../../model/state.ts";
 import { waitsForCapacity } from "./scheduling.ts";
-import { isCuttingOver, votersAllowed } from "./source.ts";
 
 export const needsReplacing = ({ needs }: Member) => needs === "replace";
 
 /** One more than `spec.size` while a member must be replaced, so that its successor joins before it is removed. */
-export function wantedMembers(state: ClusterState): number {
-  // An import that allows no voter yet still has a learner, so that the data is there before the cutover.
-  if (isImporting(state)) return Math.max(1, votersAllowed(state));
-  return state.spec.size + Number(state.voters.some(needsReplacing));
-}
+export const wantedMembers = ({ shared, spec, voters }: ClusterState) =>
+  shared?.size ?? spec.size + Number(voters.some(needsReplacing));
 
 export const replaceAfter = ({ spec }: ClusterState) =>
   milliseconds(spec.recovery?.replaceAfter ?? defaultReplaceAfter);
@@ -38,8 +33,8 @@ function failedRun({ pod, downSince }: Member): Explanation | undefined {
 const timeToConnect = 45_000;
 
 /** Whether etcd has run for a long time without ever serving, as it does when its settings refuse everyone. */
-export function isStuck({ stored, etcdReport }: ClusterState, { name, pod, answer }: Member): boolean {
-  const isBusy = stored.maintenance?.defragmenting?.member === name || etcdReport.withoutLogin?.includes(name);
+export function isStuck(state: ClusterState, { name, pod, answer }: Member): boolean {
+  const isBusy = underWay(state, "Defragmentation")?.subject === name || state.etcdReport.withoutLogin?.includes(name);
   return (
     Boolean(pod?.running && !pod.serving && !pod.ending && pod.uptime > timeToConnect) && !answer?.leaderID && !isBusy
   );
@@ -73,7 +68,7 @@ export const hasEndedPod = ({ pod, needs }: Member) =>
   (!pod.trouble || needs !== undefined || pod.age > retryRejectedAfter);
 
 export const isRolling = (state: ClusterState) =>
-  !isImporting(state) && state.voters.some(({ needs, leaving }) => needs && !leaving);
+  !state.shared && state.voters.some(({ needs, leaving }) => needs && !leaving);
 
 /** Finds the member at which a rollout has failed: it has the new settings and cannot run with them. */
 export function rolloutFailure(state: ClusterState): Member | undefined {
@@ -84,7 +79,7 @@ export function rolloutFailure(state: ClusterState): Member | undefined {
 /** Whether the members are what the spec asks for, and all serve. */
 export function isSettled(state: ClusterState): boolean {
   const { spec, members, unlisted, record } = state;
-  if (isImporting(state)) return false;
+  if (state.shared) return false;
   if (hibernates(state)) return members.every(({ pod }) => !pod);
   const serving = members.every(
     ({ role, healthy, needs, pod }) => role === "voter" && healthy && !needs && pod?.ready && pod.inService,
@@ -93,31 +88,26 @@ export function isSettled(state: ClusterState): boolean {
   return members.length === spec.size && serving && !leftOver && !state.target.next;
 }
 
-/** The reason under which ordinary steps are reported. */
-export function progressReason(state: ClusterState): Reason {
-  const { record, spec, voters, members, stored, now } = state;
-  if (isImporting(state)) return isCuttingOver(state) ? "CuttingOver" : "Importing";
-  if (!record.clusterID && !record.adopted) return "Creating";
-  if (isRolling(state) || state.target.next) return "Updating";
-  if (voters.some(({ leaving }) => leaving)) return "Moving";
-  const before = storedCondition(stored, "Progressing")?.reason;
-  if (voters.length !== spec.size || members.length !== spec.size) return before === "Replacing" ? before : "Scaling";
-
-  // A change keeps its reason until its last member serves and the Pods that it replaced are gone.
-  const finishing = (["Creating", "Updating", "Moving", "Scaling", "Replacing"] as const).find(
-    (reason) => reason === before,
-  );
-  const sinceDefragmentation = now - Date.parse(stored.maintenance?.defragmented?.at(-1)?.time ?? "");
-  if (!voters.every(({ healthy }) => healthy)) {
-    if (finishing && voters.some(isStarting)) return finishing;
-    return state.quorum ? "WaitingForMember" : "Recovering";
-  }
-  return sinceDefragmentation < 10_000 ? "Defragmenting" : (finishing ?? "WaitingForMember");
-}
-
 export const withoutClaims = ({ voters }: ClusterState) =>
   voters.filter(({ pod, claim }) => pod && !pod.ending && !(claim && pod.usesClaim));
 
-/** The cluster keeps running while any voter's data is only in its Pod, so that the data can first move to a PVC. */
-export const hibernates = (state: ClusterState) =>
-  Boolean(state.spec.hibernated) && !isImporting(state) && withoutClaims(state).length === 0;
+/** The reason under which ordinary steps are reported. */
+export function progressReason(state: ClusterState): Reason {
+  const { procedures, voters, stored, quorum, now } = state;
+  const stated = procedures.find(({ reason }) => reason)?.reason;
+  if (stated) return stated;
+  if (!isFormed(state)) return "Creating";
+  if (!voters.every(({ healthy }) => healthy)) return quorum ? "WaitingForMember" : "Recovering";
+  const sinceDefragmentation = now - Date.parse(stored.maintenance?.defragmented?.at(-1)?.time ?? "");
+  return sinceDefragmentation < 10_000 ? "Defragmenting" : "WaitingForMember";
+}
+
+/** Whether the members are stopped, or being stopped, for `spec.hibernated`. */
+export const hibernates = ({ holds }: ClusterState) => holds.some(({ name }) => name === "Hibernation");
+
+/** The release that the members are moving to, if any. */
+export function versionUnderWay({ target, voters }: ClusterState): string | undefined {
+  const isBehind = ({ pod, needs }: Member) =>
+    pod && ((needs && annotationOf(pod.object, "version") !== target.version) || pod.restarting);
+  return target.next ?? (!target.refusal && voters.some(isBehind) ? target.version : undefined);
+}

@@ -2,10 +2,12 @@
 import { minorOf } from "../../../../etcd/versions.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Peer } from "../../model/observation.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
-import { allVoters } from "./source.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 
 export const majorityOf = (voters: number) => Math.floor(voters / 2) + 1;
+
+/** Every member that counts toward quorum. */
+export const allVoters = ({ voters, shared }: ClusterState): Peer[] => [...voters, ...(shared?.otherVoters ?? [])];
 
 const healthyBesides = (state: ClusterState, member: Peer) =>
   allVoters(state).filter((voter) => voter !== member && voter.healthy).length;

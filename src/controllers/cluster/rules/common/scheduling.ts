@@ -1,6 +1,7 @@
-/** Helpers for when there are too few nodes to schedule every Pod. */
+/** Helpers for when the nodes or a ResourceQuota have no room for every Pod. */
+import { bytesOf } from "../../../../api/units.ts";
 import { controllerOf } from "../../../../resources/cluster/ownership.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 
 /** Whether the voter has a PVC and no scheduled Pod. Such a voter gets a node before any new member does. */
 export const awaitsNode = ({ claim, pod }: Member) => claim !== undefined && (!pod?.node || pod.ending);
@@ -26,4 +27,21 @@ export function waitsForCapacity(state: ClusterState, member: Member): boolean {
   const swapping =
     spec.size >= 3 && voters.some(({ needs }) => needs === "replace") && (voters.length >= spec.size || anotherJoins);
   return swapping || isVacating(state);
+}
+
+const amountsIn = (list: string) => new Map(list.split(",").map((pair) => pair.split("=") as [string, string]));
+
+const isCount = (resource: string) => /(^|\/)(pods|persistentvolumeclaims)$/.test(resource);
+
+/**
+ * Whether the object would be admitted once a member's Pod and PVC are gone. Unless the two ask for the same resources,
+ * only a limit on the number of objects is sure to be met. The API server's refusal lists only what is exceeded.
+ */
+export function fitsAfterSwap(refusal: string, sameResources: boolean): boolean {
+  const [, used, limited] = /exceeded quota: .*, used: (\S+), limited: (\S+)/.exec(refusal) ?? [];
+  if (!used || !limited) return false;
+  const limits = amountsIn(limited);
+  return [...amountsIn(used)].every(
+    ([resource, amount]) => (sameResources || isCount(resource)) && bytesOf(amount) <= bytesOf(limits.get(resource)),
+  );
 }

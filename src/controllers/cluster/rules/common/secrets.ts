@@ -8,7 +8,7 @@ import { controllerOf, isPredecessor } from "../../../../resources/cluster/owner
 import { ownedMetadata, ownerOf } from "../../manifests/metadata.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type SecretTarget, blocked } from "../../model/steps.ts";
-import { mergeEdit } from "./edits.ts";
+import { mergeEdit } from "./patches.ts";
 
 export function secretTarget(
   state: ClusterState,

@@ -10,7 +10,7 @@ import { replacing } from "../../manifests/secrets.ts";
 import { alarmsOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, type Edit, namesOf, type Step, blocked } from "../../model/steps.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 import { isQuarantined, suspectsOf, type Suspicion, suspicionOf } from "../common/member-health.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { moveLeadership, removeFromClientService } from "../members/stop-voter.ts";

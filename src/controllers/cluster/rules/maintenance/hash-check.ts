@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import { maintenanceDefaults } from "../../../../api/maintenance.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { supports } from "../../../../etcd/versions.ts";
+import { heldBy } from "../../model/effects.ts";
 import type { HashCheck } from "../../model/jobs.ts";
 import { isAlarmed } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -20,8 +21,8 @@ export const conditionsKeyOf = (state: ClusterState) =>
 /** Returns undefined if no check can be made at the moment. */
 export function hashCheckOf(state: ClusterState): HashCheck | undefined {
   const { cluster, spec, stored, quorum, voters, now } = state;
-  if (!checksHashes(state) || !quorum || spec.paused) return undefined;
-  if (stored.rebuild || stored.maintenance?.defragmenting) return undefined;
+  if (!checksHashes(state) || !quorum || heldBy(state, "checkData") || stored.maintenance?.defragmenting)
+    return undefined;
   const members = voters.flatMap(({ name, healthy, answer }) => (healthy && answer ? { ...answer, name } : []));
   // Different etcd releases hash different things.
   if (members.length < 2 || new Set(members.map(({ version }) => version)).size > 1) return undefined;

@@ -4,15 +4,15 @@
 import type { Explanation } from "../../../../api/reasons.ts";
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
-import { quotaThatFits, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
+import { etcdDefaultQuota, quotaThatFits, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
+import { wantedQuota } from "../../manifests/sizing.ts";
 import { alarmsOf, isAlarmed } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { storedCondition } from "../../model/stored-condition.ts";
-import { awaitsCureForNoSpace } from "../assess/quota.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";
+import { awaitsCureForNoSpace } from "../edits/quota.ts";
 
 const refusing = "etcd refuses writes";
 
@@ -30,7 +30,9 @@ function mayBeKilled(state: ClusterState, member: Member): boolean {
 }
 
 export const isCureRollingOut = (state: ClusterState) =>
-  state.voters.some((voter) => (voter.needs ?? state.postponed === "volumes") && awaitsCureForNoSpace(state, voter));
+  state.voters.some(
+    (voter) => (voter.needs ?? state.postponed?.reason === "Expanding") && awaitsCureForNoSpace(state, voter),
+  );
 
 /** Explains why a NOSPACE alarm will not clear without a person. */
 export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
@@ -72,18 +74,12 @@ export function noSpace(state: ClusterState): Explanation | undefined {
 /** Warns of a volume that can fill before the quota is reached. etcd then crashes instead of raising an alarm. */
 export function volumeTooSmall(state: ClusterState): Explanation | undefined {
   const risks = state.voters.flatMap((member) => {
-    const { claim, pod } = member;
-    const capacity = bytesOf(claim?.status?.capacity?.["storage"]);
-    const { quota } = spaceOf(state, member);
-    return pod && capacity < volumeNeededFor(quota) ? { capacity, quota } : [];
+    const capacity = bytesOf(member.claim?.status?.capacity?.["storage"]);
+    const quota = member.pod ? spaceOf(state, member).quota : (wantedQuota(state) ?? etcdDefaultQuota);
+    return capacity < volumeNeededFor(quota) ? { capacity, quota } : [];
   });
   const [risk] = risks.sort((a, b) => a.capacity - b.capacity || b.quota - a.quota);
-  // The quota is read from the members' Pods, so keep the last result while there are none.
-  const before = storedCondition(state.stored, "VolumeTooSmall");
-  if (!risk)
-    return before && state.voters.every(({ pod }) => !pod)
-      ? { reason: "QuotaTooLarge", message: before.message ?? "" }
-      : undefined;
+  if (!risk) return undefined;
 
   const { capacity, quota } = risk;
   const fitting = quotaThatFits(capacity);

@@ -4,17 +4,15 @@
  */
 import { peerURL } from "../../../../resources/cluster/addresses.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
-import { isImporting, responds } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import { responds } from "../../model/members.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
-import { podSubject } from "../common/edits.ts";
 import { newNames } from "../common/names.ts";
-import { progressReason, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
+import { podSubject } from "../common/patches.ts";
+import { isStarting, progressReason, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
+import { allVoters } from "../common/quorum.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
-import { allVoters, votersAllowed } from "../common/source.ts";
-import { awaitSourceConnections } from "../import/connections.ts";
 import { hasUnfitClaim } from "./create-pods.ts";
-import { isDowngradeEnabled } from "./prepare-version.ts";
 
 const joinersOf = ({ members }: ClusterState) => members.filter(({ role }) => role === "joiner");
 
@@ -81,7 +79,6 @@ export function addNextMember(state: ClusterState): Decision | undefined {
   const down = allVoters(state).filter(({ healthy }) => !healthy);
   if (down.length > 0) return wait(reason, `${next.name} joins once ${namesOf(down)} is healthy or replaced`);
   if (!learner) {
-    if (isDowngradeEnabled(state)) return wait(reason, `${next.name} joins once etcd's downgrade mode has ended`, 1000);
     const role = joinsAsLearner(state) ? "learner" : "voter";
     const message = `add new member ${next.name} as a ${role}`;
     return {
@@ -97,11 +94,6 @@ export function addNextMember(state: ClusterState): Decision | undefined {
   }
   if (!responds(state, learner) || !learner.id || learner.needs || learner.pod?.ending) {
     return wait(reason, `waiting for the learner ${learner.name} to start`, learner.pod?.trouble ? undefined : soon);
-  }
-  if (isImporting(state)) {
-    if (voters.length >= votersAllowed(state)) return undefined;
-    const unreached = awaitSourceConnections(state, learner);
-    if (unreached) return unreached;
   }
   return { kind: "promote", via, id: learner.id, reason, message: `promote the learner ${learner.name}` };
 }

@@ -1,9 +1,10 @@
 /** Decides when a member is put into the client Service, by setting its Pod's readiness gate. */
+import { heldBy } from "../../model/effects.ts";
 import { canOnlyResume } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, namesOf, wait } from "../../model/steps.ts";
-import { setServing } from "../common/edits.ts";
 import { isKeptFromClients } from "../common/member-health.ts";
+import { setServing } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
@@ -32,7 +33,8 @@ function unconnectedPeers({ voters }: ClusterState, { pod, answer }: Member): Me
 
 /** Sends clients to voters that have caught up, unless they are about to leave. */
 export function serve(state: ClusterState): Decision | undefined {
-  const leaving = votersToStop(state).flatMap(({ member }) => (awaitImage(state, member) ? [] : member));
+  const stopping = heldBy(state, "stopVoters") ? [] : votersToStop(state);
+  const leaving = stopping.flatMap(({ member }) => (awaitImage(state, member) ? [] : member));
   const wanted = state.voters.filter((member) => !isKeptFromClients(state, member));
   const due = wanted.filter(
     (member) =>

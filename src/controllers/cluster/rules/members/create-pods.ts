@@ -6,12 +6,12 @@ import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
 import type { Start } from "../../model/observation.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
-import { blocked, type Decision, namesOf, type OverQuota, type Step } from "../../model/steps.ts";
-import { podSubject } from "../common/edits.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
+import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
+import { podSubject } from "../common/patches.ts";
 import { hasEndedPod, needsReplacing, progressReason } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
-import { awaitsNode, isVacating } from "../common/scheduling.ts";
+import { awaitsNode, fitsAfterSwap, isVacating } from "../common/scheduling.ts";
 
 /** A restore tool creates objects in any order, so the PVC of a member that was never seen running may still appear. */
 export const claimMayArrive = ({ spec }: ClusterState, { claimed, node }: Member) =>
@@ -54,7 +54,7 @@ function awaitLateClaims(state: ClusterState): Decision | undefined {
 }
 
 /** A ResourceQuota with no room for one more member is handled like a lack of nodes: the old member goes first. */
-function underQuota(state: ClusterState, missing: { member: Member }[]): { ifOverQuota?: OverQuota; optional?: true } {
+function underQuota(state: ClusterState, missing: { member: Member }[]): Pick<Step, "ifRefused" | "optional"> {
   const { spec, voters, record, unlisted } = state;
   const [successor, ...others] = missing.map(({ member }) => member);
   if (successor?.role !== "joiner" || others.length > 0 || spec.size < 3) return {};
@@ -72,7 +72,7 @@ function underQuota(state: ClusterState, missing: { member: Member }[]): { ifOve
       annotationOf(pod?.object, "template") === templateHash(state, wanted !== undefined) &&
       (!wanted || annotationOf(claim, "template") === fingerprint(wanted)),
   );
-  return { ifOverQuota: { change: { roster }, sameResources } };
+  return { ifRefused: ({ message }) => (fitsAfterSwap(message, sameResources) ? { roster } : undefined) };
 }
 
 /** Only a member that has never started gets a new PVC. */
@@ -89,7 +89,7 @@ export function createClaims(state: ClusterState): Decision | undefined {
 
 export function createPods(state: ClusterState): Step | undefined {
   const missing = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
-  if (missing.length === 0 || state.blockers.newPods) return undefined;
+  if (missing.length === 0 || !state.canBuildPods) return undefined;
   const subjects = missing.map(({ member, start }) => ({ resource: pods, object: podOf(state, member, start) }));
   const message = `create Pods for ${namesOf(missing)}`;
   return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };

@@ -3,7 +3,7 @@ import { annotationKeys, annotationOf } from "../../../../resources/cluster/anno
 import { clusters } from "../../../../resources/kinds.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 import { isQuarantined } from "../common/member-health.ts";
 
 /** Moves leadership to the member that the annotation `move-leader` names. */

@@ -7,7 +7,7 @@ import { canOnlyResume } from "../../model/members.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
-import { annotate } from "../common/edits.ts";
+import { annotate } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 
 export const openGate = (pod: MemberPod, annotations: Record<string, string>, now: number) =>

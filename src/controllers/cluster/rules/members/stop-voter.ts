@@ -3,16 +3,16 @@
  */
 import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
-import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer, superseded } from "../../../../resources/cluster/pod-status.ts";
 import { podOf } from "../../manifests/pod.ts";
 import type { MemberPod, Peer } from "../../model/observation.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
-import { podSubject, setServing } from "../common/edits.ts";
 import { isQuarantined } from "../common/member-health.ts";
+import { podSubject, setServing } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
-import { allVoters } from "../common/source.ts";
+import { allVoters } from "../common/quorum.ts";
 import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
 

@@ -5,7 +5,7 @@ import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { namesOf, type Step } from "../../model/steps.ts";
-import { podSubject } from "../common/edits.ts";
+import { podSubject } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
 

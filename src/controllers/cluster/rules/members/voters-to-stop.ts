@@ -1,7 +1,6 @@
 /** Chooses which voters stop next: to shrink, to make way for a successor, or to restart with new settings. */
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
-import { isImporting } from "../../model/members.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { isUnreadyForKnownCause } from "../common/member-health.ts";
 import { isStuck, needsReplacing, rolloutFailure } from "../common/progress.ts";
 import { mayRemove, mayRestart } from "../common/quorum.ts";
@@ -79,8 +78,7 @@ function nextToRestart(state: ClusterState): VoterToStop | undefined {
 
 /** A healthy voter is stopped only while all that stay are serving, so each change waits for the previous one. */
 export function votersToStop(state: ClusterState): VoterToStop[] {
-  const { record, voters, blockers } = state;
-  if (record.founding || blockers.memberChanges || isImporting(state)) return [];
+  const { voters } = state;
   const removals = surplus(state)
     .filter((member) => mayRemove(state, member))
     .map((member): VoterToStop => ({ member, how: "remove" }));

@@ -1,18 +1,20 @@
 /** Expands members' PVCs, and keeps the PVCs for their WALs. A member whose PVCs cannot be made to fit is replaced. */
+import type { Claim } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import { walClaimName } from "../../../../resources/cluster/ownership.ts";
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { walClaimOf } from "../../manifests/claim.ts";
-import type { ClusterState } from "../../model/state.ts";
+import { type ClusterState, refusalFor } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { claimsToExpand } from "../../model/storage.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 
 export function resizeClaims(state: ClusterState): Decision | undefined {
-  const { storageRefusal, unexpandable } = state;
-  if (storageRefusal) return blocked(storageRefusal.reason, storageRefusal.message);
+  const { unexpandable } = state;
+  const refusal = refusalFor(state, "StorageShrinkRefused");
+  if (refusal) return blocked(refusal.reason, refusal.message);
   const edits = claimsToExpand(state)
     .filter(({ claim }) => !unexpandable?.includes(claim.metadata.name))
     .map(({ claim, wanted }) => {
@@ -33,9 +35,9 @@ export function resizeClaims(state: ClusterState): Decision | undefined {
  * A WAL's PVC is owned by its member's PVC, so Kubernetes keeps and deletes the two together. It is created only once,
  * because a member cannot start on an empty WAL.
  */
-export function reconcileWalClaims(state: ClusterState): Step[] {
-  const { members, seeds, walClaims, spec } = state;
-  const owners = [...members, ...seeds].flatMap(({ claim }) => (claim && annotationOf(claim, "wal") ? claim : []));
+export function reconcileWalClaims(state: ClusterState, members: { claim?: Claim }[]): Step[] {
+  const { walClaims, spec } = state;
+  const owners = members.flatMap(({ claim }) => (claim && annotationOf(claim, "wal") ? claim : []));
   return owners.flatMap((owner): Step | Step[] => {
     const name = walClaimName(owner.metadata.name);
     const existing = walClaims.find(({ metadata }) => metadata.name === name);

@@ -7,7 +7,7 @@ import { joinsAsLearner } from "../../manifests/pod.ts";
 import { responds } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 import { majorityOf } from "../common/quorum.ts";
 
 /** Only voters are ever Ready, so only they count toward the budget. */

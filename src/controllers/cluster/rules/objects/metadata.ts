@@ -1,10 +1,12 @@
 /** Keeps the labels, annotations and owners of Pods and PVCs up to date. None of this restarts a member. */
 import { claims, type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
-import { formedValue, annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf, formedValue } from "../../../../resources/cluster/annotations.ts";
 import { controllerOf } from "../../../../resources/cluster/ownership.ts";
+import { setupAnnotation, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import { clusters } from "../../../../resources/kinds.ts";
 import { repositoryImage } from "../../manifests/images.ts";
 import {
+  appliedTo,
   identityAnnotations,
   ownerOf,
   resumeOnlyAnnotations,
@@ -13,14 +15,11 @@ import {
 } from "../../manifests/metadata.ts";
 import { wantedQuota } from "../../manifests/sizing.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
-import { appliedTo } from "../../model/applied.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import { type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { type Edit, namesOf, type Step } from "../../model/steps.ts";
-
 import { peerSchemeOf, stateForMember } from "../../model/tls-setup.ts";
-import { setupAnnotation, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 
 type Changes = Record<string, string | null>;
 
@@ -50,8 +49,8 @@ const dropped = ({ object }: MemberPod, field: "labels" | "annotations"): Change
 
 /** The CoreOS operator's Pods count as up to date when they are adopted, so that only a later change restarts them. */
 function adoptionAnnotations(state: ClusterState, pod: MemberPod): Changes {
-  const { spec, blockers, target } = state;
-  if (annotationOf(pod.object, "template") || blockers.newPods) return {};
+  const { spec, canBuildPods, target } = state;
+  if (annotationOf(pod.object, "template") || !canBuildPods) return {};
   return {
     [annotationKeys.template]: templateHash(state, spec.pod?.persistentVolumeClaimSpec !== undefined),
     [annotationKeys.image]: repositoryImage(spec, annotationOf(pod.object, "version") ?? target.version),
@@ -92,7 +91,7 @@ const stepFor = (edits: Edit[], what: string): Step | undefined =>
 /** The PVCs that an earlier release left get this with their member's next Pod, or before its quota changes. */
 function quotaToNote(state: ClusterState, member: Member): string | undefined {
   const isNoted = annotationOf(member.claim, "quota") ?? (member.needs || !member.pod?.serving);
-  return isNoted && member.pod && !state.blockers.updates ? wantedQuota(state)?.toString() : undefined;
+  return isNoted && member.pod && !refusedEdit(state) ? wantedQuota(state)?.toString() : undefined;
 }
 
 /** Annotates the EtcdCluster, its Pods and its PVCs with their cluster and member IDs. */

@@ -3,13 +3,13 @@
  * A refused eviction leaves no trace, so the sentinel's eviction is the only sign of a drain.
  */
 import { pods } from "../../../../framework/index.ts";
-import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { helperSubject } from "../../manifests/helper-pod.ts";
 import { sentinelName, sentinelOf } from "../../manifests/sentinel.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { isFragile } from "../assess/assess.ts";
-import { annotate } from "../common/edits.ts";
+import { annotate } from "../common/patches.ts";
+import { isFragile } from "../edits/member-updates.ts";
 
 export function reconcileSentinels(state: ClusterState): Step[] {
   const { spec, voters, sentinels, cordoned } = state;

@@ -13,13 +13,13 @@ import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import { controllerOf } from "../../../../resources/cluster/ownership.ts";
 import type { Service } from "../../../../runtime/kube/objects.ts";
 import { services } from "../../../../runtime/kube/resources.ts";
+import { appliedTo } from "../../manifests/metadata.ts";
 import { replacing } from "../../manifests/secrets.ts";
 import { clientServiceSettings, servicesOf, withSettings } from "../../manifests/services.ts";
-import { appliedTo } from "../../model/applied.ts";
 import { anyoneServes, isImporting } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { mergeEdit } from "../common/edits.ts";
+import { mergeEdit } from "../common/patches.ts";
 
 const routes = (actual: Service, wanted: Service) =>
   isDeepStrictEqual(actual.spec?.selector, wanted.spec?.selector) &&

@@ -1,44 +1,55 @@
 /** Keeps the certificates that the operator issues. The CA Secret is written first, and the other Secrets are derived from it. */
 import type { Explanation } from "../../../../api/reasons.ts";
-import type { TlsPolicy } from "../../../../api/tls-policy.ts";
-import { isIssued, annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { defaultCaDuration, type TlsPolicy } from "../../../../api/tls-policy.ts";
+import { milliseconds } from "../../../../api/units.ts";
+import { annotationKeys, annotationOf, isIssued } from "../../../../resources/cluster/annotations.ts";
 import {
-  type CertificateAuthorities,
   bundleOf,
   canIssue,
-  filesOf,
+  type CertificateAuthorities,
   type Generation,
   isIssuedBy,
   salvage,
   textOf,
 } from "../../../../resources/cluster/tls/certificate-authorities.ts";
-import { issuedAt, leafFor, renewalOf, type Use, uses } from "../../../../resources/cluster/tls/issued-certificates.ts";
+import {
+  durationOf,
+  issuedAt,
+  leafFor,
+  refreshDelay,
+  renewalOf,
+  type Use,
+  uses,
+} from "../../../../resources/cluster/tls/issued-certificates.ts";
 import { kindsOf, setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { Issued, Tls } from "../../../../resources/cluster/tls/secrets.ts";
 import { certificateAnnotations, issuedToMembers } from "../../manifests/certificates.ts";
-import { writeSecrets } from "../../manifests/secrets.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import {
+  blocked,
   type CertificateOrder,
   type Decision,
   type EventReason,
   namesOf,
   type Step,
-  blocked,
 } from "../../model/steps.ts";
 import { withTls } from "../../model/tls-setup.ts";
-import { annotate } from "../common/edits.ts";
-import { about, secretConflict, reconcileSecretOwners, secretTarget } from "../common/secrets.ts";
-import { isRotationDue, nextStage, stageEnds, membersNotTrusting } from "./ca-rotation.ts";
-import { awaitCaReset, restartWithNewCa } from "./lost-ca.ts";
+import { annotate } from "../common/patches.ts";
+import { about, reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";
+import { awaitCaReset, membersNotTrusting, restartWithNewCa } from "./lost-ca.ts";
 
 const reason = "Certifying";
 
-const caSecretTarget = (state: ClusterState, { names, secrets }: Issued) =>
+export const caSecretTarget = (state: ClusterState, { names, secrets }: Issued) =>
   secretTarget(state, names.ca, secrets.ca, "authorities");
 
-function newAuthority(state: ClusterState, auto: Issued, kept: Partial<CertificateAuthorities>, message: string): Step {
+export function newAuthority(
+  state: ClusterState,
+  auto: Issued,
+  kept: Partial<CertificateAuthorities>,
+  message: string,
+): Step {
   const { name: cluster } = state;
   const request = annotationOf(state.cluster, "rotateCa");
   const secret = caSecretTarget(state, auto);
@@ -123,27 +134,18 @@ function refreshMounts(state: ClusterState): Step | undefined {
   return { kind: "patch", edits, reason, routine: true, message: `refresh the certificates of ${namesOf(behind)}` };
 }
 
-function reconcileIssuedSecrets(
-  state: ClusterState,
-  auto: Issued,
-  authorities: CertificateAuthorities,
-): Decision | undefined {
-  if (isRotationDue(state, authorities)) {
-    return newAuthority(state, auto, { current: authorities.current }, "start to rotate the CA");
-  }
+/** What the members' and the clients' Secrets lack: the write that is due, and the certificates that are overdue. */
+export function pendingLeaves(state: ClusterState, auto: Issued, authorities: CertificateAuthorities) {
   // One name that is taken must not keep the other certificates from being renewed.
   const orders = uses
     .flatMap((use) => (auto.names[use] ? orderFor(state, auto, authorities, use, auto.names[use]) : []))
     .filter(({ existing }) => !existing || isIssued(existing));
-  const leaves = writeLeaves(state, auto, authorities, orders);
-  if (leaves) return leaves;
-  const overdue = orders.filter(({ renew }) => renew);
-  const stage = nextStage(state, authorities, overdue.length > 0);
-  if (stage) {
-    const write = writeSecrets([{ ...caSecretTarget(state, auto), files: filesOf(stage.authorities) }]);
-    return { ...write, reason, message: stage.message };
-  }
-  if (overdue.length === 0) return undefined;
+  return { write: writeLeaves(state, auto, authorities, orders), overdue: orders.filter(({ renew }) => renew) };
+}
+
+function reconcileLeaves(state: ClusterState, auto: Issued, authorities: CertificateAuthorities): Decision | undefined {
+  const { write, overdue } = pendingLeaves(state, auto, authorities);
+  if (write || overdue.length === 0) return write;
   const { message } = about(
     reason,
     "the CA's keys are lost, so until the members have restarted nothing renews",
@@ -163,7 +165,7 @@ function policyOfIssued({ server }: Tls): TlsPolicy {
 }
 
 /** During a change of `spec.TLS`, the Secrets are kept for each side that has any, and for the members that use them. */
-function issuingSides(state: ClusterState): ClusterState[] {
+export function issuingSides(state: ClusterState): ClusterState[] {
   const { tlsChange, spec, tls } = state;
   const sides = tlsChange ? [tlsChange.from, tlsChange.to] : [{ policy: spec.TLS ?? {}, tls }];
   return sides
@@ -199,7 +201,7 @@ function reconcileSide(state: ClusterState): (Decision | undefined)[] {
   const found = Object.values(auto.secrets);
   const obstacle = secretConflict(state, found, reason);
   if (obstacle?.kind === "delete" || !authorities) return [obstacle ?? firstAuthority(state, auto)];
-  const change = reconcileIssuedSecrets(state, auto, authorities);
+  const change = reconcileLeaves(state, auto, authorities);
   return [obstacle, change, reconcileSecretOwners(state, found.filter(isIssued))];
 }
 
@@ -215,9 +217,25 @@ function delaysOf(state: ClusterState): number[] {
 }
 
 /** A Secret that is about to be written is not a fault. If something prevents the write, that is reported instead. */
-export function tlsFault({ tls, blockers }: ClusterState, decisions: Decision[]): Explanation | undefined {
-  const problem = blockers.memberChanges;
+export function tlsFault(
+  { tls, accessProblem: problem }: ClusterState,
+  decisions: Decision[],
+): Explanation | undefined {
   if (!tls.auto || !problem) return problem;
   const obstacle = decisions.find((decision) => decision.kind === "wait" && decision.blocked);
   return obstacle ?? (decisions.some((decision) => decision.reason === reason) ? undefined : problem);
+}
+
+/** Clients must reload within the last third of a certificate's life anyway, so that is long enough for the default. */
+function overlapOf(state: ClusterState): number {
+  if (!state.spec.TLS?.auto) return refreshDelay;
+  const stated = state.spec.TLS.auto.caOverlap;
+  return stated ? milliseconds(stated) : Math.max(durationOf(state) / 3, refreshDelay);
+}
+
+/** When the present stage of a rotation has lasted long enough or, outside one, when the CA is due for rotation. */
+export function stageEnds(state: ClusterState, { previous, current, next, since }: CertificateAuthorities): number {
+  if (previous ?? next) return (since ?? state.now) + overlapOf(state);
+  const caDuration = state.spec.TLS?.auto?.caDuration ?? defaultCaDuration;
+  return issuedAt(current.client.certificate) + milliseconds(caDuration);
 }

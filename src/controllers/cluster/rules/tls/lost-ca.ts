@@ -3,7 +3,7 @@
  * cannot restart them one by one. Once a person sets the `reset-ca` annotation, all restart at once in their Pods,
  * which keeps their data.
  */
-import { annotationOf, annotationKeys } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import {
   type CertificateAuthority,
@@ -14,10 +14,9 @@ import { authorityFile, mountOf } from "../../../../resources/cluster/tls/mounts
 import { issuesForClients } from "../../../../resources/cluster/tls/secrets.ts";
 import { busyboxImage } from "../../manifests/check-dns.ts";
 import type { MemberPod } from "../../model/observation.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
-import { type Decision, namesOf, blocked, type Wait } from "../../model/steps.ts";
-import { addEphemeralContainer } from "../common/edits.ts";
-import { membersNotTrusting } from "./ca-rotation.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
+import { blocked, type Decision, namesOf, type Wait } from "../../model/steps.ts";
+import { addEphemeralContainer } from "../common/patches.ts";
 
 /** The annotation must name the lost CA, so that one which is left in place does not also approve a later reset. */
 const trustedCaOf = ({ pod }: Member) => annotationOf(pod?.object, "trusts")?.split(",")[0] ?? "all";
@@ -70,7 +69,7 @@ export function restartWithNewCa(state: ClusterState, current: Generation): Deci
     ({ pod, answer }) =>
       pod?.running && isCutOff(answer) && !pod.object.spec?.ephemeralContainers?.some((other) => other.name === name),
   );
-  if (stranded.length === 0 || !isCutOff(state.quorum) || state.blockers.forbidden) return undefined;
+  if (stranded.length === 0 || !isCutOff(state.quorum) || state.forbidden) return undefined;
   if (!isResetConfirmed(state, stranded)) {
     // A member that is not ready may be a restored Pod that is still starting, and already has the new files.
     const working = stranded.filter(({ pod }) => pod && etcdContainer(pod.object)?.ready);
@@ -82,3 +81,7 @@ export function restartWithNewCa(state: ClusterState, current: Generation): Deci
   const message = `restart ${namesOf(stranded)} in place, to trust the new CA`;
   return { kind: "patch", edits, reason: "Certifying", message, events: ["Member Restarted"] };
 }
+
+/** The members whose Pods were built before `generation` was trusted. */
+export const membersNotTrusting = ({ members }: ClusterState, { peer }: Generation): Member[] =>
+  members.filter(({ pod }) => pod && !annotationOf(pod.object, "trusts")?.split(",").includes(idOf(peer.certificate)));

@@ -1,0 +1,34 @@
+/** Stops every member while `spec.hibernated` is set. The PVCs are kept. */
+import type { Procedure } from "../../model/procedure.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { blocked, type Decision, namesOf, wait } from "../../model/steps.ts";
+import { podSubject } from "../../rules/common/patches.ts";
+import { withoutClaims } from "../../rules/common/progress.ts";
+
+const refuse = (_: ClusterState, why: string) => blocked("HibernationRefused", `spec.hibernated is set, but ${why}`);
+
+const awaitClaims = (state: ClusterState) =>
+  refuse(state, `${namesOf(withoutClaims(state))} must have PVCs before the cluster can hibernate`);
+
+function stopMembers({ members }: ClusterState): Decision | undefined {
+  const reason = "Hibernating";
+  const left = members.flatMap(({ pod }) => pod ?? []);
+  const running = left.filter(({ object }) => !object.metadata.deletionTimestamp);
+  if (running.length > 0)
+    return { kind: "delete", subjects: running.map(podSubject), reason, message: `stop ${namesOf(running)}` };
+  return left.length > 0 ? wait(reason, `waiting for ${namesOf(left)} to stop`) : undefined;
+}
+
+export const hibernation: Procedure = {
+  name: "Hibernation",
+  title: "hibernation",
+  effect: "stopCluster",
+  progress(state) {
+    if (!state.spec.hibernated) return undefined;
+    // The cluster keeps running while any voter's data is only in its Pod, so that the data can first move to a PVC.
+    if (withoutClaims(state).length > 0) return { phase: "AwaitingClaims" };
+    return state.members.some(({ pod }) => pod) ? { phase: "Stopping" } : { phase: "Hibernated", isComplete: true };
+  },
+  steps: (phase) => ({ stopCluster: [phase === "AwaitingClaims" ? awaitClaims : stopMembers] }),
+  refuse,
+};

@@ -1,0 +1,84 @@
+/** Reads a rebuild's seeds, which lack the cluster's labels until the Opening phase, and the backups that it may use. */
+import { backupSpec } from "../../../../api/backup.ts";
+import { parseSpec } from "../../../../api/kind.ts";
+import { seedNamesOf } from "../../../../api/rebuild.ts";
+import type { EtcdAdmin } from "../../../../etcd/admin.ts";
+import type { Endpoint } from "../../../../etcd/connection.ts";
+import { claims, pods, secrets } from "../../../../framework/index.ts";
+import { keyName } from "../../../../resources/cluster/addresses.ts";
+import { isRestored, isRunning } from "../../../../resources/cluster/pod-status.ts";
+import { endpointOf } from "../../../../resources/cluster/tls/read-secrets.ts";
+import { backups } from "../../../../resources/kinds.ts";
+import type { KubeClient } from "../../../../runtime/kube/client.ts";
+import type { KnownBackup, Observation, Seed, SeedResponse } from "../../model/observation.ts";
+import type { ProcedureContext } from "../../model/procedure.ts";
+
+async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; error?: string }> {
+  try {
+    const status = await etcd.status(endpoint);
+    const [members, alarms, quorate] = await Promise.all([
+      etcd.members(endpoint),
+      etcd.alarms(endpoint),
+      etcd.hasQuorum(endpoint),
+    ]);
+    return { answer: { ...status, endpoint, members, alarms, quorate } };
+  } catch (error) {
+    return { error: String(error) };
+  }
+}
+
+async function readSeeds(
+  client: KubeClient,
+  etcd: EtcdAdmin,
+  observation: Observation,
+): Promise<Pick<Observation, "seeds" | "discardedSeeds">> {
+  const { namespace, tls, login } = observation;
+  const { phase, seed, discardedSeeds: discardedNames = [] } = observation.stored.rebuild ?? {};
+
+  async function read(name: string, mayHaveKey: boolean): Promise<Seed> {
+    const [pod, claim, key] = await Promise.all([
+      client.get(pods, { namespace, name }),
+      client.get(claims, { namespace, name }),
+      mayHaveKey ? client.get(secrets, { namespace, name: keyName(name) }) : undefined,
+    ]);
+    return { name, pod, claim, key };
+  }
+
+  async function withAnswer(found: Seed): Promise<Seed> {
+    const { pod } = found;
+    const isAsked = pod && isRestored(pod) && (phase === "Seeding" || (phase === "Stopping" && !isRunning(pod)));
+    return isAsked ? { ...found, ...(await ask(etcd, endpointOf(observation, tls, pod, login))) } : found;
+  }
+
+  const [seeds, discardedSeeds] = await Promise.all([
+    Promise.all(seedNamesOf({ seed }).map((name) => read(name, name === seed?.name).then(withAnswer))),
+    Promise.all(discardedNames.map((name) => read(name, true))),
+  ]);
+  return { seeds, discardedSeeds };
+}
+
+/** Finds the EtcdBackups that may hold the cluster's data, for a recovery to compare with the surviving members. */
+export async function readBackups(client: KubeClient, observation: Observation): Promise<KnownBackup[]> {
+  const { name: cluster, namespace, spec, record, quorum, stored } = observation;
+  const isRestoring = stored.rebuild && stored.rebuild.cause !== "LostQuorum";
+  if (quorum || isRestoring || !(record.clusterID ?? record.adopted) || spec.hibernated) return [];
+
+  return (await client.list(backups, { namespace })).flatMap(({ metadata: { name }, spec: written, status = {} }) => {
+    const parsed = parseSpec(backupSpec, written);
+    const { etcdCluster, continuous } = parsed.ok ? parsed.value : {};
+    const { lastBackup } = status;
+    const lineage = [record.lineage, record.clusterID].find((id) => id && id === lastBackup?.lineage);
+    // A lineage alone proves nothing, because the cluster that this one was bootstrapped from has it too.
+    const isOfCluster = etcdCluster ? etcdCluster.name === cluster : lineage && lineage === record.clusterID;
+    if (!isOfCluster && name !== spec.recovery?.backupName) return [];
+    const reached = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
+    // The status may be about an earlier EtcdCluster of the same name.
+    const revision = reached > 0 && (lineage || !lastBackup) ? reached : undefined;
+    return { name, continuous: Boolean(continuous), revision, lineage };
+  });
+}
+
+export async function observeRebuild({ client, etcd }: ProcedureContext, observation: Observation) {
+  const [seeds, backups] = await Promise.all([readSeeds(client, etcd, observation), readBackups(client, observation)]);
+  return { ...seeds, backups };
+}
