@@ -1,53 +1,41 @@
 /** An EtcdCluster's `spec.import` and `status.import`: taking over the data of an etcd that runs elsewhere. */
 import { z } from "zod";
 import { passwordKey } from "./auth-policy.ts";
-import { qualified, type Rule } from "./kind.ts";
+import { optional, qualified, type Rule } from "./kind.ts";
 
 export const importPolicy = z
   .object({
     endpoints: z.array(z.string().max(512)).min(1).max(18).describe("Client URLs of the source."),
-    clientTLSSecret: z
-      .string()
-      .optional()
-      .describe("A Secret with `tls.crt`, `tls.key` and `ca.crt`, or the `etcd-client` keys, for `https` endpoints."),
-    credentialsSecret: z
-      .string()
-      .optional()
-      .describe(
-        "A Secret with root's password, if the source has authentication on. It is copied to the Secret `<name>-root`. Default: that of `auth`.",
-      ),
+    clientTLSSecret: optional.string(
+      "A Secret with `tls.crt`, `tls.key` and `ca.crt`, or the `etcd-client` keys, for `https` endpoints.",
+    ),
+    credentialsSecret: optional.string(
+      "A Secret with root's password, if the source has authentication on. It is copied to the Secret `<name>-root`. Default: that of `auth`.",
+    ),
     passwordKey: passwordKey("credentialsSecret"),
-    caSecret: z
-      .string()
-      .optional()
-      .describe(
-        "If the source is an EtcdCluster whose certificates the operator issues: its Secret `<name>-ca`, or a copy of that. This cluster takes over those CAs.",
-      ),
+    caSecret: optional.string(
+      "If the source is an EtcdCluster whose certificates the operator issues: its Secret `<name>-ca`, or a copy of that. This cluster takes over those CAs.",
+    ),
     method: z
       .enum(["Join", "Copy"])
       .optional()
       .describe(
         "Join, the default, adds members to the running source. Copy starts from a snapshot of it, and needs the source's writes to stop.",
       ),
-    cutover: z
-      .boolean()
-      .optional()
-      .describe("Set it to true to remove the source's members. Once the first is removed, that cannot be undone."),
+    cutover: optional.boolean(
+      "Set it to true to remove the source's members. Once the first is removed, that cannot be undone.",
+    ),
   })
   .describe("An etcd that a new cluster takes its data from. It is ignored once the import has finished.");
 
 export const importRecord = z
   .object({
-    joined: z
-      .boolean()
-      .optional()
-      .describe("True while the cluster's members share an etcd cluster with the source's, and false afterwards."),
-    onVolumes: z
-      .boolean()
-      .optional()
-      .describe("False if the source's Pods are known to have no volumes for their data."),
-    promotesLearners: z.boolean().optional().describe("Whether the source has promoted a learner by itself."),
-    from: z.string().optional().describe("The source as `namespace/name`, if it is an EtcdCluster."),
+    joined: optional.boolean(
+      "True while the cluster's members share an etcd cluster with the source's, and false afterwards.",
+    ),
+    onVolumes: optional.boolean("False if the source's Pods are known to have no volumes for their data."),
+    promotesLearners: optional.boolean("Whether the source has promoted a learner by itself."),
+    from: optional.string("The source as `namespace/name`, if it is an EtcdCluster."),
     removed: z
       .array(
         z.object({
@@ -58,7 +46,7 @@ export const importRecord = z
       )
       .optional()
       .describe("The source's members that the cutover has removed."),
-    successor: z.string().optional().describe("The EtcdCluster that imports this one, as `namespace/name`."),
+    successor: optional.string("The EtcdCluster that imports this one, as `namespace/name`."),
   })
   .describe("The progress of an import into this cluster, or out of it.");
 export type ImportRecord = z.infer<typeof importRecord>;

@@ -1,6 +1,6 @@
 /** A rebuild replaces a cluster's data: for a restore, a bootstrap, or recovery from lost quorum. */
 import { z } from "zod";
-import { rules } from "./kind.ts";
+import { optional, rules } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation } from "./storage.ts";
 import { duration } from "./units.ts";
 
@@ -22,12 +22,9 @@ export const recoveryPolicy = z
         "What to do when quorum cannot return. FromSurvivor, the default, rebuilds from the most up-to-date member left, or from the cluster's own backup if that is newer. " +
           "FromBackup also restores a backup if no member is left. Manual, the default for adopted clusters, waits for a person.",
       ),
-    backupName: z
-      .string()
-      .optional()
-      .describe(
-        "The EtcdBackup to restore from when no member survives, unless another backup of the cluster is newer.",
-      ),
+    backupName: optional.string(
+      "The EtcdBackup to restore from when no member survives, unless another backup of the cluster is newer.",
+    ),
   })
   .refine(({ policy, backupName }) => policy !== "FromBackup" || backupName, backupAdvice)
   .meta({
@@ -41,37 +38,31 @@ export const recoveryPolicy = z
 const request = {
   id: z.string().describe("Names the rebuild: for a restore, the EtcdRestore's UID."),
   cause: z.enum(["Restore", "Bootstrap", "LostQuorum"]).describe("Why the data is replaced."),
-  restore: z.string().optional().describe("The EtcdRestore that asked for it."),
+  restore: optional.string("The EtcdRestore that asked for it."),
   source: z.string().describe("The snapshot's path, or the members that survived."),
-  origin: z.string().optional().describe("Which cluster the snapshot came from, and when it was taken."),
+  origin: optional.string("Which cluster the snapshot came from, and when it was taken."),
   survivors: z
     .array(z.string())
     .optional()
     .describe("The surviving members or PVCs. The data comes from the most up-to-date one."),
-  backup: z.string().optional().describe("The EtcdBackup that a recovery takes the data from."),
-  sourceRevision: z.int().optional().describe("The last revision of the data that a recovery takes."),
-  rewound: z.boolean().optional().describe("Whether a recovery goes back to data from before an earlier rebuild."),
-  passedOver: z.string().optional().describe("The copies of the data that a recovery does not use, and why."),
+  backup: optional.string("The EtcdBackup that a recovery takes the data from."),
+  sourceRevision: optional.int("The last revision of the data that a recovery takes."),
+  rewound: optional.boolean("Whether a recovery goes back to data from before an earlier rebuild."),
+  passedOver: optional.string("The copies of the data that a recovery does not use, and why."),
   restoredTo: restorePoint.optional(),
-  copiedRevision: z.int().optional().describe("For an import by Copy, the revision that the source must stay at."),
-  revision: z.int().optional().describe("The revision at which the new history starts."),
-  revisionBumped: z
-    .boolean()
-    .optional()
-    .describe("Whether `revision` is higher than every revision that clients have seen."),
-  singleSeed: z.string().optional().describe("Why only one member is restored, which the others then join."),
-  failure: z.string().optional().describe("Why the rebuild was abandoned."),
-  badSnapshot: z.boolean().optional().describe("Whether the failure was caused by the snapshot."),
-  soundUpTo: z
-    .int()
-    .optional()
-    .describe("The last revision that can be restored, if the failure was caused by later changes."),
+  copiedRevision: optional.int("For an import by Copy, the revision that the source must stay at."),
+  revision: optional.int("The revision at which the new history starts."),
+  revisionBumped: optional.boolean("Whether `revision` is higher than every revision that clients have seen."),
+  singleSeed: optional.string("Why only one member is restored, which the others then join."),
+  failure: optional.string("Why the rebuild was abandoned."),
+  badSnapshot: optional.boolean("Whether the failure was caused by the snapshot."),
+  soundUpTo: optional.int("The last revision that can be restored, if the failure was caused by later changes."),
 };
 
 const seed = {
   name: z.string().describe("Its name."),
-  id: z.string().optional().describe("Its member ID, once it is verified."),
-  node: z.string().optional().describe("Its node, once it is verified."),
+  id: optional.string("Its member ID, once it is verified."),
+  node: optional.string("Its node, once it is verified."),
 };
 
 export const rebuild = z
@@ -80,28 +71,24 @@ export const rebuild = z
     phase: z
       .enum(["Requested", "Seeding", "Stopping", "Opening", "Abandoning"])
       .describe("The old members are untouched until Stopping, and clients reach the new data from Opening."),
-    requestedAt: z.string().optional().describe("When the EtcdRestore asked for it."),
-    sendingAt: z.string().optional().describe("When a long transfer of the snapshot was last seen to be running."),
+    requestedAt: optional.string("When the EtcdRestore asked for it."),
+    sendingAt: optional.string("When a long transfer of the snapshot was last seen to be running."),
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
-    snapshotRevision: z.int().optional().describe("The snapshot's revision after any replay, where that was recorded."),
-    sourceClusterID: z.string().optional().describe("The ID of the etcd cluster that wrote a recovery's data."),
-    sourceVersion: z.string().optional().describe("The release that wrote a recovery's data, if it is not a member's."),
-    committed: z
-      .boolean()
-      .optional()
-      .describe("Set once the old members may have been stopped. The rebuild can then no longer be cancelled."),
-    confirmed: z
-      .boolean()
-      .optional()
-      .describe("Whether a person has confirmed the restore, and so accepted the loss of any v2 keys."),
-    lineage: z.string().optional().describe("The lineage that the new history inherits."),
+    snapshotRevision: optional.int("The snapshot's revision after any replay, where that was recorded."),
+    sourceClusterID: optional.string("The ID of the etcd cluster that wrote a recovery's data."),
+    sourceVersion: optional.string("The release that wrote a recovery's data, if it is not a member's."),
+    committed: optional.boolean(
+      "Set once the old members may have been stopped. The rebuild can then no longer be cancelled.",
+    ),
+    confirmed: optional.boolean("Whether a person has confirmed the restore, and so accepted the loss of any v2 keys."),
+    lineage: optional.string("The lineage that the new history inherits."),
     seed: z
       .object({
         ...seed,
         since: z.string().describe("When its name was chosen."),
-        clusterID: z.string().optional().describe("The new cluster ID, once it is verified."),
-        version: z.string().optional().describe("The release that it runs, once it is verified."),
+        clusterID: optional.string("The new cluster ID, once it is verified."),
+        version: optional.string("The release that it runs, once it is verified."),
         others: z
           .array(z.object(seed))
           .optional()
@@ -121,7 +108,7 @@ export type Rebuild = z.infer<typeof rebuild>;
 export const pastRebuild = z.object({
   ...request,
   time: z.string().describe("When it ended."),
-  lostQuorum: z.boolean().optional().describe("Whether the new members lost quorum before they served."),
+  lostQuorum: optional.boolean("Whether the new members lost quorum before they served."),
 });
 export type PastRebuild = z.infer<typeof pastRebuild>;
 

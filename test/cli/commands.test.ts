@@ -5,7 +5,7 @@ import { programOf } from "../../src/cli/plugin/main.ts";
 import { wholeAnswer } from "../../src/cli/plugin/shared/read-backup.ts";
 import { openSession } from "../../src/cli/plugin/shared/session.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
-import { decisions, durable, given } from "../cluster/given.ts";
+import { ago, decisions, durable, given } from "../cluster/given.ts";
 import { aBackup, aCluster } from "./given.ts";
 
 vi.mock("../../src/cli/output.ts", async (original) => ({ ...(await original()), confirm: vi.fn() }));
@@ -127,16 +127,16 @@ function patchedClient(before, ...statuses) {
   return { get, patch, specsPatched: () => patch.mock.calls.map(([, , { spec }]) => spec) };
 }
 
-/** What the cluster controller reports when an importing cluster is asked to hibernate. */
-function refusedDuringImport() {
-  const scene = {
-    spec: { hibernated: true, pod: durable, import: { endpoints: ["http://old:2379"] } },
-    members: { a: { leader: true }, b: {}, c: {} },
-    stored: { import: { joined: true } },
-  };
+/** What the cluster controller reports once a cluster in this state has been asked to hibernate. */
+function askedToHibernate(spec, stored) {
+  const members = { a: { leader: true }, b: {}, c: {} };
+  const scene = { spec: { hibernated: true, pod: durable, ...spec }, members, stored };
   const waits = decisions(scene).filter(({ kind }) => kind === "wait");
   return { ...statusOf(given(scene), waits), observedGeneration: 2 };
 }
+
+const refusedDuringImport = () =>
+  askedToHibernate({ import: { endpoints: ["http://old:2379"] } }, { import: { joined: true } });
 
 test("hibernate during an import fails at once with the operator's reason, and withdraws its request", async () => {
   const client = patchedClient({}, refusedDuringImport());
@@ -160,18 +160,11 @@ test("hibernate ignores a refusal of an earlier spec", async () => {
 });
 
 test("a request that is held back says what it waits for, and goes on waiting", async () => {
-  const conditions = [
-    { type: "Progressing", status: "True", reason: "Defragmenting", message: "defragmenting db-0" },
-    { type: "Waiting", status: "True", reason: "HeldBack", message: "hibernation waits for the defragmentation" },
-  ];
-  const client = patchedClient(
-    {},
-    { observedGeneration: 2, conditions },
-    { observedGeneration: 2, state: "Hibernated" },
-  );
+  const heldBack = askedToHibernate({}, { maintenance: { defragmenting: { member: "db-b", since: ago(1) } } });
+  const client = patchedClient({}, heldBack, { observedGeneration: 2, state: "Hibernated" });
 
   expect(await run("hibernate db", client)).toEqual([
-    expect.stringContaining("hibernation waits for the defragmentation; defragmenting db-0"),
+    expect.stringMatching(/hibernation waits .*defragment/),
     expect.stringContaining("every member has stopped"),
   ]);
 });
