@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { compareHashes } from "../../src/controllers/cluster/execute/compare-hashes.ts";
-import { hashCheckOf, conditionsKeyOf } from "../../src/controllers/cluster/rules/maintenance/hash-check.ts";
+import { conditionsKeyOf, hashCheckOf } from "../../src/controllers/cluster/rules/maintenance/corruption.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { durable } from "../cluster/given.ts";
 import { conditionIn, decisions, observation, steps } from "./given.ts";

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
+import { isOpen } from "../../src/api/maintenance.ts";
 import { compactsByDefault } from "../../src/controllers/cluster/assess.ts";
+import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
+import { plan } from "../../src/controllers/cluster/plan.ts";
 import { compacts } from "../../src/controllers/cluster/rules/common/database-size.ts";
 import { volumeTooSmall } from "../../src/controllers/cluster/rules/maintenance/problems.ts";
-import { isOpen } from "../../src/controllers/cluster/rules/maintenance/window.ts";
-import { plan } from "../../src/controllers/cluster/plan.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { ago, durable, given } from "../cluster/given.ts";
 import { compacting, conditionIn, decisions, MiB, observation, steps } from "./given.ts";

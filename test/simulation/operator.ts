@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { runBackup } from "../../src/controllers/backup/run/run.ts";
-import { trimmedPod } from "../../src/controllers/cluster/observe/trim-cached.ts";
+import { trimmedPod } from "../../src/controllers/cluster/observe/caches.ts";
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
 import { EtcdSession } from "../../src/etcd/admin.ts";

@@ -28,7 +28,7 @@ import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
 import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
-import { hashCheckOf } from "./rules/maintenance/hash-check.ts";
+import { hashCheckOf } from "./rules/maintenance/corruption.ts";
 
 interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */

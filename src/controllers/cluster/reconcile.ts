@@ -17,7 +17,7 @@ import { assess } from "./assess.ts";
 import { isSettled } from "./rules/common/progress.ts";
 import { plan } from "./plan.ts";
 import { certificatesDueIn } from "./rules/tls/certificates.ts";
-import { afterEtcdFailure } from "./status/etcd-failure.ts";
+import { afterEtcdFailure } from "./status/lasting-faults.ts";
 import { statusOf, statusOfUnobserved } from "./status/status.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 

@@ -21,7 +21,8 @@ const cleanExits = [0, 143];
 
 function unschedulable({ metadata, status }: Pod): Explanation | undefined {
   const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
-  if (scheduled?.status !== "False") return undefined;
+  // The scheduler tries again at once after losing a race with an update of the Pod's PVC.
+  if (scheduled?.status !== "False" || /the object has been modified/.test(scheduled.message ?? "")) return undefined;
   // A Pod that is kept as evidence of corruption has lost the cluster's labels, but its anti-affinity still applies.
   const repelled = /existing pods anti-affinity/.test(scheduled.message ?? "");
   const cure = `add a node${repelled ? `, delete any Pod labelled ${evidenceLabel},` : ""} or change spec.pod`;

@@ -1,12 +1,22 @@
 /** Takes one step. Every write of the controller starts here. */
-import type { Reason } from "../../../api/reasons.ts";
+import type { Explanation, Reason } from "../../../api/reasons.ts";
+import { changeAuth } from "../../../etcd/auth.ts";
+import { isDenial, stableMessage, transientCause } from "../../../etcd/errors.ts";
 import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../../framework/index.ts";
 import { createFirstAdmitted } from "../../../resources/helper-pods/build.ts";
-import { blocked, type Result, retryRefusalAfter, type Step, type Subject, type Wait } from "../model/steps.ts";
-import { changeAccess } from "./auth.ts";
+import {
+  type AccessAction,
+  blocked,
+  type MaintenanceAction,
+  type Result,
+  retryRefusalAfter,
+  type Step,
+  type Subject,
+  type Wait,
+  wait,
+} from "../model/steps.ts";
 import { issue } from "./certificates.ts";
 import type { Clients } from "./clients.ts";
-import { executeMaintenanceStep } from "./maintenance.ts";
 import { changeMembership } from "./membership.ts";
 import { executeRebuildStep } from "./rebuild.ts";
 
@@ -110,4 +120,41 @@ export async function execute(clients: Clients, step: Step): Promise<Result> {
     if (isConflict(error) || isNotFound(error)) return { outcome: "outdated" };
     throw error;
   }
+}
+
+/** Returns a result only if etcd refuses. Other rules then go on, and the auth store is read again before a retry. */
+async function changeAccess(step: AccessAction & Explanation): Promise<Result | undefined> {
+  try {
+    await changeAuth(step.at, step.changes, step.rootPassword);
+    return undefined;
+  } catch (error) {
+    const refusal = transientCause(error)
+      ? wait(step.reason, `waiting for etcd, to ${step.message}`, 1000)
+      : (step.refusal ?? blocked("EtcdRefused", `etcd refused to ${step.message}: ${stableMessage(error)}`, 5000));
+    return { outcome: "refused", wait: refusal };
+  }
+}
+
+async function executeMaintenanceStep(
+  { etcd, maintenanceJobs, record }: Clients,
+  step: MaintenanceAction,
+): Promise<Result> {
+  if (step.kind === "defragment") {
+    const { name, namespace } = step.cluster;
+    maintenanceJobs?.defragment({ name, namespace }, step.order);
+    return { outcome: "taken" };
+  }
+  if (step.kind === "disarmNoSpace") {
+    try {
+      for (const alarm of step.alarms) await etcd.disarm(step.at, alarm);
+    } catch (error) {
+      const denied = "etcd refused to disarm the NOSPACE alarm; give the operator's certificate the root role";
+      return isDenial(error)
+        ? { outcome: "refused", wait: blocked("EtcdRefused", denied) }
+        : { outcome: "failed", error };
+    }
+  }
+  await record(step.change);
+  if (step.kind === "endDefragmentation") maintenanceJobs?.dismiss(step.cluster);
+  return { outcome: "taken" };
 }

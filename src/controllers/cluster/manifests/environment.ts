@@ -5,7 +5,7 @@
 import { posix } from "node:path";
 import { type ClusterSpec, defaultVersion } from "../../../api/cluster.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
-import { milliseconds } from "../../../api/units.ts";
+import { bytesOf, milliseconds } from "../../../api/units.ts";
 import { variableFor } from "../../../etcd/flags.ts";
 import { invalidVariables, isReadBy, nameIn, wouldLeak } from "../../../etcd/variables.ts";
 import { supports } from "../../../etcd/versions.ts";
@@ -14,9 +14,28 @@ import { etcdctlVariables, metricsVariable } from "../../../resources/cluster/et
 import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import { isImporting, releaseFor } from "../model/members.ts";
-import type { ClusterState } from "../model/state.ts";
+import type { ClusterState, Target } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
-import { tuningVariables } from "./tuning.ts";
+
+/** Turns `spec.tuning` into the variables that a release reads. */
+
+const oldLevels = { debug: "DEBUG", info: "INFO", warn: "WARNING", error: "ERROR" };
+
+/** A variable that `etcdEnv` sets is left out. */
+export function tuningVariables({ tuning = {}, pod }: ClusterSpec, target: Target) {
+  const { heartbeatInterval, electionTimeout, maxRequestSize, logLevel } = tuning;
+  const values = {
+    ETCD_HEARTBEAT_INTERVAL: heartbeatInterval && milliseconds(heartbeatInterval),
+    ETCD_ELECTION_TIMEOUT: electionTimeout && milliseconds(electionTimeout),
+    ETCD_MAX_REQUEST_BYTES: maxRequestSize && Math.floor(bytesOf(maxRequestSize)),
+    // Older releases ignore the first, and it stays in effect through an upgrade that changes only the image.
+    ETCD_LOG_LEVEL: logLevel,
+    ETCD_LOG_PACKAGE_LEVELS: logLevel && releaseFor(target) < 5 ? `*=${oldLevels[logLevel]}` : undefined,
+  };
+  return Object.entries(values).flatMap(([name, value]) =>
+    value && !pod?.etcdEnv?.some((own) => own.name === name) ? { name, value: String(value) } : [],
+  );
+}
 
 const identity =
   /^ETCD_(NAME|DATA_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|PROXY|DISCOVERY.*|INITIAL_CLUSTER.*|(LISTEN|ADVERTISE|INITIAL_ADVERTISE)_(PEER|CLIENT)_URLS)$/;

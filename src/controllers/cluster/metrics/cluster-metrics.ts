@@ -4,11 +4,11 @@ import type { ClusterStatus } from "../../../api/cluster-status.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
 import { certificateDates } from "../../../resources/cluster/tls/read-secrets.ts";
 import { alarmsOf } from "../model/members.ts";
-import type { Member, ClusterState } from "../model/state.ts";
+import type { ClusterState, Member } from "../model/state.ts";
 import { spaceOf } from "../rules/common/database-size.ts";
 import { suspicionOf } from "../rules/common/member-health.ts";
 import { hibernates } from "../rules/common/progress.ts";
-import { checksHashes } from "../rules/maintenance/hash-check.ts";
+import { checksHashes } from "../rules/maintenance/corruption.ts";
 import { volumeTooSmall } from "../rules/maintenance/problems.ts";
 
 const gauges = {

@@ -9,6 +9,7 @@ import { isDenial } from "../../../etcd/errors.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import { hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
+import { requestOf } from "../../../resources/cluster/default-quota.ts";
 import { belongsTo } from "../../../resources/cluster/ownership.ts";
 import { etcdSpecOf, hasCondition } from "../../../resources/cluster/pod-status.ts";
 import type { MemberPod, Objects, Observation, ObservedMember } from "./observation.ts";
@@ -82,3 +83,23 @@ export const podsOf = ({ members, unlisted }: Observation) => [
   ...members.flatMap(({ pod }) => pod ?? []),
   ...unlisted.pods,
 ];
+
+/** Pairs a member's PVCs with the parts of the spec that they are made from. */
+
+export function boundClaimsOf({ pod }: ClusterSpec, { claim, walClaim }: ObservedMember) {
+  const pairs = [
+    { claim, wanted: pod?.persistentVolumeClaimSpec },
+    { claim: walClaim, wanted: pod?.walPersistentVolumeClaimSpec },
+  ];
+  return pairs.flatMap((pair) =>
+    pair.claim?.status?.phase === "Bound" && pair.wanted ? { claim: pair.claim, wanted: pair.wanted } : [],
+  );
+}
+
+export const claimsToExpand = ({ spec, members }: Observation) =>
+  members
+    .flatMap((member) => boundClaimsOf(spec, member))
+    .filter(({ claim, wanted }) => bytesOf(requestOf(claim.spec)) < bytesOf(requestOf(wanted)));
+
+export const hasLostWalClaim = ({ claim, walClaim }: ObservedMember) =>
+  annotationOf(claim, "wal") === "created" && !walClaim;

@@ -19,9 +19,9 @@ import {
 import { annotationKeys, seedLabel, selectorOf, sentinelLabel } from "../../../resources/cluster/annotations.ts";
 import { clusters, type EtcdCluster } from "../../../resources/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../../resources/scope.ts";
+import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Objects } from "../model/observation.ts";
 import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, trimmedNode } from "./nodes.ts";
-import { trimmedPod } from "./trim-cached.ts";
 
 /** The cluster that an object is labelled with. */
 export function clusterOf({ metadata: { namespace, labels } }: KubeObject): ObjectRef[] {
@@ -112,5 +112,37 @@ export async function listObjects(client: KubeClient, cluster: EtcdCluster): Pro
     slices: await client.list(endpointSlices, own),
     budgets: await client.list(podDisruptionBudgets, own),
     sentinels: await client.list(pods, { namespace, labelSelector: `${sentinelLabel}=${name}` }),
+  };
+}
+
+type Container = NonNullable<Pod["spec"]>["containers"][number];
+type ContainerStatus = NonNullable<NonNullable<Pod["status"]>["containerStatuses"]>[number];
+
+function trimmedStatus(status: ContainerStatus) {
+  const { volumeMounts: _mounts, resources: _resources, user: _user, ...kept } = status;
+  return kept;
+}
+
+function trimmedContainer(container: Container) {
+  const { ports: _ports, volumeMounts: _mounts, resources: _resources, ...kept } = container;
+  return kept;
+}
+
+/** Drops the bulky parts that no rule reads. */
+export function trimmedPod({ spec, status, ...pod }: Pod): Pod {
+  if (!spec) return { ...pod, status };
+  const { affinity: _, tolerations: __, topologySpreadConstraints: ___, containers, initContainers, ...kept } = spec;
+  return {
+    ...pod,
+    spec: {
+      ...kept,
+      containers: containers.map(trimmedContainer),
+      initContainers: initContainers?.filter(({ name }) => name !== "check-dns"),
+    },
+    status: status && {
+      ...status,
+      containerStatuses: status.containerStatuses?.map(trimmedStatus),
+      initContainerStatuses: status.initContainerStatuses?.map(trimmedStatus),
+    },
   };
 }

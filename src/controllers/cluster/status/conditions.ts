@@ -2,21 +2,19 @@
 import type { Condition } from "../../../api/kind.ts";
 import { explained, type Explanation } from "../../../api/reasons.ts";
 import { ports } from "../../../resources/cluster/addresses.ts";
-import { servingCondition } from "../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
 import { procedures } from "../holds.ts";
 import { isFormed, isGatewayReady } from "../model/members.ts";
 import { condition, type Outage } from "../model/procedure.ts";
 import { type ClusterState, refusedEdit, underWay } from "../model/state.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
-import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
 import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { exposedService } from "../rules/objects/services.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
+import { failingProbes, plannedOutage } from "./lasting-faults.ts";
 import { notices, openPeerPort } from "./notices.ts";
-import { storedCondition } from "./stored-condition.ts";
 
 /** Finds the most serious fault that only a person can fix. */
 export function faultOf(state: ClusterState, decisions: Decision[]): Explanation | undefined {
@@ -32,23 +30,6 @@ export function faultOf(state: ClusterState, decisions: Decision[]): Explanation
     refusedEdit(state) ??
     (trouble && { ...trouble, message: trouble.message + advice })
   );
-}
-
-const restartTakes = 120_000;
-
-/** Members that were stopped on purpose are no fault, until they take too long to return. */
-function plannedOutage({ stored, voters, now }: ClusterState): Explanation | undefined {
-  const [available, progress] = [storedCondition(stored, "Available"), storedCondition(stored, "Progressing")];
-  const isRestarting =
-    available?.reason === "Restarting"
-      ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
-      : available?.reason === "Hibernated" ||
-        (available?.reason !== "NoQuorum" &&
-          voters.length <= 2 &&
-          (progress?.reason === "Updating" || progress?.reason === "Defragmenting"));
-  return isRestarting && voters.length > 0
-    ? { reason: "Restarting", message: "waiting for the members to start again" }
-    : undefined;
 }
 
 const faulty = (fault: Explanation, certain: boolean): Outage => ({ ...fault, fault, certain });
@@ -109,28 +90,6 @@ const failedJoin = ({ record: { failedJoin: name } }: ClusterState) =>
   name
     ? explained("JoinFailing", `the new member ${name} did not catch up in time, and none has joined since`)
     : undefined;
-
-const probePassesWithin = 30_000;
-
-/** A member that etcd counts as healthy gets no clients while its Pod is not Ready. */
-function failingProbes(state: ClusterState): Explanation | undefined {
-  const { voters, stored, now } = state;
-  const isOld = (since?: { lastTransitionTime?: string }) =>
-    now - Date.parse(since?.lastTransitionTime ?? "") > probePassesWithin;
-  const failing = voters.filter((member) => {
-    const { pod } = member;
-    const waits = pod?.object.status?.conditions?.filter(({ type }) => type === "Ready" || type === servingCondition);
-    return pod?.serving && !pod.ready && !isUnreadyForKnownCause(state, member) && waits?.every(isOld);
-  });
-  // Just after an outage, the probes have had no chance to pass yet.
-  const before = storedCondition(stored, "Degraded");
-  const wasWell = before?.reason === "ProbeFailing" || (before?.status === "False" && isOld(before));
-  if (failing.length === 0 || !wasWell) return undefined;
-  return (
-    failing[0]?.pod?.trouble ??
-    explained("ProbeFailing", `etcd is healthy in ${namesOf(failing)}, but a readiness probe fails`)
-  );
-}
 
 function progress(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition {
   if (state.spec.paused) return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });

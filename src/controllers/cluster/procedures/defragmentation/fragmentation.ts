@@ -1,6 +1,6 @@
 /** Decides when a member is fragmented enough to defragment, and which member goes next. */
 import { pastTime, timestamp } from "../../../../api/kind.ts";
-import { maintenanceDefaults, type MaintenanceRecord } from "../../../../api/maintenance.ts";
+import { isOpen, maintenanceDefaults, type MaintenanceRecord } from "../../../../api/maintenance.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { heldBy } from "../../model/effects.ts";
 import { alarmsOf, isAlarmed, minFragmentationOf } from "../../model/members.ts";
@@ -9,7 +9,6 @@ import type { Step } from "../../model/steps.ts";
 import { spaceOf } from "../../rules/common/database-size.ts";
 import { suspectsOf } from "../../rules/common/member-health.ts";
 import { isSettled } from "../../rules/common/progress.ts";
-import { isOpen } from "../../rules/maintenance/window.ts";
 import { isServing, votersToStop } from "../../rules/members/voters-to-stop.ts";
 
 export const reason = "Defragmenting";

@@ -6,10 +6,10 @@ import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import type { Procedure } from "../../model/procedure.ts";
 import { type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, wait, type Wait } from "../../model/steps.ts";
-import { newNames } from "../../rules/common/names.ts";
 import { podSubject } from "../../rules/common/patches.ts";
 import { hasEndedPod } from "../../rules/common/progress.ts";
 import { majorityOf } from "../../rules/common/quorum.ts";
+import { newNames } from "../../rules/members/add.ts";
 import { bootstrapCannotFinish, hasUnfitClaim } from "../../rules/members/create-pods.ts";
 import { openGate } from "../../rules/members/start-pods.ts";
 

@@ -14,7 +14,7 @@ import { databaseServerName, databaseServerPodsOf } from "../../manifests/databa
 import { spreadAmong } from "../../manifests/placement.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
-import { newNames } from "../../rules/common/names.ts";
+import { newNames } from "../../rules/members/add.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { describeSeeds, partsOf, seedTarget, withDiscarded } from "./seeds.ts";
 import { isPastGracePeriod } from "./stop-proof.ts";

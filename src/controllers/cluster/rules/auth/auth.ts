@@ -25,8 +25,7 @@ import { blocked, type Decision, type Step, type Wait, wait } from "../../model/
 import { accessDenied } from "../common/access-problems.ts";
 import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";
 import { hasOtherTokens } from "../edits/tokens.ts";
-import { claimed, isGone, ledgerFiles, ledgerValues } from "./ledger-values.ts";
-import { declarationProblems, randomPassword, tasksFor } from "./tasks.ts";
+import { claimed, declarationProblems, isGone, ledgerFiles, ledgerValues, randomPassword, tasksFor } from "./tasks.ts";
 
 const reason = "Authorizing";
 const retryAfter = 5000;

@@ -1,15 +1,31 @@
 /** Compares etcd's users and roles with the spec and the auth ledger, and lists the changes to make, in order. */
+import { createHmac } from "node:crypto";
 import { createHash } from "node:crypto";
 import { authVersionRule, wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import type { AuthChange, AuthState } from "../../../../etcd/auth.ts";
 import { releaseOf } from "../../../../etcd/versions.ts";
-import { type Ledger, namesIn } from "../../../../resources/cluster/auth-ledger.ts";
+import { file, type Ledger, namesIn } from "../../../../resources/cluster/auth-ledger.ts";
 import { operatorUser } from "../../model/members.ts";
 import type { ClusterState, Task } from "../../model/state.ts";
 import { withSecondaryTls } from "../../model/tls-setup.ts";
-import { claimed, isGone, ledgerValues } from "./ledger-values.ts";
 import { roleChanges } from "./roles.ts";
+
+export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger) });
+
+/** Stored before etcd is changed, so that whatever an interrupted step has created is known to be the operator's. */
+export const claimed = "claimed";
+
+/** A restore brings back earlier users and passwords under a new cluster ID, so each value is valid for one ID only. */
+export const ledgerValues = ({ cluster, record: { clusterID } }: ClusterState) => ({
+  on: `on/${clusterID}`,
+  off: `off/${clusterID}`,
+  gone: `gone/${clusterID}`,
+  password: (user: string, password: string) =>
+    createHmac("sha256", `${cluster.metadata.uid}/${clusterID}/${user}`).update(password).digest("base64"),
+});
+
+export const isGone = (ledgerValue: string | undefined) => ledgerValue?.startsWith("gone/") ?? false;
 
 interface Inputs {
   store: AuthState;

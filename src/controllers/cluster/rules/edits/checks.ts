@@ -1,7 +1,7 @@
 /** The checks of an edit against what runs. The controller and `kubectl etcd plan` both go by this list. */
 import { droppedAdvice } from "../../../../api/protections.ts";
 import { invalidVariables } from "../../../../etcd/variables.ts";
-import { tuningVariables } from "../../manifests/tuning.ts";
+import { tuningVariables } from "../../manifests/environment.ts";
 import { releaseFor } from "../../model/members.ts";
 import type { Assessed, Verdict } from "../../model/state.ts";
 import { checkQuota } from "./quota.ts";

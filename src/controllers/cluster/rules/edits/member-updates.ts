@@ -1,28 +1,17 @@
 /** Works out what it takes to bring each member in line with the spec. */
-import type { ClusterSpec } from "../../../../api/cluster.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import { hasClientTls, isPeerPortOpen } from "../../../../resources/cluster/addresses.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { hidesItsTls } from "../../../../resources/cluster/tls/member-setup.ts";
 import { hasReleaseVariables } from "../../manifests/environment.ts";
-import { sentinelName } from "../../manifests/sentinel.ts";
 import { templateHash } from "../../manifests/template-hash.ts";
+import { hasLostWalClaim } from "../../model/members.ts";
 import type { MemberPod, Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, Member } from "../../model/state.ts";
-import { hasLostWalClaim } from "../../model/storage.ts";
 import { hasOtherPeerScheme, withSecondaryTls } from "../../model/tls-setup.ts";
+import { isDrained } from "../objects/sentinels.ts";
 import { needsNewClaims } from "./storage.ts";
 import { hasPresentDefaults, runsTarget } from "./version.ts";
-
-/** At sizes 1 and 2, evicting a member that has no PVC would destroy the cluster. */
-export const isFragile = (spec: ClusterSpec, pod: MemberPod) => spec.size <= 2 && !pod.usesClaim;
-
-function isDrained({ spec, sentinels, cordoned }: Observation, pod: MemberPod): boolean {
-  if (!isFragile(spec, pod)) return false;
-  if (cordoned) return cordoned.includes(pod.node ?? "");
-  const sentinel = sentinels.find(({ metadata }) => metadata.name === sentinelName(pod.name));
-  return Boolean(annotationOf(pod.object, "watched") && (!sentinel || sentinel.metadata.deletionTimestamp));
-}
 
 function whyLeaving(observation: Observation, member: ObservedMember, pod: MemberPod): string | undefined {
   const { claim, claimed } = member;

@@ -1,8 +1,8 @@
 /** The reasons for which one member's update waits. holds.ts lists them. */
 import { wantsAuth } from "../../../../api/auth-policy.ts";
+import { isOpen } from "../../../../api/maintenance.ts";
 import { type Assessed, type Member, refusalFor, refusedEdit } from "../../model/state.ts";
 import { type Wait, wait } from "../../model/steps.ts";
-import { isOpen } from "../maintenance/window.ts";
 import { awaitsCureForNoSpace, mustGrowFirst } from "./quota.ts";
 import { acceptsRevokedTokens, hasOtherTokens } from "./tokens.ts";
 

@@ -7,10 +7,10 @@ import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
+import { boundClaimsOf } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import { type Assessed, type ClusterState, refusalFor, type Verdict } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { boundClaimsOf } from "../../model/storage.ts";
 
 const MiB = 1024 ** 2;
 const leastWalSize = 512 * MiB;

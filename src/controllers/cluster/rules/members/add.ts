@@ -2,17 +2,28 @@
  * Adds members. A new member starts as a joiner, which is planned but not yet known to etcd. Once its Pod has a DNS
  * name it is added as a learner, and it is promoted when it has caught up.
  */
+import { createHash } from "node:crypto";
 import { peerURL } from "../../../../resources/cluster/addresses.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { responds } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
-import { newNames } from "../common/names.ts";
 import { podSubject } from "../common/patches.ts";
 import { isStarting, progressReason, replaceAfter, rolloutFailure, wantedMembers } from "../common/progress.ts";
 import { allVoters } from "../common/quorum.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
 import { hasUnfitClaim } from "./create-pods.ts";
+
+// Kubernetes' own alphabet for generated names: with no vowels, it spells no words.
+const alphabet = "bcdfghjklmnpqrstvwxz2456789";
+
+/** Names are never reused: a name stands for one member ID and one copy of the data. */
+export function newNames({ name, entropy }: Pick<ClusterState, "name" | "entropy">, count: number): string[] {
+  return Array.from({ length: count }, (_, index) => {
+    const bytes = createHash("sha256").update(`${entropy}/${index}`).digest().subarray(0, 10);
+    return `${name}-${Array.from(bytes, (byte) => alphabet[byte % alphabet.length]).join("")}`;
+  });
+}
 
 const joinersOf = ({ members }: ClusterState) => members.filter(({ role }) => role === "joiner");
 
@@ -61,7 +72,10 @@ export function correctJoiner(state: ClusterState): Step | undefined {
   return { kind: "delete", subjects: [podSubject(pod)], reason: progressReason(state), message };
 }
 
-/** One membership change at a time, and only while every voter is healthy. */
+/**
+ * One membership change at a time, and only while every voter is healthy. etcd 3.6's `--max-learners` is not used,
+ * because a member that later restarts with a lower value panics when it replays its log.
+ */
 export function addNextMember(state: ClusterState): Decision | undefined {
   const { quorum: via, members, voters } = state;
   if (!via || voters.length >= wantedMembers(state)) return undefined;

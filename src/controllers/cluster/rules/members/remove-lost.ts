@@ -1,9 +1,9 @@
 /** Removes members that will not come back. The rules in add.ts then add their replacements. */
 import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
-import type { Member, ClusterState } from "../../model/state.ts";
+import { hasLostWalClaim } from "../../model/members.ts";
+import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
-import { hasLostWalClaim } from "../../model/storage.ts";
 import { graceLeft } from "../common/downtime.ts";
 import { progressReason, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";

@@ -5,9 +5,9 @@ import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import { walClaimName } from "../../../../resources/cluster/ownership.ts";
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { walClaimOf } from "../../manifests/claim.ts";
+import { claimsToExpand } from "../../model/members.ts";
 import { type ClusterState, refusalFor } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
-import { claimsToExpand } from "../../model/storage.ts";
 import { mergeEdit } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 

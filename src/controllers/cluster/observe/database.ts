@@ -1,9 +1,10 @@
-/** Reads from members' metrics the sizes that their status does not report. */
+/** Reads what the members' status does not say about their data: some sizes, and whether the v2 store holds keys. */
 import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
+import { releaseOf } from "../../../etcd/versions.ts";
 import { podAddress, ports } from "../../../resources/cluster/addresses.ts";
 import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
-import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
+import { etcdContainer, etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { isAlarmed, minFragmentationOf } from "../model/members.ts";
 import type { Observation, ObservedMember } from "../model/observation.ts";
 
@@ -27,4 +28,20 @@ export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Pr
   });
   await Promise.all(reads);
   return scraped;
+}
+
+const variableOn = ({ pod }: ObservedMember, variable: string) =>
+  etcdSpecOf(pod?.object)?.env?.some(({ name }) => name === variable);
+
+/** The v2 API is on by default before etcd 3.4. With v2v3, it keeps its keys in the v3 store. */
+const mayServeV2 = (member: ObservedMember) =>
+  (releaseOf(member.version ?? "").minor < 4 || variableOn(member, "ETCD_ENABLE_V2")) &&
+  !variableOn(member, "ETCD_EXPERIMENTAL_ENABLE_V2V3");
+
+/** A snapshot lacks v2 keys, so any rebuild would lose them. While no member can say, the last result is kept. */
+export async function hasV2Keys(etcd: EtcdAdmin, { stored, voters }: Observation): Promise<true | undefined> {
+  const answering = voters.filter(({ answer }) => answer);
+  const at = answering.find(mayServeV2)?.answer?.endpoint;
+  if (answering.length === 0 || (!at && voters.some(mayServeV2))) return stored.v2Keys || undefined;
+  return (at && (await etcd.hasV2Keys(at).catch(() => stored.v2Keys))) || undefined;
 }
