@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { bytesOf } from "../../src/api/units.ts";
 import { queryMembers } from "../../src/controllers/cluster/observe/etcd.ts";
 import { nameOfListed } from "../../src/resources/cluster/addresses.ts";
-import { causeInOutput } from "../../src/resources/cluster/pod-status.ts";
+import { causeInOutput, troubleOf } from "../../src/resources/cluster/pod-status.ts";
 import { given } from "./given.ts";
 
 test.for([
@@ -71,4 +71,12 @@ test.each([
   const annotationKeys = { restartedFrom: `first ${from}`, version: "3.5.30", image: "new" };
   const { members } = given({ members: { a: { version, annotationKeys }, b: {}, c: {} } });
   expect(members[0].healthy).toBe(healthy);
+});
+
+test("a Pod is not unschedulable because the scheduler lost a race with an update of its PVC", () => {
+  const troubleWith = (message) =>
+    troubleOf({ metadata: {}, status: { conditions: [{ type: "PodScheduled", status: "False", message }] } }, 0);
+
+  expect(troubleWith('running PreBind plugin "VolumeBinding": the object has been modified')).toBeUndefined();
+  expect(troubleWith("0/3 nodes are available").reason).toBe("Unschedulable");
 });
