@@ -1,6 +1,6 @@
 import { defineConfig } from "oxlint";
 
-/** The folders of src, each with the folders that it may import. docs/architecture.md explains them. */
+/** The folders of src, each with the folders that it may import. docs/design.md explains them. */
 const sourceLayers = {
   api: [],
   etcd: ["runtime"],
@@ -40,7 +40,7 @@ function forbiddenImports(layers: Layers, layer: string) {
   const allowed = [layer, ...(layers[layer] ?? [])];
   const forbidden = Object.keys(layers).filter((other) => !allowed.includes(other));
   if (forbidden.length === 0) return [];
-  const message = `${layer}/ may not import ${forbidden.join(", ")}. See docs/architecture.md.`;
+  const message = `${layer}/ may not import ${forbidden.join(", ")}. See docs/design.md.`;
   return [{ regex: `^(\\.\\./)+(${forbidden.join("|")})/`, message }];
 }
 

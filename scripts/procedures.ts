@@ -51,7 +51,7 @@ ${table.map((row) => line([withCode(row.while), ...Object.keys(columns).map((eff
 
 A dash marks the procedure's own work. Work that waits begins by itself afterwards. Work that takes over makes the other wait. A refused restore fails, and must be applied again. A refused hibernation is reported as \`HibernationRefused\`, and takes effect later unless you unset \`spec.hibernated\`. If several rows apply, work goes on only if all of them allow it. A defragmentation also waits until every member serves and no rollout is due.
 
-A rollout is any change that restarts or removes a working member. That includes scaling down, an upgrade, a change of TLS and a rotation of the CA. It takes one member at a time, and only while all the others serve. A member's turn also waits while:
+A rollout is any change that restarts or removes a working member. That includes scaling down, an upgrade, a change of TLS and a rotation of the CA. It takes one member at a time, and only while all the others serve. Except in scaling down, a member's turn also waits while:
 
 ${memberHolds.map((hold) => `- ${withCode(hold.while)}`).join("\n")}
 `;
