@@ -90,6 +90,30 @@ test("after kubectl replace a second importer is refused, and so is a cutover to
   expect(await membersOf(source)).toEqual(before);
 });
 
+test("during an import hibernation is refused and a restart waits, also after the status is lost", async () => {
+  const source = await statefulSet(ns, "awake", { size: 2 });
+  const cluster = await importing("busy", source);
+  await awaitingCutover(cluster);
+  const [record] = (await cluster.object()).status.procedures;
+  const [{ metadata: before }] = await cluster.pods();
+
+  expect(await plugin.attempt("hibernate busy")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("finish the import"),
+  });
+  await ns.kubectl(["annotate", "etcdcluster", "busy", "etcd.database.coreos.com/restart=now"]);
+  await cluster.condition("Waiting", "True", /^HeldBack.*etcd that it imports/);
+  const wipe = JSON.stringify([{ op: "replace", path: "/status", value: {} }]);
+  await ns.kubectl(["patch", "etcdcluster", "busy", "--subresource=status", "--type=json", "-p", wipe]);
+  await awaitingCutover(cluster);
+  expect((await cluster.object()).status.procedures).toContainEqual(record);
+  expect((await cluster.pods())[0].metadata.uid).toBe(before.uid);
+
+  await cutOver(cluster);
+  await cluster.settled({ each: ({ metadata }) => metadata.uid !== before.uid });
+  await eventually(async () => !(await cluster.object()).status.procedures);
+});
+
 test("spec.auth must agree with the source on whether authentication is on, and on the kind of token", async () => {
   const source = await statefulSet(ns, "open", { size: 1 });
   await ns.applySecret("open", { "etcd-root-password": "s3cret" });
