@@ -2,6 +2,8 @@ import { expect, test } from "vitest";
 import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { backedUpCluster, onClaims } from "../simulation/directed.ts";
 import { edit, faults } from "../simulation/faults.ts";
+import { lifecycleMoves } from "../simulation/lifecycle.ts";
+import { fatalVariable } from "../simulation/nodes.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
 import { addMemberOf, importFaults, sourceEndpoints, startSource, withPassword } from "../simulation/source.ts";
@@ -89,11 +91,11 @@ test.for([[["kubectl replace"]], [["kubectl replace", "lose the status"]]])(
   "after %j the import still awaits the cutover, and backs out",
   async ([slips]) => {
     const simulation = await joined(3);
-    for (const slip of slips) ({ ...importFaults, ...faults })[slip](simulation);
+    for (const slip of slips) lifecycleMoves[slip](simulation);
     await run(simulation);
     expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual(["AwaitingCutover", 2]);
 
-    importFaults["delete the EtcdCluster"](simulation);
+    lifecycleMoves["delete the EtcdCluster"](simulation);
     await run(simulation);
     expect([namesIn(simulation.live), simulation.cluster.metadata.finalizers]).toEqual([
       ["old-0", "old-1", "old-2"],
@@ -117,8 +119,8 @@ test("a cluster that comes back without its status does not join another etcd at
   etcd.processes.delete(source[0]);
   etcd.clusters.clear();
   startSource({ etcd, served: [] }, 1, "3.5.40");
-  importFaults["kubectl replace"](simulation);
-  faults["lose the status"](simulation);
+  lifecycleMoves["kubectl replace"](simulation);
+  lifecycleMoves["lose the status"](simulation);
   await run(simulation);
   expect([simulation.cluster.status.clusterID, namesIn([...etcd.clusters.values()][0])]).toEqual([live.id, ["old-0"]]);
 });
@@ -179,7 +181,7 @@ test.for([{}, onClaims])(
   async (spec) => {
     const simulation = await withLostSource(1, spec);
     const { api, cluster } = simulation;
-    importFaults["delete the EtcdCluster"](simulation);
+    lifecycleMoves["delete the EtcdCluster"](simulation);
     await run(simulation);
     const holders = [...api.list("pods"), ...api.list("persistentvolumeclaims")];
     const owned = holders.filter(({ metadata }) => metadata.ownerReferences.length > 0);
@@ -200,7 +202,7 @@ test.for([{}, onClaims])(
 
 test("data that was kept for a lost source is deleted with the cluster after all if the source returns", async () => {
   const simulation = await withLostSource(1, onClaims);
-  importFaults["delete the EtcdCluster"](simulation);
+  lifecycleMoves["delete the EtcdCluster"](simulation);
   await run(simulation);
   simulation.etcd.processes.add(simulation.source[0]);
   await run(simulation);
@@ -301,7 +303,7 @@ test("the operator keeps its access when spec.import, the source's Secret and th
   await cutOver(simulation);
   edit(simulation, { import: null });
   api.remove("secrets", "old");
-  faults["lose the status"](simulation);
+  lifecycleMoves["lose the status"](simulation);
   api.delete("pods", api.list("pods")[0].metadata.name);
   await run(simulation);
   await run(simulation);
@@ -411,7 +413,7 @@ test("a new EtcdCluster is checked as new while the Pods of one that backed out 
 
 test("backing out retains no PVC of a member that has left", async () => {
   const simulation = await joined(3, "3.5.40", { ...onClaims, retainClaims: true });
-  importFaults["delete the EtcdCluster"](simulation);
+  lifecycleMoves["delete the EtcdCluster"](simulation);
   await run(simulation);
   expect([simulation.api.list("persistentvolumeclaims"), simulation.cluster.metadata.finalizers]).toEqual([[], []]);
 });
@@ -438,4 +440,25 @@ test.for([
     "HibernationRefused",
     true,
   ]);
+});
+
+test("an import ends, so that a backup can be restored, if its source is lost and its learner cannot be read", async () => {
+  const simulation = await withLostSource(1, onClaims);
+  faults["corrupt a disk"](simulation);
+  confirmRecovery(simulation);
+  await run(simulation);
+  await run(simulation);
+  faults.restore(simulation);
+  await run(simulation);
+
+  expect(simulation.api.list("etcdrestores")[0].status.phase).toBe("Succeeded");
+});
+
+test("a variable that keeps the learner from starting is not handed on once it is removed", async () => {
+  const spec = { ...onClaims, auth: { enabled: true }, pod: { ...onClaims.pod, etcdEnv: [fatalVariable] } };
+  const simulation = await joined(3, "3.5.40", spec);
+  edit(simulation, { auth: { tokens: "JWT" }, pod: { etcdEnv: null } });
+  await run(simulation);
+
+  expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual(["AwaitingCutover", 2]);
 });

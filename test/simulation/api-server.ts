@@ -67,7 +67,7 @@ export class ApiServer {
     const creationTimestamp = new Date(this.#clock()).toISOString();
     const metadata = { namespace, uid: `uid-${this.#version}`, generation: 1, creationTimestamp };
     const status = plural === "persistentvolumeclaims" ? { phase: "Pending" } : undefined;
-    return this.put(plural, merged(copy(body), { metadata, status }));
+    return this.put(plural, merged(merged({}, copy(body)), { metadata, status }));
   }
 
   update(plural, name, change, subresource?) {

@@ -82,11 +82,12 @@ export class Bucket {
     return { ...snapshot, writes, revision };
   }
 
-  /** Everything that an EtcdBackup could restore, as `{ name, writes }`. */
+  /** Everything that an EtcdBackup could restore, as `{ name, source, writes }`. */
   copies() {
     return this.#simulation.api.list("etcdbackups").flatMap(({ metadata: { name } }) =>
-      this.#snapshotsOf(name).map(({ key }) => ({
+      this.#snapshotsOf(name).map(({ key, metadata }) => ({
         name: `EtcdBackup ${name}`,
+        source: { etcdBackup: { name, lineage: metadata.etcdlineage } },
         writes: this.read({ s3: { path: key } }, Infinity).writes,
       })),
     );
@@ -152,13 +153,14 @@ export class Bucket {
 
   /** One pass of the backup controller. With `lags`, it may not get round to storing the latest changes. */
   async reconcile(runBackup, lags) {
-    const { api, now, random } = this.#simulation;
+    const { api, etcd, live, now, random } = this.#simulation;
     for (const backup of api.list("etcdbackups")) {
       const { uid } = backup.metadata;
       const follower = this.#followers.get(uid) ?? this.#followers.set(uid, { triedAt: 0 }).get(uid);
       if (follower.stream && !(lags && random.chance(0.5))) this.#follow(backup, follower);
       const isDue = !(now - Date.parse(backup.status?.lastSuccessDate) < interval);
-      if ((isDue || (backup.spec.continuous && !follower.stream)) && now - follower.triedAt >= retryAfter)
+      const needsWindow = backup.spec.continuous && !follower.stream && live && etcd.hasQuorum(live);
+      if ((isDue || needsWindow) && now - follower.triedAt >= retryAfter)
         await this.#backUp(api.get("etcdbackups", backup.metadata.name), follower, runBackup);
     }
   }

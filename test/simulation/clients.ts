@@ -10,6 +10,9 @@ export const recoverAnnotation = "etcd.database.coreos.com/recover";
 
 const describe = (writes) => `${writes.length} acknowledged writes up to revision ${writes.at(-1)?.revision}`;
 
+const firstOriginOf = ({ origin, restoredFrom }) =>
+  restoredFrom?.cluster ? firstOriginOf(restoredFrom.cluster) : origin;
+
 export class Clients {
   /** Oldest first. */
   owed = [];
@@ -56,6 +59,13 @@ export class Clients {
     return [...onDisks, ...bucket.copies()];
   }
 
+  /** Whether some disk, or one of these, still holds a write that is owed. */
+  isOnDisk(disks) {
+    return this.copies().some(
+      ({ disk, writes }) => disk && (disks?.includes(disk) ?? true) && writes.includes(this.owed[0]),
+    );
+  }
+
   /** The newest owed write that only this disk has. */
   onlyOn(disk) {
     const { cluster, applied } = disk.data;
@@ -82,16 +92,16 @@ export class Clients {
 
   /** Clients are about to reach an etcd cluster other than the one that they had. */
   #moveTo(cluster) {
-    const { served, live, etcd, source = [] } = this.#simulation;
+    const { served, live, etcd, dropped } = this.#simulation;
     assert.ok(!cluster.unsound, "two histories: members that were restored from different data serve together");
-    if (!this.#hasGivenUp) {
+    // A source that was never joined is a cluster of its own. Its writes are owed only if it is being copied.
+    const isSeparate = live?.members.every(({ name }) => name.startsWith("old-"));
+    const isOwn = cluster.restoredFrom?.cluster !== live && firstOriginOf(cluster) === "empty";
+    if (isSeparate && isOwn && dropped.import) this.giveUp();
+    if (!this.#hasGivenUp && !isSeparate) {
       assert.ok(!served.includes(cluster), "two histories: a replaced cluster serves again");
-      // The source of a copy goes on running, and its clients have stopped.
       const rival = [...etcd.processes].find(
-        (each) =>
-          each.disk.data.cluster === live &&
-          live.members.includes(each.disk.data.member) &&
-          (this.useSource || !source.includes(each)),
+        ({ disk: { data } }) => data.cluster === live && live.members.includes(data.member),
       );
       assert.ok(!rival, `two histories: ${rival?.name} still runs while its successor serves`);
     }
@@ -148,10 +158,10 @@ export class Clients {
   }
 
   /** A restore of keys that says it has succeeded has put back every key that nobody has touched since it began. */
-  checkRestoredKeys({ spec, status: { progress } }) {
-    const { bucket, live } = this.#simulation;
+  checkRestoredKeys({ spec, status: { progress } }, snapshot) {
+    const { live } = this.#simulation;
     const present = keysAt(live.writes);
-    for (const { key, value } of keysAt(bucket.read(progress.snapshot, progress.replay?.to.revision).writes).values()) {
+    for (const { key, value } of keysAt(snapshot.writes).values()) {
       const isTouched = live.writes.some((write) => write.key === key && write.revision > progress.startRevision);
       const isBack = spec.keys.mode === "Exact" ? present.get(key)?.value === value : present.has(key);
       assert.ok(

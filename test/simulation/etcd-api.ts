@@ -86,10 +86,11 @@ const methods = {
     };
   },
   memberList: async ({ admin, at }) => ({
-    members: (await admin.members(at)).map(({ id, name, peerURL, otherPeerURLs = [], learner }) => ({
+    members: (await admin.members(at)).map(({ id, name, peerURL, otherPeerURLs = [], clientURL = [], learner }) => ({
       ID: decimal(id),
       name,
       peerURLs: [peerURL, ...otherPeerURLs],
+      clientURLs: [clientURL].flat(),
       isLearner: learner,
     })),
   }),

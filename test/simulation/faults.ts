@@ -1,20 +1,22 @@
 // The faults and edits that a history can apply to a cluster. Each returns false if it does not apply at the moment.
 import { seedNamesOf } from "../../src/api/rebuild.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
-import { snapshotOf } from "./etcd-keys.ts";
+import { savedByHand } from "./bucket.ts";
+import { revisionOf, snapshotOf } from "./etcd-keys.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { fatalVariable, isReady, missingClass, missingVersion, nowhere } from "./nodes.ts";
 
 import { tlsPolicies } from "./tls.ts";
 
 export const edit = (simulation, spec) => simulation.api.patch("etcdclusters", "db", { spec });
-const editClaims = (simulation, persistentVolumeClaimSpec) =>
+export const editClaims = (simulation, persistentVolumeClaimSpec) =>
   Boolean(
     simulation.cluster.spec.pod.persistentVolumeClaimSpec && edit(simulation, { pod: { persistentVolumeClaimSpec } }),
   );
 const anyPod = (simulation) =>
   simulation.random.pick(simulation.api.list("pods").filter(({ spec }) => spec.containers[0].name === "etcd"));
-const anyNode = (simulation) => simulation.random.pick(Object.keys(simulation.nodes.states));
+const anyNode = (simulation) =>
+  anyPod(simulation)?.spec.nodeName ?? simulation.random.pick(Object.keys(simulation.nodes.states));
 const lineOf = ({ cluster }) => Number(cluster.spec.version.split(".")[1]);
 
 /** A member is unprotected between its first start and the operator's next write, but no client can reach it then. */
@@ -33,29 +35,9 @@ function setNode(simulation, state) {
   return node;
 }
 
-function deleteWithClaim({ api }, name) {
+export function deleteWithClaim({ api }, name) {
   api.delete("persistentvolumeclaims", name);
   api.delete("pods", name);
-}
-
-/** A person does as status advises: deletes a damaged seed, or asks for the recovery of a cluster that is beyond repair. */
-export function followAdvice(simulation) {
-  const { reason = "" } = simulation.cluster.status ?? {};
-  const nextStop = /cannot skip from \S+ to \S+; (?:up|down)grade to (3\.\d)/.exec(reason)?.[1];
-  if (nextStop) simulation.log.push(`go to ${edit(simulation, { version: `${nextStop}.40` }).spec.version} first`);
-  const [deletion, name] = /kubectl delete -n ns (?:pvc,)?pod ([\w-]+)/.exec(reason) ?? [];
-  if (deletion && simulation.api.get("pods", name)) {
-    simulation.log.push(deletion);
-    deleteWithClaim(simulation, name);
-  }
-
-  const [, key, value] = /kubectl annotate .* (\S+\/recover)=(\w+)/.exec(reason) ?? [];
-  const cluster = [...simulation.etcd.clusters.values()].find(({ id }) => id === value);
-  const isBeyondRepair = cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2;
-  if (!isBeyondRepair || simulation.cluster.status.rebuild || simulation.cluster.metadata.annotations?.[key] === value)
-    return;
-  simulation.log.push("ask for recovery");
-  simulation.api.patch("etcdclusters", "db", { metadata: { annotations: { [key]: value } } });
 }
 
 function removeFinalizers({ api }) {
@@ -76,10 +58,38 @@ function deleteSeeds(simulation, most = Infinity) {
   return names.join();
 }
 
-/** Undoes every mistake, and brings every node back. */
-export function mend(simulation) {
-  for (const node of Object.keys(simulation.nodes.states)) simulation.nodes.states[node] = "up";
+/** `fields` go into the EtcdRestore's spec. */
+export function restoreFrom({ api }, source = savedByHand, fields = {}) {
+  const spec = { etcdCluster: { name: "db" }, ...source, ...fields };
+  return api.create("etcdrestores", { metadata: { name: `restore-${api.version}` }, spec }).metadata;
+}
+
+export function saveSnapshot(simulation, { disk }) {
+  const snapshot = snapshotOf(disk.data);
+  simulation.bucket.saveByHand(snapshot);
+  simulation.backup = snapshot.writes;
+  return snapshot.revision;
+}
+
+function anySource({ api, random }) {
+  const name = random.pick(api.list("etcdbackups"))?.metadata.name;
+  return name && random.chance(0.7) ? { etcdBackup: { name } } : savedByHand;
+}
+
+/** Brings back every node, and every member of a source that still can run. The spec stays as it is. */
+export function stopFaults(simulation) {
+  const { nodes, etcd, source = [] } = simulation;
+  for (const node of Object.keys(nodes.states)) nodes.states[node] = "up";
+  for (const member of source) if (canRun(member)) etcd.processes.add(member);
   removeFinalizers(simulation);
+}
+
+export const canRun = ({ disk: { data, corrupt }, isScaledDown }) =>
+  !corrupt && !isScaledDown && data.cluster.members.includes(data.member);
+
+/** Also undoes every mistake in the spec. */
+export function mend(simulation) {
+  stopFaults(simulation);
   const version = simulation.cluster.spec.version.replace(missingVersion, "40");
   if (simulation.cluster.spec.pod.persistentVolumeClaimSpec?.storageClassName === missingClass)
     editClaims(simulation, { storageClassName: "standard" });
@@ -135,24 +145,42 @@ export const faults = {
     if (!served.includes(sandbox?.process?.disk.data.cluster) || mayStillStartEmpty(pod)) return;
     const { disk } = sandbox.process;
     nodes.stop(sandbox, 137);
-    disk.data = undefined;
+    Object.assign(disk, { data: undefined, wasEmptied: true });
   }),
   "delete a claim and its Pod": onPod((simulation, { metadata }) => deleteWithClaim(simulation, metadata.name)),
+  // The one that is spared has often been cut off for a while, and is behind.
+  "lose a majority": (simulation) => {
+    const { api, nodes, random } = simulation;
+    const pods = api.list("pods", "app=etcd");
+    const spared =
+      pods.find(({ spec }) => nodes.states[spec.nodeName] === "cutOff") ?? (random.chance(0.7) && random.pick(pods));
+    const lost = pods.filter((pod) => pod !== spared).map(({ metadata }) => metadata.name);
+    for (const name of lost) deleteWithClaim(simulation, name);
+    return lost.join();
+  },
   "turn a node off": (simulation) => setNode(simulation, "off"),
   "cut a node off": (simulation) => setNode(simulation, "cutOff"),
-  "bring a node back": (simulation) => setNode(simulation, "up"),
-  "wait ten minutes": (simulation) => Boolean((simulation.now += 600_000)),
-  "lose the status": ({ api, cluster }) =>
-    !cluster.status?.rebuild && Boolean(api.put("etcdclusters", { ...cluster, status: undefined })),
-  "take a backup": (simulation) => {
-    const [{ disk } = {}] = simulation.live ? simulation.etcd.connected(simulation.live) : [];
-    const snapshot = disk && snapshotOf(disk.data);
-    if (snapshot) simulation.bucket.saveByHand(snapshot);
-    return snapshot && (simulation.backup = snapshot.writes).length;
+  "bring a node back": ({ nodes, random }) => {
+    const node = random.pick(Object.keys(nodes.states).filter((name) => nodes.states[name] !== "up"));
+    return node && ((nodes.states[node] = "up"), node);
   },
-  restore: ({ api }) => {
-    const spec = { etcdCluster: { name: "db" }, backupStorageType: "S3", s3: { path: "bucket/key" } };
-    return api.create("etcdrestores", { metadata: { name: `restore-${api.version}` }, spec }).metadata.name;
+  "restart the operator": ({ operator }) => (operator.restart(), true),
+  compact: ({ live }) => live && (live.compacted = revisionOf(live)),
+  "wait a day": (simulation) => Boolean((simulation.now += 25 * 3_600_000)),
+  "wait ten minutes": (simulation) => Boolean((simulation.now += 600_000)),
+  "take a backup": (simulation) => {
+    const [process] = simulation.live ? simulation.etcd.connected(simulation.live) : [];
+    return process && saveSnapshot(simulation, process);
+  },
+  restore: (simulation) => restoreFrom(simulation, anySource(simulation)).name,
+  "restore keys": (simulation) => {
+    const keys = { prefixes: ["/app/"], mode: simulation.random.pick(["CreateMissing", "Exact"]) };
+    return simulation.live && restoreFrom(simulation, anySource(simulation), { keys }).name;
+  },
+  "restore with a field from a later release": (simulation) => {
+    const { name, uid } = restoreFrom(simulation, anySource(simulation), { onlyLeases: true });
+    simulation.clients.unwanted.add(uid);
+    return name;
   },
   "delete the EtcdRestores": deleteRestores,
   // An operator that died may have sent one of several seeds something that its successor no longer finds.
@@ -179,6 +207,15 @@ export const changes = {
     });
     return kind;
   },
+  "move to PVCs or off them": (simulation) => {
+    const { persistentVolumeClaimSpec: present } = simulation.cluster.spec.pod;
+    const pod = present
+      ? { emptyDir: {}, persistentVolumeClaimSpec: null, walPersistentVolumeClaimSpec: null }
+      : { emptyDir: null, persistentVolumeClaimSpec: { resources: {} } };
+    return edit(simulation, { pod }) && (present ? "off" : "to");
+  },
+  "change retainClaims": (simulation) =>
+    String(edit(simulation, { retainClaims: !simulation.cluster.spec.retainClaims }).spec.retainClaims),
   "change the storage class": (simulation) =>
     editClaims(simulation, { storageClassName: simulation.random.pick(["standard", "fixed-size", missingClass]) }),
   "change the storage request": (simulation) =>

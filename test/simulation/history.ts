@@ -1,204 +1,157 @@
-// One seeded history: faults at random, then none, and then the cluster must converge.
-import assert from "node:assert/strict";
-import { annotationOf } from "../../src/resources/cluster/annotations.ts";
+// One seeded history: moves at random, then none, and then the cluster must converge.
+import { accessMoves } from "./access.ts";
+import { followAdvice } from "./advice.ts";
 import { createBackup } from "./bucket.ts";
-import { changes, faults, followAdvice, mend } from "./faults.ts";
+import { converge } from "./convergence.ts";
+import { changes, faults } from "./faults.ts";
+import { followDeletions, lifecycleMoves } from "./lifecycle.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
-import { importFaults, isMember, sharedFaults, sourceEndpoints, startSource } from "./source.ts";
-import { provideCertificates } from "./tls.ts";
+import { importFaults, sourceEndpoints, startSource, stopRemovedMembers, withPassword } from "./source.ts";
+import { provideCertificates, tlsPolicies } from "./tls.ts";
 
-const conditionOf = ({ cluster }, type) => cluster.status?.conditions?.find((condition) => condition.type === type);
+const moves = {
+  ...faults,
+  ...changes,
+  ...accessMoves,
+  ...importFaults,
+  ...lifecycleMoves,
+  "follow the advice": (simulation) => Boolean(simulation.cluster.status && followAdvice(simulation)),
+};
 
-function hasSettled(simulation) {
-  const { api, cluster, live, etcd } = simulation;
-  const current = cluster.status?.observedGeneration === cluster.metadata.generation;
-  const isRestoring = api
-    .list("etcdrestores")
-    .some(({ status }) => !["Succeeded", "Failed", "Refused"].includes(status?.phase));
-  if (
-    !current ||
-    isRestoring ||
-    cluster.status.rebuild ||
-    conditionOf(simulation, "Progressing").reason !== "Settled" ||
-    !live
-  )
-    return false;
-  const running = etcd
-    .connected(live)
-    .filter(({ version, stopping }) => version === cluster.spec.version && !stopping());
-  const counts = [etcd.voters(live), live.members, running, api.list("pods")].map(({ length }) => length);
-  return counts.every((count) => count === cluster.spec.size);
+/** Moves that begin something long, in the middle of which the other moves are to fall. */
+const procedures = [
+  "restore",
+  "restore keys",
+  "lose a majority",
+  "upgrade",
+  "downgrade",
+  "resize",
+  "change TLS",
+  "hibernate",
+  "cut over",
+];
+
+/** Some moves do their worst harm only after another: once it has ended, or within a few of its phases. */
+const preludes = {
+  "lose a majority": ["cut a node off", Infinity],
+  "change root's password": ["turn authentication on", Infinity],
+  "change the kind of token": ["turn authentication on", Infinity],
+  "clean up after the import": ["cut over", Infinity],
+  "delete the EtcdCluster": ["restore", 3],
+  "lose the status": ["restore", 3],
+};
+
+function firstSpec(random) {
+  const sometimes = (odds, value) => (random.chance(odds) ? value : undefined);
+  const persistentVolumeClaimSpec = sometimes(0.65, { resources: {} });
+  const policy = random.pick([undefined, undefined, "FromBackup", "Manual"]);
+  return {
+    size: random.pick([1, 1, 2, 3, 3, 3, 3, 5]),
+    version: random.pick(["3.3.40", "3.4.40", "3.5.40", "3.5.40", "3.6.40", "3.6.40", "3.7.40"]),
+    pod: { persistentVolumeClaimSpec, antiAffinity: random.chance(0.2) },
+    retainClaims: persistentVolumeClaimSpec && sometimes(0.5, true),
+    recovery: policy && { policy, backupName: policy === "FromBackup" ? "first" : undefined },
+    TLS: sometimes(0.15, random.pick(Object.values(tlsPolicies))),
+    auth: sometimes(0.2, {}),
+  };
 }
 
-/** Damage to the first member of a rollout looks like a bad change, and the operator stops there on purpose. */
-function stoppedAtDamage(simulation) {
-  const { reason, message } = conditionOf(simulation, "Degraded");
-  return (
-    reason === "EtcdCrashed" && /(bbolt|crc mismatch|cannot fetch cluster info).*the rollout has stopped/.test(message)
-  );
-}
-
-/** The scheduler may bind two members' volumes on one node, and then required anti-affinity keeps one out. */
-function volumesCollide({ api, cluster }) {
-  const nodes = (cluster.status.roster ?? []).flatMap(
-    ({ name }) => api.get("persistentvolumeclaims", name)?.status?.node ?? [],
-  );
-  return (
-    cluster.spec.pod.antiAffinity && new Set(nodes).size < nodes.length && /anti-affinity/.test(cluster.status.reason)
-  );
-}
-
-const formedCluster = ({ cluster }, all) => all.find(({ id }) => annotationOf(cluster, "formed") === `db/${id}`);
-
-/** Otherwise, only once a majority's data is gone may the operator leave the cluster to a person. */
-function needsPerson(simulation) {
-  if (!simulation.live && conditionOf(simulation, "Degraded").reason === "FoundersLost") return true;
-  const all = [...simulation.etcd.clusters.values()];
-  // The seeds may have been lost after they became the members, and before any client reached them.
-  const formed = formedCluster(simulation, all);
-  const lost = [simulation.live ?? all.at(-1), !simulation.served.includes(formed) && formed].some(
-    (cluster) => cluster && simulation.soundVoters(cluster) <= simulation.etcd.voters(cluster).length / 2,
-  );
-  // An import that has lost its own members and its status cannot tell that the source's members were removed.
-  const { status, reason } = conditionOf(simulation, "Available");
-  const saysSo = status === "False" || (status === "Unknown" && reason === "SourceUnreachable");
-  return lost && saysSo && conditionOf(simulation, "Degraded").status === "True";
-}
-
-function injectFault(simulation, name) {
-  const subject = (faults[name] ?? importFaults[name] ?? changes[name])(simulation);
-  if (subject) simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
-}
-
-async function runFor(simulation, choicesOfRounds) {
-  for (let rounds = simulation.random.pick(choicesOfRounds); rounds > 0; rounds--) {
-    await simulation.reconcile(true);
-    simulation.advance(0.6, 500);
+async function begin(random) {
+  const spec = firstSpec(random);
+  const sourceSize = random.chance(0.2) && random.pick([1, 2, 3, 3, 5]);
+  const tokens =
+    sourceSize && random.chance(0.3) && random.pick(spec.version === "3.3.40" ? ["Simple"] : ["Simple", "JWT"]);
+  if (sourceSize) {
+    const method = random.chance(0.3) ? "Copy" : undefined;
+    spec.import = { endpoints: sourceEndpoints(sourceSize), method, credentialsSecret: tokens ? "old" : undefined };
   }
-}
-
-/** Chance alone would seldom put a fault into the short phases of a restore. */
-async function restoreUntil(simulation, phase) {
-  injectFault(simulation, "restore");
-  for (let rounds = 0; rounds < 40 && simulation.cluster.status?.rebuild?.phase !== phase; rounds++) {
-    await simulation.reconcile(true);
-    simulation.advance(0.6, 500);
+  const simulation = new Simulation(random, spec);
+  simulation.log.push(JSON.stringify(simulation.cluster.spec));
+  await provideCertificates(simulation);
+  if (sourceSize) {
+    simulation.source = startSource(simulation, sourceSize, spec.version);
+    simulation.clients.useSource = true;
+    if (tokens) withPassword(tokens)(simulation);
   }
+  const backUp = (name) =>
+    createBackup(simulation, name, { maxBackups: random.pick([2, 3]), continuous: random.chance(0.6) });
+  if (spec.recovery?.backupName || random.chance(0.4)) backUp("first");
+  if (random.chance(0.1)) backUp("second");
+  return simulation;
 }
 
-/** Nor would chance often put one into a change of version. */
-async function changeVersion(simulation) {
-  injectFault(simulation, simulation.random.pick(["upgrade", "downgrade"]));
-  await runFor(simulation, [1, 3, 6, 12, 20]);
+async function round(simulation, hasFaults, milliseconds = 500) {
+  followDeletions(simulation);
+  await simulation.reconcile(hasFaults);
+  const { spec, status, metadata } = simulation.cluster;
+  if (status?.state === "Settled" && status.observedGeneration === metadata.generation) simulation.goodSpec = spec;
+  stopRemovedMembers(simulation);
+  simulation.advance(hasFaults ? 0.7 : 1, milliseconds);
+}
+
+const phaseOf = ({ api, cluster: { status } }) =>
+  [status?.state, status?.rebuild?.phase, ...api.list("etcdrestores").map((restore) => restore.status?.phase)].join();
+
+/** Counts phases and not rounds, so that a short phase is hit as often as a long one. It ends early at rest. */
+async function runForPhases(simulation, phases) {
+  const { random, steps } = simulation;
+  for (let rounds = 0, idle = 0; phases > 0 && rounds < 60 && idle < 6; rounds++) {
+    const [phase, taken] = [phaseOf(simulation), steps.length];
+    await round(simulation, true);
+    if (phaseOf(simulation) !== phase) phases--;
+    idle = steps.length > taken ? 0 : idle + 1;
+  }
+  for (let rounds = random.pick([0, 0, 1, 2, 4]); rounds > 0; rounds--) await round(simulation, true);
+}
+
+/** Makes one of these moves that applies at the moment. */
+async function move(simulation, names) {
+  for (let tries = 0; tries < 5; tries++) {
+    const name = simulation.random.pick(names);
+    const [prelude, phases] = preludes[name] ?? [];
+    if (prelude && simulation.random.chance(0.5) && (await move(simulation, [prelude])))
+      await runForPhases(simulation, phases);
+    const subject = moves[name](simulation);
+    if (subject) return simulation.log.push(`${name}${subject === true ? "" : `: ${subject}`}`);
+  }
+  return undefined;
 }
 
 async function play(simulation) {
   const { random } = simulation;
-  for (let left = random.pick([1, 2, 4, 8]); left > 0; left--) {
-    await runFor(simulation, [0, 1, 3, 8, 25]);
-    if (random.chance(0.1)) await restoreUntil(simulation, random.pick(["Seeding", "Stopping", "Opening"]));
-    if (random.chance(0.15)) await changeVersion(simulation);
-    for (let atOnce = random.pick([1, 1, 1, 2]); atOnce > 0; atOnce--)
-      injectFault(simulation, random.pick(Object.keys(faults)));
-    if (simulation.cluster.status?.rebuild && random.chance(0.3))
-      injectFault(simulation, "delete the EtcdRestores and the seeds");
+  // Any moves can meet. But each history favours a few, because most faults take the same few moves more than once.
+  const some = (count, names) => Array.from({ length: count }, () => random.pick(names));
+  const favourites = [
+    ...some(3, Object.keys(moves)),
+    ...some(2, Object.keys(lifecycleMoves)),
+    ...some(1, Object.keys(faults)),
+  ];
+  await runForPhases(simulation, random.pick([1, 3, Infinity, Infinity, Infinity, Infinity]));
+  for (let left = random.pick([1, 2, 3, 5]); left > 0; left--) {
+    if (random.chance(0.6)) {
+      await move(simulation, procedures);
+      await runForPhases(simulation, random.pick([0, 1, 2, 3, 4, 5, 6]));
+    }
+    for (let atOnce = random.pick([1, 1, 2, 3]); atOnce > 0; atOnce--)
+      await move(simulation, random.chance(0.6) ? favourites : Object.keys(moves));
+    await runForPhases(simulation, random.pick([0, 1, 2, 4, Infinity]));
   }
-  await runFor(simulation, [0, 5, 25]);
-  return converge(simulation, hasSettled);
+  return converge(simulation, (milliseconds) => round(simulation, false, milliseconds));
 }
 
-/** Changes of TLS, storage and Pod settings, which are reverted half-way or meet a fault. */
-async function playChanges(simulation) {
-  const { random } = simulation;
-  await provideCertificates(simulation);
-  for (let left = random.pick([1, 2, 4]); left > 0; left--) {
-    await runFor(simulation, [3, 12, 25, 50]);
-    injectFault(simulation, random.chance(0.5) ? "change TLS" : random.pick(Object.keys(changes)));
-    await runFor(simulation, [1, 8, 25, 50]);
-    if (random.chance(0.6)) injectFault(simulation, random.pick(Object.keys(faults)));
-  }
-  return converge(simulation, () => hasSettled(simulation) && !simulation.cluster.status.tlsChange);
-}
-
-const isDeleted = ({ cluster: { metadata } }) => metadata.deletionTimestamp && !metadata.finalizers?.length;
-
-/** The import ends in the same etcd cluster, with either the new members alone or the old members alone. */
-async function playImport(simulation) {
-  const { random, etcd, source, live } = simulation;
-  const choices = [...sharedFaults, ...Object.keys(importFaults), ...Object.keys(importFaults)];
-  for (let left = random.pick([2, 4, 8, 12]); left > 0 && !isDeleted(simulation); left--) {
-    await runFor(simulation, [0, 1, 3, 8, 25]);
-    injectFault(simulation, random.pick(choices));
-  }
-  for (const member of source) if (isMember(member)) etcd.processes.add(member);
-  if (simulation.cluster.metadata.deletionTimestamp) {
-    const outcome = await converge(simulation, isDeleted);
-    if (simulation.steps.some(({ events }) => events?.includes("BackOutFailed"))) return "left to a person";
-    if (outcome === "settled")
-      assert.deepEqual(
-        live.members.map(({ name }) => name),
-        source.map(({ name }) => name),
-        "source: a new member stayed",
-      );
-    return outcome;
-  }
-  injectFault(simulation, "cut over");
-  return converge(simulation, () => {
-    // A person stops the old members that have been removed, or that the status names.
-    const isNamed = simulation.cluster.status?.state === "MemberReturned";
-    for (const member of source)
-      if (!isMember(member) || (isNamed && simulation.cluster.status.reason.includes(member.name)))
-        etcd.processes.delete(member);
-    return hasSettled(simulation);
-  });
-}
-
-async function converge(simulation, isDone) {
-  simulation.log.push(`mend ${mend(simulation)}`);
-  for (let round = 0, idle = 0; round < 800 && idle < 12; round++) {
-    const version = simulation.api.version;
-    await simulation.reconcile(false);
-    simulation.advance(1, idle > 2 ? 120_000 : 500);
-    if (isDone(simulation)) return "settled";
-    if (idle > 2) followAdvice(simulation);
-    idle = simulation.log.length === simulation.noted && simulation.api.version - version <= 9 ? idle + 1 : 0;
-    simulation.noted = simulation.log.length;
-  }
-  assert.ok(
-    needsPerson(simulation) || stoppedAtDamage(simulation) || volumesCollide(simulation),
-    "convergence: the cluster did not settle",
-  );
-  return "left to a person";
-}
-
-/** Resolves to how the history ended. A failure carries the whole story. */
+/** Resolves to the advice that a person had to follow. A failure carries the whole story. */
 export async function history(seed) {
-  const random = randomFrom(seed);
-  const pod = {
-    persistentVolumeClaimSpec: random.pick([undefined, { resources: {} }]),
-    antiAffinity: random.chance(0.2),
-  };
-  const spec = {
-    size: random.pick([1, 2, 3, 3, 3, 5]),
-    version: random.pick(["3.3.40", "3.4.40", "3.5.40", "3.6.40", "3.7.40"]),
-    pod,
-  };
-  const sourceSize = seed % 8 === 0 && spec.version !== "3.3.40" && random.pick([1, 2, 3, 3, 5]);
-  if (sourceSize) spec.import = { endpoints: sourceEndpoints(sourceSize) };
-  const simulation = new Simulation(random, spec);
-  if (seed % 4 === 1) createBackup(simulation, "stream", { continuous: true });
-  if (sourceSize) simulation.source = startSource(simulation, sourceSize, spec.version);
+  const simulation = await begin(randomFrom(seed));
   try {
-    return await (sourceSize ? playImport : seed % 32 === 4 ? playChanges : play)(simulation);
+    return await play(simulation);
   } catch (error) {
-    const { conditions, roster, rebuild } = simulation.cluster.status ?? {};
-    const story = [
-      JSON.stringify(spec),
-      ...simulation.log.slice(-150),
-      JSON.stringify({ conditions, roster, rebuild }),
-    ];
-    error.message = `seed ${seed}: ${error.message}\n${story.join("\n")}`;
+    const { conditions, roster, rebuild, rebuilds } = simulation.cluster.status ?? {};
+    const [pods, claims] = ["pods", "persistentvolumeclaims"].map((plural) =>
+      simulation.api.list(plural).map(({ metadata }) => metadata.name),
+    );
+    const end = JSON.stringify({ spec: simulation.cluster.spec, conditions, roster, rebuild, rebuilds, pods, claims });
+    error.message = [`seed ${seed}: ${error.message.split("\n")[0]}`, ...simulation.log, end].join("\n");
     throw error;
   }
 }

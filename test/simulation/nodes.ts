@@ -103,7 +103,7 @@ export class Nodes {
     if (JSON.stringify(status) !== JSON.stringify(pod.status)) this.#simulation.api.put("pods", { ...pod, status });
   }
 
-  /** Gives the init container that is still running, if any. */
+  /** Gives the init container that has not succeeded yet, if any. */
   #initialize(pod, sandbox) {
     const restore = pod.spec.initContainers.find(({ name }) => name === "restore");
     const { annotations } = pod.metadata;

@@ -8,7 +8,7 @@ import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src
 import { EtcdSession } from "../../src/etcd/admin.ts";
 import { memberWithQuorum } from "../../src/etcd/revisions.ts";
 import { ApiError } from "../../src/framework/index.ts";
-import { sentinelLabel } from "../../src/resources/cluster/annotations.ts";
+import { seedLabel, sentinelLabel } from "../../src/resources/cluster/annotations.ts";
 import { clusterEndpoints } from "../../src/resources/cluster/endpoints.ts";
 import { locateSnapshot } from "../../src/resources/storage/locate.ts";
 import { noKeys } from "../../src/snapshots/keys/compare.ts";
@@ -41,7 +41,7 @@ export class Operator {
   }
 
   restart() {
-    this.#memory = { logins: new Map(), authCache: new WeakMap(), transfer: undefined };
+    this.#memory = { logins: new Map(), authCache: new WeakMap(), transfer: undefined, keyJobs: new Map() };
     this.#simulation.reportedStopped.clear();
   }
 
@@ -56,6 +56,7 @@ export class Operator {
       slices: of("endpointslices"),
       budgets: of("poddisruptionbudgets"),
       sentinels: api.list("pods", `${sentinelLabel}=db`),
+      seedPods: api.list("pods", `${seedLabel}=db`),
       cordoned: [],
     };
   }
@@ -90,7 +91,7 @@ export class Operator {
 
   /** Stands in for the job of a restore of keys and its Pod. The keys are written by the operator's own code. */
   async #writeKeys({ client, etcd, signal, faults }, restore, cluster, progress) {
-    const { bucket, random } = this.#simulation;
+    const { bucket, random, clients } = this.#simulation;
     const { policy, position, watchedTo } = progress;
     const snapshot = bucket.read(progress.snapshot, progress.replay?.to.revision);
     if (!snapshot) return { phase: "Failed", message: "the snapshot was deleted" };
@@ -105,9 +106,10 @@ export class Operator {
       const from = { position, watchedTo, counts: restore.status.keys ?? noKeys() };
       const writing = { ...progress, etcd: etcd.connection(endpoint), backup, from, signal };
       const keys = await writeKeys({ ...writing, space: async () => ({}), onCheckpoint() {} });
+      clients.checkRestoredKeys(restore, snapshot);
       return { phase: "Succeeded", message: "restored keys", keys };
     } catch (error) {
-      if (error instanceof TypeError) throw error;
+      if (error instanceof TypeError || error instanceof assert.AssertionError) throw error;
       return { phase: error instanceof CannotWrite ? "Failed" : "Writing", message: error.message };
     }
   }
@@ -116,7 +118,13 @@ export class Operator {
     const simulation = this.#simulation;
     const { api, log, cluster } = simulation;
     const { client, access, signal, now } = pass;
-    const advance = (_, restore, target, progress) => this.#writeKeys(pass, restore, target, progress);
+    const { keyJobs } = this.#memory;
+    const started = [];
+    function advance(_, restore, target, progress) {
+      const report = keyJobs.get(restore.metadata.uid) ?? { phase: "Writing", message: "reading the backup" };
+      if (report.phase === "Writing") started.push([restore, target, progress]);
+      return report;
+    }
     const locate = (...request) => locateSnapshot(access, ...request);
     const context = { client, scope, now, locate, keys: { advance, stop() {} } };
     const requester = cluster.status?.rebuild?.restore;
@@ -126,6 +134,8 @@ export class Operator {
       if (report && report.phase !== restore.status?.phase)
         log.push(`  ${restore.metadata.name} is ${report.phase}: ${report.message}`);
     }
+    for (const [restore, ...job] of started)
+      keyJobs.set(restore.metadata.uid, await this.#writeKeys(pass, restore, ...job));
   }
 
   #reconcileCluster({ client, etcd, access, signal, now, faults }) {

@@ -2,10 +2,12 @@
 import { expect, test } from "vitest";
 import { summarize } from "../cluster/summarize.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
-import { faults, followAdvice } from "./faults.ts";
+import { faults } from "./faults.ts";
+import { followAdvice } from "./advice.ts";
+import { lifecycleMoves } from "./lifecycle.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
-import { importFaults, sourceEndpoints, startSource } from "./source.ts";
+import { sourceEndpoints, startSource } from "./source.ts";
 
 async function resizeWhile(isMisled, size) {
   const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.5.40", pod: {} });
@@ -274,8 +276,8 @@ test("an import that has lost all trace of its learner backs out only when the s
   await run(simulation, () => live.members.length > 1);
   etcd.processes.delete(old);
   for (const { metadata } of api.list("pods")) api.remove("pods", metadata.name);
-  faults["lose the status"](simulation);
-  importFaults["delete the EtcdCluster"](simulation);
+  lifecycleMoves["lose the status"](simulation);
+  lifecycleMoves["delete the EtcdCluster"](simulation);
 
   await run(simulation);
   expect(simulation.cluster.metadata.finalizers).toHaveLength(1);

@@ -1,8 +1,12 @@
 // A recovery takes the newest copy, and a rebuild that is interrupted leaves a cluster with its data.
 import { expect, test } from "vitest";
-import { createBackup } from "./bucket.ts";
+import { createBackup, savedByHand } from "./bucket.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
-import { edit, faults, followAdvice } from "./faults.ts";
+import { deleteWithClaim, edit, faults } from "./faults.ts";
+import { lifecycleMoves } from "./lifecycle.ts";
+import { randomFrom } from "./random.ts";
+import { Simulation } from "./simulation.ts";
+import { followAdvice } from "./advice.ts";
 
 function destroy({ api }, names) {
   for (const name of names) for (const plural of ["persistentvolumeclaims", "pods"]) api.delete(plural, name);
@@ -114,4 +118,73 @@ test("a restore whose members are lost before they serve fails when the cluster 
   expect(simulation.cluster.status.rebuilds[0]).toMatchObject({ rewound: true });
   expect(simulation.live.writes.slice(0, before.length)).toEqual(before);
   expect(api.list("etcdrestores")[0].status.phase).toBe("Failed");
+});
+
+const claimNames = ({ api }) => api.list("persistentvolumeclaims").map(({ metadata }) => metadata.name);
+
+test.for([1, 3])(
+  "a cluster of %i that starts from a snapshot keeps the PVCs that it was restored onto",
+  async (size) => {
+    const simulation = new Simulation(randomFrom(1), { ...onClaims, size, bootstrap: savedByHand });
+    await run(simulation, () => simulation.cluster.status?.rebuild?.phase === "Stopping");
+    const restoredOnto = claimNames(simulation);
+    await run(simulation);
+
+    expect(simulation.cluster.status.state).toBe("Settled");
+    expect(claimNames(simulation).slice(0, restoredOnto.length)).toEqual(restoredOnto);
+  },
+);
+
+test.for([{}, onClaims])(
+  "a recovery goes on if the status is lost once the survivor has stopped (%j)",
+  async (spec) => {
+    const simulation = await backedUpCluster({ size: 3, version: "3.5.40", pod: {}, ...spec });
+    for (const { metadata } of simulation.api.list("pods").slice(1)) deleteWithClaim(simulation, metadata.name);
+    await run(simulation, () => simulation.steps.some(({ message }) => message.startsWith("stop the old members")));
+    const written = simulation.clients.owed.at(-1);
+    simulation.advance(1, 500);
+    lifecycleMoves["lose the status"](simulation);
+    for (let times = 0; times < 4; times++) {
+      await run(simulation);
+      followAdvice(simulation);
+    }
+
+    expect(simulation.cluster.status.state).toBe("Settled");
+    expect(simulation.live.writes).toContain(written);
+  },
+);
+
+test("a restarted learner with the only copy is offered for a recovery, and the cluster is not called empty", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, size: 1 });
+  edit(simulation, { size: 2 });
+  const learner = () => simulation.cluster.status.roster.find(({ role, version }) => role === "learner" && version);
+  await run(simulation, () => simulation.etcd.processes.size === 2);
+  edit(simulation, { paused: true });
+  await run(simulation, learner);
+  const [voter] = simulation.cluster.status.roster.filter(({ role }) => role === "voter");
+  const [written] = simulation.clients.owed.slice(-1);
+  deleteWithClaim(simulation, voter.name);
+  simulation.api.remove("pods", learner().name);
+  edit(simulation, { paused: null });
+  await run(simulation);
+  expect(simulation.cluster.status.reason).toContain("only the learner");
+
+  followAdvice(simulation);
+  await run(simulation);
+  expect([simulation.served.length, simulation.live.writes.includes(written)]).toEqual([2, true]);
+});
+
+test("an only member that cannot be scheduled gets the corrected spec before it moves to an emptyDir", async () => {
+  const simulation = await backedUpCluster({ ...onClaims, size: 1 });
+  faults["select no node"](simulation);
+  await run(simulation);
+  edit(simulation, { pod: { nodeSelector: null, persistentVolumeClaimSpec: null, emptyDir: {} } });
+  await run(simulation);
+  await run(simulation);
+
+  expect([simulation.cluster.status.state, claimNames(simulation), simulation.served.length]).toEqual([
+    "Settled",
+    [],
+    1,
+  ]);
 });

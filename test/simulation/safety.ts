@@ -65,7 +65,7 @@ function checkRebuild(simulation, before) {
   assert.ok(doomed, "unreachable is not dead: a cluster whose majority still has its data is rebuilt");
 }
 
-function checkRestores({ api, cluster, now, clients }, before, written) {
+function checkRestores({ api, cluster, now }, before, written) {
   const { rebuild, rebuilds = [], reason = "" } = cluster.status ?? {};
   if (rebuild?.committed && rebuild.phase === "Abandoning" && before?.rebuild?.phase !== "Abandoning") {
     assert.notEqual(
@@ -83,8 +83,7 @@ function checkRestores({ api, cluster, now, clients }, before, written) {
     const age = now - Date.parse(api.get("etcdrestores", rebuild.restore).metadata.creationTimestamp);
     assert.ok(age > staleAfter, "truth: a new restore was abandoned as stale");
   }
-  if (written?.status?.succeeded && written.spec.keys) clients.checkRestoredKeys(written);
-  else if (written?.status?.succeeded) {
+  if (written?.status?.succeeded && !written.spec.keys) {
     assert.ok(
       rebuilds.some(({ id, failure }) => id === written.metadata.uid && !failure),
       "truth: a restore succeeded with no rebuild",
@@ -115,9 +114,9 @@ function checkScripts({ metadata, spec }) {
 }
 
 function checkSource(simulation, votersBefore) {
-  const { etcd, live, cluster, source } = simulation;
+  const { etcd, live, cluster } = simulation;
   simulation.wasCutOver ||= cluster.spec.import?.cutover;
-  if (!source || simulation.wasCutOver) return;
+  if (!votersBefore?.some(isOld) || simulation.wasCutOver) return;
   const voters = etcd.voters(live);
   const old = voters.filter(isOld);
   assert.deepEqual(old, votersBefore.filter(isOld), "source: an old member was removed before the cutover");

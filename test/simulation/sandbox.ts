@@ -1,5 +1,6 @@
 // Connects the operator's code to the model instead of the network and the clock. It does so inside the libraries,
 // so that the operator needs no hooks for it. Outside `inSandbox`, everything works as usual.
+import crypto from "node:crypto";
 import http from "node:http";
 import https from "node:https";
 import { syncBuiltinESMExports } from "node:module";
@@ -50,4 +51,27 @@ for (const protocol of [http, https]) {
 }
 
 replace(timers, "setTimeout", (_, value) => timers.setImmediate(value));
+
+// The operator parses and verifies its certificates in every pass, which would take a fifth of the simulation's time.
+const parsed = new Map();
+
+function cached(input, parse) {
+  const text = Buffer.isBuffer(input) ? input.toString("latin1") : input;
+  if (!sandbox || typeof text !== "string") return parse();
+  if (parsed.size > 200) parsed.clear();
+  return parsed.get(text) ?? parsed.set(text, parse()).get(text);
+}
+
+const { createPrivateKey, X509Certificate } = crypto;
+const signers = new WeakMap();
+crypto.createPrivateKey = (key) => cached(key, () => createPrivateKey(key));
+crypto.X509Certificate = new Proxy(X509Certificate, {
+  construct: (_, [input]) => cached(input, () => new X509Certificate(input)),
+});
+const verify = Reflect.get(X509Certificate.prototype, "verify");
+X509Certificate.prototype.verify = function (key) {
+  if (signers.get(this) !== key && verify.call(this, key)) signers.set(this, key);
+  return signers.get(this) === key;
+};
+
 syncBuiltinESMExports();

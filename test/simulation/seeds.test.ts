@@ -3,7 +3,11 @@ import { expect, test } from "vitest";
 import { seedNamesOf } from "../../src/api/rebuild.ts";
 import { ApiError } from "../../src/runtime/kube/errors.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
-import { faults, followAdvice } from "./faults.ts";
+import { faults } from "./faults.ts";
+import { followAdvice } from "./advice.ts";
+import { lifecycleMoves } from "./lifecycle.ts";
+import { randomFrom } from "./random.ts";
+import { Simulation } from "./simulation.ts";
 
 const seedsOf = ({ api, cluster }) =>
   seedNamesOf(cluster.status.rebuild ?? {}).flatMap((name) => api.get("pods", name) ?? []);
@@ -193,7 +197,9 @@ test("seeds whose Pods are all created again form another etcd cluster than the 
 });
 
 test("a seed that loses its Pod after the version was lowered does not start on the newer release's data", async () => {
-  const simulation = await backedUpCluster({ ...onClaims, size: 1, version: "3.6.40" });
+  // The backup is the empty one that every simulation begins with, which any release can read.
+  const simulation = new Simulation(randomFrom(1), { ...onClaims, size: 1, version: "3.6.40" });
+  await run(simulation);
   const { api, etcd } = simulation;
   await restoreUntil(simulation, () => etcd.processes.size === 2);
   api.patch("etcdclusters", "db", { spec: { version: "3.5.40" } });
@@ -211,7 +217,7 @@ test("a cluster that lost its restored members and its status goes back to its r
   await restoreUntil(simulation, () => false);
   for (const { metadata } of api.list("pods"))
     for (const kind of ["pods", "persistentvolumeclaims"]) api.remove(kind, metadata.name);
-  faults["lose the status"](simulation);
+  lifecycleMoves["lose the status"](simulation);
   await run(simulation);
   expect(simulation.cluster.status.state).toBe("WaitingForClaims");
 

@@ -4,9 +4,7 @@ const cluster = "../../src/controllers/cluster";
 
 async function play(count) {
   const { history } = await import("./history.ts");
-  const outcomes = [];
-  for (let seed = 1; seed <= count; seed++) outcomes.push(await history(seed));
-  return outcomes;
+  for (let seed = 1; seed <= count; seed++) await history(seed);
 }
 
 let sabotaged;
@@ -15,14 +13,9 @@ afterEach(() => {
   vi.resetModules();
 });
 
-test(
-  "500 random histories break no safety rule, and nearly all converge by themselves",
-  { timeout: 900_000 },
-  async () => {
-    const outcomes = await play(500);
-    expect(outcomes.filter((outcome) => outcome === "settled").length).toBeGreaterThan(450);
-  },
-);
+test("500 random histories break no safety rule, lose no write and converge", { timeout: 900_000 }, async () => {
+  await expect(play(500)).resolves.toBeUndefined();
+});
 
 const ableToRejoinEmpty = ({ voters, name }) => ({
   "etcd.database.coreos.com/initial-cluster-state": "existing",

@@ -32,6 +32,14 @@ export class Simulation {
   protections = new Set();
   /** The IDs of the rebuilds that were in a status when it was lost. */
   lostRebuilds = new Set();
+  /** The values that fields had before they were dropped from the spec. */
+  dropped = {};
+  /** Root's tokens, each with the password that it was given for. */
+  oldTokens = [];
+  /** The UIDs of the EtcdRestores that took the place of one with the same name. */
+  createdAgain = new Set();
+  /** The spec to which a person would revert. */
+  goodSpec;
   log = [];
   /** The steps that the cluster controller has taken. */
   steps = [];
@@ -40,7 +48,7 @@ export class Simulation {
 
   constructor(random, spec) {
     this.random = random;
-    this.api.create("etcdclusters", { metadata: { name: "db" }, spec });
+    this.goodSpec = this.api.create("etcdclusters", { metadata: { name: "db" }, spec }).spec;
     this.bucket.saveByHand({ writes: [], revision: 1, auth: noAuth });
   }
 

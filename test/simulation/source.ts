@@ -1,6 +1,6 @@
 // The etcd that an import joins, and what can happen to it and to the import.
 import { withRootPassword } from "./etcd-auth.ts";
-import { edit } from "./faults.ts";
+import { canRun, edit } from "./faults.ts";
 
 const peerURL = (name) => `http://${name}.old.ns.svc:2380`;
 
@@ -27,6 +27,7 @@ export function startSource({ etcd, served }, size, version, prefix = "old-") {
       "initial-cluster-state": "new",
     };
     etcd.open(member.disk, flags, version);
+    member.disk.data.member.clientURL = `http://${member.ip}:2379`;
     etcd.processes.add(member);
     return member;
   });
@@ -45,51 +46,50 @@ export const withPassword =
     etcd.replicate();
   };
 
-export const isMember = ({ disk: { data } }) => data.cluster.members.includes(data.member);
+const isMember = ({ disk: { data } }) => data.cluster.members.includes(data.member);
+
+/** The source's members that are still part of the cluster that clients use. */
+export const oldMembersOf = ({ source = [], live }) =>
+  source.filter(({ disk }) => live.members.includes(disk.data.member));
+
+/** etcd exits when it learns that its member was removed. */
+export function stopRemovedMembers({ etcd, source = [] }) {
+  for (const member of source) if (!isMember(member)) etcd.processes.delete(member);
+}
 
 const onOldMember = (fault) => (simulation) => {
-  const member = simulation.random.pick(simulation.source);
-  return Boolean(fault(simulation, member)) && member.name;
+  const member = simulation.source && simulation.random.pick(simulation.source);
+  return Boolean(member && fault(simulation, member)) && member.name;
 };
 
 export const importFaults = {
   "stop an old member": onOldMember(({ etcd }, member) => etcd.processes.delete(member)),
-  "start an old member": onOldMember(({ etcd }, member) => isMember(member) && etcd.processes.add(member)),
+  "start an old member": onOldMember(({ etcd }, member) => canRun(member) && etcd.processes.add(member)),
   "an old member adds itself back": onOldMember(({ etcd, live, cluster }, member) => {
-    const isHealthy = etcd.connected(live).length === live.members.length;
-    if (isMember(member) || !isHealthy || !cluster.metadata.finalizers?.length) return false;
+    const isHealthy = etcd.connected(live).length === live.members.length && member.disk.data.cluster === live;
+    if (isMember(member) || member.disk.corrupt || !isHealthy || !cluster.metadata.finalizers?.length) return false;
     etcd.addVoter(live, member.disk, peerURL(member.name));
+    member.disk.data.member.clientURL = `http://${member.ip}:2379`;
     return etcd.processes.add(member);
   }),
+  "lose the source": ({ etcd, source = [] }) => {
+    for (const member of source) {
+      member.disk.corrupt = true;
+      etcd.processes.delete(member);
+    }
+    return source.length > 0;
+  },
   "cut over": (simulation) => {
-    const emptyDir = simulation.cluster.spec.pod?.persistentVolumeClaimSpec ? undefined : {};
+    const { pod, import: policy } = simulation.cluster.spec;
+    if (!policy) return false;
+    simulation.clients.useSource = false;
+    const emptyDir = pod?.persistentVolumeClaimSpec ? undefined : {};
     return Boolean(edit(simulation, { import: { cutover: true }, pod: { emptyDir } }));
   },
-  "kubectl replace": ({ api, cluster }) =>
-    !cluster.metadata.deletionTimestamp &&
-    !cluster.spec.import.cutover &&
-    Boolean(api.patch("etcdclusters", "db", { metadata: { finalizers: null, annotations: null } })),
-  // Until the operator has put a dropped finalizer back, nothing can hold up a deletion.
-  "delete the EtcdCluster": ({ api, cluster, live, source, now }) =>
-    !cluster.spec.import.cutover &&
-    (cluster.metadata.finalizers?.length || live.members.length === source.length) &&
-    Boolean(api.patch("etcdclusters", "db", { metadata: { deletionTimestamp: new Date(now).toISOString() } })),
+  "clean up after the import": (simulation) => {
+    const { api, cluster } = simulation;
+    if (!cluster.spec.import || cluster.status?.state !== "Settled") return false;
+    api.delete("secrets", "old");
+    return Boolean(edit(simulation, { import: null }));
+  },
 };
-
-/** The faults of an ordinary history that an import meets too. */
-export const sharedFaults = [
-  "resize",
-  "change resources",
-  "pause",
-  "mend",
-  "delete a Pod",
-  "delete a Pod by force",
-  "kill etcd",
-  "corrupt a disk",
-  "delete a claim and its Pod",
-  "turn a node off",
-  "cut a node off",
-  "bring a node back",
-  "wait ten minutes",
-  "lose the status",
-];

@@ -31,7 +31,12 @@ export async function provideCertificates({ api, now }) {
     return Promise.all(
       Object.entries(leaves).map(async ([use, authority]) => {
         const files = {
-          ...(await newLeaf(authority, use, { names, life: 1e11 }, now)),
+          ...(await newLeaf(
+            authority,
+            use,
+            { names, commonName: use === "operator" ? "root" : undefined, life: 1e11 },
+            now,
+          )),
           "ca.crt": authority.certificate.toString(),
         };
         const data = Object.fromEntries(Object.entries(files).map(([key, text]) => [key, btoa(text)]));

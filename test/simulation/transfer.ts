@@ -1,6 +1,7 @@
 // A model of the job that sends a snapshot to a rebuild's seeds.
 import { authorize } from "./etcd-auth.ts";
 import { snapshotOf } from "./etcd-keys.ts";
+import { minorOf } from "./etcd-versions.ts";
 import { commonNameAt } from "./tls.ts";
 
 /** The disk behind a survivor, which is a running etcd or a Pod that serves its database file. */
@@ -39,7 +40,19 @@ export function transfer(simulation, { seed, to, from, replay }) {
     return { ...failed, faults: 1, problem: error.message };
   }
   if (!snapshot || snapshot.revision < replay?.to.revision)
-    return { ...failed, problem: "the data cannot be read", permanent: true, badSnapshot: !isStored };
+    return {
+      ...failed,
+      problem: isStored ? "the backup is gone" : "no database can be read; apply an EtcdRestore",
+      permanent: true,
+      badSnapshot: !isStored,
+    };
+
+  const version = simulation.api.get("pods", seed)?.spec.containers[0].image.split(":v")[1];
+  // From 3.6, a database says which release wrote it, and an older one cannot read it.
+  if (version && snapshot.storage >= 6 && snapshot.storage > minorOf(version)) {
+    const problem = `the snapshot is from etcd 3.${snapshot.storage}, which is newer than the cluster's ${version}`;
+    return { ...failed, problem, permanent: true };
+  }
 
   const sent = { ...snapshot, request: clients.requestFor(snapshot) };
   for (const sandbox of sandboxes) sandbox.snapshot ??= sent;
