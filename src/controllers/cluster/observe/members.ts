@@ -1,4 +1,6 @@
 /** Matches Pods, PVCs and etcd's responses to the members. It does no I/O. */
+import type { ClusterStatus } from "../../../api/cluster-status.ts";
+import { seedNamesOf } from "../../../api/rebuild.ts";
 import type { Claim } from "../../../framework/index.ts";
 import { gatewayName, nameOfListed } from "../../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
@@ -19,6 +21,13 @@ import { currentRecord, type Own } from "./record.ts";
 const isUsable = (claim: Claim) =>
   !claim.metadata.deletionTimestamp && claim.status?.phase !== "Lost" && !annotationOf(claim, "retired");
 
+/** A seed's PVC has the new cluster ID before the seed is a member. It must not be taken for one of the old PVCs. */
+function isStillSeed({ status }: Objects["cluster"], { metadata: { name } }: Claim): boolean {
+  const { rebuild, roster = [] } = (status ?? {}) as ClusterStatus;
+  const seeds = rebuild ? [...seedNamesOf(rebuild), ...(rebuild.discardedSeeds ?? [])] : [];
+  return seeds.includes(name) && !roster.some((entry) => entry.name === name);
+}
+
 export function ownOf({ cluster, pods, claims, slices }: Objects, now: number): Own {
   const byName = (a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : 1);
   return {
@@ -26,7 +35,7 @@ export function ownOf({ cluster, pods, claims, slices }: Objects, now: number): 
       .filter((pod) => isMemberPod(cluster, pod))
       .map((pod) => readPod(pod, cluster.metadata.name, slices, now))
       .sort(byName),
-    claims: claims.filter((claim) => isMemberClaim(cluster, claim) && isUsable(claim)),
+    claims: claims.filter((claim) => isMemberClaim(cluster, claim) && isUsable(claim) && !isStillSeed(cluster, claim)),
   };
 }
 
