@@ -1,11 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { conditionOf } from "../../src/api/kind.ts";
+import { forecast } from "../../src/controllers/cluster/forecast.ts";
 import { procedures } from "../../src/controllers/cluster/holds.ts";
 import { withResumedProcedures } from "../../src/controllers/cluster/procedure-records.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "../simulation/directed.ts";
 import { edit, faults } from "../simulation/faults.ts";
+import { lifecycleMoves } from "../simulation/lifecycle.ts";
 import { randomFrom } from "../simulation/random.ts";
+import { inSandbox } from "../simulation/sandbox.ts";
 import { Simulation } from "../simulation/simulation.ts";
 import { sourceEndpoints, startSource } from "../simulation/source.ts";
 import { ago, clusterID, given, steps } from "./given.ts";
@@ -82,6 +85,73 @@ describe("one procedure beside another", () => {
   });
 });
 
+describe("etcd's downgrade mode", () => {
+  test.for([
+    ["on emptyDirs", {}, { resources: { requests: { cpu: "1" } } }],
+    ["on PVCs", onClaims.pod, { persistentVolumeClaimSpec: { storageClassName: "standard" } }],
+  ])("is ended for an edit that needs new members %s, and the downgrade follows", async ([, pod, change]) => {
+    const simulation = new Simulation(randomFrom(1), { size: 3, version: "3.6.40", pod });
+    await run(simulation);
+    edit(simulation, { version: "3.5.40" });
+    await run(simulation, () => simulation.live.downgradingTo);
+    await simulation.reconcile(false);
+    edit(simulation, { pod: change });
+    for (let runs = 0; runs < 5; runs++) await run(simulation);
+
+    expect(simulation.cluster.status).toMatchObject({ state: "Settled", currentVersion: "3.5.40" });
+  });
+
+  test("keeps members from joining even while the change of version waits", () => {
+    const member = { version: "3.6.14", downgrade: { enabled: true, storageMinor: 5 } };
+    const members = { a: member, b: member, c: { role: "joiner", is: "gated", version: "3.6.14" } };
+    const scene = { spec: { version: "3.5.33", pod: onClaims.pod }, members };
+    const rebuild = { id: "id", cause: "Restore", source: "bucket/key", phase: "Requested" };
+
+    expect(steps({ ...scene, stored: { ...given(scene).stored, rebuild } }).join()).not.toContain("addMember");
+  });
+
+  test("keeps an import from adding members to its source", async () => {
+    const spec = { ...onClaims, version: "3.6.40", size: 1, import: { endpoints: sourceEndpoints(3) } };
+    const simulation = new Simulation(randomFrom(1), spec);
+    simulation.source = startSource(simulation, 3, spec.version);
+    await run(simulation);
+    simulation.live.downgradingTo = 5;
+    edit(simulation, { size: 3 });
+    await run(simulation);
+
+    expect([simulation.live.members.length, recordOf(simulation, "Import").waitsFor]).toEqual([4, "DowngradeMode"]);
+  });
+});
+
+test("a refused edit does not keep a dead member from being replaced", () => {
+  const members = { a: {}, b: {}, c: { is: "silent", withdrawn: true, downFor: 3600, age: 3600 } };
+  expect(steps({ spec: { version: "3.7.1", pod: onClaims.pod }, members }).join()).toContain("removeMember db-c");
+});
+
+describe("the forecast of an edit", () => {
+  async function notesFor(simulation, change) {
+    edit(simulation, change);
+    const read = () => forecast(simulation.api.client(), simulation.cluster, { dbSize: 0, hadAuth: false });
+    return (await inSandbox({ simulation }, read)).notes;
+  }
+
+  test("says that a change of TLS waits for the rollout window", async () => {
+    const maintenance = { rollout: { window: { start: "20:00", end: "20:01" } } };
+    expect(await notesFor(await backedUpCluster({ ...onClaims, maintenance }), { TLS: { auto: {} } })).toContain(
+      "Changes to the members wait while spec.maintenance.rollout.window is closed.",
+    );
+  });
+
+  test("says that a restore holds back a smaller size, and not a larger one", async () => {
+    const simulation = await backedUpCluster();
+    faults.restore(simulation);
+    await run(simulation, phaseIs(simulation, "Seeding"));
+
+    expect(await notesFor(simulation, { size: 5 })).toEqual([]);
+    expect(await notesFor(simulation, { size: 1 })).toEqual([expect.stringContaining("a restore is preparing")]);
+  });
+});
+
 describe("a procedure's record", () => {
   test("keeps the time at which its phase began", async () => {
     const simulation = await importing();
@@ -94,7 +164,7 @@ describe("a procedure's record", () => {
     const simulation = await importing();
     const [record, copy] = [recordOf(simulation, "Import"), copyIn(simulation)];
 
-    faults["lose the status"](simulation);
+    lifecycleMoves["lose the status"](simulation);
     await run(simulation);
     expect(recordOf(simulation, "Import")).toEqual(record);
 

@@ -19,7 +19,7 @@ import { imageDefaultsOf, reportFrom } from "./observe/from-status.ts";
 import { matchMembers, ownOf } from "./observe/members.ts";
 import { findUnexpandable } from "./observe/on-demand.ts";
 import { plan, refusedRequests } from "./plan.ts";
-import { awaitWindow } from "./rules/edits/postpone.ts";
+import { awaitWindow, isWindowClosed } from "./rules/edits/postpone.ts";
 import { faultOf } from "./status/conditions.ts";
 
 export type Forecast = Consequences & { refusal?: string };
@@ -82,9 +82,12 @@ function warnings(state: ClusterState, restarts: boolean): string[] {
 
 /** Says what the edit would wait for, in the words that the status would use. */
 function waits(state: ClusterState): string[] {
-  const hold = heldBy(state, "stopVoters");
-  const forWindow = state.postponed === awaitWindow && "spec.maintenance.rollout.window is closed";
-  const cause = hold?.while ?? forWindow;
+  const { voters, spec, postponed, tlsChange } = state;
+  const onlyGrows = voters.length < spec.size && !voters.some(({ needs }) => needs) && !tlsChange && !state.shared;
+  const hold = heldBy(state, onlyGrows ? "addMembers" : "stopVoters");
+  // No member needs a change of TLS until its certificates are issued.
+  const needsWindow = postponed === awaitWindow || (tlsChange && isWindowClosed(state));
+  const cause = hold?.while ?? (needsWindow && "spec.maintenance.rollout.window is closed");
   return cause ? [`Changes to the members wait while ${cause}.`] : [];
 }
 

@@ -1,9 +1,13 @@
 /**
  * What holds other work back. This is the whole list, and docs/procedures.md is generated from it.
  *
- * A rollout has the effect `stopVoters`, so it waits while any row of `table` that lacks that effect applies, and one
- * member's turn waits while a row of `memberHolds` applies to it. After that, only the safety checks in
- * rules/members/voters-to-stop.ts can stop it: every other voter must serve, including the one that was updated last.
+ * A rollout has the effect `stopVoters`, and `addMembers` too if it replaces members. It waits while any row of `table`
+ * that lacks its effect applies, and one member's turn waits while a row of `memberHolds` applies to it. Otherwise it
+ * waits only for its own steps:
+ *
+ * - The next Pod must be possible: its Secrets exist, its image can be pulled, and the API server accepts a dry run.
+ * - Every other voter must serve, so a rollout halts at the first member that fails with the new settings.
+ * - A change of minor version first prepares the members' data, and a change of TLS pauses between its stages.
  */
 import { canAbandon } from "../../api/rebuild.ts";
 import { type Effect, effects } from "./model/effects.ts";
@@ -18,7 +22,7 @@ import { importing } from "./procedures/import/procedure.ts";
 import { memberChange } from "./procedures/member-change/procedure.ts";
 import { rebuild } from "./procedures/rebuild/procedure.ts";
 import { tlsChange } from "./procedures/tls-change/procedure.ts";
-import { versionChange } from "./procedures/version-change/procedure.ts";
+import { isDowngradeEnabled, versionChange } from "./procedures/version-change/procedure.ts";
 import {
   awaitVolumes,
   awaitWindow,
@@ -60,6 +64,13 @@ export const table: Row[] = [
     circumstance: "AccessProblem",
     when: ({ accessProblem }) => accessProblem,
     allows: allBut("recoverQuorum", "addMembers", "stopVoters"),
+  },
+  {
+    // A member that is added now cannot start, and would keep the downgrade from ending.
+    while: "etcd's downgrade mode is on",
+    circumstance: "DowngradeMode",
+    when: isDowngradeEnabled,
+    allows: allBut("addMembers"),
   },
   // The blocked member must not be replaced as dead, and no other may stop.
   { while: "a member is being defragmented", procedure: defragmentation, allows: keepRunning },
@@ -117,13 +128,7 @@ export const table: Row[] = [
   },
   { while: "a cluster that does not serve is being rebuilt", procedure: rebuild, allows: ["supportingObjects"] },
   { while: "the first members are starting", procedure: founding, allows: allBut("recoverQuorum", "stopVoters") },
-  {
-    // A member that is added now cannot start, and would keep the downgrade from ending.
-    while: "etcd's downgrade mode is on",
-    procedure: versionChange,
-    when: (_, phase) => phase === "DowngradeEnabled",
-    allows: allBut("addMembers"),
-  },
+  { while: "the version is changing", procedure: versionChange, allows: effects },
   { while: "spec.TLS is changing", procedure: tlsChange, allows: effects },
   { while: "the CA is being rotated", procedure: caRotation, allows: effects },
   { while: "the members are being updated, moved or resized", procedure: memberChange, allows: effects },

@@ -8,7 +8,7 @@ import { parseJson, timestamp } from "../../api/kind.ts";
 import { annotationKeys, annotationOf } from "../../resources/cluster/annotations.ts";
 import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
 import { procedures, table } from "./holds.ts";
-import { heldBy, type Hold } from "./model/effects.ts";
+import { effects, heldBy, type Hold } from "./model/effects.ts";
 import type { Procedure, Progress, Row } from "./model/procedure.ts";
 import { type ClusterState, type UnderWay, underWay } from "./model/state.ts";
 import type { Step } from "./model/steps.ts";
@@ -32,6 +32,7 @@ function recordOf(state: ClusterState, procedure: Procedure): (UnderWay & Progre
 /** A procedure that waits for another holds nothing back. One that a circumstance has merely halted still does. */
 function holdOf(state: ClusterState, row: Row): Hold[] {
   const { procedure } = row;
+  if (row.allows.length === effects.length) return [];
   if (!procedure) return row.when(state) ? [{ ...row, name: row.circumstance }] : [];
   const phase = underWay(state, procedure.name)?.phase;
   const fits = phase && (!row.when || row.when(state, phase));

@@ -15,7 +15,7 @@ import type { Observation } from "../../model/observation.ts";
 import { notice, type Procedure } from "../../model/procedure.ts";
 import { type Assessed, type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { type Decision, namesOf, wait } from "../../model/steps.ts";
-import { versionUnderWay } from "../../rules/common/progress.ts";
+import { needsReplacing, versionUnderWay } from "../../rules/common/progress.ts";
 import { isWindowClosed } from "../../rules/edits/postpone.ts";
 import { oldestVersion, presentTarget } from "../../rules/edits/version.ts";
 import { isServing } from "../../rules/members/voters-to-stop.ts";
@@ -36,7 +36,7 @@ const awaitFormat = (members: Member[], minor: number) =>
 function whileEnabled(state: ClusterState, via: Member): Decision | undefined {
   const { target, voters, record } = state;
   const firstMemberIsNext = voters.every((voter) => minorOf(voter) > minorOf(target));
-  if (firstMemberIsNext) return undefined;
+  if (firstMemberIsNext && !voters.some(needsReplacing)) return undefined;
   if (!target.next || record.raftLogCleared || !isSteady(state)) {
     return { kind: "cancelDowngrade", via, reason, message: "end etcd's downgrade mode, so that members can join" };
   }
@@ -71,7 +71,7 @@ function wasJustDowngraded({ pod, version }: Member): boolean {
   return minorOf({ version: before }) > minorOf({ version }) && (pod?.uptime ?? 0) < endsWithin;
 }
 
-const isDowngradeEnabled = ({ voters }: ClusterState) =>
+export const isDowngradeEnabled = ({ voters }: ClusterState) =>
   voters.some(({ answer }) => answer?.downgrade?.enabled) || (voters.length > 0 && voters.every(wasJustDowngraded));
 
 /** Whether there is work to do before the first member may run this minor version. */

@@ -1,10 +1,20 @@
 /** Keeps the record of how long each member has been down, and decides whether and when it is replaced. */
 import { timestamp } from "../../../../api/kind.ts";
+import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import type { MemberPod } from "../../model/observation.ts";
 import { type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { isRolling, isStarting, replaceAfter, rolloutFailure, wantedMembers } from "./progress.ts";
 
 /** The kubelet waits up to five minutes between restarts, so an older crash comes from a node that has gone silent. */
 const longestCrashLoop = 600_000;
+
+/** Whether a healthy voter runs with the same settings as this Pod. */
+export const hasProvenSettings = ({ voters }: ClusterState, { object }: MemberPod) =>
+  voters.some(
+    ({ healthy, pod }) =>
+      healthy &&
+      (["template", "image"] as const).every((key) => annotationOf(pod?.object, key) === annotationOf(object, key)),
+  );
 
 /** Whether the spec may be what keeps the member down. A successor would then fail too, and a PVC would be lost. */
 export function isKeptDown(state: ClusterState, { role, pod, needs, answer }: Member): boolean {
@@ -14,7 +24,8 @@ export function isKeptDown(state: ClusterState, { role, pod, needs, answer }: Me
   const { why, finished = 0 } = pod.lastCrash ?? {};
   if (why?.reason === "OutOfMemory" && state.now - finished < longestCrashLoop) return true;
   // A member that is repaired gets the new settings while the others still wait for them.
-  const hasUnprovenSettings = isRolling(state) || (pod.node && (state.postponed ?? refusedEdit(state)));
+  const isAhead = pod.node && (state.postponed ?? refusedEdit(state)) && !hasProvenSettings(state, pod);
+  const hasUnprovenSettings = isRolling(state) || isAhead;
   return Boolean(hasUnprovenSettings) && !pod.serving && !(role === "learner" && answer?.leaderID);
 }
 

@@ -1,10 +1,9 @@
 /** Removes members that will not come back. The rules in add.ts then add their replacements. */
 import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
-import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { hasLostWalClaim } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
-import { graceLeft } from "../common/downtime.ts";
+import { graceLeft, hasProvenSettings } from "../common/downtime.ts";
 import { progressReason, wantedMembers } from "../common/progress.ts";
 import { mayRemove } from "../common/quorum.ts";
 import { claimMayArrive } from "./create-pods.ts";
@@ -19,20 +18,19 @@ function dataIsGone(state: ClusterState, member: Member): string | undefined {
 }
 
 /** If another member runs well with the same settings, a crash at start must be caused by this member's data. */
-function dataIsDamaged({ voters, accessProblem }: ClusterState, { pod, role, listed }: Member): string | undefined {
+function dataIsDamaged(state: ClusterState, { pod, role, listed }: Member): string | undefined {
   if (role !== "voter" || !listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed")
     return undefined;
-  const alike = (peer: Member) =>
-    (["template", "image"] as const).every(
-      (key) => annotationOf(peer.pod?.object, key) === annotationOf(pod.object, key),
-    );
-  return !accessProblem && voters.some((peer) => peer.healthy && alike(peer)) ? pod.trouble.message : undefined;
+  return !state.accessProblem && hasProvenSettings(state, pod) ? pod.trouble.message : undefined;
 }
 
 function neverJoined(state: ClusterState, { role, listed, pod, needs, healthy }: Member): string | undefined {
   const unstarted = listed?.name === "" && !healthy;
   if (role !== "learner" && !unstarted) return undefined;
   if (unstarted && (!pod || pod.ending)) return "it never started, and has no Pod";
+  // After the status was lost, its PVC was taken for that of a member with data.
+  if (unstarted && pod?.start === "resume" && pod.crashesAtStart)
+    return "it never started, and has no data to start on";
   if (needs) return "its settings changed before it had joined";
   const unwanted = role === "learner" && state.voters.length >= wantedMembers(state);
   return unwanted ? "it is no longer needed" : undefined;
