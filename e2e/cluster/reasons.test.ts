@@ -37,11 +37,12 @@ test(
     await cluster.condition("Degraded", "True", /VolumeNotWritable: .*volume-\w+; set spec.pod.securityContext/);
 
     await cluster.patch({ pod: { securityContext: { runAsUser: 0 } } });
-    await cluster.settled();
+    const [first] = await cluster.settled();
     await atRest(cluster);
 
     await cluster.patch({ pod: { persistentVolumeClaimSpec: claimSpec("2Gi", "root-only") } });
-    await cluster.condition("Degraded", "True", /Refused: .*must support resize/);
+    // This StorageClass cannot expand a volume, so the member moves to a larger one.
+    await cluster.settled({ each: ({ metadata }) => metadata.name !== first.metadata.name });
   },
 );
 

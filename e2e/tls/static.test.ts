@@ -81,7 +81,7 @@ test(
 
     await store("mended-server", await issuer.issue("server", names));
     const [before] = await cluster.settled();
-    expect(flagsOf(before)).toContain("--listen-peer-urls=http://");
+    expect(flagsOf(before)).toContain("--listen-peer-urls=https://");
     await cluster.write("key", "kept");
 
     // The operator's own certificate runs out and is renewed. The annotation only spares the wait for a resync.
