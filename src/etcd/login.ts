@@ -32,7 +32,7 @@ export class Login {
     return [this.#user, this.#passwords];
   }
 
-  /** The password with which a member last let the user in. */
+  /** The password with which a member last let the user in, unless authentication has been found off since. */
   acceptedPassword(): string | undefined {
     return this.#accepted;
   }
@@ -64,7 +64,10 @@ export class Login {
         this.#accepted = password;
         return token;
       } catch (error) {
-        if (/authentication is not enabled/.test(String(error))) return undefined;
+        if (/authentication is not enabled/.test(String(error))) {
+          this.#accepted = undefined;
+          return undefined;
+        }
         if (!/authentication failed/.test(String(error))) throw error;
       }
     }

@@ -46,13 +46,13 @@ export interface ObserveContext extends SourceAccess {
 export async function readSettings(client: KubeClient, objects: Objects, stated: ClusterSpec, own: Own, now: number) {
   const { name, namespace = "" } = objects.cluster.metadata;
   const stored = readClusterStatus(objects.cluster.status);
-  const { spec, dropped } = await withProtections(client, objects, { stated, stored, own });
+  const { spec, ...protections } = await withProtections(client, objects, { stated, stored, own });
   const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
   const [tls, tokenKey] = await Promise.all([
     readTls(client, { name, namespace, spec }, now, [...objects.pods, ...inUse]),
     spec.auth && client.get(secrets, { namespace, name: tokenKeyName(name) }),
   ]);
-  return { name, namespace, spec, stored, dropped, tls, tokenKey, now };
+  return { name, namespace, spec, stored, ...protections, tls, tokenKey, now };
 }
 
 export async function observe(context: ObserveContext, found: Objects, stated: ClusterSpec): Promise<Observation> {

@@ -57,6 +57,12 @@ export function isOwnMember({ name, namespace }: Named, listed: { name: string; 
   return pattern.test(listed.peerURL);
 }
 
+/** The EtcdCluster that named a member, as `namespace/name`. Its peer URL says so. */
+export function etcdClusterOf({ peerURL }: { peerURL: string }): string | undefined {
+  const [, name, namespace] = /^https?:\/\/([^.]+)-[a-z0-9]{10}\.\1\.([^.]+)\.svc[.:]/.exec(peerURL) ?? [];
+  return name && `${namespace}/${name}`;
+}
+
 export const gatewayName = (cluster: string) => `${cluster}-gateway`;
 
 export const tokenKeyName = (cluster: string) => `${cluster}-token-key`;

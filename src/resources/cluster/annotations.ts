@@ -55,6 +55,8 @@ export const annotationKeys = {
   tokenKey: qualified("token-key"),
   /** The address outside Kubernetes that the member advertises to clients. */
   advertises: qualified("advertises"),
+  /** On a verified seed: its rebuild as JSON, in case the status is lost once the old members have stopped. */
+  rebuild: qualified("rebuild"),
   /** Set by a person, to have the member replaced. */
   replace: qualified("replace"),
 

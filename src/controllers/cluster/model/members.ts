@@ -4,10 +4,10 @@ import type { ClusterSpec } from "../../../api/cluster.ts";
 import { importFinalizer } from "../../../api/import.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/units.ts";
-import type { Alarm } from "../../../etcd/admin.ts";
+import type { Alarm, ListedMember } from "../../../etcd/admin.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { minorOf } from "../../../etcd/versions.ts";
-import { hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
+import { etcdClusterOf, hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../resources/cluster/default-quota.ts";
 import { belongsTo } from "../../../resources/cluster/ownership.ts";
@@ -32,17 +32,23 @@ export const operatorUser = ({ spec, tls }: Observation) =>
   hasClientCertAuth(spec) ? [tls.operator?.certificate.toLegacyObject().subject.CN ?? []].flat().at(-1) : "root";
 
 type ImportEvidence = Pick<Objects, "cluster"> &
-  Partial<Pick<Objects, "pods" | "claims"> & Pick<Observation, "record">>;
+  Partial<Pick<Objects, "pods" | "claims"> & Pick<Observation, "record" | "etcdReport">>;
+
+/** A member that any EtcdCluster named may be a successor's. A restored one has a temporary peer URL at first. */
+const isOfSource = ({ peerURL, otherPeerURLs = [] }: ListedMember) =>
+  ![peerURL, ...otherPeerURLs].some((url) => etcdClusterOf({ peerURL: url }));
 
 /**
  * Whether the cluster shares its etcd cluster with a source. Either the finalizer or the status may be lost. If both
- * are, a cluster that has data and whose spec still awaits the cutover is importing until etcd shows otherwise.
+ * are, it is importing if etcd lists a member that is not its own. And a cluster that has data and whose spec still
+ * awaits the cutover is importing until etcd shows otherwise.
  */
-export function isImporting({ cluster, pods = [], claims = [], record }: ImportEvidence): boolean {
+export function isImporting({ cluster, pods = [], claims = [], record, etcdReport }: ImportEvidence): boolean {
   if (cluster.metadata.finalizers?.includes(importFinalizer)) return true;
   const { import: stored, clusterID = record?.clusterID, rebuild, rebuilds } = (cluster.status ?? {}) as ClusterStatus;
   if (stored?.joined !== undefined) return stored.joined;
   const policy = (cluster.spec as Partial<ClusterSpec> | undefined)?.import;
+  if (policy && etcdReport?.list?.members.some(isOfSource)) return true;
   if (!policy || policy.cutover || policy.method === "Copy" || stored?.removed || rebuild || rebuilds) return false;
   const holders = [...pods, ...claims].filter((each) => belongsTo(cluster, each) && !each.metadata.deletionTimestamp);
   return clusterID !== undefined || holders.some((holder) => annotationOf(holder, "clusterID"));

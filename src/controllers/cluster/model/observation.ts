@@ -74,6 +74,7 @@ export interface Objects {
   slices: EndpointSlice[];
   budgets: PodDisruptionBudget[];
   sentinels: Pod[];
+  seedPods?: Pod[];
   /** The nodes that are cordoned or about to be drained. Undefined where the operator may not read nodes. */
   cordoned?: string[];
   /** The members' nodes that were deleted or are tainted `out-of-service`, which declares that they are shut down. */
@@ -145,6 +146,8 @@ export interface Readings extends Objects, Named, ImportReadings {
   stored: ClusterStatus;
   /** The protections that the user's spec leaves out, and that `spec` has been completed with. */
   dropped?: Protection[];
+  /** One of those could not be put back into `spec`, so a new Pod would lack it. */
+  lacksProtection?: boolean;
   tls: Tls;
   etcdReport: EtcdReport;
   /** Root's passwords, for members that do not know the operator by its certificate. */
@@ -197,6 +200,8 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   /** The members that the rebuild under way restores. */
   seeds: Seed[];
   discardedSeeds: Seed[];
+  /** The seeds that are there although the status has no rebuild. */
+  straySeeds?: Seed[];
   transfer?: Transfer;
   /** Which etcd cluster the status and the annotations say that this is. */
   identity: Identity;

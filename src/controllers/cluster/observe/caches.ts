@@ -46,7 +46,7 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
     slices: watch(endpointSlices),
     budgets: watch(podDisruptionBudgets),
     sentinels: watch(pods, sentinelLabel, trimmedPod),
-    // This only wakes the controller. A rebuild reads its seeds from the API server.
+    // This only shows which seeds there are. A rebuild reads them from the API server.
     seeds: watch(pods, seedLabel, trimmedPod),
   };
   const clusterCache = operator.cache(clusters, selection(scope));
@@ -64,6 +64,7 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
       slices: of(parts.slices),
       budgets: of(parts.budgets),
       sentinels: of(parts.sentinels),
+      seedPods: of(parts.seeds),
       cordoned: nodeCache?.list().flatMap((node) => (isDraining(node) ? node.metadata.name : [])),
       shutDownNodes: nodeCache && nodesOfMembers(own).filter((name) => isShutDown(nodeCache.get({ name }))),
     };

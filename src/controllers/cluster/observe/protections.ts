@@ -17,7 +17,7 @@ import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { Claim } from "../../../runtime/kube/objects.ts";
 import { secrets } from "../../../runtime/kube/resources.ts";
 import { isImporting } from "../model/members.ts";
-import type { Objects } from "../model/observation.ts";
+import type { Objects, Readings } from "../model/observation.ts";
 import { identityOf } from "./members.ts";
 import type { Own } from "./record.ts";
 
@@ -51,6 +51,14 @@ function droppedTls(spec: ClusterSpec, policies: TlsPolicy[]): TlsPolicy | undef
   return policies.every(isLost) ? policies[0] : undefined;
 }
 
+/** The protections of a Pod that the spec neither asks for nor gives up. */
+function unstated({ pod, TLS }: ClusterSpec): Protection[] {
+  const fields: Protection[] = [];
+  if (!pod?.persistentVolumeClaimSpec && !pod?.emptyDir) fields.push("pod.persistentVolumeClaimSpec");
+  if (!TLS?.auto && !TLS?.static && TLS?.enabled !== false) fields.push("TLS");
+  return fields;
+}
+
 async function hasTurnedAuthOn(client: KubeClient, { cluster }: Objects): Promise<boolean> {
   const { name, namespace } = cluster.metadata;
   const secret = await client.get(secrets, { namespace, name: ledgerName(name) });
@@ -70,7 +78,7 @@ export async function withProtections(
   client: KubeClient,
   objects: Objects,
   { stated, stored, own }: { stated: ClusterSpec; stored: ClusterStatus; own: Own },
-): Promise<{ spec: ClusterSpec; dropped: Protection[] }> {
+): Promise<Pick<Readings, "spec" | "dropped" | "lacksProtection">> {
   const { clusterID } = identityOf({ cluster: objects.cluster, stored }, own);
   // The CoreOS operator left the PVCs of removed members behind.
   const claims = own.claims.filter((claim) =>
@@ -94,6 +102,8 @@ export async function withProtections(
   const fields = Object.entries(kept || {}).filter(([, value]) => value);
   const spec: ClusterSpec = { ...stated, ...Object.fromEntries(fields) };
   const dropped = fields.map(([field]) => (field === "pod" ? "pod.persistentVolumeClaimSpec" : field) as Protection);
+  // Once the members are lost, there is nothing to copy from, and only the status still shows what they had.
+  const forgotten = unstated(spec).filter((field) => stored.leftOut?.includes(field));
 
   // An import's members must use the peer scheme of its source.
   const joinsSource = isImporting(objects) || (spec.import && spec.import.method !== "Copy" && !clusterID);
@@ -102,5 +112,9 @@ export async function withProtections(
   const autoPeers = isOpen
     ? hasBegun || (!joinsSource && canChangeTls({ pods: own.pods, claims: idleClaims }))
     : hasBegun && !hasPeerTls(spec) && spec.TLS?.enabled !== false;
-  return { spec: autoPeers ? { ...spec, TLS: { ...spec.TLS, autoPeers } } : spec, dropped };
+  return {
+    spec: autoPeers ? { ...spec, TLS: { ...spec.TLS, autoPeers } } : spec,
+    dropped: [...dropped, ...forgotten],
+    lacksProtection: forgotten.length > 0,
+  };
 }

@@ -79,7 +79,9 @@ function correctInitialMembers(state: ClusterState): Decision | undefined {
   const cannotFinish = bootstrapCannotFinish(state);
 
   const resized = !started && voters.length !== spec.size;
-  const unfit = started ? [] : voters.filter((voter) => resized || hasUnfitClaim(state, voter));
+  // After a lost status it is only assumed that one has started, and PVCs without volumes show that none has.
+  const mayHaveRun = started && !voters.every(({ claim }) => claim?.status?.phase === "Pending");
+  const unfit = mayHaveRun ? [] : voters.filter((voter) => resized || hasUnfitClaim(state, voter));
   const outdated = voters.flatMap((voter) =>
     voter.pod &&
     !voter.pod.object.metadata.deletionTimestamp &&
@@ -106,6 +108,16 @@ function correctInitialMembers(state: ClusterState): Decision | undefined {
     "FoundersLost",
     `too few initial members are left to form a cluster; delete the PVCs ${namesOf(left)} to start again`,
   );
+}
+
+/** Only a person can tell damaged data from a setting that no member can run with. */
+function adviceOnCrashes({ voters, namespace }: ClusterState): Wait | undefined {
+  const crashing = voters.filter(({ pod }) => pod?.crashesAtStart && pod.trouble?.reason === "EtcdCrashed");
+  const [first] = crashing;
+  if (!first || voters.length - crashing.length >= majorityOf(voters.length)) return undefined;
+  const command = `kubectl delete -n ${namespace} ${first.claim ? "pvc,pod" : "pod"} ${first.name}`;
+  const cure = `correct the spec or, if that is not the cause, run: ${command}. The cluster has not formed yet`;
+  return blocked("EtcdCrashed", `${first.pod?.trouble?.message}; ${cure}`, 1000);
 }
 
 /** Starts the initial members together once their DNS names exist, so that no lookup is cached as a miss. */
@@ -146,5 +158,5 @@ export const founding: Procedure = {
   effect: "startMembers",
   progress: ({ record }) => record.founding && { phase: record.founding.started ? "Electing" : "Scheduling" },
   rules: { addMembers: [startEmpty] },
-  steps: () => ({ startMembers: [correctInitialMembers, startInitialMembers] }),
+  steps: () => ({ startMembers: [correctInitialMembers, adviceOnCrashes, startInitialMembers] }),
 };

@@ -2,6 +2,7 @@
 import type { Procedure } from "../../model/procedure.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, wait } from "../../model/steps.ts";
+import { isStray } from "../../rules/members/strays.ts";
 import { podSubject } from "../../rules/common/patches.ts";
 import { withoutClaims } from "../../rules/common/progress.ts";
 
@@ -10,9 +11,15 @@ const refuse = (_: ClusterState, why: string) => blocked("HibernationRefused", `
 const awaitClaims = (state: ClusterState) =>
   refuse(state, `${namesOf(withoutClaims(state))} must have PVCs before the cluster can hibernate`);
 
-function stopMembers({ members }: ClusterState): Decision | undefined {
+/** A member that was just removed has a Pod until its cluster has quorum again, unless that is stopped too. */
+const podsToStop = (state: ClusterState) => [
+  ...state.members.flatMap(({ pod }) => pod ?? []),
+  ...state.unlisted.pods.filter((pod) => pod.usesClaim || isStray(state, pod)),
+];
+
+function stopMembers(state: ClusterState): Decision | undefined {
   const reason = "Hibernating";
-  const left = members.flatMap(({ pod }) => pod ?? []);
+  const left = podsToStop(state);
   const running = left.filter(({ object }) => !object.metadata.deletionTimestamp);
   if (running.length > 0)
     return { kind: "delete", subjects: running.map(podSubject), reason, message: `stop ${namesOf(running)}` };
@@ -27,7 +34,7 @@ export const hibernation: Procedure = {
     if (!state.spec.hibernated) return undefined;
     // The cluster keeps running while any voter's data is only in its Pod, so that the data can first move to a PVC.
     if (withoutClaims(state).length > 0) return { phase: "AwaitingClaims" };
-    return state.members.some(({ pod }) => pod) ? { phase: "Stopping" } : { phase: "Hibernated", isComplete: true };
+    return podsToStop(state).length > 0 ? { phase: "Stopping" } : { phase: "Hibernated", isComplete: true };
   },
   steps: (phase) => ({ stopCluster: [phase === "AwaitingClaims" ? awaitClaims : stopMembers] }),
   refuse,

@@ -11,7 +11,7 @@ import { mergeEdit, podSubject } from "../../rules/common/patches.ts";
 import { sourceVoters } from "./source.ts";
 import { deleteStrays } from "../../rules/members/strays.ts";
 import { leaveSource } from "./join.ts";
-import { membersWithData } from "./lost-source.ts";
+import { awaitImportField, membersWithData } from "./lost-source.ts";
 import { endImport } from "./record.ts";
 
 const reason = "BackingOut";
@@ -63,6 +63,7 @@ function awaitSource(state: ClusterState): Decision {
     const ifGone = holders.length > 0 ? `. If the source is gone for good, ${recovery}` : "";
     return endImport(state, { reason, message: message + ifGone }, ["BackOutFailed"]);
   }
+  if (!quorum && !state.spec.import) return awaitImportField;
   const ifGone = isSourceUp(state)
     ? ", or remove those that are gone for good with etcdctl member remove"
     : `. If they are gone for good, remove the finalizer ${importFinalizer}${holders.length > 0 ? `, ${recovery}` : ""}`;

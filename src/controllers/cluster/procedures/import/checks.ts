@@ -3,7 +3,7 @@ import { wantsAuth } from "../../../../api/auth-policy.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { minorOf, supports } from "../../../../etcd/versions.ts";
-import { hasPeerTls } from "../../../../resources/cluster/addresses.ts";
+import { etcdClusterOf, hasPeerTls } from "../../../../resources/cluster/addresses.ts";
 import { etcdDefaultQuota, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable, tokenVariable } from "../../../../resources/cluster/etcd-container.ts";
 import { tokenKeyFingerprint } from "../../manifests/tokens.ts";
@@ -11,7 +11,7 @@ import { variableOf } from "../../model/members.ts";
 import type { Source } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { etcdClusterOf, lockOutProblem, sourceVersion } from "./source.ts";
+import { lockOutProblem, sourceVersion } from "./source.ts";
 
 type Check = (state: ClusterState, source: Source) => Explanation | undefined;
 
@@ -85,8 +85,11 @@ const statedTokens = ({ spec }: ClusterState) =>
 /** A member with simple tokens answers a login at a member with JWT by accepting a token that has no random part. */
 export const checkSourceTokens: Check = (state) => {
   const { tokens } = state.sourceSetup ?? {};
+  const cure = statedTokens(state)
+    ? `change or remove ${tokenVariable} in spec.pod.etcdEnv`
+    : `set spec.auth.tokens to ${tokens}`;
   return tokens && tokens !== tokensOf(state)
-    ? unsuitable(`the source issues ${tokens} tokens, and no two members may differ; set spec.auth.tokens to ${tokens}`)
+    ? unsuitable(`the source issues ${tokens} tokens, and no two members may differ; ${cure}`)
     : undefined;
 };
 

@@ -1,5 +1,6 @@
 /** Ends an import by removing the source's members. */
 import { pastTime, timestamp } from "../../../../api/kind.ts";
+import { etcdClusterOf } from "../../../../resources/cluster/addresses.ts";
 import type { Peer, SourceMember } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, wait } from "../../model/steps.ts";
@@ -10,7 +11,7 @@ import { isServing } from "../../rules/members/voters-to-stop.ts";
 import { checkOtherImports } from "./checks.ts";
 import { leaveSource } from "./join.ts";
 import { endImport, importRecordStep } from "./record.ts";
-import { etcdClusterOf, isCuttingOver } from "./source.ts";
+import { isCuttingOver } from "./source.ts";
 
 const reason = "CuttingOver";
 

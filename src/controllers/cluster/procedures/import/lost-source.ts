@@ -4,7 +4,7 @@
  */
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, type Wait } from "../../model/steps.ts";
-import { recover } from "../rebuild/request.ts";
+import { provedUnreadable, recover } from "../rebuild/request.ts";
 import { confirmRecoveryCommand, isRecoveryConfirmed } from "../rebuild/stop-proof.ts";
 import { deleteGateway } from "./join.ts";
 import { endImport } from "./record.ts";
@@ -19,16 +19,21 @@ export const membersWithData = ({ members }: ClusterState) =>
 const mayBeLost = ({ quorum, source, accessProblem }: ClusterState) =>
   !quorum && source?.problem?.reason !== "AccessDenied" && !accessProblem;
 
+export const awaitImportField = blocked(
+  "SourceUnsuitable",
+  "spec.import was removed before the import had finished; put it back",
+  1000,
+);
+
 export function reportLostSource(state: ClusterState): Wait | undefined {
   const { spec, source, quorum } = state;
-  if (!spec.import) {
-    const message = "spec.import was removed before the import had finished; put it back";
-    return quorum && state.stored.import?.removed ? undefined : blocked("SourceUnsuitable", message, 1000);
-  }
+  if (!spec.import) return quorum && state.stored.import?.removed ? undefined : awaitImportField;
   const holders = membersWithData(state);
-  if (!mayBeLost(state) || holders.length === 0) return undefined;
+  if (!mayBeLost(state)) return undefined;
   const problem = source?.problem ?? { reason: "SourceUnhealthy" as const, message: "the source has no quorum" };
-  const cure = `if the source is gone for good, rebuild from the data of ${namesOf(holders)}: ${confirmRecoveryCommand(state)}`;
+  const way =
+    holders.length > 0 ? `rebuild from the data of ${namesOf(holders)}` : "end the import, to restore a backup";
+  const cure = `if the source is gone for good, ${way}: ${confirmRecoveryCommand(state)}`;
   return blocked(problem.reason, `${problem.message}; ${cure}`, 1000);
 }
 
@@ -39,7 +44,7 @@ export function recoverWithoutSource(state: ClusterState): Decision | undefined 
     return blocked("SourceUnhealthy", message, 1000);
   }
   const voters = membersWithData(state);
-  if (voters.length > 0) return recover({ ...state, voters });
+  if (voters.length > 0 && !provedUnreadable(state)) return recover({ ...state, voters });
   return (
     deleteGateway(state) ?? endImport(state, { reason, message: "end the import, so that a backup can be restored" })
   );

@@ -2,12 +2,11 @@
 import { rootPasswordSecret } from "../../../../api/auth-policy.ts";
 import type { ListedMember } from "../../../../etcd/admin.ts";
 import { type KubeClient, pods, secrets } from "../../../../framework/index.ts";
-import { isOwnMember } from "../../../../resources/cluster/addresses.ts";
+import { etcdClusterOf, isOwnMember } from "../../../../resources/cluster/addresses.ts";
 import { isImporting } from "../../model/members.ts";
 import type { ImportReadings, Objects, Readings, Source, SourceMember } from "../../model/observation.ts";
 import { identityOf, ownOf } from "../../observe/members.ts";
 import { type Importer, readSource, type SourceAccess } from "./read-source.ts";
-import { etcdClusterOf } from "./source.ts";
 
 async function readSecrets(client: KubeClient, { name: cluster, namespace, spec, login }: Importer) {
   if (!spec.import) return undefined;
@@ -63,7 +62,7 @@ export async function readImport(
   isNew: boolean,
 ): Promise<ImportReadings & Pick<Readings, "source" | "etcdReport">> {
   const { spec, stored, etcdReport: own } = cluster;
-  const importing = isImporting(objects);
+  const importing = isImporting({ ...objects, etcdReport: own });
   const importSecrets = await readSecrets(access.client, cluster);
   if (!importing && !(spec.import && isNew)) return { importSecrets, ...withoutSuccessor(cluster) };
 

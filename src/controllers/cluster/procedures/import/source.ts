@@ -36,9 +36,3 @@ export const isCuttingOver = (state: Observation) =>
 /** How many of the cluster's members may vote. Until the cutover, the source's members alone must be a majority. */
 export const votersAllowed = (state: Observation) =>
   isCuttingOver(state) ? state.spec.size : Math.min(state.spec.size, Math.max(0, sourceVoters(state).length - 1));
-
-/** The EtcdCluster that named a member, as `namespace/name`. Its peer URL says so. */
-export function etcdClusterOf({ peerURL }: { peerURL: string }): string | undefined {
-  const [, name, namespace] = /^https?:\/\/([^.]+)-[a-z0-9]{10}\.\1\.([^.]+)\.svc[.:]/.exec(peerURL) ?? [];
-  return name && `${namespace}/${name}`;
-}

@@ -145,8 +145,9 @@ function choose(state: ClusterState, results: Result[], rival?: Rival): Rebuild 
   const failures = results.flatMap(({ failure, ...backup }) => (failure ? { ...backup, ...failure } : []));
   if (!taken) {
     const failure = failures.find(({ reason }) => !conclusive.includes(reason)) ?? (failures[0] as SearchFailure);
-    return failure.reason === "CorruptSnapshot"
-      ? blocked("NoDataLeft", `no member's data is left, and ${failure.message}`, searchAgainAfter)
+    const problem = `no member's data is left, and ${failure.message}; apply an EtcdRestore of another snapshot`;
+    return failure.reason === "CorruptSnapshot" || failure.reason === "ObjectNotFound"
+      ? blocked("NoDataLeft", problem, searchAgainAfter)
       : noSnapshot(failure);
   }
 

@@ -6,6 +6,8 @@ import type { EtcdAdmin } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
 import { claims, pods, secrets } from "../../../../framework/index.ts";
 import { keyName } from "../../../../resources/cluster/addresses.ts";
+import { seedLabel } from "../../../../resources/cluster/annotations.ts";
+import { belongsTo } from "../../../../resources/cluster/ownership.ts";
 import { isRestored, isRunning } from "../../../../resources/cluster/pod-status.ts";
 import { endpointOf } from "../../../../resources/cluster/tls/read-secrets.ts";
 import { backups } from "../../../../resources/kinds.ts";
@@ -27,11 +29,20 @@ async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: Seed
   }
 }
 
+/** A cluster without members is about to start empty, so it does not rely on the cache. */
+async function namesOfStraySeeds(client: KubeClient, observation: Observation): Promise<string[]> {
+  const { cluster, name, namespace, stored, members, seedPods = [] } = observation;
+  if (stored.rebuild) return [];
+  const labelSelector = `${seedLabel}=${name}`;
+  const found = members.length === 0 ? await client.list(pods, { namespace, labelSelector }) : seedPods;
+  return found.flatMap((pod) => (belongsTo(cluster, pod) && !pod.metadata.deletionTimestamp ? pod.metadata.name : []));
+}
+
 async function readSeeds(
   client: KubeClient,
   etcd: EtcdAdmin,
   observation: Observation,
-): Promise<Pick<Observation, "seeds" | "discardedSeeds">> {
+): Promise<Pick<Observation, "seeds" | "discardedSeeds" | "straySeeds">> {
   const { namespace, tls, login } = observation;
   const { phase, seed, discardedSeeds: discardedNames = [] } = observation.stored.rebuild ?? {};
 
@@ -50,11 +61,12 @@ async function readSeeds(
     return isAsked ? { ...found, ...(await ask(etcd, endpointOf(observation, tls, pod, login))) } : found;
   }
 
-  const [seeds, discardedSeeds] = await Promise.all([
+  const [seeds, discardedSeeds, straySeeds] = await Promise.all([
     Promise.all(seedNamesOf({ seed }).map((name) => read(name, name === seed?.name).then(withAnswer))),
     Promise.all(discardedNames.map((name) => read(name, true))),
+    namesOfStraySeeds(client, observation).then((names) => Promise.all(names.map((name) => read(name, true)))),
   ]);
-  return { seeds, discardedSeeds };
+  return { seeds, discardedSeeds, straySeeds };
 }
 
 /** Finds the EtcdBackups that may hold the cluster's data, for a recovery to compare with the surviving members. */

@@ -13,6 +13,7 @@ import { bootstrap, recover } from "./request.ts";
 import { nameSeeds } from "./seed-count.ts";
 import { abandonIfStale, buildSeeds } from "./seeding.ts";
 import { removeRecoverAnnotation } from "./stop-proof.ts";
+import { deleteStraySeeds, resumeRebuild } from "./stray-seeds.ts";
 import { deleteSeeds, expireRetiredClaims, stop } from "./switchover.ts";
 
 const phases = { Requested: nameSeeds, Seeding: buildSeeds, Stopping: stop, Opening: open, Abandoning: deleteSeeds };
@@ -51,7 +52,8 @@ function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: ClusterState
 
 /**
  * It has no `resume`, on purpose. An EtcdCluster that comes back without its status may be an old copy, and must not
- * replace the data a second time. switchover.ts orders its writes so that one whole set of PVCs is always the cluster's.
+ * replace the data a second time. switchover.ts orders its writes so that one whole set of PVCs is always the cluster's,
+ * and stray-seeds.ts goes on with a rebuild whose seeds are all that is left.
  */
 export const rebuild: Procedure = {
   name: "Rebuild",
@@ -60,7 +62,13 @@ export const rebuild: Procedure = {
   observe: observeRebuild,
   progress: ({ stored }) => stored.rebuild && { phase: stored.rebuild.phase, subject: stored.rebuild.id },
   rules: {
-    startMembers: [dropTemporaryPeerURLs, deleteOutdatedWitnesses, removeRecoverAnnotation],
+    startMembers: [
+      resumeRebuild,
+      deleteStraySeeds,
+      dropTemporaryPeerURLs,
+      deleteOutdatedWitnesses,
+      removeRecoverAnnotation,
+    ],
     recoverQuorum: [recover],
     addMembers: [bootstrap],
     housekeeping: [deleteHelperPods, expireRetiredClaims],

@@ -2,7 +2,7 @@
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
-import type { ClusterState, Member } from "../../model/state.ts";
+import { type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { blocked, type Decision, type Finding, namesOf, type Wait, wait } from "../../model/steps.ts";
 import { suspicionOf } from "../../rules/common/member-health.ts";
 import { isRolling } from "../../rules/common/progress.ts";
@@ -42,6 +42,9 @@ const canGiveData = ({ answer, pod }: Member) => Boolean(answer ?? (pod?.running
 
 /** etcd does not start, as with a damaged WAL. Its database file may still be sound. */
 const isCrashing = (member: Member) => !canGiveData(member) && member.pod?.lastCrash !== undefined;
+
+/** A version is recorded once a member has answered, which it does only after it has received the data. */
+const hasRun = ({ role, version }: Member) => role !== "joiner" && version !== undefined;
 
 const startsWithin = 120_000;
 
@@ -113,7 +116,7 @@ export function rebuildFrom(
 }
 
 /** Whether the last attempts found every database file that they tried to be damaged. */
-const provedUnreadable = (state: ClusterState) =>
+export const provedUnreadable = (state: ClusterState) =>
   failuresOf(state, "LostQuorum").some((past) => past.survivors && past.badSnapshot && isOfThisOutage(state, past));
 
 /**
@@ -121,9 +124,10 @@ const provedUnreadable = (state: ClusterState) =>
  * Retired PVCs may hold data that a person replaced on purpose, so only a person can go back to them.
  */
 function withoutSurvivors(state: ClusterState, mayRestore: boolean): Decision {
-  const claimed = state.voters.filter(({ claim }) => claim);
+  const claimed = state.members.filter((member) => member.claim && (member.role === "voter" || hasRun(member)));
   if (claimed.length > 0 && !mayRestore) {
-    const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; see why those Pods do not start, or apply an EtcdRestore`;
+    const [cause = "see why those Pods do not start"] = claimed.flatMap(({ pod }) => pod?.trouble?.message ?? []);
+    const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; apply an EtcdRestore, or mend this: ${cause}`;
     return blocked("QuorumLost", message, 1000);
   }
   const retired = mayRestore && provedUnreadable(state) ? [] : lastRetired(state);
@@ -172,8 +176,13 @@ function applyRecoveryPolicy(state: ClusterState, lost: Member[]): Decision {
   const trusted = withoutSuspects(readable);
   // A learner gets every write as a voter does, so it may be ahead of a voter that was cut off.
   const reached = Math.max(1, ...trusted.map(({ answer }) => answer?.revision ?? 0));
+  // One that was restarted without quorum does not answer, so its file is read if there is no other.
+  const mayBeAhead = (learner: Member) =>
+    learner.answer
+      ? learner.answer.revision > reached
+      : trusted.length === 0 && hasRun(learner) && canGiveData(learner);
   const learners = members.filter(
-    (member) => member.role === "learner" && !voters.includes(member) && (member.answer?.revision ?? 0) > reached,
+    (member) => member.role === "learner" && !voters.includes(member) && mayBeAhead(member),
   );
   const survivors = [...trusted, ...learners];
   const loss = `${namesOf(lost)} ${lost.length === 1 ? "is" : "are"} lost and quorum cannot return`;
@@ -193,7 +202,7 @@ function applyRecoveryPolicy(state: ClusterState, lost: Member[]): Decision {
 /** Only a person can tell damaged data from a setting that no member can run with. */
 function adviceOnCrashes(state: ClusterState, costsQuorum: (crashing: Member[]) => boolean): Decision | undefined {
   const crashing = state.voters.filter(({ pod }) => pod?.crashesAtStart && pod.trouble?.reason === "EtcdCrashed");
-  if (!costsQuorum(crashing) || isRolling(state)) return undefined;
+  if (!costsQuorum(crashing) || isRolling(state) || refusedEdit(state)) return undefined;
   const cure = `if the spec is not the cause, rebuild from the best database file that can be read: ${confirmRecoveryCommand(state)}`;
   return blocked("EtcdCrashed", `${crashing[0]?.pod?.trouble?.message}; ${cure}`, 1000);
 }
@@ -204,7 +213,7 @@ function adviceOnCrashes(state: ClusterState, costsQuorum: (crashing: Member[]) 
 export function recover(state: ClusterState): Decision | undefined {
   const { quorum, record, voters, etcdReport } = state;
   const quorate = quorum ?? [...etcdReport.answers.values()].some((answer) => answer.quorate);
-  if (quorate || voters.length === 0) return undefined;
+  if (quorate || state.members.length === 0) return undefined;
 
   // Until etcd has confirmed the roster, a restore tool may still be creating the PVCs.
   const withoutData =

@@ -96,7 +96,8 @@ function nextForSeeds(state: ClusterState, rebuild: Rebuild, image: string): Dec
   const reason = reasonOf(rebuild);
   const [walClaim] = reconcileWalClaims(state, seeds);
   if (walClaim) return { ...walClaim, reason };
-  const trouble = accessProblem ?? seeds.flatMap(({ pod }) => (pod && troubleOf(pod, now)) ?? [])[0];
+  const leftOut = state.refusals.find((refusal) => state.lacksProtection && refusal.reason === "ProtectionLeftOut");
+  const trouble = leftOut ?? accessProblem ?? seeds.flatMap(({ pod }) => (pod && troubleOf(pod, now)) ?? [])[0];
   if (trouble) return blocked(trouble.reason, trouble.message, 1000);
 
   const subjects = missingParts(state, rebuild, image);

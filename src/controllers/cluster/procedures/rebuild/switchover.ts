@@ -32,6 +32,7 @@ import {
   isProvenStopped,
   isRecoveryConfirmed,
 } from "./stop-proof.ts";
+import { copyRebuildToSeeds } from "./stray-seeds.ts";
 
 const keepRetiredFor = 24 * 3_600_000;
 
@@ -154,6 +155,7 @@ function adoptSeeds(state: ClusterState, rebuild: Rebuild): Step {
 
 export const stop = (state: ClusterState, rebuild: Rebuild): Decision =>
   reseed(state, rebuild) ??
+  copyRebuildToSeeds(state, rebuild) ??
   stopOldMembers(state, rebuild) ??
   handOverClaims(state, rebuild) ??
   retireClaims(state, rebuild) ??

@@ -34,7 +34,7 @@ function startOf({ spec, stored: { tlsChange }, now }: Observation, stage: Stage
 
 function lacksOverlap({ spec, record }: Observation, from: TlsSettings): boolean {
   const changesScheme = hasClientTls(spec) !== hasClientTls({ ...spec, TLS: from.policy });
-  return changesScheme && !supports(oldestVersion(record) ?? "", "bothSchemes");
+  return changesScheme && !supports(oldestVersion(record) ?? record.founding?.version ?? "", "bothSchemes");
 }
 
 function overlapOf({ spec }: Observation, from: TlsSettings): number {

@@ -41,7 +41,9 @@ function updateFor(observation: Assessed, member: ObservedMember, pod: MemberPod
 
 function podUpdateFor(observation: Assessed, pod: MemberPod, template: string): Member["needs"] {
   const { target } = observation;
-  const wantsClaim = observation.spec.pod?.persistentVolumeClaimSpec !== undefined;
+  // No member can be replaced without quorum, so one that keeps quorum from coming stays on its PVC until then.
+  const keepsClaim = pod.usesClaim && Boolean(observation.record.founding ?? (pod.trouble && !observation.quorum));
+  const wantsClaim = observation.spec.pod?.persistentVolumeClaimSpec !== undefined || keepsClaim;
   // Closing the peer port is a change of TLS, which must know what each member runs with.
   const holdsPeerPortOpen = isPeerPortOpen(observation.spec) && pod.start && hidesItsTls(pod.object);
   if (template === templateHash(observation, wantsClaim) && !holdsPeerPortOpen) {

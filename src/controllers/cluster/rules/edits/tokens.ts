@@ -40,12 +40,14 @@ function mayHaveLogins({ access, spec, stored }: Observation): boolean {
 
 export function checkTokens(observation: Assessed): Verdict {
   const { spec, members, record, target } = observation;
-  const running = members.filter(({ pod }) => pod);
+  const running = members.filter(({ pod, role, listed }) => pod && role !== "joiner" && listed?.name !== "");
   const [example] = running;
   // The only member stops before its next Pod starts.
   const isAlone = members.length === 1 && spec.size === 1 && example?.claim;
   const wouldMix = example && !isAlone && running.every((member) => hasOtherTokens(observation, target, member));
-  if (!wouldMix || record.founding || !mayHaveLogins(observation)) return {};
+  // The variable itself may be what keeps etcd from starting, and then reverting it must heal.
+  const allCrash = running.every(({ pod }) => pod?.crashesAtStart);
+  if (!wouldMix || allCrash || record.founding || !mayHaveLogins(observation)) return {};
 
   const fromOperator = mountsTokenKey(example.pod?.object);
   const own = fromOperator ? undefined : variableIn(etcdSpecOf(example.pod?.object)?.env);

@@ -50,7 +50,10 @@ const awaitsClaim = ({ spec }: ClusterState, { claim }: Member) => spec.pod?.per
 function awaitLateClaims(state: ClusterState): Decision | undefined {
   const late = state.voters.filter((voter) => voter.listed?.name !== "" && claimMayArrive(state, voter));
   if (late.length === 0 || state.record.founding) return undefined;
-  return blocked("WaitingForClaims", `the PVCs ${namesOf(late)} hold members' data and are not here; bring them back`);
+  return blocked(
+    "WaitingForClaims",
+    `the PVCs ${namesOf(late)} hold members' data and are not here; bring them back or, if they are gone for good, run: kubectl etcd recover ${state.name}`,
+  );
 }
 
 /** A ResourceQuota with no room for one more member is handled like a lack of nodes: the old member goes first. */

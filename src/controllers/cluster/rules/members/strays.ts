@@ -9,19 +9,21 @@ import { podSubject } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { isShortOfNodes } from "../common/scheduling.ts";
 
-/** Only objects of this etcd cluster ID are deleted, and only when a quorum confirms that they belong to no member. */
-export function deleteStrays(state: ClusterState): Step | undefined {
-  const { quorum, record, unlisted, etcdReport } = state;
-  if (!quorum) return undefined;
-  const clusterOf = ({ name, object }: MemberPod) =>
+/** Whether a Pod that is not in the roster may be deleted. */
+export function isStray({ quorum, record, etcdReport }: ClusterState, { name, object, usesClaim }: MemberPod): boolean {
+  const clusterID =
     etcdReport.answers.get(name)?.clusterID ??
     annotationOf(object, "clusterID") ??
     (controllerOf(object) && record.clusterID);
+  return Boolean(quorum) && clusterID === record.clusterID && (usesClaim || !annotationOf(object, "evidence"));
+}
+
+/** Only objects of this etcd cluster ID are deleted, and only when a quorum confirms that they belong to no member. */
+export function deleteStrays(state: ClusterState): Step | undefined {
+  const { quorum, record, unlisted } = state;
+  if (!quorum) return undefined;
   const subjects = [
-    ...unlisted.pods
-      .filter((pod) => !pod.object.metadata.deletionTimestamp && clusterOf(pod) === record.clusterID)
-      .filter((pod) => pod.usesClaim || !annotationOf(pod.object, "evidence"))
-      .map(podSubject),
+    ...unlisted.pods.filter((pod) => !pod.object.metadata.deletionTimestamp && isStray(state, pod)).map(podSubject),
     ...unlisted.claims
       .filter((claim) => annotationOf(claim, "clusterID") === record.clusterID && !annotationOf(claim, "evidence"))
       .map((object) => ({ resource: claims, object })),
