@@ -2,9 +2,11 @@ import { afterEach, expect, test, vi } from "vitest";
 
 const cluster = "../../src/controllers/cluster";
 
-async function play(count) {
+/** One harm can show in several ways, so with `check` the histories go on until that check fails. */
+async function play(count, check = /^/) {
   const { history } = await import("./history.ts");
-  for (let seed = 1; seed <= count; seed++) await history(seed);
+  for (let seed = 1; seed <= count; seed++)
+    await history(seed).catch((error) => (check.test(error.message) ? Promise.reject(error) : undefined));
 }
 
 let sabotaged;
@@ -40,10 +42,10 @@ const leavingOldMembers = ({ stop }) => ({
 
 /** Opens the initial members' gates without storing that it did. */
 function keptInMemory({ founding }) {
-  const [correct, start] = founding.steps().startMembers;
+  const [correct, advise, start] = founding.steps().startMembers;
   const hasty = ({ record, ...rest }) =>
     start({ ...rest, record: { ...record, founding: record.founding && { ...record.founding, started: true } } });
-  return { founding: { ...founding, steps: () => ({ startMembers: [correct, hasty] }) } };
+  return { founding: { ...founding, steps: () => ({ startMembers: [correct, advise, hasty] }) } };
 }
 
 function trustingStatusAlone({ founding }) {
@@ -95,6 +97,7 @@ test.each([
       const original = await load();
       return { ...original, ...harm(original) };
     });
-    await expect(play(1000)).rejects.toThrow(new RegExp(`^seed \\d+: ${check}:`));
+    const failure = new RegExp(`^seed \\d+: ${check}:`);
+    await expect(play(1000, failure)).rejects.toThrow(failure);
   },
 );
