@@ -462,3 +462,23 @@ test("a variable that keeps the learner from starting is not handed on once it i
 
   expect([simulation.cluster.status.state, newVoters(simulation)]).toEqual(["AwaitingCutover", 2]);
 });
+
+test("reverting an edit heals a voter that the source needs for its quorum", async () => {
+  const simulation = await joined(2, "3.5.40", onClaims);
+  simulation.etcd.processes.delete(simulation.source[0]);
+  faults["select no node"](simulation);
+  simulation.api.delete("pods", simulation.cluster.status.roster.find(({ role }) => role === "voter").name);
+  await run(simulation);
+  expect(simulation.etcd.hasQuorum(simulation.live)).toBe(false);
+
+  edit(simulation, { pod: { nodeSelector: null } });
+  await run(simulation);
+  expect(simulation.etcd.hasQuorum(simulation.live)).toBe(true);
+});
+
+test("a change to Copy after the import has begun to join says how to start again", async () => {
+  const simulation = await joined(1);
+  edit(simulation, { import: { method: "Copy" } });
+  await run(simulation);
+  expect(simulation.cluster.status.reason).toContain("delete the EtcdCluster and apply it again");
+});

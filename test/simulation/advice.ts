@@ -5,7 +5,7 @@ import { passwordIn, setPassword } from "./access.ts";
 import { recoverAnnotation } from "./clients.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { deleteWithClaim, edit, editClaims, restoreFrom, saveSnapshot } from "./faults.ts";
-import { formedAnnotation, putBack, valueAt } from "./lifecycle.ts";
+import { formedAnnotation, lifecycleMoves, putBack, valueAt } from "./lifecycle.ts";
 import { missingClass, missingVersion } from "./nodes.ts";
 import { wantsAuth } from "./protections.ts";
 import { importFaults, oldMembersOf } from "./source.ts";
@@ -29,6 +29,7 @@ const hasLostQuorum = (simulation) =>
 const diskOf = ({ api, nodes }, name) =>
   nodes.disks.get((api.get("persistentvolumeclaims", name) ?? api.get("pods", name))?.metadata.uid);
 const isDamaged = (disk) => disk && (disk.corrupt || disk.damagedWal || disk.wasEmptied);
+const isMemberPod = ({ spec }) => spec.containers[0].name === "etcd";
 const membersIn = (message) => [...new Set(message.match(/db-[a-z0-9]{10}/g))];
 const sourceVersionOf = ({ source }) => source[0].version;
 
@@ -69,7 +70,7 @@ const edits = {
   unpause: { reasons: ["Paused"], holds: (simulation) => specOf(simulation).paused, follow: editing({ paused: null }) },
   wake: {
     reasons: ["Hibernated"],
-    holds: (simulation) => specOf(simulation).hibernated && simulation.api.list("pods", "app=etcd").length === 0,
+    holds: (simulation) => specOf(simulation).hibernated && !simulation.api.list("pods", "app=etcd").some(isMemberPod),
     follow: editing({ hibernated: null }),
   },
   "give up hibernating": {
@@ -79,6 +80,7 @@ const edits = {
       specOf(simulation).hibernated &&
       (oldMembersOf(simulation).length > 0 ||
         !specOf(simulation).pod.persistentVolumeClaimSpec ||
+        simulation.api.list("persistentvolumeclaims").some(({ metadata }) => metadata.deletionTimestamp) ||
         [...simulation.etcd.processes].some(({ usesClaim }) => !usesClaim)),
     follow: editing({ hibernated: null }),
   },
@@ -183,6 +185,12 @@ const imports = {
     holds: (simulation) => minorOf(sourceVersionOf(simulation)) < 4,
     follow: editing({ import: { method: "Copy" } }),
   },
+  "apply it again, to copy": {
+    reasons: ["SourceUnsuitable"],
+    advises: /began by joining/,
+    holds: ({ cluster }) => cluster.spec.import.method === "Copy" && cluster.status.import.joined,
+    follow: lifecycleMoves["delete the EtcdCluster"],
+  },
   "run the source's version": {
     reasons: ["SourceUnsuitable"],
     advises: /set spec.version to ([\d.]+)/,
@@ -231,6 +239,17 @@ const imports = {
     holds: (simulation) => simulation.cluster.metadata.deletionTimestamp && isBeyondRepair(simulation, simulation.live),
     follow: ({ api }) => api.patch("etcdclusters", "db", { metadata: { finalizers: null } }),
   },
+  // An import refuses a restore, and the source has data to start from.
+  "start from the source": {
+    reasons: ["WaitingForClaims"],
+    advises: /remove the annotation \S+formed/,
+    holds: ({ cluster, api, nodes }) =>
+      cluster.status.import?.joined &&
+      api
+        .list("persistentvolumeclaims")
+        .every(({ metadata }) => metadata.annotations[retiredAnnotation] ?? !nodes.disks.get(metadata.uid)?.data),
+    follow: (simulation) => (simulation.clients.giveUp(), annotate(simulation, { [formedAnnotation]: null })),
+  },
   "import nothing": {
     reasons: ["SourceUnreachable"],
     advises: /does not answer/,
@@ -240,7 +259,22 @@ const imports = {
   },
 };
 
+const lastSnapshotOf = ({ bucket, cluster }) => bucket.read({ s3: { path: cluster.status.rebuilds[0].source } });
+
 const losses = {
+  "give the snapshot's root password": {
+    reasons: ["RebuildFailed"],
+    advises: /name its root password in spec.auth.rootPasswordSecret/,
+    holds: (simulation) => {
+      const { enabled, users } = lastSnapshotOf(simulation)?.auth ?? {};
+      const { auth } = specOf(simulation);
+      return enabled && users.root.password !== (auth && passwordIn(simulation, auth.rootPasswordSecret));
+    },
+    follow: (simulation) => {
+      setPassword(simulation, "earlier", lastSnapshotOf(simulation).auth.users.root.password);
+      edit(simulation, { auth: { enabled: true, rootPasswordSecret: "earlier" } });
+    },
+  },
   "run the snapshot's version": {
     reasons: ["RebuildFailed", "RecoveryFailed", "BootstrapFailed"],
     advises: /the snapshot is from etcd (3\.\d), which is newer/,

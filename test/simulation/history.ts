@@ -16,7 +16,10 @@ const moves = {
   ...accessMoves,
   ...importFaults,
   ...lifecycleMoves,
-  "follow the advice": (simulation) => Boolean(simulation.cluster.status && followAdvice(simulation)),
+  "follow the advice": (simulation) => {
+    const { status, metadata } = simulation.cluster;
+    return status?.observedGeneration === metadata.generation && Boolean(followAdvice(simulation));
+  },
 };
 
 /** Moves that begin something long, in the middle of which the other moves are to fall. */

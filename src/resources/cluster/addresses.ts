@@ -51,17 +51,21 @@ export const clientURL = (cluster: Named, member: string) =>
 export const nameOfListed = (listed: { name: string; peerURL: string }) =>
   listed.name || (/\/\/([a-z][^.:/]*)/.exec(listed.peerURL)?.[1] ?? listed.peerURL);
 
-/** Whether the operator named this member. A source's StatefulSet may share the cluster's name. */
-export function isOwnMember({ name, namespace }: Named, listed: { name: string; peerURL: string }): boolean {
-  const pattern = new RegExp(`^https?://${name}-[a-z0-9]{10}\\.${name}\\.${namespace}\\.svc[.:]`);
-  return pattern.test(listed.peerURL);
+interface PeerURLs {
+  peerURL: string;
+  otherPeerURLs?: string[];
 }
 
-/** The EtcdCluster that named a member, as `namespace/name`. Its peer URL says so. */
-export function etcdClusterOf({ peerURL }: { peerURL: string }): string | undefined {
-  const [, name, namespace] = /^https?:\/\/([^.]+)-[a-z0-9]{10}\.\1\.([^.]+)\.svc[.:]/.exec(peerURL) ?? [];
+/** The EtcdCluster that named a member, as `namespace/name`. A restored member has a temporary peer URL too. */
+export function etcdClusterOf({ peerURL, otherPeerURLs = [] }: PeerURLs): string | undefined {
+  const pattern = /^https?:\/\/([^.]+)-[a-z0-9]{10}\.\1\.([^.]+)\.svc[.:]/;
+  const [, name, namespace] = [peerURL, ...otherPeerURLs].map((url) => pattern.exec(url)).find(Boolean) ?? [];
   return name && `${namespace}/${name}`;
 }
+
+/** Whether the operator named this member. A source's StatefulSet may share the cluster's name. */
+export const isOwnMember = ({ name, namespace }: Named, listed: PeerURLs) =>
+  etcdClusterOf(listed) === `${namespace}/${name}`;
 
 export const gatewayName = (cluster: string) => `${cluster}-gateway`;
 

@@ -4,7 +4,7 @@ import type { ClusterSpec } from "../../../api/cluster.ts";
 import { importFinalizer } from "../../../api/import.ts";
 import { maintenanceDefaults } from "../../../api/maintenance.ts";
 import { bytesOf } from "../../../api/units.ts";
-import type { Alarm, ListedMember } from "../../../etcd/admin.ts";
+import type { Alarm } from "../../../etcd/admin.ts";
 import { isDenial } from "../../../etcd/errors.ts";
 import { minorOf } from "../../../etcd/versions.ts";
 import { etcdClusterOf, hasClientCertAuth } from "../../../resources/cluster/addresses.ts";
@@ -34,10 +34,6 @@ export const operatorUser = ({ spec, tls }: Observation) =>
 type ImportEvidence = Pick<Objects, "cluster"> &
   Partial<Pick<Objects, "pods" | "claims"> & Pick<Observation, "record" | "etcdReport">>;
 
-/** A member that any EtcdCluster named may be a successor's. A restored one has a temporary peer URL at first. */
-const isOfSource = ({ peerURL, otherPeerURLs = [] }: ListedMember) =>
-  ![peerURL, ...otherPeerURLs].some((url) => etcdClusterOf({ peerURL: url }));
-
 /**
  * Whether the cluster shares its etcd cluster with a source. Either the finalizer or the status may be lost. If both
  * are, it is importing if etcd lists a member that is not its own. And a cluster that has data and whose spec still
@@ -48,7 +44,8 @@ export function isImporting({ cluster, pods = [], claims = [], record, etcdRepor
   const { import: stored, clusterID = record?.clusterID, rebuild, rebuilds } = (cluster.status ?? {}) as ClusterStatus;
   if (stored?.joined !== undefined) return stored.joined;
   const policy = (cluster.spec as Partial<ClusterSpec> | undefined)?.import;
-  if (policy && etcdReport?.list?.members.some(isOfSource)) return true;
+  // A member that another EtcdCluster named may be a successor's.
+  if (policy && etcdReport?.list?.members.some((listed) => !etcdClusterOf(listed))) return true;
   if (!policy || policy.cutover || policy.method === "Copy" || stored?.removed || rebuild || rebuilds) return false;
   const holders = [...pods, ...claims].filter((each) => belongsTo(cluster, each) && !each.metadata.deletionTimestamp);
   return clusterID !== undefined || holders.some((holder) => annotationOf(holder, "clusterID"));

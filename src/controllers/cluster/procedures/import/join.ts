@@ -44,7 +44,11 @@ export function beginImport(state: ClusterState): Decision | undefined {
  * for one, would upgrade the source.
  */
 function joinProblem(state: ClusterState): Wait | undefined {
-  const { source, members } = state;
+  const { source, members, voters, spec } = state;
+  if (spec.import?.method === "Copy" && voters.length === 0) {
+    const message = "the import began by joining; to copy instead, delete the EtcdCluster and apply it again";
+    return blocked("SourceUnsuitable", message, checkAgainAfter);
+  }
   const isFirst = members.every(({ role }) => role === "joiner");
   const problem =
     source &&
@@ -66,6 +70,8 @@ function addToSource(state: ClusterState): Decision | undefined {
 
 /** Members may still be planned and dropped while a problem keeps them from joining. */
 export function join(state: ClusterState): Decision[] {
+  // No roster is stored until it is known whose data the PVCs hold.
+  if (state.identity.problem) return [blocked(state.identity.problem.reason, state.identity.problem.message)];
   if (mayHaveNoMember(state)) return [];
   const problem = joinProblem(state);
   return [problem, planJoiners(state), problem ? undefined : addToSource(state)].filter((each) => each !== undefined);

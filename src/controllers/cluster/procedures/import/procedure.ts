@@ -7,6 +7,7 @@ import type { Assessed, ClusterState } from "../../model/state.ts";
 import { type Decision, wait } from "../../model/steps.ts";
 import { progressReason } from "../../rules/common/progress.ts";
 import { targetOf } from "../../rules/edits/version.ts";
+import { stopNextVoter } from "../../rules/members/stop-voter.ts";
 import { backOut } from "./back-out.ts";
 import { reportRefusedJoin } from "./connections.ts";
 import { cutOver, finishImport, oldMembersToStop } from "./cutover.ts";
@@ -41,6 +42,9 @@ function phaseOf(state: ClusterState): string | undefined {
 const awaitSource = (state: ClusterState) =>
   state.quorum ? undefined : wait(progressReason(state), "waiting for the source to answer");
 
+/** An import holds rollouts back, but quorum may depend on a voter that cannot run until it gets a corrected spec. */
+const repairVoter = (state: ClusterState) => (state.quorum ? undefined : stopNextVoter(state));
+
 function steps(phase: string): Rules {
   const keepRecords = [recordImport];
   if (phase === "BackingOut") return { keepRecords, removeLostMembers: [backOut] };
@@ -50,7 +54,7 @@ function steps(phase: string): Rules {
     recoverQuorum: [recoverWithoutSource],
     removeLostMembers: [yieldMajority, reconcileGateway, reportRefusedJoin],
     addMembers: [join],
-    stopVoters: [finishImport, cutOver],
+    stopVoters: [finishImport, cutOver, repairVoter],
     housekeeping: [awaitCutover, reportMixedTokens, reportLostSource, awaitSource],
   };
 }

@@ -124,7 +124,9 @@ export const provedUnreadable = (state: ClusterState) =>
  * Retired PVCs may hold data that a person replaced on purpose, so only a person can go back to them.
  */
 function withoutSurvivors(state: ClusterState, mayRestore: boolean): Decision {
-  const claimed = state.members.filter((member) => member.claim && (member.role === "voter" || hasRun(member)));
+  const claimed = state.members.filter(
+    (member) => member.claim && (member.role === "voter" || (hasRun(member) && !member.answer)),
+  );
   if (claimed.length > 0 && !mayRestore) {
     const [cause = "see why those Pods do not start"] = claimed.flatMap(({ pod }) => pod?.trouble?.message ?? []);
     const message = `the PVCs ${namesOf(claimed)} hold the data, but no Pod runs on them; apply an EtcdRestore, or mend this: ${cause}`;
