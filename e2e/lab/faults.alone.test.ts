@@ -22,6 +22,8 @@ test("a partition, a power cut and an API outage each take effect, and end", asy
   await expect(health()).rejects.toThrow();
   await verbs.startNode(pod.spec.nodeName);
   await verbs.eventually(async () => (await restarts()) > 0);
+  // The Service must learn the Pod's new address first. After an outage, its controllers can back off for minutes.
+  expect(await cluster.read("key")).toBe("value");
 
   await verbs.stopApiServer();
   await expect(cluster.pods()).rejects.toThrow();
