@@ -130,9 +130,9 @@ test("neither a store outage nor killing the operator leaves a gap", { ...lab, c
 
   const { from, to } = status.continuous.windows[0];
   expect(summarizeDatabase(await copy.replay(keyOf(status), `--time=${stored.date}`)).revision).toBe(6);
-  const [unseen, early] = [Date.parse(to.date) - 1, Date.parse(from.date) - 1].map((time) =>
-    new Date(time).toISOString(),
-  );
+  // Catching up may take several segments, and the instant at which one of them ends can be restored.
+  const midway = (Date.parse(stored.date) + Date.parse(to.date)) / 2;
+  const [unseen, early] = [midway, Date.parse(from.date) - 1].map((time) => new Date(time).toISOString());
   await expect(copy.replay(keyOf(status), `--time=${unseen}`)).rejects.toThrow("the backup was interrupted from");
   await expect(copy.replay(keyOf(status), `--time=${early}`)).rejects.toThrow(
     "outside the backup's window, from revision 1",
