@@ -1,4 +1,5 @@
 // This runs alone, because it briefly removes the CRD's schema, which the CoreOS operator's CRD never had.
+import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { api, apiVersion, defer, eventually, ownNamespace } from "../support/index.ts";
 
@@ -34,7 +35,7 @@ test("once the CoreOS operator has stopped, the backups that it kept with no sch
     await eventually(() => api.request("POST", collection, backup(name, body)));
   await serve(version);
   await eventually(() =>
-    expect(api.request("POST", `${collection}?dryRun=All`, backup("new", stored.negative))).rejects.toThrow("422"),
+    assert.rejects(api.request("POST", `${collection}?dryRun=All`, backup("new", stored.negative)), /422/),
   );
 
   const lease = { holderIdentity: "old", renewTime: new Date().toISOString(), leaseDurationSeconds: 3600 };

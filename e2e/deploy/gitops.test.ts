@@ -1,4 +1,5 @@
 // No operator runs in these scenarios, because the API server alone enforces what they check.
+import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { chart } from "../../scripts/project.ts";
 import { durable } from "../cluster/verbs.ts";
@@ -21,8 +22,8 @@ test("a protected cluster and its namespace cannot be deleted, even after the re
   const cluster = await ns.applyCluster("precious", { deletionProtection: true });
   const ordinary = await ns.applyCluster("ordinary", { deletionProtection: false });
   const tryDeleting = (plural, name) => ns.delete(plural, name, { dryRun: ["All"] });
-  await eventually(() => expect(tryDeleting("etcdclusters", "precious")).rejects.toThrow("deletionProtection"));
-  await eventually(() => expect(tryDeleting("namespaces", ns.name)).rejects.toThrow("deletionProtection"));
+  await eventually(() => assert.rejects(tryDeleting("etcdclusters", "precious"), /deletionProtection/));
+  await eventually(() => assert.rejects(tryDeleting("namespaces", ns.name), /deletionProtection/));
   await ns.uninstallOperator();
 
   await expect(cluster.delete()).rejects.toThrow("spec.deletionProtection is set; set it to false first");
@@ -55,7 +56,7 @@ test("a cluster cannot be deleted before retainClaims has reached its PVCs", asy
   await owning(true);
 
   await cluster.patch({ retainClaims: true });
-  await eventually(() => expect(tryDeleting()).rejects.toThrow("retainClaims has not reached"));
+  await eventually(() => assert.rejects(tryDeleting(), /retainClaims has not reached/));
   await cluster.patch({ retainClaims: false });
   await tryDeleting();
 

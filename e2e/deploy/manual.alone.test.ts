@@ -1,5 +1,6 @@
 // @module-tag long
 // Runs the manual's commands that change the CRDs, the admission policies or other objects of the whole cluster.
+import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
 import { defer, etcdVersion, eventually, isReady, kubectl } from "../support/index.ts";
@@ -32,7 +33,7 @@ test("the pages on installation and GitOps work without Helm", async () => {
   await ns.createCluster("example", { size: 1, deletionProtection: true });
 
   const deletion = "kubectl delete etcd example --dry-run=server";
-  await eventually(() => expect(shell(deletion)).rejects.toThrow(/deletionProtection/));
+  await eventually(() => assert.rejects(shell(deletion), /deletionProtection/));
   await run("docs/gitops.md", /validatingadmissionpolicies/);
   await eventually(() => shell(deletion));
 

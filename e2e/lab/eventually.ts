@@ -7,7 +7,10 @@ export interface PollOptions {
   interval?: number;
 }
 
-/** Repeats `check` until it neither throws nor returns `false`, and resolves to its result. */
+/**
+ * Repeats `check` until it neither throws nor returns `false`, and resolves to its result. In it, use `assert.rejects`
+ * and not `expect(...).rejects`: vitest charges a failed attempt at that to whichever concurrent test ends meanwhile.
+ */
 export async function eventually<T>(
   check: () => T | false | Promise<T | false>,
   { timeout = 120_000, interval }: PollOptions = {},

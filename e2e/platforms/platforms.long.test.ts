@@ -1,5 +1,6 @@
 // @module-tag long
 // @module-tag lab
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { inProject } from "../../scripts/project.ts";
@@ -76,7 +77,7 @@ async function enforceIDs(ns, first) {
   await api.request("PATCH", `/api/v1/namespaces/${ns.name}`, { metadata: { annotations } });
   const overrides = JSON.stringify({ spec: { securityContext: { runAsUser: 1000 } } });
   const probe = ["run", "probe", "--image=busybox", "--dry-run=server", `--overrides=${overrides}`];
-  await eventually(() => expect(ns.kubectl(probe)).rejects.toThrow("denied"));
+  await eventually(() => assert.rejects(ns.kubectl(probe), /denied/));
 }
 
 async function awaitSentinel(ns) {

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { expect, test } from "vitest";
 import { azureBucket, s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
@@ -106,7 +107,10 @@ test(
     const full = await ns.createCluster("full", { size: 1, pod: { etcdEnv } });
     await full.write("fruit", "apple");
     await eventually(() =>
-      expect(full.etcd((client) => client.put("big").value("x".repeat(500_000)).exec())).rejects.toThrow(/space/),
+      assert.rejects(
+        full.etcd((client) => client.put("big").value("x".repeat(500_000)).exec()),
+        /space/,
+      ),
     );
     const bucket = await azureBucket(ns);
     const source = await backUp(full, bucket, "full");
