@@ -95,7 +95,11 @@ export class Clients {
     const { served, live, etcd, dropped } = this.#simulation;
     assert.ok(!cluster.unsound, "two histories: members that were restored from different data serve together");
     // A source that was never joined is a cluster of its own. Its writes are owed only if it is being copied.
-    const isSeparate = live?.members.every(({ name }) => name.startsWith("old-"));
+    // So is one that the EtcdCluster has backed out of, even if it still lists a member that has been deleted.
+    const isGone = (member) => !this.copies().some(({ disk }) => disk?.data.member === member);
+    const isOld = ({ name }) => name.startsWith("old-");
+    const hasLeft = cluster.origin === "empty" && dropped.import && live?.members.some(isOld);
+    const isSeparate = live?.members.every((member) => isOld(member) || (hasLeft && isGone(member)));
     const isOwn = cluster.restoredFrom?.cluster !== live && firstOriginOf(cluster) === "empty";
     if (isSeparate && isOwn && dropped.import) this.giveUp();
     if (!this.#hasGivenUp && !isSeparate) {
@@ -122,12 +126,17 @@ export class Clients {
     etcd.replicate();
   }
 
+  /** A restore of keys can reach a rebuilt cluster before any client has. */
+  #targetOf({ clusterID }) {
+    return [...this.#simulation.etcd.clusters.values()].find(({ id }) => id === clusterID);
+  }
+
   /** Makes one write, through the client Service or else to the source. Returns the member that took it. */
   write() {
     const { api, nodes, etcd, random, live, source } = this.#simulation;
     for (const { metadata, status } of api.list("etcdrestores"))
       if (status?.phase === "Writing" && !this.#keyRestores.has(metadata.uid))
-        this.#keyRestores.set(metadata.uid, revisionOf(live));
+        this.#keyRestores.set(metadata.uid, revisionOf(this.#targetOf(status.progress)));
 
     const pod = random.pick(api.list("pods", "app=etcd").filter(isReady));
     const process = nodes.sandboxes.get(pod?.metadata.uid)?.process;
@@ -159,10 +168,10 @@ export class Clients {
 
   /** A restore of keys that says it has succeeded has put back every key that nobody has touched since it began. */
   checkRestoredKeys({ spec, status: { progress } }, snapshot) {
-    const { live } = this.#simulation;
-    const present = keysAt(live.writes);
+    const { writes } = this.#targetOf(progress);
+    const present = keysAt(writes);
     for (const { key, value } of keysAt(snapshot.writes).values()) {
-      const isTouched = live.writes.some((write) => write.key === key && write.revision > progress.startRevision);
+      const isTouched = writes.some((write) => write.key === key && write.revision > progress.startRevision);
       const isBack = spec.keys.mode === "Exact" ? present.get(key)?.value === value : present.has(key);
       assert.ok(
         isBack || isTouched || !key.startsWith(spec.keys.prefixes[0]),
