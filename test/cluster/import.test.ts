@@ -3,7 +3,7 @@ import { recoverAnnotation } from "../../src/resources/cluster/annotations.ts";
 import { backedUpCluster, onClaims } from "../simulation/directed.ts";
 import { edit, faults } from "../simulation/faults.ts";
 import { lifecycleMoves } from "../simulation/lifecycle.ts";
-import { fatalVariable } from "../simulation/nodes.ts";
+import { fatalVariable, nowhere } from "../simulation/nodes.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
 import { addMemberOf, importFaults, sourceEndpoints, startSource, withPassword } from "../simulation/source.ts";
@@ -481,4 +481,11 @@ test("a change to Copy after the import has begun to join says how to start agai
   edit(simulation, { import: { method: "Copy" } });
   await run(simulation);
   expect(simulation.cluster.status.reason).toContain("delete the EtcdCluster and apply it again");
+});
+
+test("a gateway that cannot be scheduled gets the corrected spec", async () => {
+  const simulation = await joined(1, "3.5.40", { pod: { nodeSelector: nowhere } });
+  edit(simulation, { pod: { nodeSelector: null } });
+  await run(simulation);
+  expect(simulation.cluster.status.state).toBe("AwaitingCutover");
 });

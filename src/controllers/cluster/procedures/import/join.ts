@@ -4,7 +4,7 @@ import { explained } from "../../../../api/reasons.ts";
 import { clientServiceName } from "../../../../resources/cluster/addresses.ts";
 import { hasEnded, troubleOf } from "../../../../resources/cluster/pod-status.ts";
 import { pods } from "../../../../runtime/kube/resources.ts";
-import { gatewayCommand, gatewayPod } from "../../manifests/gateway.ts";
+import { gatewayCommand, gatewayPod, isGatewayOutdated } from "../../manifests/gateway.ts";
 import { isGatewayReady, responds } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step, wait, type Wait } from "../../model/steps.ts";
@@ -112,7 +112,8 @@ export function reconcileGateway(state: ClusterState): Step | undefined {
   const { command } = gateway.spec?.containers.find(({ name }) => name === "gateway") ?? {};
   const hasMoved = addresses.length > 0 && !isDeepStrictEqual(command, gatewayCommand(addresses));
   const isReplaced = voters.some(({ pod }) => pod?.inService) && !mayHaveNoMember(state);
-  return isReplaced || hasEnded(gateway) || hasMoved ? deleteGateway(state) : undefined;
+  const isCorrected = gatewayFailure(state) && isGatewayOutdated(state);
+  return isReplaced || hasEnded(gateway) || hasMoved || isCorrected ? deleteGateway(state) : undefined;
 }
 
 export function deleteGateway(state: ClusterState): Step | undefined {
