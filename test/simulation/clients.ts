@@ -71,7 +71,8 @@ export class Clients {
     const { cluster, applied } = disk.data;
     const held = new Set(cluster.writes.slice(0, applied));
     const newest = this.owed.findLast((write) => held.has(write));
-    return this.copies(disk).some(({ writes }) => writes.includes(newest)) ? undefined : newest;
+    const savedByHand = { writes: this.#simulation.backup };
+    return [...this.copies(disk), savedByHand].some(({ writes }) => writes.includes(newest)) ? undefined : newest;
   }
 
   #checkLoss(cluster, lost) {
