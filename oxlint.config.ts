@@ -19,6 +19,7 @@ const controllerLayers = {
   cluster: ["shared"],
   backup: ["shared", "cluster"],
   restore: ["shared", "cluster"],
+  user: ["shared", "cluster"],
   rehearsal: ["shared", "cluster", "backup"],
 };
 

@@ -412,6 +412,9 @@ spec:
                         - ClusterIP
                         - NodePort
                         - LoadBalancer
+                    perMember:
+                      description: Adds the Services `<name>-client-0`, `-1` and so on, each of which leads to one voter and outlasts its replacement. Only `false` removes them again.
+                      type: boolean
                     labels:
                       description: Labels for the Service. `app` and `etcd_*` are reserved.
                       x-kubernetes-validations:
@@ -705,6 +708,9 @@ spec:
                             x-kubernetes-validations:
                               - rule: self.matches('^([*][.])?[A-Za-z0-9_][-A-Za-z0-9_]*([.][A-Za-z0-9_][-A-Za-z0-9_]*)*$') || self.matches('^[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*$')
                                 message: must be a DNS name or an IP address, with no scheme or port
+                        signer:
+                          description: Keeps the Secret `<name>-signer`, with the client CA's key and root's certificate, for a program such as Kamaji that issues its own client certificates. Whoever reads it is root.
+                          type: boolean
                         caDuration:
                           description: "How long a CA is used before it is rotated. Default: 43800h."
                           x-kubernetes-validations:
@@ -738,6 +744,10 @@ spec:
                 auth:
                   type: object
                   description: "Turns on etcd's authentication. To turn it off again, set `enabled: false`."
+                  x-kubernetes-validations:
+                    - rule: (self.?enabled.orValue(true) || !has(self.allowedNamespaces) || size(self.allowedNamespaces) == 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: without authentication, other namespaces' certificates would open all keys; remove allowedNamespaces, and rotate the CA if they may have kept any
+                      optionalOldSelf: true
                   properties:
                     enabled:
                       description: "False keeps authentication off, also after a restore. Default: true."
@@ -753,7 +763,7 @@ spec:
                       maxLength: 253
                       pattern: ^[-._a-zA-Z0-9]+$
                     tokens:
-                      description: "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. While authentication is on, a change takes effect when the cluster next wakes from hibernation."
+                      description: "The kind of token that a login gives. JWT tokens outlast a member's restart, but all of them end when any user or role changes, and they need etcd 3.4. Default: the kind that the cluster has, and Simple in a new one. While authentication is on, a change takes effect when the cluster next wakes from hibernation."
                       type: string
                       enum:
                         - JWT
@@ -844,7 +854,33 @@ spec:
                                     - read
                                     - write
                                     - readwrite
-                                  description: What the role may do with those keys.
+                                  description: What may be done with those keys.
+                    allowedNamespaces:
+                      description: The namespaces whose EtcdUsers may log in, and the keys that they may use. The cluster's own namespace has no limit unless it is listed.
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - name
+                      maxItems: 200
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - name
+                          - prefixes
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            description: The namespace.
+                          prefixes:
+                            minItems: 1
+                            maxItems: 100
+                            type: array
+                            description: The prefixes within which its EtcdUsers may have permissions. An empty prefix means all keys.
+                            items:
+                              type: string
+                              maxLength: 1024
                 networkPolicy:
                   type: object
                   required:
@@ -4131,6 +4167,9 @@ spec:
                   type: string
                 networkPolicy:
                   description: The NetworkPolicy that guards the peer port.
+                  type: string
+                signerSecret:
+                  description: The Secret that `TLS.auto.signer` asks for.
                   type: string
                 leftOut:
                   description: The protections that the spec leaves out, and that the operator keeps all the same.

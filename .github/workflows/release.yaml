@@ -1,4 +1,4 @@
-# Publishes the image, the chart and the npm package for a tag such as v1.2.3. CONTRIBUTING.md has the steps.
+# Publishes the image, the charts and the npm package for a tag such as v1.2.3. CONTRIBUTING.md has the steps.
 name: Release
 
 on:
@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: Check that the package and the chart have the tag's version
+      - name: Check that the package and the charts have the tag's version
         id: names
         run: |
           version="${GITHUB_REF_NAME#v}"
@@ -31,8 +31,10 @@ jobs:
             fi
           }
           check package.json version
-          check deploy/helm/etcd-operator/Chart.yaml version
-          check deploy/helm/etcd-operator/Chart.yaml appVersion
+          for chart in deploy/helm/*/Chart.yaml; do
+            check "$chart" version
+            check "$chart" appVersion
+          done
           echo "version=$version" >> "$GITHUB_OUTPUT"
           # An image's name must be in lower case, and an owner's name need not be.
           echo "registry=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >> "$GITHUB_OUTPUT"
@@ -98,13 +100,15 @@ jobs:
       - uses: azure/setup-helm@v4
       - name: Make the published image the chart's default
         run: yq --inplace '.image.repository = strenv(REGISTRY) + "/etcd-operator"' deploy/helm/etcd-operator/values.yaml
-      - name: Publish the chart
+      - name: Publish the charts
         env:
           TOKEN: ${{ github.token }}
         run: |
-          helm package deploy/helm/etcd-operator
           echo "$TOKEN" | helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin
-          helm push "etcd-operator-$VERSION.tgz" "oci://$REGISTRY/charts"
+          for chart in etcd-operator etcd-cluster; do
+            helm package "deploy/helm/$chart"
+            helm push "$chart-$VERSION.tgz" "oci://$REGISTRY/charts"
+          done
 
   # This job is last because npm never lets a version be published twice.
   package:

@@ -1,4 +1,4 @@
-# Argo CD's health checks for the three kinds, as a patch:
+# Argo CD's health checks for the operator's kinds, as a patch:
 #   kubectl patch -n argocd configmap argocd-cm --patch-file deploy/argocd/health.yaml
 apiVersion: v1
 kind: ConfigMap
@@ -72,3 +72,13 @@ data:
       return { status = "Healthy", message = status.phase and message or "Restored" }
     end
     return { status = (status.reason or "") ~= "" and "Degraded" or "Progressing", message = message }
+  resource.customizations.health.etcd.database.coreos.com_EtcdUser: |
+    local status = obj.status or {}
+    local ready = (status.conditions or {})[1]
+    if ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for the operator" }
+    end
+
+    -- A user that is synced together with its cluster has to wait for it.
+    local words = { Granted = "Healthy", Granting = "Progressing", ClusterNotReady = "Progressing" }
+    return { status = words[ready.reason] or "Degraded", message = ready.message }

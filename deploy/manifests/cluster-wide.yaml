@@ -25,7 +25,10 @@ rules:
     resources: [etcdclusters, etcdbackups, etcdrestores]
     verbs: [get, list, watch, patch, update]
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters/status, etcdbackups/status, etcdrestores/status]
+    resources: [etcdusers]
+    verbs: [list, watch]
+  - apiGroups: [etcd.database.coreos.com]
+    resources: [etcdclusters/status, etcdbackups/status, etcdrestores/status, etcdusers/status]
     verbs: [patch, update]
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters/finalizers]
@@ -51,7 +54,8 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, create, delete]
-  # Needed to renew the certificates of TLS.auto, and to record which users and roles of spec.auth have been applied.
+  # Needed to renew the certificates of TLS.auto and of EtcdUsers, and
+  # to record which users and roles of spec.auth have been applied.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [patch]
@@ -83,7 +87,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -97,11 +101,11 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
   # The status is left out, because writing it could start a restore.
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdusers]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -113,7 +117,7 @@ metadata:
     app.kubernetes.io/instance: "etcd-operator"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdrestores]

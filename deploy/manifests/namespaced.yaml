@@ -23,7 +23,10 @@ rules:
     resources: [etcdclusters, etcdbackups, etcdrestores]
     verbs: [get, list, watch, patch, update]
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters/status, etcdbackups/status, etcdrestores/status]
+    resources: [etcdusers]
+    verbs: [list, watch]
+  - apiGroups: [etcd.database.coreos.com]
+    resources: [etcdclusters/status, etcdbackups/status, etcdrestores/status, etcdusers/status]
     verbs: [patch, update]
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdclusters/finalizers]
@@ -49,7 +52,8 @@ rules:
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, create, delete]
-  # Needed to renew the certificates of TLS.auto, and to record which users and roles of spec.auth have been applied.
+  # Needed to renew the certificates of TLS.auto and of EtcdUsers, and
+  # to record which users and roles of spec.auth have been applied.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [patch]

@@ -10,7 +10,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,11 +24,11 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
   # The status is left out, because writing it could start a restore.
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdclusters/scale, etcdbackups]
+    resources: [etcdclusters, etcdclusters/scale, etcdbackups, etcdusers]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,7 +40,7 @@ metadata:
     app.kubernetes.io/instance: "etcd-operator"
 rules:
   - apiGroups: [etcd.database.coreos.com]
-    resources: [etcdclusters, etcdbackups, etcdrestores]
+    resources: [etcdclusters, etcdbackups, etcdrestores, etcdusers]
     verbs: [get, list, watch]
   - apiGroups: [etcd.database.coreos.com]
     resources: [etcdrestores]

@@ -78,13 +78,13 @@ test("view and edit aggregate into Kubernetes' own roles, and restoring is grant
     return reviews.flatMap(({ spec, status }) => (status.allowed ? spec.user : [])).join(" ");
   }
 
-  for (const kind of ["etcdclusters", "etcdbackups", "etcdrestores"]) {
+  for (const kind of ["etcdclusters", "etcdbackups", "etcdrestores", "etcdusers"]) {
     await eventually(async () => expect(await whoMay("list", kind)).toBe("view edit admin restore"));
     for (const verb of ["update", "patch"]) expect(await whoMay(verb, `${kind}/status`)).toBe("");
   }
   for (const verb of ["create", "update", "patch", "delete"]) {
     await eventually(async () => expect(await whoMay(verb, "etcdclusters")).toBe("edit admin"));
-    expect(await whoMay(verb, "etcdbackups")).toBe("edit admin");
+    for (const kind of ["etcdbackups", "etcdusers"]) expect(await whoMay(verb, kind)).toBe("edit admin");
     expect(await whoMay(verb, "etcdrestores")).toBe("restore");
   }
   expect(await whoMay("patch", "etcdclusters/scale")).toBe("edit admin");

@@ -22,6 +22,9 @@ function backup(more, status) {
 
 const restore = (phase) => asStored("EtcdRestore", {}, restoreStatus(undefined, { phase, message: "words" }, now));
 
+const user = (reason) =>
+  asStored("EtcdUser", {}, { observedGeneration: 1, conditions: [{ type: "Ready", reason, message: "words" }] });
+
 const failed = (reason) => ({ failures: { count: 1, lastDate: ago(1), reason, message: "words", generation: 1 } });
 const stored = { succeeded: true, lastSuccessDate: ago(60) };
 const daily = { backupPolicy: { schedule: "@daily" } };
@@ -54,7 +57,10 @@ test("Argo CD's health checks give each state its verdict", { tags: ["lab"] }, a
     ["Healthy", asStored("EtcdRestore", {}, { succeeded: true })],
     ...["Pending", "Seeding", "Stopping", "Opening"].map((phase) => ["Progressing", restore(phase)]),
     ...["Failed", "Refused"].map((phase) => ["Degraded", restore(phase)]),
-    ...["EtcdCluster", "EtcdBackup", "EtcdRestore"].map((kind) => ["Progressing", asStored(kind, {})]),
+    ["Healthy", user("Granted")],
+    ...["Granting", "ClusterNotReady"].map((reason) => ["Progressing", user(reason)]),
+    ["Degraded", user("NamespaceNotAllowed")],
+    ...["EtcdCluster", "EtcdBackup", "EtcdRestore", "EtcdUser"].map((kind) => ["Progressing", asStored(kind, {})]),
   ];
 
   const verdicts = await healthOf(...cases.map(([, object]) => object));

@@ -7,7 +7,7 @@ const lastLines = (text: string, count: number) => text.trim().split("\n").slice
 
 async function statuses(namespace: Namespace): Promise<string[]> {
   const lists = await Promise.all(
-    ["etcdclusters", "etcdbackups", "etcdrestores"].map((plural) => namespace.list(plural)),
+    ["etcdclusters", "etcdbackups", "etcdrestores", "etcdusers"].map((plural) => namespace.list(plural)),
   );
   return lists.flat().map(({ kind, metadata, status }) => `${kind} ${metadata.name}: ${JSON.stringify(status)}`);
 }

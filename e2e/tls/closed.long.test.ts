@@ -89,7 +89,7 @@ test("a new root password revokes the old tokens, even outside the rollout windo
   const hour = (offset: number) => new Date(Date.now() + offset * 3_600_000).toISOString().slice(11, 16);
   const cluster = await withRootPassword(
     "revoke",
-    {},
+    { tokens: "JWT" },
     { maintenance: { rollout: { window: { start: hour(2), end: hour(3) } } } },
   );
   expect(await openPeerPorts(cluster)).toBe(0);

@@ -13,10 +13,15 @@ const nonRootName = (description: string) =>
     .refine((text) => text !== "root", rootAdvice)
     .meta({ description, ...rules({ rule: "self != 'root'", message: rootAdvice }) });
 
-const secretName = z
+export const secretName = z
   .string()
   .max(253)
-  .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, "must be the name of a Secret in the cluster's namespace");
+  .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/, "must be the name of a Secret in the same namespace");
+
+export const namespaceName = z
+  .string()
+  .max(63)
+  .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, "must be the name of a namespace");
 
 export const passwordKey = (secret: string) =>
   z
@@ -28,7 +33,7 @@ export const passwordKey = (secret: string) =>
 
 const rangeAdvice = "set either key or prefix";
 
-const permission = z
+export const permission = z
   .object({
     key: z.string().min(1).max(1024).optional().describe("A single key that the permission applies to."),
     prefix: z
@@ -36,10 +41,11 @@ const permission = z
       .max(1024)
       .optional()
       .describe("Applies the permission to every key with this prefix. An empty prefix means all keys."),
-    access: z.enum(["read", "write", "readwrite"]).describe("What the role may do with those keys."),
+    access: z.enum(["read", "write", "readwrite"]).describe("What may be done with those keys."),
   })
   .refine(({ key, prefix }) => (key === undefined) !== (prefix === undefined), rangeAdvice)
   .meta(rules({ rule: "has(self.key) != has(self.prefix)", message: rangeAdvice }));
+export type DeclaredPermission = z.infer<typeof permission>;
 
 const role = z.object({
   name: nonRootName("The role's name in etcd."),
@@ -57,6 +63,18 @@ const user = z.object({
   passwordKey: passwordKey("passwordSecret"),
   roles: z.array(name).max(100).optional().describe("All of the user's roles. Others are revoked."),
 });
+
+const allowedNamespace = z.object({
+  name: namespaceName.describe("The namespace."),
+  prefixes: z
+    .array(z.string().max(1024))
+    .min(1)
+    .max(100)
+    .describe("The prefixes within which its EtcdUsers may have permissions. An empty prefix means all keys."),
+});
+
+const allowanceAdvice =
+  "without authentication, other namespaces' certificates would open all keys; remove allowedNamespaces, and rotate the CA if they may have kept any";
 
 const listByName = <Item extends z.ZodType<{ name: string }>>(item: Item, description: string) =>
   z
@@ -77,7 +95,7 @@ export const authPolicy = z
       .enum(["JWT", "Simple"])
       .optional()
       .describe(
-        "The kind of token that a login gives. JWT tokens outlast a member's restart, and need etcd 3.4. Default: JWT in a cluster that was created with `auth`, and otherwise Simple. While authentication is on, a change takes effect when the cluster next wakes from hibernation.",
+        "The kind of token that a login gives. JWT tokens outlast a member's restart, but all of them end when any user or role changes, and they need etcd 3.4. Default: the kind that the cluster has, and Simple in a new one. While authentication is on, a change takes effect when the cluster next wakes from hibernation.",
       ),
     users: listByName(
       user,
@@ -87,8 +105,19 @@ export const authPolicy = z
       role,
       "The etcd roles that the operator manages. A role that is removed from the list is deleted.",
     ),
+    allowedNamespaces: listByName(
+      allowedNamespace,
+      "The namespaces whose EtcdUsers may log in, and the keys that they may use. The cluster's own namespace has no limit unless it is listed.",
+    ),
   })
-  .describe("Turns on etcd's authentication. To turn it off again, set `enabled: false`.");
+  .refine(({ enabled, allowedNamespaces }) => enabled !== false || !allowedNamespaces?.length, allowanceAdvice)
+  .meta({
+    description: "Turns on etcd's authentication. To turn it off again, set `enabled: false`.",
+    ...rules({
+      rule: "self.?enabled.orValue(true) || !has(self.allowedNamespaces) || size(self.allowedNamespaces) == 0",
+      message: allowanceAdvice,
+    }),
+  });
 export type AuthPolicy = z.infer<typeof authPolicy>;
 
 export const wantsAuth = ({ auth }: { auth?: AuthPolicy }) => auth !== undefined && auth.enabled !== false;

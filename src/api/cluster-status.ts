@@ -89,6 +89,7 @@ export const clusterStatus = z
     selector: text("The label selector for the members' Pods."),
     serviceName: text("The Service for clients."),
     networkPolicy: text("The NetworkPolicy that guards the peer port."),
+    signerSecret: text("The Secret that `TLS.auto.signer` asks for."),
     leftOut: names("The protections that the spec leaves out, and that the operator keeps all the same."),
     ownsClaims: z.boolean().optional().describe("Whether deleting the cluster now would delete its PVCs."),
     clientPort: z.int().optional().describe("The port of the client Service."),

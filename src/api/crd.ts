@@ -4,10 +4,11 @@ import { backupKind } from "./backup.ts";
 import { clusterKind } from "./cluster.ts";
 import type { Kind, Rule } from "./kind.ts";
 import { restoreKind } from "./restore.ts";
+import { userKind } from "./user.ts";
 
 import kubernetes from "./kubernetes-schemas.json" with { type: "json" };
 
-export const kinds = [clusterKind, backupKind, restoreKind];
+export const kinds = [clusterKind, backupKind, restoreKind, userKind];
 
 export interface Schema {
   type?: string;

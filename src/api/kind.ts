@@ -1,4 +1,4 @@
-/** The parts that the three custom resources share. Each kind's types, CRD and reference page come from one schema. */
+/** The parts that the custom resources share. Each kind's types, CRD and reference page come from one schema. */
 import { z } from "zod";
 
 export const group = "etcd.database.coreos.com";

@@ -6,6 +6,7 @@ import { backups, stores } from "./reasons/backups.ts";
 import { clusterProgress, kubernetes, members, security, space } from "./reasons/cluster.ts";
 import { data } from "./reasons/data.ts";
 import { imports } from "./reasons/imports.ts";
+import { users } from "./reasons/users.ts";
 
 type Entries = Record<string, readonly [meaning: string, cure?: string]>;
 
@@ -15,6 +16,7 @@ export const reasonGroups: Record<string, Entries> = {
   "Quorum and data": data,
   "Disk space": space,
   "TLS and authentication": security,
+  EtcdUsers: users,
   "Kubernetes and the operator": kubernetes,
   Imports: imports,
   "Backups and restores": backups,
@@ -28,6 +30,7 @@ const reasons = {
   ...data,
   ...space,
   ...security,
+  ...users,
   ...kubernetes,
   ...imports,
   ...backups,

@@ -13,6 +13,9 @@ export const servicePolicy = z
       .describe(
         "The Service's type. With NodePort or LoadBalancer, the members restart one at a time to advertise its address. Default: ClusterIP.",
       ),
+    perMember: optional.boolean(
+      "Adds the Services `<name>-client-0`, `-1` and so on, each of which leads to one voter and outlasts its replacement. Only `false` removes them again.",
+    ),
     labels: userLabels("Labels for the Service."),
     annotations: strings.optional().describe("Annotations for the Service."),
     nodePort: z

@@ -58,6 +58,9 @@ const autoTls = z
       .max(100)
       .optional()
       .describe("More DNS names and IP addresses under which clients reach the members."),
+    signer: optional.boolean(
+      "Keeps the Secret `<name>-signer`, with the client CA's key and root's certificate, for a program such as Kamaji that issues its own client certificates. Whoever reads it is root.",
+    ),
     caDuration: lifetime("5m", `How long a CA is used before it is rotated. Default: ${defaultCaDuration}.`),
     caOverlap: lifetime(
       "1s",
@@ -114,6 +117,8 @@ const issuedSecrets = (cluster: string) => ({
   operator: `${cluster}-operator-tls`,
   client: `${cluster}-client-tls`,
 });
+
+export const signerSecret = (cluster: string) => `${cluster}-signer`;
 
 export type SecretNames = Partial<ReturnType<typeof issuedSecrets>>;
 

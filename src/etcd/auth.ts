@@ -15,6 +15,10 @@ export interface AuthState {
   /** The requested users that exist, each with its roles. */
   users: Map<string, string[]>;
   roles: Map<string, Permission[]>;
+  /** The names of all users and roles. */
+  listed: Record<"users" | "roles", Set<string>>;
+  /** Whether each user's password is the one that was given. A user is absent if there was no time to check. */
+  hasPassword: Map<string, boolean>;
   /** Whether some user lacks the root role. Of those that were not requested, only the first few are looked at. */
   hasConfinedUsers?: boolean;
 }
@@ -23,7 +27,9 @@ export type AuthChange =
   | { do: "enable" | "disable" }
   | { do: "addRole" | "deleteRole"; role: string }
   | { do: "permit" | "forbid"; role: string; permission: Permission }
-  | { do: "addUser" | "setPassword"; user: string; password: string }
+  /** etcd 3.3 does not know `certificateOnly`, and would store an empty password if there were none. */
+  | { do: "addUser"; user: string; password: string; certificateOnly?: boolean }
+  | { do: "setPassword"; user: string; password: string }
   | { do: "deleteUser"; user: string }
   | { do: "grant" | "revoke"; user: string; role: string };
 
@@ -44,7 +50,30 @@ async function fetchEach<T>(names: string[], existing: string[], get: (name: str
   return new Map(await Promise.all(found.map(async (name) => [name, await get(name)] as const)));
 }
 
-export async function readAuth(at: Endpoint, names: { users: string[]; roles: string[] }): Promise<AuthState> {
+/** No further password is checked after this long, so that the caller's other work does not wait. */
+const timeForPasswords = 1000;
+
+/** A login changes nothing in the auth store, whereas setting even the same password again ends every JWT token. */
+async function checkPasswords({ auth }: Etcd3, passwords: [name: string, password: string][]) {
+  const [results, deadline] = [new Map<string, boolean>(), Date.now() + timeForPasswords];
+  for (const [name, password] of passwords) {
+    const accepted = await auth.authenticate({ name, password }, within(changeTimeout)).then(
+      () => true,
+      (error: unknown) => (/authentication failed/.test(String(error)) ? false : Promise.reject(error)),
+    );
+    results.set(name, accepted);
+    if (Date.now() > deadline) break;
+  }
+  return results;
+}
+
+interface Request {
+  users: string[];
+  roles: string[];
+  passwords?: [name: string, password: string][];
+}
+
+export async function readAuth(at: Endpoint, names: Request): Promise<AuthState> {
   using etcd = connect(at);
   const { auth } = etcd;
   const rolesOf = async (name: string) => (await auth.userGet({ name }, within(readTimeout))).roles;
@@ -64,8 +93,12 @@ export async function readAuth(at: Endpoint, names: { users: string[]; roles: st
     fetchEach(names.users, users, rolesOf),
     Promise.all(others.map(rolesOf)),
   ]);
+  const passwords = names.passwords?.filter(([name]) => requested.has(name)) ?? [];
   return {
     enabled,
+    listed: { users: new Set(users), roles: new Set(roles) },
+    // While authentication is off, no password can be checked, and nobody is logged in.
+    hasPassword: enabled ? await checkPasswords(etcd, passwords) : new Map(passwords.map(([name]) => [name, false])),
     hasConfinedUsers: [...requested.values(), ...rolesOfOthers].some((held) => !held.includes("root")),
     users: requested,
     roles: await fetchEach(names.roles, roles, permissionsOf),
@@ -91,8 +124,10 @@ function send(auth: AuthClient, change: AuthChange): Promise<unknown> {
       const { key, end } = change.permission;
       return auth.roleRevokePermission({ role: change.role, key, range_end: end }, limit);
     }
-    case "addUser":
-      return auth.userAdd({ name: change.user, password: change.password }, limit);
+    case "addUser": {
+      const options = change.certificateOnly ? { no_password: true } : undefined;
+      return auth.userAdd({ name: change.user, password: change.password, options }, limit);
+    }
     case "setPassword":
       return auth.userChangePassword({ name: change.user, password: change.password }, limit);
     case "deleteUser":

@@ -4,6 +4,7 @@ import { backupKind, type BackupStatus } from "../api/backup.ts";
 import { clusterKind, type ClusterSpec, clusterSpec, nameProblem } from "../api/cluster.ts";
 import { type Parsed, parseSpec } from "../api/kind.ts";
 import { restoreKind, type RestoreStatus } from "../api/restore.ts";
+import { userKind, type UserStatus } from "../api/user.ts";
 import type { KubeObject, Resource } from "../framework/index.ts";
 
 export interface EtcdCluster extends KubeObject {
@@ -26,6 +27,13 @@ export interface EtcdRestore extends KubeObject {
 }
 
 export const restores: Resource<EtcdRestore> = restoreKind;
+
+export interface EtcdUser extends KubeObject {
+  spec?: unknown;
+  status?: UserStatus;
+}
+
+export const users: Resource<EtcdUser> = userKind;
 
 export type NetworkPolicy = KubeObject & { spec?: Partial<V1NetworkPolicySpec> };
 

@@ -8,6 +8,7 @@ import { stopFaults } from "./faults.ts";
 import { hasEnded } from "./operator.ts";
 import { wantsAuth, wantsClientTls } from "./protections.ts";
 import { oldMembersOf } from "./source.ts";
+import { differenceOfUsers } from "./users.ts";
 
 function acceptsOldToken({ oldTokens, now }, process) {
   const { enabled, users } = process.disk.data.auth;
@@ -57,7 +58,10 @@ function differenceOf(simulation) {
     "the status reports a fault": status?.reason,
   });
   if (difference) return difference;
-  const [ofMember] = running.flatMap((process) => firstOf(differencesOfMember(simulation, process)) ?? []);
+  const [ofMember] = running.flatMap(
+    (process) =>
+      firstOf(differencesOfMember(simulation, process)) ?? differenceOfUsers(simulation, process.disk.data) ?? [],
+  );
   return ofMember && `a member ${ofMember}`;
 }
 

@@ -13,8 +13,9 @@ export async function run(simulation, until = () => false) {
   }
 }
 
-export async function backedUpCluster(spec = onClaims) {
+export async function backedUpCluster(spec = onClaims, prepare?) {
   const simulation = new Simulation(randomFrom(1), spec);
+  prepare?.(simulation);
   await run(simulation);
   faults["take a backup"](simulation);
   await run(simulation);

@@ -126,8 +126,8 @@ const methods = {
     });
   },
 };
-for (const [method, read] of Object.entries(authReads))
-  methods[method] = ({ quorate }, request) => read(quorate().cluster.auth, request);
+for (const method of Object.keys(authReads))
+  methods[method] = ({ quorate }, request) => authReads[method](quorate().cluster.auth, request);
 for (const method of Object.keys(authChanges)) {
   methods[method] = ({ write, process, quorate }, request) => {
     const { connected } = quorate();

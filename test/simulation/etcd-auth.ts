@@ -33,8 +33,10 @@ export const authChanges = {
     return { enabled: true };
   },
   authDisable: () => ({ enabled: false }),
-  userAdd: ({ users }, { name, password }) =>
-    users[name] ? fail("user name already exists") : { users: { ...users, [name]: { password, roles: [] } } },
+  userAdd({ users }, { name, password, options }) {
+    if (users[name]) fail("user name already exists");
+    return { users: { ...users, [name]: { password: options?.no_password ? null : password, roles: [] } } };
+  },
   userDelete(auth, { name }) {
     keepRoot(auth, name === "root");
     return userOf(auth, name) && { users: without(auth.users, name) };
@@ -81,6 +83,8 @@ export function changeAuth(via, connected, method, request) {
     "nobody gets in: a member of etcd 3.4 stored an empty password",
   );
   const { auth } = cluster;
+  const isNeedless = method === "userChangePassword" && auth.users[request.name]?.password === request.password;
+  assert.ok(!(isNeedless && auth.enabled), `logged out: ${request.name} was given the password that it had`);
   cluster.auth = { ...auth, ...authChanges[method](auth, request), revision: auth.revision + 1 };
   const endsTokens = ({ user }) =>
     method === "authDisable" || (["userDelete", "userChangePassword"].includes(method) && user === request.name);

@@ -9,6 +9,7 @@ import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
 import { importFaults, sourceEndpoints, startSource, stopRemovedMembers, withPassword } from "./source.ts";
 import { provideCertificates, tlsPolicies } from "./tls.ts";
+import { moveTenants } from "./users.ts";
 
 const moves = {
   ...faults,
@@ -45,7 +46,7 @@ const preludes = {
   "lose the status": ["restore", 3],
 };
 
-function firstSpec(random) {
+function firstSpec(random, tokens) {
   const sometimes = (odds, value) => (random.chance(odds) ? value : undefined);
   const persistentVolumeClaimSpec = sometimes(0.65, { resources: {} });
   const policy = random.pick([undefined, undefined, "FromBackup", "Manual"]);
@@ -56,12 +57,12 @@ function firstSpec(random) {
     retainClaims: persistentVolumeClaimSpec && sometimes(0.5, true),
     recovery: policy && { policy, backupName: policy === "FromBackup" ? "first" : undefined },
     TLS: sometimes(0.15, random.pick(Object.values(tlsPolicies))),
-    auth: sometimes(0.2, {}),
+    auth: sometimes(0.2, { tokens }),
   };
 }
 
-async function begin(random) {
-  const spec = firstSpec(random);
+async function begin(random, aside) {
+  const spec = firstSpec(random, aside.chance(0.7) ? "JWT" : undefined);
   const sourceSize = random.chance(0.2) && random.pick([1, 2, 3, 3, 5]);
   const tokens =
     sourceSize && random.chance(0.3) && random.pick(spec.version === "3.3.40" ? ["Simple"] : ["Simple", "JWT"]);
@@ -69,7 +70,10 @@ async function begin(random) {
     const method = random.chance(0.3) ? "Copy" : undefined;
     spec.import = { endpoints: sourceEndpoints(sourceSize), method, credentialsSecret: tokens ? "old" : undefined };
   }
+  if (spec.auth && (sourceSize || spec.version === "3.3.40")) spec.auth = {};
+  if (aside.chance(0.1)) spec.service = { perMember: true };
   const simulation = new Simulation(random, spec);
+  simulation.tenants = aside.chance(0.6) ? aside : undefined;
   simulation.log.push(JSON.stringify(simulation.cluster.spec));
   await provideCertificates(simulation);
   if (sourceSize) {
@@ -86,6 +90,7 @@ async function begin(random) {
 
 async function round(simulation, hasFaults, milliseconds = 500) {
   followDeletions(simulation);
+  if (hasFaults) moveTenants(simulation);
   await simulation.reconcile(hasFaults);
   const { spec, status, metadata } = simulation.cluster;
   if (status?.state === "Settled" && status.observedGeneration === metadata.generation) simulation.goodSpec = spec;
@@ -145,7 +150,7 @@ async function play(simulation) {
 
 /** Resolves to the advice that a person had to follow. A failure carries the whole story. */
 export async function history(seed) {
-  const simulation = await begin(randomFrom(seed));
+  const simulation = await begin(randomFrom(seed), randomFrom(-seed));
   try {
     return await play(simulation);
   } catch (error) {

@@ -3,8 +3,10 @@ import assert from "node:assert/strict";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
 import { runBackup } from "../../src/controllers/backup/run/run.ts";
 import { trimmedPod } from "../../src/controllers/cluster/observe/caches.ts";
+import { offerOf } from "../../src/controllers/cluster/offer.ts";
 import { reconcile } from "../../src/controllers/cluster/reconcile.ts";
 import { cancelOrphanedRebuilds, reconcile as reconcileRestore } from "../../src/controllers/restore/reconcile.ts";
+import { reconcile as reconcileUser, writeReport } from "../../src/controllers/user/reconcile.ts";
 import { EtcdSession } from "../../src/etcd/admin.ts";
 import { memberWithQuorum } from "../../src/etcd/revisions.ts";
 import { ApiError } from "../../src/framework/index.ts";
@@ -58,6 +60,7 @@ export class Operator {
       sentinels: api.list("pods", `${sentinelLabel}=db`),
       seedPods: api.list("pods", `${seedLabel}=db`),
       cordoned: [],
+      users: api.list("etcdusers"),
     };
   }
 
@@ -168,6 +171,15 @@ export class Operator {
     return reconcile(context, faults && simulation.random.chance(0.2) ? this.#laggingView() : this.#views.at(-1));
   }
 
+  async #reconcileUsers({ client, now }, state) {
+    const all = this.#simulation.api.list("etcdusers");
+    const offer = all.length > 0 && offerOf(state);
+    for (const user of all) {
+      const report = await reconcileUser(client, user, offer, now());
+      if (report) await writeReport(client, user, report, now());
+    }
+  }
+
   /** With `faults`, the caches may be behind, and any write may be the operator's last. */
   async reconcile(faults) {
     const simulation = this.#simulation;
@@ -191,7 +203,8 @@ export class Operator {
       await inSandbox({ simulation, admin, write }, async () => {
         await bucket.reconcile((backup) => this.#backUp(pass, backup), faults);
         await this.#reconcileRestores(pass);
-        await this.#reconcileCluster(pass);
+        const { state } = await this.#reconcileCluster(pass);
+        if (state) await this.#reconcileUsers(pass, state);
       });
     } catch (error) {
       if (error instanceof assert.AssertionError) throw error;

@@ -18,6 +18,8 @@ export class Simulation {
   reportedStopped = new Set();
   operator = new Operator(this);
   random;
+  /** The random numbers of the moves on EtcdUsers, in a history that has any. */
+  tenants;
   /** The etcd clusters that clients have reached, oldest first. */
   served = [];
   /** Every snapshot that was taken. A file in the bucket holds only its index. */

@@ -1,7 +1,7 @@
 // A model of who can connect to whom, from the flags and the certificates that a Pod really gets.
 import assert from "node:assert/strict";
 import { X509Certificate } from "node:crypto";
-import { newGeneration, newLeaf } from "../../src/controllers/cluster/execute/x509.ts";
+import { newGeneration, newLeaf } from "../../src/resources/cluster/tls/issue.ts";
 
 const secrets = { peerSecret: "own-peer", serverSecret: "own-server" };
 

@@ -18,11 +18,14 @@ const certifiedAs = (CN?: string) => ({
   certificate: { toLegacyObject: () => ({ subject: { CN } }) },
 });
 
-function situation(auth, { users = [] as string[], ledger = {}, clusterID = "c1", enabled = true, operator = "root" }) {
+function situation(
+  auth,
+  { users = [] as string[], ledger = {}, clusterID = "c1", enabled = true, operator = "root", hasPassword = [] },
+) {
   const seen = given({ spec: { size: 1, TLS: { auto: {} }, auth }, members: { a: {} } });
   const state = { ...seen, record: { clusterID }, tls: { operator: certifiedAs(operator || undefined) } };
   const held = new Map([["root", ["root"]], ...users.map((name): [string, string[]] => [name, []])]);
-  const store = { enabled, users: held, roles: new Map([["root", []]]) };
+  const store = { enabled, users: held, roles: new Map([["root", []]]), hasPassword: new Map(hasPassword) };
   const inputs = { store, ledger, passwords: new Map([["shop", "secret"]]) };
   const tasks = tasksFor(state, inputs, true);
   const entries = Object.entries({
@@ -36,14 +39,14 @@ function situation(auth, { users = [] as string[], ledger = {}, clusterID = "c1"
   };
 }
 
-test("authentication is turned on last, and a password is set once for each cluster ID", () => {
+test("authentication is turned on last, and a password is set only if etcd has another", () => {
   const { changes, ledger } = situation({ users: [shop] }, { enabled: false });
   expect(changes).toEqual(["addUser shop", "enable"]);
   expect(JSON.stringify(ledger)).not.toContain("secret");
   expect(situation({ users: [shop] }, { users: ["shop"], ledger })).toMatchObject({ changes: [], ledger });
-  expect(situation({ users: [shop] }, { users: ["shop"], ledger, clusterID: "c2" }).changes).toEqual([
-    "setPassword shop",
-  ]);
+  const restored = (isSame) =>
+    situation({ users: [shop] }, { users: ["shop"], ledger, clusterID: "c2", hasPassword: [["shop", isSame]] }).changes;
+  expect([restored(false), restored(true)]).toEqual([["setPassword shop"], []]);
 });
 
 test("a user that has left is deleted again after a restore, unless a person has made it anew", () => {
@@ -150,7 +153,7 @@ test.each([
 test.each([
   [{ users: [{ ...shop, name: "root" }] }, "root is the operator's"],
   [{ users: [shop, shop] }, "has a name twice"],
-  [{ users: [{ ...shop, passwordSecret: "other/shop" }] }, "a Secret in the cluster's namespace"],
+  [{ users: [{ ...shop, passwordSecret: "other/shop" }] }, "a Secret in the same namespace"],
   [{ roles: [{ name: "r", permissions: [{ key: "a", prefix: "a", access: "read" }] }] }, "either key or prefix"],
 ])("%j is refused", (auth, advice) => {
   const parsed = parseSpec(clusterSpec, { size: 1, TLS: { auto: {} }, auth });

@@ -2,7 +2,7 @@
 import { backupKind } from "../../api/backup.ts";
 import { restoreKind } from "../../api/restore.ts";
 import * as kube from "../../framework/index.ts";
-import { clusters, networkPolicies } from "../../resources/kinds.ts";
+import { clusters, networkPolicies, users } from "../../resources/kinds.ts";
 import { type Scope, watchedNamespace } from "../../resources/scope.ts";
 import type { ControllerName } from "./flags.ts";
 
@@ -53,8 +53,17 @@ export async function requirePermissions(client: kube.KubeClient, scope: Scope, 
     throw new Error(`RBAC does not allow the operator to: ${[...missing].join("; ")}. The chart's role grants these`);
 }
 
+const userNeeds: kube.Permission[] = [
+  { resource: users, verbs: ["list", "watch"] },
+  { resource: users, subresource: "status", verbs: ["update"] },
+];
+
+export const mayManageUsers = async (client: kube.KubeClient, scope: Scope) =>
+  (await kube.missingPermissions(client, inScope(scope, userNeeds))).length === 0;
+
 const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
   ["cluster", "TLS.auto and auth", [{ resource: kube.secrets, verbs: ["patch"] }]],
+  ["cluster", "EtcdUsers", userNeeds],
   ["cluster", "networkPolicy", [{ resource: networkPolicies, verbs: ["get", "list", "create", "patch", "delete"] }]],
   ["restore", "keys", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],
   ["backup", "verify", [kube.pods, kube.secrets].map((resource) => ({ resource, verbs: ["create", "delete"] }))],

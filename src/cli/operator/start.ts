@@ -4,6 +4,7 @@ import { backupController, finishedPodController, mayDeleteFinishedPods } from "
 import { clusterController } from "../../controllers/cluster/index.ts";
 import { rehearsalController } from "../../controllers/rehearsal/index.ts";
 import { restoreController } from "../../controllers/restore/index.ts";
+import { userController } from "../../controllers/user/index.ts";
 import {
   ApiError,
   customResourceDefinitions,
@@ -30,7 +31,7 @@ import { createLog } from "../runtime-flags.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./crds.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";
-import { featuresDenied, isAllowed, requirePermissions } from "./permissions.ts";
+import { featuresDenied, isAllowed, mayManageUsers, requirePermissions } from "./permissions.ts";
 
 /** Waits for a CoreOS operator to stop first, because the new CRDs would discard the status that it writes. */
 async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: OldOperatorCheck) {
@@ -119,6 +120,7 @@ export async function operate(flags: Flags): Promise<void> {
       ...settings,
       allowForeignEndpoints: flags.allowForeignEndpoints,
       readsNodes: await isAllowed(client, nodes, ["get", "list", "watch"]),
+      users: (await mayManageUsers(client, scope)) ? userController(operator, settings) : undefined,
     });
   }
   if (controllers.includes("backup")) {

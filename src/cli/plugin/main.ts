@@ -9,7 +9,7 @@ import { doctorCommand } from "./doctor/command.ts";
 import { hibernateCommand, wakeCommand } from "./hibernate-wake.ts";
 import { historyCommands } from "./history-get-diff.ts";
 import { importCommand } from "./import/command.ts";
-import { planCommand } from "./plan.ts";
+import { planCommand } from "./plan/command.ts";
 import { recoverCommand } from "./recover.ts";
 import { recreateCommand } from "./recreate.ts";
 import { moveLeaderCommand, replaceCommand, restartCommand } from "./restart-replace-move-leader.ts";

@@ -13,6 +13,7 @@ import {
 import type { LoginCache } from "../../resources/cluster/login.ts";
 import type { EtcdCluster } from "../../resources/kinds.ts";
 import { leaseName } from "../../resources/scope.ts";
+import type { UserLink } from "../../resources/users/offer.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { alarmWatch } from "./alarm-watch.ts";
@@ -26,6 +27,7 @@ import type { AuthCache } from "./observe/auth.ts";
 import { clusterOf, watchObjects } from "./observe/caches.ts";
 import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
+import { offerOf } from "./offer.ts";
 import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/corruption.ts";
@@ -35,10 +37,12 @@ interface ClusterControllerOptions extends ControllerSettings {
   readsNodes: boolean;
   /** Whether a cluster-wide operator may import from an etcd outside the cluster's namespace. */
   allowForeignEndpoints: boolean;
+  /** Absent where RBAC does not let the operator watch EtcdUsers. */
+  users?: UserLink;
 }
 
 export function clusterController(operator: Operator, options: ClusterControllerOptions): Controller {
-  const { scope, workers, readsNodes, storage, operatorImage } = options;
+  const { scope, workers, readsNodes, storage, operatorImage, users } = options;
   const caches = watchObjects(operator, scope, readsNodes);
   const enqueue = (ref: ObjectRef) => controller.enqueue(ref);
   const { metrics, ...known } = managedClusters(operator);
@@ -92,7 +96,10 @@ export function clusterController(operator: Operator, options: ClusterController
       const result = await reconcile(context, objects);
       warn(objects.cluster, result);
       known.passed(objects.cluster, result);
-      if (result.state) alarms.update(result.state, signal);
+      if (result.state) {
+        users?.publish(objects.cluster.metadata, objects.users?.length ? offerOf(result.state) : undefined, signal);
+        alarms.update(result.state, signal);
+      }
       // The status, unlike the observation, has any defragmentation that this very pass began.
       const check = result.state && result.status && hashCheckOf({ ...result.state, stored: result.status });
       if (check) {
@@ -122,10 +129,11 @@ export function clusterController(operator: Operator, options: ClusterController
       async reconcile(cluster, signal) {
         if (known.manage(cluster, signal) === "new") maintenanceJobsFor(signal).forget(cluster.metadata);
         const objects = caches.cached(cluster.metadata);
-        return objects && pass(objects, signal);
+        return objects && pass({ ...objects, users: users?.usersOf(cluster.metadata) }, signal);
       },
       release(ref, signal) {
         known.release(ref);
+        users?.publish(ref, undefined, signal);
         logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
         alarms.forget(ref);
@@ -136,6 +144,7 @@ export function clusterController(operator: Operator, options: ClusterController
   });
 
   for (const cache of Object.values(caches.parts)) controller.follow<KubeObject>(cache, clusterOf);
+  users?.onChange(enqueue);
   caches.nodes?.onChange((now, before) => {
     if (isDraining(now) === isDraining(before) && isShutDown(now) === isShutDown(before)) return;
     const hosted = caches.parts.pods.list().filter(({ spec }) => spec?.nodeName === (now ?? before)?.metadata.name);

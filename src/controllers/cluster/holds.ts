@@ -35,7 +35,7 @@ import {
 const allBut = (...held: Effect[]) => effects.filter((effect) => !held.includes(effect));
 
 /** The members keep running, and stay the same members. */
-const keepRunning: Effect[] = ["supportingObjects", "changeUsers", "startMembers"];
+const keepRunning: Effect[] = ["supportingObjects", "changeUsers", "startMembers", "changeLogins"];
 
 const duringImport: Effect[] = ["supportingObjects", "startMembers", "removeLostMembers", "housekeeping"];
 const notDuringImport = { stopCluster: "finish the import, or unset spec.hibernated", replaceData: "cut over first" };
@@ -103,10 +103,11 @@ export const table: Row[] = [
   },
   {
     // The successor decides who the members are, so the Pods are only kept running, as a StatefulSet would keep them.
+    // An EtcdUser that has been pointed at the successor must keep its login.
     while: "another EtcdCluster is importing this one",
     procedure: handover,
     when: (_, phase) => phase === "HandingOver",
-    allows: keepRunning,
+    allows: keepRunning.filter((effect) => effect !== "changeLogins"),
     refuses: {
       stopCluster: notDuringImport.stopCluster,
       replaceData: "restore that one once its import has finished, or delete it first",

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";
+import { signerSecret } from "../../api/tls-policy.ts";
 import type { KubeClient } from "../../framework/index.ts";
 import { tokenKeyName } from "../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../resources/cluster/annotations.ts";
@@ -10,6 +11,7 @@ import { type LoginCache, readLogin } from "../../resources/cluster/login.ts";
 import { endpointOf, missingCertificate, readTls } from "../../resources/cluster/tls/read-secrets.ts";
 import type { ReadAssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
 import type { TenantLimits } from "../../resources/tenant-limits.ts";
+import { admissionsOf } from "../../resources/users/admission.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { secrets } from "../../runtime/kube/resources.ts";
 import { procedures } from "./holds.ts";
@@ -48,11 +50,13 @@ export async function readSettings(client: KubeClient, objects: Objects, stated:
   const stored = readClusterStatus(objects.cluster.status);
   const { spec, ...protections } = await withProtections(client, objects, { stated, stored, own });
   const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
-  const [tls, tokenKey] = await Promise.all([
+  const [tls, tokenKey, signer] = await Promise.all([
     readTls(client, { name, namespace, spec }, now, [...objects.pods, ...inUse]),
     spec.auth && client.get(secrets, { namespace, name: tokenKeyName(name) }),
+    stored.signerSecret ? client.get(secrets, { namespace, name: signerSecret(name) }) : undefined,
   ]);
-  return { name, namespace, spec, stored, ...protections, tls, tokenKey, now };
+  const admissions = objects.users && admissionsOf({ name, namespace, spec }, objects.users);
+  return { name, namespace, spec, stored, ...protections, tls, tokenKey, signer, admissions, now };
 }
 
 export async function observe(context: ObserveContext, found: Objects, stated: ClusterSpec): Promise<Observation> {

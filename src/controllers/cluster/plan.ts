@@ -1,11 +1,12 @@
 /** Decides what to do next by running the rules that nothing holds back. The same state always gives the same plan. */
 import { procedures } from "./holds.ts";
 import { type Effect, effects, heldBy } from "./model/effects.ts";
+import { anyoneServes } from "./model/members.ts";
 import type { Rules } from "./model/procedure.ts";
 import { type ClusterState, type Rule, underWay } from "./model/state.ts";
 import type { Decision } from "./model/steps.ts";
 import { copyProcedureRecords, holdsOn } from "./procedure-records.ts";
-import { awaitAuthentication, reconcileAuth } from "./rules/auth/auth.ts";
+import { awaitAuthentication, reconcileAuth, reconcileLogins } from "./rules/auth/auth.ts";
 import { reconcileTokenKey } from "./rules/auth/token-key.ts";
 import { handleCorruption } from "./rules/maintenance/corruption.ts";
 import { addNextMember, correctJoiner, planJoiners } from "./rules/members/add.ts";
@@ -19,11 +20,13 @@ import { stopNextVoter } from "./rules/members/stop-voter.ts";
 import { deleteStrays, freeNodeForVoter } from "./rules/members/strays.ts";
 import { reconcileWalClaims, resizeClaims } from "./rules/objects/claims.ts";
 import { reconcileDisruptionBudget } from "./rules/objects/disruption-budget.ts";
+import { deleteMemberServices, numberMembers } from "./rules/objects/member-services.ts";
 import { annotateIdentity, applyPodMetadata } from "./rules/objects/metadata.ts";
 import { reconcileNetworkPolicy } from "./rules/objects/network-policy.ts";
 import { reconcileSentinels } from "./rules/objects/sentinels.ts";
 import { reconcileServices } from "./rules/objects/services.ts";
 import { reconcileCertificates } from "./rules/tls/certificates.ts";
+import { reconcileSigner } from "./rules/tls/signer.ts";
 
 /** The rules that belong to no procedure, by their effect. holds.ts says when each effect is allowed. */
 const ordinaryRules: Rules = {
@@ -31,7 +34,9 @@ const ordinaryRules: Rules = {
   supportingObjects: [
     reconcileCertificates,
     reconcileTokenKey,
+    reconcileSigner,
     reconcileServices,
+    numberMembers,
     reconcileNetworkPolicy,
     (state) => reconcileWalClaims(state, state.members),
     annotateIdentity,
@@ -39,7 +44,8 @@ const ordinaryRules: Rules = {
   ],
   disruptionBudget: [reconcileDisruptionBudget],
   checkData: [handleCorruption],
-  changeUsers: [reconcileAuth],
+  // A cluster that is restored or woken may have logins that have ended, and those go before any client comes.
+  changeUsers: [reconcileAuth, (state) => (anyoneServes(state) ? undefined : reconcileLogins(state))],
   startMembers: [
     clearEndedPods,
     correctJoiner,
@@ -52,7 +58,8 @@ const ordinaryRules: Rules = {
   removeLostMembers: [removeLost, deleteStrays],
   addMembers: [planJoiners, addNextMember],
   stopVoters: [reconcileImageChecks, stopNextVoter, ({ postponed }) => postponed],
-  housekeeping: [moveLeaderOnRequest, applyPodMetadata, resizeClaims, reconcileSentinels],
+  housekeeping: [moveLeaderOnRequest, applyPodMetadata, resizeClaims, reconcileSentinels, deleteMemberServices],
+  changeLogins: [reconcileLogins],
 };
 
 /** The rules of the procedures' present phases that have this effect. */

@@ -77,6 +77,8 @@ export const annotationKeys = {
   // On Secrets.
   /** Shows that the operator created the Secret. The value identifies the contents that it was created for. */
   issued: qualified("issued"),
+  /** On an EtcdUser's Secret: the etcd user whose credentials it holds. */
+  login: qualified("login"),
   /** On the key for JWT tokens: the users who may hold a token that it signed. */
   tokenHolders: qualified("token-holders"),
 
@@ -102,6 +104,8 @@ export const annotationOf = (object: KubeObject | undefined, key: keyof typeof a
 export const servingCondition = qualified("serving");
 
 export const sentinelLabel = qualified("sentinel-of");
+/** On a voter's Pod: the number of the Service that leads to it alone. */
+export const slotLabel = qualified("slot");
 export const evidenceLabel = qualified("evidence-of");
 
 export const clusterLabels = (cluster: string) => ({ app: "etcd", etcd_cluster: cluster });

@@ -8,7 +8,7 @@ import { parseJson } from "../../api/kind.ts";
 import type { Secret } from "../../framework/index.ts";
 import { textOf } from "./tls/certificate-authorities.ts";
 
-/** Maps `user/NAME`, `role/NAME` or `switch` (authentication itself) to a value from rules/auth/ledger-values.ts. */
+/** Its keys are `user/NAME`, `role/NAME`, `switch` for authentication itself, and those in users/ledger-lines.ts. */
 export type Ledger = Partial<Record<string, string>>;
 
 export const ledgerName = (cluster: string) => `${cluster}-auth-ledger`;

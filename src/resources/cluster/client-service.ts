@@ -1,8 +1,8 @@
 import type { Pod, Service } from "../../runtime/kube/objects.ts";
 import { clientServiceName, type Named, podAddress, ports } from "./addresses.ts";
-import { annotationOf } from "./annotations.ts";
+import { annotationOf, slotLabel } from "./annotations.ts";
 
-/** The addresses at which clients outside Kubernetes reach a cluster. */
+/** The addresses that `spec.service` gives a cluster, besides the name of its client Service. */
 
 interface Objects extends Named {
   services?: Service[];
@@ -11,6 +11,14 @@ interface Objects extends Named {
 
 const clientServiceOf = ({ name, services }: Objects) =>
   services?.find(({ metadata }) => metadata.name === clientServiceName(name));
+
+export const slotOfService = ({ spec }: Service) => spec?.selector?.[slotLabel];
+
+/** Clients may have been given these names, so leaving the field out does not remove them. */
+export function memberServiceNames({ name, spec, services = [] }: Objects): string[] {
+  const isWanted = spec.service?.perMember ?? services.some((service) => slotOfService(service) !== undefined);
+  return isWanted ? Array.from({ length: spec.size }, (_, slot) => `${clientServiceName(name)}-${slot}`) : [];
+}
 
 const loadBalancerHosts = (service: Service | undefined) =>
   service?.status?.loadBalancer?.ingress?.flatMap(({ hostname, ip }) => [hostname ?? [], ip ?? []].flat()) ?? [];

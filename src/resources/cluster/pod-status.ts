@@ -5,6 +5,7 @@ import { reservedContainerNames } from "../../api/pod-policy.ts";
 import { cureOf, explained, type Explanation } from "../../api/reasons.ts";
 import type { Pod } from "../../framework/index.ts";
 import { evidenceLabel, annotationOf } from "./annotations.ts";
+import { isJwt, tokenVariableIn } from "./etcd-container.ts";
 
 export const etcdContainer = (pod: Pod) => pod.status?.containerStatuses?.find(({ name }) => name === "etcd");
 
@@ -249,3 +250,5 @@ export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || statu
 
 /** Finds the etcd container by name, because a sidecar may have been injected before it. */
 export const etcdSpecOf = (pod: Pod | undefined) => pod?.spec?.containers.find(({ name }) => name === "etcd");
+
+export const issuesJwtTokens = (pod: Pod | undefined) => isJwt(tokenVariableIn(etcdSpecOf(pod)?.env));

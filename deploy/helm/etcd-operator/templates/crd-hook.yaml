@@ -35,6 +35,7 @@ rules:
       - etcdclusters.etcd.database.coreos.com
       - etcdbackups.etcd.database.coreos.com
       - etcdrestores.etcd.database.coreos.com
+      - etcdusers.etcd.database.coreos.com
     verbs: [get, patch, update]
   # A new schema must not drop fields that stored clusters have.
   - apiGroups: [etcd.database.coreos.com]

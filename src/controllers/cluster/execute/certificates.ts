@@ -4,7 +4,7 @@ import { writeSecrets } from "../manifests/secrets.ts";
 import type { Action, IssueAction } from "../model/steps.ts";
 
 export async function issue(action: IssueAction, now: number): Promise<Action> {
-  const { newGeneration, newLeaf } = await import("./x509.ts");
+  const { newGeneration, newLeaf } = await import("../../../resources/cluster/tls/issue.ts");
   if (action.kind === "newAuthority") {
     const { cluster, secret, kept } = action;
     const fresh = await newGeneration(cluster, now);

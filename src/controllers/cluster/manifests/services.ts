@@ -1,7 +1,8 @@
-/** The headless Service that gives the members their DNS names, and the Service that clients use. */
+/** The headless Service that gives the members their DNS names, and the Services that clients use. */
 import type { Service } from "../../../framework/index.ts";
 import { clientServiceName, ports } from "../../../resources/cluster/addresses.ts";
-import { annotationKeys, clusterLabels } from "../../../resources/cluster/annotations.ts";
+import { annotationKeys, clusterLabels, slotLabel } from "../../../resources/cluster/annotations.ts";
+import { memberServiceNames } from "../../../resources/cluster/client-service.ts";
 import type { ClusterState } from "../model/state.ts";
 import { ownedMetadata } from "./metadata.ts";
 
@@ -11,18 +12,27 @@ function service(state: ClusterState, name: string, unreadyToo: boolean, spec: S
   const annotations = { "service.alpha.kubernetes.io/tolerate-unready-endpoints": String(unreadyToo) };
   return {
     metadata: { ...ownedMetadata(state, name), annotations },
-    spec: { ...spec, selector: clusterLabels(state.name), publishNotReadyAddresses: unreadyToo },
+    spec: {
+      ...spec,
+      selector: { ...clusterLabels(state.name), ...spec?.selector },
+      publishNotReadyAddresses: unreadyToo,
+    },
   };
 }
 
+const forClients = { ports: [port("client")], ipFamilyPolicy: "PreferDualStack" };
+
 export const servicesOf = (state: ClusterState) => [
   service(state, state.name, true, { clusterIP: "None", ports: [port("client"), port("peer")] }),
-  service(state, clientServiceName(state.name), false, { ports: [port("client")], ipFamilyPolicy: "PreferDualStack" }),
+  service(state, clientServiceName(state.name), false, forClients),
+  ...memberServiceNames(state).map((name, slot) =>
+    service(state, name, false, { ...forClients, selector: { [slotLabel]: String(slot) } }),
+  ),
 ];
 
 /** What `spec.service` asks for, with a list of its keys so that one dropped from the spec can be removed. */
 export function clientServiceSettings({ spec: { service: policy } }: ClusterState) {
-  const { labels = {}, annotations = {}, nodePort, ...fields } = policy ?? {};
+  const { labels = {}, annotations = {}, nodePort, perMember: _, ...fields } = policy ?? {};
   // The API server stores no empty value, so one would seem to differ for ever.
   const spec = Object.fromEntries(Object.entries(fields).filter(([, value]) => value.length > 0));
   const applied = JSON.stringify({

@@ -22,7 +22,7 @@ import type { ClusterState, Member, Target } from "./state.ts";
 export const mayAnswer = ({ running, ending, gated, published, trouble }: MemberPod) =>
   !ending && (running || (published && !gated && !trouble));
 
-export const anyoneServes = ({ members }: ClusterState) => members.some(({ pod }) => pod?.serving);
+export const anyoneServes = ({ members }: Observation) => members.some(({ pod }) => pod?.serving);
 
 export const memberDenyingAccess = ({ members, etcdReport }: Observation) =>
   members.find(({ name, answer }) => answer?.denied || isDenial(etcdReport.failures.get(name)));

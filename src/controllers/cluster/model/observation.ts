@@ -15,8 +15,9 @@ import type { Ledger } from "../../../resources/cluster/auth-ledger.ts";
 import type { Crash } from "../../../resources/cluster/pod-status.ts";
 import type { Tls } from "../../../resources/cluster/tls/secrets.ts";
 import type { AssignedIDs } from "../../../resources/helper-pods/assigned-ids.ts";
-import type { EtcdCluster, NetworkPolicy } from "../../../resources/kinds.ts";
+import type { EtcdCluster, EtcdUser, NetworkPolicy } from "../../../resources/kinds.ts";
 import type { TenantLimits } from "../../../resources/tenant-limits.ts";
+import type { Admission } from "../../../resources/users/admission.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
@@ -75,6 +76,8 @@ export interface Objects {
   budgets: PodDisruptionBudget[];
   sentinels: Pod[];
   seedPods?: Pod[];
+  /** The EtcdUsers that name the cluster. Undefined where they are not watched, and their logins are then left alone. */
+  users?: EtcdUser[];
   /** The nodes that are cordoned or about to be drained. Undefined where the operator may not read nodes. */
   cordoned?: string[];
   /** The members' nodes that were deleted or are tainted `out-of-service`, which declares that they are shut down. */
@@ -154,6 +157,10 @@ export interface Readings extends Objects, Named, ImportReadings {
   login?: Login;
   /** The Secret with the key that signs JWT tokens. */
   tokenKey?: Secret;
+  /** The Secret of `TLS.auto.signer`. */
+  signer?: Secret;
+  /** What each of `users` gets under this spec. */
+  admissions?: Admission[];
   source?: Source;
   now: number;
   /** A random value from which new names and tokens are derived. */
@@ -213,14 +220,24 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   maintenance?: MaintenanceReadings;
 }
 
+/** The EtcdUsers whose roles, and those whose users, were read from etcd in this pass. */
+export interface UserSample {
+  roles: Admission[];
+  users: Admission[];
+}
+
 export interface AuthReading {
   ledger: Ledger;
   ledgerSecret?: Secret;
   /** The member to send auth requests to. It is absent while no member can be asked, or none needs to be. */
   at?: Endpoint;
   rootSecret?: Secret;
-  /** The passwords by user name. A user whose Secret is missing or invalid has an entry in `problems` instead. */
+  /**
+   * The passwords by user name. A user whose Secret is missing or invalid has an entry in `problems` instead, and one
+   * whose password there was no time to check is left for the next pass.
+   */
   passwords: Map<string, string>;
+  sample?: UserSample;
   problems: Explanation[];
   store?: AuthState;
   /** Whether authentication is on. Absent where etcd did not say. */

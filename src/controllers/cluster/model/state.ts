@@ -39,6 +39,8 @@ export interface Member extends ObservedMember {
 export interface AuthPlan extends AuthReading {
   /** What must change in etcd's auth store, in order. */
   tasks: Task[];
+  /** The same for EtcdUsers. */
+  userTasks?: Task[];
 }
 
 /** A part of the spec that cannot be applied to what runs. The members keep their present setting. */

@@ -1,6 +1,7 @@
 /** Reads what is needed to reconcile `spec.auth`: the auth ledger, the passwords and etcd's users and roles. */
 import { rootPasswordKey, rootPasswordSecret, wantsAuth } from "../../../api/auth-policy.ts";
 import type { Explanation } from "../../../api/reasons.ts";
+import type { Endpoint } from "../../../etcd/connection.ts";
 import { isDenial, stableMessage } from "../../../etcd/errors.ts";
 import { readAuth } from "../../../etcd/auth.ts";
 import { supports } from "../../../etcd/versions.ts";
@@ -11,15 +12,23 @@ import { type Ledger, ledgerName, namesIn, readLedger } from "../../../resources
 import { endpointOf } from "../../../resources/cluster/tls/read-secrets.ts";
 import type { EtcdCluster } from "../../../resources/kinds.ts";
 import { passwordIn } from "../../../resources/secrets/passwords.ts";
-import { isImporting, memberDenyingAccess, operatorUser } from "../model/members.ts";
-import type { AuthReading, Observation } from "../model/observation.ts";
+import { revisionOfUser } from "../../../resources/users/admission.ts";
+import { isNoted, linesFor } from "../../../resources/users/ledger-lines.ts";
+import { ledgerValues } from "../model/ledger-values.ts";
+import { anyoneServes, isImporting, memberDenyingAccess, operatorUser } from "../model/members.ts";
+import type { AuthReading, Observation, UserSample } from "../model/observation.ts";
 import type { ClusterState } from "../model/state.ts";
 import { withTls } from "../model/tls-setup.ts";
+import { readUserPasswords, sampleUsers } from "./users.ts";
 
 /**
  * The clusters whose users and roles recently matched their spec. An edit yields a new object, which misses the cache.
  */
-export type AuthCache = WeakMap<EtcdCluster, { time: number; reading: AuthReading }>;
+export type AuthCache = WeakMap<EtcdCluster, { time: number; basis: string; reading: AuthReading }>;
+
+/** What else the work for EtcdUsers depends on. */
+const basisOf = (observation: Observation) =>
+  [anyoneServes(observation), ...(observation.users?.map(revisionOfUser) ?? [])].join();
 
 async function readPasswords(client: KubeClient, { name: cluster, namespace, spec }: Observation) {
   const root = {
@@ -40,14 +49,54 @@ async function readPasswords(client: KubeClient, { name: cluster, namespace, spe
   return { passwords, problems: wantsAuth(spec) ? problems : [], rootSecret: found[0] };
 }
 
-function namesToRead(observation: Observation, ledger: Ledger) {
+function namesToRead(observation: Observation, ledger: Ledger, sample: UserSample | undefined) {
   const { users = [], roles = [] } = observation.spec.auth ?? {};
   const views = [observation, ...(observation.tls.earlier ?? []).map((settings) => withTls(observation, settings))];
   const operators = views.flatMap((view) => operatorUser(view) ?? []);
   const granted = users.flatMap((user) => user.roles ?? []);
   return {
-    users: ["root", ...operators, ...users.map(({ name }) => name), ...namesIn(ledger, "user")],
-    roles: ["root", ...roles.map(({ name }) => name), ...granted, ...namesIn(ledger, "role")],
+    users: [
+      "root",
+      ...operators,
+      ...[...users, ...(sample?.users ?? [])].map(({ name }) => name),
+      ...namesIn(ledger, "user"),
+    ],
+    roles: [
+      "root",
+      ...[...roles, ...(sample?.roles ?? [])].map(({ name }) => name),
+      ...granted,
+      ...namesIn(ledger, "role"),
+    ],
+  };
+}
+
+/** Reads the passwords, and asks etcd about those that the ledger does not say it has. */
+async function readStore(client: KubeClient, observation: Observation, ledger: Ledger, at: Endpoint) {
+  const { spec, admissions, record } = observation;
+  const sample = admissions && wantsAuth(spec) ? sampleUsers(observation, ledger) : undefined;
+  const changed = sample?.users.filter((each) => !isNoted(ledger, linesFor(each, record.clusterID).user)) ?? [];
+  const [declared, ofUsers] = await Promise.all([
+    readPasswords(client, observation),
+    readUserPasswords(client, changed),
+  ]);
+  const unnoted = [...declared.passwords].filter(
+    ([name, password]) => ledger[`user/${name}`] !== ledgerValues(observation).password(name, password),
+  );
+  const doubtful = wantsAuth(spec) ? [...unnoted, ...ofUsers] : [];
+  const request = { ...namesToRead(observation, ledger, sample), passwords: doubtful };
+  const store = await readAuth(at, request).catch(stableMessage);
+  if (typeof store === "string") return { ...declared, failure: store, enabled: isDenial(store) || undefined };
+
+  const unchecked = new Set(
+    doubtful.flatMap(([name]) => (store.users.has(name) && !store.hasPassword.has(name) ? name : [])),
+  );
+  return {
+    ...declared,
+    passwords: new Map([...declared.passwords, ...ofUsers].filter(([name]) => !unchecked.has(name))),
+    sample: sample && { ...sample, users: sample.users.filter(({ name }) => !unchecked.has(name)) },
+    store,
+    enabled: store.enabled,
+    hasConfinedUsers: store.hasConfinedUsers,
   };
 }
 
@@ -69,7 +118,7 @@ export async function readAuthState(
   if (!isReachable || isImporting(observation)) return undefined;
   if (stored.rebuild && stored.rebuild.phase !== "Opening") return undefined;
   const last = cache?.get(cluster);
-  if (last && now - last.time < readEvery) return last.reading;
+  if (last && now - last.time < readEvery && last.basis === basisOf(observation)) return last.reading;
 
   const ledgerSecret = await client.get(secrets, { namespace, name: ledgerName(name) });
   const ledger = readLedger(ledgerSecret && isIssued(ledgerSecret) ? ledgerSecret : undefined);
@@ -81,18 +130,17 @@ export async function readAuthState(
     (denyingMember && endpointOf(observation, tls, denyingMember.object, observation.login));
   if (!at) return { ledger, ledgerSecret, passwords: new Map(), problems: [] };
 
-  const known = { ledger, ledgerSecret, at, ...(await readPasswords(client, observation)) };
-  const store = await readAuth(at, namesToRead(observation, ledger)).catch(stableMessage);
-  if (typeof store === "string") return { ...known, failure: store, enabled: isDenial(store) || undefined };
-  return { ...known, store, enabled: store.enabled, hasConfinedUsers: store.hasConfinedUsers };
+  return { ledger, ledgerSecret, at, ...(await readStore(client, observation, ledger, at)) };
 }
 
 /** Caches the reading if there was nothing to do, so that the next reconciles can skip it. */
-export function cacheAuthState(cache: AuthCache | undefined, { cluster, access, now }: ClusterState): void {
-  if (!access?.store || access.tasks.length + access.problems.length > 0) return;
+export function cacheAuthState(cache: AuthCache | undefined, state: ClusterState): void {
+  const { cluster, access, now } = state;
+  if (!access?.store || [access.tasks, access.userTasks, access.problems].some((list) => list?.length)) return;
   const { ledger, enabled, hasConfinedUsers } = access;
   cache?.set(cluster, {
     time: now,
+    basis: basisOf(state),
     reading: { ledger, enabled, hasConfinedUsers, passwords: new Map(), problems: [] },
   });
 }

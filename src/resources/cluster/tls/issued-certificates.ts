@@ -3,7 +3,7 @@ import type { X509Certificate } from "node:crypto";
 import { defaultDuration } from "../../../api/tls-policy.ts";
 import { milliseconds } from "../../../api/units.ts";
 import { clientServiceName, type Named } from "../addresses.ts";
-import { serviceAddresses } from "../client-service.ts";
+import { memberServiceNames, serviceAddresses } from "../client-service.ts";
 import type { Side } from "./certificate-authorities.ts";
 
 export const uses = ["peer", "server", "operator", "client"] as const;
@@ -26,7 +26,7 @@ export const refreshDelay = 120_000;
 
 export const durationOf = ({ spec }: Named) => milliseconds(spec.TLS?.auto?.duration ?? defaultDuration);
 
-const renewalAge = (cluster: Named) => Math.round((durationOf(cluster) * 2) / 3);
+export const renewalAge = (cluster: Named) => Math.round((durationOf(cluster) * 2) / 3);
 
 export const issuedAt = ({ validFromDate }: X509Certificate) => validFromDate.getTime() + backdating;
 
@@ -38,7 +38,11 @@ export function leafFor(cluster: Named, use: Use): Leaf {
   const inFull = (host: string) =>
     ["", spec.pod?.ClusterDomain || ".cluster.local"].map((domain) => `${host}.${namespace}.svc${domain}`);
   const members = inFull(`*.${name}`);
-  const services = [clientServiceName(name), name].flatMap((host) => [host, `${host}.${namespace}`, ...inFull(host)]);
+  const services = [clientServiceName(name), name, ...memberServiceNames(cluster)].flatMap((host) => [
+    host,
+    `${host}.${namespace}`,
+    ...inFull(host),
+  ]);
   const served = [
     ...members,
     ...services,

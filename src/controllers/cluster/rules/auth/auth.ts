@@ -18,20 +18,32 @@ import {
   withRootPassword,
 } from "../../../../resources/cluster/auth-ledger.ts";
 import { writeSecrets } from "../../manifests/secrets.ts";
+import { ledgerValues } from "../../model/ledger-values.ts";
 import { anyoneServes, operatorUser } from "../../model/members.ts";
 import type { AuthReading } from "../../model/observation.ts";
 import type { AuthPlan, ClusterState, Task } from "../../model/state.ts";
 import { blocked, type Decision, type Step, type Wait, wait } from "../../model/steps.ts";
 import { accessDenied } from "../common/access-problems.ts";
 import { reconcileSecretOwners, secretConflict, secretTarget } from "../common/secrets.ts";
-import { hasOtherTokens } from "../edits/tokens.ts";
-import { claimed, declarationProblems, isGone, ledgerFiles, ledgerValues, randomPassword, tasksFor } from "./tasks.ts";
+import { hasOtherTokens, issuesJwt } from "../edits/tokens.ts";
+import { claimed, declarationProblems, isGone, ledgerFiles, randomPassword, tasksFor } from "./tasks.ts";
+import { userTasks } from "./user-tasks.ts";
 
 const reason = "Authorizing";
 const retryAfter = 5000;
 
-/** Setting a password takes etcd a tenth of a second or more, and other rules wait meanwhile. */
-const tasksPerStep = 10;
+/** Other rules wait during a step, so it is kept to about a second. Hashing a password takes a tenth of that. */
+const costOf = (change: AuthChange) =>
+  "password" in change && !("certificateOnly" in change && change.certificateOnly) ? 30 : 1;
+const costPerStep = 330;
+
+function batchOf(tasks: Task[]): Task[] {
+  let cost = 0;
+  const end = tasks.findIndex(
+    ({ changes }) => (cost += changes.reduce((sum, each) => sum + costOf(each), 0)) > costPerStep,
+  );
+  return end < 0 ? tasks : tasks.slice(0, Math.max(end, 1));
+}
 
 function writeLedger(state: ClusterState, { ledger, ledgerSecret }: AuthPlan, lines: Ledger) {
   const secret = secretTarget(state, ledgerName(state.name), ledgerSecret, "ledger");
@@ -47,13 +59,19 @@ function wouldEmptyPasswords({ members }: ClusterState, at: Endpoint): boolean {
   return older.length > 0 && !older.some(({ healthy, answer }) => healthy && answer?.endpoint === at);
 }
 
-function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint): Decision | undefined {
-  const tasks = access.tasks.slice(0, tasksPerStep);
+function describe(tasks: Task[]): string {
+  const all = [...new Set(tasks.map(({ what }) => what))];
+  return all.slice(0, 10).join(", ") + (all.length > 10 ? ` and ${all.length - 10} more` : "");
+}
+
+function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint, due: Task[]): Decision | undefined {
+  const tasks = batchOf(due);
   if (tasks.length === 0) return undefined;
   if (tasks.some(({ changes }) => changes.some((change) => "password" in change)) && wouldEmptyPasswords(state, at))
     return wait(reason, "passwords are set once a member of etcd 3.4 is healthy, or none is left", 1000);
-  const message = tasks.map(({ what }) => what).join(", ");
-  const unclaimed = tasks.filter(({ entry, ledgerValue }) => {
+  const changing = tasks.filter(({ changes }) => changes.length > 0);
+  const message = describe(changing);
+  const unclaimed = changing.filter(({ entry, ledgerValue }) => {
     const known = entry && access.ledger[entry];
     return entry && ledgerValue && !isGone(ledgerValue) && known !== ledgerValue && known !== claimed;
   });
@@ -63,9 +81,21 @@ function carryOut(state: ClusterState, access: AuthPlan, at: Endpoint): Decision
   }
   const changes = tasks.flatMap((task) => task.changes);
   const lines = linesOf(tasks, ({ ledgerValue }) => ledgerValue);
+  if (changes.length === 0)
+    return { ...writeLedger(state, access, lines), reason, message: "note which users and roles etcd has" };
   const unrecorded = Object.entries(lines).some(([entry, ledgerValue]) => access.ledger[entry] !== ledgerValue);
   const afterwards = unrecorded ? writeLedger(state, access, lines) : undefined;
-  return { kind: "changeAccess", at, changes, afterwards, reason, message, events: ["Access Changed"] };
+  const logsOut = access.enabled && issuesJwt(state) && !changes.some((change) => change.do === "disable");
+  const consequence = logsOut ? ", which logs out every client that has a JWT token" : "";
+  return {
+    kind: "changeAccess",
+    at,
+    changes,
+    afterwards,
+    reason,
+    message: message + consequence,
+    events: ["Access Changed"],
+  };
 }
 
 function generateRootPassword(state: ClusterState, { rootSecret }: AuthPlan): Step | undefined {
@@ -134,9 +164,17 @@ export function reconcileAuth(state: ClusterState): Decision[] {
   const obstacle =
     secretConflict(state, own, reason) ?? generateRootPassword(state, access) ?? rememberRootPassword(state, access);
   if (obstacle) return [obstacle];
-  return [carryOut(state, access, at), reconcileSecretOwners(state, own), firstProblem(access)].filter(
+  return [carryOut(state, access, at, access.tasks), reconcileSecretOwners(state, own), firstProblem(access)].filter(
     (decision) => decision !== undefined,
   );
+}
+
+/** This waits for `spec.auth` itself, which creates the ledger and must be sure that it is the cluster's own. */
+export function reconcileLogins(state: ClusterState): Decision | undefined {
+  const { access } = state;
+  const ledger = access?.ledgerSecret;
+  if (!access?.at || !ledger || secretConflict(state, [ledger], reason)) return undefined;
+  return carryOut(state, access, access.at, access.userTasks ?? []);
 }
 
 /** A new cluster, or one that is restored from a snapshot without authentication, gets no clients until it is on. */
@@ -144,7 +182,9 @@ export function awaitAuthentication(state: ClusterState): Wait | undefined {
   const { spec, access, members } = state;
   if (!wantsAuth(spec) || !access || anyoneServes(state) || !members.some(({ healthy }) => healthy)) return;
   const enforced = access.enabled ?? access.ledger["switch"] === ledgerValues(state).on;
-  return enforced ? undefined : wait(reason, "clients are kept out until authentication is on", 1000);
+  if (!enforced) return wait(reason, "clients are kept out until authentication is on", 1000);
+  if (!access.userTasks?.length) return undefined;
+  return wait(reason, "clients are kept out until the EtcdUsers' permissions are up to date", 1000);
 }
 
 export const passwordsInClear = ({ spec }: ClusterState) =>
@@ -170,5 +210,6 @@ export function assessAccess(state: ClusterState, reading: AuthReading): AuthPla
   // Members that are kept from clients cannot be rolled out, so they keep their kind of token unless it is mixed.
   const isMixed = others.length > 0 && others.length < state.members.filter(({ pod }) => pod).length;
   const mayEnable = anyoneServes(state) ? problems.length + others.length === 0 : !isMixed;
-  return { ...reading, problems, tasks: tasksFor(state, inputs, mayEnable) };
+  const tasks = tasksFor(state, inputs, mayEnable);
+  return { ...reading, problems, tasks, userTasks: reading.sample && userTasks(state, inputs, reading.sample) };
 }

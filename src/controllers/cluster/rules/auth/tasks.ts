@@ -1,11 +1,11 @@
 /** Compares etcd's users and roles with the spec and the auth ledger, and lists the changes to make, in order. */
-import { createHmac } from "node:crypto";
 import { createHash } from "node:crypto";
 import { authVersionRule, wantsAuth } from "../../../../api/auth-policy.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
 import type { AuthChange, AuthState } from "../../../../etcd/auth.ts";
 import { releaseOf } from "../../../../etcd/versions.ts";
 import { file, type Ledger, namesIn } from "../../../../resources/cluster/auth-ledger.ts";
+import { ledgerValues } from "../../model/ledger-values.ts";
 import { operatorUser } from "../../model/members.ts";
 import type { ClusterState, Task } from "../../model/state.ts";
 import { withSecondaryTls } from "../../model/tls-setup.ts";
@@ -16,18 +16,9 @@ export const ledgerFiles = (ledger: Ledger) => ({ [file]: JSON.stringify(ledger)
 /** Stored before etcd is changed, so that whatever an interrupted step has created is known to be the operator's. */
 export const claimed = "claimed";
 
-/** A restore brings back earlier users and passwords under a new cluster ID, so each value is valid for one ID only. */
-export const ledgerValues = ({ cluster, record: { clusterID } }: ClusterState) => ({
-  on: `on/${clusterID}`,
-  off: `off/${clusterID}`,
-  gone: `gone/${clusterID}`,
-  password: (user: string, password: string) =>
-    createHmac("sha256", `${cluster.metadata.uid}/${clusterID}/${user}`).update(password).digest("base64"),
-});
-
 export const isGone = (ledgerValue: string | undefined) => ledgerValue?.startsWith("gone/") ?? false;
 
-interface Inputs {
+export interface Inputs {
   store: AuthState;
   ledger: Ledger;
   /** The passwords by user name. A user whose Secret is missing or invalid is absent. */
@@ -82,26 +73,44 @@ function removalTasks(state: ClusterState, inputs: Inputs, kind: "user" | "role"
   ];
 }
 
-function userTask(state: ClusterState, inputs: Inputs, user: string, wanted: string[], exactly: boolean): Task {
-  const { store, ledger, passwords } = inputs;
-  const [entry, held, password] = [`user/${user}`, store.users.get(user), passwords.get(user)];
-  const known = isGone(ledger[entry]) ? undefined : ledger[entry];
-  const ledgerValue = password ? ledgerValues(state).password(user, password) : (known ?? claimed);
+interface WantedUser {
+  name: string;
+  roles: string[];
+  /** Whether roles that a person has granted may stay. */
+  keepsOtherRoles?: boolean;
+  certificateOnly?: boolean;
+}
+
+export function userChanges(state: ClusterState, { store, passwords }: Inputs, wanted: WantedUser): AuthChange[] {
+  const { name: user, roles, keepsOtherRoles, certificateOnly } = wanted;
+  const [held, password] = [store.users.get(user), passwords.get(user)];
   const changes: AuthChange[] = [];
   // Nobody knows a random password, so the user cannot log in until there is a real one.
-  if (!held) changes.push({ do: "addUser", user, password: password ?? randomPassword(state, user) });
-  else if (password && ledgerValue !== known) changes.push({ do: "setPassword", user, password });
-  for (const role of new Set(wanted)) if (!held?.includes(role)) changes.push({ do: "grant", user, role });
-  for (const role of held ?? []) if (exactly && !wanted.includes(role)) changes.push({ do: "revoke", user, role });
-  return { what: `set up user ${user}`, changes, entry, ledgerValue: held || password ? ledgerValue : claimed };
+  if (!held) changes.push({ do: "addUser", user, password: password ?? randomPassword(state, user), certificateOnly });
+  else if (password && store.hasPassword.get(user) === false) changes.push({ do: "setPassword", user, password });
+  for (const role of new Set(roles)) if (!held?.includes(role)) changes.push({ do: "grant", user, role });
+  for (const role of held ?? [])
+    if (!keepsOtherRoles && !roles.includes(role)) changes.push({ do: "revoke", user, role });
+  return changes;
 }
+
+function userTask(state: ClusterState, inputs: Inputs, wanted: WantedUser): Task {
+  const { store, ledger, passwords } = inputs;
+  const { name } = wanted;
+  const [entry, password] = [`user/${name}`, passwords.get(name)];
+  const known = store.users.has(name) && !isGone(ledger[entry]) ? ledger[entry] : undefined;
+  const ledgerValue = password ? ledgerValues(state).password(name, password) : (known ?? claimed);
+  return { what: `set up user ${name}`, changes: userChanges(state, inputs, wanted), entry, ledgerValue };
+}
+
+const asRoot = (name: string) => ({ name, roles: ["root"], keepsOtherRoles: true });
 
 /**
  * If a person created the user of the operator's certificate, it is not entered in the ledger, and so is never deleted.
  */
 function operatorTask(state: ClusterState, inputs: Inputs, user: string): Task[] {
   if (user === "root") return [];
-  const task = userTask(state, { ...inputs, passwords: new Map() }, user, ["root"], false);
+  const task = userTask(state, { ...inputs, passwords: new Map() }, asRoot(user));
   const theirs = inputs.store.users.has(user) && inputs.ledger[`user/${user}`] === undefined;
   return [theirs ? { what: task.what, changes: task.changes } : task];
 }
@@ -110,7 +119,7 @@ function setUp(state: ClusterState, inputs: Inputs, operator: string): Task[] {
   const { store } = inputs;
   return [
     { what: "add the role root", changes: store.roles.has("root") ? [] : [{ do: "addRole", role: "root" }] },
-    userTask(state, inputs, "root", ["root"], false),
+    userTask(state, inputs, asRoot("root")),
     ...operatorTask(state, inputs, operator),
     ...(state.spec.auth?.roles ?? []).map((role) => ({
       what: `set up role ${role.name}`,
@@ -120,7 +129,7 @@ function setUp(state: ClusterState, inputs: Inputs, operator: string): Task[] {
     })),
     ...declaredUsers(state).map(({ name, roles = [] }) => {
       const available = roles.filter((role) => isAvailable(state, inputs, role));
-      return userTask(state, inputs, name, available, true);
+      return userTask(state, inputs, { name, roles: available });
     }),
     ...removalTasks(state, inputs, "user"),
     ...removalTasks(state, inputs, "role"),
@@ -171,6 +180,9 @@ function turnOff(state: ClusterState, { store, ledger }: Inputs): Task[] {
   return [{ what: "turn authentication off", changes, entry: "switch", ledgerValue: off }];
 }
 
+export const isUnfinished = ({ changes, entry, ledgerValue }: Task, ledger: Ledger) =>
+  changes.length > 0 || (entry !== undefined && ledger[entry] !== ledgerValue);
+
 /** `mayEnable` is false where turning authentication on would shut out users who could not be set up. */
 export function tasksFor(state: ClusterState, inputs: Inputs, mayEnable: boolean): Task[] {
   const { store, ledger } = inputs;
@@ -185,7 +197,5 @@ export function tasksFor(state: ClusterState, inputs: Inputs, mayEnable: boolean
     if (store.enabled || mayEnable)
       tasks.push({ what: "turn authentication on", changes, entry: "switch", ledgerValue });
   }
-  return tasks.filter(
-    ({ changes, entry, ledgerValue }) => changes.length > 0 || (entry && ledger[entry] !== ledgerValue),
-  );
+  return tasks.filter((task) => isUnfinished(task, ledger));
 }

@@ -24,13 +24,14 @@ const reason = "Authorizing";
 
 const isMounted = ({ members }: ClusterState) => members.some(({ pod }) => mountsTokenKey(pod?.object));
 
-/** Without `auth.tokens`, the Secret's existence is what records that a cluster uses JWT. */
+/**
+ * Simple tokens are the default, because any change to any user ends every JWT token with an error that many clients
+ * never recover from. Without `auth.tokens`, the Secret's existence is what records that a cluster uses JWT.
+ */
 function wantsKey(state: ClusterState): boolean {
-  const { spec, record, identity, members, unlisted, stored, target } = state;
+  const { spec, target } = state;
   if (!spec.auth || !supports(target.version, "jwt")) return false;
-  if (spec.auth.tokens) return spec.auth.tokens === "JWT";
-  const hasPast = record.clusterID ?? record.adopted ?? identity.problem ?? stored.rebuild ?? spec.import;
-  return isMounted(state) || (wantsAuth(spec) && !hasPast && members.length + unlisted.claims.length === 0);
+  return spec.auth.tokens ? spec.auth.tokens === "JWT" : isMounted(state);
 }
 
 /** For each user who may hold a token: a fingerprint of their first password under this key, and whether they were root. */

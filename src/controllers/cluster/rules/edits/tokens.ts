@@ -7,23 +7,19 @@ import { explained } from "../../../../api/reasons.ts";
 import { supports } from "../../../../etcd/versions.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { isSwitchedOn } from "../../../../resources/cluster/auth-ledger.ts";
-import { tokenVariable } from "../../../../resources/cluster/etcd-container.ts";
-import { etcdSpecOf } from "../../../../resources/cluster/pod-status.ts";
+import { isJwt, tokenVariable, tokenVariableIn } from "../../../../resources/cluster/etcd-container.ts";
+import { etcdSpecOf, issuesJwtTokens } from "../../../../resources/cluster/pod-status.ts";
 import { mountsTokenKey, tokenKeyFingerprint } from "../../manifests/tokens.ts";
 import { variableOf } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, Target, Verdict } from "../../model/state.ts";
 
-/** A value that comes from a Secret is taken for JWT, because simple tokens need no setting. */
-const isJwt = (variable: { value?: string } | undefined) =>
-  Boolean(variable && (variable.value?.startsWith("jwt") ?? true));
+const usesJwt = ({ pod }: ObservedMember) => issuesJwtTokens(pod?.object);
 
-const variableIn = <T extends { name: string }>(env: T[] = []) => env.findLast(({ name }) => name === tokenVariable);
-
-const usesJwt = ({ pod }: ObservedMember) => isJwt(variableIn(etcdSpecOf(pod?.object)?.env));
+export const issuesJwt = ({ members }: Observation) => members.some(usesJwt);
 
 function wantsJwt(observation: Observation, { version }: Target): boolean {
-  const own = variableIn(observation.spec.pod?.etcdEnv);
+  const own = tokenVariableIn(observation.spec.pod?.etcdEnv);
   if (own) return isJwt(own);
   return (
     supports(version, "jwt") && (observation.spec.auth?.tokens === "JWT" || Boolean(tokenKeyFingerprint(observation)))
@@ -50,7 +46,7 @@ export function checkTokens(observation: Assessed): Verdict {
   if (!wouldMix || allCrash || record.founding || !mayHaveLogins(observation)) return {};
 
   const fromOperator = mountsTokenKey(example.pod?.object);
-  const own = fromOperator ? undefined : variableIn(etcdSpecOf(example.pod?.object)?.env);
+  const own = fromOperator ? undefined : tokenVariableIn(etcdSpecOf(example.pod?.object)?.env);
   const etcdEnv = [...(spec.pod?.etcdEnv?.filter(({ name }) => name !== tokenVariable) ?? []), ...(own ? [own] : [])];
   const auth = spec.auth && { ...spec.auth, tokens: fromOperator ? ("JWT" as const) : ("Simple" as const) };
   const why = explained("TokensNeedStop", "the members keep their kind of token while any of them runs");

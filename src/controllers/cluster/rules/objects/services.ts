@@ -107,7 +107,8 @@ export function reconcileServices(state: ClusterState): Step[] {
     const { name } = wanted.metadata;
     const actual = state.services.find(({ metadata }) => metadata.name === name);
     const why = (verb: string) => ({ reason: "Preparing" as const, routine: true, message: `${verb} Service ${name}` });
-    const takesPolicy = name !== state.name && (!wantsOpen(state) || isOpen(actual) || mayPublish(state));
+    const takesPolicy =
+      name === clientServiceName(state.name) && (!wantsOpen(state) || isOpen(actual) || mayPublish(state));
     if (!actual) {
       const object = takesPolicy ? withSettings(state, wanted) : wanted;
       // A quota on load balancers must not leave the clients without a Service.

@@ -1,7 +1,7 @@
 /** Makes keys and certificates. It is loaded only when one is needed. */
 import { randomBytes, X509Certificate } from "node:crypto";
-import type { CertificateAuthority, Generation, Side } from "../../../resources/cluster/tls/certificate-authorities.ts";
-import { backdating, type Leaf } from "../../../resources/cluster/tls/issued-certificates.ts";
+import type { CertificateAuthority, Generation, Side } from "./certificate-authorities.ts";
+import { backdating, type Leaf } from "./issued-certificates.ts";
 import { createCA, issueCertificate } from "../../../runtime/x509.ts";
 
 /**
