@@ -1,6 +1,14 @@
 // Reads a process's resource usage from /proc.
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Json } from "../lab/api.ts";
+
+/** The host PID of a Pod's container. */
+export function processOf({ status }: Json): number {
+  const id = status.containerStatuses[0].containerID.replace("containerd://", "");
+  const inside = (file: string) => fs.existsSync(file) && fs.readFileSync(file, "utf8").includes(id);
+  return Number(fs.globSync("/proc/[0-9]*/cgroup").find(inside)?.split("/")[2]);
+}
 
 const mebibytes = (pid: number, field: string) =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;

@@ -32,7 +32,7 @@ function textOf(place: string): string {
 
 export function blocksOf(place: string, language: string, bucket: Bucket): string[] {
   const text = textOf(place).replaceAll(/team-backups|my-bucket/g, bucket.name);
-  return [...text.matchAll(/^( *)```(\w+)\n([^]*?)^\1```$/gm)].flatMap(([, indent, found, code]) =>
+  return [...text.matchAll(/^( *)```(\w+).*\n([^]*?)^\1```$/gm)].flatMap(([, indent, found, code]) =>
     found === language ? code!.replaceAll(new RegExp(`^${indent}`, "gm"), "") : [],
   );
 }

@@ -11,7 +11,7 @@ const read = (file: string) => fs.readFileSync(inProject(file), "utf8");
 const find = (...patterns: string[]) => fs.globSync(patterns, { cwd: inProject(".") }).sort();
 
 const pages = find("*.md", "docs/*.md");
-const codeBlock = /^( *)```(\w*)\n([^]*?)^\1```$/gm;
+const codeBlock = /^( *)```(\w*).*\n([^]*?)^\1```$/gm;
 
 /** The YAML that a page shows, in `yaml` blocks and in the here-documents of shell blocks. */
 function yamlIn(markdown: string): string[] {

@@ -21,6 +21,11 @@ async function running(spec = {}, users = {}) {
   return simulation;
 }
 
+/** Runs for four simulated minutes, with a check before each round. */
+async function runChecking(simulation, check) {
+  for (let turn = 0; turn < 8; turn++) await run(simulation, () => (check(), false));
+}
+
 const rightsOf = (simulation, name) => rightsWith(simulation.live.auth, filesOf(simulation, name));
 const certificateOf = (simulation, name) => new X509Certificate(filesOf(simulation, name)["tls.crt"]);
 const allow = (simulation, ...prefixes) =>
@@ -242,7 +247,7 @@ test("the Secret is renewed, and works at every moment of a CA rotation, as does
   simulation.api.patch("etcdclusters", "db", {
     metadata: { annotations: { "etcd.database.coreos.com/rotate-ca": "1" } },
   });
-  for (let turn = 0; turn < 8; turn++) await run(simulation, () => void expectMutualTrust(simulation, "orders"));
+  await runChecking(simulation, () => expectMutualTrust(simulation, "orders"));
   expect(filesOf(simulation, "orders")["ca.crt"]).not.toContain(oldCa);
   const signer = filesOf(simulation, "db-signer");
   expect(certificateOf(simulation, "orders").verify(new X509Certificate(signer["ca.crt"]).publicKey)).toBe(true);
@@ -262,7 +267,7 @@ test("the Secret names TLS only once every member accepts it", async () => {
     const { protocol } = new URL(filesOf(simulation, "patroni").endpoints);
     for (const { tls } of simulation.etcd.connected(simulation.live)) expect(tls.client.listens).toContain(protocol);
   }
-  for (let turn = 0; turn < 8; turn++) await run(simulation, () => void expectAccepted());
+  await runChecking(simulation, expectAccepted);
   expect(filesOf(simulation, "patroni")).toMatchObject({ ...before, endpoints: "https://db-client.ns.svc:2379" });
   expectMutualTrust(simulation, "patroni");
 });
@@ -285,7 +290,7 @@ test("each voter has a numbered Service, through replacements and resizes, until
     const hosts = filesOf(simulation, "orders")
       .endpoints.split(",")
       .map((url) => new URL(url).hostname);
-    const names = count > 0 ? numbered.map(({ metadata }) => metadata.name).sort() : ["db-client"];
+    const names = count > 0 ? numbered.map(({ metadata }): string => metadata.name).sort() : ["db-client"];
     expect(hosts).toEqual(names.map((name) => `${name}.ns.svc`));
     expect(hosts.map((host) => certificateOf(simulation, "db-server-tls").checkHost(host))).toEqual(hosts);
   }

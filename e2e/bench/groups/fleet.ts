@@ -1,18 +1,10 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../../lab/api.ts";
 import { conditionOf, eventually } from "../../support/index.ts";
 import { watchWrites } from "../../support/watch-writes.ts";
 import type { Operation } from "../operation.ts";
-import { cpuOver, peakResident, resident } from "../usage.ts";
-
-/** The host PID of a Pod's container. */
-function processOf({ status }: Json): number {
-  const id = status.containerStatuses[0].containerID.replace("containerd://", "");
-  const inside = (file: string) => fs.existsSync(file) && fs.readFileSync(file, "utf8").includes(id);
-  return Number(fs.globSync("/proc/[0-9]*/cgroup").find(inside)?.split("/")[2]);
-}
+import { cpuOver, peakResident, processOf, resident } from "../usage.ts";
 
 export const operations: Operation[] = [
   {

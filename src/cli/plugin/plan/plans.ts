@@ -56,7 +56,10 @@ export async function planForCluster(session: Session, edited: EtcdCluster): Pro
   const plan = { ...none, changed: changedFields(stored?.spec, edited.spec), ...expected };
   const unchecked =
     dbSize === undefined ? ["The database's size could not be read, so the volumes' sizes were not checked."] : [];
-  return { ...plan, notes: [...plan.notes, ...(hadAuth && !plan.refusal ? logoutBy(plan, members) : []), ...unchecked] };
+  return {
+    ...plan,
+    notes: [...plan.notes, ...(hadAuth && !plan.refusal ? logoutBy(plan, members) : []), ...unchecked],
+  };
 }
 
 /** A cluster that is in the same manifest counts as it would be afterwards. */
@@ -71,7 +74,8 @@ export async function planForUser(session: Session, edited: EtcdUser, alongside:
     alongside.find(({ metadata }) => keyOf(metadata) === plan.cluster) ??
     (await unlessForbidden(session.client.get(clusters, ref)));
   const cluster = object && readCluster(object);
-  if (!cluster?.spec) return { ...plan, notes: [`EtcdCluster ${plan.cluster} could not be read, so nothing was checked.`] };
+  if (!cluster?.spec)
+    return { ...plan, notes: [`EtcdCluster ${plan.cluster} could not be read, so nothing was checked.`] };
   const [admission] = admissionsOf({ ...cluster, spec: cluster.spec }, [edited]);
   if (admission?.refusal) return { ...plan, refusal: `${admission.refusal.reason}: ${admission.refusal.message}` };
 

@@ -1,0 +1,154 @@
+import assert from "node:assert/strict";
+import { Resolver } from "node:dns/promises";
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { s3Bucket } from "../backup/buckets.ts";
+import { hostOf } from "../lab/layout.ts";
+import { applyRestore, backUp } from "../restore/verbs.ts";
+import { etcdVersions, eventually, kubectl, ownNamespace } from "../support/index.ts";
+import { Client } from "./client.ts";
+import { debiansPatroni, labPrograms, manifestOf, settingsOf, startProgram } from "./programs.ts";
+import { routine, type Work } from "./routine.ts";
+import { grpc } from "./transports.ts";
+import { createUser, filesOf, readwrite } from "./verbs.ts";
+
+const inLab = { tags: ["lab"], timeout: 900_000 };
+
+async function pagesCluster(name: string, spec: object = {}) {
+  const ns = await ownNamespace(name);
+  return { ns, cluster: await ns.createCluster("main", { ...parse(manifestOf("main")).spec, ...spec }) };
+}
+
+async function startApiServer(ns, name: string) {
+  const [user, settings] = [manifestOf("tenant-a"), settingsOf("kube-apiserver")].map((text) =>
+    parse(text.replaceAll("tenant-a", name)),
+  );
+  await createUser(ns, name, user.spec);
+  const own = [
+    "--cert-dir=/tmp",
+    "--token-auth-file=/tmp/tokens",
+    "--authorization-mode=AlwaysAllow",
+    "--service-cluster-ip-range=10.200.0.0/24",
+    "--endpoint-reconciler-type=none",
+    "--service-account-issuer=https://tenant.invalid",
+    "--service-account-key-file=/etcd/tls.key",
+    "--service-account-signing-key-file=/etcd/tls.key",
+  ];
+  const script = 'echo "token,admin,admin,system:masters" > tokens; exec /programs/kube-apiserver "$@"';
+  const httpHeaders = [{ name: "Authorization", value: "Bearer token" }];
+  const readinessProbe = { httpGet: { scheme: "HTTPS", port: 6443, path: "/readyz", httpHeaders }, periodSeconds: 1 };
+  const container = { command: ["sh", "-c", script, "sh", ...own], readinessProbe, ...settings };
+  const { status } = await startProgram(ns, name, container, labPrograms);
+  const server = [`--server=https://${hostOf(status.podIP)}:6443`, "--token=token", "--insecure-skip-tls-verify"];
+  return (line: string) => kubectl(["--kubeconfig=/dev/null", ...server, "--request-timeout=3s", ...line.split(" ")]);
+}
+
+test("two kube-apiservers share a cluster, and one is served at once after a restore", inLab, async () => {
+  // The page names the releases that tell only root their status.
+  const version = etcdVersions().findLast((each) => !/^3\.5\.(2[89]|3[012])$/.test(each));
+  const maintenance = { compaction: { retention: "1m" } };
+  const { ns, cluster } = await pagesCluster("apiservers", { version, maintenance });
+  const [a, b] = await Promise.all([startApiServer(ns, "tenant-a"), startApiServer(ns, "tenant-b")]);
+
+  await a("create configmap of-a");
+  await b("create configmap of-b");
+  expect(await a("get configmaps -o name")).toBe("configmap/of-a\n");
+  expect(await b("get configmaps -o name")).toBe("configmap/of-b\n");
+  using tenant = await Client.open(grpc, await filesOf(ns, "tenant-a"));
+  expect(await tenant.has("/tenant-a/configmaps/default/of-a")).toBe(true);
+  await assert.rejects(tenant.has("/tenant-b/configmaps/default/of-b"), /permission denied/);
+  const readOld = () => tenant.send("range", { key: Buffer.from("/tenant-a/"), revision: 2 });
+  await eventually(() => assert.rejects(readOld(), /required revision has been compacted/), { timeout: 240_000 });
+  expect(await a("get --raw=/metrics")).toMatch(/^apiserver_storage_size_bytes\S* [1-9]/m);
+  for (const name of ["tenant-a", "tenant-b"]) {
+    const lines = (await ns.logs(name)).split("\n");
+    expect(lines.filter((line) => /etcdserver:|^E.*(etcd|compact|storage)/i.test(line))).toEqual([]);
+  }
+
+  const source = await backUp(cluster, await s3Bucket(ns), "before");
+  await a("create configmap later");
+  await (await applyRestore(ns, "back", "main", source)).succeeded();
+  const succeeded = Date.now();
+  await eventually(async () => assert.equal(await a("get configmaps -o name"), "configmap/of-a\n"), { interval: 100 });
+  console.log(`served ${Date.now() - succeeded} ms after the restore`);
+  await a("create configmap later");
+});
+
+test("Patroni stays the primary through the operator's routine work", inLab, async () => {
+  const [{ ns, cluster }, folder] = await Promise.all([
+    pagesCluster("patroni", { ...routine.upgrade.spec(), ...routine["long-defragmentation"].spec!() }),
+    debiansPatroni(),
+  ]);
+  await createUser(ns, "patroni", parse(manifestOf("patroni")).spec);
+  const own = {
+    PATH: "/patroni/usr/bin:/usr/bin:/bin",
+    PYTHONPATH: "/patroni/usr/lib/python3/dist-packages",
+    LD_LIBRARY_PATH: fs
+      .globSync("usr/lib/*-linux-gnu", { cwd: folder })
+      .map((it) => `/patroni/${it}`)
+      .join(":"),
+    PATRONI_NAME: "one",
+    PATRONI_RESTAPI_LISTEN: "0.0.0.0:8008",
+    PATRONI_RESTAPI_CONNECT_ADDRESS: "one:8008",
+    PATRONI_POSTGRESQL_LISTEN: "127.0.0.1:5432",
+    PATRONI_POSTGRESQL_CONNECT_ADDRESS: "one:5432",
+    PATRONI_POSTGRESQL_BIN_DIR: `/patroni/${fs.globSync("usr/lib/postgresql/*/bin", { cwd: folder })[0]}`,
+    PATRONI_POSTGRESQL_DATA_DIR: "/tmp/data",
+    PATRONI_POSTGRESQL_PGPASS: "/tmp/pgpass",
+    PATRONI_SUPERUSER_USERNAME: "postgres",
+    PATRONI_REPLICATION_USERNAME: "replicator",
+  };
+  const configuration = {
+    bootstrap: { dcs: { ttl: 30, loop_wait: 2 } },
+    postgresql: { parameters: { unix_socket_directories: "/tmp", fsync: false } },
+  };
+  const container = {
+    command: ["sh", "-c", 'echo "$0" > patroni.yaml; exec python3 /patroni/usr/bin/patroni patroni.yaml'],
+    args: [JSON.stringify(configuration)],
+    env: [...parse(settingsOf("patroni")).env, ...Object.entries(own).map(([name, value]) => ({ name, value }))],
+    securityContext: { runAsUser: 65534, runAsGroup: 65534 },
+    readinessProbe: { httpGet: { port: 8008, path: "/primary" }, periodSeconds: 1 },
+  };
+  const system = ["/usr", "/lib", "/lib64", "/etc/passwd", "/etc/alternatives"].filter((it) => fs.existsSync(it));
+  const folders = { "/patroni": folder, ...Object.fromEntries(system.map((it) => [it, it])) };
+  const { status } = await startProgram(ns, "patroni", container, folders);
+  const primary = async () => (await fetch(`http://${hostOf(status.podIP)}:8008/primary`)).json();
+  const { postmaster_start_time, timeline } = await primary();
+  async function leadsStill() {
+    const since = Date.now() / 1000;
+    await eventually(async () => (await primary()).dcs_last_seen > since);
+    expect(await primary()).toMatchObject({ state: "running", postmaster_start_time, timeline });
+    expect(await ns.logs("patroni")).not.toMatch(/demot/i);
+  }
+
+  for (const name of ["new-user", "roll", "upgrade", "long-defragmentation", "resize"] as const) {
+    const work: Work = routine[name];
+    await work.prepare?.(cluster);
+    await work.run(cluster);
+    await leadsStill();
+  }
+});
+
+test("CoreDNS answers from etcd while the members restart", inLab, async () => {
+  const { ns, cluster } = await pagesCluster("coredns");
+  await createUser(ns, "coredns", parse(manifestOf("coredns")).spec);
+  const records = { etcdCluster: { name: "main" }, permissions: readwrite("/skydns/") };
+  using writer = await Client.open(grpc, await createUser(ns, "records", records));
+  await writer.send("put", { key: Buffer.from("/skydns/org/example/www"), value: Buffer.from('{"host":"192.0.2.7"}') });
+  const container = {
+    command: ["sh", "-c", 'echo "$0" > Corefile; exec /programs/coredns', settingsOf("Corefile")],
+    readinessProbe: { tcpSocket: { port: 5353 }, periodSeconds: 1 },
+  };
+  const { status } = await startProgram(ns, "coredns", container, labPrograms);
+  const resolver = new Resolver({ tries: 1, timeout: 5000 });
+  resolver.setServers([`${hostOf(status.podIP)}:5353`]);
+  const ask = () => resolver.resolve4("www.example.org");
+  await eventually(ask);
+
+  const answers: Promise<string>[] = [];
+  const timer = setInterval(() => answers.push(ask().then(String, String)), 200);
+  await routine.roll.run(cluster).finally(() => clearInterval(timer));
+
+  expect(new Set(await Promise.all(answers))).toEqual(new Set(["192.0.2.7"]));
+});

@@ -1,0 +1,63 @@
+// The operator's routine work, each kind with the cluster that it starts from. Connected applications must not feel it.
+import { fragmentDatabase } from "../maintenance/verbs.ts";
+import type { Cluster } from "../support/cluster.ts";
+import { claimSpec, etcdVersion, etcdVersions, eventually } from "../support/index.ts";
+import type { Namespace } from "../support/namespace.ts";
+import { Application } from "./application.ts";
+import { createUser, readwrite } from "./verbs.ts";
+
+export interface Work {
+  /** How the cluster differs from the chart's defaults beforehand. */
+  spec?: () => object;
+  prepare?(cluster: Cluster): Promise<unknown>;
+  run(cluster: Cluster): Promise<unknown>;
+}
+
+async function edit(cluster: Cluster, spec: object): Promise<void> {
+  await cluster.patch(spec);
+  await cluster.condition("Progressing", "False", /^Settled/, { timeout: 360_000 });
+}
+
+const defragmentation = (maxPause: string): Work => ({
+  spec: () => ({ maintenance: { defragmentation: { enabled: false, minWaste: "16Mi", maxPause } } }),
+  prepare: (cluster) => fragmentDatabase(cluster, 24),
+  async run(cluster) {
+    await cluster.patch({ maintenance: { defragmentation: { enabled: true } } });
+    const outcomes = async () => (await cluster.status()).maintenance?.defragmented?.map(({ outcome }) => outcome);
+    await eventually(async () => String(await outcomes()) === "Done,Done,Done", { timeout: 240_000 });
+  },
+});
+
+export const routine = {
+  roll: { run: (cluster) => edit(cluster, { pod: { etcdEnv: [{ name: "ROLLED", value: "yes" }] } }) },
+  upgrade: {
+    spec: () => ({ version: etcdVersions("3.5")[0] }),
+    run: (cluster) => edit(cluster, { version: etcdVersion("3.5") }),
+  },
+  "short-defragmentation": defragmentation("1s"),
+  "long-defragmentation": defragmentation("0s"),
+  resize: {
+    async run(cluster) {
+      for (const size of [5, 3]) await edit(cluster, { size });
+    },
+  },
+  "TLS-change": { spec: () => ({ TLS: undefined }), run: (cluster) => edit(cluster, { TLS: { auto: {} } }) },
+  "new-user": {
+    run: ({ namespace, name }) =>
+      createUser(namespace, "other", { etcdCluster: { name }, permissions: readwrite("/other/"), login: "Password" }),
+  },
+} satisfies Record<string, Work>;
+
+/** Creates the cluster, and connects one application over gRPC and one through the JSON gateway. */
+export async function connectedCluster(ns: Namespace, { spec, prepare }: Omit<Work, "run"> = {}) {
+  const usual = { TLS: { auto: {} }, auth: {}, service: { perMember: true } };
+  const wanted = { ...usual, pod: { persistentVolumeClaimSpec: claimSpec() }, ...spec?.() };
+  const cluster = await ns.applyCluster("main", wanted);
+  await cluster.condition("Progressing", "False", /^Settled/);
+  await prepare?.(cluster);
+  const applications = [
+    await Application.start(ns, "main", "grpc", wanted.TLS ? "Certificate" : "Password"),
+    await Application.start(ns, "main", "gateway", "Password"),
+  ];
+  return { cluster, applications };
+}
