@@ -259,19 +259,27 @@ spec:
                   type: object
                   description: Writes only these keys back into the running cluster, instead of replacing all of its data.
                   x-kubernetes-validations:
-                    - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                      message: keys needs at least one of prefixes and names
+                    - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: keys needs at least one of prefixes, names and patterns
                       optionalOldSelf: true
                   properties:
                     prefixes:
-                      description: Restores every key with one of these prefixes. `""` means all keys.
+                      description: Selects every key with one of these prefixes. `""` means all keys.
                       maxItems: 256
                       type: array
                       items:
                         type: string
                         maxLength: 4096
                     names:
-                      description: Restores exactly these keys.
+                      description: Selects exactly these keys.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                    patterns:
+                      description: Selects every key that one of these patterns matches as a whole. `*` stands for any text, slashes included, and a backslash makes the next character literal.
                       maxItems: 256
                       type: array
                       items:
@@ -380,19 +388,27 @@ spec:
                       type: object
                       description: Writes only these keys back into the running cluster, instead of replacing all of its data.
                       x-kubernetes-validations:
-                        - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                          message: keys needs at least one of prefixes and names
+                        - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: keys needs at least one of prefixes, names and patterns
                           optionalOldSelf: true
                       properties:
                         prefixes:
-                          description: Restores every key with one of these prefixes. `""` means all keys.
+                          description: Selects every key with one of these prefixes. `""` means all keys.
                           maxItems: 256
                           type: array
                           items:
                             type: string
                             maxLength: 4096
                         names:
-                          description: Restores exactly these keys.
+                          description: Selects exactly these keys.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                        patterns:
+                          description: Selects every key that one of these patterns matches as a whole. `*` stands for any text, slashes included, and a backslash makes the next character literal.
                           maxItems: 256
                           type: array
                           items:

@@ -79,6 +79,19 @@ test("Exact makes the range as it was, except for the keys that a client writes 
   expect(await etcd.all()).toEqual({ "/a/gone": "old", "/a/edited": "old", "/a/same": "old", "/a0": "new", ...raced });
 });
 
+test("Exact with a pattern leaves alone the other keys that begin as the pattern does", lab, async () => {
+  const etcd = await etcdWith();
+  await etcd.put({ "/a/pods/shop/1": "old", "/a/pods/bank/1": "old" });
+  await etcd.backUp();
+  await etcd.deleteAll();
+  await etcd.put({ "/a/pods/shop/2": "new", "/a/pods/bank/2": "new" });
+
+  const attempt = await etcd.begin({ prefixes: [], patterns: ["/a/*/shop/*"], mode: "Exact" });
+
+  expect(await attempt()).toEqual({ ...noKeys(), created: 1, deleted: 1 });
+  expect(await etcd.all()).toEqual({ "/a/pods/shop/1": "old", "/a/pods/bank/2": "new" });
+});
+
 test("a restore that dies resumes from an earlier checkpoint, and writes and counts each key once", lab, async () => {
   const etcd = await etcdWith();
   await etcd.put(numbered(500, "old"));

@@ -4,12 +4,21 @@ import { condition, group, type Kind, optional, qualified, rules, version } from
 import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
 
 const keyList = (key: z.ZodString) => z.array(key.max(4096)).max(256).optional();
-const someKeys = "keys needs at least one of prefixes and names";
+const someKeys = "keys needs at least one of prefixes, names and patterns";
+
+const selection = {
+  prefixes: keyList(z.string()).describe('Selects every key with one of these prefixes. `""` means all keys.'),
+  names: keyList(z.string().min(1)).describe("Selects exactly these keys."),
+  patterns: keyList(z.string().min(1)).describe(
+    "Selects every key that one of these patterns matches as a whole. `*` stands for any text, slashes included, " +
+      "and a backslash makes the next character literal.",
+  ),
+};
+const selectors = Object.keys(selection) as (keyof typeof selection)[];
 
 const keyPolicy = z
   .object({
-    prefixes: keyList(z.string()).describe('Restores every key with one of these prefixes. `""` means all keys.'),
-    names: keyList(z.string().min(1)).describe("Restores exactly these keys."),
+    ...selection,
     mode: z
       .enum(["CreateMissing", "Exact"])
       .optional()
@@ -25,11 +34,11 @@ const keyPolicy = z
           "Detach restores it with no lease, so that it never expires.",
       ),
   })
-  .refine(({ prefixes = [], names = [] }) => prefixes.length + names.length > 0, someKeys)
+  .refine((keys) => selectors.some((name) => keys[name]?.length), someKeys)
   .meta({
     description: "Writes only these keys back into the running cluster, instead of replacing all of its data.",
     ...rules({
-      rule: "has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0",
+      rule: selectors.map((name) => `has(self.${name}) && size(self.${name}) > 0`).join(" || "),
       message: someKeys,
     }),
   });

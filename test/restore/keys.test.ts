@@ -4,7 +4,7 @@ import type { KeyPolicy } from "../../src/api/restore.ts";
 import { keyJobs } from "../../src/controllers/restore/keys/jobs.ts";
 import { helperPod } from "../../src/resources/helper-pods/operator-command.ts";
 import { decide, pairsOf } from "../../src/snapshots/keys/compare.ts";
-import { includes, rangesOf } from "../../src/snapshots/keys/selection.ts";
+import { matcherOf, rangesOf } from "../../src/snapshots/keys/selection.ts";
 
 const stored = (value: string, lease = 0n, key = "k") => ({
   key: Buffer.from(key),
@@ -44,9 +44,40 @@ test("the ranges hold exactly the selected keys, each once", async () => {
   await fc.assert(
     fc.property(fc.array(text, { maxLength: 4 }), fc.array(key), key, (prefixes, names, candidate) => {
       const bytes = Buffer.from(candidate).toString("latin1");
-      const holding = rangesOf({ prefixes, names }).filter((range) => includes([range], bytes));
+      const holding = rangesOf({ prefixes, names }).filter(({ start, end }) => start <= bytes && bytes < end);
       const isSelected = names.includes(candidate) || prefixes.some((prefix) => candidate.startsWith(prefix));
       expect(holding).toHaveLength(isSelected ? 1 : 0);
+      expect(matcherOf({ prefixes, names })(bytes)).toBe(isSelected);
+    }),
+    { numRuns: 2000 },
+  );
+});
+
+test.for([
+  ["/registry/*/shop/*", "/registry/pods/shop/web", true],
+  ["/registry/*/shop/*", "/registry/services/specs/shop/web", true],
+  ["/registry/*/shop/*", "/registry/pods/shopping/web", false],
+  ["/registry/*/shop/*", "/registry/namespaces/shop", false],
+  ["/a", "/a/b", false],
+  ["a*a", "a", false],
+  ["/a.?", "/abc", false],
+  ["/a\\*", "/a*", true],
+  ["/a\\*", "/ab", false],
+  ["/a\\\\*", "/a\\b", true],
+  ["*", "", false],
+  [`${"*a".repeat(200)}*b*`, "a".repeat(4000), false],
+] as const)("pattern %# matches a whole key or none of it", ([pattern, candidate, isSelected]) => {
+  expect(matcherOf({ patterns: [pattern] })(candidate)).toBe(isSelected);
+});
+
+test("a pattern matches what its regular expression would, and its range holds every match", async () => {
+  const word = (...letters: string[]) => fc.string({ unit: fc.constantFrom(...letters), minLength: 1, maxLength: 6 });
+  await fc.assert(
+    fc.property(word("a", "é", "*"), word("a", "é"), (pattern, candidate) => {
+      const [selection, bytes] = [{ patterns: [pattern] }, Buffer.from(candidate).toString("latin1")];
+      const isSelected = new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(candidate);
+      expect(matcherOf(selection)(bytes)).toBe(isSelected);
+      if (isSelected) expect(rangesOf(selection).some(({ start, end }) => start <= bytes && bytes < end)).toBe(true);
     }),
     { numRuns: 2000 },
   );

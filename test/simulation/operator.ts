@@ -13,7 +13,7 @@ import { clusterEndpoints } from "../../src/resources/cluster/endpoints.ts";
 import { locateSnapshot } from "../../src/resources/storage/locate.ts";
 import { noKeys } from "../../src/snapshots/keys/compare.ts";
 import { CannotWrite } from "../../src/snapshots/keys/deleted-keys.ts";
-import { includes, rangesOf } from "../../src/snapshots/keys/selection.ts";
+import { matcherOf } from "../../src/snapshots/keys/selection.ts";
 import { writeKeys } from "../../src/snapshots/keys/write-keys.ts";
 import { MemoryBudget } from "../../src/snapshots/memory/budget.ts";
 import { keysAt } from "./etcd-keys.ts";
@@ -98,7 +98,7 @@ export class Operator {
     if (faults && random.chance(0.7)) return { phase: "Writing", message: "reading the backup" };
     const backup = () =>
       [...keysAt(snapshot.writes).values()]
-        .filter(({ key }) => includes(rangesOf(policy), key))
+        .filter(({ key }) => matcherOf(policy)(key))
         .sort((a, b) => (a.key < b.key ? -1 : 1))
         .map(({ key, value }) => ({ key: Buffer.from(key), value: Buffer.from(value), lease: 0n }));
     try {

@@ -1,5 +1,6 @@
 /** `history`, `get` and `diff`, which both `kubectl etcd` and `etcd-operator unpack` have. */
-import { Command, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { Selection } from "../../snapshots/keys/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import { collect } from "../command-line.ts";
 import { parsePoint } from "./points.ts";
@@ -11,9 +12,25 @@ export const lineageOption = () => new Option("--lineage <id>", "whose data, whe
 export const clusterIDOption = () =>
   new Option("--cluster-id <id>", "whose data, where clusters of one lineage share a path");
 
-function selectionOf(key: string | undefined, { prefix }: { prefix?: boolean }) {
+function collectPattern(text: string, all?: string[]) {
+  if (text === "") throw new InvalidArgumentError("etcd has no empty key. Use '*' for all keys.");
+  return collect(text, all);
+}
+
+export const patternOption = () =>
+  new Option("--pattern <pattern>", "the keys that match, where * stands for any text; may be repeated").argParser(
+    collectPattern,
+  );
+
+interface KeyFlags {
+  prefix?: boolean;
+  pattern?: string[];
+}
+
+function selectionOf(key: string | undefined, { prefix, pattern: patterns }: KeyFlags): Selection {
   if (key === "" && !prefix) throw new Error("etcd has no empty key; pass --prefix for all keys");
-  return prefix || key === undefined ? { prefixes: [key ?? ""] } : { names: [key] };
+  if (key === undefined) return patterns ? { patterns } : { prefixes: [""] };
+  return prefix ? { prefixes: [key], patterns } : { names: [key], patterns };
 }
 
 type Points = Partial<Record<"since" | "until" | "at" | "from" | "to", RestoreTarget>>;
@@ -30,7 +47,7 @@ export function readingCommands(
     .option("--prefix", "take every key that starts with the key")
     .option("--since <point>", "the first revision, time or age (default: the oldest there is)", point)
     .option("--until <point>", "the last revision, time or age (default: now)", point)
-    .action((name: string, key: string | undefined, flags: Points & { prefix?: boolean }, command: Command) => {
+    .action((name: string, key: string | undefined, flags: Points & KeyFlags, command: Command) => {
       const { since, until } = flags;
       if (since && Object.keys(since).length === 0) throw new Error("--since needs a point in the past, such as 2h");
       return ask(name, { kind: "history", selection: selectionOf(key, flags), since, until }, command);
@@ -39,13 +56,14 @@ export function readingCommands(
   const get = new Command("get")
     .description("print keys as a backup has them")
     .argument(...subject)
-    .argument("<key>")
+    .argument("[key]", "required, unless there is a --pattern")
     .option("--prefix", "take every key that starts with the key")
     .option("--at <point>", "a revision, a time, or an age such as 2h (default: now)", point)
     .option("--print-value-only", "print only the value, which is its exact bytes except on a terminal")
-    .action((name: string, key: string, flags: Points & { prefix?: boolean }, command: Command) =>
-      ask(name, { kind: "get", selection: selectionOf(key, flags), at: flags.at ?? {} }, command),
-    );
+    .action((name: string, key: string | undefined, flags: Points & KeyFlags, command: Command) => {
+      if (key === undefined && !flags.pattern) throw new Error("get needs a key or a --pattern");
+      return ask(name, { kind: "get", selection: selectionOf(key, flags), at: flags.at ?? {} }, command);
+    });
 
   const diff = new Command("diff")
     .description("print the keys that differ between two points of a continuous backup")
@@ -53,9 +71,12 @@ export function readingCommands(
     .requiredOption("--from <point>", "a revision, a time, or an age such as 2h", point)
     .option("--to <point>", "the same (default: now)", point)
     .option("--prefix <prefix>", "only keys with this prefix; may be repeated", collect)
-    .action((name: string, { from = {}, to = {}, prefix = [""] }: Points & { prefix?: string[] }, command: Command) =>
-      ask(name, { kind: "diff", selection: { prefixes: prefix }, from, to }, command),
-    );
+    .action((name: string, flags: Points & { prefix?: string[]; pattern?: string[] }, command: Command) => {
+      const { from = {}, to = {}, pattern: patterns, prefix: prefixes = patterns ? [] : [""] } = flags;
+      return ask(name, { kind: "diff", selection: { prefixes, patterns }, from, to }, command);
+    });
 
-  return [history, get, diff].map((command) => command.addOption(lineageOption()).addOption(clusterIDOption()));
+  return [history, get, diff].map((command) =>
+    command.addOption(patternOption()).addOption(lineageOption()).addOption(clusterIDOption()),
+  );
 }

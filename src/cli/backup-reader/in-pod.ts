@@ -8,7 +8,7 @@ import { openVolume } from "../../snapshots/transfer/volume-store.ts";
 import { openStore } from "../../stores/open.ts";
 import { answer } from "./answer.ts";
 import { flushed, write } from "./print-keys.ts";
-import { type PodLine, podPaths, type PodRequest } from "./query.ts";
+import { type PodLine, podPaths, type PodRequest, queryVersion } from "./query.ts";
 
 const readMounted: ReadSecret = async (name) => {
   const folder = podPaths.secret(name);
@@ -44,7 +44,7 @@ export async function readBackup(input: string): Promise<void> {
     const keys = secret ? parseKeys(`Secret "${secret}"`, await readMounted(secret)) : undefined;
     const backup = { store: await open(path, request), path, keys, wanted, skipHashCheck: location.skipHashCheck };
     await answer(backup, query, podPaths.scratch, emit);
-    await emit({ kind: "end" });
+    await emit({ kind: "end", version: queryVersion });
   } catch (error) {
     await emit({ kind: "end", error: error instanceof SyntaxError ? "the request is cut short" : messageOf(error) });
   }

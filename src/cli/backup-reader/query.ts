@@ -65,7 +65,18 @@ export interface PodRequest {
 }
 
 /** The last line is always `end`, so that a broken connection is not taken for a short answer. */
-export type PodLine = Answer | { kind: "end"; error?: string };
+export type PodLine = Answer | { kind: "end"; error?: string; version?: number };
+
+/**
+ * The Pod runs the operator's image, which may be older than the plugin, and ignores what it does not know in a query.
+ * So it says which version of the queries it has answered.
+ */
+export const queryVersion = 2;
+
+export function versionNeededFor(query: Query): number {
+  const { patterns } = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
+  return patterns ? 2 : 1;
+}
 
 /** Where the Pod mounts an empty directory, and each Secret that it needs. */
 export const podPaths = { scratch: "/var/scratch", secret: (name: string) => `/var/secrets/${name}` };

@@ -5,7 +5,7 @@ import { chainKeys } from "../catalog/read-segment.ts";
 import { type Point, pointOf, type Window, windowsOf } from "../catalog/windows.ts";
 import { describe, linksOf, readChain } from "../replay/chain.ts";
 import type { Archive, RestoreTarget } from "../replay/restore-point.ts";
-import { includes, rangesOf, type Selection } from "./selection.ts";
+import { matcherOf, type Selection } from "./selection.ts";
 
 export interface Period {
   since?: RestoreTarget;
@@ -67,7 +67,7 @@ export async function* changesIn(
       "the backup is not continuous, so it holds no changes; set spec.continuous in the EtcdBackup",
     );
   }
-  const ranges = rangesOf(selection);
+  const isSelected = matcherOf(selection);
   let previous: Window | undefined;
   for (const window of windows) {
     const isSameTimeline = previous?.timeline === window.timeline;
@@ -83,7 +83,7 @@ export async function* changesIn(
     if (isBefore(window.to, period.since) || isAfter(window.from, period.until)) continue;
     for await (const { revision, time, changes } of changesInWindow(archive, window, period, listener)) {
       for (const change of revision > listed ? changes : []) {
-        if (includes(ranges, change.key.toString("latin1"))) yield { revision, time, change };
+        if (isSelected(change.key.toString("latin1"))) yield { revision, time, change };
       }
     }
   }

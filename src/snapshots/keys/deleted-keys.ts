@@ -11,7 +11,7 @@ import { compareVersions } from "../../etcd/versions.ts";
 import { openWatch } from "../../etcd/watch-grpc.ts";
 import { MiB } from "../memory/budget.ts";
 import { requestTimeout } from "./live-keys.ts";
-import { includes, rangeEnd, rangesOf, type Selection } from "./selection.ts";
+import { matcherOf, rangeEnd, rangesOf, type Selection } from "./selection.ts";
 
 /** Trying again cannot help. */
 export class CannotWrite extends Error {}
@@ -34,7 +34,7 @@ export type DeletedKeys = Awaited<ReturnType<typeof watchDeletedKeys>>;
 
 export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after: number, signal: AbortSignal) {
   const { version } = await etcd.maintenance.status(within(requestTimeout));
-  const ranges = rangesOf(selection);
+  const [ranges, isSelected] = [rangesOf(selection), matcherOf(selection)];
   const keys = new Set<string>();
   const own: string[] = [];
   let [bytes, highest, passed, reached, caughtUpAt] = [0, "", "", after, -Infinity];
@@ -46,7 +46,7 @@ export async function watchDeletedKeys(etcd: Etcd3, selection: Selection, after:
   call.write({ create_request: { ...whole, start_revision: after + 1, filters: ["Noput"], fragment: true } });
 
   function add(key: string) {
-    if (key <= passed || keys.has(key) || !includes(ranges, key)) return;
+    if (key <= passed || keys.has(key) || !isSelected(key)) return;
     keys.add(key);
     if (key > highest) highest = key;
     if ((bytes += bytesOf(key)) > mostBytes)

@@ -5,7 +5,7 @@ import { isTooLarge } from "../../etcd/errors.ts";
 import { grantedTTL } from "../../etcd/leases.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/heap.ts";
-import { rangeEnd, rangesOf, type Selection } from "./selection.ts";
+import { matcherOf, rangeEnd, rangesOf, type Selection } from "./selection.ts";
 
 export const requestTimeout = 15_000;
 const pageBytes = 2 * 1024 * 1024;
@@ -23,7 +23,7 @@ export const keyValueFrom = (kv: IKeyValue): KeyValue => ({
 
 /** A revision of 0 reads each page as it is at that moment. Pages are sized by their bytes, to spare etcd's memory. */
 export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: number): AsyncGenerator<KeyValue> {
-  const collectAfter = streamCollector();
+  const [collectAfter, isSelected] = [streamCollector(), matcherOf(selection)];
   for (const { start, end } of rangesOf(selection)) {
     const range_end = rangeEnd(end);
     for (let key: Buffer | undefined = Buffer.from(start, "latin1"), limit = firstPage; key;) {
@@ -34,7 +34,7 @@ export async function* liveKeys(etcd: Etcd3, selection: Selection, revision: num
         limit = Math.ceil(limit / firstPage);
         continue;
       }
-      yield* page.kvs.map(keyValueFrom);
+      yield* page.kvs.filter(({ key: found }) => isSelected(found.toString("latin1"))).map(keyValueFrom);
       const bytes = page.kvs.reduce((sum, kv) => sum + kv.key.length + kv.value.length, 1);
       collectAfter(bytes);
       limit = Math.max(1, Math.min(2 * limit, largestPage, Math.floor((limit * pageBytes) / bytes)));

@@ -9,7 +9,7 @@ import { changeEntry, isTombstone, userKeyOf } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { type Changes, revisionsOf } from "../replay/chain.ts";
 import { historyOf, requireUncompacted } from "../replay/replay.ts";
-import { includes, rangesOf, type Selection } from "./selection.ts";
+import { matcherOf, type Selection } from "./selection.ts";
 
 export interface SelectedKeys {
   revision: number;
@@ -33,7 +33,7 @@ export async function selectKeys(
   const revision = changes?.until ?? held;
   requireUncompacted(database.root, revision);
 
-  const ranges = rangesOf(selection);
+  const isSelected = matcherOf(selection);
   const collectAfter = streamCollector();
   const index = new Map<string, { at: number; length: number }>();
   let [spooled, indexSize] = [0, 0];
@@ -45,19 +45,22 @@ export async function selectKeys(
     index.set(key, { at: spooled, length: entry.value.length });
     spooled += entry.value.length;
     if ((indexSize += indexSizeOf(key)) <= largestIndex) return true;
-    throw new StorageError("InvalidSpec", `more than ${index.size - 1} keys match; take a few prefixes at a time`);
+    throw new StorageError(
+      "InvalidSpec",
+      `more than ${index.size - 1} keys match; take a few prefixes or patterns at a time`,
+    );
   }
 
   async function* values() {
     for (const entry of historyOf(database.root, revision)) {
       const key = userKeyOf(entry);
-      if (includes(ranges, key) && record(key, entry)) yield entry.value;
+      if (isSelected(key) && record(key, entry)) yield entry.value;
       collectAfter(entry.value.length);
     }
     for await (const { revision: written } of changes ? revisionsOf(changes.segments, held, revision) : []) {
       for (const [place, change] of written.changes.entries()) {
         const key = change.key.toString("latin1");
-        const entry = includes(ranges, key) && changeEntry(change, written.revision, place);
+        const entry = isSelected(key) && changeEntry(change, written.revision, place);
         if (entry && record(key, entry)) yield entry.value;
       }
     }

@@ -1,11 +1,12 @@
 /** `kubectl etcd restore`: asks for confirmation, creates an EtcdRestore, and waits for it to finish. */
+import { isDeepStrictEqual } from "node:util";
 import { Command, Option } from "commander";
 import { conditionOf } from "../../../api/kind.ts";
 import { confirmAnnotation, type KeyPolicy, keysOnly, ranAnnotation } from "../../../api/restore.ts";
 import { messageOf } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import { type EtcdRestore, restores } from "../../../resources/kinds.ts";
-import { clusterIDOption, lineageOption } from "../../backup-reader/commands.ts";
+import { clusterIDOption, lineageOption, patternOption } from "../../backup-reader/commands.ts";
 import { parseTarget, pointOf } from "../../backup-reader/points.ts";
 import { printAnswer } from "../../backup-reader/print-keys.ts";
 import { collect } from "../../command-line.ts";
@@ -82,16 +83,26 @@ interface Flags extends SourceFlags, WaitFlags, UploadFlags {
   yes?: boolean;
   prefix?: string[];
   key?: string[];
+  pattern?: string[];
   exact?: boolean;
   detachLeases?: boolean;
   dryRun?: boolean;
 }
 
-function keyPolicyOf({ prefix: prefixes, key: names, exact, detachLeases, dryRun }: Flags): KeyPolicy | undefined {
-  if (prefixes ?? names)
-    return { prefixes, names, mode: exact ? "Exact" : undefined, endedLeases: detachLeases ? "Detach" : undefined };
+function keyPolicyOf(flags: Flags): KeyPolicy | undefined {
+  const { prefix: prefixes, key: names, pattern: patterns, exact, detachLeases, dryRun } = flags;
+  if (prefixes ?? names ?? patterns)
+    return {
+      prefixes,
+      names,
+      patterns,
+      mode: exact ? "Exact" : undefined,
+      endedLeases: detachLeases ? "Detach" : undefined,
+    };
   if (!(exact ?? detachLeases ?? dryRun)) return undefined;
-  throw new Error("--exact, --detach-leases and --dry-run need --prefix or --key; for every key, pass --prefix ''");
+  throw new Error(
+    "--exact, --detach-leases and --dry-run need --prefix, --key or --pattern; for every key, pass --prefix ''",
+  );
 }
 
 function consequenceOf(keys: KeyPolicy | undefined, place: string, source: string): string[] {
@@ -103,6 +114,7 @@ function consequenceOf(keys: KeyPolicy | undefined, place: string, source: strin
   const which = [
     ...(keys.prefixes ?? []).map((prefix) => `prefix ${JSON.stringify(prefix)}`),
     ...(keys.names ?? []).map((key) => `key ${JSON.stringify(key)}`),
+    ...(keys.patterns ?? []).map((pattern) => `pattern ${JSON.stringify(pattern)}`),
   ];
   return [
     `This restores ${which.join(", ")} in ${place} from ${source}.`,
@@ -149,9 +161,9 @@ async function restore(name: string, flags: Flags, command: Command) {
   const wanted = { metadata: { ...metadata, annotations }, spec: { etcdCluster: { name }, ...source.spec, keys } };
   // A dry run comes first, so that the user is not asked to confirm what RBAC or the schema would refuse.
   const admitted = await session.client.create(restores, wanted, { dryRun: true });
-  // An older CRD drops the field, and the restore would then replace all data.
-  if (keys && !(admitted.spec as { keys?: unknown }).keys)
-    throw new Error("this operator cannot restore keys; upgrade it and its CRDs");
+  // An older CRD drops the fields that it does not know. Without `keys`, the restore would replace all data.
+  if (keys && !isDeepStrictEqual((admitted.spec as { keys?: unknown }).keys, JSON.parse(JSON.stringify(keys))))
+    throw new Error("this operator cannot restore these keys; upgrade it and its CRDs");
   const place = describePlace(session, name);
   const consequence = [
     ...consequenceOf(keys, place, source.description),
@@ -212,6 +224,7 @@ export const restoreCommand = () =>
       .optionsGroup("Only some keys, while the cluster keeps serving:")
       .option("--prefix <prefix>", "the keys with this prefix; may be repeated", collect)
       .option("--key <key>", "one key; may be repeated", collect)
+      .addOption(patternOption())
       .option("--exact", "also overwrite and delete keys, instead of only creating the missing ones")
       .option("--detach-leases", "restore keys whose lease has ended, with no lease")
       .option("--dry-run", "print what would change, and change nothing"),

@@ -15,6 +15,7 @@ import {
   podPaths,
   type PodRequest,
   type Query,
+  versionNeededFor,
 } from "../../backup-reader/query.ts";
 import { note } from "../../output.ts";
 import type { Cluster } from "./clusters.ts";
@@ -73,7 +74,8 @@ export async function askBackup(session: Session, reader: Reader, query: Query, 
       const line = JSON.parse(text) as PodLine;
       if (line.kind !== "end") await emit(line);
       else if (line.error) throw new Error(line.error);
-      else return;
+      else if ((line.version ?? 1) >= versionNeededFor(query)) return;
+      else throw new Error(`${helpers.image} is too old to answer this in full; upgrade the operator`);
     }
     throw new Error(`the answer is incomplete: ${(await failure) ?? "the connection to the Pod was lost"}`);
   } finally {

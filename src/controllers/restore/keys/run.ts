@@ -43,13 +43,12 @@ async function loadedPod(
   signal: AbortSignal,
 ): Promise<Channel> {
   const { namespace = "" } = restore.metadata;
-  const { prefixes, names } = progress.policy;
   const helper: Helper = {
     ...identityOf(restore),
     ...helpers,
     resource: restores,
     // The kubelet would expand $(NAME) in plain text.
-    args: ["select-keys", scratch, Buffer.from(JSON.stringify({ prefixes, names })).toString("base64")],
+    args: ["select-keys", scratch, Buffer.from(JSON.stringify(progress.policy)).toString("base64")],
     volumes: { [scratch]: { emptyDir: {} } },
     like: cluster.spec.ok ? cluster.spec.value.pod : undefined,
   };
