@@ -70,6 +70,9 @@ spec:
                 - rule: (!has(self.backupStorageType) || self.backupStorageType != 'Volume' || has(self.volume)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: backupStorageType Volume needs the volume block
                   optionalOldSelf: true
+                - rule: (!has(self.keys) || !has(self.keys.undo) || !has(self.target)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: keys.undo names its own revisions, so leave target out
+                  optionalOldSelf: true
                 - rule: has(self.keys) == has(oldSelf.keys)
                   message: keys cannot be added or removed, because that changes what is overwritten; create another EtcdRestore
               properties:
@@ -259,8 +262,11 @@ spec:
                   type: object
                   description: Writes only these keys back into the running cluster, instead of replacing all of its data.
                   x-kubernetes-validations:
-                    - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                      message: keys needs at least one of prefixes, names and patterns
+                    - rule: (has(self.undo) || has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: keys needs at least one of prefixes, names and patterns, or else undo
+                      optionalOldSelf: true
+                    - rule: (!has(self.undo) || !has(self.prefixes) && !has(self.names) && !has(self.patterns) && !has(self.mode)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                      message: undo takes its own prefixes, names and patterns, and no mode
                       optionalOldSelf: true
                   properties:
                     prefixes:
@@ -286,6 +292,52 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 4096
+                    undo:
+                      type: object
+                      required:
+                        - firstRevision
+                      description: Puts back what some revisions changed, from a continuous backup of this cluster. A key that was written again later is left alone. Without `prefixes`, `names` and `patterns`, it takes every key that they changed.
+                      x-kubernetes-validations:
+                        - rule: (!has(self.lastRevision) || self.firstRevision <= self.lastRevision) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: lastRevision must not be less than firstRevision
+                          optionalOldSelf: true
+                        - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0 || !has(self.prefixes) && !has(self.names) && !has(self.patterns)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: undo selects no key; to take every key, leave out prefixes, names and patterns
+                          optionalOldSelf: true
+                      properties:
+                        firstRevision:
+                          type: integer
+                          minimum: 2
+                          description: The first revision to undo. Keys go back to how they were before it.
+                          format: int64
+                        lastRevision:
+                          description: "The last revision to undo. Default: `firstRevision`."
+                          type: integer
+                          format: int64
+                        prefixes:
+                          description: Selects every key with one of these prefixes. `""` means all keys.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 4096
+                        names:
+                          description: Selects exactly these keys.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                        patterns:
+                          description: Selects every key that one of these patterns matches as a whole. `*` stands for any text, slashes included, and a backslash makes the next character literal.
+                          maxItems: 256
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 4096
+                      x-kubernetes-preserve-unknown-fields: true
                     mode:
                       description: CreateMissing, the default, only creates keys that do not exist. Exact also overwrites and deletes keys, except those that a client writes while the restore runs.
                       type: string
@@ -363,7 +415,7 @@ spec:
                       format: int64
                     kept:
                       type: integer
-                      description: Keys that differ from the backup, and were kept because the mode is CreateMissing.
+                      description: "Keys that differ from the backup, and were kept: by CreateMissing, or by an undo if written again later."
                       format: int64
                     changedMeanwhile:
                       type: integer
@@ -388,8 +440,11 @@ spec:
                       type: object
                       description: Writes only these keys back into the running cluster, instead of replacing all of its data.
                       x-kubernetes-validations:
-                        - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                          message: keys needs at least one of prefixes, names and patterns
+                        - rule: (has(self.undo) || has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: keys needs at least one of prefixes, names and patterns, or else undo
+                          optionalOldSelf: true
+                        - rule: (!has(self.undo) || !has(self.prefixes) && !has(self.names) && !has(self.patterns) && !has(self.mode)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: undo takes its own prefixes, names and patterns, and no mode
                           optionalOldSelf: true
                       properties:
                         prefixes:
@@ -415,6 +470,51 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 4096
+                        undo:
+                          type: object
+                          required:
+                            - firstRevision
+                          description: Puts back what some revisions changed, from a continuous backup of this cluster. A key that was written again later is left alone. Without `prefixes`, `names` and `patterns`, it takes every key that they changed.
+                          x-kubernetes-validations:
+                            - rule: (!has(self.lastRevision) || self.firstRevision <= self.lastRevision) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                              message: lastRevision must not be less than firstRevision
+                              optionalOldSelf: true
+                            - rule: (has(self.prefixes) && size(self.prefixes) > 0 || has(self.names) && size(self.names) > 0 || has(self.patterns) && size(self.patterns) > 0 || !has(self.prefixes) && !has(self.names) && !has(self.patterns)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                              message: undo selects no key; to take every key, leave out prefixes, names and patterns
+                              optionalOldSelf: true
+                          properties:
+                            firstRevision:
+                              type: integer
+                              minimum: 2
+                              description: The first revision to undo. Keys go back to how they were before it.
+                              format: int64
+                            lastRevision:
+                              description: "The last revision to undo. Default: `firstRevision`."
+                              type: integer
+                              format: int64
+                            prefixes:
+                              description: Selects every key with one of these prefixes. `""` means all keys.
+                              maxItems: 256
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 4096
+                            names:
+                              description: Selects exactly these keys.
+                              maxItems: 256
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 4096
+                            patterns:
+                              description: Selects every key that one of these patterns matches as a whole. `*` stands for any text, slashes included, and a backslash makes the next character literal.
+                              maxItems: 256
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 4096
                         mode:
                           description: CreateMissing, the default, only creates keys that do not exist. Exact also overwrites and deletes keys, except those that a client writes while the restore runs.
                           type: string

@@ -4,8 +4,8 @@ import type { KeyPolicy } from "../../src/api/restore.ts";
 import { connect } from "../../src/etcd/connection.ts";
 import { scrape, spaceIn } from "../../src/etcd/metrics.ts";
 import { keyValueOf } from "../../src/snapshots/formats/mvcc.ts";
+import { selectBackupKeys } from "../../src/snapshots/keys/backup-keys.ts";
 import { noKeys } from "../../src/snapshots/keys/compare.ts";
-import { selectKeys } from "../../src/snapshots/keys/select-keys.ts";
 import { type KeyWriting, writeKeys } from "../../src/snapshots/keys/write-keys.ts";
 import { CannotWrite } from "../../src/snapshots/keys/deleted-keys.ts";
 import { defer, etcdVersion } from "../support/index.ts";
@@ -23,7 +23,7 @@ async function etcdWith(flags = {}, version = etcdVersion()) {
   /** Fixes the restore's start revision, and returns a function that makes one attempt. */
   async function begin(changes: KeyPolicy = {}) {
     const policy = { prefixes: ["/a/"], ...changes };
-    const selected = await selectKeys(`${folder.path}/snapshot`, undefined, policy, `${folder.path}/values`);
+    const selected = await selectBackupKeys(`${folder.path}/snapshot`, undefined, policy, `${folder.path}/values`);
     const startRevision = await server.revision();
     return (more: Partial<KeyWriting> = {}) =>
       writeKeys({

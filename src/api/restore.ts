@@ -4,7 +4,11 @@ import { condition, group, type Kind, optional, qualified, rules, version } from
 import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
 
 const keyList = (key: z.ZodString) => z.array(key.max(4096)).max(256).optional();
-const someKeys = "keys needs at least one of prefixes, names and patterns";
+const someKeys = "keys needs at least one of prefixes, names and patterns, or else undo";
+const undoAlone = "undo takes its own prefixes, names and patterns, and no mode";
+const inOrder = "lastRevision must not be less than firstRevision";
+const noEmptyLists = "undo selects no key; to take every key, leave out prefixes, names and patterns";
+const noTarget = "keys.undo names its own revisions, so leave target out";
 
 const selection = {
   prefixes: keyList(z.string()).describe('Selects every key with one of these prefixes. `""` means all keys.'),
@@ -15,10 +19,40 @@ const selection = {
   ),
 };
 const selectors = Object.keys(selection) as (keyof typeof selection)[];
+const selectsKeys = (keys: { [name in keyof typeof selection]?: string[] }) =>
+  selectors.some((name) => keys[name]?.length);
+const selectsKeysRule = selectors.map((name) => `has(self.${name}) && size(self.${name}) > 0`).join(" || ");
+const leavesOutRule = (names: readonly string[]) => names.map((name) => `!has(self.${name})`).join(" && ");
+
+/**
+ * An undo has its own selection, so that `keys` selects nothing without it. An operator or a CRD that does not know
+ * `undo` then refuses the restore, instead of restoring every selected key.
+ */
+const undo = z
+  .object({
+    firstRevision: z.int().min(2).describe("The first revision to undo. Keys go back to how they were before it."),
+    lastRevision: optional.int("The last revision to undo. Default: `firstRevision`."),
+    ...selection,
+  })
+  .refine(({ firstRevision, lastRevision = firstRevision }) => firstRevision <= lastRevision, inOrder)
+  // A list that a template has left empty must not come to mean every key.
+  .refine((keys) => selectsKeys(keys) || selectors.every((name) => !keys[name]), noEmptyLists)
+  .meta({
+    description:
+      "Puts back what some revisions changed, from a continuous backup of this cluster. A key that was written " +
+      "again later is left alone. Without `prefixes`, `names` and `patterns`, it takes every key that they changed.",
+    ...rules(
+      { rule: "!has(self.lastRevision) || self.firstRevision <= self.lastRevision", message: inOrder },
+      { rule: `${selectsKeysRule} || ${leavesOutRule(selectors)}`, message: noEmptyLists },
+    ),
+  });
+export type Undo = z.infer<typeof undo>;
+const notWithUndo = [...selectors, "mode"] as const;
 
 const keyPolicy = z
   .object({
     ...selection,
+    undo: undo.optional(),
     mode: z
       .enum(["CreateMissing", "Exact"])
       .optional()
@@ -34,13 +68,20 @@ const keyPolicy = z
           "Detach restores it with no lease, so that it never expires.",
       ),
   })
-  .refine((keys) => selectors.some((name) => keys[name]?.length), someKeys)
+  .refine((keys) => keys.undo ?? selectsKeys(keys), someKeys)
+  .refine((keys) => !keys.undo || notWithUndo.every((name) => keys[name] === undefined), undoAlone)
   .meta({
     description: "Writes only these keys back into the running cluster, instead of replacing all of its data.",
-    ...rules({
-      rule: selectors.map((name) => `has(self.${name}) && size(self.${name}) > 0`).join(" || "),
-      message: someKeys,
-    }),
+    ...rules(
+      {
+        rule: `has(self.undo) || ${selectsKeysRule}`,
+        message: someKeys,
+      },
+      {
+        rule: `!has(self.undo) || ${leavesOutRule(notWithUndo)}`,
+        message: undoAlone,
+      },
+    ),
   });
 export type KeyPolicy = z.infer<typeof keyPolicy>;
 
@@ -50,7 +91,11 @@ const keyCounts = z
     updated: z.int().describe("Keys that have been given their old value or lease."),
     deleted: z.int().describe("Keys that the backup does not have, and that have been deleted."),
     unchanged: z.int().describe("Keys that already were as in the backup."),
-    kept: z.int().describe("Keys that differ from the backup, and were kept because the mode is CreateMissing."),
+    kept: z
+      .int()
+      .describe(
+        "Keys that differ from the backup, and were kept: by CreateMissing, or by an undo if written again later.",
+      ),
     changedMeanwhile: z
       .int()
       .describe("Keys that were left alone because a client wrote or deleted them during the restore."),
@@ -80,12 +125,18 @@ export const restoreSpec = snapshotSource
       .describe("The cluster to restore into."),
     keys: keyPolicy.optional(),
   })
+  .refine(({ keys, target }) => !(keys?.undo && target), noTarget)
   .meta({
     description: "Which snapshot to restore, and into which cluster.",
-    ...rules(...sourceRules, {
-      rule: "has(self.keys) == has(oldSelf.keys)",
-      message: "keys cannot be added or removed, because that changes what is overwritten; create another EtcdRestore",
-    }),
+    ...rules(
+      ...sourceRules,
+      { rule: "!has(self.keys) || !has(self.keys.undo) || !has(self.target)", message: noTarget },
+      {
+        rule: "has(self.keys) == has(oldSelf.keys)",
+        message:
+          "keys cannot be added or removed, because that changes what is overwritten; create another EtcdRestore",
+      },
+    ),
   });
 export type RestoreSpec = z.infer<typeof restoreSpec>;
 

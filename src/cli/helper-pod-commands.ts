@@ -4,9 +4,9 @@ import { writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
+import type { KeyPolicy } from "../api/restore.ts";
 import { poll } from "../runtime/time.ts";
 import { summarizeDatabase } from "../snapshots/formats/database.ts";
-import type { Selection } from "../snapshots/keys/selection.ts";
 import { keepHeapSmall } from "../snapshots/memory/heap.ts";
 import { listenOn } from "../snapshots/transfer/channel.ts";
 import { keyServer } from "../snapshots/transfer/key-transfer.ts";
@@ -30,11 +30,11 @@ const checkCommand = () =>
 
 /** Serves until the operator deletes the Pod. */
 const selectKeysCommand = () =>
-  new Command("select-keys").arguments("<folder> <selection>").action(async (folder: string, encoded: string) => {
+  new Command("select-keys").arguments("<folder> <policy>").action(async (folder: string, encoded: string) => {
     process.once("SIGTERM", () => process.exit());
     keepHeapSmall();
-    const selection = JSON.parse(Buffer.from(encoded, "base64").toString()) as Selection;
-    await once(await listenOn(channel(), keyServer(folder, selection)), "close");
+    const policy = JSON.parse(Buffer.from(encoded, "base64").toString()) as KeyPolicy;
+    await once(await listenOn(channel(), keyServer(folder, policy)), "close");
   });
 
 const serveVolumeCommand = () =>

@@ -4,9 +4,10 @@ import { createWriteStream } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import type { KeyPolicy } from "../../api/restore.ts";
 import { connect } from "../../etcd/connection.ts";
 import { Login } from "../../etcd/login.ts";
-import { memberWithQuorum } from "../../etcd/revisions.ts";
+import { currentRevision, memberWithQuorum } from "../../etcd/revisions.ts";
 import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import { candidates } from "../../resources/storage/locate.ts";
 import { describeSource } from "../../snapshots/catalog/ownership.ts";
@@ -14,8 +15,9 @@ import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
 import { readClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import { requireSoundDatabase, summarizeDatabase } from "../../snapshots/formats/database.ts";
 import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
-import { type KeyValue, keyValueOf } from "../../snapshots/formats/mvcc.ts";
+import type { KeyValue } from "../../snapshots/formats/mvcc.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
+import { decoderFor, selectBackupKeys } from "../../snapshots/keys/backup-keys.ts";
 import { changesIn } from "../../snapshots/keys/changes.ts";
 import {
   count,
@@ -27,11 +29,12 @@ import {
   type Pair,
   pairsOf,
 } from "../../snapshots/keys/compare.ts";
-import { leaseChecker, liveKeys } from "../../snapshots/keys/live-keys.ts";
-import { selectKeys } from "../../snapshots/keys/select-keys.ts";
+import { leaseChecker, pairsWithCluster } from "../../snapshots/keys/live-keys.ts";
 import type { Selection } from "../../snapshots/keys/selection.ts";
+import { chainToUndo, startOfUndo } from "../../snapshots/keys/undo/chain.ts";
+import { pointBefore } from "../../snapshots/keys/undo/revisions.ts";
 import { describe, readChain, Unrestorable } from "../../snapshots/replay/chain.ts";
-import { type Archive, resolveChain, type RestoreTarget } from "../../snapshots/replay/restore-point.ts";
+import { type Archive, type Chain, resolveChain, type RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import { ignoring } from "../../stores/error.ts";
 import { formatPath, type ObjectPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
@@ -87,9 +90,8 @@ async function chainTo(reading: Reading, archive: Archive, target: RestoreTarget
   });
 }
 
-async function keysAt(reading: Reading, target: RestoreTarget, selection: Selection): Promise<Iterable<KeyValue>> {
+async function keysIn(reading: Reading, { snapshot, replay }: Chain, policy: KeyPolicy) {
   const { store, path, keys, progress } = reading;
-  const { snapshot, replay } = await chainTo(reading, await archiveFor(reading, target), target);
   const name = formatPath({ ...path, key: snapshot.key });
   async function* downloaded() {
     let size = 0;
@@ -110,25 +112,35 @@ async function keysAt(reading: Reading, target: RestoreTarget, selection: Select
   if (reading.skipHashCheck) requireSoundDatabase(file);
   const held = replay?.orLater ? summarizeDatabase(file).revision : 0;
   const changes = replay && { segments: segments(), until: Math.max(replay.to.revision, held) };
-  const selected = await selectKeys(file, changes, selection, `${file}.values`);
+  const selected = await selectBackupKeys(file, changes, policy, `${file}.values`);
   await rm(file);
   reading.note(
     `Read the backup at ${describe({ revision: selected.revision, time: replay?.to.time ?? snapshot.time })}.`,
   );
-  return selected.encoded().map(keyValueOf);
+  return selected.encoded().map(decoderFor(policy));
 }
 
+const keysAt = async (reading: Reading, target: RestoreTarget, selection: Selection) =>
+  keysIn(reading, await chainTo(reading, await archiveFor(reading, target), target), selection);
+
 async function preview(reading: Reading, { policy, at, endpoints, clusterID }: Query & { kind: "preview" }) {
-  const wanted = await keysAt(reading, at, policy);
+  const { undo } = policy;
+  const archive = await archiveFor(reading, undo ? pointBefore(undo) : at);
+  const chain = await (undo ? chainToUndo(archive, undo, clusterID) : chainTo(reading, archive, at));
   const members = endpoints.map(({ login, ...member }) => ({ ...member, login: login && new Login(...login) }));
-  const { endpoint, revision } = await memberWithQuorum(members, clusterID);
-  using cleanUp = new DisposableStack();
-  const etcd = cleanUp.use(connect(endpoint));
+  using etcd = connect((await memberWithQuorum(members, clusterID)).endpoint);
+  if (undo && chain.replay) await startOfUndo(etcd, undo, chain.replay);
+  const wanted = await keysIn(reading, chain, policy);
+  const { revision } = await currentRevision(etcd);
   const [counts, leases] = [noKeys(), leaseChecker(etcd)];
-  for await (const pair of pairsOf(liveKeys(etcd, policy, revision), wanted)) {
+  for await (const pair of pairsWithCluster(etcd, policy, revision, wanted)) {
     const decision = await decide(pair, policy, leases.isAlive);
     count(counts, decision);
     if (isWrite(decision)) await reading.emit(differenceOf(decision));
+    else if (undo && decision.outcome !== "unchanged") {
+      const reason = decision.leaseEnded ? "leaseEnded" : "writtenLater";
+      await reading.emit({ kind: "leftAlone", key: pair.key.toString("base64"), reason });
+    }
   }
   reading.note(
     `Nothing was changed. Compared with revision ${revision} of the cluster, the result would be: ${describeCounts(counts, policy)}.`,

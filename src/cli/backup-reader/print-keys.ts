@@ -38,6 +38,8 @@ export function shown(base64: string, needsQuotes = /^$|^["\s]|\s$/): string {
 const shownKey = (key: string) => shown(key, /^"|\s/);
 const pair = (key: string, { value }: Value) => `${shownKey(key)}  ${shown(value)}`;
 
+const whyLeftAlone = { writtenLater: "written again later", leaseEnded: "its lease has ended" };
+
 function textOf(answer: KeyAnswer): string {
   const { key } = answer;
   if (answer.kind === "key") return `${shownKey(key)}\n${shown(answer.value)}`;
@@ -45,6 +47,7 @@ function textOf(answer: KeyAnswer): string {
     const what = answer.put ? `PUT     ${pair(key, answer.put)}` : `DELETE  ${shownKey(key)}`;
     return `${new Date(answer.time).toISOString()}  ${answer.revision}  ${what}`;
   }
+  if (answer.kind === "leftAlone") return `! ${shownKey(key)}  (left alone: ${whyLeftAlone[answer.reason]})`;
   const { before, after } = answer;
   const line = (sign: string, value: Value) =>
     `${sign} ${pair(key, value)}${before?.value === after?.value ? `  (lease ${value.lease ?? "none"})` : ""}`;
@@ -68,6 +71,7 @@ const jsonOfValue = ({ value, createRevision, modRevision, version, lease }: Val
 function jsonOf(answer: KeyAnswer): object {
   const key = field("key", answer.key);
   if (answer.kind === "key") return { ...key, ...jsonOfValue(answer) };
+  if (answer.kind === "leftAlone") return { ...key, leftAlone: answer.reason };
   if (answer.kind === "change") {
     const { revision, time, put } = answer;
     return {

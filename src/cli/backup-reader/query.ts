@@ -35,7 +35,9 @@ export interface Value {
 export type KeyAnswer =
   | ({ kind: "key"; key: string } & Value)
   | ({ kind: "change"; key: string; put?: Value } & Point)
-  | { kind: "difference"; key: string; before?: Value; after?: Value };
+  | { kind: "difference"; key: string; before?: Value; after?: Value }
+  /** A key that an undo would not put back. */
+  | { kind: "leftAlone"; key: string; reason: "writtenLater" | "leaseEnded" };
 
 export type Answer =
   | KeyAnswer
@@ -74,8 +76,8 @@ export type PodLine = Answer | { kind: "end"; error?: string; version?: number }
 export const queryVersion = 2;
 
 export function versionNeededFor(query: Query): number {
-  const { patterns } = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
-  return patterns ? 2 : 1;
+  const { patterns, undo }: KeyPolicy = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
+  return (patterns ?? undo) ? 2 : 1;
 }
 
 /** Where the Pod mounts an empty directory, and each Secret that it needs. */

@@ -3,13 +3,21 @@ import { isDeepStrictEqual } from "node:util";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import { datedConditions, shortened, timestamp } from "../../api/kind.ts";
 import { canAbandon, type Rebuild } from "../../api/rebuild.ts";
-import { confirmAnnotation, ranAnnotation, type RestoreStatus } from "../../api/restore.ts";
+import {
+  confirmAnnotation,
+  type KeyPolicy,
+  type KeyProgress,
+  ranAnnotation,
+  type RestoreStatus,
+} from "../../api/restore.ts";
+import { connect } from "../../etcd/connection.ts";
 import { memberWithQuorum } from "../../etcd/revisions.ts";
 import { configMaps, type KubeClient, messageOf } from "../../framework/index.ts";
 import { clusterEndpoints } from "../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, restores } from "../../resources/kinds.ts";
-import type { Locate } from "../../resources/storage/locate.ts";
+import type { FoundSnapshot, Locate } from "../../resources/storage/locate.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
+import { startOfUndo } from "../../snapshots/keys/undo/chain.ts";
 import { failedWith, StorageError } from "../../stores/error.ts";
 import { requestFor } from "../cluster/procedures/rebuild/newest-copy.ts";
 import { receiptFor } from "./observe.ts";
@@ -39,9 +47,16 @@ export async function acceptConfirmation(client: KubeClient, { restore, now }: O
   });
 }
 
-async function startOf(client: KubeClient, { object, status: { clusterID = "" } }: Target) {
-  const { revision } = await memberWithQuorum(await clusterEndpoints(client, object), clusterID);
-  return { clusterID, startRevision: revision };
+/** Fixes the cluster's revision before the backup is searched, and returns a function that completes the progress. */
+async function beginKeys(client: KubeClient, { object, status: { clusterID = "" } }: Target, policy: KeyPolicy) {
+  const { endpoint, revision } = await memberWithQuorum(await clusterEndpoints(client, object), clusterID);
+  return async ({ path: source, location: snapshot, replay }: FoundSnapshot): Promise<KeyProgress> => {
+    const progress = { policy, source, snapshot, replay, clusterID, startRevision: revision, position: 0 };
+    if (!policy.undo || !replay) return progress;
+    using etcd = connect(endpoint);
+    // The backup shows which keys were deleted up to its end, and a watch takes over from there.
+    return { ...progress, startRevision: await startOfUndo(etcd, policy.undo, replay), watchedTo: replay.to.revision };
+  };
 }
 
 /** Finds the backup, and begins the restore: it asks for a rebuild, or fixes what a restore of keys will write. */
@@ -52,14 +67,16 @@ export async function request(
   signal: AbortSignal,
 ): Promise<Report> {
   const { name, namespace = "", uid = "" } = observation.restore.metadata;
-  let found, start;
+  let found, progress;
   try {
-    start = spec.keys && (await startOf(client, cluster));
+    const progressFor = spec.keys && (await beginKeys(client, cluster, spec.keys));
     found = await locate(namespace, spec, {
       cluster: spec.etcdCluster.name,
       clusterID: cluster.status.clusterID,
+      undo: spec.keys?.undo,
       signal: AbortSignal.any([signal, AbortSignal.timeout(findWithin)]),
     });
+    progress = await progressFor?.(found);
   } catch (error) {
     signal.throwIfAborted();
     const early = failedWith(error, "OutsideWindow") && ageOf(observation) < storedWithin;
@@ -68,11 +85,7 @@ export async function request(
     return { phase: "Pending", message: `will try again: ${messageOf(error)}`, after: early ? 1000 : 5000 };
   }
   await createReceipt(client, observation);
-  if (spec.keys && start) {
-    const { path: source, location: snapshot, replay } = found;
-    const progress = { policy: spec.keys, source, snapshot, replay, ...start, position: 0 };
-    return { phase: "Writing", message: `reading ${source}`, progress, after: 0 };
-  }
+  if (progress) return { phase: "Writing", message: `reading ${found.path}`, progress, after: 0 };
   const confirmed = observation.restore.status?.confirmedAt ? true : undefined;
   await writeRebuild(client, cluster.object, {
     ...requestFor(found),
@@ -112,7 +125,7 @@ export async function publish(client: KubeClient, observation: Observation, repo
   const { rebuild, rebuilds = [] } = cluster?.status ?? {};
   const own = [rebuild, ...rebuilds].find((each) => each?.id === restore.metadata.uid);
   const { keys = restore.status?.keys, progress = restore.status?.progress } = report;
-  const to = progress?.replay?.to;
+  const to = progress?.policy.undo ? undefined : progress?.replay?.to;
   const point = to ? { revision: to.revision, time: new Date(to.time).toISOString() } : own?.restoredTo;
   const restoredTo = report.phase === "Failed" ? undefined : point;
   const status = {

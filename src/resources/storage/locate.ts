@@ -6,6 +6,8 @@ import type { Replay, SnapshotLocation, SnapshotSource } from "../../api/storage
 import type { KubeClient } from "../../framework/index.ts";
 import { type Entry, inOrder, listPeriodic, oneShotAt, sampleRecords } from "../../snapshots/catalog/catalog.ts";
 import type { SnapshotRecord } from "../../snapshots/formats/record.ts";
+import { chainToUndo } from "../../snapshots/keys/undo/chain.ts";
+import { pointBefore, type Revisions } from "../../snapshots/keys/undo/revisions.ts";
 import { Unrestorable } from "../../snapshots/replay/chain.ts";
 import { type Archive, type Chain, resolveChain, type RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import { failedWith, ignoring, StorageError } from "../../stores/error.ts";
@@ -33,6 +35,8 @@ export interface Search {
   /** The EtcdCluster that is restored into. */
   cluster?: string;
   clusterID?: string;
+  /** Finds what it takes to undo these revisions of that cluster, in place of the source's target. */
+  undo?: Revisions;
   signal?: AbortSignal;
 }
 
@@ -55,15 +59,14 @@ export async function locateSnapshot(
     : undefined;
   const store = await openDestination(access, namespace, destination, signal);
   try {
+    const { undo, clusterID = "" } = search;
     const { revision, time } = source.target ?? {};
-    const restoreTarget = { revision, time: time ? Date.parse(time) : undefined };
+    const restoreTarget = undo ? pointBefore(undo) : { revision, time: time ? Date.parse(time) : undefined };
     const entries = await candidates(store, destination, wanted, restoreTarget, search.salvage?.skip ?? []);
     const [knownWindows, memory] = [writtenEnds(backup?.status?.continuous), restoreShare(access, namespace, signal)];
     const resolve = search.salvage ? salvage : resolveChain;
-    const { snapshot, replay } = await resolve(
-      { store, base, entries, keys, memory, knownWindows, live },
-      restoreTarget,
-    );
+    const archive = { store, base, entries, keys, memory, knownWindows, live };
+    const { snapshot, replay } = await (undo ? chainToUndo(archive, undo, clusterID) : resolve(archive, restoreTarget));
     const { key, size, record } = snapshot;
     const location = { ...locationOf(destination, key), encryption, skipHashCheck: source.skipHashCheck };
     return { location, path: formatPath({ bucket, key }), size, record, replay };

@@ -30,10 +30,13 @@ function message(...fields: (Buffer | number | bigint)[]): Buffer {
   return Buffer.concat(parts);
 }
 
+/** What etcd stores for a deleted key: its name and nothing else. */
+export const absentKey = (key: Buffer) => message(key);
+
 /** An entry of the bucket `key`. */
 export function changeEntry(change: Change, revision: number, place: number): Entry {
   const key = revisionBytes(revision, place);
-  if (change.type === "delete") return { key: Buffer.concat([key, tombstoneSuffix]), value: message(change.key) };
+  if (change.type === "delete") return { key: Buffer.concat([key, tombstoneSuffix]), value: absentKey(change.key) };
   const { createRevision, version, value, lease } = change;
   return { key, value: message(change.key, createRevision, revision, version, value, lease) };
 }

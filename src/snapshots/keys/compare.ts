@@ -2,11 +2,19 @@
 import type { KeyCounts, KeyPolicy } from "../../api/restore.ts";
 import type { KeyValue } from "../formats/mvcc.ts";
 
-/** In the order of the keys. */
-export type KeyValues = AsyncIterable<KeyValue> | Iterable<KeyValue>;
+interface Undone {
+  /** Set in an undo, to the key's modRevision right after the undone revisions. It is 0 if they deleted the key. */
+  leftAt?: number;
+}
 
-/** One key in two sets, at least one of which has it. */
-export interface Pair {
+/** In an undo, a key that did not exist has version 0. */
+export type BackupKey = KeyValue & Undone;
+
+/** In the order of the keys. */
+export type KeyValues = AsyncIterable<BackupKey> | Iterable<BackupKey>;
+
+/** One key in two sets. Except in an undo, at least one of them has it. */
+export interface Pair extends Undone {
   key: Buffer;
   before?: KeyValue;
   after?: KeyValue;
@@ -56,15 +64,21 @@ export function count(counts: KeyCounts, { outcome, leaseEnded }: Decision): voi
   if (leaseEnded) counts.leaseEnded++;
 }
 
+type IsAlive = (lease: bigint) => Promise<boolean>;
+
 /** `before` is the key in the cluster, and `after` is the key in the backup. */
-export async function decide(
-  pair: Pair,
-  { mode, endedLeases }: KeyPolicy,
-  isAlive: (lease: bigint) => Promise<boolean>,
-): Promise<Decision> {
+export async function decide(pair: Pair, policy: KeyPolicy, isAlive: IsAlive): Promise<Decision> {
+  if (!policy.undo) return decideByMode(pair, policy, isAlive);
+  // An undo overwrites and deletes as Exact does, but only a key that still is as the undone revisions left it.
+  const decision = await decideByMode(pair, { ...policy, mode: "Exact" }, isAlive);
+  const isWrittenLater = (pair.before?.modRevision ?? 0) !== pair.leftAt;
+  return isWrittenLater && decision.outcome !== "unchanged" ? { ...pair, outcome: "kept" } : decision;
+}
+
+async function decideByMode(pair: Pair, { mode, endedLeases }: KeyPolicy, isAlive: IsAlive): Promise<Decision> {
   const { before, after } = pair;
-  if (!after) return { ...pair, outcome: mode === "Exact" ? "deleted" : undefined };
   if (isSame(before, after)) return { ...pair, outcome: "unchanged" };
+  if (!after) return { ...pair, outcome: mode === "Exact" ? "deleted" : undefined };
   if (before && mode !== "Exact") return { ...pair, outcome: "kept" };
   const outcome = before ? "updated" : "created";
   if (!after.lease || (await isAlive(after.lease))) return { ...pair, outcome };
@@ -74,13 +88,13 @@ export async function decide(
 }
 
 /** Leaves out the counts that are 0. */
-export function describeCounts(counts: KeyCounts, { endedLeases }: KeyPolicy): string {
+export function describeCounts(counts: KeyCounts, { endedLeases, undo }: KeyPolicy): string {
   const words: Record<keyof KeyCounts, string> = {
     created: "created",
     updated: "updated",
     deleted: "deleted",
-    unchanged: "already as in the backup",
-    kept: "kept with a different value",
+    unchanged: undo ? "already as before" : "already as in the backup",
+    kept: undo ? "left alone because they were written again later" : "kept with a different value",
     changedMeanwhile: "left alone because a client wrote them meanwhile",
     leaseEnded: `${endedLeases === "Detach" ? "with no lease" : "left out"} because their lease has ended`,
   };

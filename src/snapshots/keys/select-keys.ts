@@ -5,27 +5,29 @@ import { StorageError } from "../../stores/error.ts";
 import type { Entry } from "../formats/bolt/layout.ts";
 import { openBolt } from "../formats/bolt/reader.ts";
 import { summarize } from "../formats/database.ts";
-import { changeEntry, isTombstone, userKeyOf } from "../formats/mvcc.ts";
+import { absentKey, changeEntry, isTombstone, userKeyOf } from "../formats/mvcc.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { type Changes, revisionsOf } from "../replay/chain.ts";
 import { historyOf, requireUncompacted } from "../replay/replay.ts";
-import { matcherOf, type Selection } from "./selection.ts";
 
 export interface SelectedKeys {
   revision: number;
-  /** Each key as etcd encodes it, in the order of the keys. `keyValueOf` decodes one. */
-  encoded(): Generator<Buffer>;
+  /**
+   * Each key as etcd encodes it, in the order of the keys. `keyValueOf` decodes one. With `keys`, it yields exactly
+   * those, and one that does not exist has version 0.
+   */
+  encoded(keys?: string[]): Generator<Buffer>;
 }
 
 /** The index stays under this many bytes, so that it fits the helper Pod. It holds a million keys of 32 bytes. */
-const largestIndex = 160_000_000;
-const indexSizeOf = (key: string) => 128 + key.length;
+export const largestIndex = 160_000_000;
+export const indexSizeOf = (key: string) => 128 + key.length;
 
 /** The result reads from the file `spool`, which the caller deletes. It no longer needs the snapshot. */
 export async function selectKeys(
   snapshot: string,
   changes: Changes | undefined,
-  selection: Selection,
+  isSelected: (key: string) => boolean,
   spool: string,
 ): Promise<SelectedKeys> {
   using database = openBolt(snapshot);
@@ -33,7 +35,6 @@ export async function selectKeys(
   const revision = changes?.until ?? held;
   requireUncompacted(database.root, revision);
 
-  const isSelected = matcherOf(selection);
   const collectAfter = streamCollector();
   const index = new Map<string, { at: number; length: number }>();
   let [spooled, indexSize] = [0, 0];
@@ -67,15 +68,15 @@ export async function selectKeys(
   }
   await pipeline(values, createWriteStream(spool, { mode: 0o600, highWaterMark: 1024 * 1024 }));
 
-  function* encoded() {
+  function* encoded(keys = [...index.keys()].sort()) {
     const descriptor = openSync(spool, "r");
     try {
-      for (const key of [...index.keys()].sort()) {
+      for (const key of keys) {
         const { at = 0, length = 0 } = index.get(key) ?? {};
         const bytes = Buffer.allocUnsafe(length);
         if (readSync(descriptor, bytes, 0, length, at) < length) throw new Error(`${spool} is cut short`);
         collectAfter(length);
-        yield bytes;
+        yield length > 0 ? bytes : absentKey(Buffer.from(key, "latin1"));
       }
     } finally {
       closeSync(descriptor);

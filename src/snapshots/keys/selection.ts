@@ -3,6 +3,12 @@ import type { KeyPolicy } from "../../api/restore.ts";
 
 export type Selection = Pick<KeyPolicy, "prefixes" | "names" | "patterns">;
 
+/** An undo that names no keys takes all of them. */
+export function selectionIn({ undo, ...selection }: KeyPolicy): Selection {
+  if (!undo) return selection;
+  return (undo.prefixes ?? undo.names ?? undo.patterns) ? undo : { prefixes: [""] };
+}
+
 /** `end` is not included. */
 export interface KeyRange {
   start: string;

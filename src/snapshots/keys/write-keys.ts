@@ -7,9 +7,10 @@ import type { KeyCounts, KeyPolicy } from "../../api/restore.ts";
 import { within } from "../../etcd/connection.ts";
 import { isCompacted, isTooLarge } from "../../etcd/errors.ts";
 import type { Space } from "../../etcd/metrics.ts";
-import { count, decide, type Decision, isSame, isWrite, type KeyValues, type Pair, pairsOf } from "./compare.ts";
+import { count, decide, type Decision, isSame, isWrite, type KeyValues, type Pair } from "./compare.ts";
 import { CannotWrite, type DeletedKeys, historyLost, watchDeletedKeys } from "./deleted-keys.ts";
-import { keyValueFrom, leaseChecker, liveKeys, requestTimeout } from "./live-keys.ts";
+import { keyValueFrom, leaseChecker, mostOperations, pairsWithCluster, requestTimeout } from "./live-keys.ts";
+import { selectionIn } from "./selection.ts";
 
 export interface Checkpoint {
   /** How many of the backup's keys have been dealt with. */
@@ -31,7 +32,7 @@ export interface KeyWriting {
 }
 
 /** etcd's default limits are 128 operations and 1.5 MiB. A transaction that passes lower ones is split. */
-const batch = { writes: 128, bytes: 1024 * 1024, keys: 2000 };
+const batch = { writes: mostOperations, bytes: 1024 * 1024, keys: 2000 };
 const usableQuota = 0.9;
 const measureEvery = 2000;
 const confirmWatchEvery = 250;
@@ -90,8 +91,8 @@ function committer({ etcd, policy, signal }: KeyWriting, leases: ReturnType<type
       leases.forget();
       const decisions = [];
       for (const write of writes) {
-        const { key, before, after } = write;
-        decisions.push(after?.lease ? await decide({ key, before, after }, policy, leases.isAlive) : write);
+        const { key, before, after, leftAt } = write;
+        decisions.push(after?.lease ? await decide({ key, before, after, leftAt }, policy, leases.isAlive) : write);
       }
       return [...decisions.filter((each) => !isWrite(each)), ...(await commit(decisions.filter(isWrite)))];
     }
@@ -142,7 +143,8 @@ async function writeFrom(writing: KeyWriting, deleted: DeletedKeys, revision: nu
   async function flush(): Promise<number> {
     await requireRoom(writes);
     // A read of the present may be ahead of the watch, and would show a deleted key as missing.
-    const watched = await deleted.catchUp(revision === 0 ? 0 : confirmWatchEvery);
+    // An undo is meant for keys that clients are using, so it too asks before each transaction.
+    const watched = await deleted.catchUp(revision === 0 || policy.undo ? 0 : confirmWatchEvery);
     const { true: gone = [], false: due = [] } = Object.groupBy(writes.splice(0), ({ key, before }) =>
       String(!before && deleted.has(key)),
     );
@@ -155,10 +157,10 @@ async function writeFrom(writing: KeyWriting, deleted: DeletedKeys, revision: nu
     return watched;
   }
 
-  for await (const pair of pairsOf(liveKeys(etcd, policy, revision), writing.backup())) {
+  for await (const pair of pairsWithCluster(etcd, policy, revision, writing.backup())) {
     signal.throwIfAborted();
-    const isDone = position < from.position;
-    if (pair.after) position++;
+    const [isDone, isFromBackup] = [position < from.position, Boolean(pair.after ?? policy.undo)];
+    if (isFromBackup) position++;
     if (isDone) continue;
     const decision = await decide(pair, policy, leases.isAlive);
     // Only a read of the present can see a key that is newer than the restore.
@@ -171,7 +173,7 @@ async function writeFrom(writing: KeyWriting, deleted: DeletedKeys, revision: nu
     if (writes.length < batch.writes && bytes < batch.bytes && ++seen < batch.keys) continue;
     const watched = await flush();
     // A position can only stand for a key of the backup.
-    if (!pair.after) continue;
+    if (!isFromBackup) continue;
     // A resumed watch would otherwise make etcd load everything that the restore has written.
     if (deleted.pass(pair.key)) watchedTo = watched;
     writing.onCheckpoint({ position, counts: { ...counts }, watchedTo });
@@ -184,13 +186,14 @@ export async function writeKeys(writing: KeyWriting): Promise<KeyCounts> {
   const { etcd, policy, startRevision, signal } = writing;
   let { from } = writing;
   const onCheckpoint = (checkpoint: Checkpoint) => writing.onCheckpoint((from = checkpoint));
-  using deleted = await watchDeletedKeys(etcd, policy, from.watchedTo ?? startRevision, signal);
+  using deleted = await watchDeletedKeys(etcd, selectionIn(policy), from.watchedTo ?? startRevision, signal);
   try {
     return await writeFrom({ ...writing, onCheckpoint }, deleted, startRevision);
   } catch (error) {
     if (!isCompacted(error)) throw error;
     if (policy.mode === "Exact") throw historyLost();
-    // Creating missing keys replaces nothing, so it can go on as long as the watch has missed no delete.
+    // Creating missing keys replaces nothing, and an undo knows which modRevision it may replace. So both can go on as
+    // long as the watch has missed no delete.
     return await writeFrom({ ...writing, from }, deleted, 0);
   }
 }

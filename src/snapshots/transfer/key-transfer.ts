@@ -1,11 +1,12 @@
 /** A Pod receives a backup, picks out the keys that are to be restored, and serves them to the operator. */
 import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import type { KeyPolicy } from "../../api/restore.ts";
 import { frame, framesOf } from "../formats/frames.ts";
-import { type KeyValue, keyValueOf } from "../formats/mvcc.ts";
 import { gathered } from "../formats/streams.ts";
-import { type SelectedKeys, selectKeys } from "../keys/select-keys.ts";
-import type { Selection } from "../keys/selection.ts";
+import { decoderFor, selectBackupKeys } from "../keys/backup-keys.ts";
+import type { BackupKey } from "../keys/compare.ts";
+import type { SelectedKeys } from "../keys/select-keys.ts";
 import { streamCollector } from "../memory/heap.ts";
 import { call, type Channel, type Handler, keepCallerWaiting } from "./channel.ts";
 import { withReceived } from "./pod-transfer.ts";
@@ -13,16 +14,16 @@ import { withReceived } from "./pod-transfer.ts";
 /** Over the 10 MiB that etcd advises as the limit on a request. */
 const largestKeyValue = 16 * 1024 * 1024;
 
-export function keyServer(folder: string, selection: Selection): Handler {
+export function keyServer(folder: string, policy: KeyPolicy): Handler {
   let selected: SelectedKeys | undefined;
   let attempts = 0;
   return async (request, response) => {
     if (request.method === "PUT") {
       const [file, spool] = [`${folder}/snapshot.${++attempts}`, `${folder}/values.${attempts}`];
       using _ = keepCallerWaiting(request, response);
-      selected = await withReceived(request, { file }, (changes) => selectKeys(file, changes, selection, spool)).catch(
-        (error: unknown) => rm(spool, { force: true }).then(() => Promise.reject(error)),
-      );
+      selected = await withReceived(request, { file }, (changes) =>
+        selectBackupKeys(file, changes, policy, spool),
+      ).catch((error: unknown) => rm(spool, { force: true }).then(() => Promise.reject(error)));
     }
     if (request.method !== "GET") return void response.setHeader("revision", selected?.revision ?? 0).end();
     if (!selected) throw new Error("no backup has been received");
@@ -31,10 +32,10 @@ export function keyServer(folder: string, selection: Selection): Handler {
   };
 }
 
-export async function* downloadKeys(from: Channel, signal: AbortSignal): AsyncGenerator<KeyValue> {
-  const collectAfter = streamCollector();
+export async function* downloadKeys(from: Channel, policy: KeyPolicy, signal: AbortSignal): AsyncGenerator<BackupKey> {
+  const [collectAfter, decode] = [streamCollector(), decoderFor(policy)];
   for await (const bytes of framesOf(await call(from, "GET", signal), largestKeyValue)) {
     collectAfter(bytes.length);
-    yield keyValueOf(bytes);
+    yield decode(bytes);
   }
 }

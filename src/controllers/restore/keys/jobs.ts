@@ -8,6 +8,7 @@ import { forbiddenSetting } from "../../../resources/tenant-limits.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { describeCounts, noKeys } from "../../../snapshots/keys/compare.ts";
 import { CannotWrite } from "../../../snapshots/keys/deleted-keys.ts";
+import { describeRevisions } from "../../../snapshots/keys/undo/revisions.ts";
 import type { Checkpoint } from "../../../snapshots/keys/write-keys.ts";
 import { StorageError } from "../../../stores/error.ts";
 import type { ControllerSettings } from "../../shared/managed.ts";
@@ -28,7 +29,8 @@ const retryAfter = 2000;
 
 export type KeyJobs = ReturnType<typeof keyJobs>;
 
-function sourceOf({ source, replay }: KeyProgress): string {
+function sourceOf({ source, replay, policy }: KeyProgress): string {
+  if (policy.undo) return `${source} and the changes after it`;
   return replay ? `revision ${replay.to.revision} (${new Date(replay.to.time).toISOString()}) of ${source}` : source;
 }
 
@@ -70,7 +72,9 @@ export function keyJobs(settings: Pick<ControllerSettings, "storage"> & PodSetti
     const forbidden = cluster.spec.ok && forbiddenSetting(tenantLimits, metadata.namespace ?? "", cluster.spec.value);
     if (forbidden) return failed(forbidden.message);
     if (ended?.result) {
-      const message = `restored keys from ${sourceOf(progress)}: ${describeCounts(ended.result, progress.policy)}`;
+      const { undo } = progress.policy;
+      const done = undo ? `undid ${describeRevisions(undo)}` : `restored keys from ${sourceOf(progress)}`;
+      const message = `${done}: ${describeCounts(ended.result, progress.policy)}`;
       return report("Succeeded", message, { ...job.latest, counts: ended.result });
     }
     if (ended?.error) {

@@ -74,7 +74,7 @@ export async function restoreKeys(run: KeyRestore, signal: AbortSignal): Promise
     ...progress,
     etcd: session.connection(endpoint),
     space: () => session.space(endpoint),
-    backup: () => downloadKeys(channel, signal),
+    backup: () => downloadKeys(channel, progress.policy, signal),
     from,
     onCheckpoint,
     signal,
