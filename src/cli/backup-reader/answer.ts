@@ -184,6 +184,7 @@ export async function answer(backup: OpenBackup, query: Query, scratch: string, 
         query,
         reading,
       )) {
+        if (query.deletesOnly && change.type === "put") continue;
         const put = change.type === "put" ? valueOf({ ...change, modRevision: revision }) : undefined;
         await emit({ kind: "change", revision, time, key: change.key.toString("base64"), put });
       }

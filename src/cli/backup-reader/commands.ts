@@ -22,6 +22,12 @@ export const patternOption = () =>
     collectPattern,
   );
 
+/** The flags of every command that prints keys with their values. */
+export const withPrintFlags = (command: Command) =>
+  command
+    .addOption(new Option("--keys-only", "print no values").conflicts(["showBinary", "printValueOnly"]))
+    .option("--show-binary", "print binary values escaped, instead of their size");
+
 interface KeyFlags {
   prefix?: boolean;
   pattern?: string[];
@@ -34,6 +40,7 @@ function selectionOf(key: string | undefined, { prefix, pattern: patterns }: Key
 }
 
 type Points = Partial<Record<"since" | "until" | "at" | "from" | "to", RestoreTarget>>;
+type HistoryFlags = Points & KeyFlags & { deletesOnly?: boolean };
 
 /** `subject` is the first argument of each command, which says where the backup is. */
 export function readingCommands(
@@ -47,10 +54,11 @@ export function readingCommands(
     .option("--prefix", "take every key that starts with the key")
     .option("--since <point>", "the first revision, time or age (default: the oldest there is)", point)
     .option("--until <point>", "the last revision, time or age (default: now)", point)
-    .action((name: string, key: string | undefined, flags: Points & KeyFlags, command: Command) => {
-      const { since, until } = flags;
+    .option("--deletes-only", "list no puts")
+    .action((name: string, key: string | undefined, flags: HistoryFlags, command: Command) => {
+      const { since, until, deletesOnly } = flags;
       if (since && Object.keys(since).length === 0) throw new Error("--since needs a point in the past, such as 2h");
-      return ask(name, { kind: "history", selection: selectionOf(key, flags), since, until }, command);
+      return ask(name, { kind: "history", selection: selectionOf(key, flags), since, until, deletesOnly }, command);
     });
 
   const get = new Command("get")
@@ -77,6 +85,6 @@ export function readingCommands(
     });
 
   return [history, get, diff].map((command) =>
-    command.addOption(patternOption()).addOption(lineageOption()).addOption(clusterIDOption()),
+    withPrintFlags(command.addOption(patternOption())).addOption(lineageOption()).addOption(clusterIDOption()),
   );
 }

@@ -2,6 +2,7 @@
 import { InvalidArgumentError } from "commander";
 import { isTimeWithZone } from "../../api/storage.ts";
 import { duration, milliseconds } from "../../api/units.ts";
+import type { Revisions } from "../../snapshots/keys/undo/revisions.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 
 /** A point as a spec has it. */
@@ -38,6 +39,17 @@ export function parsePoint(text: string, now = Date.now()): RestoreTarget {
 
 export const parseRevision = (text: string) =>
   pointOf(targetIn(text)).revision ?? refuse("Use a whole number, 1 or more.");
+
+/** A repeated flag is refused, because all but the last would otherwise be dropped without a word. */
+export function parseRevisions(text: string, earlier?: Revisions): Revisions {
+  if (earlier) refuse("Pass it once, with a range such as 4711-4720.");
+  const ends = text.split("-").map((end) => pointOf(targetIn(end)).revision ?? 0);
+  const [firstRevision = 0, lastRevision] = ends;
+  if (ends.length > 2 || ends.includes(0)) refuse("Use a revision such as 4711, or a range such as 4711-4720.");
+  if (firstRevision === 1) refuse("etcd's first write has revision 2.");
+  if (lastRevision && lastRevision < firstRevision) refuse("Put the earlier revision first.");
+  return { firstRevision, lastRevision };
+}
 
 export const parseTime = (text: string) =>
   pointOf(targetIn(text)).time ?? refuse("Use an RFC 3339 time with its zone, such as 2026-03-01T14:30:00Z.");

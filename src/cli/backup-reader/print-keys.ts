@@ -1,12 +1,14 @@
 /** Prints keys and values as they arrive. They are any bytes that a client wrote, so none may control the terminal. */
 import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
-import { note } from "../output.ts";
+import { bytes as size, note } from "../output.ts";
 import type { Emit, KeyAnswer, Value } from "./query.ts";
 
 export interface PrintFlags {
   output?: string;
   printValueOnly?: boolean;
+  keysOnly?: boolean;
+  showBinary?: boolean;
 }
 
 export async function write(text: string | Buffer): Promise<void> {
@@ -27,7 +29,7 @@ const safeJson = (value: unknown) =>
   );
 
 /** Plain text stays as it is. Other text is quoted as in JSON, and bytes that are not UTF-8 are written as `\xff`. */
-export function shown(base64: string, needsQuotes = /^$|^["\s]|\s$/): string {
+export function shown(base64: string, needsQuotes = /^$|^["\s]|^<binary|\s$/): string {
   const bytes = Buffer.from(base64, "base64");
   if (!isUtf8(bytes))
     return `"${bytes.toString("latin1").replace(/[^ -~]|["\\]/g, (byte) => `\\x${hex(byte, 0, 2)}`)}"`;
@@ -36,21 +38,31 @@ export function shown(base64: string, needsQuotes = /^$|^["\s]|\s$/): string {
 }
 
 const shownKey = (key: string) => shown(key, /^"|\s/);
-const pair = (key: string, { value }: Value) => `${shownKey(key)}  ${shown(value)}`;
+
+/** Protobuf can be valid UTF-8, but it has control characters other than the white space and escapes that text has. */
+const isBinary = (bytes: Buffer) =>
+  !isUtf8(bytes) || bytes.some((byte) => byte < 0x09 || (byte > 0x0d && byte < 0x20 && byte !== 0x1b));
+
+/** Nobody can read escaped protobuf, and it would put the passwords in Kubernetes' Secrets on the screen. */
+function shownValue({ value }: Value, { showBinary }: PrintFlags): string {
+  const bytes = Buffer.from(value, "base64");
+  return !showBinary && isBinary(bytes) ? `<binary, ${size(bytes.length)}>` : shown(value);
+}
 
 const whyLeftAlone = { writtenLater: "written again later", leaseEnded: "its lease has ended" };
 
-function textOf(answer: KeyAnswer): string {
-  const { key } = answer;
-  if (answer.kind === "key") return `${shownKey(key)}\n${shown(answer.value)}`;
+function textOf(answer: KeyAnswer, flags: PrintFlags): string {
+  const key = shownKey(answer.key);
+  const pair = (value: Value, between = "  ") => (flags.keysOnly ? key : key + between + shownValue(value, flags));
+  if (answer.kind === "key") return pair(answer, "\n");
   if (answer.kind === "change") {
-    const what = answer.put ? `PUT     ${pair(key, answer.put)}` : `DELETE  ${shownKey(key)}`;
+    const what = answer.put ? `PUT     ${pair(answer.put)}` : `DELETE  ${key}`;
     return `${new Date(answer.time).toISOString()}  ${answer.revision}  ${what}`;
   }
-  if (answer.kind === "leftAlone") return `! ${shownKey(key)}  (left alone: ${whyLeftAlone[answer.reason]})`;
+  if (answer.kind === "leftAlone") return `! ${key}  (left alone: ${whyLeftAlone[answer.reason]})`;
   const { before, after } = answer;
   const line = (sign: string, value: Value) =>
-    `${sign} ${pair(key, value)}${before?.value === after?.value ? `  (lease ${value.lease ?? "none"})` : ""}`;
+    `${sign} ${pair(value)}${before?.value === after?.value ? `  (lease ${value.lease ?? "none"})` : ""}`;
   return [before && line("-", before), after && line("+", after)].filter(Boolean).join("\n");
 }
 
@@ -60,15 +72,14 @@ function field(name: string, base64: string) {
   return isUtf8(bytes) ? { [name]: bytes.toString() } : { [`${name}Base64`]: base64 };
 }
 
-const jsonOfValue = ({ value, createRevision, modRevision, version, lease }: Value) => ({
-  ...field("value", value),
-  createRevision,
-  modRevision,
-  version,
-  lease,
-});
-
-function jsonOf(answer: KeyAnswer): object {
+function jsonOf(answer: KeyAnswer, { keysOnly }: PrintFlags): object {
+  const jsonOfValue = ({ value, createRevision, modRevision, version, lease }: Value) => ({
+    ...(!keysOnly && field("value", value)),
+    createRevision,
+    modRevision,
+    version,
+    lease,
+  });
   const key = field("key", answer.key);
   if (answer.kind === "key") return { ...key, ...jsonOfValue(answer) };
   if (answer.kind === "leftAlone") return { ...key, leftAlone: answer.reason };
@@ -89,13 +100,9 @@ function jsonOf(answer: KeyAnswer): object {
   };
 }
 
-export function formatted(
-  answer: KeyAnswer,
-  { output, printValueOnly }: PrintFlags,
-  isTerminal: boolean,
-): string | Buffer {
-  if (output) return `${safeJson(jsonOf(answer))}\n`;
-  if (!printValueOnly || answer.kind !== "key") return `${textOf(answer)}\n`;
+export function formatted(answer: KeyAnswer, flags: PrintFlags, isTerminal: boolean): string | Buffer {
+  if (flags.output) return `${safeJson(jsonOf(answer, flags))}\n`;
+  if (!flags.printValueOnly || answer.kind !== "key") return `${textOf(answer, flags)}\n`;
   return isTerminal ? `${shown(answer.value)}\n` : Buffer.from(answer.value, "base64");
 }
 

@@ -14,7 +14,7 @@ import type { VolumeServer } from "../../snapshots/transfer/volume-store.ts";
 type SentEndpoint = Omit<Endpoint, "login"> & { login?: ReturnType<Login["credentials"]> };
 
 export type Query =
-  | ({ kind: "history"; selection: Selection } & Period)
+  | ({ kind: "history"; selection: Selection; deletesOnly?: boolean } & Period)
   | { kind: "get"; selection: Selection; at: RestoreTarget }
   | { kind: "diff"; selection: Selection; from: RestoreTarget; to: RestoreTarget }
   /** What a restore of keys would change in a running cluster. */
@@ -77,7 +77,7 @@ export const queryVersion = 2;
 
 export function versionNeededFor(query: Query): number {
   const { patterns, undo }: KeyPolicy = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
-  return (patterns ?? undo) ? 2 : 1;
+  return (patterns ?? undo ?? (query.kind === "history" && query.deletesOnly)) ? 2 : 1;
 }
 
 /** Where the Pod mounts an empty directory, and each Secret that it needs. */

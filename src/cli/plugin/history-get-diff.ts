@@ -17,7 +17,7 @@ type Flags = SourceFlags & PrintFlags & { backup?: string; image?: string };
 const needsChanges = (query: Query) => query.kind !== "get" || Object.keys(query.at).length > 0;
 
 async function ask(name: string, query: Query, command: Command) {
-  const { backup: from, image, printValueOnly, ...given } = command.opts<Flags>();
+  const { backup: from, image, ...given } = command.opts<Flags>();
   const flags = { ...given, from, to: undefined };
   const direct = sourceInStore(flags);
   const session = await openSession(command);
@@ -28,7 +28,7 @@ async function ask(name: string, query: Query, command: Command) {
   const { spec } = direct ?? sourceAmong(await findBackups(session), { name, namespace }, choice, wording);
   const cluster = await client.get(clusters, { namespace, name });
   const reader = { source: spec, image, cluster: cluster && readCluster(cluster) };
-  await printAnswer((emit) => askBackup(session, reader, query, emit), { output, printValueOnly });
+  await printAnswer((emit) => askBackup(session, reader, query, emit), { ...given, output });
 }
 
 export const historyCommands = () =>

@@ -14,6 +14,7 @@ import { recoverCommand } from "./recover.ts";
 import { recreateCommand } from "./recreate.ts";
 import { moveLeaderCommand, replaceCommand, restartCommand } from "./restart-replace-move-leader.ts";
 import { restoreCommand } from "./restore/command.ts";
+import { undoCommand } from "./restore/undo.ts";
 import { withSessionFlags } from "./shared/session.ts";
 import { snapshotsCommand } from "./snapshots.ts";
 import { statusCommand } from "./status.ts";
@@ -43,6 +44,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     snapshotsCommand(),
     ...historyCommands(),
     restoreCommand(),
+    undoCommand(),
     recreateCommand(),
     ctlCommand(etcdctlArguments),
     restartCommand(),

@@ -76,7 +76,7 @@ function continuousOne(candidates: Backup[], cluster: string, { fromFlag, pointF
   throw new Error(
     only
       ? `"${cluster}" has several continuous backups; pass ${fromFlag} with one of ${continuous.map(({ name }) => name).join(", ")}`
-      : `${pointFlag} needs an EtcdBackup with spec.continuous, and "${cluster}" has none; pick a --snapshot from kubectl etcd snapshots`,
+      : `${pointFlag} needs an EtcdBackup with spec.continuous, and "${cluster}" has none; pick one of kubectl etcd snapshots, and pass it to restore or get as --snapshot`,
   );
 }
 
