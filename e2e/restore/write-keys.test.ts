@@ -4,8 +4,8 @@ import type { KeyPolicy } from "../../src/api/restore.ts";
 import { connect } from "../../src/etcd/connection.ts";
 import { scrape, spaceIn } from "../../src/etcd/metrics.ts";
 import { keyValueOf } from "../../src/snapshots/formats/mvcc.ts";
+import { selectBackupKeys } from "../../src/snapshots/keys/backup-keys.ts";
 import { noKeys } from "../../src/snapshots/keys/compare.ts";
-import { selectKeys } from "../../src/snapshots/keys/select-keys.ts";
 import { type KeyWriting, writeKeys } from "../../src/snapshots/keys/write-keys.ts";
 import { CannotWrite } from "../../src/snapshots/keys/deleted-keys.ts";
 import { defer, etcdVersion } from "../support/index.ts";
@@ -23,7 +23,7 @@ async function etcdWith(flags = {}, version = etcdVersion()) {
   /** Fixes the restore's start revision, and returns a function that makes one attempt. */
   async function begin(changes: KeyPolicy = {}) {
     const policy = { prefixes: ["/a/"], ...changes };
-    const selected = await selectKeys(`${folder.path}/snapshot`, undefined, policy, `${folder.path}/values`);
+    const selected = await selectBackupKeys(`${folder.path}/snapshot`, undefined, policy, `${folder.path}/values`);
     const startRevision = await server.revision();
     return (more: Partial<KeyWriting> = {}) =>
       writeKeys({
@@ -77,6 +77,19 @@ test("Exact makes the range as it was, except for the keys that a client writes 
     changedMeanwhile: 4,
   });
   expect(await etcd.all()).toEqual({ "/a/gone": "old", "/a/edited": "old", "/a/same": "old", "/a0": "new", ...raced });
+});
+
+test("Exact with a pattern leaves alone the other keys that begin as the pattern does", lab, async () => {
+  const etcd = await etcdWith();
+  await etcd.put({ "/a/pods/shop/1": "old", "/a/pods/bank/1": "old" });
+  await etcd.backUp();
+  await etcd.deleteAll();
+  await etcd.put({ "/a/pods/shop/2": "new", "/a/pods/bank/2": "new" });
+
+  const attempt = await etcd.begin({ prefixes: [], patterns: ["/a/*/shop/*"], mode: "Exact" });
+
+  expect(await attempt()).toEqual({ ...noKeys(), created: 1, deleted: 1 });
+  expect(await etcd.all()).toEqual({ "/a/pods/shop/1": "old", "/a/pods/bank/2": "new" });
 });
 
 test("a restore that dies resumes from an earlier checkpoint, and writes and counts each key once", lab, async () => {

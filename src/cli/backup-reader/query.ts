@@ -14,7 +14,7 @@ import type { VolumeServer } from "../../snapshots/transfer/volume-store.ts";
 type SentEndpoint = Omit<Endpoint, "login"> & { login?: ReturnType<Login["credentials"]> };
 
 export type Query =
-  | ({ kind: "history"; selection: Selection } & Period)
+  | ({ kind: "history"; selection: Selection; deletesOnly?: boolean } & Period)
   | { kind: "get"; selection: Selection; at: RestoreTarget }
   | { kind: "diff"; selection: Selection; from: RestoreTarget; to: RestoreTarget }
   /** What a restore of keys would change in a running cluster. */
@@ -35,7 +35,9 @@ export interface Value {
 export type KeyAnswer =
   | ({ kind: "key"; key: string } & Value)
   | ({ kind: "change"; key: string; put?: Value } & Point)
-  | { kind: "difference"; key: string; before?: Value; after?: Value };
+  | { kind: "difference"; key: string; before?: Value; after?: Value }
+  /** A key that an undo would not put back. */
+  | { kind: "leftAlone"; key: string; reason: "writtenLater" | "leaseEnded" };
 
 export type Answer =
   | KeyAnswer
@@ -65,7 +67,18 @@ export interface PodRequest {
 }
 
 /** The last line is always `end`, so that a broken connection is not taken for a short answer. */
-export type PodLine = Answer | { kind: "end"; error?: string };
+export type PodLine = Answer | { kind: "end"; error?: string; version?: number };
+
+/**
+ * The Pod runs the operator's image, which may be older than the plugin, and ignores what it does not know in a query.
+ * So it says which version of the queries it has answered.
+ */
+export const queryVersion = 2;
+
+export function versionNeededFor(query: Query): number {
+  const { patterns, undo }: KeyPolicy = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
+  return (patterns ?? undo ?? (query.kind === "history" && query.deletesOnly)) ? 2 : 1;
+}
 
 /** Where the Pod mounts an empty directory, and each Secret that it needs. */
 export const podPaths = { scratch: "/var/scratch", secret: (name: string) => `/var/secrets/${name}` };
