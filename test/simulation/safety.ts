@@ -1,9 +1,10 @@
 // Checks the safety rules against the simulated API server and etcd. Each failure begins with the rule's name.
 import assert from "node:assert/strict";
 import { staleAfter } from "../../src/api/restore.ts";
-import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { annotationKeys, servingCondition } from "../../src/resources/cluster/annotations.ts";
+import { hasCondition } from "../../src/resources/cluster/pod-status.ts";
 import { recoverAnnotation } from "./clients.ts";
-import { fatalVariable } from "./nodes.ts";
+import { fatalVariable, isReady } from "./nodes.ts";
 
 /** The restored clusters that have not served yet, have had quorum, and still have a member with data. */
 const replacementsOf = ({ nodes, served }) =>
@@ -25,6 +26,16 @@ function checkDeletion(simulation, { plural, object: { metadata }, gracePeriodSe
   assert.ok(!isMember || replacements.length > 0, `${subject} with a member's data`);
   const write = !replacements.some(({ request }) => request.isRestore) && clients.onlyOn(disk);
   assert.ok(!write, `${subject} with the only copy of revision ${write?.revision}`);
+}
+
+/** A client that connects to a terminating Pod may hang, so a member's readiness gate is closed first. */
+function checkWithdrawn({ nodes, live }, { plural, object }) {
+  const { member } = nodes.sandboxes.get(object.metadata.uid)?.process?.disk.data ?? {};
+  if (plural !== "pods" || !isReady(object) || !live?.members.includes(member)) return;
+  assert.ok(
+    !hasCondition(object, servingCondition),
+    `no harm: ${object.metadata.name} was deleted while it had clients`,
+  );
 }
 
 const isOld = ({ peerURL }) => peerURL.includes("//old-");
@@ -130,6 +141,7 @@ export function checkedWrite(simulation, apply, deletion) {
   const [hadQuorum, voters] = live ? [etcd.hasQuorum(live, true), etcd.voters(live).length] : [];
   const [before, votersBefore] = [simulation.cluster.status, live && etcd.voters(live)];
   if (deletion) checkDeletion(simulation, deletion);
+  if (deletion) checkWithdrawn(simulation, deletion);
   const result = apply();
   if (hadQuorum && !mayPause(simulation, voters)) assert.ok(etcd.hasQuorum(live, true), "quorum: a step cost it");
   checkSource(simulation, votersBefore);

@@ -66,6 +66,8 @@ async function dryRunCreate({ client }: Clients, { resource, object }: Subject) 
 
 async function perform(clients: Clients, step: Step): Promise<Result> {
   const { client, remember } = clients;
+  if ("successor" in step && step.successor)
+    await writeEach([step.successor], (successor) => dryRunCreate(clients, successor));
   switch (step.kind) {
     case "record":
       await clients.record(step.change);
@@ -81,7 +83,6 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       );
       break;
     case "delete":
-      if (step.successor) await writeEach([step.successor], (successor) => dryRunCreate(clients, successor));
       await writeEach(step.subjects, ({ resource, object }) =>
         client.delete(resource, object, { gracePeriodSeconds: step.gracePeriodSeconds }),
       );

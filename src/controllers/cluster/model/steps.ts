@@ -60,7 +60,8 @@ export type Action =
   | MaintenanceAction
   | { kind: "record"; change: ClusterStatus }
   | { kind: "create"; subjects: Subject[] }
-  | { kind: "patch"; edits: Edit[] }
+  /** A step with a `successor` is taken only if the API server would accept that object. */
+  | { kind: "patch"; edits: Edit[]; successor?: Subject }
   | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
   | MembershipAction;
 

@@ -3,6 +3,7 @@ import type { Procedure } from "../../model/procedure.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, wait } from "../../model/steps.ts";
 import { isStray } from "../../rules/members/strays.ts";
+import { withdrawAll } from "../../rules/members/withdraw.ts";
 import { podSubject } from "../../rules/common/patches.ts";
 import { withoutClaims } from "../../rules/common/progress.ts";
 
@@ -17,13 +18,21 @@ const podsToStop = (state: ClusterState) => [
   ...state.unlisted.pods.filter((pod) => pod.usesClaim || isStray(state, pod)),
 ];
 
-function stopMembers(state: ClusterState): Decision | undefined {
+function stopMembers(state: ClusterState): Decision | Decision[] {
   const reason = "Hibernating";
   const left = podsToStop(state);
   const running = left.filter(({ object }) => !object.metadata.deletionTimestamp);
-  if (running.length > 0)
-    return { kind: "delete", subjects: running.map(podSubject), reason, message: `stop ${namesOf(running)}` };
-  return left.length > 0 ? wait(reason, `waiting for ${namesOf(left)} to stop`) : undefined;
+  if (running.length === 0) return left.length > 0 ? wait(reason, `waiting for ${namesOf(left)} to stop`) : [];
+  const withdrawal = withdrawAll(state, running, reason);
+  if (withdrawal?.kind === "wait") return withdrawal;
+  // Only the first step is taken. The second is listed too, so that a preview of the edit says that the members stop.
+  const stop: Decision = {
+    kind: "delete",
+    subjects: running.map(podSubject),
+    reason,
+    message: `stop ${namesOf(running)}`,
+  };
+  return withdrawal ? [withdrawal, stop] : stop;
 }
 
 export const hibernation: Procedure = {

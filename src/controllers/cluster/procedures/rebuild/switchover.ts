@@ -20,6 +20,7 @@ import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
 import { mergeEdit, podSubject } from "../../rules/common/patches.ts";
 import { majorityOf } from "../../rules/common/quorum.ts";
+import { withdrawAll } from "../../rules/members/withdraw.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
 import { giveUpSeeds } from "./seed-count.ts";
 import { describeSeeds, hasData, partsOf, reseed } from "./seeds.ts";
@@ -68,8 +69,8 @@ function stopOldMembers(state: ClusterState, rebuild: Rebuild): Decision | undef
   const old = [...members.flatMap(({ pod }) => pod ?? []), ...unlisted.pods];
   const running = old.filter(({ object }) => !object.metadata.deletionTimestamp);
   if (running.length > 0) {
-    const obstacle = obstacleToStopping(state, rebuild);
-    if (obstacle) return obstacle;
+    const preparation = obstacleToStopping(state, rebuild) ?? withdrawAll(state, running, reason);
+    if (preparation) return preparation;
     const message = `stop the old members ${namesOf(running)}`;
     // The grace period is short, because etcd would wait for its clients to disconnect and its writes are discarded
     // anyway.

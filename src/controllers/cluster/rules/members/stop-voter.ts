@@ -8,13 +8,14 @@ import { etcdContainer, superseded } from "../../../../resources/cluster/pod-sta
 import { podOf } from "../../manifests/pod.ts";
 import type { MemberPod, Peer } from "../../model/observation.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
-import { type Decision, type EventReason, namesOf, type Step, wait } from "../../model/steps.ts";
+import { type Decision, type EventReason, type Step } from "../../model/steps.ts";
 import { isQuarantined } from "../common/member-health.ts";
-import { podSubject, setServing } from "../common/patches.ts";
+import { podSubject } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { allVoters } from "../common/quorum.ts";
 import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
+import { withdraw, withdrawAll } from "./withdraw.ts";
 
 export function removal(state: ClusterState, member: Peer, why: string, events: EventReason[] = []): Step | undefined {
   const others = allVoters(state).filter((voter) => voter.healthy && voter !== member);
@@ -62,19 +63,9 @@ export function moveLeadership(state: ClusterState, leader: Member, going: Membe
 }
 
 export function removeFromClientService(state: ClusterState, going: Member[]): Decision | undefined {
-  const { voters, now } = state;
-  const reason = progressReason(state);
   // A Ready Pod has clients, even if it has just missed one of the operator's checks.
-  const gated = going.flatMap(({ pod, healthy }) =>
-    pod?.start && (healthy || pod.ready) && voters.length > 1 ? pod : [],
-  );
-  const serving = gated.filter((pod) => pod.serving);
-  if (serving.length > 0) {
-    const edits = serving.map((pod) => setServing(pod, false, now));
-    return { kind: "patch", edits, reason, message: `take ${namesOf(serving)} out of the client Service` };
-  }
-  const [next] = gated;
-  return next?.inService ? wait(reason, `waiting for ${next.name} to leave the client Service`) : undefined;
+  const withClients = going.flatMap(({ pod, healthy }) => (pod && (healthy || pod.ready) ? pod : []));
+  return state.voters.length > 1 ? withdraw(state, withClients, progressReason(state)) : undefined;
 }
 
 export function stopNextVoter(state: ClusterState): Decision | undefined {
@@ -106,6 +97,9 @@ export function stopNextVoter(state: ClusterState): Decision | undefined {
     return { kind: "patch", edits: [changeImage(state, pod, member.answer)], ...why, message };
   }
   const successor = { resource: pods, object: podOf(state, member, "resume") };
+  // An only member keeps its clients until it is known that the API server accepts its next Pod.
+  const withdrawal = state.voters.length === 1 ? withdrawAll(state, [pod], why.reason) : undefined;
+  if (withdrawal) return withdrawal.kind === "patch" ? { ...withdrawal, successor } : withdrawal;
   const message = `give member ${member.name} a new Pod on its PVC`;
   return { kind: "delete", subjects: [podSubject(pod)], successor, ...why, message };
 }
