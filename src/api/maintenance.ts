@@ -8,6 +8,7 @@ export const maintenanceDefaults = {
   thresholdPercent: 50,
   minWaste: "100Mi",
   minInterval: "1h",
+  maxPause: "1s",
   hashInterval: "1h",
 };
 
@@ -86,6 +87,11 @@ const defragmentation = z.object({
   minInterval: period(
     `The minimum time between two defragmentations of one member. Default: ${maintenanceDefaults.minInterval}.`,
   ),
+  maxPause: durationBetween(
+    "0s",
+    "24h",
+    `A member that is expected to take longer than this is restarted first, so that its clients move to the others. Default: ${maintenanceDefaults.maxPause}.`,
+  ),
   window: window.optional().describe("When a defragmentation may begin. Default: at any time."),
 });
 
@@ -145,6 +151,11 @@ export const maintenanceRecord = z
       .optional()
       .describe("The defragmentation in progress. No other change is made to the members until it ends."),
     defragmented: z.array(defragmented).optional().describe("Each member's last defragmentation."),
+    copyRate: z
+      .int()
+      .min(1)
+      .optional()
+      .describe("The bytes a second from which a defragmentation's duration is estimated, after one has been timed."),
     reclaiming: z
       .object({
         round: z.int().describe("How many rounds of defragmentation have been started for this alarm."),

@@ -5,7 +5,8 @@ import { setImmediate as turn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { maintenanceJobsByTerm } from "../../src/controllers/cluster/execute/maintenance-jobs.ts";
 import { freeSpaceOf } from "../../src/controllers/cluster/procedures/defragmentation/free-space.ts";
-import { faults, mend } from "../simulation/faults.ts";
+import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
+import { edit, faults, mend } from "../simulation/faults.ts";
 import { randomFrom } from "../simulation/random.ts";
 import { Simulation } from "../simulation/simulation.ts";
 
@@ -52,6 +53,12 @@ async function round(simulation, withFaults, milliseconds = 1000) {
     !step || before.every(({ stopping }) => stopping()),
     `${step?.message} while ${before[0]?.name} is blocked`,
   );
+  const isRestart = ({ reason, events }) => reason === "Defragmenting" && events?.includes("Member Restarted");
+  if (steps.slice(noted).some(isRestart)) {
+    const up = etcd.connected(simulation.live).filter(({ stopping }) => !stopping());
+    assert.ok(up.length > 2 && up.length === simulation.live.members.length, "a member restarts while another is away");
+    simulation.restarts++;
+  }
   for (const process of blocked().filter((each) => !before.includes(each))) {
     const { cluster, member } = process.disk.data;
     const up = etcd.connected(cluster).filter(({ stopping, disk }) => !stopping() && !disk.data.member.learner);
@@ -66,33 +73,38 @@ async function round(simulation, withFaults, milliseconds = 1000) {
   simulation.advance(withFaults ? 0.8 : 1, milliseconds);
 }
 
-async function history(seed) {
+async function history(seed, { version = "3.4.1", maxPause = "1s", sizes = [1, 2, 3, 3, 5] } = {}) {
   const random = randomFrom(seed);
+  const maintenance = { defragmentation: { enabled: true, minInterval: "1s", maxPause } };
   const simulation = new Simulation(random, {
-    size: random.pick([1, 2, 3, 3, 5]),
-    version: "3.4.1",
+    size: random.pick(sizes),
+    version,
     pod: { persistentVolumeClaimSpec: { resources: {} } },
     recovery: { replaceAfter: "1m" },
-    maintenance: { defragmentation: { enabled: true, minInterval: "1s" } },
+    maintenance,
   });
   simulation.called = [];
+  simulation.restarts = 0;
   restartOperator(simulation);
   try {
     for (let rounds = 0; rounds < 25; rounds++) await round(simulation, false);
     for (let left = 4; left > 0; left--) {
       fragment(simulation);
-      // Half of the faults wait for a member to be blocked.
+      // Half of the faults wait for a member to be blocked or stopping.
       const aimed = random.chance(0.5);
       for (let rounds = aimed ? 30 : random.pick([1, 2, 3, 5, 12]); rounds > 0; rounds--) {
         await round(simulation, true);
-        if (aimed && [...simulation.etcd.processes].some(({ unblock }) => unblock)) break;
+        if (aimed && [...simulation.etcd.processes].some(({ unblock, stopping }) => unblock ?? stopping())) break;
       }
       if (random.chance(0.5)) restartOperator(simulation);
       const fault = random.pick(faultNames);
       simulation.log.push(`${fault}: ${faults[fault](simulation)}`);
+      // Mending removes these settings.
+      if (fault === "mend") edit(simulation, { maintenance });
       for (let rounds = 0; rounds < 3; rounds++) await round(simulation, true);
     }
     mend(simulation);
+    edit(simulation, { maintenance });
     for (const disk of simulation.nodes.disks.values()) disk.freeSpace = 2 ** 40;
     const isDone = ({ status }) =>
       status.conditions.some(({ reason }) => reason === "Settled") && !simulation.live.alarms?.length;
@@ -100,7 +112,11 @@ async function history(seed) {
       assert.ok(rounds < 400, "the cluster did not settle");
       await round(simulation, false, 3000);
     }
-    return simulation.called.length;
+    const annotated = simulation.api
+      .list("pods")
+      .filter(({ metadata }) => metadata.annotations?.[annotationKeys.defragment]);
+    assert.equal(annotated.length, 0, "a member would defragment at its next start");
+    return { online: simulation.called.length, restarts: simulation.restarts };
   } catch (error) {
     error.message = `seed ${seed}: ${error.message}\n${simulation.log.slice(-40).join("\n")}`;
     throw error;
@@ -122,6 +138,18 @@ test("the simulation notices when safety rule 12 is broken on purpose", { timeou
 test("a defragmentation overlaps no other change, whenever the operator dies", { timeout: 300_000 }, async () => {
   let defragmentations = 0;
   const count = Number(process.env.HISTORIES ?? 25);
-  for (let seed = 1; seed <= count; seed++) defragmentations += await history(seed);
+  for (let seed = 1; seed <= count; seed++) defragmentations += (await history(seed)).online;
   expect(defragmentations).toBeGreaterThan(2 * count);
 });
+
+test.each(["3.4.1", "3.5.41"])(
+  "a restart to defragment etcd %s overlaps no other change",
+  { timeout: 300_000 },
+  async (version) => {
+    let restarts = 0;
+    const count = Number(process.env.HISTORIES ?? 10);
+    for (let seed = 1; seed <= count; seed++)
+      restarts += (await history(seed, { version, maxPause: "0s", sizes: [3, 3, 5] })).restarts;
+    expect(restarts).toBeGreaterThan(count / 2);
+  },
+);

@@ -1,4 +1,5 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
+import assert from "node:assert/strict";
 import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/resources/cluster/annotations.ts";
 import { checkTokenKinds } from "./etcd-auth.ts";
 import { checkPeers, loadTls, readFile } from "./tls.ts";
@@ -11,6 +12,7 @@ export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
 const etcdOf = (pod) => pod.spec.containers.find(({ name }) => name === "etcd");
+const mayRestart = (pod) => Boolean(pod.metadata.annotations[annotationKeys.defragment]);
 export const claimOf = (pod) => pod.spec.volumes?.[0].persistentVolumeClaim?.claimName;
 
 function provisioned(claim) {
@@ -61,7 +63,11 @@ export class Nodes {
   stop(sandbox, exitCode, message = "") {
     this.#simulation.etcd.processes.delete(sandbox.process);
     const time = new Date(this.#simulation.now).toISOString();
-    Object.assign(sandbox, { process: undefined, lastExit: { exitCode, message, startedAt: time, finishedAt: time } });
+    Object.assign(sandbox, {
+      process: undefined,
+      signalled: false,
+      lastExit: { exitCode, message, startedAt: time, finishedAt: time },
+    });
   }
 
   /** `corrupt` is damage to the database file. With `damagedWal`, that file can still be read. */
@@ -137,7 +143,10 @@ export class Nodes {
     const stopping = () => {
       const current = api.get("pods", name);
       return (
-        current?.metadata.uid !== uid || Boolean(current.metadata.deletionTimestamp) || etcdOf(current).image !== image
+        sandbox.signalled ||
+        current?.metadata.uid !== uid ||
+        Boolean(current.metadata.deletionTimestamp) ||
+        etcdOf(current).image !== image
       );
     };
     const reachable = () => this.states[sandbox.node] === "up";
@@ -145,6 +154,10 @@ export class Nodes {
     sandbox.process.tls = loadTls(pod, sandbox.secrets, flagsOf(pod, command));
     const [, keyFile] = env.flatMap(({ value }) => /^jwt,priv-key=([^,]+)/.exec(value) ?? []);
     sandbox.process.tokenKey = keyFile && readFile(pod, sandbox.secrets, keyFile);
+    if (env.some((variable) => variable.name.includes("BOOTSTRAP_DEFRAG")) && mayRestart(pod)) {
+      assert.notEqual(disk.freeSpace, 0, "no harm: a member defragments as it starts on a full volume");
+      disk.data.fragmentation = 0;
+    }
     sandbox.process.usesClaim = Boolean(claimOf(pod));
     checkTokenKinds(sandbox.process, etcd.connected(disk.data.cluster));
     checkPeers(this.#simulation, sandbox.process);
@@ -160,6 +173,19 @@ export class Nodes {
     return names.every((name) => sandbox.secrets[name]);
   }
 
+  /** An etcd that was signalled keeps answering until the kubelet's next step, as a real one does for some seconds. */
+  #runEphemeral(pod, sandbox, name) {
+    if (name.startsWith("free-space"))
+      return { terminated: { message: `${this.diskOf(pod)?.freeSpace ?? 2 ** 40} 1` } };
+    if (!name.startsWith("restart")) return { running: {} };
+    sandbox.exitCodes ??= {};
+    if (!(name in sandbox.exitCodes)) {
+      sandbox.signalled = Boolean(sandbox.process) && mayRestart(pod);
+      sandbox.exitCodes[name] = sandbox.signalled ? 0 : 1;
+    }
+    return { terminated: { exitCode: sandbox.exitCodes[name] } };
+  }
+
   #run(pod, sandbox) {
     if (!this.#mount(pod, sandbox)) return;
     const { etcd } = this.#simulation;
@@ -167,7 +193,7 @@ export class Nodes {
     const waitsAt = sandbox.starts === 0 && this.#initialize(pod, sandbox);
     const pullable = !image.endsWith(missingVersion);
     const { data } = sandbox.process?.disk ?? {};
-    if (sandbox.process && sandbox.process.image !== image) this.stop(sandbox, 0);
+    if (sandbox.process && (sandbox.process.image !== image || sandbox.signalled)) this.stop(sandbox, 0);
     else if (data && !data.cluster.members.includes(data.member)) this.stop(sandbox, 1, "permanently removed");
     else if (!sandbox.process && !waitsAt && pullable) this.#start(pod, sandbox);
 
@@ -187,9 +213,7 @@ export class Nodes {
       initContainerStatuses: waitsAt ? [init] : (sandbox.restored ?? []),
       ephemeralContainerStatuses: pod.spec.ephemeralContainers?.map(({ name }) => ({
         name,
-        state: name.startsWith("free-space")
-          ? { terminated: { message: `${this.diskOf(pod)?.freeSpace ?? 2 ** 40} 1` } }
-          : { running: {} },
+        state: this.#runEphemeral(pod, sandbox, name),
       })),
       containerStatuses: [
         {

@@ -41,6 +41,8 @@ export const annotationKeys = {
   imageDefaults: qualified("image-defaults"),
   /** The container that an image change is to replace, and the image and version that it runs. */
   restartedFrom: qualified("restarted-from"),
+  /** The member may be restarted, and then defragments its database before it serves. */
+  defragment: qualified("defragment"),
   /** The label and annotation keys that came from `spec.pod`, so that those dropped from the spec can be removed. */
   applied: qualified("applied"),
   /** Set once a sentinel Pod has been created for this Pod. From then on, a missing sentinel means a drain. */

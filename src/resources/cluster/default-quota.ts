@@ -17,6 +17,9 @@ const walSize = 384 * MiB;
  */
 export const volumeNeededFor = (quota: number) => 3 * quota + walSize;
 
+/** The free space that a defragmentation needs for its copy of the data in use. */
+export const spaceToDefragment = (inUse: number) => inUse * 1.1 + 16 * MiB;
+
 export const quotaThatFits = (volume: number) => Math.floor((volume - walSize) / 3 / MiB) * MiB;
 
 /** A smaller quota would make the cluster useless. A volume that is too small for this one is reported instead. */

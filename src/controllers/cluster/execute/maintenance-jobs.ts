@@ -6,6 +6,7 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { stableMessage } from "../../../etcd/errors.ts";
 import { keyOf, type ObjectRef } from "../../../framework/index.ts";
+import { spaceToDefragment } from "../../../resources/cluster/default-quota.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import type { HashCheck, DefragmentationRequest, MaintenanceProgress } from "../model/jobs.ts";
 import { compareHashes } from "./compare-hashes.ts";
@@ -36,7 +37,7 @@ const betweenComparisons = 3000;
 /** etcd copies the live data into a second file. If the volume fills meanwhile, the member can crash. */
 async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): Promise<void> {
   const { dbSize, dbSizeInUse } = await etcd.status(at);
-  const needed = (dbSizeInUse ?? (await etcd.space(at)).inUse ?? dbSize) * 1.1 + 16 * 1024 ** 2;
+  const needed = spaceToDefragment(dbSizeInUse ?? (await etcd.space(at)).inUse ?? dbSize);
   if (freeSpace >= needed) return;
   const cure = "raise the storage request in spec.pod.persistentVolumeClaimSpec, or free space on it";
   throw new Error(
@@ -58,17 +59,19 @@ export function maintenanceJobsByTerm(dependencies: Dependencies): (term: AbortS
 }
 
 function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): MaintenanceJobs {
-  const defragmentations = new BackgroundJobs<Pick<DefragmentationRequest, "member" | "since">>(wake);
+  const defragmentations = new BackgroundJobs<Pick<DefragmentationRequest, "member" | "since">, number>(wake);
   const hashChecks = new BackgroundJobs<undefined>(wake);
   const histories = new Map<string, HashHistory>();
   const isAtCapacity = () => defragmentations.running + hashChecks.running >= mostAtOnce;
-  const isRunning = (job?: BackgroundJob<unknown, void>) => job !== undefined && !job.ended;
+  const isRunning = (job?: BackgroundJob<unknown, unknown>) => job !== undefined && !job.ended;
 
-  const withEtcd = (work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<void>) => async (signal: AbortSignal) => {
-    using etcd = connect(signal);
-    using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
-    await work(etcd, signal);
-  };
+  const withEtcd =
+    <T>(work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<T>) =>
+    async (signal: AbortSignal) => {
+      using etcd = connect(signal);
+      using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
+      return await work(etcd, signal);
+    };
 
   function dismiss(cluster: ObjectRef) {
     for (const jobs of [defragmentations, hashChecks]) jobs.forget(cluster);
@@ -86,7 +89,7 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): M
       const job = defragmentations.get(cluster);
       const problem = job?.ended?.error === undefined ? undefined : stableMessage(job.ended.error);
       const { verdict, comparedAt } = histories.get(keyOf(cluster)) ?? {};
-      const defragmentation = job && { ...job.data, running: !job.ended, problem };
+      const defragmentation = job && { ...job.data, running: !job.ended, problem, took: job.ended?.result };
       return {
         defragmentation,
         hashing: isRunning(hashChecks.get(cluster)),
@@ -100,7 +103,9 @@ function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): M
       const work = withEtcd(async (etcd) => {
         if (compactTo) await etcd.compact(endpoint, compactTo);
         if (freeSpace !== undefined) await requireSpace(etcd, endpoint, freeSpace);
+        const began = performance.now();
         await etcd.defragment(endpoint);
+        return performance.now() - began;
       });
       defragmentations.start(cluster, { member, since }, term, work);
     },

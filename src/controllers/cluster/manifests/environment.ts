@@ -16,6 +16,7 @@ import type { Pod } from "../../../runtime/kube/objects.ts";
 import { isImporting, releaseFor } from "../model/members.ts";
 import type { ClusterState, Target } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
+import { fromAnnotation } from "./check-dns.ts";
 
 /** Turns `spec.tuning` into the variables that a release reads. */
 
@@ -126,6 +127,17 @@ export function environmentOf(state: ClusterState) {
   ];
   const byDefault = [...defaults, ...etcdctlVariables(releaseFor(state.target))];
   return [...byDefault.filter(({ name }) => !own.some((variable) => variable.name === name)), ...own];
+}
+
+/**
+ * Makes etcd defragment as it starts, while its Pod has the `defragment` annotation. The kubelet reads that at each
+ * start, and etcd ignores an empty value. If an upgrade renames the variable, the member is defragmented while it runs.
+ */
+export function defragmentationVariables(settings: Settings) {
+  const release = releaseFor(settings.target);
+  const name = nameIn(release, "ETCD_BOOTSTRAP_DEFRAG_THRESHOLD_MEGABYTES");
+  const isUsersOwn = ownVariables(settings).some((own) => own.name.endsWith("_BOOTSTRAP_DEFRAG_THRESHOLD_MEGABYTES"));
+  return isReadBy(release, name) && !isUsersOwn ? [{ name, valueFrom: fromAnnotation("defragment") }] : [];
 }
 
 export const retentionVariable = "ETCD_AUTO_COMPACTION_RETENTION";

@@ -16,7 +16,7 @@ import { stateForMember } from "../model/tls-setup.ts";
 import { certificateVariables, tlsPartsOf } from "./certificates.ts";
 import { checkDns, fromAnnotation, gateVolume } from "./check-dns.ts";
 import { bootstrapAnnotations } from "./claim.ts";
-import { compactionVariables, environmentOf, probeTarget } from "./environment.ts";
+import { compactionVariables, defragmentationVariables, environmentOf, probeTarget } from "./environment.ts";
 import { imageDefaultsAnnotation } from "./images.ts";
 import { pullSecretsOf } from "../../../resources/helper-pods/build.ts";
 import { identityAnnotations, ownedMetadata, resumeOnlyAnnotations, userMetadata } from "./metadata.ts";
@@ -135,6 +135,7 @@ export function podOf(
           command: [etcdProgram, ...flagsOf(state, name, start, tlsParts)],
           env: [
             ...compactionVariables(state),
+            ...defragmentationVariables(state),
             ...sizingVariables(state),
             ...environmentOf(state),
             ...certificateVariables(state),

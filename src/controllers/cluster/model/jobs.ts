@@ -34,7 +34,12 @@ export interface DefragmentationRequest {
 }
 
 export interface MaintenanceProgress {
-  defragmentation?: Pick<DefragmentationRequest, "member" | "since"> & { running: boolean; problem?: string };
+  /** `took` is for how many milliseconds a successful one blocked the member. */
+  defragmentation?: Pick<DefragmentationRequest, "member" | "since"> & {
+    running: boolean;
+    problem?: string;
+    took?: number;
+  };
   hashing?: boolean;
   /** The result of the last hash check. It has no groups if the hashes could not be compared. */
   verdict?: { conditionsKey: string; groups?: HashGroups };

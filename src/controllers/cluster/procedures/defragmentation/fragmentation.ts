@@ -9,7 +9,9 @@ import type { Step } from "../../model/steps.ts";
 import { spaceOf } from "../../rules/common/database-size.ts";
 import { suspectsOf } from "../../rules/common/member-health.ts";
 import { isSettled } from "../../rules/common/progress.ts";
+import { isWindowClosed } from "../../rules/edits/postpone.ts";
 import { isServing, votersToStop } from "../../rules/members/voters-to-stop.ts";
+import { needsRestart } from "./duration.ts";
 
 export const reason = "Defragmenting";
 
@@ -88,6 +90,10 @@ export function defragmentWhenDue(state: ClusterState): Step | undefined {
   );
   // What failed on one member, such as a full disk, would fail on the next.
   if (recent.some(({ outcome }) => outcome === "Failed")) return undefined;
-  const due = fragmented.filter(({ name }) => !recent.some(({ member }) => member === name));
+  // A window for defragmentation takes the place of the one for restarts, as the two might never be open together.
+  const mayRestart = policy?.window !== undefined || !isWindowClosed(state);
+  const due = fragmented.filter(
+    (voter) => !recent.some(({ member }) => member === voter.name) && (mayRestart || !needsRestart(state, voter)),
+  );
   return startDefragmentation(state, due, "its fragmentation is above the threshold");
 }

@@ -17,11 +17,12 @@ const script = `stat -f -c '%a %S' ${dataMount.mountPath} > /dev/termination-log
 const answersWithin = 20_000;
 /**
  * Ephemeral containers cannot be removed, so their number is capped. A Pod that has this many is defragmented without
- * the free-space check, and nothing reports that. The check resumes when the Pod is replaced.
+ * the free-space check or a restart, and nothing reports that. Both resume when the Pod is replaced.
  */
 const mostContainers = 100;
 
-const containerName = (since: string) => `free-space-${since.replace(/\D/g, "")}`;
+/** Each defragmentation has ephemeral containers of its own. */
+export const containerName = (job: "free-space" | "restart", since: string) => `${job}-${since.replace(/\D/g, "")}`;
 
 /** `since` names the defragmentation that the measurement is for. */
 export function measureFreeSpace(
@@ -30,7 +31,7 @@ export function measureFreeSpace(
   since: string,
   reason: Reason,
 ): Step | undefined {
-  const name = containerName(since);
+  const name = containerName("free-space", since);
   const present = object.spec?.ephemeralContainers ?? [];
   if (present.length >= mostContainers || present.some((container) => container.name === name)) return undefined;
   const container = {
@@ -46,7 +47,7 @@ export function measureFreeSpace(
 
 /** Returns the free space in bytes, or undefined if the container was refused, failed or took too long. */
 export function freeSpaceOf({ object }: MemberPod, since: string, now: number): number | "pending" | undefined {
-  const name = containerName(since);
+  const name = containerName("free-space", since);
   const end = object.status?.ephemeralContainerStatuses?.find((container) => container.name === name)?.state
     ?.terminated;
   const [, blocks, blockSize] = /^(\d+) (\d+)\s*$/.exec(end?.message ?? "") ?? [];

@@ -1,11 +1,12 @@
 /**
- * Defragments one member. Leadership moves away first, then clients. The defragmentation stays recorded in the status
- * until the member is no longer blocked.
+ * Defragments one member. Leadership moves away first, then new clients, and before a long defragmentation those that
+ * are connected too. The defragmentation stays recorded in the status until the member is no longer blocked.
  */
 import { pastTime, timestamp } from "../../../../api/kind.ts";
 import type { Defragmented, MaintenanceRecord } from "../../../../api/maintenance.ts";
 import { fullScanTimeout } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
+import { spaceToDefragment } from "../../../../resources/cluster/default-quota.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Procedure } from "../../model/procedure.ts";
 import { type ClusterState, type Member, underWay } from "../../model/state.ts";
@@ -13,9 +14,11 @@ import { type Decision, type EventReason, namesOf, type Step, wait } from "../..
 import { suspectsOf } from "../../rules/common/member-health.ts";
 import { moveLeadership, removeFromClientService } from "../../rules/members/stop-voter.ts";
 import { isServing } from "../../rules/members/voters-to-stop.ts";
+import { bytesToCopy, copyRateOf, needsRestart } from "./duration.ts";
 import { defragmentWhenDue, isFragmented, isServingOrReturning, maintenanceChange, reason } from "./fragmentation.ts";
 import { freeSpaceOf, measureFreeSpace } from "./free-space.ts";
 import { recoverFromNoSpace } from "./no-space.ts";
+import { clearRestartAnnotations, restartMember, restartStage } from "./restart.ts";
 
 type Defragmentation = NonNullable<MaintenanceRecord["defragmenting"]>;
 
@@ -33,7 +36,7 @@ function end(
   state: ClusterState,
   { member }: Defragmentation,
   outcome: Defragmented["outcome"],
-  problem?: string,
+  { problem, copyRate = state.stored.maintenance?.copyRate }: { problem?: string; copyRate?: number } = {},
 ): Step {
   const { stored, record, members, now } = state;
   const { defragmented = [], reclaiming } = stored.maintenance ?? {};
@@ -45,6 +48,7 @@ function end(
     defragmenting: undefined,
     defragmented: [...others, { member, time: timestamp(now), outcome, message: problem }],
     reclaiming: reclaiming && { ...reclaiming, pending },
+    copyRate,
   });
   const [event, message] = {
     Done: ["Member Defragmented", `note that ${member} is defragmented`],
@@ -99,7 +103,7 @@ function prepare(
   member: Member,
   pod: MemberPod,
   endpoint: Endpoint,
-): Decision {
+): Decision | Decision[] {
   const preparation =
     (member.leader ? moveLeadership(state, member, [member]) : undefined) ?? removeFromClientService(state, [member]);
   if (preparation) return { ...preparation, reason };
@@ -108,7 +112,12 @@ function prepare(
     return wait(reason, `waiting to learn the free space on the volume of ${member.name}`, 1000);
   const order = { ...defragmentation, endpoint, freeSpace };
   const message = `${defragmentation.compactTo ? `compact to revision ${defragmentation.compactTo} and ` : ""}defragment ${member.name}`;
-  return { kind: "defragment", cluster: state, order, reason, message };
+  const online: Step = { kind: "defragment", cluster: state, order, reason, message };
+  // A known free space also shows that this Pod can run an ephemeral container. Too little is reported by the job.
+  const hasRoom = freeSpace !== undefined && freeSpace >= spaceToDefragment(bytesToCopy(state, member));
+  const restarts = hasRoom && needsRestart(state, member) && !restartStage(pod, defragmentation.since);
+  // If the API server refuses the restart, the member is defragmented without one.
+  return restarts ? [restartMember(state, pod, defragmentation.since), online] : online;
 }
 
 /**
@@ -123,19 +132,27 @@ function proceed(state: ClusterState): Decision | Decision[] {
   const known = maintenance?.defragmentation;
   const job = known?.member === defragmentation.member && known.since === defragmentation.since ? known : undefined;
   if (!member?.pod || member.pod.ending) return cancel(state, defragmentation, "its Pod is being deleted");
-  if (!member.pod.running) {
-    return job
-      ? end(state, defragmentation, "Failed", "etcd stopped meanwhile")
-      : cancel(state, defragmentation, "it has stopped");
-  }
   const busy = wait(reason, `waiting for ${member.name} to be defragmented`, 3000);
+  const overdue = now - pastTime(defragmentation.since, now) > fullScanTimeout;
+  const fail = (problem: string) => end(state, defragmentation, "Failed", { problem });
+  const stage = restartStage(member.pod, defragmentation.since);
+  const isStarting = stage === "Restarted" && !member.pod.running && !member.pod.lastCrash;
+  // etcd still answers for some seconds after the signal, so no other voter may be stopped on the strength of that.
+  if (stage === "Stopping" || isStarting) return overdue ? fail("it did not restart within 10 minutes") : busy;
+  if (!member.pod.running)
+    return job || stage === "Restarted"
+      ? fail("etcd stopped meanwhile")
+      : cancel(state, defragmentation, "it has stopped");
   if (job?.running) return busy;
-  if (job && !job.problem) return end(state, defragmentation, isFragmented(state, member) ? "Futile" : "Done");
+  if (job && !job.problem) {
+    const copyRate = job.took && member.answer ? copyRateOf(state, member, job.took) : undefined;
+    return end(state, defragmentation, isFragmented(state, member) ? "Futile" : "Done", { copyRate });
+  }
   // A member that reports its status is not blocked. It is unhealthy only because there is no quorum.
   const idle = member.healthy || (member.answer && !quorum);
-  if (job && idle) return end(state, defragmentation, "Failed", job.problem);
-  const overdue = now - pastTime(defragmentation.since, now) > fullScanTimeout;
-  if (!idle) return overdue ? end(state, defragmentation, "Failed", "no answer for 10 minutes") : busy;
+  if (!idle) return overdue ? fail("no answer for 10 minutes") : busy;
+  if (job?.problem) return fail(job.problem);
+  if (stage === "Restarted" && !isFragmented(state, member)) return end(state, defragmentation, "Done");
   return overdue
     ? cancel(state, defragmentation, "it could not be started within 10 minutes")
     : begin(state, defragmentation, member, member.pod);
@@ -150,6 +167,6 @@ export const defragmentation: Procedure = {
     return subject ? { phase: "Defragmenting", subject, since } : undefined;
   },
   resume: ({ subject: member = "", since }) => ({ maintenance: { defragmenting: { member, since } } }),
-  rules: { blockMember: [recoverFromNoSpace, defragmentWhenDue] },
+  rules: { supportingObjects: [clearRestartAnnotations], blockMember: [recoverFromNoSpace, defragmentWhenDue] },
   steps: () => ({ blockMember: [proceed] }),
 };
