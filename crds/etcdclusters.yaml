@@ -547,6 +547,15 @@ spec:
                           type: string
                           maxLength: 64
                           pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                        maxPause:
+                          description: "A member that is expected to take longer than this is restarted first, so that its clients move to the others. Default: 1s."
+                          x-kubernetes-validations:
+                            - rule: (self.contains('d') || duration(self) >= duration('0s') && duration(self) <= duration('24h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                              message: must be from 0s to 24h
+                              optionalOldSelf: true
+                          type: string
+                          maxLength: 64
+                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
                         window:
                           description: "When a defragmentation may begin. Default: at any time."
                           type: object
@@ -4422,6 +4431,11 @@ spec:
                           message:
                             description: Why it failed.
                             type: string
+                    copyRate:
+                      description: The bytes a second from which a defragmentation's duration is estimated, after one has been timed.
+                      type: integer
+                      minimum: 1
+                      format: int64
                     reclaiming:
                       description: The progress of the recovery from the current NOSPACE alarm.
                       type: object

@@ -1,4 +1,5 @@
 // The operator's routine work, each kind with the cluster that it starts from. Connected applications must not feel it.
+import type { Json } from "../lab/api.ts";
 import { fragmentDatabase } from "../maintenance/verbs.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { claimSpec, etcdVersion, etcdVersions, eventually } from "../support/index.ts";
@@ -23,7 +24,8 @@ const defragmentation = (maxPause: string): Work => ({
   prepare: (cluster) => fragmentDatabase(cluster, 24),
   async run(cluster) {
     await cluster.patch({ maintenance: { defragmentation: { enabled: true } } });
-    const outcomes = async () => (await cluster.status()).maintenance?.defragmented?.map(({ outcome }) => outcome);
+    const outcomes = async () =>
+      (await cluster.status()).maintenance?.defragmented?.map(({ outcome }: Json) => outcome);
     await eventually(async () => String(await outcomes()) === "Done,Done,Done", { timeout: 240_000 });
   },
 });

@@ -16,16 +16,16 @@ import { turnAuthenticationOn } from "./sources.ts";
 const ns = sharedNamespace("passwords");
 const plugin = pluginIn(ns);
 
-async function createWithPassword(name: string, spec: object = {}) {
+async function createWithPassword(name: string, spec: object = {}, tokens?: string) {
   await ns.applySecret(`${name}-login`, { "etcd-root-password": "s3cret\r\n" });
-  const auth = { rootPasswordSecret: `${name}-login`, rootPasswordKey: "etcd-root-password" };
+  const auth = { rootPasswordSecret: `${name}-login`, rootPasswordKey: "etcd-root-password", tokens };
   const cluster = Object.assign(await ns.applyCluster(name, { auth, ...spec }), { rootPassword: "s3cret" });
   await cluster.settled();
   return cluster;
 }
 
-test("without TLS, a token outlasts a rolling change, and lost quorum is recovered", async () => {
-  const cluster = await createWithPassword("plain", { pod: durable });
+test("without TLS, a JWT token outlasts a rolling change, and lost quorum is recovered", async () => {
+  const cluster = await createWithPassword("plain", { pod: durable }, "JWT");
   await cluster.condition("AuthenticationUnencrypted", "True");
   using loggedIn = await cluster.connect();
   await loggedIn.client.put("kept").value("yes");

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
-import { atRest, durable, nameOf, namesOf, stepsTaken } from "../cluster/verbs.ts";
+import { atRest, durable, nameOf, namesOf, stepsTaken, uidsOf } from "../cluster/verbs.ts";
 import { alertQueries, dashboardQueries, metricsIn, scrape, startPrometheus } from "../monitoring/prometheus.ts";
 import { conditionOf, eventually, isReady, sharedNamespace } from "../support/index.ts";
 import { containersOf, databaseOf, defragmented, fileSizes, fill, MiB, triggerReconcile, overfill } from "./verbs.ts";
@@ -45,6 +45,23 @@ test("unused space is freed and a full database recovers, with no restart", asyn
   await atRest(cluster);
   expect(await defragmented(cluster)).toHaveLength(6);
   expect(await containersOf(cluster)).toEqual(containers);
+});
+
+test("a member that would be blocked for too long restarts in its Pod, and defragments before it serves", async () => {
+  const maintenance = { ...often, defragmentation: { minWaste: "2Mi", maxPause: "0s" } };
+  const cluster = await ns.createCluster("restarted", { maintenance });
+  const [pods, writer] = [await cluster.pods(), await cluster.startWriter()];
+
+  await fragmentDatabase(cluster, 5);
+
+  await eventually(async () => (await cluster.status()).maintenance?.defragmented?.length === 3, { timeout: 240_000 });
+  const after = await cluster.settled();
+  await writer.verify();
+  expect(Math.max(...(await fileSizes(cluster)))).toBeLessThan(2 * MiB);
+  expect(uidsOf(after)).toEqual(uidsOf(pods));
+  expect(after.map(({ status }) => status.containerStatuses[0].restartCount)).toEqual([1, 1, 1]);
+  expect(await defragmented(cluster)).toEqual([]);
+  await cluster.condition("Degraded", "False");
 });
 
 test(

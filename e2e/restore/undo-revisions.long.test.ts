@@ -158,7 +158,7 @@ test("a key gets back a lease that is alive, and one that has ended only with De
   }
   const undo = { firstRevision: await etcd.write({ lock1: "mistake", lock2: null }) };
   await leaseClient.leaseRevoke({ ID: "2" });
-  const leases = async () => (await etcd.contents()).map(({ value, lease }) => `${value} ${lease}`);
+  const leases = async () => (await etcd.contents()).map(({ value, lease }) => `${String(value)} ${lease}`);
 
   expect(await etcd.undo({ undo })).toEqual({ ...noKeys(), updated: 1, leaseEnded: 1 });
   expect(await leases()).toEqual(["old 1"]);

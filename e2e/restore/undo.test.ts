@@ -74,3 +74,26 @@ test("a snapshot in a tar.gz on the user's disk replaces a cluster's data", { ta
   expect(await cluster.read("from")).toBe("disk");
   await eventually(async () => !(await ns.get("persistentvolumeclaims", spec.volume.path.split("/")[0])));
 });
+
+test("undo puts back what a revision changed, and spares a key that was written again", async () => {
+  const [cluster, volume] = await Promise.all([ns.createCluster("k8s", { size: 1 }), backupVolume(ns, "history")]);
+  const spec = { etcdCluster: { name: "k8s" }, continuous: {}, ...volume.storage("k8s") };
+  const backup = await applyBackup(ns, "k8s", spec);
+  await backup.succeeded();
+  for (const key of ["pods/shop/a", "pods/other/a", "secrets/shop/a"]) await cluster.write(`/r/${key}`, "k8s\0hunter2");
+  await cluster.etcd((client) => client.delete().prefix("/r/").exec());
+  const revision = await revisionOf(cluster);
+  await cluster.write("/r/pods/shop/a", "newer");
+  await backup.reached(revision + 1);
+
+  const preview = await etcd.succeeds(`undo k8s --revision ${revision} --pattern /r/*/shop/* --dry-run`);
+  await etcd.succeeds(`undo k8s --revision ${revision} --pattern /r/*/shop/* --yes`);
+
+  expect(preview.stdout).toBe(
+    "! /r/pods/shop/a  (left alone: written again later)\n+ /r/secrets/shop/a  <binary, 11 B>\n",
+  );
+  expect(await cluster.etcd((client) => client.getAll().strings())).toEqual({
+    "/r/pods/shop/a": "newer",
+    "/r/secrets/shop/a": "k8s\0hunter2",
+  });
+});

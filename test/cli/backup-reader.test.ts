@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parsePoint } from "../../src/cli/backup-reader/points.ts";
+import { parsePoint, parseRevisions } from "../../src/cli/backup-reader/points.ts";
 import { formatted } from "../../src/cli/backup-reader/print-keys.ts";
 
 const found = (key: Buffer | string, value: Buffer | string) => ({
@@ -31,7 +31,32 @@ test.for([
   ["bytes that are not text", Buffer.of(0xff, 0x41, 0), '"\\xffA\\x00"'],
   ["nothing", "", '""'],
 ] as const)("a value of %s is printed safely", ([, value, shown]) => {
+  expect(formatted(found("k", value), { showBinary: true }, true)).toBe(`k\n${shown}\n`);
+});
+
+test.for([
+  ["protobuf that is valid UTF-8", "k8s\0\x12\x07hunter2", "<binary, 13 B>"],
+  ["bytes that are not text", Buffer.alloc(2048, 0xff), "<binary, 2 KiB>"],
+  ["text with tabs and line breaks", "a\tb\r\n", '"a\\tb\\r\\n"'],
+  ["text that looks like a size", "<binary, 1 B>", '"<binary, 1 B>"'],
+] as const)("a value of %s is shown by its size only if it is binary", ([, value, shown]) => {
   expect(formatted(found("k", value), {}, true)).toBe(`k\n${shown}\n`);
+});
+
+test("--keys-only prints no value, in JSON either", () => {
+  expect(formatted(found("k", "secret"), { keysOnly: true }, true)).toBe("k\n");
+  const parsed = JSON.parse(String(formatted(found("k", "secret"), { keysOnly: true, output: "json" }, true)));
+  expect(parsed).toEqual({ key: "k", createRevision: 2, modRevision: 3, version: 2 });
+});
+
+test("--revision takes one revision or a range", () => {
+  expect(parseRevisions("4711")).toEqual({ firstRevision: 4711 });
+  expect(parseRevisions("4711-4720")).toEqual({ firstRevision: 4711, lastRevision: 4720 });
+  expect(() => parseRevisions("4720", { firstRevision: 4711 })).toThrow(/Pass it once/);
+});
+
+test.for(["", "0", "1", "-5", "5-", "9-5", "2-3-4", "2h", "5.5"])("--revision %j is refused", (text) => {
+  expect(() => parseRevisions(text)).toThrow(/revision/);
 });
 
 test("JSON holds no control character, and gives back the exact bytes", async () => {

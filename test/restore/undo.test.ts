@@ -54,7 +54,7 @@ async function undone(undo) {
   const changes = { segments: readChain(archive.store, replay), until: replay.to.revision };
   const selected = await selectBackupKeys(snapshot, changes, { undo }, `${folder.path}/values`);
   expect(fs.readdirSync(folder.path).sort()).toEqual(["snapshot", "values"]);
-  const keys = [...selected.encoded().map(decoderFor({ undo }))];
+  const keys = Array.from(selected.encoded(), decoderFor({ undo }));
   return keys.map(({ key, value, version, leftAt }) => `${key}=${version ? value : "absent"} ${leftAt}`);
 }
 

@@ -43,10 +43,9 @@ async function changedKeys({ segments, until }: Changes, undo: Undo): Promise<Ma
         changed.delete(key);
         size -= indexSizeOf(key);
       } else if (isSelected(key)) {
-        if (!changed.has(key)) {
-          size += indexSizeOf(key);
-          if (change.type === "put" && change.version === 1) created.add(key);
-        }
+        const isFirstChange = !changed.has(key);
+        if (isFirstChange) size += indexSizeOf(key);
+        if (isFirstChange && change.type === "put" && change.version === 1) created.add(key);
         changed.set(key, change.type === "put" ? written.revision : deleted);
       }
     }
