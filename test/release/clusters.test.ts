@@ -15,11 +15,14 @@ async function takenOver(name, edit?) {
   const { enabled, users, roles } = stored.auth;
   const permission = ({ key, end, access }) => ({ key: Buffer.from(key), end: Buffer.from(end), access });
   vi.mocked(changeAuth).mockClear();
-  vi.mocked(readAuth).mockResolvedValue({
+  vi.mocked(readAuth).mockImplementation(async (_, { passwords = [] }) => ({
     enabled,
+    listed: { users: new Set(Object.keys(users)), roles: new Set(Object.keys(roles)) },
+    // The ledger must spare the operator from asking, so any password that it doubts would be set again.
+    hasPassword: new Map(passwords.map(([user]) => [user, false])),
     users: new Map(Object.entries(users)),
     roles: new Map(Object.entries(roles).map(([role, permissions]) => [role, permissions.map(permission)])),
-  });
+  }));
   return { stored, before: stored.objects.etcdclusters[0].status, ...(await takeOver(stored, edit)) };
 }
 
