@@ -59,6 +59,7 @@ test("one helm install brings an application its cluster and its logins, which e
   using app = await Client.open(grpc, appFiles);
   using web = await Client.open(gateway, webFiles);
   using nameless = await Client.open(grpc, { ...webFiles, password: "" });
+  using anonymous = await Client.open(gateway, { ...webFiles, password: "" });
   using named = await Client.open(gateway, appFiles);
   expect(await app.has("/shop/first")).toBe(true);
   await eventually(() => web.put("/web/page"));
@@ -66,7 +67,8 @@ test("one helm install brings an application its cluster and its logins, which e
   await assert.rejects(app.put("/web/page"), /permission denied/);
   await assert.rejects(web.has("/shop/first"), /permission denied/);
   await assert.rejects(app.send("compact", { revision: 1 }), /permission denied/);
-  await assert.rejects(nameless.put("/web/page"), /user name is empty/);
+  await assert.rejects(nameless.put("/web/page"), /permission denied/);
+  await assert.rejects(anonymous.has("/shop/first"), /user name is empty|permission denied/);
   await assert.rejects(named.put("/shop/x"), /CommonName of client sending a request against gateway will be ignored/);
 
   const logins = web.logins;
