@@ -20,12 +20,19 @@ export const manifestOf = (name: string): string =>
   blocks.find(([, title, code]) => !title && parse(code!).metadata.name === name)?.[2] ??
   assert.fail(`docs/recipes.md has no object ${name}`);
 
-export const labPrograms = { "/programs": `${cache}/kubernetes/bin` };
+export const labPrograms = `${cache}/kubernetes`;
 
-/** Mounts the Secret of the Pod's name at /etcd, and each host folder at its key. Resolves to the Ready Pod. */
-export async function startProgram(ns: Objects, name: string, container: object, folders: Record<string, string>) {
-  const volumes = Object.values(folders).map((path, index) => ({ name: `host-${index}`, hostPath: { path } }));
-  const mounts = Object.keys(folders).map((mountPath, index) => ({ name: `host-${index}`, mountPath, readOnly: true }));
+/** The libraries and the interpreter that the programs need. */
+const system = ["/usr", "/lib", "/lib64", "/etc/passwd", "/etc/alternatives"].filter((path) => fs.existsSync(path));
+
+/** Mounts the Secret of the Pod's name at /etcd, and `folder` at /programs. Resolves to the Ready Pod. */
+export async function startProgram(ns: Objects, name: string, container: object, folder: string) {
+  const volumes = [folder, ...system].map((path, index) => ({ name: `host-${index}`, hostPath: { path } }));
+  const mounts = ["/programs", ...system].map((mountPath, index) => ({
+    name: `host-${index}`,
+    mountPath,
+    readOnly: true,
+  }));
   const volumeMounts = [...mounts, { name: "etcd", mountPath: "/etcd" }];
   const spec = {
     containers: [{ name: "program", image: "busybox:1.35", workingDir: "/tmp", volumeMounts, ...container }],

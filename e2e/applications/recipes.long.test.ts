@@ -1,3 +1,4 @@
+// @module-tag long
 import assert from "node:assert/strict";
 import { Resolver } from "node:dns/promises";
 import fs from "node:fs";
@@ -35,7 +36,7 @@ async function startApiServer(ns, name: string) {
     "--service-account-key-file=/etcd/tls.key",
     "--service-account-signing-key-file=/etcd/tls.key",
   ];
-  const script = 'echo "token,admin,admin,system:masters" > tokens; exec /programs/kube-apiserver "$@"';
+  const script = 'echo "token,admin,admin,system:masters" > tokens; exec /programs/bin/kube-apiserver "$@"';
   const httpHeaders = [{ name: "Authorization", value: "Bearer token" }];
   const readinessProbe = { httpGet: { scheme: "HTTPS", port: 6443, path: "/readyz", httpHeaders }, periodSeconds: 1 };
   const container = { command: ["sh", "-c", script, "sh", ...own], readinessProbe, ...settings };
@@ -82,18 +83,18 @@ test("Patroni stays the primary through the operator's routine work", inLab, asy
   ]);
   await createUser(ns, "patroni", parse(manifestOf("patroni")).spec);
   const own = {
-    PATH: "/patroni/usr/bin:/usr/bin:/bin",
-    PYTHONPATH: "/patroni/usr/lib/python3/dist-packages",
+    PATH: "/programs/usr/bin:/usr/bin:/bin",
+    PYTHONPATH: "/programs/usr/lib/python3/dist-packages",
     LD_LIBRARY_PATH: fs
       .globSync("usr/lib/*-linux-gnu", { cwd: folder })
-      .map((it) => `/patroni/${it}`)
+      .map((it) => `/programs/${it}`)
       .join(":"),
     PATRONI_NAME: "one",
     PATRONI_RESTAPI_LISTEN: "0.0.0.0:8008",
     PATRONI_RESTAPI_CONNECT_ADDRESS: "one:8008",
     PATRONI_POSTGRESQL_LISTEN: "127.0.0.1:5432",
     PATRONI_POSTGRESQL_CONNECT_ADDRESS: "one:5432",
-    PATRONI_POSTGRESQL_BIN_DIR: `/patroni/${fs.globSync("usr/lib/postgresql/*/bin", { cwd: folder })[0]}`,
+    PATRONI_POSTGRESQL_BIN_DIR: `/programs/${fs.globSync("usr/lib/postgresql/*/bin", { cwd: folder })[0]}`,
     PATRONI_POSTGRESQL_DATA_DIR: "/tmp/data",
     PATRONI_POSTGRESQL_PGPASS: "/tmp/pgpass",
     PATRONI_SUPERUSER_USERNAME: "postgres",
@@ -104,15 +105,13 @@ test("Patroni stays the primary through the operator's routine work", inLab, asy
     postgresql: { parameters: { unix_socket_directories: "/tmp", fsync: false } },
   };
   const container = {
-    command: ["sh", "-c", 'echo "$0" > patroni.yaml; exec python3 /patroni/usr/bin/patroni patroni.yaml'],
+    command: ["sh", "-c", 'echo "$0" > patroni.yaml; exec python3 /programs/usr/bin/patroni patroni.yaml'],
     args: [JSON.stringify(configuration)],
     env: [...parse(settingsOf("patroni")).env, ...Object.entries(own).map(([name, value]) => ({ name, value }))],
     securityContext: { runAsUser: 65534, runAsGroup: 65534 },
     readinessProbe: { httpGet: { port: 8008, path: "/primary" }, periodSeconds: 1 },
   };
-  const system = ["/usr", "/lib", "/lib64", "/etc/passwd", "/etc/alternatives"].filter((it) => fs.existsSync(it));
-  const folders = { "/patroni": folder, ...Object.fromEntries(system.map((it) => [it, it])) };
-  const { status } = await startProgram(ns, "patroni", container, folders);
+  const { status } = await startProgram(ns, "patroni", container, folder);
   const primary = async () => (await fetch(`http://${hostOf(status.podIP)}:8008/primary`)).json();
   const { postmaster_start_time, timeline } = await primary();
   async function leadsStill() {
@@ -137,7 +136,7 @@ test("CoreDNS answers from etcd while the members restart", inLab, async () => {
   using writer = await Client.open(grpc, await createUser(ns, "records", records));
   await writer.send("put", { key: Buffer.from("/skydns/org/example/www"), value: Buffer.from('{"host":"192.0.2.7"}') });
   const container = {
-    command: ["sh", "-c", 'echo "$0" > Corefile; exec /programs/coredns', settingsOf("Corefile")],
+    command: ["sh", "-c", 'echo "$0" > Corefile; exec /programs/bin/coredns', settingsOf("Corefile")],
     readinessProbe: { tcpSocket: { port: 5353 }, periodSeconds: 1 },
   };
   const { status } = await startProgram(ns, "coredns", container, labPrograms);
