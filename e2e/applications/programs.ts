@@ -56,7 +56,8 @@ export async function debiansPatroni(): Promise<string> {
   fs.mkdirSync(`${work}/partial`, { recursive: true });
   await run(outsideLab(["apt-get", "update"]));
   const [, major] = /postgresql-(\d+)/.exec(await run(["apt-cache", "depends", "postgresql"]))!;
-  const packages = ["patroni", "python3-etcd", `postgresql-${major}`, `postgresql-client-${major}`];
+  // On a host that has pyOpenSSL, the client uses it for TLS, and then needs idna.
+  const packages = ["patroni", "python3-etcd", "python3-idna", `postgresql-${major}`, `postgresql-client-${major}`];
   const options = [`-oDir::Cache::archives=${work}`, "-oAPT::Sandbox::User=root", "--download-only", "--reinstall"];
   await run(outsideLab(["apt-get", "install", "--yes", "--no-install-recommends", ...options, ...packages]));
   for (const deb of fs.globSync(`${work}/*.deb`)) await run(["dpkg-deb", "--extract", deb, `${work}/files`]);

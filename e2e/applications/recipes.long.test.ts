@@ -33,7 +33,7 @@ async function startApiServer(ns, name: string) {
     "--service-cluster-ip-range=10.200.0.0/24",
     "--endpoint-reconciler-type=none",
     "--service-account-issuer=https://tenant.invalid",
-    "--service-account-key-file=/etcd/tls.key",
+    "--service-account-key-file=/etcd/tls.crt",
     "--service-account-signing-key-file=/etcd/tls.key",
   ];
   const script = 'echo "token,admin,admin,system:masters" > tokens; exec /programs/bin/kube-apiserver "$@"';
