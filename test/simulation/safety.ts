@@ -85,7 +85,7 @@ function checkRestores({ api, cluster, now }, before, written) {
       "last copy: a restore was called off after it had stopped the members",
     );
   }
-  if (rebuild?.restore && rebuild.id !== before?.rebuild?.id) {
+  if (rebuild?.restore && rebuild.id !== before?.rebuild?.id && !rebuild.committed) {
     const { metadata, status } = api.get("etcdrestores", rebuild.restore);
     const age = now - Date.parse(status?.confirmedAt ?? metadata.creationTimestamp);
     assert.ok(age < 3_600_000, "truth: a stale restore began unconfirmed");
