@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { parse } from "yaml";
 import { inProject } from "../../scripts/project.ts";
 import type { Json } from "../lab/api.ts";
+import { unpackFromSuite } from "../lab/debian.ts";
 import { cache } from "../lab/layout.ts";
 import { eventually, isReady, outsideLab, run } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
@@ -48,7 +49,10 @@ export async function startProgram(ns: Objects, name: string, container: object,
   });
 }
 
-/** Debian's packages are only unpacked, because installing them would start a PostgreSQL server. */
+/**
+ * The folder has this Debian's Patroni and PostgreSQL, and in `forky/` that release's Patroni. The packages are only
+ * unpacked, because installing them would start a PostgreSQL server.
+ */
 export async function debiansPatroni(): Promise<string> {
   const [folder, work] = [`${cache}/patroni`, `${cache}/patroni-work`];
   if (fs.existsSync(folder)) return folder;
@@ -61,6 +65,8 @@ export async function debiansPatroni(): Promise<string> {
   const options = [`-oDir::Cache::archives=${work}`, "-oAPT::Sandbox::User=root", "--download-only", "--reinstall"];
   await run(outsideLab(["apt-get", "install", "--yes", "--no-install-recommends", ...options, ...packages]));
   for (const deb of fs.globSync(`${work}/*.deb`)) await run(["dpkg-deb", "--extract", deb, `${work}/files`]);
+  await unpackFromSuite("forky", ["patroni"], `${work}/forky`, outsideLab);
+  fs.renameSync(`${work}/forky/files`, `${work}/files/forky`);
   fs.renameSync(`${work}/files`, folder);
   fs.rmSync(work, { recursive: true });
   return folder;

@@ -76,15 +76,21 @@ test("two kube-apiservers share a cluster, and one is served at once after a res
   await a("create configmap later");
 });
 
-test("Patroni stays the primary through the operator's routine work", inLab, async () => {
+const restarts = ["roll", "upgrade", "long-defragmentation", "resize"] as const;
+let patroniFolder: Promise<string> | undefined;
+
+test.for([
+  { release: "a current", root: "/programs/forky", auth: {}, works: ["new-user", ...restarts] as const },
+  { release: "with JWT tokens, an older", root: "/programs", auth: { tokens: "JWT" }, works: restarts },
+])("$release Patroni stays the primary through the operator's routine work", inLab, async ({ root, auth, works }) => {
   const [{ ns, cluster }, folder] = await Promise.all([
-    pagesCluster("patroni", { ...routine.upgrade.spec(), ...routine["long-defragmentation"].spec!() }),
-    debiansPatroni(),
+    pagesCluster("patroni", { auth, ...routine.upgrade.spec(), ...routine["long-defragmentation"].spec!() }),
+    (patroniFolder ??= debiansPatroni()),
   ]);
   await createUser(ns, "patroni", parse(manifestOf("patroni")).spec);
   const own = {
     PATH: "/programs/usr/bin:/usr/bin:/bin",
-    PYTHONPATH: "/programs/usr/lib/python3/dist-packages",
+    PYTHONPATH: [root, "/programs"].map((it) => `${it}/usr/lib/python3/dist-packages`).join(":"),
     LD_LIBRARY_PATH: fs
       .globSync("usr/lib/*-linux-gnu", { cwd: folder })
       .map((it) => `/programs/${it}`)
@@ -105,7 +111,7 @@ test("Patroni stays the primary through the operator's routine work", inLab, asy
     postgresql: { parameters: { unix_socket_directories: "/tmp", fsync: false } },
   };
   const container = {
-    command: ["sh", "-c", 'echo "$0" > patroni.yaml; exec python3 /programs/usr/bin/patroni patroni.yaml'],
+    command: ["sh", "-c", 'echo "$0" > patroni.yaml; exec python3 -m patroni patroni.yaml'],
     args: [JSON.stringify(configuration)],
     env: [...parse(settingsOf("patroni")).env, ...Object.entries(own).map(([name, value]) => ({ name, value }))],
     securityContext: { runAsUser: 65534, runAsGroup: 65534 },
@@ -117,11 +123,12 @@ test("Patroni stays the primary through the operator's routine work", inLab, asy
   async function leadsStill() {
     const since = Date.now() / 1000;
     await eventually(async () => (await primary()).dcs_last_seen > since);
+    const log = await ns.logs("patroni");
+    assert.ok(!/demot/i.test(log), `Patroni was demoted. Its log:\n${log}`);
     expect(await primary()).toMatchObject({ state: "running", postmaster_start_time, timeline });
-    expect(await ns.logs("patroni")).not.toMatch(/demot/i);
   }
 
-  for (const name of ["new-user", "roll", "upgrade", "long-defragmentation", "resize"] as const) {
+  for (const name of works) {
     const work: Work = routine[name];
     await work.prepare?.(cluster);
     await work.run(cluster);

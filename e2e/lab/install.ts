@@ -1,6 +1,7 @@
 // Installs the lab's tools into its cache. It runs under a lock, and resumes where an interrupted run stopped.
 import fs from "node:fs";
 import path from "node:path";
+import { unpackFromSuite } from "./debian.ts";
 import { buildImageStore } from "./images.ts";
 import { cache, otherTools } from "./layout.ts";
 import { run } from "./programs.ts";
@@ -22,30 +23,10 @@ async function fromCondaForge(folder: string, packages: string[]): Promise<void>
   await run(["micromamba", "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", ...packages]);
 }
 
-/**
- * Unpacks the current etcd of another Debian release. It uses separate apt lists, so the host's sources are not
- * changed.
- */
+/** Unpacks the current etcd of another Debian release. */
 async function etcdFromDebian(suite: string): Promise<void> {
   const work = path.join(cache, "apt");
-  fs.rmSync(work, { recursive: true, force: true });
-  fs.mkdirSync(`${work}/lists/partial`, { recursive: true });
-  const mirrors = await run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian"]);
-  const mirror = mirrors.split("\n").find((uri) => uri && !uri.includes("security")) ?? "http://deb.debian.org/debian";
-  const keyring = "/usr/share/keyrings/debian-archive-keyring.gpg";
-  fs.writeFileSync(`${work}/sources.list`, `deb [signed-by=${keyring}] ${mirror} ${suite} main\n`);
-  const options = [
-    `Dir::Etc::SourceList=${work}/sources.list`,
-    "Dir::Etc::SourceParts=-",
-    `Dir::State::Lists=${work}/lists`,
-    `Dir::Cache=${work}`,
-    "Acquire::Languages=none",
-    "APT::Sandbox::User=root",
-  ].flatMap((option) => ["-o", option]);
-  await run(["apt-get", ...options, "update"]);
-  await run(["apt-get", ...options, "download", "etcd-server", "etcd-client"], { cwd: work });
-  for (const deb of fs.globSync(`${work}/*.deb`)) await run(["dpkg-deb", "--extract", deb, `${work}/files`]);
-
+  await unpackFromSuite(suite, ["etcd-server", "etcd-client"], work);
   const version = /etcd Version: (\S+)/.exec(await run([`${work}/files/usr/bin/etcd`, "--version"]))?.[1];
   if (!version) throw new Error(`the etcd of Debian ${suite} does not print its version`);
   fs.cpSync(`${work}/files/usr/bin`, `${cache}/etcd/${version}/bin`, { recursive: true });
