@@ -5,7 +5,7 @@ import { defer, eventually } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
 import { Client } from "./client.ts";
 import { gateway, grpc } from "./transports.ts";
-import { createUser, type Files, filesOf, readwrite } from "./verbs.ts";
+import { type Files, filesOf } from "./verbs.ts";
 
 const putPeriod = process.env.VITEST ? 200 : 50;
 const [leaseCount, leaseSeconds, timeout] = [5, 5, 2000];
@@ -34,12 +34,9 @@ export class Application {
     this.client = client;
   }
 
-  static async start(ns: Objects, cluster: string, name: keyof typeof transports, login: string) {
-    const files = await createUser(ns, name, {
-      etcdCluster: { name: cluster },
-      login,
-      permissions: readwrite(`/${name}/`),
-    });
+  /** Its EtcdUser has the transport's name, and the prefix `/<name>/`. */
+  static async start(ns: Objects, name: keyof typeof transports) {
+    const files = await filesOf(ns, name);
     const application = new Application(name, files, await Client.open(transports[name], files, timeout));
     defer(() => application.stop());
     await application.begin(ns);

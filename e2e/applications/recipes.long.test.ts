@@ -10,7 +10,7 @@ import { applyRestore, backUp } from "../restore/verbs.ts";
 import { etcdVersions, eventually, kubectl, ownNamespace } from "../support/index.ts";
 import { Client } from "./client.ts";
 import { debiansPatroni, labPrograms, manifestOf, settingsOf, startProgram } from "./programs.ts";
-import { routine, type Work } from "./routine.ts";
+import { patchReleases, routine, type Work } from "./routine.ts";
 import { grpc } from "./transports.ts";
 import { createUser, filesOf, readwrite } from "./verbs.ts";
 
@@ -76,15 +76,21 @@ test("two kube-apiservers share a cluster, and one is served at once after a res
   await a("create configmap later");
 });
 
-const restarts = ["roll", "upgrade", "long-defragmentation", "resize"] as const;
+// The page says that a release before 3.5.18 fails the requests that it has when it stops.
+const upgrades = patchReleases()[0]!.localeCompare("3.5.18", "en", { numeric: true }) >= 0;
+const restarts = ["roll", ...(upgrades ? ["upgrade"] : []), "long-defragmentation", "resize"];
 let patroniFolder: Promise<string> | undefined;
 
 test.for([
-  { release: "a current", root: "/programs/forky", auth: {}, works: ["new-user", ...restarts] as const },
+  { release: "a current", root: "/programs/forky", auth: {}, works: ["new-user", ...restarts] },
   { release: "with JWT tokens, an older", root: "/programs", auth: { tokens: "JWT" }, works: restarts },
 ])("$release Patroni stays the primary through the operator's routine work", inLab, async ({ root, auth, works }) => {
   const [{ ns, cluster }, folder] = await Promise.all([
-    pagesCluster("patroni", { auth, ...routine.upgrade.spec(), ...routine["long-defragmentation"].spec!() }),
+    pagesCluster("patroni", {
+      auth,
+      ...(upgrades && routine.upgrade.spec()),
+      ...routine["long-defragmentation"].spec!(),
+    }),
     (patroniFolder ??= debiansPatroni()),
   ]);
   await createUser(ns, "patroni", parse(manifestOf("patroni")).spec);

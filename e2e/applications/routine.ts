@@ -2,7 +2,7 @@
 import type { Json } from "../lab/api.ts";
 import { fragmentDatabase } from "../maintenance/verbs.ts";
 import type { Cluster } from "../support/cluster.ts";
-import { claimSpec, etcdVersion, etcdVersions, eventually } from "../support/index.ts";
+import { claimSpec, etcdVersions, eventually } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";
 import { Application } from "./application.ts";
 import { createUser, readwrite } from "./verbs.ts";
@@ -13,6 +13,10 @@ export interface Work {
   prepare?(cluster: Cluster): Promise<unknown>;
   run(cluster: Cluster): Promise<unknown>;
 }
+
+/** The newest two releases that share a minor version. */
+export const patchReleases = () =>
+  ["3.7", "3.6", "3.5"].map((minor) => etcdVersions(minor).slice(-2)).find(({ length }) => length === 2) ?? [];
 
 async function edit(cluster: Cluster, spec: object): Promise<void> {
   await cluster.patch(spec);
@@ -33,8 +37,8 @@ const defragmentation = (maxPause: string): Work => ({
 export const routine = {
   roll: { run: (cluster) => edit(cluster, { pod: { etcdEnv: [{ name: "ROLLED", value: "yes" }] } }) },
   upgrade: {
-    spec: () => ({ version: etcdVersions("3.5")[0] }),
-    run: (cluster) => edit(cluster, { version: etcdVersion("3.5") }),
+    spec: () => ({ version: patchReleases()[0] }),
+    run: (cluster) => edit(cluster, { version: patchReleases()[1] }),
   },
   "short-defragmentation": defragmentation("1s"),
   "long-defragmentation": defragmentation("0s"),
@@ -52,14 +56,13 @@ export const routine = {
 
 /** Creates the cluster, and connects one application over gRPC and one through the JSON gateway. */
 export async function connectedCluster(ns: Namespace, { spec, prepare }: Omit<Work, "run"> = {}) {
-  const usual = { TLS: { auto: {} }, auth: {}, service: { perMember: true } };
+  const usual = { version: etcdVersions().at(-1), TLS: { auto: {} }, auth: {}, service: { perMember: true } };
   const wanted = { ...usual, pod: { persistentVolumeClaimSpec: claimSpec() }, ...spec?.() };
   const cluster = await ns.applyCluster("main", wanted);
   await cluster.condition("Progressing", "False", /^Settled/);
   await prepare?.(cluster);
-  const applications = [
-    await Application.start(ns, "main", "grpc", wanted.TLS ? "Certificate" : "Password"),
-    await Application.start(ns, "main", "gateway", "Password"),
-  ];
+  for (const [name, login] of Object.entries({ grpc: wanted.TLS ? "Certificate" : "Password", gateway: "Password" }))
+    await createUser(ns, name, { etcdCluster: { name: "main" }, login, permissions: readwrite(`/${name}/`) });
+  const applications = [await Application.start(ns, "grpc"), await Application.start(ns, "gateway")];
   return { cluster, applications };
 }

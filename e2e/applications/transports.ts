@@ -115,7 +115,9 @@ export async function gateway(files: Files, timeout: number): Promise<Transport>
     send: async (call, request, token) =>
       JSON.parse(await text(await post(call, request, AbortSignal.timeout(timeout), token))),
     async *stream(call, request, signal, token) {
-      for await (const line of createInterface(await post(call, request, signal, token))) {
+      // The connection may break after the caller has stopped reading.
+      const lines = createInterface(await post(call, request, signal, token)).on("error", () => undefined);
+      for await (const line of lines) {
         const { result, error } = JSON.parse(line);
         if (error) throw new Error(error.message);
         yield result;
