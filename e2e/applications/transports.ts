@@ -78,6 +78,9 @@ function inBase64(this: Json, name: string, value: unknown) {
   return Buffer.isBuffer(this[name]) ? this[name].toString("base64") : value;
 }
 
+/** This is the least that Patroni allows. */
+const connectTimeout = 1000;
+
 /** Like Patroni, it stays with one endpoint, and takes the next when that fails. */
 export async function gateway(files: Files, timeout: number): Promise<Transport> {
   const endpoints = await endpointsIn(files);
@@ -98,6 +101,9 @@ export async function gateway(files: Files, timeout: number): Promise<Transport>
       signal,
     });
     request.on("error", () => undefined).end(JSON.stringify(body, inBase64));
+    // Linux limits how often it says that a Service has no endpoint, so a connection can hang instead of being refused.
+    const unanswered = Object.assign(new Error("connect ETIMEDOUT"), { syscall: "connect" });
+    setTimeout(() => request.socket?.connecting && request.destroy(unanswered), connectTimeout).unref();
     let response: http.IncomingMessage;
     try {
       [response] = await once(request, "response");

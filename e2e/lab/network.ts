@@ -21,6 +21,8 @@ export async function createNetwork(lab: Lab): Promise<void> {
     await ip(network, ["link set lo up"]);
     const set = (value: string, ...files: string[]) => run(inNetwork(network, ["tee", ...files]), { input: value });
     await set("1", "/proc/sys/net/ipv4/ip_forward");
+    // A node would send the tests redirects, which use up the ICMP errors that say that a Service has no endpoint.
+    await set("0", ...["all", "default"].map((device) => `/proc/sys/net/ipv4/conf/${device}/send_redirects`));
     if (ipFamily === "ipv4") continue;
     await set("1", "/proc/sys/net/ipv6/conf/all/forwarding");
     // Duplicate address detection would keep every new address unusable for a second or two.
