@@ -25,6 +25,8 @@ async function move(source: Cluster, cluster: Cluster, manifest: object) {
   await eventually(async () => (await source.pods()).length === 0);
   await cluster.patch({ import: null });
 
+  // The members restart once more, and seem settled between two restarts.
+  await cluster.condition("Progressing", "False", /^Settled/);
   await cluster.settled();
   await late.verify();
   expect(await cluster.etcd((client) => client.getAll().keys())).toEqual(expect.arrayContaining(early.acknowledged));
