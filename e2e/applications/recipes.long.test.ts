@@ -7,7 +7,8 @@ import { parse } from "yaml";
 import { s3Bucket } from "../backup/buckets.ts";
 import { hostOf } from "../lab/layout.ts";
 import { applyRestore, backUp } from "../restore/verbs.ts";
-import { etcdVersions, eventually, kubectl, ownNamespace } from "../support/index.ts";
+import { etcdVersions, eventually, ownNamespace } from "../support/index.ts";
+import { startApiServer } from "./api-server.ts";
 import { Client } from "./client.ts";
 import { debiansPatroni, labPrograms, manifestOf, settingsOf, startProgram } from "./programs.ts";
 import { patchReleases, routine, type Work } from "./routine.ts";
@@ -21,31 +22,7 @@ async function pagesCluster(name: string, spec: object = {}) {
   return { ns, cluster: await ns.createCluster("main", { ...parse(manifestOf("main")).spec, ...spec }) };
 }
 
-async function startApiServer(ns, name: string) {
-  const [user, settings] = [manifestOf("tenant-a"), settingsOf("kube-apiserver")].map((text) =>
-    parse(text.replaceAll("tenant-a", name)),
-  );
-  await createUser(ns, name, user.spec);
-  const own = [
-    "--cert-dir=/tmp",
-    "--token-auth-file=/tmp/tokens",
-    "--authorization-mode=AlwaysAllow",
-    "--service-cluster-ip-range=10.200.0.0/24",
-    "--endpoint-reconciler-type=none",
-    "--service-account-issuer=https://tenant.invalid",
-    "--service-account-key-file=/etcd/tls.crt",
-    "--service-account-signing-key-file=/etcd/tls.key",
-  ];
-  const script = 'echo "token,admin,admin,system:masters" > tokens; exec /programs/bin/kube-apiserver "$@"';
-  const httpHeaders = [{ name: "Authorization", value: "Bearer token" }];
-  const readinessProbe = { httpGet: { scheme: "HTTPS", port: 6443, path: "/readyz", httpHeaders }, periodSeconds: 1 };
-  const container = { command: ["sh", "-c", script, "sh", ...own], readinessProbe, ...settings };
-  const { status } = await startProgram(ns, name, container, labPrograms);
-  const server = [`--server=https://${hostOf(status.podIP)}:6443`, "--token=token", "--insecure-skip-tls-verify"];
-  return (line: string) => kubectl(["--kubeconfig=/dev/null", ...server, "--request-timeout=3s", ...line.split(" ")]);
-}
-
-test("two kube-apiservers share a cluster, and one is served at once after a restore", inLab, async () => {
+test("two kube-apiservers share a cluster, and follow it through a restore", inLab, async () => {
   // The page names the releases that tell only root their status.
   const version = etcdVersions().findLast((each) => !/^3\.5\.(2[89]|3[012])$/.test(each));
   const maintenance = { compaction: { retention: "1m" } };
@@ -70,9 +47,7 @@ test("two kube-apiservers share a cluster, and one is served at once after a res
   const source = await backUp(cluster, await s3Bucket(ns), "before");
   await a("create configmap later");
   await (await applyRestore(ns, "back", "main", source)).succeeded();
-  const succeeded = Date.now();
-  await eventually(async () => assert.equal(await a("get configmaps -o name"), "configmap/of-a\n"), { interval: 100 });
-  console.log(`served ${Date.now() - succeeded} ms after the restore`);
+  await eventually(async () => assert.equal(await a("get configmaps -o name"), "configmap/of-a\n"));
   await a("create configmap later");
 });
 

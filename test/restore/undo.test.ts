@@ -55,7 +55,9 @@ async function undone(undo) {
   const selected = await selectBackupKeys(snapshot, changes, { undo }, `${folder.path}/values`);
   expect(fs.readdirSync(folder.path).sort()).toEqual(["snapshot", "values"]);
   const keys = Array.from(selected.encoded(), decoderFor({ undo }));
-  return keys.map(({ key, value, version, leftAt }) => `${key}=${version ? value : "absent"} ${leftAt}`);
+  return keys.map(
+    ({ key, value, version, leftAt }) => `${String(key)}=${version ? String(value) : "absent"} ${leftAt}`,
+  );
 }
 
 test.for([

@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { startApiServer } from "../../applications/api-server.ts";
 import { connectedCluster, routine, type Work } from "../../applications/routine.ts";
-import type { Operation } from "../operation.ts";
+import { s3Bucket } from "../../backup/buckets.ts";
+import { applyRestore, backUp } from "../../restore/verbs.ts";
+import { claimSpec, etcdVersions, eventually } from "../../support/index.ts";
+import { fastPolling, type Operation } from "../operation.ts";
 
-export const operations: Operation[] = Object.entries<Work>(routine).map(([name, work]) => ({
+const routineWork: Operation[] = Object.entries<Work>(routine).map(([name, work]) => ({
   name: `connected-${name}`,
   needsLab: true,
   async run({ ns, time, record }) {
@@ -20,3 +24,31 @@ export const operations: Operation[] = Object.entries<Work>(routine).map(([name,
     }
   },
 }));
+
+/** The API server has only the client Service's address, and so has no other connection to fall back on. */
+const restore: Operation = {
+  name: "connected-restore",
+  needsLab: true,
+  async run({ ns, time, record }) {
+    const pod = { persistentVolumeClaimSpec: claimSpec() };
+    const cluster = await ns.createCluster("main", {
+      version: etcdVersions().at(-1),
+      TLS: { auto: {} },
+      auth: {},
+      pod,
+    });
+    const kubectl = await startApiServer(ns, "tenant");
+    const source = await backUp(cluster, await s3Bucket(ns), "before");
+    await kubectl("create configmap later");
+    await time(async () => {
+      await applyRestore(ns, "back", "main", source);
+      await eventually(async () => Boolean((await ns.get("etcdrestores", "back")).status?.succeeded), fastPolling);
+    });
+    const succeeded = performance.now();
+    await eventually(async () => (await kubectl("get configmaps -o name")) === "", fastPolling);
+    await eventually(() => kubectl("create configmap later"), fastPolling);
+    record("until kube-apiserver lists and writes", (performance.now() - succeeded) / 1000, "s");
+  },
+};
+
+export const operations = [...routineWork, restore];

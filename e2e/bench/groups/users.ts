@@ -37,7 +37,8 @@ export const operations: Operation[] = [
       await ns.createCluster("bench", secured);
       const pid = processOf((await ns.operatorPods())[0]);
       async function recordIdle(when: string) {
-        await sleep(10_000);
+        // V8 gives memory back only after it has been idle for a while.
+        await sleep(60_000);
         const written = await watchWrites(ns);
         record(`idle CPU ${when}`, await cpuOver(pid, 60), "% of a core");
         record(`idle memory ${when}`, resident(pid), "MiB");
