@@ -99,5 +99,5 @@ test("kubectl explains fields, prints columns and scales within the limits", asy
 
 test("the CRDs fit a client-side apply", async () => {
   const output = await kubectl(["apply", "--dry-run=server", `--filename=${inProject("crds")}`]);
-  expect(output.match(/configured|unchanged/g)).toHaveLength(3);
+  expect(output.match(/configured|unchanged/g)).toHaveLength(4);
 });
