@@ -33,6 +33,7 @@ const clusterLayers = {
   procedures: ["model", "observe", "manifests", "rules"],
   status: ["model", "manifests", "rules"],
   metrics: ["model", "observe", "rules"],
+  vitals: ["model", "rules"],
 };
 
 type Layers = Record<string, string[]>;

@@ -352,7 +352,7 @@ spec:
                       description: Set it to true to remove the source's members. Once the first is removed, that cannot be undone.
                       type: boolean
                 quota:
-                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit that the cluster was created with. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it."
+                  description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it."
                   x-kubernetes-int-or-string: true
                   maxLength: 32
                   x-kubernetes-validations:
@@ -494,7 +494,7 @@ spec:
                       type: string
                 maintenance:
                   type: object
-                  description: Compaction, defragmentation and checks of the data.
+                  description: Compaction, defragmentation, checks of the data, and the remedies that prevent outages.
                   properties:
                     compaction:
                       description: etcd's own compaction, unless `pod.etcdEnv` sets it. A change here restarts the members one at a time.
@@ -655,6 +655,60 @@ spec:
                           x-kubernetes-validations:
                             - rule: (self.contains('d') || duration(self) >= duration('1s') && duration(self) <= duration('8760h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                               message: must be from 1s to 8760h
+                              optionalOldSelf: true
+                          type: string
+                          maxLength: 64
+                          pattern: ^([0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m|h|d))+$
+                        replace:
+                          description: "Whether a member that differs from the majority is replaced, at most once a day. Default: true."
+                          type: boolean
+                    earlyCompaction:
+                      description: Compacts before the retention has passed if the database is about to fill, and compaction is on.
+                      type: object
+                      properties:
+                        enabled:
+                          description: "Whether the operator compacts early. Default: true."
+                          type: boolean
+                    growth:
+                      description: "Doubles the quota when the database nears it, after enlarging the PVCs to fit. Default: no growth."
+                      type: object
+                      required:
+                        - maxQuota
+                      properties:
+                        maxQuota:
+                          description: The largest quota to grow to.
+                          x-kubernetes-int-or-string: true
+                          maxLength: 32
+                          x-kubernetes-validations:
+                            - rule: "(type(self) == int ? self >= 1048576 && self <= 1099511627776 : isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))"
+                              message: maxQuota must be a size from 1Mi to 1Ti, such as 2Gi
+                              optionalOldSelf: true
+                    slowMembers:
+                      description: Moves leadership and clients away from a member that is much slower than the others.
+                      type: object
+                      properties:
+                        enabled:
+                          description: "Whether the operator acts on a slow member. Default: true."
+                          type: boolean
+                    cutOffMembers:
+                      description: Restarts a member that is cut off from its peers and has watchers, so that those connect to another.
+                      type: object
+                      properties:
+                        enabled:
+                          description: "Whether the operator restarts such a member. Default: true."
+                          type: boolean
+                    spread:
+                      description: Replaces a member with one elsewhere, while one node or one zone has a majority.
+                      type: object
+                      properties:
+                        enabled:
+                          description: "Whether members are moved. Default: true."
+                          type: boolean
+                        after:
+                          description: "How long the operator waits before it tries. Default: 5m."
+                          x-kubernetes-validations:
+                            - rule: (self.contains('d') || duration(self) >= duration('1s') && duration(self) <= duration('24h')) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                              message: must be from 1s to 24h
                               optionalOldSelf: true
                           type: string
                           maxLength: 64
@@ -4284,9 +4338,39 @@ spec:
                   description: Whether compaction was on by default when the cluster was created.
                   type: boolean
                 defaultQuota:
-                  description: The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created.
+                  description: The quota in bytes that applies unless the spec sets one. It rises with the volumes and the memory limit.
                   type: integer
                   format: int64
+                fittingQuota:
+                  description: The quota that the volumes and the memory limit were last known to fit. Only a rise raises the default.
+                  type: integer
+                  format: int64
+                grownQuota:
+                  description: The quota in bytes that `maintenance.growth` has reached.
+                  type: integer
+                  format: int64
+                sizeHistory:
+                  type: array
+                  description: The database's last few changes in size, each of a twentieth of the quota or more, oldest first.
+                  items:
+                    type: object
+                    required:
+                      - bytes
+                      - time
+                    properties:
+                      bytes:
+                        type: integer
+                        description: The bytes in use.
+                        format: int64
+                      time:
+                        type: string
+                        description: When they were seen.
+                defaultRequests:
+                  description: Whether members get resource requests if nothing else sets any.
+                  type: boolean
+                colocatedSince:
+                  description: Since when a majority of the members have been on one node or in one zone.
+                  type: string
                 v2Keys:
                   description: Whether etcd's v2 store holds keys, which no snapshot includes.
                   type: boolean
@@ -4386,7 +4470,7 @@ spec:
                   type: boolean
                 maintenance:
                   type: object
-                  description: Current and past defragmentations.
+                  description: Current and past defragmentations, and the last use of each remedy.
                   properties:
                     defragmenting:
                       description: The defragmentation in progress. No other change is made to the members until it ends.
@@ -4454,6 +4538,52 @@ spec:
                             type: string
                         compactTo:
                           description: The revision to compact to first.
+                          type: integer
+                          format: int64
+                    compactedEarly:
+                      description: The last compaction that could not wait for the retention.
+                      type: object
+                      required:
+                        - revision
+                        - time
+                      properties:
+                        revision:
+                          type: integer
+                          description: The revision that was compacted to.
+                          format: int64
+                        time:
+                          type: string
+                          description: When that was.
+                    outvoted:
+                      description: The last member that was replaced because its data differed from the majority's.
+                      type: object
+                      required:
+                        - member
+                        - time
+                      properties:
+                        member:
+                          type: string
+                          description: The member's name.
+                        time:
+                          type: string
+                          description: When its replacement began.
+                        disarmed:
+                          description: Whether the operator has disarmed the CORRUPT alarm since.
+                          type: boolean
+                    move:
+                      description: The last attempt to move a member away from the others.
+                      type: object
+                      required:
+                        - time
+                      properties:
+                        member:
+                          description: The member that is being moved. It is absent once the attempt has ended.
+                          type: string
+                        time:
+                          type: string
+                          description: When the attempt began.
+                        failures:
+                          description: How many attempts in a row have found no room.
                           type: integer
                           format: int64
                 import:

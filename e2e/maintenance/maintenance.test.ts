@@ -15,7 +15,7 @@ const often = { hashCheck: { interval: "3s" } };
 const operatorMetrics = async () => scrape((await ns.operatorPods())[0], 8080);
 
 test("unused space is freed and a full database recovers, with no restart", async () => {
-  const maintenance = { ...often, defragmentation: { minWaste: "2Mi" } };
+  const maintenance = { ...often, defragmentation: { minWaste: "2Mi" }, earlyCompaction: { enabled: false } };
   const cluster = await ns.createCluster("space", { maintenance, pod: { etcdEnv: [quota(12)] } });
   const [pod] = await cluster.pods();
   expect(await ns.logs(nameOf(pod))).toMatch(/"auto-compaction-mode":"periodic","auto-compaction-retention":"1h0m0s"/);
@@ -84,10 +84,11 @@ test(
 );
 
 test(
-  "a member whose data differs is reported and taken out of service, and its PVC is kept after it is replaced",
+  "a member whose data differs is reported and taken out of service, and its PVC is kept after the operator replaces it",
   { tags: ["lab"] },
   async () => {
-    const cluster = await ns.createCluster("rot", { maintenance: often, pod: durable });
+    const maintenance = { hashCheck: { ...often.hashCheck, replace: false } };
+    const cluster = await ns.createCluster("rot", { maintenance, pod: durable });
     await cluster.write("balance", "one thousand pounds");
     const checkedAt = async () =>
       /hash_check_timestamp_seconds\{.*name="rot"\} (\S+)/.exec(await operatorMetrics())![1];
@@ -107,7 +108,7 @@ test(
     const corrupt = (await operatorMetrics()).match(/(?<=member_corrupt\{.*member=")[^"]+(?="\} 1)/g);
     expect(corrupt).toEqual([name]);
 
-    await ns.patch("pods", name, { metadata: { annotations: { "etcd.database.coreos.com/replace": "" } } });
+    await cluster.patch({ maintenance: { hashCheck: { replace: null } } });
     const pods = await cluster.settled({ each: (pod) => nameOf(pod) !== name });
     await atRest(cluster);
     for (const pod of pods) {

@@ -34,8 +34,8 @@ export class Namespace extends Objects {
   async installOperator(values: Record<string, unknown> = {}): Promise<void> {
     const colon = operatorImage.lastIndexOf(":");
     const image = { repository: operatorImage.slice(0, colon), tag: operatorImage.slice(colon + 1) };
-    // The members here request no CPU, so an operator that did would starve them on a busy machine.
-    const resources = { requests: { cpu: "2m" } };
+    // An operator that requested more CPU than a member would starve the members on a busy machine.
+    const resources = { requests: { cpu: "25m" } };
     const defaults = { etcdVersion: etcdVersion(), ...(values.defaults as object) };
     const input = JSON.stringify({ image, crds: { install: false }, resources, ...values, defaults });
     this.hasRelease = true;

@@ -4,6 +4,7 @@ import { importRecord } from "./import.ts";
 import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";
 import { pastRebuild, rebuild } from "./rebuild.ts";
+import { sizeHistory } from "./remedies.ts";
 import { tlsChangeRecord } from "./tls-policy.ts";
 
 const text = (description: string) => z.string().optional().describe(description);
@@ -49,7 +50,19 @@ const record = {
   defaultQuota: z
     .int()
     .optional()
-    .describe("The quota in bytes that applies unless the spec sets one. It is chosen when the cluster is created."),
+    .describe(
+      "The quota in bytes that applies unless the spec sets one. It rises with the volumes and the memory limit.",
+    ),
+  fittingQuota: z
+    .int()
+    .optional()
+    .describe(
+      "The quota that the volumes and the memory limit were last known to fit. Only a rise raises the default.",
+    ),
+  grownQuota: z.int().optional().describe("The quota in bytes that `maintenance.growth` has reached."),
+  sizeHistory: sizeHistory.optional(),
+  defaultRequests: z.boolean().optional().describe("Whether members get resource requests if nothing else sets any."),
+  colocatedSince: text("Since when a majority of the members have been on one node or in one zone."),
   v2Keys: z.boolean().optional().describe("Whether etcd's v2 store holds keys, which no snapshot includes."),
   passwordLogin: z.boolean().optional().describe("Whether the operator may need root's password to log in."),
   failedJoin: text("The last new member that did not catch up in time, until another has joined."),

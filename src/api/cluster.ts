@@ -12,7 +12,7 @@ import { servicePolicy } from "./service-policy.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
 import { type TlsPolicy, tlsPolicy } from "./tls-policy.ts";
 import { tuningPolicy } from "./tuning.ts";
-import { bytesOf } from "./units.ts";
+import { quotaSize } from "./units.ts";
 
 export const defaultRepository = "quay.io/coreos/etcd";
 export const defaultVersion = "3.6.14";
@@ -28,24 +28,11 @@ const nameAdvice =
   "metadata.name names Services and members, so use at most 52 lower-case letters, digits and dashes, starting with a letter";
 export const nameProblem = (name: string) => (new RegExp(namePattern).test(name) ? undefined : nameAdvice);
 
-const quotaAdvice = "must be a size from 1Mi to 1Ti, such as 2Gi";
-
-/** Like any Kubernetes quantity, it may be written as a string or as a whole number. */
-const quota = (z.unknown() as z.ZodType<string | number, string | number>)
-  .refine((size) => bytesOf(size) >= bytesOf("1Mi") && bytesOf(size) <= bytesOf("1Ti"), quotaAdvice)
-  .meta({
-    description:
-      "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC " +
-      "or the memory limit that the cluster was created with. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it.",
-    "x-kubernetes-int-or-string": true,
-    maxLength: 32,
-    ...rules({
-      rule:
-        "type(self) == int ? self >= 1048576 && self <= 1099511627776 : " +
-        "isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))",
-      message: `quota ${quotaAdvice}`,
-    }),
-  });
+const quota = quotaSize(
+  "quota",
+  "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the " +
+    "memory limit. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it.",
+);
 
 export const clusterSpec = z
   .object({

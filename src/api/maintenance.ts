@@ -1,6 +1,7 @@
 /** An EtcdCluster's `spec.maintenance` and `status.maintenance`: compaction, defragmentation and hash checks. */
 import { z } from "zod";
 import { optional, rules } from "./kind.ts";
+import { remedyPolicies, remedyRecords } from "./remedies.ts";
 import { durationBetween } from "./units.ts";
 
 export const maintenanceDefaults = {
@@ -125,11 +126,15 @@ export const maintenancePolicy = z
       .object({
         enabled: optional.boolean("Whether the hashes are compared. Default: true."),
         interval: period(`The time between checks. Default: ${maintenanceDefaults.hashInterval}.`),
+        replace: optional.boolean(
+          "Whether a member that differs from the majority is replaced, at most once a day. Default: true.",
+        ),
       })
       .optional()
       .describe("Compares hashes of the members' data to detect corruption. This needs etcd 3.3 or later."),
+    ...remedyPolicies,
   })
-  .describe("Compaction, defragmentation and checks of the data.");
+  .describe("Compaction, defragmentation, checks of the data, and the remedies that prevent outages.");
 
 const member = z.string().describe("The member's name.");
 const compactTo = optional.int("The revision to compact to first.");
@@ -164,8 +169,9 @@ export const maintenanceRecord = z
       })
       .optional()
       .describe("The progress of the recovery from the current NOSPACE alarm."),
+    ...remedyRecords,
   })
-  .describe("Current and past defragmentations.");
+  .describe("Current and past defragmentations, and the last use of each remedy.");
 export type MaintenanceRecord = z.infer<typeof maintenanceRecord>;
 
 /** Goes by the zone's wall clock, so a window follows daylight saving time. */

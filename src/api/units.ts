@@ -41,3 +41,21 @@ export function quantityOf(bytes: number): string {
   const mebibytes = Math.ceil(bytes / 1024 ** 2);
   return mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
 }
+
+const quotaAdvice = "must be a size from 1Mi to 1Ti, such as 2Gi";
+
+/** Like any Kubernetes quantity, it may be written as a string or as a whole number. */
+export const quotaSize = (field: string, description: string) =>
+  (z.unknown() as z.ZodType<string | number, string | number>)
+    .refine((size) => bytesOf(size) >= bytesOf("1Mi") && bytesOf(size) <= bytesOf("1Ti"), quotaAdvice)
+    .meta({
+      description,
+      "x-kubernetes-int-or-string": true,
+      maxLength: 32,
+      ...rules({
+        rule:
+          "type(self) == int ? self >= 1048576 && self <= 1099511627776 : " +
+          "isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))",
+        message: `${field} ${quotaAdvice}`,
+      }),
+    });

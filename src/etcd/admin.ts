@@ -217,10 +217,13 @@ export class EtcdSession implements Disposable {
     await this.connection(at).maintenance.alarm(request, within(changeTimeout));
   }
 
-  /** Resolves once this member has dropped the history, even if someone else requested the compaction first. */
-  async compact(at: Endpoint, revision: number) {
+  /**
+   * Resolves once this member has dropped the history or, unless `physical`, has agreed to. It is no error if someone
+   * else requested the compaction first.
+   */
+  async compact(at: Endpoint, revision: number, { physical = true } = {}) {
     try {
-      await this.connection(at).kv.compact({ revision, physical: true }, within(fullScanTimeout));
+      await this.connection(at).kv.compact({ revision, physical }, within(physical ? fullScanTimeout : changeTimeout));
     } catch (error) {
       if (!isCompacted(error)) throw error;
     }

@@ -10,6 +10,9 @@ export interface Space {
   quota?: number;
   /** Whether the member holds no key. */
   isEmpty?: boolean;
+  /** The revision that it has been compacted to, and the number of its watchers. Neither is in bytes. */
+  compactRevision?: number;
+  watchers?: number;
 }
 
 /** A member's metrics take about 200 KiB. */
@@ -71,5 +74,7 @@ export function spaceIn(metrics: string): Space {
     inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
     quota: gauge("etcd_server_quota_backend_bytes"),
     isEmpty: valueIn(metrics, "etcd_debugging_mvcc_keys_total") === 0 || undefined,
+    compactRevision: gauge("etcd_debugging_mvcc_compact_revision"),
+    watchers: gauge("etcd_debugging_mvcc_watcher_total"),
   };
 }

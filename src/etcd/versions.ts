@@ -36,6 +36,8 @@ const since = {
   etcdutl: ["3.5.0"],
   /** Plain and TLS clients on one port. Earlier releases sometimes give the plain listener to the TLS server. */
   bothSchemes: ["3.4.25", "3.5.8"],
+  /** The number of Raft log entries that stay in memory for slow followers can be set. */
+  catchUpEntries: ["3.5.14"],
   /** Permissions are still checked while the NOSPACE alarm is raised. */
   confinesWhenFull: ["3.6.0"],
   /** 3.5 hashes a new password before it goes into the Raft log, and an older member then stores an empty one. */

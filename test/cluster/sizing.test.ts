@@ -3,6 +3,7 @@ import { clusterSpec } from "../../src/api/cluster.ts";
 import { parseSpec } from "../../src/api/kind.ts";
 import { ignoredVariables } from "../../src/controllers/cluster/manifests/environment.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
+import { memberSubject } from "../../src/controllers/cluster/manifests/requests.ts";
 import { readPod } from "../../src/controllers/cluster/observe/pod.ts";
 import { statusOfUnobserved } from "../../src/controllers/cluster/status/status.ts";
 import { troubleOf } from "../../src/resources/cluster/pod-status.ts";
@@ -22,9 +23,25 @@ test.each([
   ["no limits", {}, 2048],
   ["a PVC of 1Gi", claimed("1Gi"), 213],
   ["a PVC of 8Gi", claimed("8Gi"), 2048],
-  ["a PVC of 8Gi and 512Mi of memory", claimed("8Gi", "512Mi"), 256],
+  ["a PVC of 8Gi and 512Mi of memory", claimed("8Gi", "512Mi"), 112],
+  ["256Mi of memory", claimed("8Gi", "256Mi"), 48],
 ])("a new cluster with %s gets a quota that fits", (_, spec, mebibytes) => {
   expect(variablesOf(given({ spec })).ETCD_QUOTA_BACKEND_BYTES).toBe(String(mebibytes * MiB));
+});
+
+test.each([
+  ["3.5.30", "ETCD_EXPERIMENTAL_SNAPSHOT_CATCHUP_ENTRIES"],
+  ["3.7.1", "ETCD_SNAPSHOT_CATCHUP_ENTRIES"],
+])("on etcd %s, the Raft log in memory is fitted to the limit", (version, name) => {
+  const variables = (memory?) => variablesOf(given({ spec: { version, ...claimed("8Gi", memory) } }));
+  expect(variables("256Mi")).toMatchObject({ ETCD_SNAPSHOT_COUNT: "128", [name]: "128" });
+  expect(variables()).not.toHaveProperty(name);
+});
+
+test("only the members of a new cluster that names no resources are offered requests", () => {
+  const offered = (scene) => memberSubject(given(scene), podOf(given(scene), { name: "db-a" }, "resume")).withRequests;
+  expect(offered({}).spec.containers[0].resources).toEqual({ requests: { cpu: "25m", memory: "128Mi" } });
+  expect([offered({ members }), offered({ spec: { pod: { resources: {} } } })]).toEqual([undefined, undefined]);
 });
 
 test("the default quota does not shrink with a later edit", () => {

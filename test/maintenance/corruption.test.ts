@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { compareHashes } from "../../src/controllers/cluster/execute/compare-hashes.ts";
-import { conditionsKeyOf, hashCheckOf } from "../../src/controllers/cluster/rules/maintenance/corruption.ts";
+import { conditionsKeyOf } from "../../src/controllers/cluster/rules/common/member-health.ts";
+import { hashCheckOf } from "../../src/controllers/cluster/rules/maintenance/corruption.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
 import { durable } from "../cluster/given.ts";
-import { conditionIn, decisions, observation, steps } from "./given.ts";
+import { conditionIn, decisions, observation, steps as stepsIn } from "./given.ts";
 
 describe("hashes", () => {
   /** Each look is the members' `hash@compactRevision@revision`, and the last one repeats. */
@@ -79,7 +80,7 @@ describe("suspicion", () => {
       b: suspect("Disputed"),
       c: null,
     };
-    expect(steps({ spec: { size: 2 }, members })[0]).toBe("Corrupt: moveLeader db-a to db-b");
+    expect(stepsIn({ spec: { size: 2 }, members })[0]).toBe("Corrupt: moveLeader db-a to db-b");
   });
 
   test("is cleared only by a fresh check that included the member", () => {
@@ -91,7 +92,10 @@ describe("suspicion", () => {
     expect(suspicions({ members: { b: suspect("Alarm") }, alarms: corrupt("b") }, ["abc"])).toEqual({});
   });
 
+  const maintenance = { hashCheck: { replace: false } };
+
   test("takes leadership and clients from a member, unless all are in doubt", () => {
+    const steps = (scene) => stepsIn({ ...scene, spec: { maintenance } });
     expect(steps({ members: { a: suspect("Outvoted") } })).toEqual(["Corrupt: moveLeader db-a to db-b"]);
     expect(steps({ members: { b: suspect("Outvoted") } })).toEqual(["Corrupt: patch db-b serving=False"]);
     expect(steps({ members: { b: suspect("Outvoted", { withdrawn: true }) } })).toEqual([]);
@@ -101,7 +105,7 @@ describe("suspicion", () => {
 
   test("does not hold up a rollout, which never hands leadership to the suspect", () => {
     const members = { a: { outdated: true }, b: suspect("Outvoted", { withdrawn: true }) };
-    expect(steps({ spec: { pod: durable }, members })).toEqual(["Updating: moveLeader db-a to db-c"]);
+    expect(stepsIn({ spec: { pod: durable, maintenance }, members })).toEqual(["Updating: moveLeader db-a to db-c"]);
   });
 
   test("is named in status, also while paused", () => {

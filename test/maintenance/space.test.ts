@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { isOpen } from "../../src/api/maintenance.ts";
-import { compactsByDefault } from "../../src/controllers/cluster/assess.ts";
+import { hasDefault } from "../../src/controllers/cluster/assess.ts";
 import { podOf } from "../../src/controllers/cluster/manifests/pod.ts";
 import { plan } from "../../src/controllers/cluster/plan.ts";
 import { compacts } from "../../src/controllers/cluster/rules/common/database-size.ts";
@@ -40,8 +40,8 @@ describe("compaction", () => {
     const holder = (more) => ({
       metadata: { name: "db-a", annotations: { [annotationKeys.clusterID]: "c1", ...more } },
     });
-    expect(compactsByDefault({}, { clusterID: "c1" }, [holder({ [annotationKeys.compacts]: "true" })])).toBe(true);
-    expect(compactsByDefault({ compacts: true }, { clusterID: "c1" }, [holder({})])).toBeUndefined();
+    expect(hasDefault("compacts", {}, { clusterID: "c1" }, [holder({ [annotationKeys.compacts]: "true" })])).toBe(true);
+    expect(hasDefault("compacts", { compacts: true }, { clusterID: "c1" }, [holder({})])).toBeUndefined();
   });
 
   test.each([
@@ -196,7 +196,7 @@ describe("NOSPACE", () => {
   });
 
   test("is disarmed only once every member's database fits its quota", () => {
-    expect(steps(full(after(50), { size: 80 }))).toEqual(["Reclaiming: disarmNoSpace"]);
+    expect(steps(full(after(50), { size: 80 }))).toEqual(["Reclaiming: disarmAlarms"]);
     expect(steps(full({ ...after(50), members: { b: { size: 95 } } }, { size: 80 }))).toEqual([]);
   });
 

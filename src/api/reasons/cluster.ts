@@ -20,6 +20,8 @@ export const clusterProgress = {
   Retrying: ["etcd did not complete a request, and the operator is trying again."],
   HeldBack: ["A procedure waits for the procedure or the circumstance that the message names."],
   AwaitingWindow: ["A change to the members waits for spec.maintenance.rollout.window."],
+  Disconnecting: ["A member that is slow or cut off is being restarted, so that its clients connect to another."],
+  Unconfirmed: ["A majority of the members run, but have just failed to serve a read, as during an election."],
   MovingLeader: ["Leadership is being moved, as the annotation move-leader asks."],
   PreparingTLS: ["spec.TLS has changed, and the new certificates are being prepared."],
   AcceptingBoth: ["The members are restarting, to accept both the old and the new kind of TLS."],
@@ -62,6 +64,34 @@ export const members = {
   Unschedulable: ["No node fits a member's Pod.", "add a node, or change the resources or placement in spec.pod"],
   NoRoomToMove: ["A member must move, and no node fits its replacement.", "add a node, or uncordon one"],
   PodRejected: ["A kubelet refused to run a member's Pod.", "change the setting in spec.pod that the message names"],
+  Evicted: [
+    "A kubelet evicted a member's Pod, or keeps it out because its node is short of memory or disk.",
+    "raise the limit or request in spec.pod that the message names, or relieve the node",
+  ],
+  SlowCPU: [
+    "etcd's process is often kept from running.",
+    "raise the CPU request and limit in spec.pod.resources, or relieve the node; kubectl etcd top shows the load",
+  ],
+  SlowDisk: [
+    "A disk takes too long to sync etcd's writes.",
+    "relieve the disk, or move to a faster one with another StorageClass or kubectl etcd replace",
+  ],
+  SlowNetwork: [
+    "The round trips between members take longer than etcd's heartbeat interval.",
+    "check the nodes' network, or raise the timeouts in spec.tuning if the members are far apart on purpose",
+  ],
+  NearMemoryLimit: [
+    "etcd's heap is close to its memory limit.",
+    "raise the limit in spec.pod.resources, or delete keys and leases; kubectl etcd usage shows where they are",
+  ],
+  SameNode: [
+    "A majority of the members are on one node, so its failure would cost quorum.",
+    "add or uncordon a node that fits spec.pod, and the operator moves a member there",
+  ],
+  SameZone: [
+    "A majority of the members are in one zone, so its failure would cost quorum.",
+    "provide nodes in three zones, and the operator moves a member there",
+  ],
   ImagePullFailed: [
     "A node cannot pull an image.",
     "correct spec.version, spec.repository, spec.image or spec.pod.imagePullSecrets",
@@ -127,6 +157,24 @@ export const members = {
 
 export const space = {
   Reclaiming: ["etcd has raised its NOSPACE alarm, and the operator is compacting and defragmenting."],
+  Compacting: ["The operator is compacting early, because the database is about to fill."],
+  Growing: ["The quota is being raised, after the volumes if they need it."],
+  NearQuota: [
+    "Most of the quota is in use. Once all of it is, etcd refuses writes.",
+    "delete keys, raise spec.quota or set spec.maintenance.growth; kubectl etcd usage shows what takes the space",
+  ],
+  FillingUp: [
+    "At its present growth, the database reaches its quota within a day.",
+    "find what grows with kubectl etcd usage, or raise spec.quota",
+  ],
+  RetentionTooLong: [
+    "The history does not fit the quota, so the operator compacts it before the retention has passed.",
+    "raise spec.quota, or shorten the retention in spec.maintenance.compaction",
+  ],
+  BackupBehind: [
+    "The database is about to fill, and compacting would drop changes that a continuous backup has not stored.",
+    "fix or suspend the EtcdBackup that the message names, or raise spec.quota",
+  ],
   QuotaFull: [
     "The database is still too large for its quota after defragmentation.",
     "delete keys, turn compaction on, or raise spec.quota",

@@ -39,10 +39,10 @@ export const data = {
   Corrupt: ["A member's data may be corrupt, so clients are not sent to it."],
   CorruptAlarm: [
     "etcd has raised its CORRUPT alarm, and refuses writes.",
-    "replace the member that differs with kubectl etcd replace, then run etcdctl alarm disarm",
+    "unless the message says that the operator is doing so, replace the member that differs with kubectl etcd replace, then run etcdctl alarm disarm",
   ],
   HashMismatch: [
     "The members hold different data at the same revision.",
-    "replace the member that differs with kubectl etcd replace, or restore a backup",
+    "unless the message says that the operator is doing so, replace the member that differs with kubectl etcd replace, or restore a backup",
   ],
 } as const;

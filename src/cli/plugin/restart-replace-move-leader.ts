@@ -91,8 +91,12 @@ async function replace(member: string, flags: WaitFlags, command: Command) {
     work: "replacement",
     async outcomeIn(now) {
       if (namesIn(now).includes(member)) await annotateForReplacement(session, cluster, member);
-      if (namesIn(now).includes(member) || !isAtFullSize(now)) return undefined;
+      // Under the CORRUPT alarm no member is Ready.
+      const { reason, message } = conditionOf(now.status, "Corrupt") ?? {};
+      const isAlarmed = reason === "CorruptAlarm" && now.status.size === now.spec?.size;
+      if (namesIn(now).includes(member) || !(isAtFullSize(now) || isAlarmed)) return undefined;
       const successors = namesIn(now).filter((other) => !namesIn(cluster).includes(other));
+      if (isAlarmed) note(`Warning: ${message}`);
       return `${member} was replaced by ${successors.join(", ") || "a member that had begun to join"}.`;
     },
   });

@@ -2,9 +2,10 @@
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
 import { messageOf } from "../../framework/index.ts";
+import { growthOf } from "../../resources/cluster/growth.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
-import { ago, bytes, type Cell, note, paint, plain, print, table } from "../output.ts";
+import { ago, bytes, type Cell, note, paint, plain, print, span, table } from "../output.ts";
 import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./shared/backups.ts";
 import { type Cluster, findClusters, memberPods, unlessForbidden } from "./shared/clusters.ts";
 import { type MemberMetrics, readMemberMetrics } from "./shared/member-metrics.ts";
@@ -52,6 +53,21 @@ async function measure(session: Session, cluster: Cluster) {
   return { memberMetrics, warnings: pods ? warnings : ["no sizes or lag: RBAC does not allow you to list pods"] };
 }
 
+/** The quota comes from the members, because the spec may have asked for one that they do not have yet. */
+function spaceOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
+  const all = [...memberMetrics.values()];
+  const inUseBytes = Math.max(...all.flatMap(({ inUse }) => inUse ?? []));
+  const quotaBytes = Math.min(...all.flatMap(({ quota = 0 }) => (quota > 0 ? quota : [])));
+  if (!Number.isFinite(inUseBytes) || !Number.isFinite(quotaBytes)) return undefined;
+  return { inUseBytes, quotaBytes, ...growthOf(status.sizeHistory, inUseBytes, quotaBytes, Date.now()) };
+}
+
+function spaceLine({ inUseBytes, quotaBytes, bytesPerHour, hoursLeft }: NonNullable<ReturnType<typeof spaceOf>>) {
+  const use = `${bytes(inUseBytes)} of ${bytes(quotaBytes)} in use (${Math.floor((100 * inUseBytes) / quotaBytes)}%)`;
+  const growth = `, growing by ${bytes(bytesPerHour)} an hour, full in about ${span((hoursLeft ?? 0) * 3_600_000)}`;
+  return `Space: ${use}${bytesPerHour ? growth : ""}`;
+}
+
 function waitOf({ object, status }: Cluster): string | undefined {
   const progress = conditionOf(status, "Progressing");
   if (status.observedGeneration !== object.metadata.generation) return "an operator to reconcile the current spec";
@@ -90,6 +106,7 @@ async function reportOn(session: Session, cluster: Cluster, backups: Backup[] | 
     namespace,
     size: spec?.size,
     members: membersOf(cluster, memberMetrics),
+    space: spaceOf(cluster, memberMetrics),
     conditions: status.conditions ?? [],
     lastBackup,
     /** Finished one-shot backups accumulate, so this lists only those that will run again or have a problem. */
@@ -118,7 +135,7 @@ function backupLine({ name, nextRunDate, problem, continuous, rehearsal }: Retur
 }
 
 function linesOf(report: Awaited<ReturnType<typeof reportOn>>): string[] {
-  const { name, namespace, size, members, conditions, lastBackup: last, backups, waitingFor } = report;
+  const { name, namespace, size, members, space, conditions, lastBackup: last, backups, waitingFor } = report;
   const rows = members.map(({ name, role, ready, node, version, sizeBytes, lag }): Cell[] => [
     name,
     role,
@@ -136,6 +153,7 @@ function linesOf(report: Awaited<ReturnType<typeof reportOn>>): string[] {
     "",
     ...table(["CONDITION", "STATUS", "SINCE", "REASON", "MESSAGE"], conditions.map(conditionRow)),
     "",
+    ...(space ? [spaceLine(space)] : []),
     plain(`Last backup: ${stored ?? (backups ? "none" : "unknown")}`),
     ...(backups ?? []).map(backupLine),
     `Waiting for: ${waitingFor ? paint("yellow", waitingFor.replace(/^waiting for /, "")) : "nothing"}`,

@@ -1,6 +1,5 @@
 import { httpGet } from "../../etcd/metrics.ts";
-import { podAddress } from "../../resources/cluster/addresses.ts";
-import { etcdSpecOf } from "../../resources/cluster/pod-status.ts";
+import { httpAddressOf } from "../../resources/cluster/addresses.ts";
 import { keyOf, type ObjectRef } from "../../runtime/kube/objects.ts";
 import type { ClusterState } from "./model/state.ts";
 import { spaceOf } from "./rules/common/database-size.ts";
@@ -23,14 +22,11 @@ interface Candidate {
 
 function candidateOf(state: ClusterState): Candidate | undefined {
   const leader = state.voters.find((voter) => voter.leader);
-  const pod = leader?.pod?.object;
-  const port = etcdSpecOf(pod)?.readinessProbe?.httpGet?.port;
-  if (!leader || !pod?.status?.podIP || typeof port !== "number" || leader.answer?.alarms?.length) return undefined;
+  const address = httpAddressOf(leader?.pod?.object);
+  if (!leader || !address || leader.answer?.alarms?.length) return undefined;
   const { size, quota } = spaceOf(state, leader);
   const { name, namespace } = state;
-  return quota - size < enoughRoom
-    ? { ref: { name, namespace }, address: podAddress(pod.status.podIP, port), room: quota - size }
-    : undefined;
+  return quota - size < enoughRoom ? { ref: { name, namespace }, address, room: quota - size } : undefined;
 }
 
 async function isUnhealthy(address: string): Promise<boolean> {

@@ -1,18 +1,23 @@
 /** Compares an observation with the spec: what new Pods get, which members must change, and what holds work back. */
 import { wantsAuth } from "../../api/auth-policy.ts";
 import type { ClusterStatus } from "../../api/cluster-status.ts";
+import { timestamp } from "../../api/kind.ts";
 import type { KubeObject } from "../../framework/index.ts";
 import { hasClientCertAuth } from "../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../resources/cluster/annotations.ts";
+import { defaultQuotaFor } from "../../resources/cluster/default-quota.ts";
+import { withSize } from "../../resources/cluster/growth.ts";
 import { forbiddenSetting } from "../../resources/tenant-limits.ts";
 import { memberHolds, procedures } from "./holds.ts";
 import { defaultQuotaOf } from "./manifests/sizing.ts";
 import { memberDenyingAccess, podsOf } from "./model/members.ts";
 import type { Identity, Observation } from "./model/observation.ts";
+import { crowdOf } from "./model/spread.ts";
 import type { Assessed, ClusterState } from "./model/state.ts";
 import { withProcedures } from "./procedure-records.ts";
 import { assessAccess } from "./rules/auth/auth.ts";
 import { denialOf, schemeMismatch } from "./rules/common/access-problems.ts";
+import { useOf } from "./rules/common/database-size.ts";
 import { withDowntime } from "./rules/common/downtime.ts";
 import { withEditChecked } from "./rules/edits/checks.ts";
 import { assessMember, hasAllSecrets } from "./rules/edits/member-updates.ts";
@@ -28,15 +33,31 @@ function mayNeedPassword(observation: Observation): boolean {
 }
 
 /**
- * Decided when a cluster is created and kept from then on, because clients of an existing cluster may rely on its
- * history.
+ * A default that only new clusters get. The clients of an existing one may rely on its history, and its nodes may have
+ * no room for requests.
  */
-export function compactsByDefault(stored: ClusterStatus, { clusterID, adopted }: Identity, holders: KubeObject[]) {
+export function hasDefault(
+  key: "compacts" | "defaultRequests",
+  stored: ClusterStatus,
+  { clusterID, adopted }: Identity,
+  holders: KubeObject[],
+) {
   const annotated = holders.some(
-    (holder) => annotationOf(holder, "compacts") && annotationOf(holder, "clusterID") === clusterID,
+    (holder) => annotationOf(holder, key) && annotationOf(holder, "clusterID") === clusterID,
   );
-  if (stored.clusterID || stored.founding) return stored.compacts || annotated || undefined;
+  if (stored.clusterID || stored.founding) return stored[key] || annotated || undefined;
   return (clusterID ? annotated : !adopted) || undefined;
+}
+
+/** The records from which slow changes are noticed. While a change is adding or removing members, the spread is moot. */
+function trendsOf(observation: Observation) {
+  const { spec, stored, members, now } = observation;
+  const use = useOf(observation);
+  const isCrowded = (stored.colocatedSince ?? members.length === spec.size) && !spec.hibernated && crowdOf(observation);
+  return {
+    sizeHistory: use ? withSize(stored.sizeHistory, use.inUse, use.quota, now) : stored.sizeHistory,
+    colocatedSince: isCrowded ? (stored.colocatedSince ?? timestamp(now)) : undefined,
+  };
 }
 
 /** The observation with the cluster's lasting defaults, and the release that the spec asks for. */
@@ -45,9 +66,14 @@ function withDefaults(observation: Observation): Assessed {
   const pods = podsOf(observation);
   const claims = [...members.flatMap(({ claim }) => claim ?? []), ...unlisted.claims];
   const holders = [...claims, ...pods.map(({ object }) => object)];
+  const defaultQuota = defaultQuotaOf(spec, stored, identity, holders);
   const defaults = {
-    compacts: compactsByDefault(stored, identity, holders),
-    defaultQuota: defaultQuotaOf(spec, stored, identity, holders),
+    compacts: hasDefault("compacts", stored, identity, holders),
+    defaultRequests: hasDefault("defaultRequests", stored, identity, holders),
+    defaultQuota,
+    fittingQuota: defaultQuota && ((identity.clusterID && stored.fittingQuota) || defaultQuotaFor(spec)),
+    grownQuota: observation.grownQuota,
+    ...trendsOf(observation),
   };
   const record = { ...observation.record, ...(!identity.problem && defaults) };
   return { ...observation, record, target: targetOf(spec, record, pods, images), refusals: [] };

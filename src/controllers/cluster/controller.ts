@@ -31,6 +31,8 @@ import { offerOf } from "./offer.ts";
 import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/corruption.ts";
+import { nextLookAtSize } from "./rules/space/filling.ts";
+import { vitalsWatch } from "./vitals/watch.ts";
 
 interface ClusterControllerOptions extends ControllerSettings {
   /** Whether RBAC lets the operator watch nodes. */
@@ -56,6 +58,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const logins: LoginCache = new Map();
   const polling = pollIntervals();
   const alarms = alarmWatch(enqueue);
+  const vitals = vitalsWatch(enqueue);
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
@@ -82,6 +85,7 @@ export function clusterController(operator: Operator, options: ClusterController
       announce,
       transfers: transfersFor(signal),
       maintenanceJobs: maintenanceJobsFor(signal),
+      vitals,
       authCache,
       reportedStopped,
       logins,
@@ -99,6 +103,9 @@ export function clusterController(operator: Operator, options: ClusterController
       if (result.state) {
         users?.publish(objects.cluster.metadata, objects.users?.length ? offerOf(result.state) : undefined, signal);
         alarms.update(result.state, signal);
+        vitals.update(result.state, signal);
+        const nextLook = nextLookAtSize(result.state);
+        if (nextLook) controller.enqueue(objects.cluster.metadata, nextLook);
       }
       // The status, unlike the observation, has any defragmentation that this very pass began.
       const check = result.state && result.status && hashCheckOf({ ...result.state, stored: result.status });
@@ -137,6 +144,7 @@ export function clusterController(operator: Operator, options: ClusterController
         logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
         alarms.forget(ref);
+        vitals.forget(ref);
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);
       },

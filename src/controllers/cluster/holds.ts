@@ -15,6 +15,7 @@ import { anyoneServes } from "./model/members.ts";
 import type { Row } from "./model/procedure.ts";
 import { caRotation } from "./procedures/ca-rotation/procedure.ts";
 import { defragmentation } from "./procedures/defragmentation/procedure.ts";
+import { disconnection } from "./procedures/disconnection/procedure.ts";
 import { founding } from "./procedures/founding/procedure.ts";
 import { handover } from "./procedures/handover/procedure.ts";
 import { hibernation } from "./procedures/hibernation/procedure.ts";
@@ -35,7 +36,7 @@ import {
 const allBut = (...held: Effect[]) => effects.filter((effect) => !held.includes(effect));
 
 /** The members keep running, and stay the same members. */
-const keepRunning: Effect[] = ["supportingObjects", "changeUsers", "startMembers", "changeLogins"];
+const keepRunning: Effect[] = ["supportingObjects", "changeUsers", "startMembers", "compactHistory", "changeLogins"];
 
 const duringImport: Effect[] = ["supportingObjects", "startMembers", "removeLostMembers", "housekeeping"];
 const notDuringImport = { stopCluster: "finish the import, or unset spec.hibernated", replaceData: "cut over first" };
@@ -74,6 +75,12 @@ export const table: Row[] = [
   },
   // The blocked member must not be replaced as dead, and no other may stop.
   { while: "a member is being defragmented", procedure: defragmentation, allows: keepRunning },
+  {
+    // It still answers for a while, so it must not be counted on for quorum.
+    while: "a slow or cut-off member is being restarted",
+    procedure: disconnection,
+    allows: [...keepRunning, "checkData", "disruptionBudget", "housekeeping"],
+  },
   {
     while: "a restore or a recovery is switching to the new data, or being given up",
     procedure: rebuild,

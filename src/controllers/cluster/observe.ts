@@ -7,6 +7,7 @@ import { signerSecret } from "../../api/tls-policy.ts";
 import type { KubeClient } from "../../framework/index.ts";
 import { tokenKeyName } from "../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../resources/cluster/annotations.ts";
+import { cappedGrowth, withGrowth } from "../../resources/cluster/growth.ts";
 import { type LoginCache, readLogin } from "../../resources/cluster/login.ts";
 import { endpointOf, missingCertificate, readTls } from "../../resources/cluster/tls/read-secrets.ts";
 import type { ReadAssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
@@ -18,7 +19,9 @@ import { procedures } from "./holds.ts";
 import type { MaintenanceProgress, Transfer } from "./model/jobs.ts";
 import { mayAnswer } from "./model/members.ts";
 import type { Objects, Observation } from "./model/observation.ts";
+import type { Vitals } from "./model/vitals.ts";
 import { type AuthCache, readAuthState } from "./observe/auth.ts";
+import { readForCompaction } from "./observe/backups.ts";
 import { hasV2Keys, scrapeSizes } from "./observe/database.ts";
 import { queryMembers } from "./observe/etcd.ts";
 import { identityOf, matchMembers, ownOf } from "./observe/members.ts";
@@ -28,6 +31,7 @@ import type { Own } from "./observe/record.ts";
 import { withResumedProcedures } from "./procedure-records.ts";
 import { readImport } from "./procedures/import/observe.ts";
 import type { SourceAccess } from "./procedures/import/read-source.ts";
+import { needsCompaction } from "./rules/space/early-compaction.ts";
 
 export interface ObserveContext extends SourceAccess {
   now: () => number;
@@ -41,6 +45,7 @@ export interface ObserveContext extends SourceAccess {
   logins?: LoginCache;
   maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
   transfers?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
+  vitals?: { of(cluster: ObjectRef): Vitals | undefined };
   reportedStopped?: (namespace: string, member: string) => boolean;
 }
 
@@ -48,7 +53,12 @@ export interface ObserveContext extends SourceAccess {
 export async function readSettings(client: KubeClient, objects: Objects, stated: ClusterSpec, own: Own, now: number) {
   const { name, namespace = "" } = objects.cluster.metadata;
   const stored = readClusterStatus(objects.cluster.status);
-  const { spec, ...protections } = await withProtections(client, objects, { stated, stored, own });
+  const { spec: complete, ...protections } = await withProtections(client, objects, { stated, stored, own });
+  const annotated = [...own.claims, ...own.pods.map(({ object }) => object)].map(
+    (holder) => Number(annotationOf(holder, "grownQuota")) || 0,
+  );
+  const grownQuota = cappedGrowth(complete, stored.grownQuota ?? Math.max(0, ...annotated)) || undefined;
+  const spec = withGrowth(complete, grownQuota, stored.defaultQuota);
   const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
   const [tls, tokenKey, signer] = await Promise.all([
     readTls(client, { name, namespace, spec }, now, [...objects.pods, ...inUse]),
@@ -56,7 +66,7 @@ export async function readSettings(client: KubeClient, objects: Objects, stated:
     stored.signerSecret ? client.get(secrets, { namespace, name: signerSecret(name) }) : undefined,
   ]);
   const admissions = objects.users && admissionsOf({ name, namespace, spec }, objects.users);
-  return { name, namespace, spec, stored, ...protections, tls, tokenKey, signer, admissions, now };
+  return { name, namespace, spec, stored, ...protections, grownQuota, tls, tokenKey, signer, admissions, now };
 }
 
 export async function observe(context: ObserveContext, found: Objects, stated: ClusterSpec): Promise<Observation> {
@@ -95,7 +105,8 @@ export async function observe(context: ObserveContext, found: Objects, stated: C
     context.reportedStopped?.(named.namespace, name) ? name : [],
   );
   const record = { ...observation.record, v2Keys, raftLogCleared: stored.raftLogCleared };
-  const maintenance = { ...progress, scraped };
-  const readings = { record, maintenance, access, networkPolicy, transfer, reportedStopped, unexpandable };
-  return ofProcedures.reduce<Observation>((all, own) => ({ ...all, ...own }), { ...observation, ...readings });
+  const [maintenance, vitals] = [{ ...progress, scraped }, context.vitals?.of(cluster.metadata)];
+  const readings = { record, maintenance, vitals, access, networkPolicy, transfer, reportedStopped, unexpandable };
+  const whole = ofProcedures.reduce<Observation>((all, own) => ({ ...all, ...own }), { ...observation, ...readings });
+  return needsCompaction(whole) ? { ...whole, ...(await readForCompaction(context, whole)) } : whole;
 }

@@ -8,13 +8,16 @@ import type { Decision } from "./model/steps.ts";
 import { copyProcedureRecords, holdsOn } from "./procedure-records.ts";
 import { awaitAuthentication, reconcileAuth, reconcileLogins } from "./rules/auth/auth.ts";
 import { reconcileTokenKey } from "./rules/auth/token-key.ts";
+import { avoidSlowMember } from "./rules/health/slow.ts";
 import { handleCorruption } from "./rules/maintenance/corruption.ts";
+import { disarmAfterReplacement, replaceOutvoted } from "./rules/maintenance/outvoted.ts";
 import { addNextMember, correctJoiner, planJoiners } from "./rules/members/add.ts";
 import { serve } from "./rules/members/client-service.ts";
 import { clearEndedPods, createClaims, createPods } from "./rules/members/create-pods.ts";
 import { reconcileImageChecks } from "./rules/members/image-check.ts";
 import { moveLeaderOnRequest } from "./rules/members/move-leader.ts";
 import { removeLost } from "./rules/members/remove-lost.ts";
+import { beginMove, endMove } from "./rules/members/spread.ts";
 import { openGates, remindKubelets } from "./rules/members/start-pods.ts";
 import { stopNextVoter } from "./rules/members/stop-voter.ts";
 import { deleteStrays, freeNodeForVoter } from "./rules/members/strays.ts";
@@ -25,6 +28,8 @@ import { annotateIdentity, applyPodMetadata } from "./rules/objects/metadata.ts"
 import { reconcileNetworkPolicy } from "./rules/objects/network-policy.ts";
 import { reconcileSentinels } from "./rules/objects/sentinels.ts";
 import { reconcileServices } from "./rules/objects/services.ts";
+import { compactEarly } from "./rules/space/early-compaction.ts";
+import { growQuota, raiseDefaultQuota } from "./rules/space/raise-quota.ts";
 import { reconcileCertificates } from "./rules/tls/certificates.ts";
 import { reconcileSigner } from "./rules/tls/signer.ts";
 
@@ -43,7 +48,7 @@ const ordinaryRules: Rules = {
     remindKubelets,
   ],
   disruptionBudget: [reconcileDisruptionBudget],
-  checkData: [handleCorruption],
+  checkData: [handleCorruption, disarmAfterReplacement, avoidSlowMember],
   // A cluster that is restored or woken may have logins that have ended, and those go before any client comes.
   changeUsers: [reconcileAuth, (state) => (anyoneServes(state) ? undefined : reconcileLogins(state))],
   startMembers: [
@@ -55,9 +60,17 @@ const ordinaryRules: Rules = {
     openGates,
     (state) => awaitAuthentication(state) ?? serve(state),
   ],
+  compactHistory: [compactEarly],
   removeLostMembers: [removeLost, deleteStrays],
-  addMembers: [planJoiners, addNextMember],
-  stopVoters: [reconcileImageChecks, stopNextVoter, ({ postponed }) => postponed],
+  addMembers: [replaceOutvoted, endMove, planJoiners, addNextMember],
+  stopVoters: [
+    reconcileImageChecks,
+    stopNextVoter,
+    ({ postponed }) => postponed,
+    raiseDefaultQuota,
+    growQuota,
+    beginMove,
+  ],
   housekeeping: [moveLeaderOnRequest, applyPodMetadata, resizeClaims, reconcileSentinels, deleteMemberServices],
   changeLogins: [reconcileLogins],
 };

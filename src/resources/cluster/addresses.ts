@@ -83,3 +83,9 @@ export const httpVariables = ["ETCD_LISTEN_CLIENT_HTTP_URLS", "ETCD_HOST_WHITELI
 /** Whether the member's metrics must be read from its metrics port. */
 export const hasGrpcOnlyClientPort = (pod: Pod) =>
   etcdSpecOf(pod)?.env?.some(({ name }) => httpVariables.includes(name)) ?? false;
+
+/** Where the kubelet asks a member for its health, unless it runs etcdctl for that. It needs no certificate. */
+export function httpAddressOf(pod: Pod | undefined): string | undefined {
+  const port = etcdSpecOf(pod)?.readinessProbe?.httpGet?.port;
+  return pod?.status?.podIP && typeof port === "number" ? podAddress(pod.status.podIP, port) : undefined;
+}

@@ -15,6 +15,8 @@ export const annotationKeys = {
   adopted: qualified("adopted"),
   compacts: qualified("compacts"),
   defaultQuota: qualified("default-quota"),
+  grownQuota: qualified("grown-quota"),
+  defaultRequests: qualified("default-requests"),
   /** The member's data may be corrupt, so it is kept when the member is removed. The value is a `Suspicion`. */
   evidence: qualified("evidence"),
   /** A fingerprint of the settings that the object was made from. */
@@ -43,6 +45,10 @@ export const annotationKeys = {
   restartedFrom: qualified("restarted-from"),
   /** The member may be restarted, and then defragments its database before it serves. */
   defragment: qualified("defragment"),
+  /** The member is much slower than the others: the reason, and since when it has been kept from clients. */
+  slow: qualified("slow"),
+  /** When it was decided to restart the member, to close its clients' connections. It permits that restart. */
+  disconnect: qualified("disconnect"),
   /** The label and annotation keys that came from `spec.pod`, so that those dropped from the spec can be removed. */
   applied: qualified("applied"),
   /** Set once a sentinel Pod has been created for this Pod. From then on, a missing sentinel means a drain. */

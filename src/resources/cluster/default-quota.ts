@@ -41,13 +41,12 @@ export function limitsOf({ pod }: ClusterSpec) {
   return { volume, memory: Number.isFinite(memory) ? memory - volume : memory };
 }
 
-/** Until the quota is reached, everything that was written may still be in the Raft log, which is held in memory. */
+/** etcd indexes every key in memory. With small keys and no values, that takes up to four times their size on disk. */
+export const quotaForMemory = (memory: number) => Math.max(16, Math.floor((memory / MiB - 64) / 4)) * MiB;
+
 export function defaultQuotaFor(spec: ClusterSpec): number {
   const { volume, memory } = limitsOf(spec);
-  return Math.max(
-    leastDefaultQuota,
-    Math.min(etcdDefaultQuota, quotaThatFits(volume), Math.floor(memory / 2 / MiB) * MiB),
-  );
+  return Math.min(etcdDefaultQuota, Math.max(leastDefaultQuota, quotaThatFits(volume)), quotaForMemory(memory));
 }
 
 export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>

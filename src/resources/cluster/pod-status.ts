@@ -190,11 +190,27 @@ function crashed(pod: Pod, now: number): Explanation | undefined {
   return crash && etcdContainer(pod)?.state?.running && now - crash.finished > 5000 ? undefined : crash?.why;
 }
 
-/** Explains that the kubelet refused to admit the Pod. Unlike an eviction, this would happen to the next Pod too. */
+/** The kubelet's words for each cause of an eviction. The first that matches applies. */
+const evictionCures: [RegExp, string][] = [
+  [/EmptyDir volume/, "raise that volume's sizeLimit in spec.pod"],
+  [/local (ephemeral )?storage/, "raise the ephemeral-storage limit in spec.pod.resources, or move the data to PVCs"],
+  [/low on resource: memory/, "raise the memory request in spec.pod.resources to what etcd uses, or relieve the node"],
+  [/low on resource: (ephemeral-storage|inodes)|DiskPressure/, "free disk space on the node"],
+  [/MemoryPressure/, "free memory on the node, or set a memory request in spec.pod.resources"],
+];
+
+function eviction({ metadata, spec, status }: Pod): Explanation {
+  const [cause = ""] = (status?.message ?? "").trim().split(/\. (?=Threshold|Container)/);
+  const [, cure = "relieve the node"] = evictionCures.find(([words]) => words.test(cause)) ?? [];
+  return { reason: "Evicted", message: `node ${spec?.nodeName} evicted Pod ${metadata.name}; ${cure}: ${cause}` };
+}
+
+/** Explains that the kubelet evicted the Pod or refused to admit it, either of which may befall the next Pod too. */
 export function rejection(pod: Pod): Explanation | undefined {
   const { phase, reason, message } = pod.status ?? {};
-  if (phase !== "Failed" || pod.metadata.deletionTimestamp || containersOf(pod).some(({ containerID }) => containerID))
-    return undefined;
+  if (!hasEnded(pod) || pod.metadata.deletionTimestamp) return undefined;
+  if (reason === "Evicted") return eviction(pod);
+  if (phase !== "Failed" || containersOf(pod).some(({ containerID }) => containerID)) return undefined;
   return {
     reason: "PodRejected",
     message: `node ${pod.spec?.nodeName} rejected Pod ${pod.metadata.name}; change spec.pod: ${message ?? reason}`,

@@ -20,6 +20,8 @@ import type { Session } from "./session.ts";
 export interface MemberMetrics {
   leads?: boolean;
   size?: number;
+  inUse?: number;
+  quota?: number;
   /** Raft indexes. */
   committed?: number;
   applied?: number;
@@ -33,6 +35,8 @@ export function parseMemberMetrics(metrics: string): MemberMetrics {
   return {
     leads: leads === undefined ? undefined : leads === 1,
     size: gauge("(?:debugging_)?mvcc_db_total_size_in_bytes"),
+    inUse: gauge("mvcc_db_total_size_in_use_in_bytes"),
+    quota: gauge("server_quota_backend_bytes"),
     committed: gauge("server_proposals_committed_total"),
     applied: gauge("server_proposals_applied_total"),
   };

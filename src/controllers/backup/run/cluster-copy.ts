@@ -8,6 +8,7 @@ import { ExplainedError, explained, type Explanation } from "../../../api/reason
 import { tlsSecrets } from "../../../api/tls-policy.ts";
 import { type KubeObject, type Secret, secrets } from "../../../framework/index.ts";
 import { annotationKeys } from "../../../resources/cluster/annotations.ts";
+import { withGrowth } from "../../../resources/cluster/growth.ts";
 import { clusters, specOf } from "../../../resources/kinds.ts";
 import { encodeClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
 import { currentKey, type Keys } from "../../../snapshots/formats/encryption-keys.ts";
@@ -57,7 +58,9 @@ export async function readIncluded({ access: { client }, namespace }: BackupCont
   // The digest goes into the status, so it is keyed, or passwords could be guessed from it.
   const contents = JSON.stringify(found.map(({ metadata, data }) => [metadata.name, data]));
   const digest = createHmac("sha256", currentKey(keys)).update(contents).digest("hex").slice(0, 16);
-  return { objects: { cluster: withLastingAnnotations(cluster), secrets: found }, absent, digest };
+  // The data of a cluster that has grown would not fit the quota and the volumes that its spec names.
+  const grown = status.grownQuota && { spec: withGrowth(spec.value, status.grownQuota, status.defaultQuota) };
+  return { objects: { cluster: withLastingAnnotations({ ...cluster, ...grown }), secrets: found }, absent, digest };
 }
 
 export interface PreparedCopy {

@@ -2,7 +2,8 @@
 import type { Explanation, Reason } from "../../../api/reasons.ts";
 import { changeAuth } from "../../../etcd/auth.ts";
 import { isDenial, stableMessage, transientCause } from "../../../etcd/errors.ts";
-import { ApiError, isAlreadyExists, isConflict, isNotFound } from "../../../framework/index.ts";
+import { ApiError, isAlreadyExists, isConflict, isNotFound, type KubeObject, pods } from "../../../framework/index.ts";
+import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { createFirstAdmitted } from "../../../resources/helper-pods/build.ts";
 import {
   type AccessAction,
@@ -54,13 +55,24 @@ async function writeEach<S extends Subject>(subjects: S[], write: (subject: S) =
   if (failures.length > 0) throw failures.find((failure) => !(failure instanceof Refusal)) ?? failures[0];
 }
 
+/** The operator may not read a namespace's LimitRange, so a dry run shows whether that gives a Pod any requests. */
+async function candidatesFor({ client }: Clients, subject: Subject): Promise<[KubeObject, ...KubeObject[]]> {
+  const { object, alternatives = [], withRequests } = subject;
+  if (!withRequests) return [object, ...alternatives];
+  const admitted = await client.create(pods, object, { dryRun: true }).catch(() => undefined);
+  if (!admitted) return [object, withRequests];
+  return etcdSpecOf(admitted)?.resources?.requests ? [object] : [withRequests, object];
+}
+
 /**
  * Dry-runs a Pod's replacement, so that a running Pod is not deleted for one that the API server would refuse. Name and
  * quota conflicts are ignored, because the deletion frees both.
  */
-async function dryRunCreate({ client }: Clients, { resource, object }: Subject) {
-  await client.create(resource, object, { dryRun: true }).catch((error: unknown) => {
-    if (!isAlreadyExists(error) && !/exceeded quota/.test(String(error))) throw error;
+async function dryRunCreate(clients: Clients, { resource, object, withRequests }: Subject) {
+  await clients.client.create(resource, object, { dryRun: true }).catch(async (error: unknown) => {
+    if (isAlreadyExists(error) || /exceeded quota/.test(String(error))) return;
+    if (!withRequests) throw error;
+    await dryRunCreate(clients, { resource, object: withRequests });
   });
 }
 
@@ -73,9 +85,10 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       await clients.record(step.change);
       break;
     case "create":
-      await writeEach(step.subjects, async ({ resource, object, alternatives = [] }) =>
-        remember(resource, await createFirstAdmitted(client, resource, [object, ...alternatives])),
-      );
+      await writeEach(step.subjects, async (subject) => {
+        const { resource } = subject;
+        remember(resource, await createFirstAdmitted(client, resource, await candidatesFor(clients, subject)));
+      });
       break;
     case "patch":
       await writeEach(step.edits, async ({ resource, object, patch, type, subresource }) =>
@@ -105,7 +118,8 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       return changeMembership(clients.etcd, step);
     case "defragment":
     case "endDefragmentation":
-    case "disarmNoSpace":
+    case "compact":
+    case "disarmAlarms":
       return executeMaintenanceStep(clients, step);
     default:
       return executeRebuildStep(clients, step);
@@ -138,22 +152,21 @@ async function changeAccess(step: AccessAction & Explanation): Promise<Result | 
 
 async function executeMaintenanceStep(
   { etcd, maintenanceJobs, record }: Clients,
-  step: MaintenanceAction,
+  step: MaintenanceAction & Explanation,
 ): Promise<Result> {
   if (step.kind === "defragment") {
     const { name, namespace } = step.cluster;
     maintenanceJobs?.defragment({ name, namespace }, step.order);
     return { outcome: "taken" };
   }
-  if (step.kind === "disarmNoSpace") {
-    try {
-      for (const alarm of step.alarms) await etcd.disarm(step.at, alarm);
-    } catch (error) {
-      const denied = "etcd refused to disarm the NOSPACE alarm; give the operator's certificate the root role";
-      return isDenial(error)
-        ? { outcome: "refused", wait: blocked("EtcdRefused", denied) }
-        : { outcome: "failed", error };
-    }
+  try {
+    if (step.kind === "compact") await etcd.compact(step.at, step.revision, { physical: false });
+    if (step.kind === "disarmAlarms") for (const alarm of step.alarms) await etcd.disarm(step.at, alarm);
+  } catch (error) {
+    const denied = `etcd refused to ${step.message}; give the operator's certificate the root role`;
+    return isDenial(error)
+      ? { outcome: "refused", wait: blocked("EtcdRefused", denied) }
+      : { outcome: "failed", error };
   }
   await record(step.change);
   if (step.kind === "endDefragmentation") maintenanceJobs?.dismiss(step.cluster);

@@ -17,6 +17,7 @@ import { isImporting, releaseFor } from "../model/members.ts";
 import type { ClusterState, Target } from "../model/state.ts";
 import { certificateFlags, certificateVariables } from "./certificates.ts";
 import { fromAnnotation } from "./check-dns.ts";
+import { catchUpVariable, isCatchUpVariable } from "./sizing.ts";
 
 /** Turns `spec.tuning` into the variables that a release reads. */
 
@@ -112,8 +113,15 @@ export const unreadVariables = (settings: Settings) =>
 /** A new image alone leaves a Pod's variables as they are, and some of their names depend on the release. */
 export function hasReleaseVariables(settings: Settings, pod: Pod): boolean {
   const renamed = ownVariables(settings).filter(({ name }) => [5, 7].some((minor) => nameIn(minor, name) !== name));
-  const needed = [...certificateVariables(settings), ...etcdctlVariables(releaseFor(settings.target)), ...renamed];
-  return needed.every(({ name }) => etcdSpecOf(pod)?.env?.some((present) => present.name === name));
+  const needed: { name: string }[] = [
+    ...certificateVariables(settings),
+    ...etcdctlVariables(releaseFor(settings.target)),
+    ...renamed,
+  ];
+  const env = etcdSpecOf(pod)?.env ?? [];
+  if (releaseFor(settings.target) !== 6 && env.some(isCatchUpVariable))
+    needed.push({ name: catchUpVariable(settings.target) });
+  return needed.every(({ name }) => env.some((present) => present.name === name));
 }
 
 /** A member that is repaired while the spec has an invalid value gets the value that the other members run with. */

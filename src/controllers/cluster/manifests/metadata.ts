@@ -36,6 +36,8 @@ export const identityAnnotations = ({ record, namespace }: ClusterState, member:
     [annotationKeys.adopted]: record.adopted ? "true" : undefined,
     [annotationKeys.compacts]: record.compacts ? "true" : undefined,
     [annotationKeys.defaultQuota]: record.defaultQuota?.toString(),
+    [annotationKeys.grownQuota]: record.grownQuota?.toString(),
+    [annotationKeys.defaultRequests]: record.defaultRequests ? "true" : undefined,
   });
 
 /**

@@ -1,41 +1,63 @@
 /** Builds the affinity and other scheduling fields of a member's Pod. */
 import type { Pod } from "../../../framework/index.ts";
+import { leastMissed } from "../model/least-missed.ts";
+import { needsReplacing } from "../model/members.ts";
+import { crowdOf, isSpreading, placesToAvoid, zoneLabel } from "../model/spread.ts";
 import type { ClusterState } from "../model/state.ts";
 
 type Affinity = NonNullable<NonNullable<Pod["spec"]>["affinity"]>;
 
 const hostname = "kubernetes.io/hostname";
-const zone = "topology.kubernetes.io/zone";
 
-function antiAffinityOf({ name, spec: { pod } }: ClusterState): Affinity["podAntiAffinity"] {
-  const term = (topologyKey: string) => ({ labelSelector: { matchLabels: { etcd_cluster: name } }, topologyKey });
-  if (pod?.antiAffinity && !pod.affinity) return { requiredDuringSchedulingIgnoredDuringExecution: [term(hostname)] };
+/** A successor does not shun the member that it replaces. Otherwise every node that has a member would be as good. */
+function antiAffinityOf(state: ClusterState, isJoiner: boolean): Affinity["podAntiAffinity"] {
+  const { name, spec, voters } = state;
+  const matchLabels = { etcd_cluster: name };
+  if (spec.pod?.antiAffinity && !spec.pod.affinity)
+    return {
+      requiredDuringSchedulingIgnoredDuringExecution: [{ labelSelector: { matchLabels }, topologyKey: hostname }],
+    };
+  const [replaced] = isJoiner ? leastMissed(state, voters.filter(needsReplacing), 1) : [];
+  const matchExpressions = replaced && [{ key: "etcd_node", operator: "NotIn", values: [replaced.name] }];
+  const term = (topologyKey: string) => ({ labelSelector: { matchLabels, matchExpressions }, topologyKey });
   return {
     preferredDuringSchedulingIgnoredDuringExecution: [
       { weight: 100, podAffinityTerm: term(hostname) },
-      { weight: 50, podAffinityTerm: term(zone) },
+      { weight: 50, podAffinityTerm: term(zoneLabel) },
     ],
   };
 }
 
-/** A Pod that tolerates every taint would land on a cordoned node, and be moved again for ever. */
-function offCordonedNodes(wanted: Affinity["nodeAffinity"], nodes: string[]): Affinity["nodeAffinity"] {
-  const avoid = nodes.map((node) => ({ key: "metadata.name", operator: "NotIn", values: [node] }));
+function avoiding(wanted: Affinity["nodeAffinity"], nodes: string[], zones: string[]): Affinity["nodeAffinity"] {
+  const fields = nodes.map((node) => ({ key: "metadata.name", operator: "NotIn", values: [node] }));
+  const inOtherZone = [
+    { key: zoneLabel, operator: "Exists" },
+    { key: zoneLabel, operator: "NotIn", values: zones },
+  ];
   const terms = wanted?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
-  const nodeSelectorTerms = terms.map((term) => ({ ...term, matchFields: [...(term.matchFields ?? []), ...avoid] }));
+  const nodeSelectorTerms = terms.map((term) => ({
+    ...term,
+    ...(zones.length > 0 && { matchExpressions: [...(term.matchExpressions ?? []), ...inOtherZone] }),
+    matchFields: [...(term.matchFields ?? []), ...fields],
+  }));
   return { ...wanted, requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
 }
 
-export function placementOf(state: ClusterState) {
-  const { spec, members, cordoned } = state;
-  const { affinity, nodeSelector, tolerations, topologySpreadConstraints, priorityClassName } = spec.pod ?? {};
+/** A Pod that tolerates every taint would land on a cordoned node, and be moved again for ever. */
+function drainedNodes({ spec, members, cordoned }: ClusterState): string[] {
   const drained = members.flatMap(({ node, drained }) => (drained && node) || []);
-  const moving = tolerations?.length && drained.length > 0;
+  return spec.pod?.tolerations?.length && drained.length > 0 ? (cordoned ?? drained) : [];
+}
+
+export function placementOf(state: ClusterState, isJoiner = false) {
+  const { affinity, nodeSelector, tolerations, topologySpreadConstraints, priorityClassName } = state.spec.pod ?? {};
+  const crowd = isJoiner && isSpreading(state) ? crowdOf(state) : undefined;
+  const { nodes, zones } = crowd ? placesToAvoid(state, crowd) : { nodes: drainedNodes(state), zones: [] };
   return {
     affinity: {
-      podAntiAffinity: antiAffinityOf(state),
+      podAntiAffinity: antiAffinityOf(state, isJoiner),
       ...affinity,
-      ...(moving && { nodeAffinity: offCordonedNodes(affinity?.nodeAffinity, cordoned ?? drained) }),
+      ...(nodes.length > 0 && { nodeAffinity: avoiding(affinity?.nodeAffinity, nodes, zones) }),
     },
     nodeSelector,
     tolerations,

@@ -119,7 +119,7 @@ export function podOf(
       runtimeClassName,
       dnsConfig,
       hostAliases,
-      ...placementOf(state),
+      ...placementOf(state, start === "join"),
       initContainers: [
         ...userContainers(state, "initContainers"),
         ...(checkImage

@@ -14,6 +14,7 @@ import { volumeTooSmall } from "../rules/maintenance/problems.ts";
 const gauges = {
   available: ["1 while the cluster serves clients."],
   degraded: ["1 while the condition Degraded holds."],
+  warning: ["1 while the condition holds: LowSpace, LowMemory, SlowMember or Colocated.", "condition"],
   observed_timestamp_seconds: ["When the operator last finished a pass over the cluster."],
   members_desired: ["spec.size, or 0 while hibernated."],
   members: ["Voters."],
@@ -79,11 +80,14 @@ export const valuesOfPass = (state: ClusterState | undefined, now: number): Gaug
   ...(state ? ofObserved(state) : []),
 ];
 
+const warnings = ["LowSpace", "LowMemory", "SlowMember", "Colocated"];
+
 export function valuesOfStatus({ conditions = [] }: ClusterStatus): GaugeValue[] {
   const [available, degraded] = ["Available", "Degraded"].map((type) => conditions.find((each) => each.type === type));
   return [
     ["available", available && available.reason !== "InvalidSpec" ? available.status === "True" : undefined],
     ["degraded", degraded && degraded.status === "True"],
+    ...warnings.map((type): GaugeValue => ["warning", conditions.some((each) => each.type === type), type]),
   ];
 }
 

@@ -9,11 +9,13 @@ export const effects = [
   /** Stops every member, to hibernate. */
   "stopCluster",
   "disruptionBudget",
-  /** Compares the members' hashes, and keeps suspects from clients. */
+  /** Compares the members' hashes, and keeps members that are corrupt or slow from clients. */
   "checkData",
   "changeUsers",
   /** Gives Pods to the members that there are, and sends clients to them. */
   "startMembers",
+  /** Compacts the history before it fills the database. */
+  "compactHistory",
   /** Takes a rebuild forward. */
   "replaceData",
   /** Asks for a rebuild because quorum is lost. */

@@ -22,6 +22,8 @@ import type { ClusterState, Member, Target } from "./state.ts";
 export const mayAnswer = ({ running, ending, gated, published, trouble }: MemberPod) =>
   !ending && (running || (published && !gated && !trouble));
 
+export const needsReplacing = ({ needs }: Member) => needs === "replace";
+
 export const anyoneServes = ({ members }: Observation) => members.some(({ pod }) => pod?.serving);
 
 export const memberDenyingAccess = ({ members, etcdReport }: Observation) =>
@@ -104,5 +106,15 @@ export const claimsToExpand = ({ spec, members }: Observation) =>
     .flatMap((member) => boundClaimsOf(spec, member))
     .filter(({ claim, wanted }) => bytesOf(requestOf(claim.spec)) < bytesOf(requestOf(wanted)));
 
+/** The PVCs that have been asked to grow, and have not yet. */
+export const claimsStillGrowing = ({ members }: Pick<Observation, "members">) =>
+  members
+    .flatMap(({ claim, walClaim }) => [claim ?? [], walClaim ?? []].flat())
+    .filter(({ spec, status }) => bytesOf(status?.capacity?.["storage"]) < bytesOf(requestOf(spec)));
+
 export const hasLostWalClaim = ({ claim, walClaim }: ObservedMember) =>
   annotationOf(claim, "wal") === "created" && !walClaim;
+
+/** Whether a voter that has had clients knows of no leader, although the others have quorum. */
+export const isCutOff = ({ quorum }: Observation, { role, answer, pod }: ObservedMember) =>
+  Boolean(quorum && role === "voter" && answer && !answer.leaderID && pod?.serving && !pod.ending);

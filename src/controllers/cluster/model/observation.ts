@@ -19,6 +19,7 @@ import type { EtcdCluster, EtcdUser, NetworkPolicy } from "../../../resources/ki
 import type { TenantLimits } from "../../../resources/tenant-limits.ts";
 import type { Admission } from "../../../resources/users/admission.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
+import type { Vitals } from "./vitals.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
   /** Why it cannot be told which etcd cluster this is. */
@@ -66,6 +67,12 @@ export interface MemberPod {
   crashesAtStart: boolean;
 }
 
+export interface Topology {
+  zoneOf(node: string): string | undefined;
+  /** The nodes that are neither cordoned nor shut down. */
+  usableNodes(): string[];
+}
+
 /** The Kubernetes objects that carry a cluster's labels. */
 export interface Objects {
   cluster: EtcdCluster;
@@ -82,6 +89,8 @@ export interface Objects {
   cordoned?: string[];
   /** The members' nodes that were deleted or are tainted `out-of-service`, which declares that they are shut down. */
   shutDownNodes?: string[];
+  /** Lists the Nodes. Undefined where the operator may not read them. */
+  topology?: Topology;
 }
 
 export interface MemberResponse extends MemberStatus {
@@ -149,6 +158,8 @@ export interface Readings extends Objects, Named, ImportReadings {
   stored: ClusterStatus;
   /** The protections that the user's spec leaves out, and that `spec` has been completed with. */
   dropped?: Protection[];
+  /** The quota that `maintenance.growth` has reached. `spec` has been enlarged to it. */
+  grownQuota?: number;
   /** One of those could not be put back into `spec`, so a new Pod would lack it. */
   lacksProtection?: boolean;
   tls: Tls;
@@ -213,11 +224,12 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   /** Which etcd cluster the status and the annotations say that this is. */
   identity: Identity;
   budget?: PodDisruptionBudget;
-  /** The EtcdBackups that may hold the cluster's data. They are read only while there is no quorum. */
+  /** The EtcdBackups that may hold the cluster's data. They are read only without quorum, or to compact early. */
   backups?: KnownBackup[];
   access?: AuthReading;
   networkPolicy?: NetworkPolicyReading;
   maintenance?: MaintenanceReadings;
+  vitals?: Vitals;
 }
 
 /** The EtcdUsers whose roles, and those whose users, were read from etcd in this pass. */
@@ -282,6 +294,7 @@ export interface KnownBackup {
   name: string;
   /** It stores changes between its snapshots, and its status reports them only every few seconds. */
   continuous: boolean;
+  suspended?: boolean;
   /** The newest revision that it reports, which may be from before a rebuild. Absent if it reports none of this data. */
   revision?: number;
   /** The lineage under which it stores this data. A backup of `etcdEndpoints` uses the cluster ID. */

@@ -27,6 +27,8 @@ export interface Subject {
   object: KubeObject;
   /** The objects to try instead, in order, if the API server does not admit `object`. */
   alternatives?: KubeObject[];
+  /** The same Pod with resource requests. It is tried first if its namespace would give `object` none. */
+  withRequests?: KubeObject;
 }
 
 export interface Edit extends Subject {
@@ -88,6 +90,13 @@ export const eventTypes = {
   "Reclaiming Space": "Normal",
   "Alarm Disarmed": "Normal",
   "Evidence Kept": "Normal",
+  "Replacing Corrupt Member": "Warning",
+  "Compacted Early": "Warning",
+  "Quota Raised": "Normal",
+  "Slow Member Avoided": "Normal",
+  "Slow Member Recovered": "Normal",
+  "Clients Disconnected": "Normal",
+  "Moving Member": "Normal",
   "Access Changed": "Normal",
   "Certificates Issued": "Normal",
   "Rotating CA": "Normal",
@@ -106,6 +115,8 @@ export type Step = Action &
     routine?: boolean;
     /** The step only keeps the operator's own records, so a preview of a change leaves it out. */
     bookkeeping?: boolean;
+    /** The step is no progress toward the spec, so the condition Progressing does not report it. */
+    unreported?: boolean;
     /** A refusal of the step is expected and is no fault, so the status does not report it. */
     optional?: boolean;
     /** What to record instead of reporting the fault, if the API server or etcd refuses the step. */
@@ -180,4 +191,5 @@ export type IssueAction =
 export type MaintenanceAction =
   | { kind: "defragment"; cluster: ObjectRef; order: DefragmentationRequest }
   | { kind: "endDefragmentation"; cluster: ObjectRef; change: ClusterStatus }
-  | { kind: "disarmNoSpace"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };
+  | { kind: "compact"; at: Endpoint; revision: number; change: ClusterStatus }
+  | { kind: "disarmAlarms"; at: Endpoint; alarms: Alarm[]; change: ClusterStatus };

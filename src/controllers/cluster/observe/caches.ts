@@ -21,7 +21,7 @@ import { clusters, type EtcdCluster } from "../../../resources/kinds.ts";
 import { type Scope, selection, watchedNamespace } from "../../../resources/scope.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Objects } from "../model/observation.ts";
-import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, trimmedNode } from "./nodes.ts";
+import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, topologyOf, trimmedNode } from "./nodes.ts";
 
 /** The cluster that an object is labelled with. */
 export function clusterOf({ metadata: { namespace, labels } }: KubeObject): ObjectRef[] {
@@ -66,6 +66,7 @@ export function watchObjects(operator: Operator, scope: Scope, readsNodes: boole
       sentinels: of(parts.sentinels),
       seedPods: of(parts.seeds),
       cordoned: nodeCache?.list().flatMap((node) => (isDraining(node) ? node.metadata.name : [])),
+      topology: nodeCache && topologyOf(nodeCache),
       shutDownNodes: nodeCache && nodesOfMembers(own).filter((name) => isShutDown(nodeCache.get({ name }))),
     };
   }
@@ -125,8 +126,8 @@ function trimmedStatus(status: ContainerStatus) {
 }
 
 function trimmedContainer(container: Container) {
-  const { ports: _ports, volumeMounts: _mounts, resources: _resources, ...kept } = container;
-  return kept;
+  const { ports: _ports, volumeMounts: _mounts, resources, ...kept } = container;
+  return resources?.limits ? { ...kept, resources: { limits: resources.limits } } : kept;
 }
 
 /** Drops the bulky parts that no rule reads. */

@@ -5,13 +5,13 @@ import { releaseOf } from "../../../etcd/versions.ts";
 import { podAddress, ports } from "../../../resources/cluster/addresses.ts";
 import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
 import { etcdContainer, etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
-import { isAlarmed, minFragmentationOf } from "../model/members.ts";
+import { isAlarmed, isCutOff, minFragmentationOf } from "../model/members.ts";
 import type { Observation, ObservedMember } from "../model/observation.ts";
 
 const hasHiddenQuota = ({ pod }: ObservedMember) =>
   pod?.object.spec?.containers.some(({ env }) => env?.some((set) => set.name === quotaVariable && set.valueFrom));
 
-/** A metrics response is large, so it is requested only for a size that a decision needs and the status lacks. */
+/** A metrics response is large, so it is requested only for a figure that a decision needs and the status lacks. */
 export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Promise<Map<string, Space>> {
   const scraped = new Map<string, Space>();
   const reads = observation.voters.map(async (member) => {
@@ -21,9 +21,10 @@ export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Pr
       const address = podAddress(pod.object.status?.podIP ?? "", ports.metrics);
       scraped.set(name, await etcd.space({ address }).catch(() => ({})));
     }
-    if (!healthy || !answer) return;
+    if (!answer) return;
     const sizeMatters = answer.dbSize >= minFragmentationOf(observation) || isAlarmed(observation, "Nospace");
-    if (!hasHiddenQuota(member) && !(sizeMatters && answer.dbSizeInUse === undefined)) return;
+    const lacksSize = healthy && (hasHiddenQuota(member) || (sizeMatters && answer.dbSizeInUse === undefined));
+    if (!lacksSize && !isCutOff(observation, member)) return;
     scraped.set(name, await etcd.space(answer.endpoint).catch(() => ({})));
   });
   await Promise.all(reads);

@@ -1,15 +1,21 @@
-/** Reads what Nodes say about the members on them: that a drain is coming, or that the machine is off. */
+/** Reads what Nodes say about the members on them: their zones, that a drain is coming, or that a machine is off. */
 import { readClusterStatus } from "../../../api/cluster-status.ts";
-import { type KubeClient, type Node, nodes } from "../../../framework/index.ts";
-import type { Objects } from "../model/observation.ts";
+import { type Cache, type KubeClient, type Node, nodes } from "../../../framework/index.ts";
+import type { Objects, Topology } from "../model/observation.ts";
+import { zoneLabel } from "../model/spread.ts";
 
 /** Karpenter and the Cluster Autoscaler taint a node that they are about to drain, and do not cordon it. */
 const drainTaints = ["karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"];
 const outOfService = "node.kubernetes.io/out-of-service";
 
 /** Keeps only what is read here. */
-export const trimmedNode = ({ metadata: { name, uid, resourceVersion }, spec }: Node): Node => ({
-  metadata: { name, uid, resourceVersion },
+export const trimmedNode = ({ metadata: { name, uid, resourceVersion, labels }, spec }: Node): Node => ({
+  metadata: {
+    name,
+    uid,
+    resourceVersion,
+    labels: labels?.[zoneLabel] ? { [zoneLabel]: labels[zoneLabel] } : undefined,
+  },
   spec: {
     unschedulable: spec?.unschedulable,
     taints: spec?.taints?.filter(({ key }) => key === outOfService || drainTaints.includes(key)),
@@ -21,6 +27,11 @@ export const isDraining = (node: Node | undefined) =>
 
 export const isShutDown = (node: Node | undefined) =>
   !node || Boolean(node.spec?.taints?.some(({ key }) => key === outOfService));
+
+export const topologyOf = (cache: Cache<Node>): Topology => ({
+  zoneOf: (name) => cache.get({ name })?.metadata.labels?.[zoneLabel],
+  usableNodes: () => cache.list().flatMap((node) => (isDraining(node) || isShutDown(node) ? [] : node.metadata.name)),
+});
 
 export function nodesOfMembers({ cluster, pods }: Pick<Objects, "cluster" | "pods">): string[] {
   const { roster = [] } = readClusterStatus({ roster: (cluster.status as { roster?: unknown } | undefined)?.roster });

@@ -8,12 +8,14 @@ import { isFormed, isGatewayReady } from "../model/members.ts";
 import { condition, type Outage } from "../model/procedure.ts";
 import { type ClusterState, refusedEdit, underWay } from "../model/state.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
+import { isAvoided, slownessOf } from "../rules/common/member-health.ts";
 import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
+import { slowMembers } from "../rules/health/slow.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
 import { exposedService } from "../rules/objects/services.ts";
 import { tlsFault } from "../rules/tls/certificates.ts";
-import { failingProbes, plannedOutage } from "./lasting-faults.ts";
+import { briefDoubt, failingProbes, plannedOutage } from "./lasting-faults.ts";
 import { notices, openPeerPort } from "./notices.ts";
 
 /** Finds the most serious fault that only a person can fix. */
@@ -56,7 +58,13 @@ export function outage(state: ClusterState): Outage | undefined {
     const message = `before etcd 3.4 a new member votes at once, so there is no quorum until ${joining.name} starts`;
     return { reason: "Joining", message, certain: true };
   }
-  const cause = silent.length > 0 ? `there is no answer from ${namesOf(silent)}` : "they do not agree on a leader";
+  const unconfirmed = briefDoubt(state);
+  if (unconfirmed) return { ...unconfirmed, certain: false };
+  const absence = `there is no answer from ${namesOf(silent)}`;
+  const cause =
+    voters.length - silent.length < needed
+      ? absence
+      : `${silent.length > 0 ? `${absence}, while the others` : "they"} do not agree on a leader`;
   const message = `quorum takes ${needed} of ${voters.length} voters, and ${cause}`;
   return faulty({ reason: "NoQuorum", message }, true);
 }
@@ -83,6 +91,9 @@ function degradation(state: ClusterState, fault: Explanation | undefined): Expla
   if (dataProblem) return dataProblem;
   // Quorum can outlast the first member that a restore stops, and that member is not a fault.
   const down = state.stored.rebuild?.phase === "Stopping" ? [] : voters.filter(({ healthy }) => !healthy);
+  // A slow member misses a check now and then, and is restarted.
+  const slow = down.every(slownessOf) ? slowMembers(state) : undefined;
+  if (slow) return slow;
   return down.length > 0 ? { reason: "MemberDown", message: `${namesOf(down)} is not healthy` } : failingProbes(state);
 }
 
@@ -94,7 +105,7 @@ const failedJoin = ({ record: { failedJoin: name } }: ClusterState) =>
 function progress(state: ClusterState, decisions: Decision[], fault: Explanation | undefined): Condition {
   if (state.spec.paused) return condition("Progressing", false, { reason: "Paused", message: "spec.paused is set" });
   if (fault) return condition("Progressing", false, fault);
-  const [next] = decisions;
+  const next = decisions.find((decision) => decision.kind === "wait" || !decision.unreported);
   // A member that stays down says more than the change that is waiting for it.
   const down = state.voters.filter(({ downSince }) => state.now - Date.parse(downSince ?? "") > 30_000);
   if (
@@ -114,6 +125,8 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
   if (isSettled(state))
     return condition("Progressing", false, { reason: hibernates(state) ? "Hibernated" : "Settled" });
   const awaited = state.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
+  const slow = awaited.length > 0 && awaited.every((member) => isAvoided(state, member)) && slowMembers(state);
+  if (slow) return condition("Progressing", false, slow);
   const message =
     awaited.length > 0 ? `waiting for ${namesOf(awaited)} to serve` : "waiting for removed members' Pods to go";
   return condition("Progressing", true, { reason: progressReason(state), message });

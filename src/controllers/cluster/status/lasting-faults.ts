@@ -4,9 +4,11 @@ import { type Condition, conditionOf } from "../../../api/kind.ts";
 import { explained, type Explanation, type Reason } from "../../../api/reasons.ts";
 import { stableMessage, transientCause } from "../../../etcd/errors.ts";
 import { servingCondition } from "../../../resources/cluster/annotations.ts";
+import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
 import type { ClusterState } from "../model/state.ts";
 import { blocked, namesOf, retryRefusalAfter, soon, type Step, wait, type Wait } from "../model/steps.ts";
 import { isUnreadyForKnownCause } from "../rules/common/member-health.ts";
+import { majorityOf } from "../rules/common/quorum.ts";
 
 const storedCondition = (stored: ClusterStatus, type: string) =>
   conditionOf(stored, type) as (Condition & { reason?: Reason }) | undefined;
@@ -37,6 +39,22 @@ export function plannedOutage({ stored, voters, now }: ClusterState): Explanatio
           (progress?.reason === "Updating" || progress?.reason === "Defragmenting"));
   return isRestarting && voters.length > 0
     ? { reason: "Restarting", message: "waiting for the members to start again" }
+    : undefined;
+}
+
+const electionTakes = 10_000;
+
+/** One read can fail during an election or on a busy node, which says little while a majority is there. */
+export function briefDoubt({ stored, voters, now }: ClusterState): Explanation | undefined {
+  const available = storedCondition(stored, "Available");
+  const isBrief =
+    available?.status === "True" ||
+    (available?.reason === "Unconfirmed" && now - Date.parse(available.lastTransitionTime ?? "") < electionTakes);
+  const present = voters.filter(
+    ({ pod, answer }) => pod && !pod.ending && (answer ?? etcdContainer(pod.object)?.ready),
+  );
+  return isBrief && present.length >= majorityOf(voters.length)
+    ? { reason: "Unconfirmed", message: "a majority of the voters run, but they have just failed to serve a read" }
     : undefined;
 }
 

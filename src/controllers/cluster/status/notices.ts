@@ -14,7 +14,11 @@ import { type ClusterState, refusalFor } from "../model/state.ts";
 import { namesOf } from "../model/steps.ts";
 import { passwordsInClear, undeclaredAuthentication } from "../rules/auth/auth.ts";
 import { storageLeftAsItWas } from "../rules/edits/storage.ts";
+import { lowMemory } from "../rules/health/memory.ts";
+import { slowMembers } from "../rules/health/slow.ts";
 import { corruption, noSpace, volumeTooSmall } from "../rules/maintenance/problems.ts";
+import { colocation } from "../rules/members/spread.ts";
+import { lowSpace } from "./low-space.ts";
 
 function legacyPods({ members }: ClusterState): Explanation | undefined {
   const old = members.filter(({ pod }) => pod && !pod.start);
@@ -84,6 +88,10 @@ const explanations: Record<string, (state: ClusterState) => Explanation | undefi
   TokensPending: (state) => refusalFor(state, "TokensNeedStop"),
   StorageDiffers: storageLeftAsItWas,
   NoSpace: noSpace,
+  LowSpace: lowSpace,
+  LowMemory: lowMemory,
+  SlowMember: slowMembers,
+  Colocated: colocation,
   VolumeTooSmall: volumeTooSmall,
   V2Keys: v2Keys,
   Corrupt: corruption,

@@ -1,6 +1,6 @@
 /** Decides when a member is fragmented enough to defragment, and which member goes next. */
 import { pastTime, timestamp } from "../../../../api/kind.ts";
-import { isOpen, maintenanceDefaults, type MaintenanceRecord } from "../../../../api/maintenance.ts";
+import { isOpen, maintenanceDefaults } from "../../../../api/maintenance.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { heldBy } from "../../model/effects.ts";
 import { alarmsOf, isAlarmed, minFragmentationOf } from "../../model/members.ts";
@@ -8,6 +8,7 @@ import type { ClusterState, Member } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { spaceOf } from "../../rules/common/database-size.ts";
 import { suspectsOf } from "../../rules/common/member-health.ts";
+import { maintenanceChange } from "../../rules/common/patches.ts";
 import { isSettled } from "../../rules/common/progress.ts";
 import { isWindowClosed } from "../../rules/edits/postpone.ts";
 import { isServing, votersToStop } from "../../rules/members/voters-to-stop.ts";
@@ -17,10 +18,6 @@ export const reason = "Defragmenting";
 
 /** How long to wait after a defragmentation that failed or did not help. */
 const pauseAfterFailure = milliseconds("24h");
-
-export const maintenanceChange = ({ stored }: ClusterState, change: MaintenanceRecord) => ({
-  maintenance: { ...stored.maintenance, ...change },
-});
 
 export function isFragmented(state: ClusterState, member: Member): boolean {
   const percent = state.spec.maintenance?.defragmentation?.thresholdPercent;

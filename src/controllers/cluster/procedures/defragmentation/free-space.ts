@@ -11,29 +11,21 @@ import type { MemberPod } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../../rules/common/patches.ts";
+import { containerName, hasRoomForContainer } from "../../rules/common/signal.ts";
 
 const script = `stat -f -c '%a %S' ${dataMount.mountPath} > /dev/termination-log`;
 
 const answersWithin = 20_000;
+
 /**
- * Ephemeral containers cannot be removed, so their number is capped. A Pod that has this many is defragmented without
- * the free-space check or a restart, and nothing reports that. Both resume when the Pod is replaced.
+ * `since` names the defragmentation that the measurement is for. A Pod without room for the container is defragmented
+ * without this check or a restart, and nothing reports that. Both resume when the Pod is replaced.
  */
-const mostContainers = 100;
-
-/** Each defragmentation has ephemeral containers of its own. */
-export const containerName = (job: "free-space" | "restart", since: string) => `${job}-${since.replace(/\D/g, "")}`;
-
-/** `since` names the defragmentation that the measurement is for. */
-export function measureFreeSpace(
-  state: ClusterState,
-  { object }: MemberPod,
-  since: string,
-  reason: Reason,
-): Step | undefined {
+export function measureFreeSpace(state: ClusterState, pod: MemberPod, since: string, reason: Reason): Step | undefined {
+  const { object } = pod;
   const name = containerName("free-space", since);
   const present = object.spec?.ephemeralContainers ?? [];
-  if (present.length >= mostContainers || present.some((container) => container.name === name)) return undefined;
+  if (!hasRoomForContainer(pod) || present.some((container) => container.name === name)) return undefined;
   const container = {
     name,
     image: busyboxImage(state),

@@ -6,7 +6,8 @@ import { alarmsOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, blocked, wait } from "../../model/steps.ts";
 import { compacts, fits, spaceOf } from "../../rules/common/database-size.ts";
-import { isServingOrReturning, isStable, maintenanceChange, startDefragmentation } from "./fragmentation.ts";
+import { maintenanceChange } from "../../rules/common/patches.ts";
+import { isServingOrReturning, isStable, startDefragmentation } from "./fragmentation.ts";
 import { isCureRollingOut, noSpaceTrouble } from "../../rules/maintenance/problems.ts";
 
 type Round = NonNullable<MaintenanceRecord["reclaiming"]>;
@@ -77,7 +78,7 @@ export function recoverFromNoSpace(state: ClusterState): Decision | undefined {
   if (!round || trouble) return nextRound(state, round, trouble);
   const message = "disarm the NOSPACE alarm";
   return {
-    kind: "disarmNoSpace",
+    kind: "disarmAlarms",
     at: quorum.answer.endpoint,
     alarms,
     change,

@@ -1,6 +1,4 @@
 /** Reads a rebuild's seeds, which lack the cluster's labels until the Opening phase, and the backups that it may use. */
-import { backupSpec } from "../../../../api/backup.ts";
-import { parseSpec } from "../../../../api/kind.ts";
 import { seedNamesOf } from "../../../../api/rebuild.ts";
 import type { EtcdAdmin } from "../../../../etcd/admin.ts";
 import type { Endpoint } from "../../../../etcd/connection.ts";
@@ -10,10 +8,10 @@ import { seedLabel } from "../../../../resources/cluster/annotations.ts";
 import { belongsTo } from "../../../../resources/cluster/ownership.ts";
 import { isRestored, isRunning } from "../../../../resources/cluster/pod-status.ts";
 import { endpointOf } from "../../../../resources/cluster/tls/read-secrets.ts";
-import { backups } from "../../../../resources/kinds.ts";
 import type { KubeClient } from "../../../../runtime/kube/client.ts";
 import type { KnownBackup, Observation, Seed, SeedResponse } from "../../model/observation.ts";
 import type { ProcedureContext } from "../../model/procedure.ts";
+import { listBackups } from "../../observe/backups.ts";
 
 async function ask(etcd: EtcdAdmin, endpoint: Endpoint): Promise<{ answer?: SeedResponse; error?: string }> {
   try {
@@ -71,23 +69,10 @@ async function readSeeds(
 
 /** Finds the EtcdBackups that may hold the cluster's data, for a recovery to compare with the surviving members. */
 export async function readBackups(client: KubeClient, observation: Observation): Promise<KnownBackup[]> {
-  const { name: cluster, namespace, spec, record, quorum, stored } = observation;
+  const { spec, record, quorum, stored } = observation;
   const isRestoring = stored.rebuild && stored.rebuild.cause !== "LostQuorum";
   if (quorum || isRestoring || !(record.clusterID ?? record.adopted) || spec.hibernated) return [];
-
-  return (await client.list(backups, { namespace })).flatMap(({ metadata: { name }, spec: written, status = {} }) => {
-    const parsed = parseSpec(backupSpec, written);
-    const { etcdCluster, continuous } = parsed.ok ? parsed.value : {};
-    const { lastBackup } = status;
-    const lineage = [record.lineage, record.clusterID].find((id) => id && id === lastBackup?.lineage);
-    // A lineage alone proves nothing, because the cluster that this one was bootstrapped from has it too.
-    const isOfCluster = etcdCluster ? etcdCluster.name === cluster : lineage && lineage === record.clusterID;
-    if (!isOfCluster && name !== spec.recovery?.backupName) return [];
-    const reached = Math.max(status.etcdRevision ?? 0, status.continuous?.windows?.[0]?.to.revision ?? 0);
-    // The status may be about an earlier EtcdCluster of the same name.
-    const revision = reached > 0 && (lineage || !lastBackup) ? reached : undefined;
-    return { name, continuous: Boolean(continuous), revision, lineage };
-  });
+  return listBackups(client, observation);
 }
 
 export async function observeRebuild({ client, etcd }: ProcedureContext, observation: Observation) {

@@ -16,7 +16,8 @@ import {
   troubleOf,
 } from "../../../../resources/cluster/pod-status.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
-import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
+import { claims, secrets } from "../../../../runtime/kube/resources.ts";
+import { memberSubject } from "../../manifests/requests.ts";
 import { seedClaim, seedKey, seedPod } from "../../manifests/seed.ts";
 import type { Seed } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -31,7 +32,7 @@ import { needsRoot, verifySeeds } from "./verify-seeds.ts";
 /** The state to build a seed's manifests from. It omits the old cluster ID and lineage. */
 const withoutIdentity = (state: ClusterState, rebuild: Rebuild): ClusterState => ({
   ...state,
-  record: { adopted: state.record.adopted, compacts: state.record.compacts, defaultQuota: state.record.defaultQuota },
+  record: { ...state.record, clusterID: undefined, lineage: undefined, founding: undefined },
   target: seedTarget(state, rebuild),
 });
 
@@ -88,7 +89,7 @@ function missingParts(state: ClusterState, rebuild: Rebuild, image: string): Sub
   const unclaimed = lacking.filter(({ claim }) => !claim && state.spec.pod?.persistentVolumeClaimSpec);
   return unclaimed.length > 0
     ? unclaimed.map(({ name }) => ({ resource: claims, object: seedClaim(anew, name) }))
-    : lacking.map((seed) => ({ resource: pods, object: seedPod(anew, rebuild, seed, image) }));
+    : lacking.map((seed) => memberSubject(state, seedPod(anew, rebuild, seed, image)));
 }
 
 function nextForSeeds(state: ClusterState, rebuild: Rebuild, image: string): Decision {

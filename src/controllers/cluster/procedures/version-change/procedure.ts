@@ -10,12 +10,12 @@
 import type { Explanation } from "../../../../api/reasons.ts";
 import { minorOf } from "../../../../etcd/versions.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
-import { podsOf } from "../../model/members.ts";
+import { needsReplacing, podsOf } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 import { notice, type Procedure } from "../../model/procedure.ts";
 import { type Assessed, type ClusterState, type Member, refusedEdit } from "../../model/state.ts";
 import { type Decision, namesOf, wait } from "../../model/steps.ts";
-import { needsReplacing, versionUnderWay } from "../../rules/common/progress.ts";
+import { versionUnderWay } from "../../rules/common/progress.ts";
 import { isWindowClosed } from "../../rules/edits/postpone.ts";
 import { oldestVersion, presentTarget } from "../../rules/edits/version.ts";
 import { isServing } from "../../rules/members/voters-to-stop.ts";

@@ -17,8 +17,22 @@ export function spaceOf({ maintenance }: Observation, member: Member) {
   };
 }
 
+/** The most that any healthy voter uses and the lowest quota among them, if they report that and have a quota. */
+export function useOf(observation: Observation): { inUse: number; quota: number } | undefined {
+  const spaces = observation.voters.flatMap((voter) => (voter.healthy ? spaceOf(observation, voter) : []));
+  const inUse = Math.max(...spaces.map((space) => space.inUse ?? NaN));
+  const quota = Math.min(...spaces.map((space) => space.quota));
+  return inUse >= 0 && Number.isFinite(quota) ? { inUse, quota } : undefined;
+}
+
+export const headroomFor = (quota: number) => Math.min(quota / 10, 64 * 1024 ** 2);
+
 /** Whether a database fits its quota with enough headroom that the NOSPACE alarm would not return at once. */
-export const fits = (size: number, quota: number) => size + Math.min(quota / 10, 64 * 1024 ** 2) <= quota;
+export const fits = (size: number, quota: number) => size + headroomFor(quota) <= quota;
+
+/** The variable in `etcdEnv` overrides `spec.quota`. */
+export const isQuotaInEnvironment = ({ spec }: Observation) =>
+  spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
 /** Whether the member compacts automatically. Compaction cannot be undone, so an unreadable retention counts as off. */
 export const compacts = (member: Member) => /^[\d.a-z]*[1-9]/.test(variableOf(member, retentionVariable) ?? "");

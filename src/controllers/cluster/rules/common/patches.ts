@@ -1,9 +1,10 @@
 /** Builds the patches that rules ask for. */
 import { timestamp } from "../../../../api/kind.ts";
+import type { MaintenanceRecord } from "../../../../api/maintenance.ts";
 import { type KubeObject, pods, type Resource } from "../../../../framework/index.ts";
 import { servingCondition } from "../../../../resources/cluster/annotations.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
-import type { MemberPod } from "../../model/observation.ts";
+import type { MemberPod, Observation } from "../../model/observation.ts";
 import type { Edit, Subject } from "../../model/steps.ts";
 
 interface Patch {
@@ -41,3 +42,8 @@ export function addEphemeralContainer(pod: Pod, container: EphemeralContainer): 
   const patch = { metadata: { resourceVersion: pod.metadata.resourceVersion }, spec: { ephemeralContainers } };
   return { ...mergeEdit(pods, pod, patch), subresource: "ephemeralcontainers" };
 }
+
+/** A change to the status that keeps the rest of `status.maintenance`. */
+export const maintenanceChange = ({ stored }: Observation, change: MaintenanceRecord) => ({
+  maintenance: { ...stored.maintenance, ...change },
+});

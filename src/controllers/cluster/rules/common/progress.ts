@@ -4,11 +4,9 @@ import { defaultReplaceAfter } from "../../../../api/rebuild.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
-import { isFormed } from "../../model/members.ts";
+import { isFormed, needsReplacing } from "../../model/members.ts";
 import { type ClusterState, type Member, underWay } from "../../model/state.ts";
 import { waitsForCapacity } from "./scheduling.ts";
-
-export const needsReplacing = ({ needs }: Member) => needs === "replace";
 
 /** One more than `spec.size` while a member must be replaced, so that its successor joins before it is removed. */
 export const wantedMembers = ({ shared, spec, voters }: ClusterState) =>

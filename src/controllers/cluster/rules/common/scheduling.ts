@@ -1,6 +1,7 @@
 /** Helpers for when the nodes or a ResourceQuota have no room for every Pod. */
 import { bytesOf } from "../../../../api/units.ts";
 import { controllerOf } from "../../../../resources/cluster/ownership.ts";
+import { isSpreading } from "../../model/spread.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 
 /** Whether the voter has a PVC and no scheduled Pod. Such a voter gets a node before any new member does. */
@@ -22,6 +23,7 @@ export const isShortOfNodes = ({ voters }: ClusterState) =>
 /** A new member that cannot be scheduled is not a fault while an old member is about to free a node for it. */
 export function waitsForCapacity(state: ClusterState, member: Member): boolean {
   const { spec, members, voters } = state;
+  if (member.role === "joiner" && !member.pod?.node && isSpreading(state)) return true;
   if (member.role !== "joiner" || !lacksCapacity(member)) return false;
   const anotherJoins = members.some(({ role, pod }) => role !== "voter" && pod?.node);
   const swapping =

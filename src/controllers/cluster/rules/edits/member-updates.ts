@@ -10,7 +10,8 @@ import type { MemberPod, Observation, ObservedMember } from "../../model/observa
 import type { Assessed, Member } from "../../model/state.ts";
 import { hasOtherPeerScheme, withSecondaryTls } from "../../model/tls-setup.ts";
 import { isDrained } from "../objects/sentinels.ts";
-import { needsNewClaims } from "./storage.ts";
+import { lacksRaisedDefault } from "./quota.ts";
+import { awaitsRemount, needsNewClaims } from "./storage.ts";
 import { hasPresentDefaults, runsTarget } from "./version.ts";
 
 function whyLeaving(observation: Observation, member: ObservedMember, pod: MemberPod): string | undefined {
@@ -18,6 +19,7 @@ function whyLeaving(observation: Observation, member: ObservedMember, pod: Membe
   if (annotationOf(pod.object, "replace") !== undefined) return `its Pod has the annotation ${annotationKeys.replace}`;
   if (pod.usesClaim && claimed && !claim) return "its PVC is being deleted";
   if (hasLostWalClaim(member)) return "the PVC of its WAL is being deleted";
+  if (observation.stored.maintenance?.move?.member === member.name) return "it is too close to the other members";
   return isDrained(observation, pod) ? `node ${pod.node} is being drained and it has no PVC` : undefined;
 }
 
@@ -29,7 +31,10 @@ function updateFor(observation: Assessed, member: ObservedMember, pod: MemberPod
   const changesPeerURL = observation.secondaryTls && hasOtherPeerScheme(observation, member);
   const needsNewMember = changesPeerURL || needsNewClaims(observation, member);
 
-  if (!needsNewMember) return podUpdateFor(observation, pod, template);
+  if (!needsNewMember) {
+    const needsNewPod = awaitsRemount(observation, member) || lacksRaisedDefault(observation, member);
+    return podUpdateFor(observation, pod, needsNewPod ? undefined : template);
+  }
   // A member that cannot run is first given a Pod that can, because adding its successor needs quorum.
   const isStuck = pod.trouble && !member.healthy && !observation.quorum;
   const withOwnPeerScheme = changesPeerURL ? withSecondaryTls(observation) : observation;
@@ -39,7 +44,8 @@ function updateFor(observation: Assessed, member: ObservedMember, pod: MemberPod
   return (isStuck && update) || "replace";
 }
 
-function podUpdateFor(observation: Assessed, pod: MemberPod, template: string): Member["needs"] {
+/** Without a `template`, the Pod is outdated whatever it was built from. */
+function podUpdateFor(observation: Assessed, pod: MemberPod, template: string | undefined): Member["needs"] {
   const { target } = observation;
   // No member can be replaced without quorum, so one that keeps quorum from coming stays on its PVC until then.
   const keepsClaim = pod.usesClaim && Boolean(observation.record.founding ?? (pod.trouble && !observation.quorum));

@@ -1,11 +1,11 @@
 /** Keeps the members on their present quota while the new one fits either their data or their volumes badly. */
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
-import { requestOf, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
+import { requestOf, usesDefaultQuota, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
 import { compactionVariables, retentionVariable } from "../../manifests/environment.ts";
 import { wantedQuota } from "../../manifests/sizing.ts";
-import { isAlarmed } from "../../model/members.ts";
+import { isAlarmed, variableOf } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import type { Assessed, Member, Refusal, Verdict } from "../../model/state.ts";
 import { compacts, fits, spaceOf } from "../common/database-size.ts";
@@ -65,3 +65,7 @@ export function awaitsCureForNoSpace(state: Assessed, member: Member): boolean {
   const willCompact = variables.some(({ name, value }) => name === retentionVariable && /[1-9]/.test(value ?? ""));
   return raisesQuota(state, member) || (willCompact && !compacts(member));
 }
+
+/** The template hash leaves the default quota out, as it is not in the spec. */
+export const lacksRaisedDefault = ({ spec, record }: Observation, member: Member) =>
+  usesDefaultQuota(spec) && Number(variableOf(member, quotaVariable)) < (record.defaultQuota ?? 0);

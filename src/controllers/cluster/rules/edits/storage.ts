@@ -1,13 +1,14 @@
 /** Decides which members must move to new PVCs, and refuses a volume that the data would not fit. */
 import { isDeepStrictEqual } from "node:util";
 import type { ClusterSpec } from "../../../../api/cluster.ts";
+import { conditionOf } from "../../../../api/kind.ts";
 import { explained, type Explanation } from "../../../../api/reasons.ts";
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { fingerprint } from "../../manifests/template-hash.ts";
-import { boundClaimsOf } from "../../model/members.ts";
+import { boundClaimsOf, claimsStillGrowing } from "../../model/members.ts";
 import type { Observation, ObservedMember } from "../../model/observation.ts";
 import { type Assessed, type ClusterState, refusalFor, type Verdict } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
@@ -109,4 +110,15 @@ export function checkStorage(observation: Observation): Verdict {
   if (!keepsSize || !claimSpec || !largest?.claim) return { record, refusal };
   const persistentVolumeClaimSpec = { ...claimSpec, resources: largest.claim.spec?.resources };
   return { spec: { ...spec, pod: { ...spec.pod, persistentVolumeClaimSpec } }, record, refusal };
+}
+
+/** A kubelet that can grow a mounted file system does so at its next sync of the Pod, within about 90 s. */
+const growsOnlineWithin = 120_000;
+
+/** Whether a volume has grown, and its file system will follow only when a new Pod mounts it. */
+export function awaitsRemount({ now }: Observation, member: ObservedMember): boolean {
+  return claimsStillGrowing({ members: [member] }).some(({ status }) => {
+    const pendingFor = now - Date.parse(conditionOf(status, "FileSystemResizePending")?.lastTransitionTime ?? "");
+    return pendingFor > growsOnlineWithin && (member.pod?.age ?? 0) > pendingFor;
+  });
 }

@@ -16,20 +16,24 @@ import type { HashCheck } from "../../model/jobs.ts";
 import { alarmsOf, isAlarmed } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, type Edit, namesOf, type Step } from "../../model/steps.ts";
-import { isQuarantined, suspectsOf, type Suspicion, suspicionOf } from "../common/member-health.ts";
+import {
+  conditionsKeyOf,
+  currentHashGroups,
+  isQuarantined,
+  suspectsOf,
+  type Suspicion,
+  suspicionOf,
+} from "../common/member-health.ts";
 import { mergeEdit } from "../common/patches.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { moveLeadership, removeFromClientService } from "../members/stop-voter.ts";
+import { replacementUnderWay } from "./outvoted.ts";
 import { corruption } from "./problems.ts";
 
 export const checksHashes = ({ spec, voters }: ClusterState) =>
   spec.maintenance?.hashCheck?.enabled !== false &&
   voters.length > 1 &&
   voters.every(({ version }) => version === undefined || supports(version, "hashKV"));
-
-/** Identifies the healthy voters and the alarm state. A check's result is valid only while these stay the same. */
-export const conditionsKeyOf = (state: ClusterState) =>
-  [...state.voters.flatMap(({ id, healthy }) => (healthy ? id : [])), isAlarmed(state, "Corrupt")].join();
 
 /** Returns undefined if no check can be made at the moment. */
 export function hashCheckOf(state: ClusterState): HashCheck | undefined {
@@ -53,8 +57,8 @@ export function hashCheckOf(state: ClusterState): HashCheck | undefined {
 const reason = "Corrupt";
 
 function byHashes(state: ClusterState, { name }: Member): Suspicion | "Sound" | undefined {
-  const { conditionsKey, groups } = state.maintenance?.verdict ?? {};
-  if (conditionsKey !== conditionsKeyOf(state) || !groups?.flat().includes(name)) return undefined;
+  const groups = currentHashGroups(state);
+  if (!groups?.flat().includes(name)) return undefined;
   const majority = groups.find(({ length }) => length >= majorityOf(state.voters.length));
   if (!majority) return groups.length > 1 ? "Disputed" : undefined;
   return majority.includes(name) ? "Sound" : "Outvoted";
@@ -121,7 +125,7 @@ function keepAsEvidence({ name, quorum, unlisted, allClaims }: ClusterState): St
 export function handleCorruption(state: ClusterState): Decision[] {
   const why = corruption(state);
   return [
-    why && blocked(why.reason, why.message),
+    why && !replacementUnderWay(state) ? blocked(why.reason, why.message) : undefined,
     annotateSuspects(state),
     quarantine(state),
     keepAsEvidence(state),

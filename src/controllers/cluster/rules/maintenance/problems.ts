@@ -4,20 +4,25 @@
 import type { Explanation } from "../../../../api/reasons.ts";
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
-import { etcdDefaultQuota, quotaThatFits, volumeNeededFor } from "../../../../resources/cluster/default-quota.ts";
+import {
+  etcdDefaultQuota,
+  quotaThatFits,
+  requestOf,
+  volumeNeededFor,
+} from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
 import { wantedQuota } from "../../manifests/sizing.ts";
 import { alarmsOf, isAlarmed } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { compacts, fits, spaceOf } from "../common/database-size.ts";
+import { compacts, fits, isQuotaInEnvironment, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";
 import { awaitsCureForNoSpace } from "../edits/quota.ts";
+import { replacementUnderWay } from "./outvoted.ts";
 
 const refusing = "etcd refuses writes";
 
-/** The variable in `etcdEnv` overrides `spec.quota`, so advice must name whichever is in effect. */
-const isQuotaInEnvironment = ({ spec }: ClusterState) => spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+/** Advice must name whichever setting is in effect. */
 const quotaSetting = (state: ClusterState) =>
   isQuotaInEnvironment(state) ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota";
 
@@ -57,9 +62,11 @@ export function noSpaceTrouble(state: ClusterState): Explanation | undefined {
   }
   const quota = `the quota of ${Number((full.quota / 1024 ** 2).toFixed(1))} MiB`;
   const raise = `or raise ${quotaSetting(state)}`;
+  // A kube-apiserver writes a key before each compaction, so it cannot compact during the alarm.
+  const compact = `drop the history with kubectl etcd ctl ${state.name} -- compact ${state.quorum?.answer?.revision}`;
   const message = voters.every(compacts)
     ? `${refusing}, as live data fills ${quota}; delete keys, ${raise}`
-    : `${refusing}, as data and history fill ${quota} and compaction is off; set spec.maintenance.compaction.enabled, ${raise}`;
+    : `${refusing}, as data and history fill ${quota} and compaction is off; ${compact}, ${raise}`;
   return { reason: "QuotaFull", message };
 }
 
@@ -89,7 +96,12 @@ export function volumeTooSmall(state: ClusterState): Explanation | undefined {
   const raiseStorage = Number.isFinite(quota)
     ? `raise the PVCs' storage request to ${quantityOf(volumeNeededFor(quota))}`
     : `set ${quotaSetting(state)} to a limit and raise the PVCs' storage request to fit it`;
-  const cure = canLower ? `${lowerQuota}, or ${raiseStorage}` : raiseStorage;
+  const isGrowing = bytesOf(requestOf(state.spec.pod?.persistentVolumeClaimSpec)) >= volumeNeededFor(quota);
+  const cure = isGrowing
+    ? "the spec requests enough, so this ends once the PVCs have grown"
+    : canLower
+      ? `${lowerQuota}, or ${raiseStorage}`
+      : raiseStorage;
   const problem = `a volume of ${quantityOf(capacity)} can fill before etcd's quota is reached, and etcd then crashes`;
   return { reason: "QuotaTooLarge", message: `${problem}; ${cure}` };
 }
@@ -109,7 +121,19 @@ function alarmed(state: ClusterState): Explanation {
   return { reason: "CorruptAlarm", message: `${refusing}, as its CORRUPT alarm names ${whom}; ${cure}` };
 }
 
+/** While the operator replaces a member by itself, no person is asked to. */
+function beingCured(state: ClusterState): Explanation | undefined {
+  const name = replacementUnderWay(state);
+  if (!name) return undefined;
+  const cure = `the data of ${name} differs from the majority's, so the operator is replacing it and keeps its data as evidence`;
+  return isAlarmed(state, "Corrupt")
+    ? { reason: "CorruptAlarm", message: `${refusing}; ${cure}, and will then disarm the CORRUPT alarm` }
+    : { reason: "HashMismatch", message: cure };
+}
+
 export function corruption(state: ClusterState): Explanation | undefined {
+  const cured = beingCured(state);
+  if (cured) return cured;
   if (isAlarmed(state, "Corrupt")) return alarmed(state);
   const suspects = suspectsOf(state);
   if (suspects.length === 0) return undefined;

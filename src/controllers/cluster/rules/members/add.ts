@@ -6,6 +6,7 @@ import { createHash } from "node:crypto";
 import { peerURL } from "../../../../resources/cluster/addresses.ts";
 import { joinsAsLearner } from "../../manifests/pod.ts";
 import { responds } from "../../model/members.ts";
+import { isSpreading } from "../../model/spread.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { podSubject } from "../common/patches.ts";
@@ -86,7 +87,7 @@ export function addNextMember(state: ClusterState): Decision | undefined {
   if (!next) {
     const moving = voters.find(({ leaving }) => leaving);
     const unschedulable = joiners.find(({ pod }) => pod?.trouble?.reason === "Unschedulable")?.pod?.trouble;
-    if (moving && unschedulable)
+    if (moving && unschedulable && !isSpreading(state))
       return blocked("NoRoomToMove", `${moving.name} must move, as ${moving.leaving}, but ${unschedulable.message}`);
     return joiners.length > 0 ? wait(reason, `waiting for the Pods of ${namesOf(joiners)}`) : undefined;
   }

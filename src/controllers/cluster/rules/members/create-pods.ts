@@ -1,15 +1,18 @@
 /** Creates the PVCs and Pods that members lack, and deletes Pods that have ended. */
-import { claims, pods } from "../../../../framework/index.ts";
+import { claims } from "../../../../framework/index.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { claimOf } from "../../manifests/claim.ts";
 import { podOf } from "../../manifests/pod.ts";
+import { memberSubject } from "../../manifests/requests.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
 import type { Start } from "../../model/observation.ts";
+import { needsReplacing } from "../../model/members.ts";
+import { isSpreading } from "../../model/spread.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
 import { podSubject } from "../common/patches.ts";
-import { hasEndedPod, needsReplacing, progressReason } from "../common/progress.ts";
+import { hasEndedPod, progressReason } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
 import { awaitsNode, fitsAfterSwap, isVacating } from "../common/scheduling.ts";
 
@@ -61,6 +64,7 @@ function underQuota(state: ClusterState, missing: { member: Member }[]): Pick<St
   const { spec, voters, record, unlisted } = state;
   const [successor, ...others] = missing.map(({ member }) => member);
   if (successor?.role !== "joiner" || others.length > 0 || spec.size < 3) return {};
+  if (isSpreading(state)) return { optional: true };
   const replaced = voters.length === spec.size ? voters.filter(needsReplacing) : [];
   if (successor.awaitsQuota)
     return replaced.length > 0 || isVacating(state) || unlisted.claims.length > 0 ? { optional: true } : {};
@@ -93,7 +97,7 @@ export function createClaims(state: ClusterState): Decision | undefined {
 export function createPods(state: ClusterState): Step | undefined {
   const missing = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
   if (missing.length === 0 || !state.canBuildPods) return undefined;
-  const subjects = missing.map(({ member, start }) => ({ resource: pods, object: podOf(state, member, start) }));
+  const subjects = missing.map(({ member, start }) => memberSubject(state, podOf(state, member, start)));
   const message = `create Pods for ${namesOf(missing)}`;
   return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };
 }

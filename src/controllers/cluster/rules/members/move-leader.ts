@@ -4,7 +4,7 @@ import { clusters } from "../../../../resources/kinds.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
 import { mergeEdit } from "../common/patches.ts";
-import { isQuarantined } from "../common/member-health.ts";
+import { mayLead } from "../common/member-health.ts";
 
 /** Moves leadership to the member that the annotation `move-leader` names. */
 
@@ -15,9 +15,9 @@ export function moveLeaderOnRequest(state: ClusterState): Step | undefined {
   const { cluster, voters } = state;
   const asked = annotationOf(cluster, "moveLeader");
   if (asked === undefined) return undefined;
-  const heir = voters.find(({ name, healthy, leader }) => name === asked && healthy && !leader);
+  const heir = voters.find(({ name, leader }) => name === asked && !leader);
   const via = voters.find(({ leader, version = "" }) => leader && supports(version, "moveLeader"));
-  if (via && heir?.id && !isQuarantined(state, heir)) {
+  if (via && heir?.id && mayLead(state, heir)) {
     return {
       kind: "moveLeader",
       via,

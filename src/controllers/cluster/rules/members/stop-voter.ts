@@ -6,10 +6,11 @@ import { pods } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer, superseded } from "../../../../resources/cluster/pod-status.ts";
 import { podOf } from "../../manifests/pod.ts";
+import { memberSubject } from "../../manifests/requests.ts";
 import type { MemberPod, Peer } from "../../model/observation.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, type EventReason, type Step } from "../../model/steps.ts";
-import { isQuarantined } from "../common/member-health.ts";
+import { mayLead } from "../common/member-health.ts";
 import { podSubject } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { allVoters } from "../common/quorum.ts";
@@ -52,9 +53,7 @@ function changeImage({ target }: ClusterState, { object }: MemberPod, answer: Me
 }
 
 export function moveLeadership(state: ClusterState, leader: Member, going: Member[]): Step | undefined {
-  const candidates = state.voters.filter(
-    (voter) => voter.healthy && !going.includes(voter) && !isQuarantined(state, voter),
-  );
+  const candidates = state.voters.filter((voter) => !going.includes(voter) && mayLead(state, voter));
   const nextLeader = candidates.find(({ needs }) => !needs) ?? candidates[0];
   // etcd 3.2 has no such call, but hands over by itself when it is told to stop.
   if (!nextLeader?.id || !supports(leader.version ?? "", "moveLeader")) return undefined;
@@ -96,7 +95,7 @@ export function stopNextVoter(state: ClusterState): Decision | undefined {
     const message = `restart member ${member.name} with ${target.image}`;
     return { kind: "patch", edits: [changeImage(state, pod, member.answer)], ...why, message };
   }
-  const successor = { resource: pods, object: podOf(state, member, "resume") };
+  const successor = memberSubject(state, podOf(state, member, "resume"));
   // An only member keeps its clients until it is known that the API server accepts its next Pod.
   const withdrawal = state.voters.length === 1 ? withdrawAll(state, [pod], why.reason) : undefined;
   if (withdrawal) return withdrawal.kind === "patch" ? { ...withdrawal, successor } : withdrawal;

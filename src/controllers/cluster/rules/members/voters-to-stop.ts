@@ -1,10 +1,13 @@
 /** Chooses which voters stop next: to shrink, to make way for a successor, or to restart with new settings. */
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
+import { needsReplacing } from "../../model/members.ts";
+import { isSpreading } from "../../model/spread.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { isUnreadyForKnownCause } from "../common/member-health.ts";
-import { isStuck, needsReplacing, rolloutFailure } from "../common/progress.ts";
+import { isStuck, rolloutFailure } from "../common/progress.ts";
 import { mayRemove, mayRestart } from "../common/quorum.ts";
 import { lacksCapacity } from "../common/scheduling.ts";
+import { inOrderOfRestart, leastMissed } from "../../model/least-missed.ts";
 
 interface VoterToStop {
   member: Member;
@@ -17,32 +20,15 @@ export function isServing(state: ClusterState, member: Member): boolean {
   return healthy && (Boolean(pod?.ready && pod.serving && pod.inService) || isUnreadyForKnownCause(state, member));
 }
 
-/**
- * Orders voters by how little they would be missed. One that is already out of service sorts early, so a choice is
- * stable.
- */
-function leastValuableFirst(voters: Member[]): Member[] {
-  const worth = (member: Member) => [
-    member.healthy,
-    !member.pod?.trouble && !member.pod?.crashLoop,
-    member.leader,
-    member.pod?.serving && member.pod.ready,
-    !member.needs,
-    !voters.some((other) => other !== member && other.node === member.node),
-  ];
-  const score = (member: Member) => worth(member).reduce((sum, flag) => 2 * sum + Number(Boolean(flag)), 0);
-  return voters.toSorted((a, b) => score(a) - score(b));
-}
-
 function surplus(state: ClusterState): Member[] {
   const { spec, voters, members } = state;
-  const ordered = leastValuableFirst(voters);
-  const toReplace = ordered.filter(needsReplacing);
   const excess = voters.length - spec.size;
-  const [first] = toReplace;
-  if (!first || excess > 1) return ordered.slice(0, Math.max(excess, 0));
+  const [first] = leastMissed(state, voters.filter(needsReplacing), 1);
+  if (!first || excess > 1) return leastMissed(state, voters, excess);
   const broken = !first.healthy && !first.pod?.ready;
-  const keptOut = members.some((member) => member.role === "joiner" && !member.needs && lacksCapacity(member));
+  // A move that only improves the spread is not worth running a member short.
+  const keptOut =
+    !isSpreading(state) && members.some((member) => member.role === "joiner" && !member.needs && lacksCapacity(member));
   const noCapacity = excess === 0 && spec.size >= 3 && keptOut && members.every(({ role }) => role !== "learner");
   return excess === 1 || broken || noCapacity ? [first] : [];
 }
@@ -66,8 +52,8 @@ function areAllStuck(state: ClusterState, member: Member): boolean {
 }
 
 function nextToRestart(state: ClusterState): VoterToStop | undefined {
-  const { voters, members } = state;
-  const member = leastValuableFirst(voters).find(({ needs, pod }) => needs && needs !== "replace" && !pod?.ending);
+  const { members } = state;
+  const member = inOrderOfRestart(state).find(({ needs, pod }) => needs && needs !== "replace" && !pod?.ending);
   if (!member || (rolloutFailure(state) && !cannotRunAsItIs(state, member))) return undefined;
   if (member.healthy && members.some(({ role }) => role === "learner")) return undefined;
   // A member that runs again after a crash votes before it answers clients, so quorum may depend on it.

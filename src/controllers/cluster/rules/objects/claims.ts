@@ -5,11 +5,17 @@ import { requestOf } from "../../../../resources/cluster/default-quota.ts";
 import { walClaimName } from "../../../../resources/cluster/ownership.ts";
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { walClaimOf } from "../../manifests/claim.ts";
-import { claimsToExpand } from "../../model/members.ts";
+import { claimsStillGrowing, claimsToExpand } from "../../model/members.ts";
 import { type ClusterState, refusalFor } from "../../model/state.ts";
-import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
+import { blocked, type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
 import { mergeEdit } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
+
+function awaitExpansion(state: ClusterState): Decision | undefined {
+  const growing = claimsStillGrowing(state).map(({ metadata }) => metadata);
+  const message = `waiting for the PVCs ${namesOf(growing)} to grow; if this lasts, see their Events`;
+  return growing.length > 0 ? wait("Expanding", message, 10_000) : undefined;
+}
 
 export function resizeClaims(state: ClusterState): Decision | undefined {
   const { unexpandable } = state;
@@ -22,7 +28,7 @@ export function resizeClaims(state: ClusterState): Decision | undefined {
       const annotations = annotationOf(claim, "requested") ? { [annotationKeys.requested]: String(storage) } : {};
       return mergeEdit(claims, claim, { metadata: { annotations }, spec: { resources: { requests: { storage } } } });
     });
-  if (edits.length === 0) return undefined;
+  if (edits.length === 0) return awaitExpansion(state);
   return {
     kind: "patch",
     edits,

@@ -1,0 +1,60 @@
+/** Compacts before the retention has passed, because a shorter history is better than refused writes. */
+import { pastTime, timestamp } from "../../../../api/kind.ts";
+import { alarmsOf } from "../../model/members.ts";
+import type { KnownBackup, Observation } from "../../model/observation.ts";
+import type { ClusterState } from "../../model/state.ts";
+import type { Step } from "../../model/steps.ts";
+import { maintenanceChange } from "../common/patches.ts";
+import { compactsEarly, isAboutToFill } from "./filling.ts";
+
+/** etcd takes a moment to count the space as free. */
+const betweenCompactions = 5000;
+/** Watchers that reconnect, and lists that come in pages, need the last few seconds. */
+const leastHistory = 5000;
+/** A compaction that is followed by another this soon has freed too little. */
+const tooSoon = 15_000;
+
+const sinceLast = ({ stored, now }: Observation) => {
+  const time = stored.maintenance?.compactedEarly?.time;
+  return time ? now - pastTime(time, now) : Infinity;
+};
+
+/** Under the alarm, the recovery from it takes over. */
+export const needsCompaction = (observation: Observation) =>
+  compactsEarly(observation) && alarmsOf(observation, "Nospace")?.length === 0 && isAboutToFill(observation);
+
+/** The continuous backup that has stored the least. */
+export const hindmostBackup = ({ backups = [] }: Observation): KnownBackup | undefined =>
+  backups
+    .filter(({ continuous, suspended, revision }) => continuous && !suspended && revision !== undefined)
+    .sort((a, b) => (a.revision ?? 0) - (b.revision ?? 0))[0];
+
+/** The revision that is compacted already, and the one to compact to if no backup were behind. */
+export function compactionRange(state: ClusterState): { from: number; to: number } {
+  const { quorum, maintenance, stored, vitals, now } = state;
+  const present = quorum?.answer?.revision ?? 0;
+  const own = stored.maintenance?.compactedEarly?.revision ?? 0;
+  // A restore can take the revision back.
+  const from = maintenance?.scraped?.get(quorum?.name ?? "")?.compactRevision ?? (own <= present ? own : 0);
+  const furthest = Math.min(vitals?.sizes.findLast(({ time }) => now - time >= leastHistory)?.revision ?? 0, present);
+  return { from, to: sinceLast(state) < tooSoon ? furthest : Math.min(furthest, Math.floor((from + present) / 2)) };
+}
+
+/** Drops half of the history, and nearly all of it if that was not enough. */
+export function compactEarly(state: ClusterState): Step | undefined {
+  const at = state.quorum?.answer?.endpoint;
+  if (!at || !needsCompaction(state) || sinceLast(state) < betweenCompactions) return undefined;
+  const { from, to } = compactionRange(state);
+  const revision = Math.min(to, hindmostBackup(state)?.revision ?? Infinity);
+  if (revision <= from) return undefined;
+  return {
+    kind: "compact",
+    at,
+    revision,
+    change: maintenanceChange(state, { compactedEarly: { revision, time: timestamp(state.now) } }),
+    reason: "Compacting",
+    message: "compact before the retention has passed, as the database is about to fill",
+    events: ["Compacted Early"],
+    unreported: true,
+  };
+}

@@ -1,0 +1,64 @@
+/** Turns one member's probes into its vitals. It does no I/O. */
+import type { Probe, Totals, VitalMetrics } from "../../../etcd/vitals.ts";
+import { type Delays, type MemberVitals, type SlowCause, slowCauses } from "../model/vitals.ts";
+
+const mostPoints = 9;
+const leastPoints = 5;
+/** A disk is measured only while it is written to, and an old measurement must not condemn it for ever. */
+const longestMemory = 300_000;
+/** A commit syncs twice, and writes far more than the WAL does. */
+const commitAllowance = 4;
+
+/** In milliseconds, or undefined if nothing was counted in between. */
+const meanSince = (before: Totals | undefined, now: Totals | undefined) =>
+  before && now && now.count > before.count
+    ? (1000 * (now.seconds - before.seconds)) / (now.count - before.count)
+    : undefined;
+
+/** A member's network is to blame only if even its nearest peer is far. */
+function delaysBetween(before: VitalMetrics, now: VitalMetrics, peers: string[]): Delays {
+  const sync = meanSince(before.walSyncs, now.walSyncs);
+  const commit = (meanSince(before.commits, now.commits) ?? 0) / commitAllowance;
+  const roundTrips = peers.map((id) => meanSince(before.roundTrips.get(id), now.roundTrips.get(id)) ?? NaN);
+  const nearest = Math.min(...roundTrips);
+  return { SlowDisk: sync && Math.max(sync, commit), SlowNetwork: Number.isFinite(nearest) ? nearest : undefined };
+}
+
+export class Series {
+  /** Whether the member wrote to its WAL between the last two times that its metrics were read. */
+  isWriting = false;
+  #points: Record<SlowCause, { time: number; delay: number }[]> = { SlowCPU: [], SlowDisk: [], SlowNetwork: [] };
+  #heaps: number[] = [];
+  #metrics?: VitalMetrics;
+  #connect = 0;
+
+  /** `peers` are the IDs of the other voters. */
+  add({ connect, stall, metrics }: Probe, peers: string[], time: number): void {
+    const delays = { SlowCPU: stall, ...(metrics && this.#metrics && delaysBetween(this.#metrics, metrics, peers)) };
+    for (const cause of slowCauses) {
+      const [kept, delay] = [this.#points[cause].filter((point) => time - point.time < longestMemory), delays[cause]];
+      this.#points[cause] = (delay === undefined ? kept : [...kept, { time, delay }]).slice(-mostPoints);
+    }
+    this.#connect = connect;
+    if (!metrics) return;
+    this.isWriting = metrics.walSyncs.count !== this.#metrics?.walSyncs.count;
+    this.#metrics = metrics;
+    this.#heaps = [...this.#heaps, metrics.heap ?? 0].slice(-leastPoints);
+  }
+
+  #median(cause: SlowCause): number | undefined {
+    const sorted = this.#points[cause].map(({ delay }) => delay).sort((a, b) => a - b);
+    return sorted.length >= leastPoints ? sorted[Math.floor((sorted.length - 1) / 2)] : undefined;
+  }
+
+  get vitals(): MemberVitals {
+    const delays = Object.fromEntries(slowCauses.map((cause) => [cause, this.#median(cause)]));
+    return { delays, heap: this.#heaps.length >= leastPoints ? Math.min(...this.#heaps) : undefined };
+  }
+
+  /** Whether the last measurement of anything, or of the heap, is over its limit. */
+  showsTrouble(limits: Required<Delays>, heapLimit: number): boolean {
+    const isOver = (cause: SlowCause) => this.#points[cause].slice(-3).some(({ delay }) => delay > limits[cause]);
+    return slowCauses.some(isOver) || this.#connect > limits.SlowNetwork || (this.#heaps.at(-1) ?? 0) > heapLimit;
+  }
+}
