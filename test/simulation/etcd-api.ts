@@ -106,6 +106,11 @@ const methods = {
     const { alarms = [] } = quorate().cluster;
     return { alarms: alarms.map(({ memberID, type }) => ({ memberID: decimal(memberID), alarm: type })) };
   },
+  compact({ write, quorate }, { revision }) {
+    const { cluster } = quorate();
+    if (revision <= cluster.compacted) fail("mvcc: required revision has been compacted");
+    write(() => (cluster.compacted = revision));
+  },
   authenticate: ({ simulation, process, quorate }, request) => ({
     token: logIn(process, quorate().connected, request, simulation.now),
   }),

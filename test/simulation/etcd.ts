@@ -7,6 +7,9 @@ import { admits } from "./tls.ts";
 
 const hostOf = (peerURL) => /\/\/([^.:]+)/.exec(peerURL)[1];
 const inUse = 16_384;
+/** `bulk` is the size of the live data and of each revision, in a history that fills the database. */
+export const bytesOf = (cluster) =>
+  inUse + (cluster.bulk ? cluster.bulk.live + cluster.bulk.each * (revisionOf(cluster) - (cluster.compacted ?? 0)) : 0);
 const hasLearners = (version) => Number(version.split(".")[1]) >= 4;
 
 export class Etcd {
@@ -97,7 +100,7 @@ export class Etcd {
   connected(cluster) {
     const inside = ({ disk: { data }, reachable }) =>
       data.cluster === cluster && cluster.members.includes(data.member) && reachable();
-    return [...this.processes].filter(inside);
+    return [...this.processes].filter((process) => inside(process) && !process.disk.isCutOff);
   }
 
   voters(cluster) {
@@ -165,8 +168,8 @@ export class Etcd {
         const leaderID = this.isQuorate(process) ? cluster.leader?.id : undefined;
         const { id, learner } = member;
         const space = {
-          dbSize: inUse + (process.disk.data.fragmentation ?? 0),
-          dbSizeInUse: inUse,
+          dbSize: bytesOf(cluster) + (process.disk.data.fragmentation ?? 0),
+          dbSizeInUse: bytesOf(cluster),
           alarms: cluster.alarms ?? [],
         };
         return {
@@ -184,7 +187,7 @@ export class Etcd {
         };
       },
       hasQuorum: async (endpoint) => this.isQuorate(this.at(endpoint)),
-      space: async () => ({}),
+      space: async (endpoint) => (this.at(endpoint).disk.isCutOff ? { watchers: 1 } : {}),
       dialPeer: async () => undefined,
       peersReached: async (endpoint) =>
         this.connected(this.at(endpoint).disk.data.cluster).map(({ disk }) => disk.data.member.id),

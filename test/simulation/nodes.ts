@@ -12,7 +12,7 @@ export const nowhere = { disk: "none" };
 
 const truth = (type, status) => ({ type, status: status ? "True" : "False" });
 const etcdOf = (pod) => pod.spec.containers.find(({ name }) => name === "etcd");
-const mayRestart = (pod) => Boolean(pod.metadata.annotations[annotationKeys.defragment]);
+const mayRestart = (pod, permit = "defragment") => Boolean(pod.metadata.annotations[annotationKeys[permit]]);
 export const claimOf = (pod) => pod.spec.volumes?.[0].persistentVolumeClaim?.claimName;
 
 function provisioned(claim) {
@@ -83,7 +83,10 @@ export class Nodes {
     const rivals = api.list("pods", group ? `${seedGroupLabel}=${group}` : "app=etcd");
     const load = (node) => rivals.filter(({ spec }) => spec.nodeName === node).length;
     const exclusive = pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+    const [{ matchFields = [] } = {}] =
+      pod.spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms ?? [];
     const [node] = Object.keys(this.states)
+      .filter((name) => !matchFields.some(({ values }) => values.includes(name)))
       .filter(
         (name) => this.states[name] === "up" && (claim?.status?.node ?? name) === name && !(exclusive && load(name)),
       )
@@ -177,10 +180,11 @@ export class Nodes {
   #runEphemeral(pod, sandbox, name) {
     if (name.startsWith("free-space"))
       return { terminated: { message: `${this.diskOf(pod)?.freeSpace ?? 2 ** 40} 1` } };
-    if (!name.startsWith("restart")) return { running: {} };
+    const permit = { restart: "defragment", disconnect: "disconnect" }[name.split("-")[0]];
+    if (!permit) return { running: {} };
     sandbox.exitCodes ??= {};
     if (!(name in sandbox.exitCodes)) {
-      sandbox.signalled = Boolean(sandbox.process) && mayRestart(pod);
+      sandbox.signalled = Boolean(sandbox.process) && mayRestart(pod, permit);
       sandbox.exitCodes[name] = sandbox.signalled ? 0 : 1;
     }
     return { terminated: { exitCode: sandbox.exitCodes[name] } };

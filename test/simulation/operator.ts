@@ -162,6 +162,7 @@ export class Operator {
         simulation.log.push(`  ${checkNoSecret(step.message)}`);
       },
       maintenanceJobs: simulation.maintenanceJobs,
+      vitals: simulation.vitals,
       reportedStopped: (_, name) => simulation.reportedStopped.has(name),
       authCache: memory.authCache,
       logins: memory.logins,

@@ -47,6 +47,8 @@ export class Simulation {
   steps = [];
   /** Set by histories that defragment. */
   maintenanceJobs;
+  /** Set by histories in which members sicken. It stands in for the probes between passes. */
+  vitals;
 
   constructor(random, spec) {
     this.random = random;
