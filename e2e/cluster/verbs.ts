@@ -10,6 +10,7 @@ export const durable = { persistentVolumeClaimSpec: claimSpec() };
 export const nameOf = (object: Json): string => object.metadata.name;
 export const namesOf = (objects: Json[]) => objects.map(nameOf).sort();
 export const uidsOf = (objects: Json[]) => objects.map(({ metadata }): string => metadata.uid).sort();
+export const nodesOf = (pods: Json[]) => pods.map(({ spec }): string => spec.nodeName).sort();
 
 /** For `settled({ each })`: none of these Pods is left, though one of the same name may be. */
 export const noneOf = (old: Json[]) => (pod: Json) => !uidsOf(old).includes(pod.metadata.uid);

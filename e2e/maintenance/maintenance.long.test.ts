@@ -4,11 +4,13 @@ import { expect, test } from "vitest";
 import { atRest, durable, followers, nameOf, namesOf, noneOf, stepsTaken } from "../cluster/verbs.ts";
 import { scrape } from "../monitoring/prometheus.ts";
 import { holderOf } from "../operator/command.ts";
+import { pluginIn } from "../plugin/verbs.ts";
 import { etcdVersion, eventually, isReady, killProcess, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { containersOf, defragmented, fileSizes, fill, MiB, overfill, quota } from "./verbs.ts";
 import { stallDefragmentation, takesWrites, fragmentDatabase } from "./verbs.ts";
 
 const ns = sharedNamespace("maintenance-long");
+const etcd = pluginIn(ns);
 
 test.each(["3.2", "3.3", "3.4"])("etcd %s compacts by default, and recovers from NOSPACE", async (minor) => {
   const spec = { version: etcdVersion(minor), pod: { etcdEnv: [quota(8)] } };
@@ -58,6 +60,21 @@ test("without compaction no history is dropped, and a larger quota rolls out tho
   await cluster.patch({ pod: { etcdEnv: [off, quota(64)] } });
   await eventually(() => takesWrites(cluster), { timeout: 240_000 });
   expect(await cluster.etcd((client) => client.get("scrap").revision(header.revision).string())).toBe("first");
+});
+
+test("without compaction, the command that the status gives ends the alarm", async () => {
+  const off = { name: "ETCD_AUTO_COMPACTION_RETENTION", value: "0" };
+  const cluster = await ns.createCluster("advised", {
+    size: 1,
+    TLS: { auto: {} },
+    auth: {},
+    pod: { etcdEnv: [off, quota(8)] },
+  });
+
+  const [, command] = /kubectl etcd (ctl .* compact \d+)/.exec(await overfill(cluster, "history"))!;
+  await etcd.succeeds(command!);
+
+  await eventually(() => takesWrites(cluster), { timeout: 240_000 });
 });
 
 test("a rolling update, a resize and the next member wait for a defragmentation that outlives the operator", async () => {

@@ -105,3 +105,25 @@ export async function stallDefragmentation(cluster: Cluster, pod: Json) {
   defer(async () => (end(), connection[Symbol.dispose]()));
   return end;
 }
+
+/** Overwrites one key at a steady rate for that long, and resolves to the errors that the writes got. */
+export function overwrite(cluster: Cluster, { size = 200_000, perSecond = 10, seconds = 60 }): Promise<string[]> {
+  return cluster.etcd(async (client) => {
+    const writes: Promise<string[]>[] = [];
+    for (const began = Date.now(); writes.length < seconds * perSecond;) {
+      const put = client.put("hot").value(randomBytes(size)).exec();
+      writes.push(
+        put.then(
+          () => [],
+          (error: unknown) => [String(error)],
+        ),
+      );
+      await sleep(Math.max(0, began + (1000 * writes.length) / perSecond - Date.now()));
+    }
+    return (await Promise.all(writes)).flat();
+  });
+}
+
+/** The quotas that the members' Pods have, in MiB. */
+export const quotasOf = (pods: Json[]): number[] =>
+  pods.map(({ spec }) => spec.containers[0].env.find(({ name }: Json) => name === quota(0).name).value / MiB);

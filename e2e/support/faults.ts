@@ -21,11 +21,35 @@ export async function killProcess(pod: Json, signal = "SIGKILL"): Promise<void> 
   await nodes.onNode(theLab(), pod.spec.nodeName, ["ctr", ...kill]);
 }
 
+const pidFileOf = (pod: Json) => `/run/containerd/io.containerd.runtime.v2.task/k8s.io/${container(pod)}/init.pid`;
+
+/** Runs a shell loop on the Pod's node, with the ID of its main process as $0, until the result is called. */
+async function tamperWith(pod: Json, loop: string): Promise<() => Promise<unknown>> {
+  const [lab, node] = [theLab(), pod.spec.nodeName];
+  const pid = await nodes.onNode(lab, node, ["cat", pidFileOf(pod)]);
+  const flag = `/run/tampering-${pid}`;
+  await nodes.onNode(lab, node, ["touch", flag]);
+  const running = nodes.onNode(lab, node, ["sh", "-c", loop, pid, flag]).catch(() => undefined);
+  const end = () => Promise.all([nodes.onNode(lab, node, ["rm", "-f", flag]), running]);
+  defer(end);
+  return end;
+}
+
+/** Lets the process run for 100 ms in every 500, until it exits. */
+export const starveProcess = (pod: Json) =>
+  tamperWith(pod, 'while [ -e "$1" ] && kill -STOP "$0"; do sleep 0.4; kill -CONT "$0"; sleep 0.1; done');
+
+/** Makes each sync of the process take 200 ms longer, until it exits. This needs strace. */
+export const slowDownDisk = (pod: Json) =>
+  tamperWith(
+    pod,
+    'strace -f -qq -o /dev/null -e trace=fdatasync -e inject=fdatasync:delay_enter=200ms -p "$0" & while [ -e "$1" ]; do sleep 0.5; done; kill $!',
+  );
+
 /** Silently drops a Pod's traffic: all of it, or that of some TCP ports. Resolves to a function that ends this. */
 export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}): Promise<() => Promise<void>> {
   const [lab, node] = [theLab(), pod.spec.nodeName];
-  const pidFile = `/run/containerd/io.containerd.runtime.v2.task/k8s.io/${container(pod)}/init.pid`;
-  const pid = await nodes.onNode(lab, node, ["cat", pidFile]);
+  const pid = await nodes.onNode(lab, node, ["cat", pidFileOf(pod)]);
   // Uses the Pod sandbox's network namespace, whose path stays valid when the container restarts and its PID changes.
   const sandbox = `/run/netns/${(await nodes.onNode(lab, node, ["ip", "netns", "identify", pid])).trim()}`;
   const nft = (input: string) => nodes.onNode(lab, node, ["nsenter", `--net=${sandbox}`, "nft", "-f", "-"], { input });
