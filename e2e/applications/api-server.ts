@@ -29,3 +29,21 @@ export async function startApiServer(ns: Objects, name: string) {
   const server = [`--server=https://${hostOf(status.podIP)}:6443`, "--token=token", "--insecure-skip-tls-verify"];
   return (line: string) => kubectl(["--kubeconfig=/dev/null", ...server, "--request-timeout=3s", ...line.split(" ")]);
 }
+
+/** Starts the controller that empties a deleted namespace, for the kube-apiserver of this name. */
+export async function startNamespaceController(ns: Objects, apiServer: string) {
+  const { status } = await ns.get("pods", apiServer);
+  const kubeconfig = {
+    clusters: [
+      { name: "it", cluster: { server: `https://${hostOf(status.podIP)}:6443`, "insecure-skip-tls-verify": true } },
+    ],
+    users: [{ name: "it", user: { token: "token" } }],
+    contexts: [{ name: "it", context: { cluster: "it", user: "it" } }],
+    "current-context": "it",
+  };
+  const flags = "--kubeconfig=config --controllers=namespace --leader-elect=false --secure-port=0";
+  const script = `echo "$0" > config; exec /programs/bin/kube-controller-manager ${flags}`;
+  const name = `${apiServer}-namespaces`;
+  await ns.apply({ apiVersion: "v1", kind: "Secret", metadata: { name } });
+  await startProgram(ns, name, { command: ["sh", "-c", script, JSON.stringify(kubeconfig)] }, labPrograms);
+}
