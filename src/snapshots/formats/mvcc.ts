@@ -89,6 +89,34 @@ export function keyValueOf(bytes: Buffer): KeyValue {
   };
 }
 
+/** Where the parts of a `key` entry's value lie. A part that is absent is empty. */
+export interface Outline {
+  keyAt: number;
+  keyEnd: number;
+  leaseAt: number;
+  leaseEnd: number;
+  isFirstVersion: boolean;
+}
+
+/** Unlike `keyValueOf`, this copies and converts nothing, so it suits millions of entries. It never throws. */
+export function outlineOf(bytes: Buffer, at: number, end: number): Outline {
+  const outline = { keyAt: 0, keyEnd: 0, leaseAt: 0, leaseEnd: 0, isFirstVersion: false };
+  while (at < end) {
+    const tag = bytes[at++] ?? 0;
+    const start = at;
+    let value = 0;
+    for (let scale = 1, byte = 128; byte > 127 && at < end; scale *= 128) {
+      byte = bytes[at++] ?? 0;
+      value += (byte & 127) * scale;
+    }
+    if (tag >> 3 === 1) [outline.keyAt, outline.keyEnd] = [at, Math.min(end, at + value)];
+    if (tag >> 3 === 4) outline.isFirstVersion = value === 1;
+    if (tag >> 3 === 6) [outline.leaseAt, outline.leaseEnd] = [start, at];
+    if (tag & 2) at += value;
+  }
+  return outline;
+}
+
 /** An entry of the bucket `lease`. */
 export function leaseEntry(id: bigint, ttl: number): Entry {
   const key = Buffer.alloc(8);

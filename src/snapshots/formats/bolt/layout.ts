@@ -21,6 +21,18 @@ export const meta = {
   size: 80,
 };
 
+/** Throws unless this is the start of a bbolt file. */
+export function pageSizeIn(firstMeta: Buffer): number {
+  if (firstMeta.readUInt32LE(meta.magic) !== magic) throw new Error("it is no etcd database");
+  return firstMeta.readUInt32LE(meta.pageSize);
+}
+
+export const newerMeta = (first: Buffer, second: Buffer) =>
+  first.readBigUInt64LE(meta.transaction) >= second.readBigUInt64LE(meta.transaction) ? first : second;
+
+/** No sound tree is this deep. */
+export const deepest = 32;
+
 /** A bucket's value is its root's page ID and a sequence number. An inline bucket has ID 0, and its page follows. */
 export const bucketHeaderSize = 16;
 

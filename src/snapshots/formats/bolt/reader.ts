@@ -1,6 +1,16 @@
 /** Reads a bbolt file a page at a time. */
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { bucketHeaderSize, elementSize, type Entry, header, magic, meta, pageKinds } from "./layout.ts";
+import {
+  bucketHeaderSize,
+  deepest,
+  elementSize,
+  type Entry,
+  header,
+  meta,
+  newerMeta,
+  pageKinds,
+  pageSizeIn,
+} from "./layout.ts";
 
 export interface Bucket {
   entries(order?: "ascending" | "descending"): Generator<Entry>;
@@ -10,8 +20,6 @@ export interface Bucket {
 }
 
 type Pages = (id: bigint) => Buffer;
-
-const deepest = 32;
 
 function slice(page: Buffer, start: number, length: number): Buffer {
   if (start + length > page.length) throw new Error("an entry runs past its page");
@@ -54,10 +62,8 @@ function rootOf(descriptor: number) {
     return bytes;
   }
   const first = read(0, meta.size);
-  if (first.readUInt32LE(meta.magic) !== magic) throw new Error("it is no etcd database");
-  const pageSize = first.readUInt32LE(meta.pageSize);
-  const second = read(pageSize, meta.size);
-  const newest = first.readBigUInt64LE(meta.transaction) >= second.readBigUInt64LE(meta.transaction) ? first : second;
+  const pageSize = pageSizeIn(first);
+  const newest = newerMeta(first, read(pageSize, meta.size));
   const pages: Pages = (id) => {
     const page = read(Number(id) * pageSize, pageSize);
     const overflow = page.readUInt32LE(header.overflow);
