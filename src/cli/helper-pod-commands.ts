@@ -86,6 +86,11 @@ const readBackupCommand = () =>
     await (await import("./backup-reader/in-pod.ts")).readBackup(await text(process.stdin));
   });
 
+const readUsageCommand = () =>
+  new Command("read-usage").action(async () => {
+    await (await import("./backup-reader/in-pod.ts")).readUsage(await text(process.stdin));
+  });
+
 export const helperPodCommands = () =>
   [
     ...rebuildCommands,
@@ -95,4 +100,5 @@ export const helperPodCommands = () =>
     storeFileCommand,
     waitCommand,
     readBackupCommand,
+    readUsageCommand,
   ].map((command) => command());

@@ -41,6 +41,12 @@ export function bytes(count: number | undefined): string | undefined {
   return `${Number((count / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
+export const grouped = (count: number) => count.toLocaleString("en");
+
+export const counted = (count: number, noun: string) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const percent = (part: number, whole: number) => `${Math.round((100 * part) / whole) || 0}%`;
+
 /** Formats a duration in the largest unit of which it has at least two, such as `90s` or `3h`. */
 export function span(milliseconds: number): string {
   const seconds = Math.max(0, milliseconds) / 1000;

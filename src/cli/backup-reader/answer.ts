@@ -6,7 +6,6 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { KeyPolicy } from "../../api/restore.ts";
 import { connect } from "../../etcd/connection.ts";
-import { Login } from "../../etcd/login.ts";
 import { currentRevision, memberWithQuorum } from "../../etcd/revisions.ts";
 import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import { candidates } from "../../resources/storage/locate.ts";
@@ -35,12 +34,15 @@ import { chainToUndo, startOfUndo } from "../../snapshots/keys/undo/chain.ts";
 import { pointBefore } from "../../snapshots/keys/undo/revisions.ts";
 import { describe, readChain, Unrestorable } from "../../snapshots/replay/chain.ts";
 import { type Archive, type Chain, resolveChain, type RestoreTarget } from "../../snapshots/replay/restore-point.ts";
+import { growthOf } from "../../snapshots/usage/growth.ts";
 import { ignoring } from "../../stores/error.ts";
 import { formatPath, type ObjectPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
 import { bytes } from "../output.ts";
 import { listStore } from "./list-store.ts";
+import { throttled } from "./progress.ts";
 import type { Emit, Query, Value } from "./query.ts";
+import { receivedEndpoint } from "./sent-endpoints.ts";
 
 export interface OpenBackup {
   store: Store;
@@ -56,8 +58,6 @@ interface Reading extends OpenBackup {
   note: (text: string) => void;
   progress: (text: string) => void;
 }
-
-const progressEvery = 2000;
 
 const valueOf = ({ value, createRevision, modRevision, version, lease }: KeyValue): Value => ({
   value: value.toString("base64"),
@@ -127,8 +127,7 @@ async function preview(reading: Reading, { policy, at, endpoints, clusterID }: Q
   const { undo } = policy;
   const archive = await archiveFor(reading, undo ? pointBefore(undo) : at);
   const chain = await (undo ? chainToUndo(archive, undo, clusterID) : chainTo(reading, archive, at));
-  const members = endpoints.map(({ login, ...member }) => ({ ...member, login: login && new Login(...login) }));
-  using etcd = connect((await memberWithQuorum(members, clusterID)).endpoint);
+  using etcd = connect((await memberWithQuorum(endpoints.map(receivedEndpoint), clusterID)).endpoint);
   if (undo && chain.replay) await startOfUndo(etcd, undo, chain.replay);
   const wanted = await keysIn(reading, chain, policy);
   const { revision } = await currentRevision(etcd);
@@ -168,12 +167,7 @@ async function clusterCopy(reading: Reading, target: RestoreTarget) {
 
 /** `scratch` is a folder with room for the snapshot. The caller deletes it. */
 export async function answer(backup: OpenBackup, query: Query, scratch: string, emit: Emit): Promise<void> {
-  let lastProgress = performance.now();
-  function progress(text: string) {
-    if (performance.now() - lastProgress < progressEvery) return;
-    lastProgress = performance.now();
-    void emit({ kind: "progress", text });
-  }
+  const progress = throttled((text) => void emit({ kind: "progress", text }));
   const reading: Reading = { ...backup, scratch, emit, progress, note: (text) => void emit({ kind: "note", text }) };
 
   switch (query.kind) {
@@ -206,6 +200,10 @@ export async function answer(backup: OpenBackup, query: Query, scratch: string, 
     }
     case "preview":
       return preview(reading, query);
+    case "growth": {
+      const changes = changesIn(await archiveFor(reading, {}), { prefixes: [""] }, query, reading);
+      return emit({ kind: "growth", growth: await growthOf(changes, scratch) });
+    }
     case "list":
       return listStore(backup.store, { ...backup.path, key: query.prefix }, reading);
     case "clusterCopy":

@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Selection } from "../../snapshots/keys/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import { collect } from "../command-line.ts";
-import { parsePoint } from "./points.ts";
+import { parsePoint, requirePast } from "./points.ts";
 import type { Query } from "./query.ts";
 
 const point = (text: string) => parsePoint(text);
@@ -57,7 +57,7 @@ export function readingCommands(
     .option("--deletes-only", "list no puts")
     .action((name: string, key: string | undefined, flags: HistoryFlags, command: Command) => {
       const { since, until, deletesOnly } = flags;
-      if (since && Object.keys(since).length === 0) throw new Error("--since needs a point in the past, such as 2h");
+      requirePast(since);
       return ask(name, { kind: "history", selection: selectionOf(key, flags), since, until, deletesOnly }, command);
     });
 

@@ -7,8 +7,10 @@ import { parseKeys } from "../../snapshots/formats/encryption-keys.ts";
 import { openVolume } from "../../snapshots/transfer/volume-store.ts";
 import { openStore } from "../../stores/open.ts";
 import { answer } from "./answer.ts";
+import { clusterUsage } from "./cluster-usage.ts";
 import { flushed, write } from "./print-keys.ts";
-import { type PodLine, podPaths, type PodRequest, queryVersion } from "./query.ts";
+import { type Emit, type PodLine, podPaths, type PodRequest, queryVersion } from "./query.ts";
+import { receivedEndpoint, type SentEndpoint } from "./sent-endpoints.ts";
 
 const readMounted: ReadSecret = async (name) => {
   const folder = podPaths.secret(name);
@@ -34,9 +36,19 @@ async function open(destination: Destination, { volume }: PodRequest) {
 const reviveBuffers = (_: string, value: { type?: string; data?: number[] } | null) =>
   value?.type === "Buffer" && value.data ? Buffer.from(value.data) : value;
 
-export async function readBackup(input: string): Promise<void> {
+async function respond(work: (emit: Emit) => Promise<void>): Promise<void> {
   const emit = (line: PodLine) => write(`${JSON.stringify(line)}\n`);
   try {
+    await work(emit);
+    await emit({ kind: "end", version: queryVersion });
+  } catch (error) {
+    await emit({ kind: "end", error: error instanceof SyntaxError ? "the request is cut short" : messageOf(error) });
+  }
+  await flushed();
+}
+
+export const readBackup = (input: string) =>
+  respond(async (emit) => {
     const request = JSON.parse(input, reviveBuffers) as PodRequest;
     const { location, wanted, query } = request;
     const path = destinationOf(location.backupStorageType, location);
@@ -44,9 +56,12 @@ export async function readBackup(input: string): Promise<void> {
     const keys = secret ? parseKeys(`Secret "${secret}"`, await readMounted(secret)) : undefined;
     const backup = { store: await open(path, request), path, keys, wanted, skipHashCheck: location.skipHashCheck };
     await answer(backup, query, podPaths.scratch, emit);
-    await emit({ kind: "end", version: queryVersion });
-  } catch (error) {
-    await emit({ kind: "end", error: error instanceof SyntaxError ? "the request is cut short" : messageOf(error) });
-  }
-  await flushed();
-}
+  });
+
+export const readUsage = (input: string) =>
+  respond(async (emit) => {
+    const endpoints = (JSON.parse(input, reviveBuffers) as SentEndpoint[]).map(receivedEndpoint);
+    const progress = (text: string) => void emit({ kind: "progress", text });
+    const usage = await clusterUsage(endpoints, podPaths.scratch, progress, new AbortController().signal);
+    await emit({ kind: "usage", usage });
+  });

@@ -37,6 +37,10 @@ export function parsePoint(text: string, now = Date.now()): RestoreTarget {
   return pointOf(targetIn(word) ?? refuse(advice));
 }
 
+export function requirePast(since: RestoreTarget | undefined): void {
+  if (since && Object.keys(since).length === 0) throw new Error("--since needs a point in the past, such as 2h");
+}
+
 export const parseRevision = (text: string) =>
   pointOf(targetIn(text)).revision ?? refuse("Use a whole number, 1 or more.");
 

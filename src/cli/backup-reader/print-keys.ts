@@ -37,7 +37,7 @@ export function shown(base64: string, needsQuotes = /^$|^["\s]|^<binary|\s$/): s
   return needsQuotes.test(text) || text.search(unsafe) >= 0 ? safeJson(text) : text;
 }
 
-const shownKey = (key: string) => shown(key, /^"|\s/);
+export const shownKey = (key: string) => shown(key, /^"|\s/);
 
 /** Protobuf can be valid UTF-8, but it has control characters other than the white space and escapes that text has. */
 const isBinary = (bytes: Buffer) =>
@@ -71,6 +71,10 @@ function field(name: string, base64: string) {
   const bytes = Buffer.from(base64, "base64");
   return isUtf8(bytes) ? { [name]: bytes.toString() } : { [`${name}Base64`]: base64 };
 }
+
+/** For YAML and ordinary JSON, which leave some control characters unescaped. Text that has any is in base64 too. */
+export const printableField = (name: string, base64: string) =>
+  Buffer.from(base64, "base64").toString().search(unsafe) < 0 ? field(name, base64) : { [`${name}Base64`]: base64 };
 
 function jsonOf(answer: KeyAnswer, { keysOnly }: PrintFlags): object {
   const jsonOfValue = ({ value, createRevision, modRevision, version, lease }: Value) => ({

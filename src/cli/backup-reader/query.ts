@@ -1,8 +1,6 @@
 /** The questions that can be put to a backup, and their answers. Both travel as JSON to and from a Pod. */
 import type { KeyPolicy } from "../../api/restore.ts";
 import type { SnapshotLocation } from "../../api/storage.ts";
-import type { Endpoint } from "../../etcd/connection.ts";
-import type { Login } from "../../etcd/login.ts";
 import type { Wanted } from "../../resources/storage/choose-cluster.ts";
 import type { Point } from "../../snapshots/catalog/windows.ts";
 import type { ClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
@@ -10,8 +8,9 @@ import type { Period } from "../../snapshots/keys/changes.ts";
 import type { Selection } from "../../snapshots/keys/selection.ts";
 import type { RestoreTarget } from "../../snapshots/replay/restore-point.ts";
 import type { VolumeServer } from "../../snapshots/transfer/volume-store.ts";
-
-type SentEndpoint = Omit<Endpoint, "login"> & { login?: ReturnType<Login["credentials"]> };
+import type { Growth } from "../../snapshots/usage/growth.ts";
+import type { ClusterUsage } from "./cluster-usage.ts";
+import type { SentEndpoint } from "./sent-endpoints.ts";
 
 export type Query =
   | ({ kind: "history"; selection: Selection; deletesOnly?: boolean } & Period)
@@ -19,6 +18,7 @@ export type Query =
   | { kind: "diff"; selection: Selection; from: RestoreTarget; to: RestoreTarget }
   /** What a restore of keys would change in a running cluster. */
   | { kind: "preview"; policy: KeyPolicy; at: RestoreTarget; endpoints: SentEndpoint[]; clusterID: string }
+  | { kind: "growth"; since: RestoreTarget }
   | { kind: "list"; prefix: string }
   | { kind: "clusterCopy"; at: RestoreTarget };
 
@@ -52,6 +52,8 @@ export type Answer =
       lineage?: string;
       includesCluster?: boolean;
     }
+  | { kind: "usage"; usage: ClusterUsage }
+  | { kind: "growth"; growth: Growth }
   | { kind: "window"; path: string; from: Point; to: Point; timeline: string }
   | { kind: "clusterCopy"; copy: ClusterCopy; description: string; clusterID?: string; etcdVersion?: string };
 
@@ -73,9 +75,10 @@ export type PodLine = Answer | { kind: "end"; error?: string; version?: number }
  * The Pod runs the operator's image, which may be older than the plugin, and ignores what it does not know in a query.
  * So it says which version of the queries it has answered.
  */
-export const queryVersion = 2;
+export const queryVersion = 3;
 
 export function versionNeededFor(query: Query): number {
+  if (query.kind === "growth") return 3;
   const { patterns, undo }: KeyPolicy = "policy" in query ? query.policy : "selection" in query ? query.selection : {};
   return (patterns ?? undo ?? (query.kind === "history" && query.deletesOnly)) ? 2 : 1;
 }

@@ -18,6 +18,8 @@ import { undoCommand } from "./restore/undo.ts";
 import { withSessionFlags } from "./shared/session.ts";
 import { snapshotsCommand } from "./snapshots.ts";
 import { statusCommand } from "./status.ts";
+import { topCommand } from "./top/command.ts";
+import { usageCommand } from "./usage/command.ts";
 
 const kubectlSpellings = new Map([
   ["--wait=false", "--no-wait"],
@@ -40,6 +42,8 @@ export function programOf(etcdctlArguments: string[] = []): Command {
   const commands = [
     statusCommand(),
     doctorCommand(),
+    usageCommand(),
+    topCommand(),
     backupCommand(),
     snapshotsCommand(),
     ...historyCommands(),

@@ -49,15 +49,20 @@ export class ApiServer {
     return this.#call(call, async (response) => JSON.parse((await text(response)) || "null") as T);
   }
 
-  /** Passes each line of a streamed response to `receive`, until the server ends it. */
+  /** Passes each line of a streamed response to `receive` as JSON, until the server ends it. */
   stream<T>(call: Call, receive: (line: T) => void): Promise<void> {
+    return this.lines(call, (line) => receive(JSON.parse(line) as T));
+  }
+
+  /** The same for a response that is text, such as a Pod's log. */
+  lines(call: Call, receive: (line: string) => void): Promise<void> {
     return this.#call(call, async (response) => {
       let partial = "";
       for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
         const lines = chunk.split("\n");
         lines[0] = partial + lines[0];
         partial = lines.pop() ?? "";
-        for (const line of lines) if (line) receive(JSON.parse(line) as T);
+        for (const line of lines) if (line) receive(line);
       }
     });
   }

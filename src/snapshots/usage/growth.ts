@@ -35,7 +35,9 @@ function mostWrittenIn(each: EachChange, counts: HashTable): Growth["mostWritten
   // The highest counts so far, from which follows the least that a key needs.
   const leaders = new Map<number, number>();
   const idOf = ({ high, low }: { high: number; low: number }) => high * 2 ** 21 + (low >>> 11);
-  each(({ key }) => void (counts.covers(key) && counts.raise(key, counts.get(key) + 1)));
+  each(({ key }) => {
+    if (counts.covers(key)) counts.raise(key, counts.get(key) + 1);
+  });
   let least = 1;
   each(({ key }) => {
     const writes = counts.covers(key) ? counts.get(key) : 0;

@@ -57,7 +57,8 @@ const partsOf = (node: PrefixNode, whole: Tally, above: PrefixNode[] = []): Pref
 function isWorthDividing({ prefix, total }: PrefixNode, parts: PrefixNode[], whole: Tally): boolean {
   if (!prefix.some((byte) => isLetter(byte) || isDigit(byte))) return true;
   const shares = parts.map((part) => shareOf(part.total, total));
-  const [largest = 0, median = 0] = [Math.max(...shares), shares.toSorted((a, b) => a - b)[shares.length >> 1]];
+  const largest = Math.max(...shares);
+  const median = shares.toSorted((a, b) => a - b)[shares.length >> 1] ?? 0;
   if (shareOf(total, whole) < leastShareToDivide || (parts.length >= 8 && largest < 1.5 * median)) return false;
   return largest >= 0.2 || shareOf(total, whole) > 0.5;
 }

@@ -38,15 +38,23 @@ const listInto =
     file.add({ kind, size: end - at, revision, leaf, bytes, keyAt, keyEnd, leaseAt, leaseEnd });
   };
 
+const only =
+  (each: EachChange, isWanted: IsKey): EachChange =>
+  (visit) =>
+    each((change) => isWanted(change) && visit(change));
+
+function countOf(each: EachChange): number {
+  let count = 0;
+  each(() => count++);
+  return count;
+}
+
 /** A put is live unless its key was updated or deleted later. Keys that were written once need no room in the table. */
 function findLive(each: EachChange, count: number, capacity: number): IsKey {
   const live = new Uint8Array(Math.ceil(count / 8));
-  let overwrites = 0;
-  each(({ kind }) => void (kind === changeKinds.create || overwrites++));
-  for (const latest of tablesFor(overwrites, capacity)) {
-    each(({ kind, key, revision }) => {
-      if (kind !== changeKinds.create && latest.covers(key)) latest.raise(key, revision);
-    });
+  const overwrites = only(each, ({ kind }) => kind !== changeKinds.create);
+  for (const latest of tablesFor(countOf(overwrites), capacity)) {
+    overwrites(({ key, revision }) => latest.covers(key) && latest.raise(key, revision));
     each(({ kind, key, revision, index }) => {
       if (kind === changeKinds.delete || !latest.covers(key) || revision < latest.get(key)) return;
       live[index >>> 3] = (live[index >>> 3] ?? 0) | (1 << (index & 7));
@@ -60,8 +68,7 @@ const anyGroup = -1;
 /** Counts the distinct leases of each group's keys, and under `anyGroup` those of all keys. */
 function countLeases(each: EachChange, groupOf: (change: ListedChange) => number, capacity: number) {
   const counts = new Map<number, number>();
-  let leased = 0;
-  each(({ lease }) => void (lease && leased++));
+  const leased = countOf(only(each, ({ lease }) => lease !== undefined));
   for (const seen of leased > 0 ? tablesFor(2 * leased, capacity) : []) {
     each((change) => {
       const { lease } = change;
@@ -74,11 +81,6 @@ function countLeases(each: EachChange, groupOf: (change: ListedChange) => number
   }
   return counts;
 }
-
-const only =
-  (each: EachChange, isWanted: IsKey): EachChange =>
-  (visit) =>
-    each((change) => void (isWanted(change) && visit(change)));
 
 const amountsOf = ({ keys, keyBytes, bytes }: Tally, leases = 0): Amounts => ({
   keys,

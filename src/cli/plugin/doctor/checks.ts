@@ -4,13 +4,16 @@ import { cureOf, reasonGroups } from "../../../api/reasons.ts";
 import { milliseconds } from "../../../api/units.ts";
 import { knownFaultOf } from "../../../etcd/versions.ts";
 import type { certificateDates } from "../../../resources/cluster/tls/read-secrets.ts";
-import { span } from "../../output.ts";
+import { bytes, counted, grouped, percent, span } from "../../output.ts";
 import { type Backup, newestDataTime, whyStopped } from "../shared/backups.ts";
 import type { Cluster } from "../shared/clusters.ts";
 import { howToManage, type Operators } from "../shared/operators.ts";
+import { describeKeys, describeSender, largeResponse } from "../top/slow-requests.ts";
+import { labelOf } from "../usage/names.ts";
+import { isShortOfRoom, leaksLeases, type Load, logPeriod } from "./load.ts";
 
 /** What the checks look at. A part that RBAC does not let the user read is undefined, and its check is skipped. */
-export interface CheckInput {
+export interface CheckInput extends Load {
   cluster: Cluster;
   operators: Operators;
   backups?: Backup[];
@@ -21,6 +24,8 @@ export interface CheckInput {
 }
 
 interface Fault {
+  /** Where it is not the name of the function that found it. */
+  check?: string;
   problem: string;
   cure: string;
 }
@@ -59,13 +64,81 @@ function degraded({ cluster: { name, problem, status } }: CheckInput): Fault | u
   return faultOf(reason, `${reason}: ${message}`);
 }
 
-/** Makes a check for a condition that is present only while it is true. */
-const whileCondition =
-  (type: string) =>
-  ({ cluster }: CheckInput): Fault | undefined => {
-    const { reason, message } = conditionOf(cluster.status, type) ?? {};
-    return message ? faultOf(reason, message) : undefined;
+const workInProgress = ["Scaling", "Upgrading", "Importing", "Recovering", "ChangingTLS", "RotatingCA", "Waiting"];
+
+/** Any other condition is true only during a problem, including one that a newer operator has added. */
+const notWarnings = new Set(["Available", "Progressing", "Degraded", ...workInProgress]);
+
+/** A condition's check is named after it, except for these, whose names scripts already know. */
+const checkNames = new Map([
+  ["EnvironmentIgnored", "ignoredVariables"],
+  ["FieldsIgnored", "ignoredFields"],
+  ["GatewayUnavailable", "gateway"],
+  ["AuthenticationUnencrypted", "passwordsInClear"],
+]);
+
+function warningConditions({ cluster: { status } }: CheckInput): Fault[] {
+  const shown = conditionOf(status, "Degraded");
+  return (status.conditions ?? [])
+    .filter(({ type, status }) => status === "True" && !notWarnings.has(type))
+    .filter(
+      ({ reason, message }) => !(shown?.status === "True" && shown.reason === reason && shown.message === message),
+    )
+    .map(({ type, reason, message }) => ({
+      check: checkNames.get(type) ?? type.replace(/^./, (first) => first.toLowerCase()),
+      ...faultOf(reason, message ?? `${type}: ${reason}`),
+    }));
+}
+
+function usage({ cluster, gauges = [], usage }: CheckInput): Fault | undefined {
+  if (!isShortOfRoom(cluster, gauges)) return undefined;
+  const [{ fileBytes = 0, quotaBytes } = {}] = usage
+    ? [usage]
+    : gauges.toSorted((a, b) => (b.fileBytes ?? 0) - (a.fileBytes ?? 0));
+  const size = `its database takes ${bytes(fileBytes)}${quotaBytes ? `, ${percent(fileBytes, quotaBytes)} of the quota` : ""}`;
+  const details = `kubectl etcd usage ${cluster.name} shows what takes the space`;
+  // Without a snapshot there is nothing to add to a condition.
+  if (!usage) return isShortOfRoom(cluster) ? undefined : { problem: size, cure: details };
+  const parts = usage.groups
+    .slice(0, 3)
+    .map(
+      (group) =>
+        `${labelOf(group)} has ${bytes(group.liveBytes + group.historyBytes)} in ${counted(group.keys, "key")}`,
+    );
+  return {
+    problem: [size, ...parts].join("; "),
+    cure: usage.advice.map(({ message }) => message).join(" ") || details,
   };
+}
+
+function leakedLeases({ cluster: { name }, gauges = [], usage }: CheckInput): Fault | undefined {
+  const { leasesGranted = 0, leasesEnded = 0 } = gauges.find(leaksLeases) ?? {};
+  if (!leasesGranted) return undefined;
+  const [group] = usage?.groups.toSorted((a, b) => b.leases - a.leases) ?? [];
+  const facts = [
+    `of ${grouped(leasesGranted)} leases that were granted since a member started, only ${grouped(leasesEnded)} have ended`,
+    group?.leases && `${grouped(group.leases)} hold keys in ${labelOf(group)}`,
+    usage?.leasesWithoutKeys && `${grouped(usage.leasesWithoutKeys)} hold no key`,
+  ];
+  return {
+    problem: facts.filter(Boolean).join("; "),
+    cure: `have the client revoke its leases, share one, or ask for a shorter TTL; kubectl etcd usage ${name} shows their keys`,
+  };
+}
+
+/** One large read is a client that starts. Only a habit is a problem. */
+function largeReads({ cluster: { name }, slowRequests = [] }: CheckInput): Fault[] {
+  const habits = slowRequests.filter(
+    ({ count, largestResponseBytes = 0 }) => count >= 5 && largestResponseBytes >= largeResponse,
+  );
+  const isExplained = (key?: string) => habits.some((other) => other.address && other.key === key);
+  return habits
+    .filter(({ address, key }) => address ?? !isExplained(key))
+    .map((entry) => ({
+      problem: `${entry.address ? describeSender(entry) : "a client"} has read up to ${bytes(entry.largestResponseBytes)} at once from ${describeKeys(entry) ?? "etcd"}, in ${entry.count} slow requests within ${span(logPeriod)}`,
+      cure: `have the client read in pages with a limit, or watch for changes instead of reading again; kubectl etcd top ${name} shows the load`,
+    }));
+}
 
 function faultyRelease({ cluster: { status } }: CheckInput): Fault | undefined {
   const known = status.currentVersion && knownFaultOf(status.currentVersion);
@@ -93,6 +166,8 @@ function evenSize({ cluster: { name, spec } }: CheckInput): Fault | undefined {
 }
 
 function sharedNode({ cluster: { spec, status } }: CheckInput): Fault[] {
+  // The operator's own report says what it is doing about it.
+  if (conditionOf(status, "Colocated")?.status === "True") return [];
   const voters = spec?.hibernated ? [] : (status.roster ?? []).filter(({ role }) => role === "voter");
   const shared = [...Map.groupBy(voters, ({ node }) => node)].filter(([node, { length }]) => node && length > 1);
   return shared.map(([node, members]) => {
@@ -172,12 +247,10 @@ const checks = {
   unmanaged,
   degraded,
   noClaims,
-  volumeTooSmall: whileCondition("VolumeTooSmall"),
-  v2Keys: whileCondition("V2Keys"),
-  ignoredVariables: whileCondition("EnvironmentIgnored"),
-  ignoredFields: whileCondition("FieldsIgnored"),
-  gateway: whileCondition("GatewayUnavailable"),
-  passwordsInClear: whileCondition("AuthenticationUnencrypted"),
+  warningConditions,
+  usage,
+  leakedLeases,
+  largeReads,
   faultyRelease,
   evenSize,
   sharedNode,

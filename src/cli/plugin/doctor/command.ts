@@ -1,4 +1,4 @@
-/** `kubectl etcd doctor`: reads what the checks need, and prints their findings. It changes nothing. */
+/** `kubectl etcd doctor`: reads what the checks need, and prints their findings. It changes no cluster. */
 import { Command } from "commander";
 import { qualified } from "../../../api/kind.ts";
 import { type KubeObject, type Resource, secrets } from "../../../framework/index.ts";
@@ -10,6 +10,7 @@ import { type Cluster, findClusters, unlessForbidden } from "../shared/clusters.
 import { canSeeOperators, findOperators } from "../shared/operators.ts";
 import { describeNamespace, openSession, type Session } from "../shared/session.ts";
 import { type CheckInput, type Finding, findingsOf } from "./checks.ts";
+import { readLoad } from "./load.ts";
 
 type Binding = KubeObject & {
   spec?: { matchResources?: { namespaceSelector?: { matchLabels?: Record<string, string> } } };
@@ -63,7 +64,7 @@ function linesOf({ namespace, name, findings, skipped }: Report) {
   ];
 }
 
-async function doctor(name: string | undefined, _: object, command: Command) {
+async function doctor(name: string | undefined, flags: { snapshot: boolean }, command: Command) {
   const session = await openSession(command);
   const clusters = await findClusters(session, name);
   const [backups, operators, policyBindings] = await Promise.all([
@@ -73,7 +74,11 @@ async function doctor(name: string | undefined, _: object, command: Command) {
   ]);
   const items = await inBatches(clusters, async (cluster) => {
     const { name, namespace } = cluster;
+    const { load, skipped, warnings } = await readLoad(session, cluster, {
+      snapshot: flags.snapshot && clusters.length === 1,
+    });
     const input = {
+      ...load,
       cluster,
       operators,
       backups: backups?.filter(backsUp(cluster)),
@@ -81,10 +86,11 @@ async function doctor(name: string | undefined, _: object, command: Command) {
       deletionPolicyBound: policyBindings?.some((binding) => covers(binding, namespace)),
       now: Date.now(),
     };
-    return { name, namespace, findings: findingsOf(input), skipped: skippedIn(input) };
+    return { name, namespace, findings: findingsOf(input), skipped: [...skippedIn(input), ...skipped], warnings };
   });
   await print(session, name && !session.allNamespaces ? items[0] : { items }, items.flatMap(linesOf));
   if (items.length === 0) note(`No EtcdCluster found in ${describeNamespace(session)}.`);
+  for (const { name, warnings } of items) for (const warning of warnings) note(`Warning: ${name}: ${warning}`);
   if (items.some(({ findings }) => findings.length > 0)) process.exitCode = 1;
 }
 
@@ -92,4 +98,5 @@ export const doctorCommand = () =>
   new Command("doctor")
     .description("look for what puts the data at risk, and name each cure; exits with 1 if there is any")
     .argument("[cluster]", "default: all in the namespace")
+    .option("--no-snapshot", "do not read a snapshot to explain a shortage of space or memory")
     .action(doctor);

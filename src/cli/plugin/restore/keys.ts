@@ -6,6 +6,7 @@ import type { Selection } from "../../../snapshots/keys/selection.ts";
 import { patternOption, withPrintFlags } from "../../backup-reader/commands.ts";
 import { pointOf } from "../../backup-reader/points.ts";
 import { printAnswer, type PrintFlags } from "../../backup-reader/print-keys.ts";
+import { sentEndpoint } from "../../backup-reader/sent-endpoints.ts";
 import { collect } from "../../command-line.ts";
 import type { Cluster } from "../shared/clusters.ts";
 import { askBackup, type Reader } from "../shared/read-backup.ts";
@@ -58,8 +59,7 @@ export async function previewKeys(
     object,
     status: { clusterID = "" },
   } = reader.cluster;
-  const members = await clusterEndpoints(session.client, object);
-  const endpoints = members.map((member) => ({ ...member, login: member.login?.credentials() }));
+  const endpoints = (await clusterEndpoints(session.client, object)).map(sentEndpoint);
   const query = { kind: "preview", policy, at: pointOf(reader.source.target), endpoints, clusterID } as const;
   await printAnswer((emit) => askBackup(session, reader, query, emit), { ...flags, output: session.output });
 }

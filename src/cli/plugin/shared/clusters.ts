@@ -5,6 +5,7 @@ import { parseSpec, qualified } from "../../../api/kind.ts";
 import { isForbidden, isNotFound, type KubeObject, type Pod, pods, type Resource } from "../../../framework/index.ts";
 import { selectorOf } from "../../../resources/cluster/annotations.ts";
 import { isMemberPod } from "../../../resources/cluster/ownership.ts";
+import { isRunning } from "../../../resources/cluster/pod-status.ts";
 import { clientKindOf, setupOf } from "../../../resources/cluster/tls/member-setup.ts";
 import { clusters, type EtcdCluster } from "../../../resources/kinds.ts";
 import { describeNamespace, type Session } from "./session.ts";
@@ -90,6 +91,13 @@ export const rereadCluster = async (session: Session, { object }: Pick<Cluster, 
 export async function memberPods({ client }: Session, { object, name, namespace }: Cluster): Promise<Pod[]> {
   const labelled = await client.list(pods, { namespace, labelSelector: selectorOf(name) });
   return labelled.filter((pod) => isMemberPod(object, pod));
+}
+
+/** Throws if there is none. */
+export async function runningMembers(session: Session, cluster: Cluster): Promise<Pod[]> {
+  const running = (await memberPods(session, cluster)).filter(isRunning);
+  if (running.length > 0) return running;
+  throw new Error(`no member of "${cluster.name}" is running; see kubectl etcd status ${cluster.name}`);
 }
 
 /** Refuses a request that the operator would ignore for now, and then carry out later when nobody expects it. */

@@ -3,9 +3,8 @@
  * every write, so the operator keeps them out of status.
  */
 import { get } from "node:http";
-import { type Duplex, duplexPair } from "node:stream";
+import type { Duplex } from "node:stream";
 import { connect } from "node:tls";
-import { WebSocketHandler } from "@kubernetes/client-node/dist/web-socket-handler.js";
 import { readBody, valueIn } from "../../../etcd/metrics.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
@@ -15,6 +14,7 @@ import { metricsVariable } from "../../../resources/cluster/etcd-container.ts";
 import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { endpointOf, readTls } from "../../../resources/cluster/tls/read-secrets.ts";
 import { type ValidCluster, withTlsOf } from "./clusters.ts";
+import { forward } from "./port-forward.ts";
 import type { Session } from "./session.ts";
 
 export interface MemberMetrics {
@@ -38,26 +38,6 @@ export function parseMemberMetrics(metrics: string): MemberMetrics {
   };
 }
 
-async function forward({ kubeConfig }: Session, { metadata }: Pod, port: number): Promise<Duplex> {
-  const [near, far] = duplexPair();
-  const path = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}/portforward?ports=${port}`;
-  // Channel 0 carries data and channel 1 errors. Each begins by repeating the port.
-  const begun = new Set<number>();
-  const receive = (channel: number, data: Buffer) => {
-    const payload = begun.has(channel) ? data : data.subarray(2);
-    begun.add(channel);
-    if (payload.length > 0 && channel === 0) far.write(payload);
-    else if (payload.length > 0) near.destroy(new Error(`nothing answers on port ${port}`));
-    return true;
-  };
-  const socket = await new WebSocketHandler(kubeConfig).connect(path, null, receive).catch(({ message }: Error) => {
-    throw new Error(message.endsWith("403") ? "RBAC does not allow you to get pods/portforward" : message);
-  });
-  WebSocketHandler.handleStandardInput(socket, far);
-  socket.on("close", () => far.end());
-  return near.on("close", () => socket.terminate());
-}
-
 function plainMetricsPort(pod: Pod): number | undefined {
   const urls = etcdSpecOf(pod)?.env?.find(({ name }) => name === metricsVariable)?.value ?? "";
   const port = /http:\/\/[^,]*:(\d+)/.exec(urls)?.[1];
@@ -78,14 +58,18 @@ async function connectToMetrics(session: Session, cluster: ValidCluster, pod: Po
   return connect({ ...tls, servername: tls.serverName, socket: await forward(session, pod, ports.client) });
 }
 
-export function readMemberMetrics(session: Session, cluster: ValidCluster, pod: Pod): Promise<MemberMetrics> {
+/** Resolves to the text that Prometheus would get. */
+export function scrapeMember(session: Session, cluster: ValidCluster, pod: Pod): Promise<string> {
   return new Promise((resolve, reject) => {
     setTimeout(() => reject(new Error(`no answer within ${answerWithin / 1000} s`)), answerWithin).unref();
     connectToMetrics(session, cluster, pod).then((socket) => {
       get({ path: "/metrics", createConnection: () => socket }, (response) => {
-        if (response.statusCode === 200) readBody(response).then(parseMemberMetrics).then(resolve, reject);
+        if (response.statusCode === 200) readBody(response).then(resolve, reject);
         else reject(new Error(`its metrics answered ${response.statusCode}`));
       }).on("error", reject);
     }, reject);
   });
 }
+
+export const readMemberMetrics = (session: Session, cluster: ValidCluster, pod: Pod) =>
+  scrapeMember(session, cluster, pod).then(parseMemberMetrics);

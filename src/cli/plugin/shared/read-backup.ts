@@ -2,24 +2,14 @@
  * Reads a backup in a temporary Pod that mounts the store's Secrets. The user's machine then needs neither a route to
  * the store nor its credentials, and the user needs the right to run Pods, which gives access to the data anyway.
  */
-import type { Readable } from "node:stream";
 import type { SnapshotSource } from "../../../api/storage.ts";
-import { deleteHelper, type Helper, runningHelper } from "../../../resources/helper-pods/operator-command.ts";
 import { volumeServers } from "../../../resources/helper-pods/volume-server.ts";
 import { locationOf, secretsOf } from "../../../resources/storage/destination.ts";
 import { resolveSource } from "../../../resources/storage/locate.ts";
-import {
-  type Answer,
-  type Emit,
-  type PodLine,
-  podPaths,
-  type PodRequest,
-  type Query,
-  versionNeededFor,
-} from "../../backup-reader/query.ts";
-import { note } from "../../output.ts";
+import { type Emit, type PodRequest, type Query, versionNeededFor } from "../../backup-reader/query.ts";
 import type { Cluster } from "./clusters.ts";
-import { execInHelper, helperSettings, interruption } from "./helper-pods.ts";
+import { helperSettings, interruption } from "./helper-pods.ts";
+import { askPod, collectAnswers } from "./reader-pod.ts";
 import type { Session } from "./session.ts";
 
 export interface Reader {
@@ -52,53 +42,10 @@ export async function askBackup(session: Session, reader: Reader, query: Query, 
   const claim = { namespace, name: destination.bucket };
   const volume = destination.type === "Volume" ? await volumeServers(helpers)(client, claim, signal) : undefined;
   const secrets = [credentials, ca, encryption?.secret, volume?.secret].filter((name) => name !== undefined);
-  const helper: Helper = {
-    ...helpers,
-    role: "backup-reader",
-    owner: { metadata: { name: "etcd", namespace, uid: crypto.randomUUID() } },
-    args: ["wait"],
-    volumes: {
-      [podPaths.scratch]: { emptyDir: {} },
-      // A Pod that needs a missing Secret would wait for it, and not say why.
-      ...Object.fromEntries(
-        secrets.map((secretName) => [podPaths.secret(secretName), { secret: { secretName, optional: true } }]),
-      ),
-    },
-    like: cluster?.spec?.pod,
-  };
-  try {
-    const { name } = await runningHelper(client, helper, signal);
-    const { input, output, failure } = execInHelper(session, name, ["read-backup"], signal);
-    input.end(JSON.stringify({ location, wanted, volume, query } satisfies PodRequest));
-    for await (const text of linesOf(output)) {
-      const line = JSON.parse(text) as PodLine;
-      if (line.kind !== "end") await emit(line);
-      else if (line.error) throw new Error(line.error);
-      else if ((line.version ?? 1) >= versionNeededFor(query)) return;
-      else throw new Error(`${helpers.image} is too old to answer this in full; upgrade the operator`);
-    }
-    throw new Error(`the answer is incomplete: ${(await failure) ?? "the connection to the Pod was lost"}`);
-  } finally {
-    await deleteHelper(client, helper);
-  }
+  const request: PodRequest = { location, wanted, volume, query };
+  const version = versionNeededFor(query);
+  await askPod(session, { helpers, cluster, secrets, command: "read-backup", request, version, signal }, emit);
 }
 
-/** For an answer that is short enough to keep. Notes and progress are printed as they arrive. */
-export async function wholeAnswer(session: Session, reader: Reader, query: Query): Promise<Answer[]> {
-  const answers: Answer[] = [];
-  await askBackup(session, reader, query, async (answer) =>
-    "text" in answer ? note(answer.text) : void answers.push(answer),
-  );
-  return answers;
-}
-
-/** Unlike readline, this keeps to the reader's pace, and drops a last line that was cut short. */
-async function* linesOf(output: Readable): AsyncGenerator<string> {
-  let rest = "";
-  for await (const chunk of output.setEncoding("utf8") as AsyncIterable<string>) {
-    const [first = "", ...others] = chunk.split("\n");
-    const lines = [rest + first, ...others];
-    rest = lines.pop() ?? "";
-    yield* lines;
-  }
-}
+export const wholeAnswer = (session: Session, reader: Reader, query: Query) =>
+  collectAnswers((emit) => askBackup(session, reader, query, emit));

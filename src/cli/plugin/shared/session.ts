@@ -4,13 +4,10 @@ import { delimiter } from "node:path";
 import { promisify } from "node:util";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { type Command, InvalidArgumentError } from "commander";
-import {
-  createClient,
-  defaultNamespace,
-  type KubeClient,
-  loadKubeConfig,
-  messageOf,
-} from "../../../framework/index.ts";
+import { defaultNamespace, type KubeClient, loadKubeConfig, messageOf } from "../../../framework/index.ts";
+import { clientOf } from "../../../runtime/kube/client.ts";
+import { loginWith } from "../../../runtime/kube/config.ts";
+import { ApiServer } from "../../../runtime/kube/server.ts";
 import { type Connection, withConnectionFlags } from "../../runtime-flags.ts";
 
 type Format = "json" | "yaml";
@@ -24,6 +21,8 @@ interface Flags extends Connection {
 
 export interface Session {
   client: KubeClient;
+  /** For what is no object, such as a log. */
+  server: ApiServer;
   kubeConfig: KubeConfig;
   namespace: string;
   allNamespaces: boolean;
@@ -74,8 +73,10 @@ export async function openSession(command: Command): Promise<Session> {
   const namespace = flags.namespace || defaultNamespace(loaded);
   // Pin the context, in case `kubectl config use-context` is run in another terminal during this command.
   const context = kubeConfig === loaded ? kubeConfig.getCurrentContext() : undefined;
+  const server = new ApiServer(() => loginWith(kubeConfig), { timeout, name: "kubectl-etcd" });
   return {
-    client: createClient(kubeConfig, { timeout, name: "kubectl-etcd" }),
+    client: clientOf(server),
+    server,
     kubeConfig,
     namespace,
     allNamespaces: flags.allNamespaces ?? false,
