@@ -11,13 +11,21 @@ import { type Command, environment } from "../lab/programs.ts";
 import { defer, kubectl } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
 
-/** The lab can reach Pods and stores, and a laptop cannot. So the plugin may connect only to the API server. */
+/**
+ * The lab can reach Pods and stores, and a laptop cannot. So the plugin may connect only to the API server, and
+ * to a loopback port on which it listens itself.
+ */
 const laptop = (server: URL) => `
-import { Socket } from "node:net";
+import { Server, Socket } from "node:net";
+const routes = new Set(["${server.hostname} ${server.port || 443}"]);
+const { listen } = Server.prototype;
+Server.prototype.listen = function (...args) {
+  return listen.apply(this, args).on("listening", () => routes.add("127.0.0.1 " + this.address().port));
+};
 const { connect } = Socket.prototype;
 Socket.prototype.connect = function (...args) {
   const { host, port } = [args[0]].flat()[0];
-  if (host !== "${server.hostname}" || Number(port) !== ${server.port || 443}) throw new Error("no route to " + host);
+  if (!routes.has(host + " " + port)) throw new Error("no route to " + host);
   return connect.apply(this, args);
 };`;
 
