@@ -116,9 +116,9 @@ function leakedLeases({ cluster: { name }, gauges = [], usage }: CheckInput): Fa
   if (!leasesGranted) return undefined;
   const [group] = usage?.groups.toSorted((a, b) => b.leases - a.leases) ?? [];
   const facts = [
-    `of ${grouped(leasesGranted)} leases that were granted since a member started, only ${grouped(leasesEnded)} have ended`,
-    group?.leases && `${grouped(group.leases)} hold keys in ${labelOf(group)}`,
-    usage?.leasesWithoutKeys && `${grouped(usage.leasesWithoutKeys)} hold no key`,
+    `${grouped(leasesGranted - leasesEnded)} of the ${grouped(leasesGranted)} leases that were granted since a member started have not ended`,
+    group?.leases && `the keys in ${labelOf(group)} have ${counted(group.leases, "lease")}`,
+    usage?.leasesWithoutKeys && `leases with no key number ${grouped(usage.leasesWithoutKeys)}`,
   ];
   return {
     problem: facts.filter(Boolean).join("; "),

@@ -22,8 +22,9 @@ export interface SlowRequests {
 const slowSeconds = 0.1;
 export const largeResponse = 1024 * 1024;
 
-export const isNotable = ({ seconds, responseBytes = 0 }: LoggedRequest) =>
-  seconds >= slowSeconds || responseBytes >= largeResponse;
+/** A read with neither a client nor a key is etcd's own health check. */
+export const isNotable = ({ seconds, responseBytes = 0, address, key }: LoggedRequest) =>
+  (address ?? key) !== undefined && (seconds >= slowSeconds || responseBytes >= largeResponse);
 
 /** etcd logs a very slow read twice: as it is applied, and within a moment again with its client. */
 export function withoutRepeats(ofOneMember: LoggedRequest[]): LoggedRequest[] {

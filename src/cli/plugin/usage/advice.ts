@@ -80,8 +80,10 @@ function defragment(usage: ClusterUsage): Advice[] {
 }
 
 /** A database that is nearly full with no single cause has to grow too. */
-function grow({ fileBytes, freeBytes, historyBytes, quotaBytes }: ClusterUsage, isOnlyWay: boolean): Advice[] {
-  const needed = fileBytes - freeBytes - historyBytes;
+function grow(usage: ClusterUsage, isOnlyWay: boolean): Advice[] {
+  const { fileBytes, freeBytes, liveBytes, historyBytes, quotaBytes } = usage;
+  // The history takes its share of the overhead with it.
+  const needed = (fileBytes - freeBytes) * (1 - (historyBytes / (liveBytes + historyBytes) || 0));
   if (!quotaBytes || (needed < 0.6 * quotaBytes && !(isOnlyWay && isNearQuota(fileBytes, quotaBytes)))) return [];
   const quota = Math.ceil((2 * Math.max(quotaBytes, needed)) / MiB) * MiB;
   const message = `Without history and free space, the data takes ${bytes(needed)} of the quota of ${bytes(quotaBytes)}. If all of it is needed, raise spec.quota to ${quantityOf(quota)}. That needs volumes of ${quantityOf(volumeNeededFor(quota))}, and a memory limit to match.`;

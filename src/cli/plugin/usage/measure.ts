@@ -54,7 +54,7 @@ async function throughApiServer({ session, pods, endpoints, signal }: Measuring)
     names.set(address, pod.metadata.name);
     return { ...endpoint, address, metricsAddress: endpoint.metricsAddress && (await addressOf(ports.metrics)) };
   });
-  return clusterUsage(await Promise.all(local), tmpdir(), note, signal).catch((cause: unknown) => {
+  return await clusterUsage(await Promise.all(local), tmpdir(), note, signal).catch((cause: unknown) => {
     const message = messageOf(cause).replace(/127\.0\.0\.1:\d+/g, (address) => names.get(address) ?? address);
     throw new Error(message, { cause });
   });
