@@ -3,6 +3,7 @@
  * the Kubernetes cluster. Otherwise the plugin reads it through the API server.
  */
 import { tmpdir } from "node:os";
+import { conditionOf } from "../../../api/kind.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { messageOf, type Pod } from "../../../framework/index.ts";
 import { podAddress, ports } from "../../../resources/cluster/addresses.ts";
@@ -65,10 +66,17 @@ export async function measureUsage(session: Session, cluster: ValidCluster, pods
   const endpoints = await clusterEndpoints(session.client, cluster.object);
   using signal = interruption();
   const measuring = { session: { ...session, namespace: cluster.namespace }, cluster, pods, endpoints, signal };
-  if (flags.portForward) return await throughApiServer(measuring);
-  return await inPod(measuring, flags.image).catch((error: unknown) => {
+  const instead = (error: unknown) => {
     signal.throwIfAborted();
     note(`A Pod could not read the snapshot, so it is read through the API server. The cause: ${messageOf(error)}`);
     return throughApiServer(measuring);
+  };
+  const usage = flags.portForward ? throughApiServer(measuring) : inPod(measuring, flags.image).catch(instead);
+  return await usage.catch((cause: unknown) => {
+    const isLockedOut =
+      endpoints.some(({ login }) => login) && conditionOf(cluster.status, "Available")?.status === "False";
+    if (!isLockedOut) throw cause;
+    const cure = `a login with a password needs quorum, so bring that back first; see kubectl etcd status ${cluster.name}`;
+    throw new Error(`${messageOf(cause)}; ${cure}`, { cause });
   });
 }
