@@ -41,6 +41,10 @@ test("a day on call: look, back up, make a mistake, restore and restart, with Gi
   ]);
   expect(members[0].sizeBytes).toBeGreaterThanOrEqual(Number(dbSize));
   expect(await checksOf("doctor db")).toEqual(["noRecentBackup"]);
+  const [usage, top] = await Promise.all([etcd.succeeds("usage"), etcd.json("top db --interval 1s")]);
+  expect(usage.stdout).toMatch(/^fruit +1 +\d+ B +0 B +0 +100% █+$/m);
+  expect(usage.stderr).not.toContain("API server");
+  expect(top).toMatchObject({ members: [{ name: nameOf(pod), isLeader: true, watchers: 0 }], warnings: [] });
 
   const bucket = await s3Bucket(ns);
   const nightly = { etcdCluster: { name: "db" }, backupPolicy: { schedule: "@yearly" }, ...bucket.storage("db") };

@@ -122,6 +122,68 @@ test("a message keeps its semicolons, and does not repeat the cure", () => {
   expect(degradedBy("OutOfMemory", `a; b; ${cure}`)).toEqual({ check: "degraded", problem: "OutOfMemory: a; b", cure });
 });
 
+const checksOf = (changes) => findingsOf({ ...sound, ...changes }).map(({ check }) => check);
+const withConditions = (conditions, status = {}) => ({
+  cluster: aCluster({}, { conditions: conditions.map((each) => ({ status: "True", ...each })), ...status }),
+});
+
+test.for([
+  ["one that a newer operator sets", [{ type: "SlowMember", reason: "New", message: "m" }], ["slowMember"]],
+  ["one whose check has an older name", [{ type: "GatewayUnavailable", message: "m" }], ["gateway"]],
+  ["one that is false", [{ type: "SlowMember", status: "False", message: "m" }], []],
+  ["work in progress", ["Available", "Progressing", "Scaling", "Waiting"].map((type) => ({ type, message: "m" })), []],
+  [
+    "one that Degraded repeats",
+    ["Degraded", "Corrupt"].map((type) => ({ type, reason: "R", message: "m" })),
+    ["degraded"],
+  ],
+])("of the conditions, %s", ([, conditions, checks]) => {
+  expect(checksOf(withConditions(conditions))).toEqual(checks);
+});
+
+test("members on one node are reported once, if the operator reports them too", () => {
+  const together = { roster: roster("n1", "n1", "n2") };
+  expect(checksOf(withConditions([{ type: "Colocated", message: "m" }], together))).toEqual(["colocated"]);
+});
+
+const reads = (count, largestResponseBytes, sender = { address: "10.1.2.3", pod: "shop/reader" }) => ({
+  ...sender,
+  key: btoa("/a/"),
+  isRange: true,
+  count,
+  largestResponseBytes,
+});
+
+test.for([
+  ["half the quota", { gauges: [{ fileBytes: 50, quotaBytes: 100 }] }, []],
+  [
+    "most of the quota",
+    { gauges: [{ fileBytes: 99, quotaBytes: 100 }] },
+    [/99% of the quota => kubectl etcd usage db/],
+  ],
+  ["leases that end", { gauges: [{ leasesGranted: 900_000, leasesEnded: 880_000 }] }, []],
+  [
+    "leases that do not end",
+    { gauges: [{ leasesGranted: 20_000, leasesEnded: 50 }] },
+    [/^19,950 of the 20,000 leases/],
+  ],
+  ["one large read", { slowRequests: [reads(1, 5e6)] }, []],
+  ["slow reads that are small", { slowRequests: [reads(50, 100)] }, []],
+  ["large reads", { slowRequests: [reads(9, 5e6), reads(9, 5e6, {})] }, [/^shop\/reader has read .* from \/a\/\*/]],
+  ["large reads with no sender", { slowRequests: [reads(9, 5e6, {})] }, [/^a client has read/]],
+])("of the load, %s", ([, load, problems]) => {
+  expect(found(load)).toEqual(problems.map((problem) => expect.stringMatching(problem)));
+});
+
+test("a shortage of memory is explained by the prefixes that a snapshot shows", () => {
+  const groups = [{ name: btoa("/leak/"), covers: "prefix", keys: 800_000, liveBytes: 1024, historyBytes: 0 }];
+  const usage = { fileBytes: 2048, groups, advice: [{ message: "Delete them." }] };
+  const short = withConditions([{ type: "LowMemory", message: "m" }]);
+
+  expect(checksOf(short)).toEqual(["lowMemory"]);
+  expect(found({ ...short, usage })[1]).toMatch(/\/leak\/\* has 1 KiB in 800,000 keys => Delete them/);
+});
+
 test("scaling to 0 is answered with spec.hibernated, by the API server and by doctor", () => {
   const [rule] = schemaOf(clusterKind).properties.spec.properties.size["x-kubernetes-validations"];
 
