@@ -3,12 +3,26 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Json } from "../lab/api.ts";
 
+/** The first process in whose file of this name the text is found. */
+function processWith(name: "cgroup" | "cmdline", isFound: (text: string) => boolean): number | undefined {
+  function matches(file: string) {
+    try {
+      return isFound(fs.readFileSync(file, "utf8"));
+    } catch {
+      // The process has ended.
+      return false;
+    }
+  }
+  return Number(fs.globSync(`/proc/[0-9]*/${name}`).find(matches)?.split("/")[2]) || undefined;
+}
+
 /** The host PID of a Pod's container. */
 export function processOf({ status }: Json): number {
   const id = status.containerStatuses[0].containerID.replace("containerd://", "");
-  const inside = (file: string) => fs.existsSync(file) && fs.readFileSync(file, "utf8").includes(id);
-  return Number(fs.globSync("/proc/[0-9]*/cgroup").find(inside)?.split("/")[2]);
+  return processWith("cgroup", (text) => text.includes(id)) ?? NaN;
 }
+
+export const processRunning = (command: RegExp) => processWith("cmdline", (text) => command.test(text));
 
 const mebibytes = (pid: number, field: string) =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
