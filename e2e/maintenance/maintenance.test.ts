@@ -125,7 +125,8 @@ test(
   { tags: ["lab"] },
   async () => {
     const maintenance = { defragmentation: { enabled: true, minWaste: "1Mi" } };
-    const cluster = await ns.createCluster("watched", { size: 1, TLS: { auto: {} }, auth: {}, maintenance });
+    // A member has the metrics of its peers only if there is one.
+    const cluster = await ns.createCluster("watched", { size: 2, TLS: { auto: {} }, auth: {}, maintenance });
     await fragmentDatabase(cluster, 3);
     await triggerReconcile(cluster);
     await eventually(async () => Boolean((await cluster.status()).maintenance?.defragmented));
