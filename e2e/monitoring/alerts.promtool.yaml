@@ -97,3 +97,77 @@ tests:
       - expr: *firing
         eval_time: 16m
         exp_samples: [{ labels: '{alertname="EtcdClusterVolumeTooSmall",name="small"}', value: 1 }]
+
+  - name: a peer that is usually slow warns, and one that is slow now and then does not
+    interval: 1m
+    input_series:
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="far",le="0.1024"}',
+          values: 0x20,
+        }
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="far",le="0.4096"}',
+          values: 0+4x20,
+        }
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="far",le="+Inf"}',
+          values: 0+4x20,
+        }
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="near",le="0.1024"}',
+          values: 0+3x20,
+        }
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="near",le="0.4096"}',
+          values: 0+4x20,
+        }
+      - {
+          series: 'etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster="db",pod="db-0",To="near",le="+Inf"}',
+          values: 0+4x20,
+        }
+    promql_expr_test:
+      - expr: count by (pod, To) (ALERTS{alertname="EtcdMemberSlowPeer",alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{ labels: '{pod="db-0",To="far"}', value: 1 }]
+
+  - name: a heap that doubles warns, unless it is small, it falls back, or its member has just started
+    interval: 5m
+    input_series:
+      - { series: 'go_memstats_heap_inuse_bytes{etcd_cluster="leaking",pod="leaking-0"}', values: 1e8x24 1e8+2e7x24 }
+      - { series: 'process_start_time_seconds{etcd_cluster="leaking",pod="leaking-0"}', values: 0x50 }
+      - { series: 'go_memstats_heap_inuse_bytes{etcd_cluster="small",pod="small-0"}', values: 1e7x24 1e7+2e6x24 }
+      - { series: 'process_start_time_seconds{etcd_cluster="small",pod="small-0"}', values: 0x50 }
+      - {
+          series: 'go_memstats_heap_inuse_bytes{etcd_cluster="spiky",pod="spiky-0"}',
+          values: 2e8x40 9e8 9e8 2e8 9e8 9e8 2e8 9e8 9e8 9e8,
+        }
+      - { series: 'process_start_time_seconds{etcd_cluster="spiky",pod="spiky-0"}', values: 0x50 }
+      - {
+          series: 'go_memstats_heap_inuse_bytes{etcd_cluster="restarted",pod="restarted-0"}',
+          values: 1e8x24 1e8+2e7x24,
+        }
+      - { series: 'process_start_time_seconds{etcd_cluster="restarted",pod="restarted-0"}', values: 6000x50 }
+    promql_expr_test:
+      - expr: count by (etcd_cluster) (ALERTS{alertname="EtcdMemberMemoryGrowing",alertstate="firing"})
+        eval_time: 4h
+        exp_samples: [{ labels: '{etcd_cluster="leaking"}', value: 1 }]
+
+  - name: steady growth warns long before the quota, and history between hourly compactions never does
+    interval: 1m
+    input_series:
+      - {
+          series: 'etcd_mvcc_db_total_size_in_use_in_bytes{etcd_cluster="leaking",pod="leaking-0"}',
+          values: 100x180 100+3x180,
+        }
+      - { series: 'etcd_server_quota_backend_bytes{etcd_cluster="leaking",pod="leaking-0"}', values: 1000x360 }
+      - {
+          series: 'etcd_mvcc_db_total_size_in_use_in_bytes{etcd_cluster="compacting",pod="compacting-0"}',
+          values: 250+4x59 250+4x59 250+4x59 250+4x59 250+4x59 250+4x59,
+        }
+      - { series: 'etcd_server_quota_backend_bytes{etcd_cluster="compacting",pod="compacting-0"}', values: 1000x360 }
+      - { series: 'etcd_mvcc_db_total_size_in_use_in_bytes{etcd_cluster="large",pod="large-0"}', values: 700x360 }
+      - { series: 'etcd_server_quota_backend_bytes{etcd_cluster="large",pod="large-0"}', values: 1000x360 }
+    promql_expr_test:
+      - expr: count by (etcd_cluster) (count_over_time(ALERTS{alertname="EtcdClusterFillingUp",alertstate="firing"}[3h]))
+        eval_time: 5h30m
+        exp_samples: [{ labels: '{etcd_cluster="leaking"}', value: 1 }]

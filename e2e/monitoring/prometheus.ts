@@ -29,7 +29,7 @@ export function dashboardQueries(namespace: string, cluster: string): string[] {
 /** The metrics that a query names: every word that is not a function, keyword or label. */
 export const metricsIn = (query: string): string[] =>
   query
-    .replaceAll(/\{[^}]*\}|\[[^\]]*\]|\b(by|on) \([^)]*\)/g, " ")
+    .replaceAll(/\{[^}]*\}|\[[^\]]*\]|\b(by|on) \([^)]*\)|\boffset \w+/g, " ")
     .match(/\b[a-z_]\w*\b(?!\s*\()/g)!
     .filter((word) => !["and", "or", "unless", "max", "min", "sum"].includes(word));
 

@@ -108,6 +108,41 @@ groups:
         annotations:
           summary: Cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} keeps changing its leader.
           runbook_url: docs/troubleshooting.md#etcdclusterfrequentelections
+      - alert: EtcdMemberSlowPeer
+        expr: |-
+          histogram_quantile(0.5, sum by (namespace, etcd_cluster, pod, To, le) (
+            rate(etcd_network_peer_round_trip_time_seconds_bucket{etcd_cluster!=""}[5m])
+          )) > 0.15
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.pod }} in cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} takes {{ $value | humanizeDuration }} to reach member {{ $labels.To }}."
+          runbook_url: docs/troubleshooting.md#etcdmemberslowpeer
+      # The lowest value is compared, because garbage comes and goes. Resident memory would include the mapped database.
+      - alert: EtcdMemberMemoryGrowing
+        expr: |-
+          max by (namespace, etcd_cluster, pod) (
+            min_over_time(go_memstats_heap_inuse_bytes{etcd_cluster!=""}[15m]) > 128 * 1024 ^ 2
+            > 2 * min_over_time(go_memstats_heap_inuse_bytes{etcd_cluster!=""}[15m] offset 2h)
+            and time() - process_start_time_seconds{etcd_cluster!=""} > 3 * 3600
+          )
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The heap of {{ $labels.pod }} in cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} has doubled in two hours, to {{ $value | humanize1024 }}B.
+          runbook_url: docs/troubleshooting.md#etcdmembermemorygrowing
+      # Two hours span two of the default compactions, so the history that builds up between them is no trend.
+      - alert: EtcdClusterFillingUp
+        expr: |-
+          max by (namespace, etcd_cluster) (
+            etcd_mvcc_db_total_size_in_use_in_bytes{etcd_cluster!=""} / etcd_server_quota_backend_bytes > 0.4
+            and predict_linear(etcd_mvcc_db_total_size_in_use_in_bytes{etcd_cluster!=""}[2h], 4 * 3600) > etcd_server_quota_backend_bytes
+          )
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Cluster {{ $labels.namespace }}/{{ $labels.etcd_cluster }} has used {{ $value | humanizePercentage }} of its quota, and at this rate will be full within four hours.
+          runbook_url: docs/troubleshooting.md#etcdclusterfillingup
   - name: etcd-backups
     rules:
       - alert: EtcdBackupFailing
