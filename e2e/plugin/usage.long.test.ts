@@ -107,6 +107,10 @@ test("usage and doctor explain a full database, which has no backup", async () =
   expect(actionsOf(usage)[0]).toBe("compact");
   expect((await findingsOf("full")).usage).toMatch(/; scrap has .* => History takes .*Compaction is off/);
   expect(await etcd.fails("usage full --since 1h")).toContain("needs an EtcdBackup with spec.continuous");
+  expect(await etcd.fails("usage full --since now")).toContain("a point in the past");
+  expect(await etcd.fails("usage full --backup nightly")).toContain("add --since");
+  expect(await etcd.fails("top full --interval 0s")).toContain("at least a second");
+  expect((await findingsOf("full --no-snapshot")).usage).toBeUndefined();
 
   await etcd.succeeds(/kubectl etcd (.*)$/.exec(usage.advice[0].message)[1]);
   await eventually(async () => expect(actionsOf(await etcd.json("usage full"))).toEqual(["defragment"]));
@@ -125,8 +129,8 @@ test("with a password and a closed client port, usage goes through the API serve
   const inPod = await etcd.succeeds("usage closed -o json");
   expect(inPod.stderr).not.toContain("API server");
   const { prefixes } = JSON.parse(inPod.stdout);
-  const found = prefixes.map(({ prefixBase64, keys }) => [prefixBase64, keys]).sort();
-  expect(found).toEqual(starts.map((start) => [start.toString("base64"), 1000]).sort());
+  const found = new Map(prefixes.map(({ prefixBase64, keys }) => [prefixBase64, keys]));
+  expect(found).toEqual(new Map(starts.map((start) => [start.toString("base64"), 1000])));
 
   // The lab enforces no NetworkPolicy, so this drops what one would.
   await isolatePod((await cluster.pods())[0], { ports: [2379, 2381] });

@@ -7,7 +7,11 @@ const MiB = 1024 ** 2;
 const group = (name, figures = {}, covers = "prefix") => ({
   name: Buffer.from(name).toString("base64"),
   covers,
-  ...{ keys: 10, liveBytes: 0, historyBytes: 0, leases: 0, ...figures },
+  keys: 10,
+  liveBytes: 0,
+  historyBytes: 0,
+  leases: 0,
+  ...figures,
 });
 
 /** A database with a quota of 1,000 MiB and no overhead. */
