@@ -98,6 +98,23 @@ tests:
         eval_time: 16m
         exp_samples: [{ labels: '{alertname="EtcdClusterVolumeTooSmall",name="small"}', value: 1 }]
 
+  - name: a heap near its limit warns soon, and a majority in one place once the operator has had time to move it
+    interval: 1m
+    input_series:
+      - { series: 'etcd_operator_cluster_warning{namespace="a",name="full",condition="LowMemory"}', values: 1x40 }
+      - { series: 'etcd_operator_cluster_warning{namespace="a",name="close",condition="Colocated"}', values: 1x40 }
+      - { series: 'etcd_operator_cluster_warning{namespace="a",name="moved",condition="Colocated"}', values: 1x6 0x34 }
+      - { series: 'etcd_operator_leader{namespace="ops"}', values: 1x40 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples: [{ labels: '{alertname="EtcdClusterLowMemory",name="full"}', value: 1 }]
+      - expr: *firing
+        eval_time: 35m
+        exp_samples:
+          - { labels: '{alertname="EtcdClusterLowMemory",name="full"}', value: 1 }
+          - { labels: '{alertname="EtcdClusterColocated",name="close"}', value: 1 }
+
   - name: a peer that is usually slow warns, and one that is slow now and then does not
     interval: 1m
     input_series:

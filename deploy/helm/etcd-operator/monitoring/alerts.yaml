@@ -49,6 +49,20 @@ groups:
         annotations:
           summary: The volumes of cluster {{ $labels.namespace }}/{{ $labels.name }} can fill before its quota is reached.
           runbook_url: docs/troubleshooting.md#etcdclustervolumetoosmall
+      - alert: EtcdClusterLowMemory
+        expr: max by (namespace, name) (etcd_operator_cluster_warning{condition="LowMemory"}) == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: A member of cluster {{ $labels.namespace }}/{{ $labels.name }} is close to its memory limit.
+          runbook_url: docs/troubleshooting.md#etcdclusterlowmemory
+      - alert: EtcdClusterColocated
+        expr: max by (namespace, name) (etcd_operator_cluster_warning{condition="Colocated"}) == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: One node or zone has a majority of the members of cluster {{ $labels.namespace }}/{{ $labels.name }}.
+          runbook_url: docs/troubleshooting.md#etcdclustercolocated
       - alert: EtcdClusterCorruptAlarm
         expr: max by (namespace, name) (etcd_operator_cluster_alarm{alarm="CORRUPT"}) == 1
         labels: { severity: critical }
