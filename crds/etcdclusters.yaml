@@ -4546,6 +4546,8 @@ spec:
                       required:
                         - revision
                         - time
+                        - inUse
+                        - fruitless
                       properties:
                         revision:
                           type: integer
@@ -4554,6 +4556,17 @@ spec:
                         time:
                           type: string
                           description: When that was.
+                        inUse:
+                          type: integer
+                          description: The bytes that were in use before.
+                          format: int64
+                        fruitless:
+                          type: integer
+                          description: How many such compactions in a row have not been seen to free space.
+                          format: int64
+                        freedAt:
+                          description: When one was last seen to free space.
+                          type: string
                     outvoted:
                       description: The last member that was replaced because its data differed from the majority's.
                       type: object

@@ -48,7 +48,7 @@ test("the quota grows after the volumes, up to its limit, and stays when the fie
   const spec = { size: 1, quota: "16Mi", pod, maintenance: { growth: { maxQuota: "24Mi" } } };
   const cluster = await ns.createCluster("grows", spec);
 
-  await store(cluster, 11);
+  await store(cluster, 12);
   await triggerReconcile(cluster);
 
   const pods = await cluster.settled({ each: (each) => quotasOf([each])[0] === 24 });
@@ -114,7 +114,7 @@ test(
 
     await annotate(`${keys} keys`);
     expect(error).toContain("database space exceeded");
-    await cluster.condition("NoSpace", "True", /QuotaFull/);
+    await cluster.condition("NoSpace", "True", /QuotaFull/, { timeout: 300_000 });
     expect(await containersOf(cluster)).toEqual(containers);
   },
 );

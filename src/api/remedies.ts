@@ -46,7 +46,13 @@ const time = (description: string) => z.string().describe(description);
 
 export const remedyRecords = {
   compactedEarly: z
-    .object({ revision: z.int().describe("The revision that was compacted to."), time: time("When that was.") })
+    .object({
+      revision: z.int().describe("The revision that was compacted to."),
+      time: time("When that was."),
+      inUse: z.int().describe("The bytes that were in use before."),
+      fruitless: z.int().describe("How many such compactions in a row have not been seen to free space."),
+      freedAt: optional.string("When one was last seen to free space."),
+    })
     .optional()
     .describe("The last compaction that could not wait for the retention."),
   outvoted: z

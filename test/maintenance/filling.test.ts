@@ -13,6 +13,7 @@ const claimed = (storage: string) => ({ persistentVolumeClaimSpec: { resources: 
 /** Three members at revision 1000 with a quota of 200 MiB. `rate` is in MiB a second, and ten revisions take one. */
 function cluster({
   inUse = 10,
+  size = inUse,
   rate = 0,
   env = compacting,
   spec = {},
@@ -25,7 +26,7 @@ function cluster({
   const sketch = { env: variables.map(([name, value]) => ({ name, value })), age: 3600, ...member };
   const state = given({ spec: { pod: claimed("1Gi"), ...spec }, members: { a: sketch, b: sketch, c: sketch } });
   for (const each of state.members) {
-    Object.assign(each.answer, { revision: 1000, dbSize: inUse * MiB, dbSizeInUse: inUse * MiB, alarms: [] });
+    Object.assign(each.answer, { revision: 1000, dbSize: size * MiB, dbSizeInUse: inUse * MiB, alarms: [] });
     const { spec: wanted } = { spec: state.spec.pod.persistentVolumeClaimSpec };
     Object.assign(each.claim, {
       spec: wanted,
@@ -52,13 +53,17 @@ function conditionOf(scene, wanted = "LowSpace") {
 
 describe("an early compaction", () => {
   const filling = { inUse: 140, rate: 2 };
-  const last = (seconds) => ({ stored: { maintenance: { compactedEarly: { revision: 500, time: ago(seconds) } } } });
+  function last(seconds, fruitless = 0) {
+    const freedAt = fruitless ? undefined : ago(seconds);
+    const compactedEarly = { revision: 500, time: ago(seconds), inUse: 140 * MiB, fruitless, freedAt };
+    return { stored: { maintenance: { compactedEarly } } };
+  }
   const backup = (revision, more = {}) => ({ backups: [{ name: "stream", continuous: true, revision, ...more }] });
 
   test.each([
     ["drops half of the history", {}, 500],
     ["drops half of what the last one left", last(60), 750],
-    ["keeps only the last seconds if the last one freed too little", last(8), 940],
+    ["keeps only the last seconds if the last one freed too little", last(8, 1), 940],
     ["goes no further than a continuous backup has stored", backup(300), 300],
     ["does not wait for a suspended backup", backup(300, { suspended: true }), 500],
     ["does not wait for a backup of snapshots", backup(300, { continuous: false }), 500],
@@ -69,6 +74,7 @@ describe("an early compaction", () => {
     ["nobody writes", { inUse: 195, rate: 0 }],
     ["a burst finds the database nearly empty", { inUse: 60, rate: 20 }],
     ["the last one has only just been made", last(2)],
+    ["the last two have freed nothing", last(30, 2)],
     ["compaction is off", { env: {} }],
     ["it is turned off", { spec: { maintenance: { earlyCompaction: { enabled: false } } } }],
     ["the cluster is paused", { spec: { paused: true } }],
@@ -78,6 +84,20 @@ describe("an early compaction", () => {
     expect(conditionOf(filling, "Progressing")).toMatch(/^Settled/);
     expect(conditionOf(last(3000))).toMatch(/^RetentionTooLong/);
     expect(conditionOf(last(4000))).toBeUndefined();
+  });
+
+  test("blames the retention only once it has freed space", () => {
+    const freedAt = (inUse) =>
+      plan(cluster({ inUse, ...last(3, 1) })).find(({ reason }) => reason === "Compacting")?.change.maintenance
+        .compactedEarly.freedAt;
+    expect([freedAt(139), freedAt(70)]).toEqual([undefined, ago(0).replace(".000", "")]);
+    expect(conditionOf(last(3, 1))).toBeUndefined();
+  });
+
+  test("is not followed by a defragmentation, as the space is about to be used again", () => {
+    const defragments = (scene) =>
+      plan(cluster({ size: 180, ...scene })).some(({ reason }) => reason === "Defragmenting");
+    expect([defragments(last(60)), defragments(last(4000))]).toEqual([false, true]);
   });
 
   test("that a backup holds up names it", () => {

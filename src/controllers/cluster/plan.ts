@@ -28,7 +28,7 @@ import { annotateIdentity, applyPodMetadata } from "./rules/objects/metadata.ts"
 import { reconcileNetworkPolicy } from "./rules/objects/network-policy.ts";
 import { reconcileSentinels } from "./rules/objects/sentinels.ts";
 import { reconcileServices } from "./rules/objects/services.ts";
-import { compactEarly } from "./rules/space/early-compaction.ts";
+import { compactEarly, noteFreedSpace } from "./rules/space/early-compaction.ts";
 import { growQuota, raiseDefaultQuota } from "./rules/space/raise-quota.ts";
 import { reconcileCertificates } from "./rules/tls/certificates.ts";
 import { reconcileSigner } from "./rules/tls/signer.ts";
@@ -60,7 +60,7 @@ const ordinaryRules: Rules = {
     openGates,
     (state) => awaitAuthentication(state) ?? serve(state),
   ],
-  compactHistory: [compactEarly],
+  compactHistory: [noteFreedSpace, compactEarly],
   removeLostMembers: [removeLost, deleteStrays],
   addMembers: [replaceOutvoted, endMove, planJoiners, addNextMember],
   stopVoters: [

@@ -1,12 +1,12 @@
 /** Warns well before the database is full. The figures are rounded, so that the status is seldom rewritten. */
-import { conditionOf, pastTime } from "../../../api/kind.ts";
+import { conditionOf } from "../../../api/kind.ts";
 import { cureOf, explained, type Explanation } from "../../../api/reasons.ts";
 import { quantityOf } from "../../../api/units.ts";
 import { growthOf } from "../../../resources/cluster/growth.ts";
 import { isAlarmed } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import { useOf } from "../rules/common/database-size.ts";
-import { compactionRange, hindmostBackup, needsCompaction } from "../rules/space/early-compaction.ts";
+import { compactionRange, hindmostBackup, isHistoryTooLong, needsCompaction } from "../rules/space/early-compaction.ts";
 import { growthLimitOf } from "../rules/space/raise-quota.ts";
 
 const spans: [hours: number, words: string][] = [
@@ -16,9 +16,6 @@ const spans: [hours: number, words: string][] = [
   [168, "a week"],
 ];
 
-/** Early compactions come and go with the load, so the condition outlasts the last one by this much. */
-const remembersCompactionFor = 3_600_000;
-
 function heldByBackup(state: ClusterState): Explanation | undefined {
   const [backup, { from, to }] = [hindmostBackup(state), compactionRange(state)];
   return backup && needsCompaction(state) && to > from && (backup.revision ?? 0) <= from
@@ -26,12 +23,9 @@ function heldByBackup(state: ClusterState): Explanation | undefined {
     : undefined;
 }
 
-function compactedEarly({ stored, now }: ClusterState, quota: number): Explanation | undefined {
-  const time = stored.maintenance?.compactedEarly?.time;
+function compactedEarly(state: ClusterState, quota: number): Explanation | undefined {
   const problem = `the retention does not fit the quota of ${quantityOf(quota)}, so the history is compacted early`;
-  return time && now - pastTime(time, now) < remembersCompactionFor
-    ? explained("RetentionTooLong", problem)
-    : undefined;
+  return isHistoryTooLong(state) ? explained("RetentionTooLong", problem) : undefined;
 }
 
 export function lowSpace(state: ClusterState): Explanation | undefined {

@@ -12,6 +12,7 @@ import { maintenanceChange } from "../../rules/common/patches.ts";
 import { isSettled } from "../../rules/common/progress.ts";
 import { isWindowClosed } from "../../rules/edits/postpone.ts";
 import { isServing, votersToStop } from "../../rules/members/voters-to-stop.ts";
+import { isHistoryTooLong } from "../../rules/space/early-compaction.ts";
 import { needsRestart } from "./duration.ts";
 
 export const reason = "Defragmenting";
@@ -75,7 +76,8 @@ function isWanted({ spec, voters }: ClusterState): boolean {
 export function defragmentWhenDue(state: ClusterState): Step | undefined {
   const { spec, stored, voters, maintenance, now } = state;
   const policy = spec.maintenance?.defragmentation;
-  if (!isWanted(state)) return undefined;
+  // The space that an early compaction frees is about to be used again.
+  if (!isWanted(state) || isHistoryTooLong(state)) return undefined;
   const fragmented = voters.filter((voter) => isFragmented(state, voter));
   if (fragmented.length === 0 || maintenance?.atCapacity || maintenance?.hashing) return undefined;
   if (alarmsOf(state, "Nospace")?.length !== 0 || !isSettled(state) || !isStable(state)) return undefined;

@@ -4,11 +4,18 @@ import { alarmsOf } from "../../model/members.ts";
 import type { KnownBackup, Observation } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
+import { useOf } from "../common/database-size.ts";
 import { maintenanceChange } from "../common/patches.ts";
 import { compactsEarly, isAboutToFill } from "./filling.ts";
 
+const reason = "Compacting";
+
 /** etcd takes a moment to count the space as free. */
 const betweenCompactions = 5000;
+/** Each compaction scans the whole database, and they queue up. Once two have freed nothing, the data is live. */
+const afterFruitless = 60_000;
+/** Early compactions come and go with the load, so they count as recent for this long. */
+const recentFor = 3_600_000;
 /** Watchers that reconnect, and lists that come in pages, need the last few seconds. */
 const leastHistory = 5000;
 /** A compaction that is followed by another this soon has freed too little. */
@@ -18,6 +25,22 @@ const sinceLast = ({ stored, now }: Observation) => {
   const time = stored.maintenance?.compactedEarly?.time;
   return time ? now - pastTime(time, now) : Infinity;
 };
+
+const fruitlessOf = (state: ClusterState) =>
+  sinceLast(state) < 2 * afterFruitless ? (state.stored.maintenance?.compactedEarly?.fruitless ?? 0) : 0;
+
+/** Whether history has lately been what was about to fill the database. */
+export function isHistoryTooLong({ stored, now }: Observation): boolean {
+  const freedAt = stored.maintenance?.compactedEarly?.freedAt;
+  return freedAt !== undefined && now - pastTime(freedAt, now) < recentFor;
+}
+
+export function noteFreedSpace(state: ClusterState): Step | undefined {
+  const [last, use] = [state.stored.maintenance?.compactedEarly, useOf(state)];
+  if (!last || !use || fruitlessOf(state) === 0 || use.inUse > last.inUse - use.quota / 20) return undefined;
+  const change = maintenanceChange(state, { compactedEarly: { ...last, fruitless: 0, freedAt: timestamp(state.now) } });
+  return { kind: "record", change, reason, message: "note that compacting has freed space", unreported: true };
+}
 
 /** Under the alarm, the recovery from it takes over. */
 export const needsCompaction = (observation: Observation) =>
@@ -43,16 +66,20 @@ export function compactionRange(state: ClusterState): { from: number; to: number
 /** Drops half of the history, and nearly all of it if that was not enough. */
 export function compactEarly(state: ClusterState): Step | undefined {
   const at = state.quorum?.answer?.endpoint;
-  if (!at || !needsCompaction(state) || sinceLast(state) < betweenCompactions) return undefined;
+  const [fruitless, inUse] = [fruitlessOf(state), useOf(state)?.inUse ?? 0];
+  const pause = fruitless < 2 ? betweenCompactions : afterFruitless;
+  if (!at || !needsCompaction(state) || sinceLast(state) < pause) return undefined;
   const { from, to } = compactionRange(state);
   const revision = Math.min(to, hindmostBackup(state)?.revision ?? Infinity);
   if (revision <= from) return undefined;
+  const { freedAt } = state.stored.maintenance?.compactedEarly ?? {};
+  const compactedEarly = { revision, time: timestamp(state.now), inUse, fruitless: fruitless + 1, freedAt };
   return {
     kind: "compact",
     at,
     revision,
-    change: maintenanceChange(state, { compactedEarly: { revision, time: timestamp(state.now) } }),
-    reason: "Compacting",
+    change: maintenanceChange(state, { compactedEarly }),
+    reason,
     message: "compact before the retention has passed, as the database is about to fill",
     events: ["Compacted Early"],
     unreported: true,
