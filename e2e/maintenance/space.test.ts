@@ -180,7 +180,7 @@ test("a member that is evicted again and again is named with the cure", long, as
       const events = await ns.list("events");
       expect(
         events.find(({ reason, involvedObject }) => reason === "Evicted" && involvedObject.name === "evicted").message,
-      ).toMatch(/raise that volume's sizeLimit/);
+      ).toMatch(/raise .* sizeLimit/);
     },
     { timeout: 240_000, interval: 2000 },
   );

@@ -209,3 +209,13 @@ test.each([
     message: expect.stringMatching(advice),
   });
 });
+
+test.each([
+  [undefined, /ephemeral-storage limit or the emptyDir's sizeLimit/],
+  ["The node was low on resource: memory. Threshold quantity: 100Mi, available: 5Mi. ", /raise the memory request/],
+  ["Pod was terminated in response to imminent node shutdown.", /^undefined$/],
+])("a Pod whose etcd exited cleanly, with the disruption %j, is explained or not", (message, advice) => {
+  const status = { phase: "Succeeded", conditions: message && [{ type: "DisruptionTarget", status: "True", message }] };
+  const pod = { metadata: { name: "db-a" }, spec: { restartPolicy: "Always" }, status };
+  expect(String(rejection(pod)?.message)).toMatch(advice);
+});

@@ -194,23 +194,43 @@ function crashed(pod: Pod, now: number): Explanation | undefined {
 const evictionCures: [RegExp, string][] = [
   [/EmptyDir volume/, "raise that volume's sizeLimit in spec.pod"],
   [/local (ephemeral )?storage/, "raise the ephemeral-storage limit in spec.pod.resources, or move the data to PVCs"],
+  [/limit on its files/, "raise the ephemeral-storage limit or the emptyDir's sizeLimit in spec.pod"],
   [/low on resource: memory/, "raise the memory request in spec.pod.resources to what etcd uses, or relieve the node"],
   [/low on resource: (ephemeral-storage|inodes)|DiskPressure/, "free disk space on the node"],
   [/MemoryPressure/, "free memory on the node, or set a memory request in spec.pod.resources"],
 ];
 
-function eviction({ metadata, spec, status }: Pod): Explanation {
-  const [cause = ""] = (status?.message ?? "").trim().split(/\. (?=Threshold|Container)/);
+/**
+ * The kubelet drops its reason if etcd then exits cleanly. An eviction for the node's sake still leaves a condition, and
+ * one for a limit on local storage leaves only a Pod that has ended although it should always restart.
+ */
+function causeOfEviction({ spec, status }: Pod): string | undefined {
+  if (status?.reason === "Evicted") return status.message ?? "";
+  const disruption = conditionOf(status, "DisruptionTarget")?.message;
+  if (disruption !== undefined) return /low on resource/.test(disruption) ? disruption : undefined;
+  const hasNoOtherCause = status?.phase === "Succeeded" && !status.reason && spec?.restartPolicy === "Always";
+  return hasNoOtherCause ? "it seems to have passed a limit on its files, as its Events can confirm" : undefined;
+}
+
+function eviction(pod: Pod): Explanation | undefined {
+  const [cause] =
+    causeOfEviction(pod)
+      ?.trim()
+      .split(/\. (?=Threshold|Container)/) ?? [];
+  if (cause === undefined) return undefined;
   const [, cure = "relieve the node"] = evictionCures.find(([words]) => words.test(cause)) ?? [];
-  return { reason: "Evicted", message: `node ${spec?.nodeName} evicted Pod ${metadata.name}; ${cure}: ${cause}` };
+  return {
+    reason: "Evicted",
+    message: `node ${pod.spec?.nodeName} evicted Pod ${pod.metadata.name}; ${cure}: ${cause}`,
+  };
 }
 
 /** Explains that the kubelet evicted the Pod or refused to admit it, either of which may befall the next Pod too. */
 export function rejection(pod: Pod): Explanation | undefined {
   const { phase, reason, message } = pod.status ?? {};
   if (!hasEnded(pod) || pod.metadata.deletionTimestamp) return undefined;
-  if (reason === "Evicted") return eviction(pod);
-  if (phase !== "Failed" || containersOf(pod).some(({ containerID }) => containerID)) return undefined;
+  const evicted = eviction(pod);
+  if (evicted || phase !== "Failed" || containersOf(pod).some(({ containerID }) => containerID)) return evicted;
   return {
     reason: "PodRejected",
     message: `node ${pod.spec?.nodeName} rejected Pod ${pod.metadata.name}; change spec.pod: ${message ?? reason}`,
