@@ -4540,6 +4540,10 @@ spec:
                           description: The revision to compact to first.
                           type: integer
                           format: int64
+                        compacted:
+                          description: The revision that had been compacted to when this round began.
+                          type: integer
+                          format: int64
                     compactedEarly:
                       description: The last compaction that could not wait for the retention.
                       type: object

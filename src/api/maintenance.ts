@@ -166,6 +166,7 @@ export const maintenanceRecord = z
         round: z.int().describe("How many rounds of defragmentation have been started for this alarm."),
         pending: z.array(z.string()).describe("The members that this round has still to defragment."),
         compactTo,
+        compacted: optional.int("The revision that had been compacted to when this round began."),
       })
       .optional()
       .describe("The progress of the recovery from the current NOSPACE alarm."),

@@ -208,6 +208,17 @@ describe("NOSPACE", () => {
     expect(steps(full(after(50), { inUse: 20 }))).toEqual(reclaims);
   });
 
+  test("is tried again after a person has compacted, although no space counts as free yet", () => {
+    const compactedTo = (compactRevision) => ({
+      maintenanceJobs: { scraped: new Map([["db-a", { compactRevision }]]) },
+    });
+    const [next] = decisions(full({ ...after(undefined), ...compactedTo(50) }, { env: {} }));
+    const record = { ...next.change.maintenance, reclaiming: { ...next.change.maintenance.reclaiming, pending: [] } };
+
+    expect(record.reclaiming).toMatchObject({ round: 2, compacted: 50 });
+    expect(steps(full({ record, ...compactedTo(50) }, { env: {} }))).toEqual([]);
+  });
+
   test("waits for consent where a liveness probe could end a large member's only copy", () => {
     const old = { size: 2048, env: {}, annotationKeys: { start: undefined } };
     expect(conditionIn(full({}, old), "NoSpace")!.message).toContain("take a backup");

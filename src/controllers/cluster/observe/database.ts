@@ -24,7 +24,8 @@ export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Pr
     if (!answer) return;
     const sizeMatters = answer.dbSize >= minFragmentationOf(observation) || isAlarmed(observation, "Nospace");
     const lacksSize = healthy && (hasHiddenQuota(member) || (sizeMatters && answer.dbSizeInUse === undefined));
-    if (!lacksSize && !isCutOff(observation, member)) return;
+    const lacksCompactRevision = member === observation.quorum && isAlarmed(observation, "Nospace");
+    if (!lacksSize && !lacksCompactRevision && !isCutOff(observation, member)) return;
     scraped.set(name, await etcd.space(answer.endpoint).catch(() => ({})));
   });
   await Promise.all(reads);

@@ -5,7 +5,7 @@ import type { Explanation } from "../../../../api/reasons.ts";
 import { alarmsOf } from "../../model/members.ts";
 import type { Member, ClusterState } from "../../model/state.ts";
 import { type Decision, blocked, wait } from "../../model/steps.ts";
-import { compacts, fits, spaceOf } from "../../rules/common/database-size.ts";
+import { compactRevisionOf, compacts, fits, spaceOf } from "../../rules/common/database-size.ts";
 import { maintenanceChange } from "../../rules/common/patches.ts";
 import { isServingOrReturning, isStable, startDefragmentation } from "./fragmentation.ts";
 import { isCureRollingOut, noSpaceTrouble } from "../../rules/maintenance/problems.ts";
@@ -26,8 +26,10 @@ function couldShrinkToFit(state: ClusterState, member: Member): boolean {
   return fits(size, quota) || (fits(inUse, quota) && inUse < 0.95 * size);
 }
 
-const mayHelpAgain = (state: ClusterState, { compactTo = 0 }: Round, { reason: trouble }: Explanation) =>
+/** etcd counts what a person's compaction has freed only after further writes, and the alarm allows none. */
+const mayHelpAgain = (state: ClusterState, { compactTo = 0, compacted = 0 }: Round, { reason: trouble }: Explanation) =>
   trouble === "DefragmentationFailed" ||
+  (compactRevisionOf(state) ?? 0) > Math.max(compactTo, compacted) ||
   (compactableTo(state) ?? 0) > compactTo ||
   state.voters.every((voter) => couldShrinkToFit(state, voter));
 
@@ -48,6 +50,7 @@ function nextRound(state: ClusterState, last: Round | undefined, trouble: Explan
     round: (last?.round ?? 0) + 1,
     pending: state.voters.map(({ name }) => name),
     compactTo: compactableTo(state),
+    compacted: compactRevisionOf(state),
   };
   const message = "reclaim space, as etcd has raised the NOSPACE alarm";
   return {

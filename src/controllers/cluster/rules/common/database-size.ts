@@ -25,6 +25,10 @@ export function useOf(observation: Observation): { inUse: number; quota: number 
   return inUse >= 0 && Number.isFinite(quota) ? { inUse, quota } : undefined;
 }
 
+/** It is read only while the database is full or about to be. */
+export const compactRevisionOf = ({ maintenance, quorum }: Observation) =>
+  maintenance?.scraped?.get(quorum?.name ?? "")?.compactRevision;
+
 export const headroomFor = (quota: number) => Math.min(quota / 10, 64 * 1024 ** 2);
 
 /** Whether a database fits its quota with enough headroom that the NOSPACE alarm would not return at once. */

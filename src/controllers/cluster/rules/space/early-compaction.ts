@@ -4,7 +4,7 @@ import { alarmsOf } from "../../model/members.ts";
 import type { KnownBackup, Observation } from "../../model/observation.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { useOf } from "../common/database-size.ts";
+import { compactRevisionOf, useOf } from "../common/database-size.ts";
 import { maintenanceChange } from "../common/patches.ts";
 import { compactsEarly, isAboutToFill } from "./filling.ts";
 
@@ -54,11 +54,11 @@ export const hindmostBackup = ({ backups = [] }: Observation): KnownBackup | und
 
 /** The revision that is compacted already, and the one to compact to if no backup were behind. */
 export function compactionRange(state: ClusterState): { from: number; to: number } {
-  const { quorum, maintenance, stored, vitals, now } = state;
+  const { quorum, stored, vitals, now } = state;
   const present = quorum?.answer?.revision ?? 0;
   const own = stored.maintenance?.compactedEarly?.revision ?? 0;
   // A restore can take the revision back.
-  const from = maintenance?.scraped?.get(quorum?.name ?? "")?.compactRevision ?? (own <= present ? own : 0);
+  const from = compactRevisionOf(state) ?? (own <= present ? own : 0);
   const furthest = Math.min(vitals?.sizes.findLast(({ time }) => now - time >= leastHistory)?.revision ?? 0, present);
   return { from, to: sinceLast(state) < tooSoon ? furthest : Math.min(furthest, Math.floor((from + present) / 2)) };
 }
