@@ -48,10 +48,10 @@ test.each([
 });
 
 test("a successor shuns only the members that stay", () => {
-  const state = placed("123", { members: { b: { annotationKeys: { replace: "yes" } } } });
+  const state = placed("123", { members: { b: { annotationKeys: { replace: "yes" } }, x: { stray: true } } });
   for (const { podAffinityTerm } of affinityOf(state).podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution)
     expect(podAffinityTerm.labelSelector.matchExpressions).toEqual([
-      { key: "etcd_node", operator: "NotIn", values: ["db-b"] },
+      { key: "etcd_node", operator: "NotIn", values: ["db-b", "db-x"] },
     ]);
 });
 

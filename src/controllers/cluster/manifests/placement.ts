@@ -9,16 +9,17 @@ type Affinity = NonNullable<NonNullable<Pod["spec"]>["affinity"]>;
 
 const hostname = "kubernetes.io/hostname";
 
-/** A successor does not shun the member that it replaces. Otherwise every node that has a member would be as good. */
+/** A Pod does not shun those that are about to go. Otherwise every node that has a member would be as good. */
 function antiAffinityOf(state: ClusterState, isJoiner: boolean): Affinity["podAntiAffinity"] {
-  const { name, spec, voters } = state;
+  const { name, spec, voters, unlisted } = state;
   const matchLabels = { etcd_cluster: name };
   if (spec.pod?.antiAffinity && !spec.pod.affinity)
     return {
       requiredDuringSchedulingIgnoredDuringExecution: [{ labelSelector: { matchLabels }, topologyKey: hostname }],
     };
-  const [replaced] = isJoiner ? leastMissed(state, voters.filter(needsReplacing), 1) : [];
-  const matchExpressions = replaced && [{ key: "etcd_node", operator: "NotIn", values: [replaced.name] }];
+  const replaced = isJoiner ? leastMissed(state, voters.filter(needsReplacing), 1) : [];
+  const values = [...replaced, ...unlisted.pods].map((leaving) => leaving.name);
+  const matchExpressions = values.length > 0 ? [{ key: "etcd_node", operator: "NotIn", values }] : undefined;
   const term = (topologyKey: string) => ({ labelSelector: { matchLabels, matchExpressions }, topologyKey });
   return {
     preferredDuringSchedulingIgnoredDuringExecution: [
