@@ -29,7 +29,9 @@ export function atRest(cluster: Cluster, { notices = [] as string[] } = {}): Pro
     const { metadata, status } = await cluster.object();
     expect(status.observedGeneration).toBe(metadata.generation);
     // The scenarios' static certificates come from separate CAs, which etcd's JSON gateway cannot work with.
-    expect(status.conditions.filter(({ type }: Json) => type !== "GatewayUnavailable")).toMatchObject([
+    // Scenarios that take a node away leave two members on another.
+    const ignored = ["GatewayUnavailable", "Colocated"];
+    expect(status.conditions.filter(({ type }: Json) => !ignored.includes(type))).toMatchObject([
       { type: "Available", status: "True" },
       { type: "Progressing", status: "False", reason: "Settled" },
       { type: "Degraded", status: "False" },
