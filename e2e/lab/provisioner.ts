@@ -10,6 +10,8 @@ const api = labApi(lab);
 
 const classes = {
   standard: { expands: true, honoursFsGroup: true },
+  // Its volumes stay in FileSystemResizePending, until a test does what the kubelet would at the next mount.
+  offline: { expands: true, honoursFsGroup: true },
   "fixed-size": { expands: false, honoursFsGroup: true },
   "root-only": { expands: false, honoursFsGroup: false },
   small: { expands: false, honoursFsGroup: true },
@@ -56,8 +58,13 @@ async function provision({ metadata, spec }: Json): Promise<void> {
 async function expand({ metadata, spec, status }: Json): Promise<void> {
   const capacity = { storage: spec.resources.requests.storage };
   if (status.phase !== "Bound" || status.capacity.storage === capacity.storage) return;
-  await api.request("PATCH", `/api/v1/persistentvolumes/${spec.volumeName}`, { spec: { capacity } });
   const claim = `/api/v1/namespaces/${metadata.namespace}/persistentvolumeclaims/${metadata.name}`;
+  if (spec.storageClassName === "offline") {
+    const pending = { type: "FileSystemResizePending", status: "True", lastTransitionTime: new Date().toISOString() };
+    if (!status.conditions) await api.request("PATCH", `${claim}/status`, { status: { conditions: [pending] } });
+    return;
+  }
+  await api.request("PATCH", `/api/v1/persistentvolumes/${spec.volumeName}`, { spec: { capacity } });
   await api.request("PATCH", `${claim}/status`, { status: { capacity } });
 }
 

@@ -6,7 +6,7 @@ import { applyBackup } from "../backup/verbs.ts";
 import { atRest, durable, namesOf, noneOf, stepsTaken, uidsOf } from "../cluster/verbs.ts";
 import { pluginIn } from "../plugin/verbs.ts";
 import { revisionOf } from "../restore/verbs.ts";
-import { claimSpec, conditionOf, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
+import { api, claimSpec, conditionOf, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { containersOf, MiB, overwrite, quotasOf, triggerReconcile } from "./verbs.ts";
 
 const ns = sharedNamespace("space");
@@ -86,6 +86,21 @@ test("the default quota follows larger volumes and a larger memory limit, and ne
 
   expect(quotasOf(await cluster.settled({ each: noneOf(pods) }))).toEqual([496, 496, 496]);
   await writer.verify();
+});
+
+test("a volume that grows only when it is mounted gets its member one restart", { tags: ["lab", "long"] }, async () => {
+  const on = (storage: string) => ({ persistentVolumeClaimSpec: claimSpec(storage, "offline") });
+  const cluster = await ns.createCluster("offline", { size: 1, quota: "64Mi", pod: on("1Gi") });
+  const before = await cluster.pods();
+
+  await cluster.patch({ pod: on("2Gi") });
+
+  await cluster.condition("Progressing", "True", /^Expanding: waiting for the PVCs/);
+  const after = await cluster.settled({ each: noneOf(before), timeout: 240_000 });
+  const status = { capacity: { storage: "2Gi" }, conditions: null };
+  await api.request("PATCH", `${await ns.path("persistentvolumeclaims")}/${namesOf(after)[0]}/status`, { status });
+  await atRest(cluster);
+  expect(uidsOf(await cluster.pods())).toEqual(uidsOf(after));
 });
 
 /** Writes keys of 40 bytes with empty values until `isDone` or an error, and resolves to that error and their number. */
