@@ -15,6 +15,7 @@ function cluster({
   inUse = 10,
   size = inUse,
   rate = 0,
+  quota = 200 * MiB,
   env = compacting,
   spec = {},
   stored = {},
@@ -22,7 +23,7 @@ function cluster({
   member = {},
   ...readings
 }) {
-  const variables = Object.entries({ ...env, ETCD_QUOTA_BACKEND_BYTES: String(200 * MiB) });
+  const variables = Object.entries({ ...env, ETCD_QUOTA_BACKEND_BYTES: String(quota) });
   const sketch = { env: variables.map(([name, value]) => ({ name, value })), age: 3600, ...member };
   const state = given({ spec: { pod: claimed("1Gi"), ...spec }, members: { a: sketch, b: sketch, c: sketch } });
   for (const each of state.members) {
@@ -177,6 +178,10 @@ describe("the default quota", () => {
     expect(cluster({ ...larger, stored: recorded(larger) }).members.map(({ needs }) => needs)).toEqual(
       Array(3).fill("recreate"),
     );
+  });
+
+  test("stays off where an imported cluster had none", () => {
+    expect(recorded({ ...larger, quota: -1, stored: { ...larger.stored, defaultQuota: -1 } })).toBeUndefined();
   });
 
   test("stays where the volumes were enlarged under an earlier release, so that an upgrade restarts nobody", () => {

@@ -7,7 +7,7 @@ import { signerSecret } from "../../api/tls-policy.ts";
 import type { KubeClient } from "../../framework/index.ts";
 import { tokenKeyName } from "../../resources/cluster/addresses.ts";
 import { annotationOf } from "../../resources/cluster/annotations.ts";
-import { cappedGrowth, withGrowth } from "../../resources/cluster/growth.ts";
+import { withGrowth } from "../../resources/cluster/growth.ts";
 import { type LoginCache, readLogin } from "../../resources/cluster/login.ts";
 import { endpointOf, missingCertificate, readTls } from "../../resources/cluster/tls/read-secrets.ts";
 import type { ReadAssignedIDs } from "../../resources/helper-pods/assigned-ids.ts";
@@ -57,7 +57,7 @@ export async function readSettings(client: KubeClient, objects: Objects, stated:
   const annotated = [...own.claims, ...own.pods.map(({ object }) => object)].map(
     (holder) => Number(annotationOf(holder, "grownQuota")) || 0,
   );
-  const grownQuota = cappedGrowth(complete, stored.grownQuota ?? Math.max(0, ...annotated)) || undefined;
+  const grownQuota = stored.grownQuota ?? (Math.max(0, ...annotated) || undefined);
   const spec = withGrowth(complete, grownQuota, stored.defaultQuota);
   const inUse = objects.claims.filter((claim) => !annotationOf(claim, "retired"));
   const [tls, tokenKey, signer] = await Promise.all([

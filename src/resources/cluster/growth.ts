@@ -31,14 +31,13 @@ export function growthOf(history: SizeHistory = [], bytes: number, quota: number
   return { bytesPerHour, hoursLeft: Math.max(0, quota - bytes) / bytesPerHour };
 }
 
-/** Leaving `growth` out shrinks nothing. Only a lower `maxQuota` does. */
-export const cappedGrowth = ({ maintenance }: ClusterSpec, grownQuota: number | undefined) =>
-  grownQuota && Math.min(grownQuota, Math.floor(bytesOf(maintenance?.growth?.maxQuota)) || Infinity);
-
-/** The spec with a grown quota and a storage request that fits it, unless it asks for more by itself. */
+/**
+ * The spec with a grown quota and a storage request that fits it, unless it asks for more by itself. Leaving `growth`
+ * out shrinks nothing. Only a lower `maxQuota` does, and that can be reverted.
+ */
 export function withGrowth(spec: ClusterSpec, grownQuota: number | undefined, defaultQuota = 0): ClusterSpec {
-  const quota = cappedGrowth(spec, grownQuota);
-  if (!quota) return spec;
+  if (!grownQuota) return spec;
+  const quota = Math.min(grownQuota, Math.floor(bytesOf(spec.maintenance?.growth?.maxQuota)) || Infinity);
   const grown = quota > (bytesOf(spec.quota) || defaultQuota) ? { ...spec, quota } : spec;
   const claim = spec.pod?.persistentVolumeClaimSpec;
   if (!(bytesOf(requestOf(claim)) < volumeNeededFor(quota))) return grown;

@@ -31,6 +31,8 @@ const matchesSpec = (state: ClusterState) =>
 export function raiseDefaultQuota(state: ClusterState): Step | undefined {
   const { spec, record } = state;
   const { defaultQuota = Infinity, fittingQuota = Infinity } = record;
+  // An imported cluster may have had no quota at all.
+  if (defaultQuota < 0) return undefined;
   const fitting = Math.min(defaultQuotaFor(spec), quotaThatFits(limitsOf(spec).volume));
   if (!usesDefaultQuota(spec) || fitting <= Math.max(defaultQuota, fittingQuota) || !matchesSpec(state))
     return undefined;
