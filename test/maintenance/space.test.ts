@@ -212,11 +212,12 @@ describe("NOSPACE", () => {
     const compactedTo = (compactRevision) => ({
       maintenanceJobs: { scraped: new Map([["db-a", { compactRevision }]]) },
     });
-    const [next] = decisions(full({ ...after(undefined), ...compactedTo(50) }, { env: {} }));
+    const off = { env: { ...env, ETCD_AUTO_COMPACTION_RETENTION: "0" } };
+    const [next] = decisions(full({ ...after(undefined), ...compactedTo(50) }, off));
     const record = { ...next.change.maintenance, reclaiming: { ...next.change.maintenance.reclaiming, pending: [] } };
 
     expect(record.reclaiming).toMatchObject({ round: 2, compacted: 50 });
-    expect(steps(full({ record, ...compactedTo(50) }, { env: {} }))).toEqual([]);
+    expect(steps(full({ record, ...compactedTo(50) }, off))).toEqual([]);
   });
 
   test("waits for consent where a liveness probe could end a large member's only copy", () => {
