@@ -74,7 +74,8 @@ export function spaceIn(metrics: string): Space {
     inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
     quota: gauge("etcd_server_quota_backend_bytes"),
     isEmpty: valueIn(metrics, "etcd_debugging_mvcc_keys_total") === 0 || undefined,
-    compactRevision: gauge("etcd_debugging_mvcc_compact_revision"),
+    // It is -1 until the first compaction.
+    compactRevision: Math.max(0, gauge("etcd_debugging_mvcc_compact_revision") ?? 0) || undefined,
     watchers: gauge("etcd_debugging_mvcc_watcher_total"),
   };
 }

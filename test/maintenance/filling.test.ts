@@ -4,6 +4,7 @@ import { assess } from "../../src/controllers/cluster/assess.ts";
 import { plan } from "../../src/controllers/cluster/plan.ts";
 import { nextLookAtSize } from "../../src/controllers/cluster/rules/space/filling.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { spaceIn } from "../../src/etcd/metrics.ts";
 import { growthOf, withGrowth, withSize } from "../../src/resources/cluster/growth.ts";
 import { ago, given, now } from "../cluster/given.ts";
 import { compacting, MiB } from "./given.ts";
@@ -93,6 +94,16 @@ describe("an early compaction", () => {
         .compactedEarly.freedAt;
     expect([freedAt(139), freedAt(70)]).toEqual([undefined, ago(0).replace(".000", "")]);
     expect(conditionOf(last(3, 1))).toBeUndefined();
+  });
+
+  test("takes no credit for what the recovery from an alarm has freed", () => {
+    const defragmented = [{ member: "db-a", time: ago(1), outcome: "Done" }];
+    const stored = { maintenance: { ...last(30, 1).stored.maintenance, defragmented } };
+    expect(plan(cluster({ inUse: 1, stored })).map(({ reason }) => reason)).not.toContain("Compacting");
+  });
+
+  test("does not take -1 for a revision that was compacted to", () => {
+    expect(spaceIn("etcd_debugging_mvcc_compact_revision -1").compactRevision).toBeUndefined();
   });
 
   test("is not followed by a defragmentation, as the space is about to be used again", () => {

@@ -38,6 +38,9 @@ export function isHistoryTooLong({ stored, now }: Observation): boolean {
 export function noteFreedSpace(state: ClusterState): Step | undefined {
   const [last, use] = [state.stored.maintenance?.compactedEarly, useOf(state)];
   if (!last || !use || fruitlessOf(state) === 0 || use.inUse > last.inUse - use.quota / 20) return undefined;
+  // What the recovery from an alarm frees may be keys that were deleted.
+  const { reclaiming, defragmented = [] } = state.stored.maintenance ?? {};
+  if (reclaiming || defragmented.some(({ time }) => time >= last.time)) return undefined;
   const change = maintenanceChange(state, { compactedEarly: { ...last, fruitless: 0, freedAt: timestamp(state.now) } });
   return { kind: "record", change, reason, message: "note that compacting has freed space", unreported: true };
 }
