@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { assess } from "../../src/controllers/cluster/assess.ts";
 import { plan } from "../../src/controllers/cluster/plan.ts";
+import { memberChange } from "../../src/controllers/cluster/procedures/member-change/procedure.ts";
 import { nextLookAtSize } from "../../src/controllers/cluster/rules/space/filling.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
 import { spaceIn } from "../../src/etcd/metrics.ts";
@@ -189,6 +190,10 @@ describe("the default quota", () => {
     expect(cluster({ ...larger, stored: recorded(larger) }).members.map(({ needs }) => needs)).toEqual(
       Array(3).fill("recreate"),
     );
+  });
+
+  test("is announced by kubectl etcd plan", () => {
+    expect(memberChange.forecast(cluster(larger)).notes).toEqual([expect.stringMatching(/rises to 1237Mi/)]);
   });
 
   test("stays off where an imported cluster had none", () => {

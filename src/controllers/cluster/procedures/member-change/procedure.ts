@@ -1,11 +1,13 @@
 /** Names the ordinary change that the members are going through. Its steps are the rules in rules/members/. */
 import type { Explanation } from "../../../../api/reasons.ts";
+import { quantityOf } from "../../../../api/units.ts";
 import { isFormed } from "../../model/members.ts";
 import { type Consequences, notice, type Procedure } from "../../model/procedure.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
 import { isRolling, isSettled, isStarting } from "../../rules/common/progress.ts";
 import { needsNewClaims } from "../../rules/edits/storage.ts";
+import { higherDefaultOf } from "../../rules/space/raise-quota.ts";
 
 type Phase = "Creating" | "Updating" | "Moving" | "Scaling" | "Replacing";
 
@@ -45,8 +47,10 @@ function forecast(state: ClusterState): Partial<Consequences> {
     const moving = voters.filter((voter) => needsNewClaims(state, voter));
     return { inPlace, replacements: those(moving, "to move to new PVCs") };
   }
+  const quota = higherDefaultOf(state);
   return {
     inPlace,
+    notes: quota ? [`The default quota then rises to ${quantityOf(quota)}, which takes a rollout of its own.`] : [],
     restarts: [
       ...those(needing("restart"), `in their Pods, with ${target.image}`),
       ...those(needing("recreate"), "in new Pods on their PVCs"),

@@ -28,14 +28,18 @@ const matchesSpec = (state: ClusterState) =>
   state.members.every(({ healthy, needs }) => healthy && !needs) &&
   claimsToExpand(state).length + claimsStillGrowing(state).length === 0;
 
-export function raiseDefaultQuota(state: ClusterState): Step | undefined {
-  const { spec, record } = state;
+/** The higher default that the spec's volumes and memory limit fit. An imported cluster may have no quota at all. */
+export function higherDefaultOf({ spec, record }: ClusterState): number | undefined {
   const { defaultQuota = Infinity, fittingQuota = Infinity } = record;
-  // An imported cluster may have had no quota at all.
-  if (defaultQuota < 0) return undefined;
   const fitting = Math.min(defaultQuotaFor(spec), quotaThatFits(limitsOf(spec).volume));
-  if (!usesDefaultQuota(spec) || fitting <= Math.max(defaultQuota, fittingQuota) || !matchesSpec(state))
-    return undefined;
+  return usesDefaultQuota(spec) && defaultQuota > 0 && fitting > Math.max(defaultQuota, fittingQuota)
+    ? fitting
+    : undefined;
+}
+
+export function raiseDefaultQuota(state: ClusterState): Step | undefined {
+  const fitting = higherDefaultOf(state);
+  if (!fitting || !matchesSpec(state)) return undefined;
   const message = `raise the default quota to ${quantityOf(fitting)}, as the volumes and the memory limit now fit it`;
   const change = { defaultQuota: fitting, fittingQuota: fitting };
   return { kind: "record", change, reason, message, events: ["Quota Raised"] };
