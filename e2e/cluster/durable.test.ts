@@ -66,7 +66,7 @@ test(
 );
 
 test("3 to 1 to 3 leaves three PVCs, which can grow and cannot shrink", { tags: ["lab", "long"] }, async () => {
-  const cluster = await ns.createCluster("resized", { pod: durable });
+  const cluster = await ns.createCluster("resized", { quota: "200Mi", pod: durable });
   const writer = await cluster.startWriter();
   await cluster.patch({ size: 1 });
   const [lone] = await cluster.settled();
