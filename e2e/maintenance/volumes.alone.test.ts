@@ -25,11 +25,11 @@ async function churn(cluster, count, isDone = async () => false) {
 }
 
 test(
-  "with its defaults, a cluster on volumes of 1 GiB takes 600 MB of writes and never fills them",
+  "with its default quota, a cluster on volumes of 1 GiB takes 600 MB of writes and never fills them",
   { timeout: 900_000 },
   async ({ annotate }) => {
     const ns = await ownNamespace("volumes");
-    const cluster = await ns.createCluster("db", { pod: small });
+    const cluster = await ns.createCluster("db", { pod: small, maintenance: { earlyCompaction: { enabled: false } } });
     const containers = await containersOf(cluster);
     let fullest = 0;
     const usage = (node) =>
