@@ -1,4 +1,5 @@
 // Controls nodes from the host: starts them, kills them, and runs commands on them.
+import fs from "node:fs";
 import path from "node:path";
 import { removeCgroups } from "./cgroups.ts";
 import { labKubectl } from "./control-plane.ts";
@@ -7,6 +8,13 @@ import { nodeNamed, readPlan, type Lab } from "./layout.ts";
 import { routeServices } from "./network.ts";
 import { run, script, type RunOptions, type Command } from "./programs.ts";
 import { insideUnit, isRunning, startUnit, stopUnit } from "./units.ts";
+
+/** A lab that a test run has started for itself is gone, with its logs, by the time that anyone reads the failure. */
+const endsOfLogs = (lab: Lab, node: string) =>
+  fs
+    .globSync(`${lab.file("log", node)}*`)
+    .flatMap((file) => [`--- ${file}`, ...fs.readFileSync(file, "utf8").trim().split("\n").slice(-8)])
+    .join("\n");
 
 /** Resolves once the node's kubelet has reported it Ready since this start. */
 export async function startNode(lab: Lab, name: string): Promise<void> {
@@ -19,7 +27,7 @@ export async function startNode(lab: Lab, name: string): Promise<void> {
       const query = '--output=jsonpath={.status.conditions[?(@.type=="Ready")]}';
       const ready = JSON.parse(await labKubectl(lab, "get", "node", name, query));
       if (ready.status !== "True" || Date.parse(ready.lastHeartbeatTime) < started) {
-        throw new Error(`node ${name} is not Ready (${ready.message}); see ${lab.file("log", name)}*`);
+        throw new Error(`node ${name} is not Ready (${ready.message}). Its logs end with:\n${endsOfLogs(lab, name)}`);
       }
     },
     { interval: 1000 },
