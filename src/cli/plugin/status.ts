@@ -1,13 +1,13 @@
 /** `kubectl etcd status`: shows each cluster's members, conditions and backups. */
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
-import { messageOf } from "../../framework/index.ts";
 import { growthOf } from "../../resources/cluster/growth.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { ago, bytes, type Cell, note, paint, plain, print, span, table } from "../output.ts";
 import { backsUp, type Backup, findBackups, isCurrent, whyStopped } from "./shared/backups.ts";
 import { type Cluster, findClusters, memberPods, unlessForbidden } from "./shared/clusters.ts";
+import { fromEach } from "./shared/each-member.ts";
 import { type MemberMetrics, readMemberMetrics } from "./shared/member-metrics.ts";
 import { findOperators, howToManage } from "./shared/operators.ts";
 import { describeNamespace, openSession, type Session } from "./shared/session.ts";
@@ -37,19 +37,9 @@ async function measure(session: Session, cluster: Cluster) {
   const { spec } = cluster;
   const memberMetrics = new Map<string, MemberMetrics>();
   const pods = await unlessForbidden(memberPods(session, cluster));
-  const failures = await Promise.all(
-    (pods ?? []).filter(isRunning).map(async (pod) => {
-      try {
-        if (spec) memberMetrics.set(pod.metadata.name, await readMemberMetrics(session, { ...cluster, spec }, pod));
-        return [];
-      } catch (error) {
-        return [{ name: pod.metadata.name, cause: messageOf(error) }];
-      }
-    }),
-  );
-  const warnings = [...Map.groupBy(failures.flat(), ({ cause }) => cause)].map(
-    ([cause, failed]) => `no size or lag for ${failed.map(({ name }) => name).join(", ")}: ${cause}`,
-  );
+  const { warnings } = await fromEach(pods?.filter(isRunning) ?? [], "no size or lag for", async (pod) => {
+    if (spec) memberMetrics.set(pod.metadata.name, await readMemberMetrics(session, { ...cluster, spec }, pod));
+  });
   return { memberMetrics, warnings: pods ? warnings : ["no sizes or lag: RBAC does not allow you to list pods"] };
 }
 

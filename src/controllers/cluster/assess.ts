@@ -49,7 +49,7 @@ export function hasDefault(
   return (clusterID ? annotated : !adopted) || undefined;
 }
 
-/** The records from which slow changes are noticed. While a change is adding or removing members, the spread is moot. */
+/** Records the database's size, and since when a majority shares a node or zone. That is not begun during a resize. */
 function trendsOf(observation: Observation) {
   const { spec, stored, members, now } = observation;
   const use = useOf(observation);

@@ -49,5 +49,7 @@ export function defaultQuotaFor(spec: ClusterSpec): number {
   return Math.min(etcdDefaultQuota, Math.max(leastDefaultQuota, quotaThatFits(volume)), quotaForMemory(memory));
 }
 
-export const usesDefaultQuota = ({ quota, pod }: ClusterSpec) =>
-  quota === undefined && !pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+/** The variable in `etcdEnv` overrides `spec.quota`. */
+export const isQuotaInEnvironment = ({ pod }: ClusterSpec) => pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
+
+export const usesDefaultQuota = (spec: ClusterSpec) => spec.quota === undefined && !isQuotaInEnvironment(spec);

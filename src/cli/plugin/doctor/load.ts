@@ -34,9 +34,10 @@ export const logPeriod = 600_000;
 
 function gaugesIn(metrics: string): Gauges {
   const scrape = parseScrape(metrics);
+  const { size, quota } = parseMemberMetrics(metrics);
   return {
-    fileBytes: parseMemberMetrics(metrics).size,
-    quotaBytes: totalIn(scrape, "etcd_server_quota_backend_bytes") || undefined,
+    fileBytes: size,
+    quotaBytes: quota || undefined,
     leasesGranted: totalIn(scrape, "etcd_debugging_lease_granted_total"),
     leasesEnded: totalIn(scrape, "etcd_debugging_lease_revoked_total"),
   };

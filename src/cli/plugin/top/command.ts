@@ -2,11 +2,12 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { bytesOf, duration, milliseconds } from "../../../api/units.ts";
 import { minorOf } from "../../../etcd/versions.ts";
-import { messageOf, type Pod } from "../../../framework/index.ts";
+import type { Pod } from "../../../framework/index.ts";
 import { etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { sleep } from "../../../runtime/time.ts";
 import { grouped, note, print } from "../../output.ts";
 import { findCluster, runningMembers, type ValidCluster } from "../shared/clusters.ts";
+import { fromEach } from "../shared/each-member.ts";
 import { scrapeMember } from "../shared/member-metrics.ts";
 import { openSession, type Session } from "../shared/session.ts";
 import { activityOf, type Reading } from "./activity.ts";
@@ -26,25 +27,13 @@ async function watchMember(session: Session, cluster: ValidCluster, pod: Pod, in
   return { name: pod.metadata.name, ...activityOf(before, await read(), peers), memoryLimitBytes };
 }
 
-/** A member that fails is left out with a warning, so that the others still show. */
-async function fromEach<T>(pods: Pod[], what: string, read: (pod: Pod) => Promise<T>) {
-  const failures: { name: string; cause: string }[] = [];
-  const results = await Promise.all(
-    pods.map((pod) => read(pod).catch((error) => void failures.push({ ...pod.metadata, cause: messageOf(error) }))),
-  );
-  const warnings = [...Map.groupBy(failures, ({ cause }) => cause)].map(
-    ([cause, failed]) => `no ${what} from ${failed.map(({ name }) => name).join(", ")}: ${cause}`,
-  );
-  return { results: results.filter((result) => result !== undefined), warnings };
-}
-
 async function top(named: string | undefined, flags: { interval: number; since: number }, command: Command) {
   const session = await openSession(command);
   const cluster = await findCluster(session, named);
   const { name, namespace, status, spec } = cluster;
   const pods = await runningMembers(session, cluster);
-  const members = await fromEach(pods, "metrics", (pod) => watchMember(session, cluster, pod, flags.interval));
-  const logs = await fromEach(pods, "log", (pod) => slowRequestsOf(session, pod, flags.since));
+  const members = await fromEach(pods, "no metrics from", (pod) => watchMember(session, cluster, pod, flags.interval));
+  const logs = await fromEach(pods, "no log from", (pod) => slowRequestsOf(session, pod, flags.since));
   const failures = [...members.warnings, ...logs.warnings];
   if (members.results.length + logs.results.length === 0) throw new Error(failures.join("; "));
 

@@ -6,7 +6,12 @@ import { growthOf } from "../../../resources/cluster/growth.ts";
 import { isAlarmed } from "../model/members.ts";
 import type { ClusterState } from "../model/state.ts";
 import { useOf } from "../rules/common/database-size.ts";
-import { compactionRange, hindmostBackup, isHistoryTooLong, needsCompaction } from "../rules/space/early-compaction.ts";
+import {
+  compactionRange,
+  backupFurthestBehind,
+  isHistoryTooLong,
+  needsCompaction,
+} from "../rules/space/early-compaction.ts";
 import { growthLimitOf } from "../rules/space/raise-quota.ts";
 
 const spans: [hours: number, words: string][] = [
@@ -17,7 +22,7 @@ const spans: [hours: number, words: string][] = [
 ];
 
 function heldByBackup(state: ClusterState): Explanation | undefined {
-  const [backup, { from, to }] = [hindmostBackup(state), compactionRange(state)];
+  const [backup, { from, to }] = [backupFurthestBehind(state), compactionRange(state)];
   return backup && needsCompaction(state) && to > from && (backup.revision ?? 0) <= from
     ? explained("BackupBehind", `the database is about to fill, and its compaction waits for EtcdBackup ${backup.name}`)
     : undefined;
@@ -43,9 +48,7 @@ export function lowSpace(state: ClusterState): Explanation | undefined {
     return { reason, message: `${problem}; ${cure}` };
   };
   const isNear = percent >= (conditionOf(stored, "LowSpace")?.reason === "NearQuota" ? 75 : 80);
-  const isFilling = percent >= 50 && hoursLeft <= 24;
-  return (
-    heldByBackup(state) ??
-    (isNear ? warning("NearQuota") : (compactedEarly(state, quota) ?? (isFilling ? warning("FillingUp") : undefined)))
-  );
+  const near = isNear ? warning("NearQuota") : undefined;
+  const filling = percent >= 50 && hoursLeft <= 24 ? warning("FillingUp") : undefined;
+  return heldByBackup(state) ?? near ?? compactedEarly(state, quota) ?? filling;
 }

@@ -56,7 +56,7 @@ export class Series {
     return { delays, heap: this.#heaps.length >= leastPoints ? Math.min(...this.#heaps) : undefined };
   }
 
-  /** Whether the last measurement of anything, or of the heap, is over its limit. */
+  /** Whether a recent measurement is over its limit, although the median may not be yet. */
   showsTrouble(limits: Required<Delays>, heapLimit: number): boolean {
     const isOver = (cause: SlowCause) => this.#points[cause].slice(-3).some(({ delay }) => delay > limits[cause]);
     return slowCauses.some(isOver) || this.#connect > limits.SlowNetwork || (this.#heaps.at(-1) ?? 0) > heapLimit;

@@ -57,11 +57,11 @@ function withSample(sizes: SizeSample[], sample: SizeSample | undefined): SizeSa
   return [...sizes.slice(firstRecent < 0 ? -1 : Math.max(0, firstRecent - 1)), sample];
 }
 
-const verdictOn = ({ limits }: Watched, { series: { vitals }, heapLimit }: Target) =>
-  [
-    ...slowCauses.filter((cause) => (vitals.delays[cause] ?? 0) > limits[cause]),
-    (vitals.heap ?? 0) > heapLimit || "",
-  ].join("");
+/** Names what is over its limit. It is empty for a member that is well, or has not been measured enough. */
+function verdictOn({ limits }: Watched, { series: { vitals }, heapLimit }: Target): string {
+  const slow = slowCauses.filter((cause) => (vitals.delays[cause] ?? 0) > limits[cause]);
+  return [...slow, ...((vitals.heap ?? 0) > heapLimit ? ["heap"] : [])].join(" ");
+}
 
 function paceOf(watched: Watched): Pace {
   const targets = [...watched.targets.values()];

@@ -11,7 +11,7 @@ import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, type Step, wait } from "../../model/steps.ts";
 import { isAvoided, slownessOf } from "../../rules/common/member-health.ts";
 import { annotate } from "../../rules/common/patches.ts";
-import { allVoters, majorityOf } from "../../rules/common/quorum.ts";
+import { canSpare } from "../../rules/common/quorum.ts";
 import { containerName, hasRoomForContainer, sendSignal, signalStage } from "../../rules/common/signal.ts";
 import { isServing } from "../../rules/members/voters-to-stop.ts";
 
@@ -54,9 +54,6 @@ function slowsClients(state: ClusterState, member: Member): boolean {
     voters.every((voter) => isServing(state, voter) && !wasDisconnectedSince(voter.pod, now - betweenRestarts.slow))
   );
 }
-
-const canSpare = (state: ClusterState, member: Member) =>
-  allVoters(state).filter((voter) => voter !== member && voter.healthy).length >= majorityOf(allVoters(state).length);
 
 /** A Pod of the CoreOS operator never restarts its container. */
 function begin(state: ClusterState): Step | undefined {

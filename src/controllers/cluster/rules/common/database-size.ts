@@ -25,7 +25,7 @@ export function useOf(observation: Observation): { inUse: number; quota: number 
   return inUse >= 0 && Number.isFinite(quota) ? { inUse, quota } : undefined;
 }
 
-/** It is read only while the database is full or about to be. */
+/** The revision that etcd has been compacted to. It is read only while the database is full or about to be. */
 export const compactRevisionOf = ({ maintenance, quorum }: Observation) =>
   maintenance?.scraped?.get(quorum?.name ?? "")?.compactRevision;
 
@@ -33,10 +33,6 @@ export const headroomFor = (quota: number) => Math.min(quota / 10, 64 * 1024 ** 
 
 /** Whether a database fits its quota with enough headroom that the NOSPACE alarm would not return at once. */
 export const fits = (size: number, quota: number) => size + headroomFor(quota) <= quota;
-
-/** The variable in `etcdEnv` overrides `spec.quota`. */
-export const isQuotaInEnvironment = ({ spec }: Observation) =>
-  spec.pod?.etcdEnv?.some(({ name }) => name === quotaVariable);
 
 /** Whether the member compacts automatically. Compaction cannot be undone, so an unreadable retention counts as off. */
 export const compacts = (member: Member) => /^[\d.a-z]*[1-9]/.test(variableOf(member, retentionVariable) ?? "");

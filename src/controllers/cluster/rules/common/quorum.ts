@@ -21,6 +21,10 @@ const awaitsDowngrade = ({ pod, answer }: Member) =>
   answer &&
   minorOf({ version: annotationOf(pod.object, "version") ?? answer.version }) < minorOf(answer);
 
+/** Whether the other voters are a majority while `member` is stopped. */
+export const canSpare = (state: ClusterState, member: Peer) =>
+  healthyBesides(state, member) >= majorityOf(allVoters(state).length);
+
 /** Whether the other voters would be a working majority if `member` were no longer one. */
 export function mayRemove(state: ClusterState, member: Peer): boolean {
   if (state.voters.some((voter) => voter !== member && awaitsDowngrade(voter))) return false;

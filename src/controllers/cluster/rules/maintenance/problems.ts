@@ -6,6 +6,7 @@ import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import { annotationKeys } from "../../../../resources/cluster/annotations.ts";
 import {
   etcdDefaultQuota,
+  isQuotaInEnvironment,
   quotaThatFits,
   requestOf,
   volumeNeededFor,
@@ -15,7 +16,7 @@ import { wantedQuota } from "../../manifests/sizing.ts";
 import { alarmsOf, isAlarmed } from "../../model/members.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
-import { compacts, fits, isQuotaInEnvironment, spaceOf } from "../common/database-size.ts";
+import { compacts, fits, spaceOf } from "../common/database-size.ts";
 import { suspectsOf, suspicionOf } from "../common/member-health.ts";
 import { awaitsCureForNoSpace } from "../edits/quota.ts";
 import { replacementUnderWay } from "./outvoted.ts";
@@ -24,7 +25,7 @@ const refusing = "etcd refuses writes";
 
 /** Advice must name whichever setting is in effect. */
 const quotaSetting = (state: ClusterState) =>
-  isQuotaInEnvironment(state) ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota";
+  isQuotaInEnvironment(state.spec) ? `${quotaVariable} in spec.pod.etcdEnv` : "spec.quota";
 
 /**
  * The liveness probe of a CoreOS operator's Pod ends it for good after two minutes, which copying this much could take.
@@ -92,7 +93,7 @@ export function volumeTooSmall(state: ClusterState): Explanation | undefined {
   const fitting = quotaThatFits(capacity);
   // A quota that the data does not fit would make the cluster read-only.
   const canLower = state.voters.every((voter) => fitting > 0 && fits(spaceOf(state, voter).size, fitting));
-  const lowerQuota = `set ${quotaSetting(state)} to ${isQuotaInEnvironment(state) ? fitting : quantityOf(fitting)} or less`;
+  const lowerQuota = `set ${quotaSetting(state)} to ${isQuotaInEnvironment(state.spec) ? fitting : quantityOf(fitting)} or less`;
   const raiseStorage = Number.isFinite(quota)
     ? `raise the PVCs' storage request to ${quantityOf(volumeNeededFor(quota))}`
     : `set ${quotaSetting(state)} to a limit and raise the PVCs' storage request to fit it`;

@@ -26,7 +26,7 @@ function surplus(state: ClusterState): Member[] {
   const [first] = leastMissed(state, voters.filter(needsReplacing), 1);
   if (!first || excess > 1) return leastMissed(state, voters, excess);
   const broken = !first.healthy && !first.pod?.ready;
-  // A move that only improves the spread is not worth running a member short.
+  // A move that only improves the spread never removes a voter to make room for its successor.
   const keptOut =
     !isSpreading(state) && members.some((member) => member.role === "joiner" && !member.needs && lacksCapacity(member));
   const noCapacity = excess === 0 && spec.size >= 3 && keptOut && members.every(({ role }) => role !== "learner");

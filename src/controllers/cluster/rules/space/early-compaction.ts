@@ -50,7 +50,7 @@ export const needsCompaction = (observation: Observation) =>
   compactsEarly(observation) && alarmsOf(observation, "Nospace")?.length === 0 && isAboutToFill(observation);
 
 /** The continuous backup that has stored the least. */
-export const hindmostBackup = ({ backups = [] }: Observation): KnownBackup | undefined =>
+export const backupFurthestBehind = ({ backups = [] }: Observation): KnownBackup | undefined =>
   backups
     .filter(({ continuous, suspended, revision }) => continuous && !suspended && revision !== undefined)
     .sort((a, b) => (a.revision ?? 0) - (b.revision ?? 0))[0];
@@ -73,7 +73,7 @@ export function compactEarly(state: ClusterState): Step | undefined {
   const pause = fruitless < 2 ? betweenCompactions : afterFruitless;
   if (!at || !needsCompaction(state) || sinceLast(state) < pause) return undefined;
   const { from, to } = compactionRange(state);
-  const revision = Math.min(to, hindmostBackup(state)?.revision ?? Infinity);
+  const revision = Math.min(to, backupFurthestBehind(state)?.revision ?? Infinity);
   if (revision <= from) return undefined;
   const { freedAt } = state.stored.maintenance?.compactedEarly ?? {};
   const compactedEarly = { revision, time: timestamp(state.now), inUse, fruitless: fruitless + 1, freedAt };

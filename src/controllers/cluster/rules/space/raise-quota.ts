@@ -2,6 +2,7 @@
 import { bytesOf, quantityOf } from "../../../../api/units.ts";
 import {
   defaultQuotaFor,
+  isQuotaInEnvironment,
   limitsOf,
   quotaForMemory,
   quotaThatFits,
@@ -12,7 +13,7 @@ import { wantedQuota } from "../../manifests/sizing.ts";
 import { claimsStillGrowing, claimsToExpand } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
 import type { Step } from "../../model/steps.ts";
-import { isQuotaInEnvironment, useOf } from "../common/database-size.ts";
+import { useOf } from "../common/database-size.ts";
 import { memoryLimitOf } from "../health/memory.ts";
 
 const reason = "Growing";
@@ -49,7 +50,8 @@ export function raiseDefaultQuota(state: ClusterState): Step | undefined {
 export function growthLimitOf(state: ClusterState): { quota: number; cure: string } | undefined {
   const { spec, voters } = state;
   if (!spec.maintenance?.growth) return undefined;
-  if (isQuotaInEnvironment(state)) return { quota: 0, cure: "set the quota in spec.quota instead of spec.pod.etcdEnv" };
+  if (isQuotaInEnvironment(state.spec))
+    return { quota: 0, cure: "set the quota in spec.quota instead of spec.pod.etcdEnv" };
   const { volume, memory } = limitsOf(spec);
   const limits = [
     { quota: Math.floor(bytesOf(spec.maintenance.growth.maxQuota)), cure: "raise spec.maintenance.growth.maxQuota" },
