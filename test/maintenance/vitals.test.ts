@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Series } from "../../src/controllers/cluster/vitals/series.ts";
 import { vitalsWatch } from "../../src/controllers/cluster/vitals/watch.ts";
 import { probe, vitalsIn } from "../../src/etcd/vitals.ts";
 import { observation } from "./given.ts";
@@ -60,6 +61,16 @@ test.each([
 
   expect(wake).toHaveBeenCalledTimes(1);
   expect(["a", "b", "c"].map((id) => delaysOf(id)[cause] > 100)).toEqual([true, false, false]);
+});
+
+test("a slow network is found although etcd times each peer only every 30 s, and not at the same moment", () => {
+  const series = new Series();
+  for (let second = 0; second < 150; second += 2) {
+    const tripsTo = (id, offset) => metricsWith({ trips: Math.floor((second + offset) / 30), tripTime: { [id]: 0.2 } });
+    const metrics = vitalsIn(`${tripsTo("b", 0)}\n${tripsTo("c", 15)}`);
+    series.add({ connect: 200, stall: 0, metrics }, ["b", "c"], second * 1000);
+  }
+  expect(series.vitals.delays.SlowNetwork).toBeCloseTo(200);
 });
 
 test("one long pause makes no member slow", async () => {

@@ -15,13 +15,9 @@ const meanSince = (before: Totals | undefined, now: Totals | undefined) =>
     ? (1000 * (now.seconds - before.seconds)) / (now.count - before.count)
     : undefined;
 
-/** A member's network is to blame only if even its nearest peer is far. */
-function delaysBetween(before: VitalMetrics, now: VitalMetrics, peers: string[]): Delays {
+function diskDelayBetween(before: VitalMetrics, now: VitalMetrics): number | undefined {
   const sync = meanSince(before.walSyncs, now.walSyncs);
-  const commit = (meanSince(before.commits, now.commits) ?? 0) / commitAllowance;
-  const roundTrips = peers.map((id) => meanSince(before.roundTrips.get(id), now.roundTrips.get(id)) ?? NaN);
-  const nearest = Math.min(...roundTrips);
-  return { SlowDisk: sync && Math.max(sync, commit), SlowNetwork: Number.isFinite(nearest) ? nearest : undefined };
+  return sync && Math.max(sync, (meanSince(before.commits, now.commits) ?? 0) / commitAllowance);
 }
 
 export class Series {
@@ -31,10 +27,27 @@ export class Series {
   #heaps: number[] = [];
   #metrics?: VitalMetrics;
   #connect = 0;
+  /** The last round trip to each peer. etcd times each of them every 30 s, and not at the same moment. */
+  #roundTrips = new Map<string, number>();
+
+  /** A member's network is to blame only if even its nearest peer is far. */
+  #networkDelayBetween(before: VitalMetrics, now: VitalMetrics, peers: string[]): number | undefined {
+    const fresh = peers.flatMap((id) => {
+      const time = meanSince(before.roundTrips.get(id), now.roundTrips.get(id));
+      return time === undefined ? [] : [[id, time] as const];
+    });
+    this.#roundTrips = new Map([...this.#roundTrips, ...fresh].filter(([id]) => peers.includes(id)));
+    const isKnown = fresh.length > 0 && this.#roundTrips.size === peers.length;
+    return isKnown ? Math.min(...this.#roundTrips.values()) : undefined;
+  }
 
   /** `peers` are the IDs of the other voters. */
   add({ connect, stall, metrics }: Probe, peers: string[], time: number): void {
-    const delays = { SlowCPU: stall, ...(metrics && this.#metrics && delaysBetween(this.#metrics, metrics, peers)) };
+    const delays: Delays = { SlowCPU: stall };
+    if (metrics && this.#metrics) {
+      delays.SlowDisk = diskDelayBetween(this.#metrics, metrics);
+      delays.SlowNetwork = this.#networkDelayBetween(this.#metrics, metrics, peers);
+    }
     for (const cause of slowCauses) {
       const [kept, delay] = [this.#points[cause].filter((point) => time - point.time < longestMemory), delays[cause]];
       this.#points[cause] = (delay === undefined ? kept : [...kept, { time, delay }]).slice(-mostPoints);
