@@ -353,8 +353,6 @@ spec:
                   required:
                     - path
                     - size
-                    - sha256
-                    - duration
                     - lineage
                   properties:
                     path:
@@ -365,16 +363,23 @@ spec:
                       description: Its size in bytes.
                       format: int64
                     sha256:
+                      description: The SHA-256 of the whole object, as `sha256sum` prints it. A standby site lacks it.
                       type: string
-                      description: The SHA-256 of the whole object, as `sha256sum` prints it.
                     duration:
+                      description: How long it took to store. A standby site lacks it.
                       type: string
-                      description: How long it took to store.
                     lineage:
                       type: string
                       description: The lineage of the data, which identifies the cluster that first held it.
                     window:
                       description: The window of a continuous backup that it belongs to.
+                      type: string
+                    term:
+                      description: The term of the site that stored it.
+                      type: integer
+                      format: int64
+                    handover:
+                      description: The switchover that it is the last snapshot of.
                       type: string
                     secretsDigest:
                       description: A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.

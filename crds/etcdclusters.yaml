@@ -74,6 +74,12 @@ spec:
                 - rule: (!(has(self.__import__) && has(self.bootstrap))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
                   message: set either import or bootstrap, not both
                   optionalOldSelf: true
+                - rule: (!has(self.site) || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: site needs pod.persistentVolumeClaimSpec, because a switchover stops the members before it is final
+                  optionalOldSelf: true
+                - rule: (!has(self.site) || !has(self.__import__)) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                  message: finish the import and remove spec.import before you set site
+                  optionalOldSelf: true
                 - rule: self.?pod.?persistentVolumeClaimSpec.hasValue() || self.?pod.?emptyDir.hasValue() || !(oldSelf.?pod.?persistentVolumeClaimSpec.hasValue()) || !(oldSelf.?pod in [oldSelf.?pod])
                   message: "spec.pod.persistentVolumeClaimSpec was left out; put it back, or add pod.emptyDir: {} to move the data off the PVCs and delete them"
                 - rule: self.?pod.?persistentVolumeClaimSpec.hasValue() || !(oldSelf.?pod.?persistentVolumeClaimSpec.hasValue() && oldSelf.?pod.?emptyDir.hasValue()) || !(oldSelf.?pod in [oldSelf.?pod])
@@ -351,6 +357,29 @@ spec:
                     cutover:
                       description: Set it to true to remove the source's members. Once the first is removed, that cannot be undone.
                       type: boolean
+                site:
+                  type: object
+                  required:
+                    - name
+                    - primary
+                    - backupName
+                  description: Makes the cluster one of several sites. The primary serves, and a standby can take its place.
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 32
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      description: This site's name. It is the only value that differs between the sites.
+                    primary:
+                      type: string
+                      maxLength: 32
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      description: The site that is to serve. Change it at both sites to switch over.
+                    backupName:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                      description: The EtcdBackup whose path the sites share. It must be continuous and encrypted, with `includeCluster`.
                 quota:
                   description: "The size of database at which etcd refuses writes. Default: 2Gi, or less where that would not fit the PVC or the memory limit. A change restarts the members one at a time, and is refused if the data or the volumes do not fit it."
                   x-kubernetes-int-or-string: true
@@ -4403,6 +4432,121 @@ spec:
                     since:
                       type: string
                       description: When that stage began.
+                site:
+                  type: object
+                  required:
+                    - name
+                    - backupName
+                  description: This site, and what it knows of the others.
+                  properties:
+                    name:
+                      type: string
+                      description: This site's name.
+                    backupName:
+                      type: string
+                      description: The EtcdBackup whose path the sites share.
+                    group:
+                      description: A random ID that tells these sites from those of any other cluster.
+                      type: string
+                    term:
+                      description: Rises with each change of primary. It is set while this site holds the data of that term.
+                      type: integer
+                      format: int64
+                    primary:
+                      description: The primary, as the store last said.
+                      type: string
+                    primaryTerm:
+                      description: The primary's term.
+                      type: integer
+                      format: int64
+                    primaryHeard:
+                      description: At a standby, when the primary last reported. It does so even while it is idle.
+                      type: string
+                    primaryRevision:
+                      description: The primary's revision at that time. It is absent if it did not serve.
+                      type: integer
+                      format: int64
+                    newestData:
+                      description: At a standby, the last write that the store holds.
+                      type: object
+                      required:
+                        - revision
+                        - date
+                      properties:
+                        revision:
+                          type: integer
+                          description: Its revision.
+                          format: int64
+                        date:
+                          type: string
+                          description: When the primary's backup saw it.
+                    version:
+                      description: At a standby, the primary's etcd release.
+                      type: string
+                    handover:
+                      type: object
+                      required:
+                        - id
+                        - to
+                        - sequence
+                        - since
+                      description: The switchover that this site, as the primary, has begun.
+                      properties:
+                        id:
+                          type: string
+                          description: Names this attempt.
+                        to:
+                          type: string
+                          description: The site that is to take over.
+                        sequence:
+                          type: integer
+                          description: The number of the record that will make it final.
+                          format: int64
+                        since:
+                          type: string
+                          description: When it began.
+                        fenced:
+                          description: Whether etcd refuses writes, so that the last snapshot can be taken.
+                          type: boolean
+                        snapshot:
+                          description: The path of the last snapshot, once it is stored.
+                          type: string
+                        revision:
+                          description: The revision of that snapshot.
+                          type: integer
+                          format: int64
+                    failedHandover:
+                      description: The last switchover that this site gave up.
+                      type: object
+                      required:
+                        - date
+                        - reason
+                      properties:
+                        date:
+                          type: string
+                          description: When it was given up.
+                        reason:
+                          type: string
+                          description: Why.
+                    replaced:
+                      description: Set once another site has taken this one's place, and until this one is the primary again.
+                      type: object
+                      required:
+                        - since
+                      properties:
+                        since:
+                          type: string
+                          description: When this site found out.
+                        planned:
+                          description: Whether it handed over, so that no write is missing at the new primary.
+                          type: boolean
+                        revision:
+                          description: The last revision that it wrote, once etcd refuses writes.
+                          type: integer
+                          format: int64
+                        outcome:
+                          description: What became of the writes that only it had.
+                          type: string
                 storageAtUpgrade:
                   description: A hash of the PVC spec when this release first saw PVCs of an earlier one. Their members move only once the spec has changed.
                   type: string
@@ -4703,6 +4847,16 @@ spec:
                           description: When the backup saw that revision.
                     copiedRevision:
                       description: For an import by Copy, the revision that the source must stay at.
+                      type: integer
+                      format: int64
+                    takeover:
+                      description: Set if a standby site is becoming the primary. Only a switchover has every write, and keeps the revisions.
+                      type: string
+                      enum:
+                        - Switchover
+                        - Failover
+                    term:
+                      description: The term that the site is to be the primary for.
                       type: integer
                       format: int64
                     revision:
@@ -5048,6 +5202,16 @@ spec:
                             description: When the backup saw that revision.
                       copiedRevision:
                         description: For an import by Copy, the revision that the source must stay at.
+                        type: integer
+                        format: int64
+                      takeover:
+                        description: Set if a standby site is becoming the primary. Only a switchover has every write, and keeps the revisions.
+                        type: string
+                        enum:
+                          - Switchover
+                          - Failover
+                      term:
+                        description: The term that the site is to be the primary for.
                         type: integer
                         format: int64
                       revision:

@@ -123,6 +123,19 @@ spec:
                 username:
                   description: The name of the user and of its role in etcd.
                   type: string
+                inherited:
+                  description: The login that the same EtcdUser has at another site, and that this one shares.
+                  type: object
+                  required:
+                    - username
+                    - hasPassword
+                  properties:
+                    username:
+                      type: string
+                      description: Its name in etcd.
+                    hasPassword:
+                      type: boolean
+                      description: Whether it logs in by password.
                 secretName:
                   description: The Secret that holds the credentials.
                   type: string

@@ -5,12 +5,16 @@ import type { Objects } from "../support/objects.ts";
 import { labPrograms, manifestOf, settingsOf, startProgram } from "./programs.ts";
 import { createUser } from "./verbs.ts";
 
-/** Starts a kube-apiserver on the cluster `main` as the recipe says. Resolves to a function that runs kubectl there. */
-export async function startApiServer(ns: Objects, name: string) {
-  const [user, settings] = [manifestOf("tenant-a"), settingsOf("kube-apiserver")].map((text) =>
-    parse(text.replaceAll("tenant-a", name)),
-  );
-  await createUser(ns, name, user.spec);
+export const userOfApiServer = (name: string) => parse(manifestOf("tenant-a").replaceAll("tenant-a", name)).spec;
+
+/**
+ * Starts a kube-apiserver on the cluster `main` as the recipe says, or on other `endpoints` of it. Resolves to a
+ * function that runs kubectl there.
+ */
+export async function startApiServer(ns: Objects, name: string, endpoints?: string) {
+  const settings = parse(settingsOf("kube-apiserver").replaceAll("tenant-a", name));
+  if (endpoints) settings.env = [{ name: settings.env[0].name, value: endpoints }];
+  await createUser(ns, name, userOfApiServer(name));
   const own = [
     "--cert-dir=/tmp",
     "--token-auth-file=/tmp/tokens",

@@ -12,7 +12,7 @@ type Handling = "pass" | "hold" | "mute" | "cut" | "refuse";
 
 const ignore = () => undefined;
 
-async function listen(server: net.Server): Promise<string> {
+export async function listen(server: net.Server): Promise<string> {
   const sockets = new Set<net.Socket>();
   server.on("connection", (socket: net.Socket) => sockets.add(socket.on("error", ignore)));
   defer(() => server.close() && sockets.forEach((socket) => socket.destroy()));

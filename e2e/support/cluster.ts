@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import type { Etcd3, IMember } from "etcd3";
 import type { Json } from "../lab/api.ts";
 import { eventually, type PollOptions } from "../lab/eventually.ts";
-import { connect, type ClientTls, type Connection } from "./etcd.ts";
+import { connectTo, type ClientTls, type Connection } from "./etcd.ts";
 import { conditionOf, isReady, type Objects } from "./objects.ts";
 import { Writer } from "./writer.ts";
 
@@ -176,7 +176,8 @@ export class Cluster {
     const service = `${this.name}-client`;
     const target = pod ?? (await this.namespace.get("services", service)) ?? assert.fail(`no Service ${service}`);
     const host = pod ? `${pod.metadata.name}.${this.name}` : service;
-    return connect(target, await this.tls(`${host}.${this.namespace.name}.svc`, secret), timeout, this.rootPassword);
+    const tls = await this.tls(`${host}.${this.namespace.name}.svc`, secret);
+    return connectTo(await this.namespace.place.dial(target, 2379), tls, timeout, this.rootPassword);
   }
 
   private patiently<T>(use: (client: Etcd3) => PromiseLike<T>): Promise<T> {

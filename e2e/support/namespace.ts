@@ -39,7 +39,10 @@ export class Namespace extends Objects {
     const defaults = { etcdVersion: etcdVersion(), ...(values.defaults as object) };
     const input = JSON.stringify({ image, crds: { install: false }, resources, ...values, defaults });
     this.hasRelease = true;
-    await helm(["upgrade", "--install", release, chart, `--namespace=${this.name}`, "--values=-"], { input });
+    await helm(["upgrade", "--install", release, chart, `--namespace=${this.name}`, "--values=-"], {
+      input,
+      env: this.place.env,
+    });
     if (values.dryRun) return;
     await eventually(async () => {
       const [{ metadata, spec, status }, pods] = await Promise.all([
@@ -54,7 +57,7 @@ export class Namespace extends Objects {
   }
 
   async uninstallOperator(): Promise<void> {
-    await helm(["uninstall", release, `--namespace=${this.name}`, "--ignore-not-found"]);
+    await helm(["uninstall", release, `--namespace=${this.name}`, "--ignore-not-found"], { env: this.place.env });
     this.hasRelease = false;
   }
 

@@ -4,6 +4,7 @@ import { tolerate, type Json } from "../lab/api.ts";
 import { eventually } from "../lab/eventually.ts";
 import type { RunOptions } from "../lab/programs.ts";
 import { defer } from "./scope.ts";
+import { dial } from "./dial.ts";
 import { api, kubectl } from "./target.ts";
 
 interface Served {
@@ -42,28 +43,42 @@ function resourcesOf(group: Json): Served[] {
  */
 const busyKinds = new Set(["Pod", "EtcdCluster", "EtcdBackup", "EtcdRestore"]);
 
+/** A Kubernetes cluster, and the way there. `env` is for kubectl, Helm and the plugin. */
+export interface Place {
+  api: typeof api;
+  dial: typeof dial;
+  env: NodeJS.ProcessEnv;
+}
+
 /** Kinds are named by their plural. A name may carry a subresource: `patch("etcdclusters", "a/status", ...)`. */
 export class Objects {
   readonly name: string;
 
-  constructor(namespace: string) {
+  readonly place: Place;
+
+  constructor(namespace: string, place: Place = { api, dial, env: {} }) {
     this.name = namespace;
+    this.place = place;
   }
 
   /** Resolves to `undefined` if there is none. */
   async get(plural: string, name: string): Promise<Json> {
-    return api.request("GET", await this.path(plural, name)).catch(tolerate(404));
+    return this.place.api.request("GET", await this.path(plural, name)).catch(tolerate(404));
   }
 
   async list(plural: string, labelSelector = ""): Promise<Json[]> {
-    return (await api.request("GET", `${await this.path(plural)}?${new URLSearchParams({ labelSelector }).toString()}`))
-      .items;
+    return (
+      await this.place.api.request(
+        "GET",
+        `${await this.path(plural)}?${new URLSearchParams({ labelSelector }).toString()}`,
+      )
+    ).items;
   }
 
   /** Every version that an object has had since this one, oldest first. */
   async versionsAfter(plural: string, { metadata: { name, resourceVersion } }: Json): Promise<Json[]> {
     const query = `watch=true&timeoutSeconds=1&fieldSelector=metadata.name=${name}&resourceVersion=${resourceVersion}`;
-    const lines = (await text(await api.stream(`${await this.path(plural)}?${query}`))).split("\n");
+    const lines = (await text(await this.place.api.stream(`${await this.path(plural)}?${query}`))).split("\n");
     return lines.filter(Boolean).map((line) => JSON.parse(line).object);
   }
 
@@ -72,7 +87,9 @@ export class Objects {
     const { apiVersion, kind, metadata } = object;
     const resource = await discover((found) => found.apiVersion === apiVersion && found.kind === kind, kind);
     const path = `${this.collection(resource)}/${metadata.name}?fieldManager=e2e&force=true`;
-    const applied = await api.request("PATCH", path, object, { "content-type": "application/apply-patch+yaml" });
+    const applied = await this.place.api.request("PATCH", path, object, {
+      "content-type": "application/apply-patch+yaml",
+    });
     if (busyKinds.has(kind)) defer(() => this.delete(resource.plural, metadata.name));
     return applied;
   }
@@ -80,12 +97,12 @@ export class Objects {
   /** A merge patch, or a JSON patch if given a list. */
   async patch(plural: string, name: string, patch: object): Promise<Json> {
     const headers = Array.isArray(patch) ? { "content-type": "application/json-patch+json" } : {};
-    return api.request("PATCH", await this.path(plural, name), patch, headers);
+    return this.place.api.request("PATCH", await this.path(plural, name), patch, headers);
   }
 
   /** Does not wait. Takes DeleteOptions, such as `{ gracePeriodSeconds: 0 }`. */
   async delete(plural: string, name: string, options: object = {}): Promise<void> {
-    await api.request("DELETE", await this.path(plural, name), options).catch(tolerate(404));
+    await this.place.api.request("DELETE", await this.path(plural, name), options).catch(tolerate(404));
   }
 
   applySecret(name: string, stringData: Record<string, string>, type = "Opaque"): Promise<Json> {
@@ -111,11 +128,14 @@ export class Objects {
 
   /** Takes PodLogOptions, such as `{ container: "check-dns", previous: "true" }`. */
   async logs(pod: string, options: Record<string, string> = {}): Promise<string> {
-    return api.request("GET", `${await this.path("pods", pod)}/log?${new URLSearchParams(options).toString()}`);
+    return this.place.api.request(
+      "GET",
+      `${await this.path("pods", pod)}/log?${new URLSearchParams(options).toString()}`,
+    );
   }
 
   kubectl(args: string[], options?: RunOptions): Promise<string> {
-    return kubectl([`--namespace=${this.name}`, ...args], options);
+    return kubectl([`--namespace=${this.name}`, ...args], { ...options, env: { ...this.place.env, ...options?.env } });
   }
 
   async path(plural: string, name?: string): Promise<string> {

@@ -12,6 +12,8 @@ const requestTimeout = 2000;
 export class Writer {
   readonly prefix = `writer/${randomUUID().slice(0, 8)}/`;
   readonly acknowledged: string[] = [];
+  /** When each of those was acknowledged, by `performance.now()`. */
+  readonly times: number[] = [];
   readonly failures: string[] = [];
   /** The longest time between two acknowledgements, in ms. */
   longestPause = 0;
@@ -27,9 +29,15 @@ export class Writer {
     this.connect = connect;
   }
 
-  static async start(connect: (timeout: number) => Promise<Connection>): Promise<Writer> {
+  /** Keeps trying, although nothing may take its writes yet. */
+  static trying(connect: (timeout: number) => Promise<Connection>): Writer {
     const writer = new Writer(connect);
     defer(() => writer.stop());
+    return writer;
+  }
+
+  static async start(connect: (timeout: number) => Promise<Connection>): Promise<Writer> {
+    const writer = Writer.trying(connect);
     await writer.progress();
     return writer;
   }
@@ -85,6 +93,7 @@ export class Writer {
     this.longestPause = Math.max(this.longestPause, now - (this.lastAcknowledged ?? now));
     this.lastAcknowledged = now;
     this.acknowledged.push(key);
+    this.times.push(now);
   }
 
   /** The delay lets the connection's other writes finish. */

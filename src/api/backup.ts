@@ -138,10 +138,12 @@ export const backupStatus = z
       .object({
         path: z.string().describe("The bucket or container and the object's name, in the form that a restore accepts."),
         size: z.int().describe("Its size in bytes."),
-        sha256: z.string().describe("The SHA-256 of the whole object, as `sha256sum` prints it."),
-        duration: z.string().describe("How long it took to store."),
+        sha256: optional.string("The SHA-256 of the whole object, as `sha256sum` prints it. A standby site lacks it."),
+        duration: optional.string("How long it took to store. A standby site lacks it."),
         lineage: z.string().describe("The lineage of the data, which identifies the cluster that first held it."),
         window: optional.string("The window of a continuous backup that it belongs to."),
+        term: optional.int("The term of the site that stored it."),
+        handover: optional.string("The switchover that it is the last snapshot of."),
         secretsDigest: optional.string(
           "A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.",
         ),

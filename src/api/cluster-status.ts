@@ -5,6 +5,7 @@ import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";
 import { pastRebuild, rebuild } from "./rebuild.ts";
 import { sizeHistory } from "./remedies.ts";
+import { siteStatus } from "./site.ts";
 import { tlsChangeRecord } from "./tls-policy.ts";
 
 const text = (description: string) => z.string().optional().describe(description);
@@ -67,6 +68,7 @@ const record = {
   passwordLogin: z.boolean().optional().describe("Whether the operator may need root's password to log in."),
   failedJoin: text("The last new member that did not catch up in time, until another has joined."),
   tlsChange: tlsChangeRecord.optional(),
+  site: siteStatus.optional(),
   storageAtUpgrade: text(
     "A hash of the PVC spec when this release first saw PVCs of an earlier one. Their members move only once the spec has changed.",
   ),

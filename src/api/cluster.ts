@@ -9,6 +9,7 @@ import { podPolicy } from "./pod-policy.ts";
 import { protectionRules } from "./protections.ts";
 import { recoveryPolicy } from "./rebuild.ts";
 import { servicePolicy } from "./service-policy.ts";
+import { sitePolicy, siteRules } from "./site.ts";
 import { snapshotSource, sourceRules } from "./storage.ts";
 import { type TlsPolicy, tlsPolicy } from "./tls-policy.ts";
 import { tuningPolicy } from "./tuning.ts";
@@ -72,6 +73,7 @@ export const clusterSpec = z
       })
       .optional(),
     import: importPolicy.optional(),
+    site: sitePolicy.optional(),
     quota: quota.optional(),
     tuning: tuningPolicy.optional(),
     service: servicePolicy.optional(),
@@ -84,9 +86,11 @@ export const clusterSpec = z
   })
   .refine((spec) => !spec.hibernated || spec.pod?.persistentVolumeClaimSpec, hibernationAdvice)
   .refine((spec) => !(spec.import && spec.bootstrap), importRules[0]?.message)
+  .refine((spec) => !spec.site || spec.pod?.persistentVolumeClaimSpec, siteRules.claims.message)
+  .refine((spec) => !(spec.site && spec.import), siteRules.import.message)
   .meta({
     description: "The desired state of the cluster.",
-    ...rules(authVersionRule, ...importRules, ...protectionRules, {
+    ...rules(authVersionRule, ...importRules, ...Object.values(siteRules), ...protectionRules, {
       rule: "!has(self.hibernated) || !self.hibernated || has(self.pod) && has(self.pod.persistentVolumeClaimSpec)",
       message: hibernationAdvice,
     }),

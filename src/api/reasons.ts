@@ -6,6 +6,7 @@ import { backups, stores } from "./reasons/backups.ts";
 import { clusterProgress, kubernetes, members, security, space } from "./reasons/cluster.ts";
 import { data } from "./reasons/data.ts";
 import { imports } from "./reasons/imports.ts";
+import { sites } from "./reasons/sites.ts";
 import { users } from "./reasons/users.ts";
 
 type Entries = Record<string, readonly [meaning: string, cure?: string]>;
@@ -19,6 +20,7 @@ export const reasonGroups: Record<string, Entries> = {
   EtcdUsers: users,
   "Kubernetes and the operator": kubernetes,
   Imports: imports,
+  Sites: sites,
   "Backups and restores": backups,
   Stores: stores,
   "A cluster's progress": clusterProgress,
@@ -33,6 +35,7 @@ const reasons = {
   ...users,
   ...kubernetes,
   ...imports,
+  ...sites,
   ...backups,
   ...stores,
 };

@@ -51,6 +51,13 @@ const request = {
   passedOver: optional.string("The copies of the data that a recovery does not use, and why."),
   restoredTo: restorePoint.optional(),
   copiedRevision: optional.int("For an import by Copy, the revision that the source must stay at."),
+  takeover: z
+    .enum(["Switchover", "Failover"])
+    .optional()
+    .describe(
+      "Set if a standby site is becoming the primary. Only a switchover has every write, and keeps the revisions.",
+    ),
+  term: optional.int("The term that the site is to be the primary for."),
   revision: optional.int("The revision at which the new history starts."),
   revisionBumped: optional.boolean("Whether `revision` is higher than every revision that clients have seen."),
   singleSeed: optional.string("Why only one member is restored, which the others then join."),
@@ -136,8 +143,9 @@ export function outcomeOf(past: Omit<PastRebuild, "time">): string {
   if (failure) return `could not rebuild from ${source}: ${failure}`;
   if (past.copiedRevision)
     return `copied ${source} at revision ${past.copiedRevision}; later writes to it are not here`;
+  if (past.takeover === "Switchover") return `took over at revision ${past.sourceRevision}, with every write`;
   const whose = past.origin ? `${source}, a backup of ${past.origin}` : source;
-  const what = cause === "LostQuorum" ? `recovered from ${whose}${lossOf(past)}` : `restored ${whose}`;
+  const what = cause === "LostQuorum" || past.takeover ? `recovered from ${whose}${lossOf(past)}` : `restored ${whose}`;
   return revisionBumped
     ? `${what}. Revisions go on from ${revision}, and earlier ones are compacted`
     : `${what}. This etcd release cannot bump the revision, so it is back at ${revision}: restart clients that watch or cache`;

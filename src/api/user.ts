@@ -33,6 +33,13 @@ const userStatus = z
   .object({
     observedGeneration: optional.int("The generation that this status describes."),
     username: optional.string("The name of the user and of its role in etcd."),
+    inherited: z
+      .object({
+        username: z.string().describe("Its name in etcd."),
+        hasPassword: z.boolean().describe("Whether it logs in by password."),
+      })
+      .optional()
+      .describe("The login that the same EtcdUser has at another site, and that this one shares."),
     secretName: optional.string("The Secret that holds the credentials."),
     secretVersion: optional.string("Changes whenever that Secret does, so that a new password reaches etcd."),
     conditions: z

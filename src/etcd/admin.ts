@@ -4,6 +4,7 @@ import { isEnabled } from "./auth.ts";
 import { connect, dialPeer, type Endpoint, hexID, within } from "./connection.ts";
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
 import { isCompacted, isDenial } from "./errors.ts";
+import { fencesAmong, isFence } from "./fence.ts";
 import { httpGet, peersMetIn, peersReachedIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
@@ -22,6 +23,8 @@ export interface MemberStatus {
   learner: boolean;
   /** The alarms of the whole cluster. Before etcd 3.4 only the leader is asked, because the call goes through Raft. */
   alarms?: Alarm[];
+  /** The numbers of the alarms that only keep writes out (see fence.ts). `alarms` leaves those out. */
+  fences?: number[];
   /** Absent before etcd 3.6. */
   downgrade?: DowngradeState;
 }
@@ -99,7 +102,8 @@ export class EtcdSession implements Disposable {
       dbSize: Number(status.dbSize),
       dbSizeInUse: Number(status.dbSizeInUse) || undefined,
       learner: status.isLearner,
-      alarms,
+      alarms: alarms?.filter((alarm) => !isFence(alarm)),
+      fences: fencesAmong(alarms),
       downgrade: supports(status.version, "downgrade")
         ? await readDowngradeState(this.connection(at), within(readTimeout))
         : undefined,
@@ -212,9 +216,17 @@ export class EtcdSession implements Disposable {
     return alarms.map(({ memberID, alarm }) => ({ memberID: hexID(memberID), type: alarm as Alarm["type"] }));
   }
 
-  async disarm(at: Endpoint, { memberID, type }: Alarm) {
-    const request = { action: "Deactivate", memberID: decimal(memberID), alarm: type } as const;
+  async #setAlarm(at: Endpoint, action: "Activate" | "Deactivate", { memberID, type }: Alarm) {
+    const request = { action, memberID: decimal(memberID), alarm: type };
     await this.connection(at).maintenance.alarm(request, within(changeTimeout));
+  }
+
+  raise(at: Endpoint, alarm: Alarm) {
+    return this.#setAlarm(at, "Activate", alarm);
+  }
+
+  disarm(at: Endpoint, alarm: Alarm) {
+    return this.#setAlarm(at, "Deactivate", alarm);
   }
 
   /**

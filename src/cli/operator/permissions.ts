@@ -27,7 +27,8 @@ const needs: Record<ControllerName, kube.Permission[]> = {
   ],
   backup: [
     ...reconciles(backupKind),
-    ...[clusters, kube.services, kube.pods].map((resource) => ({ resource, verbs: ["get", "list"] })),
+    { resource: clusters, verbs: read },
+    ...[kube.services, kube.pods].map((resource) => ({ resource, verbs: ["get", "list"] })),
   ],
   restore: [
     ...reconciles(restoreKind),

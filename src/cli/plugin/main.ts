@@ -10,6 +10,7 @@ import { hibernateCommand, wakeCommand } from "./hibernate-wake.ts";
 import { historyCommands } from "./history-get-diff.ts";
 import { importCommand } from "./import/command.ts";
 import { planCommand } from "./plan/command.ts";
+import { promoteCommand } from "./promote.ts";
 import { recoverCommand } from "./recover.ts";
 import { recreateCommand } from "./recreate.ts";
 import { moveLeaderCommand, replaceCommand, restartCommand } from "./restart-replace-move-leader.ts";
@@ -54,6 +55,7 @@ export function programOf(etcdctlArguments: string[] = []): Command {
     restartCommand(),
     replaceCommand(),
     recoverCommand(),
+    promoteCommand(),
     moveLeaderCommand(),
     hibernateCommand(),
     wakeCommand(),

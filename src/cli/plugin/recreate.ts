@@ -139,6 +139,11 @@ async function recreate(name: string, flags: Flags, command: Command) {
     );
   }
 
+  if (copy.cluster.spec["site"]) {
+    const cure = `apply its manifests, which makes it a standby, and then run kubectl etcd promote ${name}`;
+    throw new Error(`"${name}" was one of several sites, and the others must learn that it is back; ${cure}`);
+  }
+
   const resumes = resumesFrom(await leftoversOf(session, name), clusterID, bootstrap.target !== undefined);
   // PVCs and Pods record their cluster's defaults themselves.
   const pinned = resumes ? {} : pinnedFields(copy, etcdVersion);

@@ -11,6 +11,7 @@ import { fromEach } from "./shared/each-member.ts";
 import { type MemberMetrics, readMemberMetrics } from "./shared/member-metrics.ts";
 import { findOperators, howToManage } from "./shared/operators.ts";
 import { describeNamespace, openSession, type Session } from "./shared/session.ts";
+import { describeStandby } from "./shared/sites.ts";
 
 export function membersOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
   const { roster = [], members, leader: lastLeader } = status;
@@ -61,7 +62,9 @@ function spaceLine({ inUseBytes, quotaBytes, bytesPerHour, hoursLeft }: NonNulla
 function waitOf({ object, status }: Cluster): string | undefined {
   const progress = conditionOf(status, "Progressing");
   if (status.observedGeneration !== object.metadata.generation) return "an operator to reconcile the current spec";
-  return progress?.reason === "Settled" ? undefined : (progress?.message ?? progress?.reason);
+  return progress?.reason === "Settled" || progress?.reason === "Standby"
+    ? undefined
+    : (progress?.message ?? progress?.reason);
 }
 
 function summaryOf(backup: Backup) {
@@ -98,6 +101,7 @@ async function reportOn(session: Session, cluster: Cluster, backups: Backup[] | 
     members: membersOf(cluster, memberMetrics),
     space: spaceOf(cluster, memberMetrics),
     conditions: status.conditions ?? [],
+    site: status.site,
     lastBackup,
     /** Finished one-shot backups accumulate, so this lists only those that will run again or have a problem. */
     backups: own?.filter(({ nextRunDate, continuous, problem }) => nextRunDate ?? continuous ?? problem),
@@ -144,6 +148,7 @@ function linesOf(report: Awaited<ReturnType<typeof reportOn>>): string[] {
     ...table(["CONDITION", "STATUS", "SINCE", "REASON", "MESSAGE"], conditions.map(conditionRow)),
     "",
     ...(space ? [spaceLine(space)] : []),
+    ...(report.site?.primary && !report.site.term ? [plain(describeStandby(report.site))] : []),
     plain(`Last backup: ${stored ?? (backups ? "none" : "unknown")}`),
     ...(backups ?? []).map(backupLine),
     `Waiting for: ${waitingFor ? paint("yellow", waitingFor.replace(/^waiting for /, "")) : "nothing"}`,

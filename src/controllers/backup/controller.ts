@@ -1,5 +1,6 @@
 /** The backup controller. Each pass observes an EtcdBackup, writes its status, and takes one planned step. */
 import { isDeepStrictEqual } from "node:util";
+import type { BackupSpec } from "../../api/backup.ts";
 import {
   type Cache,
   type Controller,
@@ -9,8 +10,8 @@ import {
   type Operator,
   removeFinalizer,
 } from "../../framework/index.ts";
-import { backups, type EtcdBackup } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason } from "../../resources/scope.ts";
+import { backups, clusters, type EtcdBackup } from "../../resources/kinds.ts";
+import { leaseName, selection, skipReason, watchedNamespace } from "../../resources/scope.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
@@ -24,9 +25,11 @@ import { report } from "./events.ts";
 import { registerBackupMetrics } from "./metrics.ts";
 import type { BackupConfig } from "./model/config.ts";
 import { type Attempt, faultOf, type RunState, type Success } from "./model/reports.ts";
+import { type SiteRole, siteRoleOf, trimmedToSite } from "./model/site-role.ts";
 import { hasBackedUp, isRefusedPath, keyOfLast, type Observation, observe } from "./observe.ts";
 import { oldFinalizer, plan } from "./plan.ts";
 import { runBackup } from "./run/run.ts";
+import { Standbys } from "./standby/standbys.ts";
 import { statusOf } from "./status.ts";
 
 export interface BackupOptions extends ControllerSettings {
@@ -39,6 +42,8 @@ const resync = 600_000;
 export function backupController(operator: Operator, options: BackupOptions): Controller {
   const { scope, storage, allowForeignEndpoints = false, workers } = options;
   const cache = operator.cache(backups, selection(scope));
+  const sites = operator.cache(clusters, { namespace: watchedNamespace(scope), trim: trimmedToSite });
+  const standbys = new Standbys((ref) => controller.enqueue(ref));
   const runs = new BackgroundJobs<RunData, Success | undefined>((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
   const checks = new Checks((ref) => controller.enqueue(ref));
@@ -58,6 +63,14 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     resync,
     reconcile: whileManaged(operator, options, cache, { reconcile, release }),
   });
+  sites.onChange((now, before) => {
+    const cluster = now ?? before;
+    if (!cluster || !(now?.status ?? before?.status)) return;
+    for (const { metadata } of cache.list().filter((backup) => isBackupOf(backup, cluster.metadata))) {
+      if (!isDeepStrictEqual(siteRoleOf(now, metadata.name), siteRoleOf(before, metadata.name)))
+        controller.enqueue(metadata);
+    }
+  });
   operator.onCleanup(() => runs.close());
   const served = () => (controller.leading ? cache.list().filter((backup) => !skipReason(scope, backup)) : []);
   registerBackupMetrics(operator.registry, served, (ref) => followers.lag(ref));
@@ -67,6 +80,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     forgetRun(ref);
     followers.stop(ref);
     checks.stop(ref);
+    standbys.stop(ref);
   }
 
   function statusAtRest(ref: ObjectRef) {
@@ -89,12 +103,14 @@ export function backupController(operator: Operator, options: BackupOptions): Co
 
   async function reconcile(cached: EtcdBackup, signal: AbortSignal) {
     const ref = cached.metadata;
+    const site = siteRoleOf(sites.get({ namespace: ref.namespace, name: clusterNameOf(cached) }), ref.name);
     const observation = observe(
       cached,
       runStateOf(runs.get(ref)),
       Date.now(),
       followers.report(ref, identityOf(cached)),
       checks.take(ref, identityOf(cached), statusAtRest(ref)),
+      { site, path: site?.isStandby ? standbys.report(ref, identityOf(cached)) : undefined },
     );
     const step = plan(observation);
     const client = operator.client.withSignal(signal);
@@ -105,6 +121,9 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     cache.remember(backup);
     reconcileFollower(ref, backup, observation, signal);
     reconcileChecks(ref, backup, observation, signal);
+    if (site?.isStandby && observation.config?.schedule && !observation.deleting)
+      standbys.ensureRunning(ref, identityOf(backup), contextOf(backup, observation.config, signal), signal);
+    else standbys.stop(ref);
     if (!observation.run) forgetRun(ref);
     report(operator, cached, observation);
 
@@ -121,7 +140,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         runs.stop(ref);
         return undefined;
       case "startRun":
-        startRun(backup, step.config, observation.streamState?.snapshotRequest?.broken, signal);
+        startRun(backup, step.config, { broken: observation.streamState?.snapshotRequest?.broken, site }, signal);
         return undefined;
       case "wait":
         return { after: Math.min(step.until - Date.now(), resync) };
@@ -131,27 +150,41 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   }
 
   function reconcileFollower(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
-    const { config, history, deleting } = observation;
-    if (!config?.continuous || config.suspended || deleting || isRefusedPath(history)) return followers.stop(ref);
+    const { config, history, deleting, site } = observation;
+    if (!config?.continuous || config.suspended || deleting || site?.isStandby || isRefusedPath(history))
+      return followers.stop(ref);
     const followerOptions = {
       identity: identityOf(backup),
       context: contextOf(backup, config, lease),
       lastSnapshot: { key: keyOfLast(config, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
       opened: takeStream(ref, observation),
+      isAwaited: site?.isReplaced,
     };
     followers.ensureRunning(ref, followerOptions, lease);
   }
 
   function reconcileChecks(ref: ObjectRef, backup: EtcdBackup, observation: Observation, lease: AbortSignal) {
-    const { config, history, deleting } = observation;
-    if (!config?.schedule || config.suspended || deleting || isRefusedPath(history) || !hasBackedUp(config, history))
+    const { config, history, deleting, site } = observation;
+    if (
+      !config?.schedule ||
+      config.suspended ||
+      deleting ||
+      site?.isStandby ||
+      isRefusedPath(history) ||
+      !hasBackedUp(config, history)
+    )
       return checks.stop(ref);
     const context = contextOf(backup, config, lease);
     checks.ensureRunning(ref, { identity: identityOf(backup), context, status: () => statusAtRest(ref) }, lease);
   }
 
-  function startRun(backup: EtcdBackup, config: BackupConfig, broken: string | undefined, lease: AbortSignal) {
+  function startRun(
+    backup: EtcdBackup,
+    config: BackupConfig,
+    terms: { broken?: string; site?: SiteRole },
+    lease: AbortSignal,
+  ) {
     const { uid, generation = 0 } = backup.metadata;
     const data: RunData = { uid, generation, queued: false };
     const setQueued = (queued: boolean) => {
@@ -165,7 +198,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
         ...context,
         history: backup.status ?? {},
         takeOver: mayTakeOver(backup),
-        broken,
+        ...terms,
         recordAttempt,
         setQueued,
         onNewWindow(start: ResumePoint) {
@@ -222,3 +255,8 @@ function runStateOf(job: BackgroundJob<RunData, Success | undefined> | undefined
 }
 
 const identityOf = ({ metadata }: EtcdBackup) => `${metadata.uid}/${metadata.generation}`;
+
+const clusterNameOf = ({ spec }: EtcdBackup) => (spec as Partial<BackupSpec> | undefined)?.etcdCluster?.name ?? "";
+
+const isBackupOf = (backup: EtcdBackup, { namespace, name }: ObjectRef) =>
+  backup.metadata.namespace === namespace && clusterNameOf(backup) === name;

@@ -6,7 +6,8 @@ import { belongsTo } from "../../snapshots/formats/names.ts";
 import { formatPath } from "../../stores/path.ts";
 import { mayTakeOver } from "./access/path-owner.ts";
 import { type BackupConfig, parseConfig, type ParsedConfig } from "./model/config.ts";
-import type { Finding, Inventory, StreamReport, Outcome, RunState } from "./model/reports.ts";
+import type { Finding, Inventory, StreamReport, Outcome, PathReport, RunState } from "./model/reports.ts";
+import type { SiteRole } from "./model/site-role.ts";
 
 export type Observation = ParsedConfig & {
   now: number;
@@ -23,6 +24,9 @@ export type Observation = ParsedConfig & {
   streamState?: StreamReport;
   /** What a check of the store has just found. `history` includes it. */
   finding?: Finding;
+  site?: SiteRole;
+  /** At a standby site, what the path holds. `history` includes it. */
+  path?: PathReport;
 };
 
 export function observe(
@@ -31,17 +35,21 @@ export function observe(
   now: number,
   streamState?: StreamReport,
   finding?: Finding,
+  { site, path }: Pick<Observation, "site" | "path"> = {},
 ): Observation {
   const { uid, generation = 0, finalizers = [], deletionTimestamp } = backup.metadata;
   const outcome = run?.uid === uid ? run?.outcome : undefined;
   const parsed = parseConfig(backup.spec);
   let stored = inherited(backup.status ?? {}, generation, now);
   if (finding?.inventory) stored = { ...withInventory(stored, finding.inventory), missing: finding.missing };
+  if (site?.isStandby) stored = asFollowed(stored, path);
   // What is missing from another path no longer matters.
   if (parsed.config && !hasBackedUp(parsed.config, stored)) stored = { ...stored, missing: undefined };
   return {
     ...parsed,
     finding,
+    site,
+    path,
     now,
     generation,
     finalizers,
@@ -49,7 +57,7 @@ export function observe(
     streamState,
     deleting: Boolean(deletionTimestamp),
     takeOver: mayTakeOver(backup),
-    history: run && outcome ? withOutcome(stored, outcome, run.generation, now) : stored,
+    history: run && outcome && !site?.isStandby ? withOutcome(stored, outcome, run.generation, now) : stored,
     run:
       run && run.phase !== "ended"
         ? { queued: run.phase === "queued", stale: run.uid !== uid || run.generation !== generation }
@@ -70,6 +78,12 @@ function withInventory(
 ): BackupStatus {
   const continuous = windows ? { ...status.continuous, windows, lost } : status.continuous;
   return { ...status, snapshots, snapshotCount, continuous };
+}
+
+function asFollowed(status: BackupStatus, { inventory, newest }: PathReport = {}): BackupStatus {
+  const ofRuns = { attempt: undefined, failures: undefined, missing: undefined };
+  const none = { etcdVersion: undefined, etcdRevision: undefined, lastSuccessDate: undefined, lastBackup: undefined };
+  return inventory ? { ...withInventory(status, inventory), ...ofRuns, ...(newest ?? none) } : { ...status, ...ofRuns };
 }
 
 function withOutcome(status: BackupStatus, { success, fault }: Outcome, generation: number, now: number): BackupStatus {

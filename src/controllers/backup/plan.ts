@@ -16,9 +16,9 @@ export type Step =
   | { kind: "rest" };
 
 export function plan(observation: Observation): Step {
-  const { config, run, deleting, finalizers, takeOver, outcome, now } = observation;
+  const { config, run, deleting, finalizers, takeOver, outcome, site, now } = observation;
   if (finalizers.includes(oldFinalizer)) return { kind: "releaseFinalizer" };
-  if (run) return { kind: run.stale || deleting ? "stopRun" : "rest" };
+  if (run) return { kind: run.stale || deleting || site?.isStandby ? "stopRun" : "rest" };
   if (!config || deleting) return { kind: "rest" };
   // Left in place, the annotation would let it take the path back from whichever backup takes it over next.
   if (takeOver && outcome?.success) return { kind: "endTakeOver" };
@@ -38,21 +38,24 @@ const permanentFailures = new Set<string>(["ObjectExists", "FailedEarlier"] sati
  */
 export function dueTime(
   config: BackupConfig,
-  { history, generation, takeOver, now, streamState, finding }: Observation,
+  { history, generation, takeOver, now, streamState, finding, site }: Observation,
 ): number | undefined {
   const snapshotRequest = streamState?.snapshotRequest;
   const { schedule } = config;
   const { failures, lastSuccessDate } = history;
-  if (config.suspended || isFinished(config, history)) return undefined;
+  if (config.suspended || isFinished(config, history) || site?.isStandby) return undefined;
   if (failures) {
     if (failures.generation !== generation || (takeOver && isRefusedPath(history))) return atOnce;
     if (!schedule && permanentFailures.has(failures.reason)) return undefined;
     const failed = pastTime(failures.lastDate, now);
     if (!failed) return atOnce;
-    return Math.min(failed + backOff(failures.count), schedule?.(failed) ?? Infinity);
+    const isAwaited = site?.handover ?? site?.isReplaced;
+    return Math.min(failed + backOff(isAwaited ? 1 : failures.count), schedule?.(failed) ?? Infinity);
   }
   const started = pastTime(lastSuccessDate, now);
   if (!schedule || !started || !hasBackedUp(config, history)) return atOnce;
+  const { term, handover } = history.lastBackup ?? {};
+  if ((site?.term && site.term !== term) || (site?.handover && site.handover !== handover)) return atOnce;
   if (history.missing || finding?.secretsChanged) return atOnce;
   return Math.min(
     schedule(started),

@@ -14,10 +14,10 @@ const condition = (
 ): Condition => ({ type, status: holds ? "True" : "False", reason, ...(message !== undefined && { message }) });
 
 export function statusOf(observation: Observation): BackupStatus {
-  const { config, invalid, history, generation, run, now } = observation;
+  const { config, invalid, history, generation, run, site, now } = observation;
   const failures = config && isFinished(config, history) ? undefined : history.failures;
   const missing = history.missing === undefined ? undefined : explained("BackupMissing", history.missing);
-  const fault = invalid ?? (failures as Explanation | undefined) ?? missing;
+  const fault = invalid ?? observation.path?.fault ?? (failures as Explanation | undefined) ?? missing;
   // A one-shot backup that the CoreOS operator completed still counts as succeeded, even if its spec is now invalid.
   const succeeded = config
     ? !fault && hasBackedUp(config, history)
@@ -25,8 +25,9 @@ export function statusOf(observation: Observation): BackupStatus {
   const due = config && !run ? dueTime(config, observation) : undefined;
   const stream = streaming(observation);
   const conditions = [ready(observation, fault, succeeded, stream), running(observation)];
-  if (config?.retention) conditions.push(...ofLastSuccess(observation, "Pruned", "pruneFault", "WithinLimits"));
-  if (config?.includeCluster)
+  if (config?.retention && !site?.isStandby)
+    conditions.push(...ofLastSuccess(observation, "Pruned", "pruneFault", "WithinLimits"));
+  if (config?.includeCluster && !site?.isStandby)
     conditions.push(...ofLastSuccess(observation, "ClusterIncluded", "copyFault", "Included"));
   if (stream) conditions.push(stream);
   return {
@@ -46,7 +47,7 @@ export function statusOf(observation: Observation): BackupStatus {
 }
 
 function ready(
-  { config, history }: Observation,
+  { config, history, site }: Observation,
   fault: Explanation | undefined,
   succeeded: boolean,
   stream?: Condition,
@@ -59,6 +60,10 @@ function ready(
     });
   }
   if (fault) return condition(type, false, fault);
+  if (site?.isStandby) {
+    const message = `This site is a standby, and the primary has stored ${history.lastBackup?.path ?? "nothing yet"}`;
+    return condition(type, succeeded, { reason: "Standby", message });
+  }
   if (!succeeded)
     return condition(type, false, { reason: "Pending", message: "The first backup to this path has not finished" });
   if (stream?.status === "False") return { type, status: "False", reason: stream.reason, message: stream.message };
@@ -87,7 +92,7 @@ function ofLastSuccess(
   return [condition(type, !fault, fault ?? { reason })];
 }
 
-function continuousStatus({ config, history, streamState }: Observation): BackupStatus["continuous"] {
+function continuousStatus({ config, history, streamState, site }: Observation): BackupStatus["continuous"] {
   if (!config) return history.continuous && { ...history.continuous, lagSeconds: undefined };
   if (!config.continuous) return undefined;
   const stored = hasBackedUp(config, history) ? history.continuous : undefined;
@@ -100,7 +105,7 @@ function continuousStatus({ config, history, streamState }: Observation): Backup
     return missing ? [{ timeline, from: earlier.to, to: from }] : [];
   });
   const lagSeconds =
-    config.suspended || isRefusedPath(history) || history.missing
+    config.suspended || isRefusedPath(history) || history.missing || site?.isStandby
       ? undefined
       : streamState && streamState.phase !== "starting"
         ? streamState.lagSeconds
@@ -111,11 +116,11 @@ function continuousStatus({ config, history, streamState }: Observation): Backup
 const extended = (window: WindowStatus, head: StreamState["head"]): WindowStatus =>
   head?.window === window.id && head.revision > window.to.revision ? { ...window, to: pointInStatus(head) } : window;
 
-function streaming({ config, history, streamState, generation }: Observation): Condition | undefined {
+function streaming({ config, history, streamState, generation, site }: Observation): Condition | undefined {
   const type = "Streaming";
   const stored = history.conditions?.find((each) => each.type === type);
   if (!config) return stored && condition(type, false, { reason: "InvalidSpec" });
-  if (!config.continuous) return undefined;
+  if (!config.continuous || site?.isStandby) return undefined;
   if (config.suspended) return condition(type, false, { reason: "Suspended" });
   if (isRefusedPath(history)) return condition(type, false, { reason: "PathInUse" });
   if (history.missing) return condition(type, false, { reason: "BackupMissing", message: history.missing });

@@ -29,9 +29,11 @@ import { isDraining, isShutDown } from "./observe/nodes.ts";
 import { stoppedPodTracker } from "./observe/stopped-pods.ts";
 import { offerOf } from "./offer.ts";
 import { pollIntervals } from "./poll-interval.ts";
+import { orderOf } from "./procedures/site/report.ts";
 import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/corruption.ts";
 import { nextLookAtSize } from "./rules/space/filling.ts";
+import { siteLinks } from "./sites/links.ts";
 import { vitalsWatch } from "./vitals/watch.ts";
 
 interface ClusterControllerOptions extends ControllerSettings {
@@ -59,6 +61,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const polling = pollIntervals();
   const alarms = alarmWatch(enqueue);
   const vitals = vitalsWatch(enqueue);
+  const sites = siteLinks({ client: operator.client, ...storage }, enqueue);
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
   function announce(cluster: EtcdCluster, { kind, message, events = [] }: Step) {
@@ -86,6 +89,7 @@ export function clusterController(operator: Operator, options: ClusterController
       transfers: transfersFor(signal),
       maintenanceJobs: maintenanceJobsFor(signal),
       vitals,
+      sites,
       authCache,
       reportedStopped,
       logins,
@@ -104,6 +108,7 @@ export function clusterController(operator: Operator, options: ClusterController
         users?.publish(objects.cluster.metadata, objects.users?.length ? offerOf(result.state) : undefined, signal);
         alarms.update(result.state, signal);
         vitals.update(result.state, signal);
+        sites.update(objects.cluster.metadata, orderOf(result.state), signal);
         const nextLook = nextLookAtSize(result.state);
         if (nextLook) controller.enqueue(objects.cluster.metadata, nextLook);
       }
@@ -135,6 +140,7 @@ export function clusterController(operator: Operator, options: ClusterController
     reconcile: whileManaged(operator, options, caches.clusters, {
       async reconcile(cluster, signal) {
         if (known.manage(cluster, signal) === "new") maintenanceJobsFor(signal).forget(cluster.metadata);
+        if (cluster.metadata.deletionTimestamp) sites.forget(cluster.metadata);
         const objects = caches.cached(cluster.metadata);
         return objects && pass({ ...objects, users: users?.usersOf(cluster.metadata) }, signal);
       },
@@ -145,6 +151,7 @@ export function clusterController(operator: Operator, options: ClusterController
         polling.forget(keyOf(ref));
         alarms.forget(ref);
         vitals.forget(ref);
+        sites.forget(ref);
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);
       },

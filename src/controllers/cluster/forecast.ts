@@ -19,6 +19,7 @@ import { imageDefaultsOf, reportFrom } from "./observe/from-status.ts";
 import { matchMembers, ownOf } from "./observe/members.ts";
 import { findUnexpandable } from "./observe/on-demand.ts";
 import { plan, refusedRequests } from "./plan.ts";
+import { closureOf } from "./rules/common/progress.ts";
 import { awaitWindow, isWindowClosed } from "./rules/edits/postpone.ts";
 import { faultOf } from "./status/conditions.ts";
 
@@ -69,7 +70,7 @@ function changeToJwt(state: ClusterState): Partial<Consequences> {
 function warnings(state: ClusterState, restarts: boolean): string[] {
   const { spec, voters, quorum } = state;
   const notes = {
-    "The cluster has no quorum, so this may be incomplete.": !quorum && !spec.hibernated && !state.shared,
+    "The cluster has no quorum, so this may be incomplete.": !quorum && !closureOf(state) && !state.shared,
     "The members move to emptyDirs, and their PVCs are deleted.":
       !spec.pod?.persistentVolumeClaimSpec && voters.some(({ claim }) => claim),
     "The kind of token changes only when the cluster next wakes from hibernation.": refusalFor(state, "TokensNeedStop"),

@@ -22,6 +22,7 @@ import { hibernation } from "./procedures/hibernation/procedure.ts";
 import { importing } from "./procedures/import/procedure.ts";
 import { memberChange } from "./procedures/member-change/procedure.ts";
 import { rebuild } from "./procedures/rebuild/procedure.ts";
+import { site } from "./procedures/site/procedure.ts";
 import { tlsChange } from "./procedures/tls-change/procedure.ts";
 import { isDowngradeEnabled, versionChange } from "./procedures/version-change/procedure.ts";
 import {
@@ -52,6 +53,13 @@ export const table: Row[] = [
     when: (_, phase) => phase === "BackingOut",
     allows: [],
   },
+  {
+    // Two sites must not serve at once, so not even a pause holds this back.
+    while: "another site has become the primary",
+    procedure: site,
+    when: (_, phase) => phase === "SteppingDown",
+    allows: [],
+  },
   { while: "spec.paused is set", circumstance: "Paused", when: ({ spec }) => spec.paused, allows: [] },
   {
     while: "the spec asks for something that the installer does not allow",
@@ -59,6 +67,25 @@ export const table: Row[] = [
     when: ({ forbidden }) => forbidden,
     allows: ["supportingObjects", "stopCluster"],
   },
+  {
+    while: "the primary site is going back to serving",
+    procedure: site,
+    when: (_, phase) => phase === "Reopening",
+    allows: keepRunning,
+  },
+  {
+    while: "this site is restoring the primary's data",
+    procedure: site,
+    when: (_, phase) => phase === "Restoring",
+    allows: ["supportingObjects", "replaceData"],
+  },
+  {
+    while: "this site is a standby",
+    procedure: site,
+    when: (_, phase) => ["Standby", "Prepared", "Starting"].includes(phase),
+    allows: ["supportingObjects"],
+  },
+  { while: "this site is handing over, or waits for what the store says", procedure: site, allows: [] },
   {
     // Members that the operator cannot see into may be alive and well.
     while: "the members' certificates are unusable, or etcd denies the operator access",
@@ -124,7 +151,7 @@ export const table: Row[] = [
     while: "the cluster is hibernated",
     procedure: hibernation,
     when: (_, phase) => phase !== "AwaitingClaims",
-    allows: ["supportingObjects"],
+    allows: ["supportingObjects", "talkToSites"],
   },
   {
     // That can take long, so the old cluster is kept healthy. One that has never served must not be opened to clients

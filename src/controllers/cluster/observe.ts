@@ -19,6 +19,7 @@ import { procedures } from "./holds.ts";
 import type { MaintenanceProgress, Transfer } from "./model/jobs.ts";
 import { mayAnswer } from "./model/members.ts";
 import type { Objects, Observation } from "./model/observation.ts";
+import type { SiteLinks } from "./model/sites.ts";
 import type { Vitals } from "./model/vitals.ts";
 import { type AuthCache, readAuthState } from "./observe/auth.ts";
 import { readForCompaction } from "./observe/backups.ts";
@@ -45,6 +46,7 @@ export interface ObserveContext extends SourceAccess {
   logins?: LoginCache;
   maintenanceJobs?: { progress(cluster: ObjectRef): MaintenanceProgress };
   transfers?: { progress(cluster: ObjectRef, seed: string | undefined): Transfer | undefined };
+  sites?: SiteLinks;
   vitals?: { of(cluster: ObjectRef): Vitals | undefined };
   reportedStopped?: (namespace: string, member: string) => boolean;
 }

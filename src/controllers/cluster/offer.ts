@@ -1,5 +1,6 @@
 /** Describes a cluster to its EtcdUsers: how to connect to it, and which logins it has. */
 import { explained, type Explanation } from "../../api/reasons.ts";
+import { isStandby } from "../../api/site.ts";
 import {
   clientServiceName,
   hasClientCertAuth,
@@ -69,6 +70,8 @@ function holdOf(state: ClusterState): Explanation | undefined {
 function closedOf(state: ClusterState): Explanation | undefined {
   const { name, access, members } = state;
   if (access?.enabled && members.some(({ pod }) => pod?.inService)) return undefined;
+  if (isStandby(state.record))
+    return { reason: "ClusterNotReady", message: `${name} is a standby site; apply this EtcdUser at the primary too` };
   const until = isImporting(state) ? "its import has ended" : "it serves clients, with authentication on";
   return { reason: "ClusterNotReady", message: `${name} takes no new user until ${until}; see its status` };
 }

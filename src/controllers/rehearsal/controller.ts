@@ -12,13 +12,12 @@ import { BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import { registerRehearsalMetrics } from "../backup/metrics.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
-import { plan, type Policy } from "./plan.ts";
+import { isRehearsed, plan, type Policy } from "./plan.ts";
 import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
 const maxConcurrent = 2;
 const resync = 600_000;
 
-const asksForRehearsals = ({ spec }: EtcdBackup) => Boolean((spec as { verify?: unknown } | undefined)?.verify);
 const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
@@ -34,7 +33,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     reconcile: whileManaged(operator, options, cache, { reconcile, release, quiet: true }),
   });
   registerRehearsalMetrics(operator.registry, () =>
-    controller.leading ? cache.list().filter((backup) => asksForRehearsals(backup) && !skipReason(scope, backup)) : [],
+    controller.leading ? cache.list().filter((backup) => isRehearsed(backup) && !skipReason(scope, backup)) : [],
   );
   return controller;
 
@@ -59,7 +58,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
       return undefined;
     }
     if (run) await deleteRehearsalObjects(client, run.data);
-    if (!asksForRehearsals(backup) && !backup.status?.verification) {
+    if (!isRehearsed(backup) && !backup.status?.verification) {
       runs.forget(ref);
       return undefined;
     }

@@ -1,6 +1,6 @@
 /** Decides when a backup is rehearsed, and computes `status.verification`. It does no I/O. */
-import { backupSpec } from "../../api/backup.ts";
-import { pastTime, type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
+import { backupSpec, type BackupSpec } from "../../api/backup.ts";
+import { conditionOf, pastTime, type Parsed, parseSpec, timestamp } from "../../api/kind.ts";
 import { defaultRehearsalTimeout, type RehearsalResult, type Verification } from "../../api/rehearsal.ts";
 import { milliseconds } from "../../api/units.ts";
 import { messageOf } from "../../framework/index.ts";
@@ -24,11 +24,21 @@ export interface Plan {
 
 const longestTimeout = milliseconds("24h");
 
-/** Returns undefined without `spec.verify`, and for an invalid spec, which the backup controller reports. */
+const retryAtStandby = 300_000;
+
+const isAtStandby = ({ status }: EtcdBackup) => conditionOf(status, "Ready")?.reason === "Standby";
+
+/** A standby site is there to restore the backup, so it rehearses that without being asked. */
+export const isRehearsed = (backup: EtcdBackup) => {
+  const { verify, includeCluster } = (backup.spec ?? {}) as Partial<BackupSpec>;
+  return Boolean(verify ?? (includeCluster && isAtStandby(backup)));
+};
+
+/** Returns undefined for a backup that is not rehearsed, and for an invalid spec, which the backup controller reports. */
 function policyOf(backup: EtcdBackup): Parsed<Policy> | undefined {
   const spec = parseSpec(backupSpec, backup.spec);
-  if (!spec.ok || !spec.value.verify) return undefined;
-  const { verify, backupPolicy, etcdCluster } = spec.value;
+  if (!spec.ok || !isRehearsed(backup)) return undefined;
+  const { verify = { schedule: "@daily" }, backupPolicy, etcdCluster } = spec.value;
   const timeout = milliseconds(verify.timeout ?? defaultRehearsalTimeout);
   if (timeout < 1000 || timeout > longestTimeout) {
     return { ok: false, problem: "spec.verify.timeout: must be from 1s to 24h" };
@@ -60,7 +70,10 @@ export function plan(backup: EtcdBackup, ended: RehearsalResult | undefined, now
 
   // A failed rehearsal is repeated at once after an edit, which may have fixed the cause.
   const again = !last || !pastTime(last.startDate, now) || (!last.succeeded && last.generation !== generation);
-  const due = again ? now : policy.value.schedule(Date.parse(last.startDate));
+  const started = Date.parse(last?.startDate ?? "");
+  // A failure keeps a switchover from beginning.
+  const retry = isAtStandby(backup) && !last?.succeeded ? started + retryAtStandby : Infinity;
+  const due = again ? now : Math.min(policy.value.schedule(started), retry);
   const nextRunDate = Number.isFinite(due) ? timestamp(due) : undefined;
   if (due > now) return { verification: { ...past, nextRunDate }, until: due };
   // A rehearsal that is queued or restarted keeps its original due time.

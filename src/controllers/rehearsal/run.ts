@@ -37,7 +37,9 @@ async function settingsFor(rehearsal: Rehearsal, { record }: FoundSnapshot) {
   const cluster = policy.cluster ? await access.client.get(clusters, { namespace, name: policy.cluster }) : undefined;
   const parsed = cluster && specOf(cluster);
   const spec: ClusterSpec = parsed?.ok ? parsed.value : { size: 1, version: record?.etcdVersion };
-  const target = targetOf(spec, readClusterStatus(cluster?.status), [], images);
+  const status = readClusterStatus(cluster?.status);
+  const defaults = status.site ? { ...images, etcdVersion: record?.etcdVersion || images?.etcdVersion } : images;
+  const target = targetOf(spec, status, [], defaults);
   const forbidden = forbiddenSetting(tenantLimits, namespace, spec, { "spec.verify.image": policy.image });
   if (forbidden) throw new Error(forbidden.message);
   const assignedIDs = await rehearsal.assignedIDs?.(namespace);

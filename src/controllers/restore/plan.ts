@@ -14,6 +14,7 @@ import {
   keysOnly,
   ranAnnotation,
 } from "../../api/restore.ts";
+import { isStandby } from "../../api/site.ts";
 import { unknownRestoreFields } from "../../api/unknown-fields.ts";
 import type { ConfigMap } from "../../framework/index.ts";
 import type { EtcdCluster, EtcdRestore } from "../../resources/kinds.ts";
@@ -182,6 +183,9 @@ export function plan(observation: Observation): Step {
       ? report("Pending", `waiting for ${subject} to exist`, left)
       : report("Failed", `${subject} does not exist; create it first`);
   }
+  // Left to wait, it would replace the data as soon as this site became the primary.
+  if (isStandby(cluster.status) && cluster.status.site?.primary && !cluster.status.site.term)
+    return report("Failed", `${subject} is a standby site; restore at the primary, ${cluster.status.site.primary}`);
   const problem = obstacle(cluster);
   return problem
     ? report("Pending", `waiting for ${subject}: ${problem}`)

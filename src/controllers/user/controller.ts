@@ -2,6 +2,7 @@
  * Wires the user controller to its cache, and to the cluster controller, whose Lease it shares. That one keeps the users
  * in etcd. This one keeps their Secrets and their statuses, so that hundreds of users hold up no cluster.
  */
+import { isDeepStrictEqual } from "node:util";
 import { conditionOf } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { type KubeClient, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
@@ -39,6 +40,8 @@ const sharedPart = ({ connection: { issuer, ...connection }, hold, closed }: Off
 const isSameGrant = (a: Grant, b: Grant | undefined) =>
   a.isApplied === b?.isApplied &&
   a.rights === b?.rights &&
+  a.name === b.name &&
+  isDeepStrictEqual(a.ofPrimary, b.ofPrimary) &&
   a.refusal?.message === b.refusal?.message &&
   revisionOfUser(a.user) === revisionOfUser(b.user);
 

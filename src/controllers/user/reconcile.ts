@@ -13,7 +13,7 @@ import { replacing } from "../cluster/manifests/secrets.ts";
 import { holdsLogin, isSecretOf, secretFor } from "./secret.ts";
 
 export interface Report extends Explanation {
-  issued?: Pick<UserStatus, "username" | "secretName" | "secretVersion">;
+  issued?: Pick<UserStatus, "username" | "secretName" | "secretVersion" | "inherited">;
   renewAt?: number;
 }
 
@@ -38,13 +38,13 @@ function obstacleFor({ hasPassword, refusal }: Grant, { demands }: Connection): 
   return explained("CertificatesUnavailable", problem);
 }
 
-function progressOf({ user, isApplied }: Grant, { demands }: Connection, secret: Secret): Explanation {
+function progressOf({ user, isApplied, ofPrimary }: Grant, { demands }: Connection, secret: Secret): Explanation {
   const { name, resourceVersion } = secret.metadata;
   const before = conditionOf(user.status, "Ready");
   // A cluster that is hibernated or being restored cannot say, and nothing that the login depends on has changed.
   const wasApplied = before?.status === "True" && before.observedGeneration === user.metadata.generation;
   const isSameSecret = user.status?.secretVersion === resourceVersion || !secret.data?.["password"];
-  if (!isSameSecret || !(isApplied ?? wasApplied))
+  if (!ofPrimary && (!isSameSecret || !(isApplied ?? wasApplied)))
     return { reason: "Granting", message: "waiting for the cluster to set up the login; see its status if this lasts" };
   const also = demands === "provided" ? "; the client also needs a certificate from the cluster's own CA" : "";
   return { reason: "Granted", message: `Secret ${name} holds the credentials${also}` };
@@ -64,7 +64,7 @@ async function keepSecret(client: KubeClient, grant: Grant, offer: Offer, name: 
   }
   const [present, held] = [found[0], own.find((secret) => holdsLogin(secret, grant))];
   const obstacle = obstacleFor(grant, offer.connection);
-  const isKnown = held ?? (user.status?.username === grant.name && !offer.closed);
+  const isKnown = held ?? grant.ofPrimary ?? (user.status?.username === grant.name && !offer.closed);
   const refused = (permissions.length === 0 || !isKnown) && (obstacle ?? offer.closed);
   if (refused) return refused;
   if (present && !own.includes(present))
@@ -75,7 +75,8 @@ async function keepSecret(client: KubeClient, grant: Grant, offer: Offer, name: 
   if (present && present !== held) await remove([present]);
   const secret = await writeSecret(client, wanted, present === held ? held : undefined);
   await remove(own.filter((each) => each !== present));
-  const issued = { username: grant.name, secretName: name, secretVersion: secret.metadata.resourceVersion };
+  const inherited = grant.ofPrimary ? { username: grant.name, hasPassword: grant.hasPassword } : user.status?.inherited;
+  const issued = { username: grant.name, secretName: name, secretVersion: secret.metadata.resourceVersion, inherited };
   return { ...(obstacle ?? progressOf(grant, offer.connection, secret)), issued, renewAt };
 }
 

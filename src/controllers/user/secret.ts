@@ -83,7 +83,7 @@ export async function secretFor(
     endpoints: endpoints.join(","),
     "ca.crt": trusted,
     ...pair,
-    ...(hasPassword && { username: admission.name, password: passwordFor(held) }),
+    ...(hasPassword && { username: admission.name, password: admission.ofPrimary?.password ?? passwordFor(held) }),
   });
   const owner = controllerReference({ ...user, apiVersion: apiVersionOf(users), kind: users.kind });
   const metadata = {

@@ -17,6 +17,8 @@ export const annotationKeys = {
   defaultQuota: qualified("default-quota"),
   grownQuota: qualified("grown-quota"),
   defaultRequests: qualified("default-requests"),
+  /** The site and the term that the data belongs to, as JSON. */
+  site: qualified("site"),
   /** The member's data may be corrupt, so it is kept when the member is removed. The value is a `Suspicion`. */
   evidence: qualified("evidence"),
   /** A fingerprint of the settings that the object was made from. */
@@ -73,6 +75,8 @@ export const annotationKeys = {
   peerScheme: qualified("peer-scheme"),
   /** When a rebuild replaced the PVC's data. Such a PVC belongs to no member. */
   retired: qualified("retired"),
+  /** Another site was promoted, and may lack this PVC's last writes. The operator never deletes it. */
+  diverged: qualified("diverged"),
   /** The size that the spec last asked for. Someone else may have expanded the PVC since. */
   requested: qualified("requested"),
   /** The cluster had `retainClaims`. Having no owner is no sign of that, because restore tools remove owners. */
@@ -85,6 +89,8 @@ export const annotationKeys = {
   // On Secrets.
   /** Shows that the operator created the Secret. The value identifies the contents that it was created for. */
   issued: qualified("issued"),
+  /** On a user's Secret that a standby site has copied from the primary, and so may update. */
+  copied: qualified("copied"),
   /** On an EtcdUser's Secret: the etcd user whose credentials it holds. */
   login: qualified("login"),
   /** On the key for JWT tokens: the users who may hold a token that it signed. */
@@ -99,6 +105,8 @@ export const annotationKeys = {
   restart: qualified("restart"),
   /** Set by a person, to the member that is to lead. The operator removes it. */
   moveLeader: qualified("move-leader"),
+  /** Set by a person, to make a standby site the primary although the primary has not handed over. */
+  promote: qualified("promote"),
   /** Set by a person: a new value rotates the CA. */
   rotateCa: qualified("rotate-ca"),
   /** Set by a person, to the ID of a lost CA: its members may all restart at once. */

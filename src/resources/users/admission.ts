@@ -13,6 +13,8 @@ export interface Admission {
   /** The name of the etcd user, and of its role. */
   name: string;
   hasPassword: boolean;
+  /** At a standby site: the login is the primary's, with this password if it has one. */
+  ofPrimary?: { password?: string };
   /** The permissions that are allowed. Without any, there is no login. */
   permissions: DeclaredPermission[];
   /** A fingerprint of those permissions. */
@@ -43,8 +45,18 @@ export const loginStem = ({ metadata }: EtcdUser) => `${keyOf(metadata).slice(0,
  * A certificate cannot be revoked, so a name must never be used twice. It comes from the UID, which nobody can choose,
  * and `spec.auth` cannot declare a name with a tilde.
  */
-const loginName = (user: EtcdUser, { login = "Certificate" }: UserSpec) =>
+const ownName = (user: EtcdUser, { login = "Certificate" }: UserSpec) =>
   loginStem(user) + hash("sha256", `${user.metadata.uid}/${login}`).slice(0, 12);
+
+/** Another site's login is shared only by the EtcdUser of the same namespace and name. */
+export const mayShare = (user: EtcdUser, username: string) =>
+  isLoginName(username) && username.startsWith(loginStem(user));
+
+/** An inherited name is in the status, which an EtcdUser that is created again does not have. */
+function loginName(user: EtcdUser, spec: UserSpec): string {
+  const { username = "", hasPassword } = user.status?.inherited ?? {};
+  return mayShare(user, username) && hasPassword === (spec.login === "Password") ? username : ownName(user, spec);
+}
 
 export const isLoginName = (name: string) => /^[a-z0-9][-a-z0-9./]*~[0-9a-f]{12}$/.test(name);
 

@@ -55,11 +55,17 @@ export async function oneShotAt(store: Store, key: string): Promise<Entry | unde
   return { key, size, modified, revision: record?.revision ?? 0, time, record };
 }
 
-/** Newest first. Snapshots that have a sequence number are in that order among themselves, whatever their times. */
+/**
+ * Newest first. Snapshots that have a sequence number are in that order among themselves, whatever their times. One that
+ * a site stored after it had been replaced comes before those of its successor.
+ */
 export function inOrder(entries: Entry[]): Entry[] {
   const byTime = entries.toSorted(newestFirst);
   const sequenceOf = ({ record }: Entry) => record?.sequence ?? 0;
-  const numbered = byTime.filter(sequenceOf).sort((a, b) => sequenceOf(a) - sequenceOf(b) || newestFirst(b, a));
+  const termOf = ({ record }: Entry) => record?.term ?? 0;
+  const numbered = byTime
+    .filter(sequenceOf)
+    .sort((a, b) => termOf(a) - termOf(b) || sequenceOf(a) - sequenceOf(b) || newestFirst(b, a));
   return byTime.map((entry) => (sequenceOf(entry) && numbered.pop()) || entry);
 }
 

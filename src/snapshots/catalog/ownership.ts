@@ -7,6 +7,8 @@ export interface Writer {
   uid: string;
   /** The etcd cluster that it backs up now. */
   clusterID: string;
+  /** Set if that cluster is one of several sites. */
+  sharedLineage?: string;
   /** The other EtcdBackups of its namespace that have the same path. */
   siblings: { name: string; uid?: string }[];
 }
@@ -33,7 +35,13 @@ export function ownershipOf(writer: Writer, entries: Entry[]): (entry: Pick<Entr
   const records = entries.map(({ record }) => record).filter(hasKnownWriter);
   const own = records.filter((record) => wrote(writer, new Set([writer.uid]), record));
   const uids = new Set([writer.uid, ...own.map(({ backupUID }) => backupUID)]);
-  return ({ record }) => !hasKnownWriter(record) || wrote(writer, uids, record);
+  // The sites of one cluster write to one path in turn, with backups of the same name.
+  const lineages = new Set([writer.sharedLineage, ...own.flatMap(({ site, lineage }) => (site ? lineage : []))]);
+  const ofSites = records.filter(
+    ({ site, lineage, owner }) => site && lineages.has(lineage) && owner?.name === writer.owner.name,
+  );
+  const siteUIDs = new Set(ofSites.map(({ backupUID }) => backupUID));
+  return ({ record }) => !hasKnownWriter(record) || siteUIDs.has(record.backupUID) || wrote(writer, uids, record);
 }
 
 /** Whether the record is of the same EtcdCluster, in the same namespace and Kubernetes cluster. */
@@ -63,9 +71,12 @@ export function conflictingRecordOfOneShot(writer: Writer, entries: Entry[]): Sn
 export const nextSequence = (entries: Entry[]) =>
   Math.max(0, ...entries.map(({ record }) => record?.sequence ?? 0)) + 1;
 
+export const highestTerm = (entries: Entry[]) => Math.max(0, ...entries.map(({ record }) => record?.term ?? 0));
+
 /** Whether two snapshots are of one cluster. A restore changes a cluster's ID, but not the backup that follows it. */
 function areOfOneCluster(a: SnapshotRecord, b: SnapshotRecord): boolean {
   if (a.clusterID === b.clusterID && (!a.owner || !b.owner || a.owner.kubernetes === b.owner.kubernetes)) return true;
+  if (a.site && b.site && a.lineage === b.lineage) return true;
   if (!a.owner || !b.owner) return a.backupUID === b.backupUID;
   const isSameBackup =
     a.backupUID === b.backupUID || (a.owner.kubernetes === b.owner.kubernetes && a.owner.name === b.owner.name);

@@ -39,6 +39,12 @@ export interface SnapshotRecord extends Partial<Placement> {
   owner?: Owner;
   /** Counts the snapshots of a path, so that their order does not depend on any clock. */
   sequence?: number;
+  /** The site that wrote it. The backups of all sites of one cluster count as one owner. */
+  site?: string;
+  /** That site's term, or the highest one in the path. It orders snapshots before `sequence` does. */
+  term?: number;
+  /** The ID of the switchover that this is the last snapshot of. */
+  handover?: string;
   /** Whether the EtcdCluster had `spec.auth`, so that the snapshot holds its users and passwords. */
   hasAuth?: boolean;
   /** Whether a copy of the EtcdCluster and its Secrets is stored next to the snapshot. */
@@ -58,6 +64,9 @@ export const toMetadata = (record: SnapshotRecord): Metadata => ({
   startdate: record.startDate,
   ...(record.owner && { owner: formatOwner(record.owner) }),
   ...(record.sequence && { sequence: String(record.sequence) }),
+  ...(record.site && { site: record.site }),
+  ...(record.term && { term: String(record.term) }),
+  ...(record.handover && { handover: record.handover }),
   ...(record.hasAuth && { auth: "true" }),
   ...(record.hasClusterCopy && { clustercopy: "true" }),
   ...(record.isExtra && { extra: "true" }),
@@ -83,6 +92,9 @@ export function fromMetadata(metadata: Metadata): SnapshotRecord | undefined {
     startDate: metadata.startdate ?? "",
     ...(metadata.owner && { owner: parseOwner(metadata.owner) }),
     ...(Number(metadata.sequence) > 0 && { sequence: Number(metadata.sequence) }),
+    ...(metadata.site && { site: metadata.site }),
+    ...(Number(metadata.term) > 0 && { term: Number(metadata.term) }),
+    ...(metadata.handover && { handover: metadata.handover }),
     ...(metadata.auth && { hasAuth: true }),
     ...(metadata.clustercopy && { hasClusterCopy: true }),
     ...(metadata.extra && { isExtra: true }),

@@ -4,7 +4,7 @@ import { isInFuture } from "../../api/kind.ts";
 import { StorageError } from "../../stores/error.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Entry, inOrder, listPeriodic, listWindows, withRecords } from "../catalog/catalog.ts";
-import { hasKnownWriter, ownershipOf, type Writer } from "../catalog/ownership.ts";
+import { hasKnownWriter, highestTerm, ownershipOf, type Writer } from "../catalog/ownership.ts";
 import { clusterCopyName } from "../formats/names.ts";
 import type { SnapshotRecord } from "../formats/record.ts";
 import { orphansOf } from "./orphans.ts";
@@ -45,6 +45,8 @@ export async function prune(
   if (windows.length === 0 && expired(listed, latest, retention, now).length === 0) return { expired: [] };
 
   const entries = await withRecords(store, base, listed);
+  // The path is now another site's to look after.
+  if (highestTerm(entries) > (latest.record.term ?? 0)) return { expired: [] };
   const isOwn = ownershipOf(writer, entries);
   const limited = entries.filter(
     (entry) => isOwn(entry) && (!retention.sparesInherited || hasKnownWriter(entry.record)),

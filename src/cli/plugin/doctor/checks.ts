@@ -8,6 +8,7 @@ import { bytes, counted, grouped, percent, span } from "../../output.ts";
 import { type Backup, newestDataTime, whyStopped } from "../shared/backups.ts";
 import type { Cluster } from "../shared/clusters.ts";
 import { howToManage, type Operators } from "../shared/operators.ts";
+import { describeStandby } from "../shared/sites.ts";
 import { describeKeys, describeSender, largeResponse } from "../top/slow-requests.ts";
 import { labelOf } from "../usage/names.ts";
 import { isShortOfRoom, leaksLeases, type Load, logPeriod } from "./load.ts";
@@ -67,7 +68,7 @@ function degraded({ cluster: { name, problem, status } }: CheckInput): Fault | u
 const workInProgress = ["Scaling", "Upgrading", "Importing", "Recovering", "ChangingTLS", "RotatingCA", "Waiting"];
 
 /** Any other condition is true only during a problem, including one that a newer operator has added. */
-const notWarnings = new Set(["Available", "Progressing", "Degraded", ...workInProgress]);
+const notWarnings = new Set(["Available", "Progressing", "Degraded", "Primary", "Promotable", ...workInProgress]);
 
 /** A condition's check is named after it, except for these, whose names scripts already know. */
 const checkNames = new Map([
@@ -88,6 +89,23 @@ function warningConditions({ cluster: { status } }: CheckInput): Fault[] {
       check: checkNames.get(type) ?? type.replace(/^./, (first) => first.toLowerCase()),
       ...faultOf(reason, message ?? `${type}: ${reason}`),
     }));
+}
+
+function site({ cluster: { status } }: CheckInput): Fault[] {
+  const [primary, promotable, progress] = ["Primary", "Promotable", "Progressing"].map((type) =>
+    conditionOf(status, type),
+  );
+  const facts = status.site && !status.site.term ? `. ${describeStandby(status.site)}` : "";
+  const shown = conditionOf(status, "Degraded")?.reason;
+  const found = [
+    primary?.reason === "PrimarySilent" ? primary : [],
+    promotable?.status === "False" ? promotable : [],
+    progress?.reason === "BothPrimary" ? progress : [],
+  ].flat();
+  return found
+    .filter(({ reason }) => reason !== shown)
+    .map(({ reason, message = "" }) => faultOf(reason, message))
+    .map((fault) => ({ ...fault, problem: fault.problem + facts }));
 }
 
 function usage({ cluster, gauges = [], usage }: CheckInput): Fault | undefined {
@@ -248,6 +266,7 @@ const checks = {
   degraded,
   noClaims,
   warningConditions,
+  site,
   usage,
   leakedLeases,
   largeReads,

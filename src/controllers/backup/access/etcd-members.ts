@@ -2,6 +2,7 @@
 import { wantsAuth } from "../../../api/auth-policy.ts";
 import { readClusterStatus } from "../../../api/cluster-status.ts";
 import { ExplainedError } from "../../../api/reasons.ts";
+import type { SiteStatus } from "../../../api/site.ts";
 import type { Endpoint } from "../../../etcd/connection.ts";
 import { Login } from "../../../etcd/login.ts";
 import { isSameID, memberWithQuorum } from "../../../etcd/revisions.ts";
@@ -22,7 +23,7 @@ export interface EtcdAccess {
 }
 
 /** `cluster` is the name of the EtcdCluster, if the member belongs to one. */
-export type Origin = SnapshotOrigin & { lineage: string; cluster?: string; hasAuth?: boolean };
+export type Origin = SnapshotOrigin & { lineage: string; cluster?: string; hasAuth?: boolean; site?: SiteStatus };
 
 type Origins = [Origin, ...Origin[]];
 
@@ -100,8 +101,12 @@ async function fromAddresses(
 }
 
 function ofLineage(members: [SnapshotOrigin, ...SnapshotOrigin[]], cluster?: EtcdCluster) {
-  const { lineage } = readClusterStatus(cluster?.status);
+  const { lineage, site } = readClusterStatus(cluster?.status);
   const spec = cluster && specOf(cluster);
-  const known = { cluster: cluster?.metadata.name, hasAuth: spec?.ok && wantsAuth(spec.value) };
+  const known = {
+    cluster: cluster?.metadata.name,
+    hasAuth: spec?.ok && wantsAuth(spec.value),
+    site: site?.term ? site : undefined,
+  };
   return members.map((member) => ({ ...member, ...known, lineage: lineage || member.clusterID })) as Origins;
 }

@@ -26,14 +26,20 @@ const pathOf = ({ destination }: BackupConfig) => `${destination.type} ${formatP
 
 export async function writerOf(
   { config, namespace, name, uid, access }: BackupContext,
-  { clusterID, cluster }: Pick<Origin, "clusterID" | "cluster">,
+  { clusterID, cluster, site, lineage }: Pick<Origin, "clusterID" | "cluster"> & { site?: unknown; lineage?: string },
 ): Promise<Writer> {
   const siblings = (await access.client.list(backups, { namespace })).filter(({ metadata, spec }) => {
     const other = parseConfig(spec).config;
     return metadata.uid !== uid && other?.schedule && pathOf(other) === pathOf(config);
   });
   const owner = { kubernetes: access.kubernetesID, namespace, name, cluster };
-  return { owner, uid, clusterID, siblings: siblings.map(({ metadata }) => metadata) };
+  return {
+    owner,
+    uid,
+    clusterID,
+    sharedLineage: site ? lineage : undefined,
+    siblings: siblings.map(({ metadata }) => metadata),
+  };
 }
 
 /** Reads a sample of the path's snapshots with their records. Undefined if the credentials may only write. */

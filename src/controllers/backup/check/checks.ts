@@ -1,13 +1,13 @@
 /** Checks each periodic backup about once a minute between its runs, and holds what was found until it is in status. */
 import type { BackupStatus } from "../../../api/backup.ts";
 import type { ObjectRef } from "../../../framework/index.ts";
+import { readIncluded } from "../../../resources/cluster/included.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { sleep } from "../../../runtime/time.ts";
 import { failedWith } from "../../../stores/error.ts";
 import { writerOf } from "../access/path-owner.ts";
 import { type BackupContext, packagingOf, withStore } from "../access/store.ts";
 import { faultOf, type Finding } from "../model/reports.ts";
-import { readIncluded } from "../run/cluster-copy.ts";
 import { StoreCheck } from "./store-check.ts";
 
 export interface CheckOptions {
@@ -91,10 +91,11 @@ async function check(context: BackupContext, storeCheck: StoreCheck, status: Bac
 
 /** A failing backup is retried anyway, and the next snapshot reports whatever keeps the Secrets from being read. */
 async function haveSecretsChanged(context: BackupContext, { lastBackup, failures }: BackupStatus): Promise<boolean> {
+  const { access, namespace } = context;
   const { includeCluster } = context.config;
   if (!includeCluster || !lastBackup?.secretsDigest || failures) return false;
   const included = await packagingOf(context)
-    .then(({ keys }) => keys && readIncluded(context, includeCluster, keys))
+    .then(({ keys }) => keys && readIncluded(access.client, { namespace, name: includeCluster }, keys))
     .catch(() => undefined);
   return included !== undefined && included.digest !== lastBackup.secretsDigest;
 }

@@ -16,6 +16,8 @@ export interface FollowerOptions {
   lagSeconds: number;
   /** The stream of the window that the last snapshot has just started. The follower takes it over. */
   opened?: Stream;
+  /** Someone waits for the backup to catch up, so each advance is reported at once. */
+  isAwaited?: boolean;
 }
 
 interface Entry {
@@ -25,6 +27,7 @@ interface Entry {
   reportedAt: number;
   /** When the lag was last within bounds. */
   timelyAt: number;
+  isAwaited?: boolean;
 }
 
 const shortestPause = 10_000;
@@ -52,14 +55,17 @@ export class Followers {
   /** Starts a follower unless one already runs for this identity. It stops when `lease` aborts. */
   ensureRunning(
     ref: ObjectRef,
-    { identity, context, lastSnapshot, lagSeconds, opened }: FollowerOptions,
+    { identity, context, lastSnapshot, lagSeconds, opened, isAwaited }: FollowerOptions,
     lease: AbortSignal,
   ): void {
     const running = this.#jobs.current(ref);
-    if (running?.identity === identity) return running.follower.snapshotTaken(lastSnapshot, opened);
+    if (running?.identity === identity) {
+      running.isAwaited = isAwaited;
+      return running.follower.snapshotTaken(lastSnapshot, opened);
+    }
     const follower = new Follower(context, lastSnapshot, lagSeconds, opened);
     const report = { ...follower.streamState, lagSeconds };
-    const entry = { identity, follower, report, reportedAt: -Infinity, timelyAt: performance.now() };
+    const entry = { identity, follower, report, reportedAt: -Infinity, timelyAt: performance.now(), isAwaited };
     const tolerated = tolerableLag + (context.config.continuous?.flushInterval ?? 0);
     this.#jobs.start(ref, entry, lease, (signal) => {
       const timer = setInterval(() => this.#reportIfChanged(ref, entry, tolerated), 500);
@@ -76,7 +82,7 @@ export class Followers {
     if (lag * 1000 <= tolerated) entry.timelyAt = performance.now();
     // After a restart, the lag is overestimated until the first segment is stored, so it must stay high for a while.
     const report = reportOf(entry.follower.streamState, lag, performance.now() - entry.timelyAt > shortestPause);
-    if (!shouldReport(entry.report, report, performance.now() - entry.reportedAt)) return;
+    if (!shouldReport(entry.report, report, entry.isAwaited ? Infinity : performance.now() - entry.reportedAt)) return;
     [entry.report, entry.reportedAt] = [report, performance.now()];
     this.#onChange(ref);
   }

@@ -64,6 +64,14 @@ export interface Success extends Required<
   inventory?: Inventory;
 }
 
+/** What a standby site finds under its backup's path. */
+export interface PathContents {
+  inventory: Inventory;
+  newest?: Pick<Success, "etcdVersion" | "etcdRevision" | "lastSuccessDate" | "lastBackup">;
+}
+
+export type PathReport = Partial<PathContents> & { fault?: Explanation };
+
 export type Outcome = { success: Success; fault?: undefined } | { success?: undefined; fault: Explanation };
 
 export interface RunState {

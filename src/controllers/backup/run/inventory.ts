@@ -47,9 +47,12 @@ export async function takeInventory(
   const own = sample.filter((entry) => isOwn(entry) && entry.record?.lineage === lineage);
   const whole = await windowsOf(store, base, own);
   const losses = await stillLost(store, base, whole, lost);
-  const windows = whole.flatMap((window) => splitAtLosses(window, losses)).slice(0, mostWindows);
+  const windows = windowStatuses(whole, losses);
   return { ...inventoryOf(config, entries), windows, lost: losses.length > 0 ? losses : undefined };
 }
+
+export const windowStatuses = (windows: Window[], losses: Loss[] = []) =>
+  windows.flatMap((window) => splitAtLosses(window, losses)).slice(0, mostWindows);
 
 /** Forgets a loss once retention has passed it, or the segment has been brought back. Newest first. */
 async function stillLost(store: Store, base: string, windows: Window[], lost: Loss[]): Promise<Loss[]> {

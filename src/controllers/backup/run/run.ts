@@ -7,7 +7,7 @@ import { pastTime, timestamp } from "../../../api/kind.ts";
 import { ExplainedError, explained, type Explanation } from "../../../api/reasons.ts";
 import { storageClassOf } from "../../../resources/storage/destination.ts";
 import { type Entry, oneShotAt } from "../../../snapshots/catalog/catalog.ts";
-import { nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
+import { highestTerm, nextSequence, ownershipOf, type Writer } from "../../../snapshots/catalog/ownership.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import type { Digest } from "../../../snapshots/formats/checksum.ts";
 import { isEncrypted } from "../../../snapshots/formats/compress-encrypt.ts";
@@ -24,6 +24,7 @@ import { findOrigins, type Origin, withQuorum } from "../access/etcd-members.ts"
 import { readSnapshots, requireOwnership, writerOf } from "../access/path-owner.ts";
 import { type BackupContext, type Packaging, packagingOf, withStore } from "../access/store.ts";
 import { type Attempt, faultOf, type Inventory, type Success } from "../model/reports.ts";
+import type { SiteRole } from "../model/site-role.ts";
 import { chooseWindow } from "./choose-window.ts";
 import { type PreparedCopy, prepareClusterCopy } from "./cluster-copy.ts";
 import { inventoryOf, takeInventory } from "./inventory.ts";
@@ -32,6 +33,7 @@ export interface Run extends BackupContext {
   history: BackupStatus;
   /** Whether a person has allowed it to take the path over from another backup. */
   takeOver: boolean;
+  site?: SiteRole;
   /** A window that the snapshot must not join. */
   broken?: string;
   /** Stores the attempt in status, or throws if the backup has changed since the run was planned. */
@@ -82,15 +84,25 @@ export async function runBackup(run: Run, signal: AbortSignal): Promise<Success>
     : undefined;
   const copyFault = await tryToStoreCopy(run, saved, copy, signal);
   const { key, record, size, sha256, took } = saved;
-  const { lineage, window } = record;
+  const { lineage, window, site, term, handover } = record;
   const path = formatPath({ ...config.destination, key });
-  const writer = await writerOf(run, { clusterID: record.clusterID, cluster: record.owner?.cluster });
+  const writer = await writerOf(run, { clusterID: record.clusterID, cluster: record.owner?.cluster, site, lineage });
   const { expired, fault } = await applyRetention(run, writer, saved, signal);
   return {
     etcdVersion: record.etcdVersion,
     etcdRevision: record.revision,
     lastSuccessDate: record.startDate,
-    lastBackup: { path, size, sha256, duration: `${took / 1000}s`, lineage, window, secretsDigest: copy?.digest },
+    lastBackup: {
+      path,
+      size,
+      sha256,
+      duration: `${took / 1000}s`,
+      lineage,
+      window,
+      term,
+      handover,
+      secretsDigest: copy?.digest,
+    },
     tieFault,
     copyFault,
     pruneFault: fault,
@@ -167,7 +179,7 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
   const snapshots = { own: entries.filter(isOwn), others: entries.filter((entry) => !isOwn(entry)) };
   const memory = access.memory.shareOf(namespace, signal);
   const placed = config.continuous && (await chooseWindow({ ...run, memory }, store, origins, snapshots, signal));
-  const { endpoint, revision, lineage, clusterID, version, hasAuth } = placed?.origin ?? origins[0];
+  const { endpoint, revision, lineage, clusterID, version, hasAuth, site } = placed?.origin ?? origins[0];
   if (!placed) await requireNotBehind(origins[0], snapshots.own);
   const record: SnapshotRecord = {
     ...placed?.placement,
@@ -178,6 +190,10 @@ async function save(run: PreparedRun, store: Store, signal: AbortSignal): Promis
     backupUID: run.uid,
     owner: writer.owner,
     sequence: config.schedule && readable && nextSequence(readable),
+    site: site?.name,
+    term: site?.term ?? highestTerm(entries),
+    // A snapshot that is in a window was taken after a linearizable read, so it has every write.
+    handover: placed && run.site?.handover,
     startDate: timestamp(started),
     hasAuth,
     isEncrypted: Boolean(run.keys),
@@ -248,7 +264,7 @@ async function applyRetention(
   signal: AbortSignal,
 ): Promise<{ expired: string[]; fault?: Explanation }> {
   const { retention, destination } = run.config;
-  if (!retention) return { expired: [] };
+  if (!retention || run.site?.isReplaced) return { expired: [] };
   // Without quorum, the member may be behind the stored segments, which would be deleted with the older snapshots.
   if (run.config.continuous && !latest.record.window) {
     const message = "nothing is deleted until a snapshot has been taken with quorum";

@@ -4,6 +4,7 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../runtime/kube/client.ts";
 import type { KubeObject } from "../../../runtime/kube/objects.ts";
 import type { Resource } from "../../../runtime/kube/resources.ts";
+import type { SiteLinks } from "../model/sites.ts";
 import type { MaintenanceJobs } from "./maintenance-jobs.ts";
 import type { SnapshotTransfers } from "./snapshot-transfers.ts";
 
@@ -14,6 +15,7 @@ export interface Clients {
   namespace: string;
   transfers: SnapshotTransfers;
   maintenanceJobs?: MaintenanceJobs;
+  sites?: SiteLinks;
   /** Merges a change into the stored status. */
   record: (change: ClusterStatus) => Promise<unknown>;
   /** Puts a write's result into the cache, so that the next reconcile does not repeat the write. */

@@ -11,6 +11,7 @@ import {
   type MaintenanceAction,
   type Result,
   retryRefusalAfter,
+  soon,
   type Step,
   type Subject,
   type Wait,
@@ -109,6 +110,11 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       if (step.afterwards) return perform(clients, { ...step, ...step.afterwards });
       break;
     }
+    case "appendSiteRecord":
+      clients.sites?.append(step.cluster, step.record);
+      break;
+    case "fence":
+      return setFences(clients, step);
     case "addMember":
     case "promote":
     case "removeMember":
@@ -147,6 +153,19 @@ async function changeAccess(step: AccessAction & Explanation): Promise<Result | 
       ? wait(step.reason, `waiting for etcd, to ${step.message}`, 1000)
       : (step.refusal ?? blocked("EtcdRefused", `etcd refused to ${step.message}: ${stableMessage(error)}`, 5000));
     return { outcome: "refused", wait: refusal };
+  }
+}
+
+/** A failure counts as a refusal, so that a site which must stop goes on to do that by other means. */
+async function setFences(
+  { etcd }: Clients,
+  { at, raise, alarms, reason, message }: Step & { kind: "fence" },
+): Promise<Result> {
+  try {
+    for (const alarm of alarms) await (raise ? etcd.raise(at, alarm) : etcd.disarm(at, alarm));
+    return { outcome: "taken" };
+  } catch (error) {
+    return { outcome: "refused", wait: wait(reason, `trying again to ${message}: ${stableMessage(error)}`, soon) };
   }
 }
 

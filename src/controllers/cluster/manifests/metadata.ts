@@ -1,6 +1,7 @@
 /** The labels, annotations and owners that a cluster's objects carry. */
 import { z } from "zod";
 import { parseJson } from "../../../api/kind.ts";
+import { siteMembership } from "../../../api/site.ts";
 import { controllerReference, type KubeObject } from "../../../framework/index.ts";
 import { peerURL } from "../../../resources/cluster/addresses.ts";
 import { annotationKeys, annotationOf, clusterLabels, memberLabels } from "../../../resources/cluster/annotations.ts";
@@ -37,6 +38,7 @@ export const identityAnnotations = ({ record, namespace }: ClusterState, member:
     [annotationKeys.compacts]: record.compacts ? "true" : undefined,
     [annotationKeys.defaultQuota]: record.defaultQuota?.toString(),
     [annotationKeys.grownQuota]: record.grownQuota?.toString(),
+    [annotationKeys.site]: record.site?.term ? JSON.stringify(siteMembership.parse(record.site)) : undefined,
     [annotationKeys.defaultRequests]: record.defaultRequests ? "true" : undefined,
   });
 

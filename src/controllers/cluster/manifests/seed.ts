@@ -113,8 +113,8 @@ function restoreOnce(state: ClusterState, rebuild: Rebuild, name: string, versio
   return [
     ...restoreCommand(version, name, stagingDirectory, peerURLs),
     tokenFlag(state, rebuild),
-    // A copy holds every revision that clients have seen, so its history is kept.
-    ...(supports(version, "bumpRevision") && !rebuild.copiedRevision ? bump : []),
+    // These hold every revision that clients have seen, so the history is kept.
+    ...(supports(version, "bumpRevision") && !rebuild.copiedRevision && rebuild.takeover !== "Switchover" ? bump : []),
     // The image may have no shell with which to skip a finished restore, so the command prints its help instead.
     "--help=$(RESTORED)",
   ];

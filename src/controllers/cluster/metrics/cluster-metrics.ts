@@ -7,7 +7,7 @@ import { alarmsOf } from "../model/members.ts";
 import type { ClusterState, Member } from "../model/state.ts";
 import { spaceOf } from "../rules/common/database-size.ts";
 import { suspicionOf } from "../rules/common/member-health.ts";
-import { hibernates } from "../rules/common/progress.ts";
+import { closureOf } from "../rules/common/progress.ts";
 import { checksHashes } from "../rules/maintenance/corruption.ts";
 import { volumeTooSmall } from "../rules/maintenance/problems.ts";
 
@@ -16,7 +16,7 @@ const gauges = {
   degraded: ["1 while the condition Degraded holds."],
   warning: ["1 while the condition holds: LowSpace, LowMemory, SlowMember or Colocated.", "condition"],
   observed_timestamp_seconds: ["When the operator last finished a pass over the cluster."],
-  members_desired: ["spec.size, or 0 while hibernated."],
+  members_desired: ["spec.size, or 0 while hibernated or at a standby site."],
   members: ["Voters."],
   members_healthy: ["Voters that have caught up with a quorum."],
   has_quorum: ["1 while a member confirms a quorum."],
@@ -31,6 +31,10 @@ const gauges = {
   defragmentation_failed: ["1 if that one failed.", "member"],
   hash_check_timestamp_seconds: ["When this process last compared the members' hashes."],
   hash_check_failed: ["1 if the last check could not compare them."],
+  site_primary: ["1 at the primary site, and 0 at a standby."],
+  site_promotable: ["1 while a standby site could take over."],
+  site_primary_heard_timestamp_seconds: ["At a standby site, when the primary last reported."],
+  site_newest_data_timestamp_seconds: ["At a standby site, when the last write in the store was made."],
   certificate_start_timestamp_seconds: ["When the certificate became valid.", "use"],
   certificate_expiry_timestamp_seconds: ["When the certificate expires.", "use"],
 } as const satisfies Record<string, [help: string, label?: string]>;
@@ -57,7 +61,7 @@ function ofObserved(state: ClusterState): GaugeValue[] {
   const { spec, voters, quorum, tls, maintenance } = state;
   const raised = (type: "Nospace" | "Corrupt") => alarmsOf(state, type)?.some(Boolean);
   return [
-    ["members_desired", hibernates(state) ? 0 : spec.size],
+    ["members_desired", closureOf(state) ? 0 : spec.size],
     ["members", voters.length],
     ["members_healthy", voters.filter(({ healthy }) => healthy).length],
     ["has_quorum", quorum !== undefined],
@@ -82,9 +86,14 @@ export const valuesOfPass = (state: ClusterState | undefined, now: number): Gaug
 
 const warnings = ["LowSpace", "LowMemory", "SlowMember", "Colocated"];
 
-export function valuesOfStatus({ conditions = [] }: ClusterStatus): GaugeValue[] {
-  const [available, degraded] = ["Available", "Degraded"].map((type) => conditions.find((each) => each.type === type));
+export function valuesOfStatus({ conditions = [], site }: ClusterStatus): GaugeValue[] {
+  const types = ["Available", "Degraded", "Primary", "Promotable"];
+  const [available, degraded, primary, promotable] = types.map((type) => conditions.find((each) => each.type === type));
   return [
+    ["site_primary", primary && primary.status === "True"],
+    ["site_promotable", promotable && promotable.status === "True"],
+    ["site_primary_heard_timestamp_seconds", Date.parse(site?.primaryHeard ?? "") / 1000],
+    ["site_newest_data_timestamp_seconds", Date.parse(site?.newestData?.date ?? "") / 1000],
     ["available", available && available.reason !== "InvalidSpec" ? available.status === "True" : undefined],
     ["degraded", degraded && degraded.status === "True"],
     ...warnings.map((type): GaugeValue => ["warning", conditions.some((each) => each.type === type), type]),

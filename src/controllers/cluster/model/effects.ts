@@ -30,6 +30,8 @@ export const effects = [
   "housekeeping",
   /** Keeps a member from serving for a while, to defragment it. */
   "blockMember",
+  /** Joins or leaves the other sites, and begins a switchover. */
+  "talkToSites",
   /** Sets up and ends the logins of EtcdUsers. It comes last, so that no tenant's edits can hold up other work. */
   "changeLogins",
 ] as const;

@@ -19,6 +19,7 @@ import type { EtcdCluster, EtcdUser, NetworkPolicy } from "../../../resources/ki
 import type { TenantLimits } from "../../../resources/tenant-limits.ts";
 import type { Admission } from "../../../resources/users/admission.ts";
 import type { MaintenanceProgress, Transfer } from "./jobs.ts";
+import type { SiteReadings } from "./sites.ts";
 import type { Vitals } from "./vitals.ts";
 
 export interface Identity extends Pick<ClusterRecord, "clusterID" | "lineage" | "adopted"> {
@@ -230,6 +231,7 @@ export interface Observation extends Omit<Readings, "pods" | "claims" | "slices"
   networkPolicy?: NetworkPolicyReading;
   maintenance?: MaintenanceReadings;
   vitals?: Vitals;
+  sites?: SiteReadings;
 }
 
 /** The EtcdUsers whose roles, and those whose users, were read from etcd in this pass. */

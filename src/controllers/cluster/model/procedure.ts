@@ -6,6 +6,7 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { KubeClient } from "../../../framework/index.ts";
 import type { Effect, Hold } from "./effects.ts";
 import type { Observation } from "./observation.ts";
+import type { SiteLinks } from "./sites.ts";
 import type { Assessed, ClusterState, Rule, UnderWay } from "./state.ts";
 import type { Decision } from "./steps.ts";
 
@@ -66,6 +67,7 @@ export interface Procedure {
 export interface ProcedureContext {
   client: KubeClient;
   etcd: EtcdAdmin;
+  sites?: SiteLinks;
 }
 
 /** A row of holds.ts: a procedure in some of its phases, or a circumstance. */

@@ -10,6 +10,7 @@ import type { KubeObject, ObjectRef, Resource, Secret } from "../../../framework
 import type { CertificateAuthorities } from "../../../resources/cluster/tls/certificate-authorities.ts";
 import type { Leaf } from "../../../resources/cluster/tls/issued-certificates.ts";
 import type { FoundSnapshot, Search } from "../../../resources/storage/locate.ts";
+import type { SiteRecord } from "../../../snapshots/sites/records.ts";
 import type { StorageReason } from "../../../stores/error.ts";
 import type { TransferRequest, DefragmentationRequest } from "./jobs.ts";
 import type { Peer } from "./observation.ts";
@@ -60,6 +61,9 @@ export type Action =
   | IssueAction
   | AccessAction
   | MaintenanceAction
+  | { kind: "appendSiteRecord"; cluster: ObjectRef; record: SiteRecord }
+  /** Raises or disarms the alarms that keep writes out. */
+  | { kind: "fence"; at: Endpoint; raise: boolean; alarms: Alarm[] }
   | { kind: "record"; change: ClusterStatus }
   | { kind: "create"; subjects: Subject[] }
   /** A step with a `successor` is taken only if the API server would accept that object. */
@@ -104,6 +108,10 @@ export const eventTypes = {
   Recovered: "Normal",
   Restored: "Normal",
   "Rebuild Failed": "Warning",
+  "Switching Over": "Normal",
+  "Switchover Cancelled": "Warning",
+  "Handed Over": "Normal",
+  "Site Replaced": "Warning",
   Imported: "Normal",
   BackOutFailed: "Warning",
 } as const;

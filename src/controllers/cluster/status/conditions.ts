@@ -4,12 +4,13 @@ import { explained, type Explanation } from "../../../api/reasons.ts";
 import { ports } from "../../../resources/cluster/addresses.ts";
 import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
 import { procedures } from "../holds.ts";
+import { heldBy } from "../model/effects.ts";
 import { isFormed, isGatewayReady } from "../model/members.ts";
 import { condition, type Outage } from "../model/procedure.ts";
 import { type ClusterState, refusedEdit, underWay } from "../model/state.ts";
 import { type Decision, namesOf } from "../model/steps.ts";
 import { isAvoided, slownessOf } from "../rules/common/member-health.ts";
-import { hibernates, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
+import { closureOf, isSettled, progressReason, rolloutFailure, troubleWith } from "../rules/common/progress.ts";
 import { majorityOf } from "../rules/common/quorum.ts";
 import { slowMembers } from "../rules/health/slow.ts";
 import { corruption, noSpace } from "../rules/maintenance/problems.ts";
@@ -27,7 +28,8 @@ export function faultOf(state: ClusterState, decisions: Decision[]): Explanation
   const advice = rolloutFailure(state) ? "; the rollout has stopped here, and reverting the spec heals it" : "";
   return (
     state.forbidden ??
-    tlsFault(state, decisions) ??
+    // A site gets its certificates only once it knows whose CA to use.
+    (underWay(state, "Site") && heldBy(state, "supportingObjects") ? undefined : tlsFault(state, decisions)) ??
     decisions.find((decision) => decision.kind === "wait" && decision.blocked) ??
     refusedEdit(state) ??
     (trouble && { ...trouble, message: trouble.message + advice })
@@ -71,11 +73,10 @@ export function outage(state: ClusterState): Outage | undefined {
 
 function availability(state: ClusterState, fault: Explanation | undefined): Condition {
   const lost = outage(state);
-  if (!lost && (state.voters.some(({ healthy, pod }) => healthy && pod?.inService) || isGatewayReady(state))) {
-    return condition("Available", true, { reason: "Cluster available" });
-  }
-  if (hibernates(state))
-    return condition("Available", false, { reason: "Hibernated", message: "spec.hibernated is set" });
+  const serves = state.voters.some(({ healthy, pod, answer }) => healthy && pod?.inService && !answer?.fences?.length);
+  if (!lost && (serves || isGatewayReady(state))) return condition("Available", true, { reason: "Cluster available" });
+  const closure = closureOf(state);
+  if (closure) return condition("Available", false, closure);
   if (!lost)
     return condition("Available", false, { reason: "NotServing", message: "no member is in the client Service yet" });
   const why = lost.reason === "NoQuorum" && state.voters.length > 0 ? lost : (fault ?? lost);
@@ -84,7 +85,7 @@ function availability(state: ClusterState, fault: Explanation | undefined): Cond
 
 function degradation(state: ClusterState, fault: Explanation | undefined): Explanation | undefined {
   const { voters } = state;
-  if (fault || hibernates(state)) return fault;
+  if (fault || closureOf(state)) return fault;
   const lost = outage(state);
   if (lost) return lost.fault;
   const dataProblem = corruption(state) ?? noSpace(state);
@@ -122,8 +123,7 @@ function progress(state: ClusterState, decisions: Decision[], fault: Explanation
   // A routine step in the middle of a change is reported as part of that change.
   const change = next?.reason === "Preparing" && state.procedures.find(({ reason }) => reason)?.reason;
   if (next) return condition("Progressing", true, change ? { ...next, reason: change } : next);
-  if (isSettled(state))
-    return condition("Progressing", false, { reason: hibernates(state) ? "Hibernated" : "Settled" });
+  if (isSettled(state)) return condition("Progressing", false, { reason: closureOf(state)?.reason ?? "Settled" });
   const awaited = state.members.filter(({ healthy, pod }) => !healthy || !pod?.inService);
   const slow = awaited.length > 0 && awaited.every((member) => isAvoided(state, member)) && slowMembers(state);
   if (slow) return condition("Progressing", false, slow);

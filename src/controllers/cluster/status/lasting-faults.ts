@@ -34,6 +34,7 @@ export function plannedOutage({ stored, voters, now }: ClusterState): Explanatio
     available?.reason === "Restarting"
       ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
       : available?.reason === "Hibernated" ||
+        available?.reason === "SwitchingOver" ||
         (available?.reason !== "NoQuorum" &&
           voters.length <= 2 &&
           (progress?.reason === "Updating" || progress?.reason === "Defragmenting"));

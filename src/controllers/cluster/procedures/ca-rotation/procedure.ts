@@ -6,6 +6,7 @@
  */
 import { timestamp } from "../../../../api/kind.ts";
 import type { Explanation } from "../../../../api/reasons.ts";
+import { isStandby } from "../../../../api/site.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import {
   canIssue,
@@ -65,6 +66,8 @@ function rotationUnderWay(state: ClusterState): Explanation | undefined {
 function rotate(state: ClusterState): Decision[] {
   const { auto } = state.tls;
   const authorities = auto?.authorities;
+  // A standby site gets each stage from the primary.
+  if (isStandby(state.record) && !state.record.site?.term) return [];
   if (!authorities || secretConflict(state, Object.values(auto.secrets), "Certifying")?.kind === "delete") return [];
   if (isRotationDue(state, authorities))
     return [newAuthority(state, auto, { current: authorities.current }, "start to rotate the CA")];

@@ -71,9 +71,14 @@ function contenders({ backups = [], spec, record }: ClusterState, rival?: Positi
     .slice(0, mostSearches);
 }
 
-function searchOf(state: ClusterState, { name, lineage = state.record.lineage }: KnownBackup): SnapshotSearch {
+/** Searches a backup for its newest data, without what earlier attempts have found to be damaged. */
+export function salvageSearch(
+  state: ClusterState,
+  { name, lineage = state.record.lineage }: Pick<KnownBackup, "name" | "lineage">,
+  cause: Rebuild["cause"] = "LostQuorum",
+): SnapshotSearch {
   const { clusterID } = state.record;
-  const failures = failuresOf(state, "LostQuorum").filter(({ survivors }) => !survivors);
+  const failures = failuresOf(state, cause).filter(({ survivors }) => !survivors);
   const skip = failures.flatMap(({ badSnapshot, source }) => (badSnapshot ? source : []));
   // Damage that was found in an earlier outage says nothing about the changes that have been stored since.
   const cut = failures.find((past) => past.soundUpTo && (past.backup ?? name) === name && isOfThisOutage(state, past));
@@ -184,7 +189,7 @@ export function takeNewestCopy(state: ClusterState, rival?: Rival): Step | undef
     backups.map((backup, index) => ({ ...backup, ...(findings[index] as Finding) }));
   return {
     kind: "requestRebuild",
-    searches: backups.map((backup) => searchOf(state, backup)),
+    searches: backups.map((backup) => salvageSearch(state, backup)),
     choose: (findings) => choose(state, resultsOf(findings), rival),
     reason: "Recovering",
     message,

@@ -182,7 +182,9 @@ export function deleteSeeds(state: ClusterState, rebuild: Rebuild): Decision {
 export function expireRetiredClaims({ quorum, allClaims, now }: ClusterState): Step | undefined {
   const expired = allClaims.filter(
     (claim) =>
-      !claim.metadata.deletionTimestamp && now - Date.parse(annotationOf(claim, "retired") ?? "") > keepRetiredFor,
+      !claim.metadata.deletionTimestamp &&
+      !annotationOf(claim, "diverged") &&
+      now - Date.parse(annotationOf(claim, "retired") ?? "") > keepRetiredFor,
   );
   if (!quorum || expired.length === 0) return undefined;
   const message = `delete the replaced PVCs ${namesOf(expired.map(({ metadata }) => metadata))}`;

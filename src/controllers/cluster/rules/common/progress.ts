@@ -78,7 +78,7 @@ export function rolloutFailure(state: ClusterState): Member | undefined {
 export function isSettled(state: ClusterState): boolean {
   const { spec, members, unlisted, record } = state;
   if (state.shared) return false;
-  if (hibernates(state)) return members.every(({ pod }) => !pod);
+  if (closureOf(state)) return members.every(({ pod }) => !pod);
   const serving = members.every(
     ({ role, healthy, needs, pod }) => role === "voter" && healthy && !needs && pod?.ready && pod.inService,
   );
@@ -101,7 +101,15 @@ export function progressReason(state: ClusterState): Reason {
 }
 
 /** Whether the members are stopped, or being stopped, for `spec.hibernated`. */
-export const hibernates = ({ holds }: ClusterState) => holds.some(({ name }) => name === "Hibernation");
+const hibernates = ({ holds }: ClusterState) => holds.some(({ name }) => name === "Hibernation");
+
+/** Says why the cluster takes no clients, if that is on purpose. */
+export function closureOf(state: ClusterState): Explanation | undefined {
+  const { reason, phase } = underWay(state, "Site") ?? {};
+  const hold = state.holds.find(({ name }) => name === "Site");
+  if (reason && hold && !(phase === "Checking" && isFormed(state))) return { reason, message: hold.while };
+  return hibernates(state) ? { reason: "Hibernated", message: "spec.hibernated is set" } : undefined;
+}
 
 /** The release that the members are moving to, if any. */
 export function versionUnderWay({ target, voters }: ClusterState): string | undefined {

@@ -57,6 +57,9 @@ function adoptionAnnotations(state: ClusterState, pod: MemberPod): Changes {
   };
 }
 
+/** For a cluster that has dropped `spec.site`. */
+const noSite = { [annotationKeys.site]: null };
+
 function identityOf(state: ClusterState, member: Member): Wanted {
   const { pod, answer, listed } = member;
   // A member that has started has data, and must never again start without it.
@@ -67,6 +70,7 @@ function identityOf(state: ClusterState, member: Member): Wanted {
   return {
     owned: true,
     annotations: {
+      ...noSite,
       ...identityAnnotations(state, member),
       ...(pod && adoptionAnnotations(state, pod)),
       ...(becomesResumeOnly && {
@@ -108,7 +112,12 @@ export function annotateIdentity(state: ClusterState): Step | undefined {
     });
     // The PVC says which TLS its member had, for the time when there is no Pod.
     const setup = state.tlsChange || annotationOf(pod?.object, "tls") ? setupOf(pod?.object) : undefined;
-    const annotations = { ...identityAnnotations(state, member), ...ofData, ...(setup && setupAnnotation(setup)) };
+    const annotations = {
+      ...noSite,
+      ...identityAnnotations(state, member),
+      ...ofData,
+      ...(setup && setupAnnotation(setup)),
+    };
     // A Pod that is about to join gets them with its `gate`, because the kubelet handles one change to a Pod a second.
     const isAboutToJoin = pod?.start === "join" && pod.gated;
     return [

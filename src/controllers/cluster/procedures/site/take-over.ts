@@ -1,0 +1,223 @@
+/**
+ * Makes a standby the primary, with a rebuild. For a switchover, the seeds' Pods are started first, which proves that the
+ * site can run them, and the primary stops only once they wait for their data.
+ */
+import { backupSpec, decryptionOf } from "../../../../api/backup.ts";
+import { parseSpec, timestamp } from "../../../../api/kind.ts";
+import { explained, type Reason } from "../../../../api/reasons.ts";
+import type { Rebuild } from "../../../../api/rebuild.ts";
+import { promotionValue } from "../../../../api/site.ts";
+import { claims, pods } from "../../../../framework/index.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { isAt } from "../../../../resources/cluster/pod-status.ts";
+import { clusters } from "../../../../resources/kinds.ts";
+import { destinationOf, locationOf } from "../../../../resources/storage/destination.ts";
+import { isSameSite, type SiteRecord } from "../../../../snapshots/sites/records.ts";
+import { mostBytesForSeveralSeeds, tooLargeForSeveralSeeds } from "../../../../snapshots/transfer/pod-transfer.ts";
+import { formatPath } from "../../../../stores/path.ts";
+import type { ClusterState } from "../../model/state.ts";
+import { type Decision, type Finding, type Step, wait } from "../../model/steps.ts";
+import { mergeEdit } from "../../rules/common/patches.ts";
+import { noSnapshot, requestFor, salvageSearch } from "../rebuild/newest-copy.ts";
+import { abandon, advance, failuresOf, foundDamage, pauseAfterFailure } from "../rebuild/phase.ts";
+import { partsOf } from "../rebuild/seeds.ts";
+import { blockedBy, claimAsNew, leftOut, waitFor } from "./membership.ts";
+import { doubtOf, obstacleOf } from "./standby.ts";
+import {
+  append,
+  isToStart,
+  noteSite,
+  type SiteRule,
+  type Standing,
+  takeoverBy,
+  wishPredatesFailover,
+} from "./standing.ts";
+
+const reason = "SwitchingOver";
+
+/** Whether the specs of this site and of the primary both name this site. */
+export function isAgreed({ sites }: ClusterState, { self, wants, last, ofPrimary, live }: Standing): boolean {
+  if (!last || !ofPrimary || wishPredatesFailover(last, sites?.view?.own)) return false;
+  return (
+    wants === self.name && ofPrimary.wants === self.name && ofPrimary.name !== self.name && live.includes(ofPrimary)
+  );
+}
+
+function wantedTakeover(state: ClusterState, standing: Standing) {
+  const { last } = standing;
+  if (!last) return undefined;
+  if (isToStart(state, standing)) return takeoverBy(last);
+  return isAgreed(state, standing) ? ({ takeover: "Switchover", term: last.sequence + 1 } as const) : undefined;
+}
+
+/** A rebuild is given the benefit of the doubt until the store has been read. */
+export function isUnwanted(state: ClusterState, standing: Standing, rebuild: Rebuild): boolean {
+  const wanted = wantedTakeover(state, standing);
+  const fits = wanted?.takeover === rebuild.takeover && wanted?.term === rebuild.term;
+  return !rebuild.takeover || (state.sites?.view !== undefined && !fits);
+}
+
+export const awaitsData = ({ stored: { rebuild }, seeds }: ClusterState) =>
+  rebuild?.phase === "Seeding" &&
+  !rebuild.snapshot &&
+  seeds.every(({ pod }) => isAt(pod, "receive") && pod?.status?.podIP);
+
+/** Ends a rebuild without recording a failure. A PVC that was already made the cluster's is kept. */
+export function discardSeeds(state: ClusterState, why: Reason): Step | undefined {
+  const { seeds, discardedSeeds, straySeeds = [], sentinels, stored } = state;
+  const subjects = [
+    ...partsOf([...seeds, ...discardedSeeds, ...straySeeds]).filter(
+      ({ resource, object }) => resource !== claims || !annotationOf(object, "clusterID"),
+    ),
+    ...sentinels.flatMap((object) => (object.metadata.deletionTimestamp ? [] : { resource: pods, object })),
+  ];
+  if (subjects.length > 0)
+    return {
+      kind: "delete",
+      subjects,
+      gracePeriodSeconds: 1,
+      reason: why,
+      message: "delete the Pods that are no longer needed",
+    };
+  return stored.rebuild && { kind: "record", change: { rebuild: undefined }, reason: why, message: "end the rebuild" };
+}
+
+export function removeAnnotation({ cluster }: ClusterState, key: "formed" | "promote"): Step | undefined {
+  const edits = [mergeEdit(clusters, cluster, { metadata: { annotations: { [annotationKeys[key]]: null } } })];
+  const message = `remove the annotation ${annotationKeys[key]}`;
+  return annotationOf(cluster, key) === undefined ? undefined : { kind: "patch", edits, reason: "Tidying", message };
+}
+
+export const isPromotionAsked = ({ cluster }: ClusterState, { site }: Standing) =>
+  annotationOf(cluster, "promote") === promotionValue(cluster.metadata.uid, site);
+
+export const promote: SiteRule = (state, standing) => {
+  const { last, self } = standing;
+  if (!last || !isPromotionAsked(state, standing)) return undefined;
+  const obstacle = obstacleOf(state, standing);
+  if (obstacle) return waitFor(obstacle);
+  const sequence = last.sequence + 1;
+  const deposed = isSameSite(last.primary, self) ? last.deposed : last.primary;
+  const terms = {
+    version: 1,
+    sequence,
+    kind: "Promotion",
+    group: last.group,
+    term: sequence,
+    previous: last.term,
+  } as const;
+  return append(state, { ...terms, primary: self, deposed }, reason, `record that ${self.name} is promoted`);
+};
+
+/** Says why a site that runs nothing goes on like that, unless that is simply what its spec asks for. */
+function idleness(state: ClusterState, standing: Standing): Decision | undefined {
+  const { last, self, wants, ofPrimary, live } = standing;
+  const obstacle = obstacleOf(state, standing);
+  if (!state.spec.site) return leftOut(`this is a standby of ${standing.site.primary}`);
+  if (obstacle) return ["Paused", "Hibernated"].includes(obstacle.reason) ? undefined : waitFor(obstacle);
+  if (!last) return undefined;
+  const { name: primary } = last.primary;
+  if (isSameSite(last.primary, self))
+    return blockedBy(explained("PrimaryLost", `${primary} is the primary, and has no data`));
+  if (wants !== self.name) return undefined;
+  const doubt = doubtOf(state);
+  if (isAgreed(state, standing)) return doubt && blockedBy(doubt);
+  if (wishPredatesFailover(last, state.sites?.view?.own)) {
+    const cure = `set spec.site.primary to ${primary} at both sites. To go back, change it again after that`;
+    return wait("BothPrimary", `${primary} was promoted in this site's place; ${cure}`);
+  }
+  if (!ofPrimary || !live.includes(ofPrimary))
+    return blockedBy(explained("PrimarySilent", `${primary} is the primary, and cannot hand over`));
+  return wait(
+    "BothPrimary",
+    `${primary} is the primary, and hands over once spec.site.primary there is ${self.name} too`,
+  );
+}
+
+export const standBy: SiteRule = (state, standing) => {
+  const tidying = discardSeeds(state, "Standby") ?? claimAsNew(state, standing);
+  if (tidying) return tidying;
+  const wanted = wantedTakeover(state, standing);
+  const isHeld = obstacleOf(state, standing) ?? (isToStart(state, standing) ? undefined : doubtOf(state));
+  if (!wanted || isHeld) return idleness(state, standing);
+  const [failure] = failuresOf(state, "Bootstrap");
+  const mayTakeOtherData = wanted.takeover === "Failover" && failure && foundDamage(failure);
+  const pause = mayTakeOtherData ? undefined : pauseAfterFailure(state, "Bootstrap", "BootstrapFailed");
+  const size = standing.ofPrimary?.data?.size ?? state.sites?.backup?.status?.lastBackup?.size ?? 0;
+  const singleSeed = size > mostBytesForSeveralSeeds ? tooLargeForSeveralSeeds : undefined;
+  const source = `the backup of ${standing.site.primary}`;
+  const rebuild: Rebuild = { ...wanted, id: state.entropy, cause: "Bootstrap", phase: "Requested", source, singleSeed };
+  return (
+    pause ?? {
+      kind: "record",
+      change: { rebuild },
+      reason,
+      message: "prepare to take over",
+      events: ["Switching Over"],
+    }
+  );
+};
+
+function lastSnapshot(state: ClusterState, { snapshot, lineage, revision }: SiteRecord): Partial<Rebuild> | undefined {
+  const spec = parseSpec(backupSpec, state.sites?.backup?.spec);
+  if (!spec.ok) return undefined;
+  const destination = destinationOf(spec.value.storageType, spec.value);
+  const key = `${destination.key}${snapshot}`;
+  return {
+    source: formatPath({ ...destination, key }),
+    snapshot: { ...locationOf(destination, key), encryption: decryptionOf(spec.value) },
+    lineage,
+    sourceRevision: revision,
+  };
+}
+
+/** For a failover, the store is searched only now, so that what the old primary has stored meanwhile is included. */
+export const giveData: SiteRule = (state, standing) => {
+  const { rebuild } = state.stored;
+  const { last, site } = standing;
+  if (!rebuild) return undefined;
+  if (!last || !isToStart(state, standing)) return wait(reason, `waiting for ${site.primary} to hand over`);
+  const sendingAt = timestamp(state.now);
+  const handedOver = last.snapshot && lastSnapshot(state, last);
+  if (handedOver) return advance(rebuild, { ...handedOver, sendingAt }, `restore ${handedOver.source}`);
+  if (last.snapshot)
+    return waitFor(state.sites?.problem ?? { reason, message: `waiting for EtcdBackup ${site.backupName}` });
+
+  function choose([finding]: Finding[]) {
+    const { found, failure } = finding as Finding;
+    if (!found || !rebuild) return noSnapshot(failure ?? { reason: "ObjectNotFound", message: "there is no snapshot" });
+    const request = requestFor(found);
+    const { phase, singleSeed } = rebuild;
+    return { ...rebuild, ...request, phase, singleSeed, sendingAt, sourceRevision: request.snapshotRevision };
+  }
+  const backup = { name: site.backupName, lineage: state.sites?.backup?.status?.lastBackup?.lineage };
+  return {
+    kind: "requestRebuild",
+    searches: [salvageSearch(state, backup, "Bootstrap")],
+    choose,
+    reason,
+    message: "find the newest data",
+  };
+};
+
+/** The start is recorded before any client is served, so that no site ever restores this term's first data again. */
+export const recordStart: SiteRule = (state, standing) => {
+  const { rebuild } = state.stored;
+  const { last } = standing;
+  if (!rebuild || !last) return waitFor(obstacleOf(state, standing) ?? { reason, message: "waiting for the store" });
+  const { id, revision = 0, sourceRevision = 0 } = rebuild;
+  if (revision < sourceRevision)
+    return abandon(rebuild, `the seed is at revision ${revision}, short of ${sourceRevision}`);
+  if (last.rebuild !== id) {
+    const start = {
+      ...last,
+      sequence: last.sequence + 1,
+      kind: "Start",
+      rebuild: id,
+      revision: sourceRevision,
+    } as const;
+    return append(state, start, reason, "record that this site is about to serve");
+  }
+  const change = { term: last.term, group: last.group, replaced: undefined };
+  return removeAnnotation(state, "formed") ?? noteSite(standing, change, reason, "become the primary");
+};
