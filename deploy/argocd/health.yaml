@@ -30,6 +30,9 @@ data:
     if is.Progressing.status == "True" then
       return health("Progressing", is.Progressing)
     end
+    if is.Progressing.reason == "Standby" then
+      return health("Healthy", is.Primary)
+    end
     return health(is.Available.status == "True" and "Healthy" or "Progressing", is.Available)
   resource.customizations.health.etcd.database.coreos.com_EtcdBackup: |
     local status = obj.status or {}
@@ -48,7 +51,7 @@ data:
       return health("Suspended", is.Ready)
     end
     -- A backup that is synced together with its cluster has to wait for it.
-    local early = { Pending = true, ClusterNotReady = status.lastSuccessDate == nil }
+    local early = { Pending = true, Standby = true, ClusterNotReady = status.lastSuccessDate == nil }
     for _, condition in ipairs({ is.Ready, is.Streaming }) do
       if condition.status ~= "True" then
         return health((condition.reason == nil or early[condition.reason]) and "Progressing" or "Degraded", condition)

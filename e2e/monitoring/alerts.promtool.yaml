@@ -20,6 +20,23 @@ tests:
           - { labels: '{alertname="EtcdClusterUnavailable",name="down"}', value: 1 }
       - { expr: *firing, eval_time: 15m, exp_samples: *outage }
 
+  - name: a silent primary pages at a standby that can read the store, and a standby that cannot only warns
+    interval: 1m
+    input_series:
+      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="idle"}', values: 0+60x20 }
+      - { series: 'etcd_operator_cluster_site_promotable{name="idle"}', values: 1x20 }
+      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="dead"}', values: 0x20 }
+      - { series: 'etcd_operator_cluster_site_promotable{name="dead"}', values: 1x20 }
+      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="deaf"}', values: 0x20 }
+      - { series: 'etcd_operator_cluster_site_promotable{name="deaf"}', values: 0x20 }
+      - { series: 'etcd_operator_leader{namespace="ops"}', values: 1x20 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - { labels: '{alertname="EtcdPrimarySiteSilent",name="dead"}', value: 1 }
+          - { labels: '{alertname="EtcdSiteNotPromotable",name="deaf"}', value: 1 }
+
   - name: a certificate warns in its last fifth, and no sooner than 30 days before its end
     interval: 1m
     input_series:

@@ -8,7 +8,7 @@ import { inProject } from "../../scripts/project.ts";
 import { bundledCommand } from "../framework/command.ts";
 import type { Json } from "../lab/api.ts";
 import { type Command, environment } from "../lab/programs.ts";
-import { defer, kubectl } from "../support/index.ts";
+import { defer, kubectl, run } from "../support/index.ts";
 import type { Objects } from "../support/objects.ts";
 
 /**
@@ -35,6 +35,13 @@ export interface Outcome {
   stderr: string;
 }
 
+/** Runs the plugin in any Kubernetes cluster, with no check of what it connects to. It resolves to all its output. */
+export async function pluginAt({ name, place }: Objects, line: string): Promise<string> {
+  const { folder, remove } = await bundledCommand();
+  const command = [process.execPath, `${folder}/bin/kubectl-etcd.js`, "-n", name, ...line.split(" ")];
+  return run(["sh", "-c", '"$@" 2>&1; echo "exit $?"', "sh", ...command], { env: place.env }).finally(remove);
+}
+
 /** Call this at the top of a test file. The command lines that its methods take are split at spaces. */
 export function pluginIn(namespace: Objects) {
   let bundled: Awaited<ReturnType<typeof bundledCommand>>;
@@ -47,14 +54,14 @@ export function pluginIn(namespace: Objects) {
   });
   afterAll(() => bundled.remove());
 
-  async function run([command, ...args]: Command, input = "", env: NodeJS.ProcessEnv = {}): Promise<Outcome> {
+  async function execute([command, ...args]: Command, input = "", env: NodeJS.ProcessEnv = {}): Promise<Outcome> {
     const child = spawn(command, args, { env: environment({ NO_COLOR: undefined, FORCE_COLOR: undefined, ...env }) });
     child.stdin.on("error", () => undefined).end(input);
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
     return { code, stdout, stderr };
   }
   const commandOf = (line: string): Command => [...program, "-n", namespace.name, ...line.split(" ")];
-  const attempt = (line: string, input?: string, env?: NodeJS.ProcessEnv) => run(commandOf(line), input, env);
+  const attempt = (line: string, input?: string, env?: NodeJS.ProcessEnv) => execute(commandOf(line), input, env);
 
   async function succeeds(line: string, input?: string): Promise<Outcome> {
     const outcome = await attempt(line, input);
@@ -95,7 +102,7 @@ export function pluginIn(namespace: Objects) {
       const path = `${bundled.folder}/path`;
       fs.mkdirSync(path, { recursive: true });
       fs.symlinkSync(`${bundled.folder}/bin/kubectl-etcd.js`, `${path}/kubectl-etcd`);
-      return run(["kubectl", "etcd", ...args], "", {
+      return execute(["kubectl", "etcd", ...args], "", {
         PATH: `${path}:${inProject("node_modules/.bin")}:${environment().PATH}`,
       });
     },

@@ -10,7 +10,7 @@ import { runOnKubernetes } from "../support/kubernetes.ts";
 const folder = process.argv[2]!;
 if (!process.env.E2E_IMAGE) await runOnKubernetes([process.execPath, import.meta.filename, folder], { nodes: 1 });
 
-const join = (a: net.Socket, b: net.Socket) => pipeline(a, b, a, () => undefined);
+const join = (a: net.Socket, b: net.Socket) => (a.destroyed ? b.destroy() : pipeline(a, b, a, () => undefined));
 
 // A connection from the test begins with a line of 64 bytes, which says where in this lab it is to lead.
 const inward = net.createServer((socket) =>

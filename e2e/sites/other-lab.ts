@@ -42,7 +42,9 @@ export async function otherLab(store: string): Promise<{ place: Place; storeEndp
     const server = net.createServer({ noDelay: true }, (socket) => {
       const tunnel = net.connect(`${folder}/lab`).on("error", () => undefined);
       tunnel.write(JSON.stringify({ host, port: far }).padEnd(64));
-      tunnel.on("close", () => socket.destroy()).once("data", () => join(socket, tunnel));
+      tunnel
+        .on("close", () => socket.destroy())
+        .once("data", () => (socket.destroyed ? tunnel.destroy() : join(socket, tunnel)));
     });
     return listen(server);
   }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import net from "node:net";
 import { pipeline } from "node:stream";
 import { generateIdentity } from "age-encryption";
-import { s3Bucket } from "../backup/buckets.ts";
+import { type Bucket, s3Bucket } from "../backup/buckets.ts";
 import { listen, storeRelay } from "../backup/relays.ts";
 import { applyBackup } from "../backup/verbs.ts";
 import { durable } from "../cluster/verbs.ts";
@@ -24,11 +24,15 @@ interface Options {
   spec?: object;
   /** Without relays, which would slow a large snapshot down. */
   direct?: boolean;
+  newBucket?: (ns: Namespace) => Promise<Bucket>;
 }
 
 /** Applies no cluster yet. `first` has the operator already. */
-export async function twoSites(first: Namespace, { inOtherLab, spec = {}, direct }: Options = {}) {
-  const [bucket, key] = [await s3Bucket(first), await generateIdentity()];
+export async function twoSites(
+  first: Namespace,
+  { inOtherLab, spec = {}, direct, newBucket = s3Bucket }: Options = {},
+) {
+  const [bucket, key] = [await newBucket(first), await generateIdentity()];
   const relays = [await storeRelay(bucket.endpoint), await storeRelay(bucket.endpoint)] as const;
   const [near, far] = relays.map((relay) => (direct ? bucket.endpoint : relay.endpoint)) as [string, string];
   const other = inOtherLab ? await otherLab(far) : undefined;
@@ -126,7 +130,7 @@ export function loadBalancer(sites: Site[]): Promise<string> {
   }
   const server = net.createServer({ noDelay: true }, (socket) => {
     backend().then(
-      (far) => pipeline(socket, far, socket, () => undefined),
+      (far) => (socket.destroyed ? far.destroy() : pipeline(socket, far, socket, () => undefined)),
       () => socket.destroy(),
     );
   });

@@ -2,7 +2,7 @@ import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
 import { pinnedFields, resumesFrom } from "../../src/cli/plugin/recreate.ts";
 import { annotationKeys } from "../../src/resources/cluster/annotations.ts";
-import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
+import { clusterCopyOf, encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
 import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { clusterCopyName } from "../../src/snapshots/formats/names.ts";
@@ -51,7 +51,10 @@ test.each([
   ],
 ])("%s", async (_, spec, status, expected) => {
   const [store, cluster] = [memoryStore(), { metadata: { name: "db" }, spec: { size: 3, ...spec }, status }];
-  await store.put(clusterCopyName("db"), await encodeClusterCopy({ cluster, secrets: [] }, await packer({ keys })));
+  await store.put(
+    clusterCopyName("db"),
+    await encodeClusterCopy(clusterCopyOf({ cluster, secrets: [] }), await packer({ keys })),
+  );
 
   expect(pinnedFields(await readClusterCopy(store, "db", keys), "3.5.16")).toEqual(expected);
 });

@@ -63,14 +63,16 @@ export class Bucket {
   }
 
   #snapshotsOf(name) {
-    return [...this.store.objects.values()].filter(({ key }) => key.startsWith(`${name}_v`));
+    return [...this.store.objects.values()].filter(
+      ({ key }) => key.startsWith(`${name}_v`) && !key.endsWith(".cluster"),
+    );
   }
 
   /** The snapshot at a location, with the stored changes that follow it up to a revision, or as far as they go. */
   read({ s3 }, until = 0) {
-    const { bytes, metadata } = this.store.objects.get(s3.path.replace("bucket/", "")) ?? {};
+    const { bytes, plain = bytes, metadata } = this.store.objects.get(s3.path.replace("bucket/", "")) ?? {};
     if (!bytes) return undefined;
-    const snapshot = this.#simulation.snapshots[bytes.readUInt32BE()];
+    const snapshot = this.#simulation.snapshots[plain.readUInt32BE()];
     const segments = [...this.store.objects.values()].filter(({ window }) => window && window === metadata.window);
     let { revision } = snapshot;
     const writes = [...snapshot.writes];
@@ -98,7 +100,7 @@ export class Bucket {
   }
 
   /** The stream ends when its cluster is replaced, or has compacted what was not stored yet. */
-  #follow(backup, follower) {
+  follow(backup, follower) {
     const { etcd, live, now } = this.#simulation;
     const { cluster, window, revision: after } = follower.stream;
     if (cluster !== live || after < cluster.compacted) return void (follower.stream = undefined);
@@ -157,7 +159,7 @@ export class Bucket {
     for (const backup of api.list("etcdbackups")) {
       const { uid } = backup.metadata;
       const follower = this.#followers.get(uid) ?? this.#followers.set(uid, { triedAt: 0 }).get(uid);
-      if (follower.stream && !(lags && random.chance(0.5))) this.#follow(backup, follower);
+      if (follower.stream && !(lags && random.chance(0.5))) this.follow(backup, follower);
       const isDue = !(now - Date.parse(backup.status?.lastSuccessDate) < interval);
       const needsWindow = backup.spec.continuous && !follower.stream && live && etcd.hasQuorum(live);
       if ((isDue || needsWindow) && now - follower.triedAt >= retryAfter)

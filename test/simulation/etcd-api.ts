@@ -8,8 +8,8 @@ import { commit, keysAt, revisionOf, snapshotOf } from "./etcd-keys.ts";
 import { minorOf } from "./etcd-versions.ts";
 import { commonNameAt } from "./tls.ts";
 
-const decimal = (id = "0") => String(Number.parseInt(id, 16));
-const hex = (id) => Number(id).toString(16);
+const decimal = (id = "0") => String(BigInt(`0x${id}`));
+const hex = (id) => BigInt(id).toString(16);
 
 /** As in the newest patch of each minor version. */
 function needs(method, { action }, minor) {
@@ -101,7 +101,8 @@ const methods = {
   moveLeader: ({ admin, at }, { targetID }) => admin.moveLeader(at, hex(targetID)),
   downgrade: ({ admin, at }, { action, version }) =>
     action === "Enable" ? admin.enableDowngrade(at, minorOf(version)) : admin.cancelDowngrade(at),
-  async alarm({ admin, at, quorate }, { action }) {
+  async alarm({ admin, at, quorate }, { action, memberID, alarm }) {
+    if (action === "Activate") return admin.raise(at, { memberID: hex(memberID), type: alarm });
     if (action !== "Get") return admin.disarm(at);
     const { alarms = [] } = quorate().cluster;
     return { alarms: alarms.map(({ memberID, type }) => ({ memberID: decimal(memberID), alarm: type })) };

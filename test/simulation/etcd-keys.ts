@@ -23,11 +23,15 @@ export function keysAt(writes, revision = Infinity) {
   return keys;
 }
 
+/** The alarms by which a site keeps writes out. */
+export const fencesOf = ({ alarms = [] }) => alarms.filter(({ memberID }) => memberID.length === 16);
+
 /** What a member's database file holds. */
 export const snapshotOf = ({ cluster, applied, auth, storage }) => ({
   cluster,
   writes: cluster.writes.slice(0, applied),
   revision: revisionOf(cluster, applied),
+  fences: fencesOf(cluster),
   auth,
   storage,
 });

@@ -27,6 +27,11 @@ export class Etcd {
     return this.clusters.get(token);
   }
 
+  /** Keeps this model's IDs apart from another's. */
+  skipIDs(count) {
+    this.#ids += count;
+  }
+
   #newID() {
     return (0xa00 + this.#ids++).toString(16);
   }
@@ -57,7 +62,8 @@ export class Etcd {
     const begun = peerURLs.length > 1 && this.clusters.get(token);
     const firstRevision = revision + Number(flags["bump-revision"] ?? 0);
     const data = { origin: "snapshot", writes: [...writes], auth, firstRevision, compacted: firstRevision, request };
-    const cluster = begun || this.#newCluster(token, peerURLs, { ...data, restoredFrom: snapshot });
+    const cluster =
+      begun || this.#newCluster(token, peerURLs, { ...data, alarms: snapshot.fences, restoredFrom: snapshot });
     const member = cluster.members[peerURLs.indexOf(own)];
     // A seed whose Pod is created again is restored again. It must then never become a member.
     cluster.unsound ||= member.hadDisk || writes.length !== cluster.writes.length;
@@ -198,6 +204,7 @@ export class Etcd {
       },
       alarms: async () => [],
       hasV2Keys: async () => false,
+      raise: change((cluster, _, alarm) => (cluster.alarms = [...(cluster.alarms ?? []), alarm])),
       disarm: change((cluster) => (cluster.alarms = [])),
       compact: async (endpoint) => void this.at(endpoint),
       // The member answers nobody until its `unblock` is called, whatever becomes of the caller.

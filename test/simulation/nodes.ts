@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/resources/cluster/annotations.ts";
 import { checkTokenKinds } from "./etcd-auth.ts";
+import { fencesOf } from "./etcd-keys.ts";
 import { checkPeers, loadTls, readFile } from "./tls.ts";
 
 export const missingVersion = "99";
@@ -201,7 +202,9 @@ export class Nodes {
     else if (data && !data.cluster.members.includes(data.member)) this.stop(sandbox, 1, "permanently removed");
     else if (!sandbox.process && !waitsAt && pullable) this.#start(pod, sandbox);
 
-    const ready = Boolean(sandbox.process && etcd.isQuorate(sandbox.process));
+    const ready = Boolean(
+      sandbox.process && etcd.isQuorate(sandbox.process) && fencesOf(sandbox.process.disk.data.cluster).length === 0,
+    );
     const gate = pod.status.conditions?.filter(({ type }) => type === servingCondition) ?? [];
     const checksImage = !pullable && pod.spec.initContainers[0].name === "check-image";
     const unpulled = { waiting: { reason: "ImagePullBackOff" } };

@@ -45,6 +45,7 @@ export class Operator {
   restart() {
     this.#memory = { logins: new Map(), authCache: new WeakMap(), transfer: undefined, keyJobs: new Map() };
     this.#simulation.reportedStopped.clear();
+    this.#simulation.sites?.forget();
   }
 
   #view() {
@@ -84,8 +85,8 @@ export class Operator {
     };
   }
 
-  #backUp({ access, signal }, { metadata, spec, status = {} }) {
-    const run = { ...metadata, config: parseConfig(spec).config, access, history: status, takeOver: false };
+  #backUp({ access, signal }, { metadata, spec, status = {} }, site?) {
+    const run = { ...metadata, config: parseConfig(spec).config, access, history: status, takeOver: false, site };
     const callbacks = { async recordAttempt() {}, setQueued() {}, onNewWindow() {} };
     return runBackup({ ...run, ...callbacks }, signal).catch((error) => {
       if (error instanceof TypeError) throw error;
@@ -163,6 +164,7 @@ export class Operator {
       },
       maintenanceJobs: simulation.maintenanceJobs,
       vitals: simulation.vitals,
+      sites: simulation.sites,
       reportedStopped: (_, name) => simulation.reportedStopped.has(name),
       authCache: memory.authCache,
       logins: memory.logins,
@@ -195,16 +197,18 @@ export class Operator {
       client,
       scope,
       memory: new MemoryBudget(),
-      kubernetesID: "home",
+      kubernetesID: simulation.kubernetesID,
       identityGrants: [{ namespace: "ns", prefix: "bucket" }],
       openStore: async () => bucket.store,
     };
     const pass = { client, etcd, access, signal, faults, now: () => simulation.now };
     try {
       await inSandbox({ simulation, admin, write }, async () => {
-        await bucket.reconcile((backup) => this.#backUp(pass, backup), faults);
+        await bucket.reconcile((backup, site) => this.#backUp(pass, backup, site), faults);
+        await simulation.sites?.exchange(access, faults);
         await this.#reconcileRestores(pass);
         const { state } = await this.#reconcileCluster(pass);
+        if (state) simulation.sites?.update(state);
         if (state) await this.#reconcileUsers(pass, state);
       });
     } catch (error) {

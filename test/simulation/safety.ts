@@ -48,6 +48,7 @@ function mayPause(simulation, votersBefore) {
   if (etcd.voters(live).some(isOld)) return false;
   return (
     hibernated ||
+    (cluster.status?.site?.replaced ?? cluster.status?.site?.handover?.snapshot) ||
     replacementsOf(simulation).length > 0 ||
     (size <= 2 && votersBefore <= 2) ||
     secondVoterWithoutLearners

@@ -49,6 +49,9 @@ export class Simulation {
   maintenanceJobs;
   /** Set by histories in which members sicken. It stands in for the probes between passes. */
   vitals;
+  /** Set by histories with two sites. It stands in for the job that exchanges records with the other. */
+  sites;
+  kubernetesID = "home";
 
   constructor(random, spec) {
     this.random = random;

@@ -1,6 +1,6 @@
 import { generateIdentity } from "age-encryption";
 import { expect, test } from "vitest";
-import { encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
+import { clusterCopyOf, encodeClusterCopy, readClusterCopy } from "../../src/snapshots/formats/cluster-copy.ts";
 import { parseKeys } from "../../src/snapshots/formats/encryption-keys.ts";
 import { clusterCopyName, periodicName } from "../../src/snapshots/formats/names.ts";
 import { packer } from "../../src/snapshots/formats/compress-encrypt.ts";
@@ -17,7 +17,7 @@ const objects = {
 
 async function storedWith(pack) {
   const store = memoryStore();
-  await store.put(clusterCopyName("db"), await encodeClusterCopy(objects, pack));
+  await store.put(clusterCopyName("db"), await encodeClusterCopy(clusterCopyOf(objects), pack));
   return store;
 }
 

@@ -1,66 +1,13 @@
 // Takes one large database through everything that copies it. The two sizes show whether time grows linearly.
 import assert from "node:assert/strict";
-import { randomBytes, randomInt, randomUUID } from "node:crypto";
-import fs from "node:fs";
-import os from "node:os";
-import type { Etcd3 } from "etcd3";
 import { s3Bucket } from "../../backup/buckets.ts";
 import { followers, nameOf } from "../../cluster/verbs.ts";
-import { etcdProgram } from "../../lab/etcd-releases.ts";
 import { objectIn } from "../../restore/verbs.ts";
 import type { Cluster } from "../../support/cluster.ts";
-import { apiVersion, etcdVersion, eventually, run } from "../../support/index.ts";
+import { apiVersion, eventually } from "../../support/index.ts";
+import { fill, keysIn, patiently, saveAndRestoreByHand, type Timed, timer, withEtcd } from "../large-data.ts";
 import type { Operation, Round } from "../operation.ts";
 import { peakMemory } from "./backup.ts";
-
-const patiently = { interval: 500, timeout: 1_800_000 };
-// etcd keeps its last 15,000 writes in memory, so larger values would need more than the database itself.
-const valueSize = 100_000;
-
-async function withEtcd<T>(cluster: Cluster, use: (client: Etcd3) => PromiseLike<T>): Promise<T> {
-  using connection = await cluster.connect(undefined, patiently.timeout);
-  return await use(connection.client);
-}
-
-async function fill(cluster: Cluster, bytes: number): Promise<void> {
-  await cluster.write("ready", "");
-  const value = randomBytes(valueSize);
-
-  const sizeOf = async () => Number((await withEtcd(cluster, (client) => client.maintenance.status())).dbSize);
-  while ((await sizeOf()) < bytes) {
-    await withEtcd(cluster, async (client) => {
-      for (let batch = 0; batch < 10; batch++)
-        await Promise.all(
-          Array.from({ length: 40 }, () =>
-            client
-              .put(`data/${randomInt(10)}/${randomUUID()}`)
-              .value(value)
-              .exec(),
-          ),
-        );
-    });
-  }
-}
-
-const keysIn = (cluster: Cluster) => withEtcd(cluster, (client) => client.getAll().prefix("data/").count());
-
-async function saveAndRestoreByHand(cluster: Cluster, timed: Timed): Promise<number> {
-  using folder = fs.mkdtempDisposableSync(`${os.tmpdir()}/bench-`);
-  const [file, [{ status }]] = [`${folder.path}/snapshot`, await cluster.pods()];
-  const program = (name: "etcdctl" | "etcdutl", ...words: string[]) =>
-    run([etcdProgram(etcdVersion(), name), ...words]);
-  const save = await timed("etcdctl snapshot save", () =>
-    program("etcdctl", `--endpoints=${status.podIP}:2379`, "snapshot", "save", file),
-  );
-  return (
-    save +
-    (await timed("etcdutl snapshot restore", () =>
-      program("etcdutl", "snapshot", "restore", file, `--data-dir=${folder.path}/data`),
-    ))
-  );
-}
-
-type Timed = (figure: string, work: () => Promise<unknown>) => Promise<number>;
 
 async function backUpAndRestore({ ns }: Round, cluster: Cluster, timed: Timed) {
   const bucket = await s3Bucket(ns);
@@ -94,14 +41,7 @@ async function defragment(cluster: Cluster) {
 
 async function large(round: Round, bytes: number) {
   const { ns, record } = round;
-  const timed: Timed = async (figure, work) => {
-    const began = performance.now();
-    await work();
-    const seconds = (performance.now() - began) / 1000;
-    record(figure, seconds, "s");
-    console.error(`  ${figure}: ${seconds.toFixed(1)} s`);
-    return seconds;
-  };
+  const timed = timer(round);
   const cluster = await ns.createCluster("bench", {
     size: 1,
     quota: "9Gi",

@@ -16,7 +16,7 @@ export const sites = {
     "No other site has reported lately, so none could take over.",
     "apply the EtcdCluster and its EtcdBackup at the other site, and see the status there",
   ],
-  StandbyUnable: ["The standby site cannot take over.", "see the status of the EtcdCluster at that site"],
+  StandbyUnable: ["The standby site cannot take over.", "run kubectl etcd doctor at that site"],
   PrimarySilent: [
     "The primary site has stopped reporting.",
     "check that site and its way to the store; if it is gone, run kubectl etcd promote",
@@ -27,7 +27,7 @@ export const sites = {
   ],
   NothingStored: [
     "The store does not yet hold the primary's data and Secrets.",
-    "see the status of the EtcdCluster and its EtcdBackup at the primary site",
+    "run kubectl etcd doctor at the primary site",
   ],
   SiteBackupUnfit: [
     "The EtcdBackup in spec.site.backupName cannot connect the sites.",

@@ -14,7 +14,6 @@ import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
 import { readClusterCopy } from "../../snapshots/formats/cluster-copy.ts";
 import { requireSoundDatabase, summarizeDatabase } from "../../snapshots/formats/database.ts";
 import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
-import { clusterCopyName } from "../../snapshots/formats/names.ts";
 import type { KeyValue } from "../../snapshots/formats/mvcc.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
 import { decoderFor, selectBackupKeys } from "../../snapshots/keys/backup-keys.ts";
@@ -159,7 +158,7 @@ async function clusterCopy(reading: Reading, target: RestoreTarget) {
   for (const { key, record } of archive.entries.slice(archive.entries.indexOf(snapshot))) {
     // A copy of the store may have lost the records.
     if (record && !record.hasClusterCopy) continue;
-    const copy = await readClusterCopy(store, clusterCopyName(key), keys).catch(ignoring("ObjectNotFound"));
+    const copy = await readClusterCopy(store, key, keys).catch(ignoring("ObjectNotFound"));
     if (copy) return reading.emit({ kind: "clusterCopy", copy, description, clusterID, etcdVersion });
   }
   const cure = "apply the EtcdCluster yourself, with this backup in spec.bootstrap";

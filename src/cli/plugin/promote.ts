@@ -6,7 +6,7 @@ import { isStandby, promotionValue } from "../../api/site.ts";
 import { annotationKeys } from "../../resources/cluster/annotations.ts";
 import { clusters } from "../../resources/kinds.ts";
 import { confirm } from "../output.ts";
-import { annotate, type Cluster, findCluster, RequestFailed, requireActive, rereadCluster } from "./shared/clusters.ts";
+import { annotate, type Cluster, findCluster, RequestFailed, rereadCluster } from "./shared/clusters.ts";
 import { describePlace, openSession } from "./shared/session.ts";
 import { describeStandby, possibleLoss } from "./shared/sites.ts";
 import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
@@ -40,7 +40,6 @@ function outcomeSince(before: Cluster, { name, status }: Cluster): string | unde
 async function promote(name: string, flags: WaitFlags & { yes?: boolean; force?: boolean }, command: Command) {
   const session = await openSession(command);
   function check(cluster: Cluster) {
-    requireActive(cluster);
     const [reason, { site }] = [reasonNotToPromote(cluster, flags.force), cluster.status];
     if (reason || !site) throw new Error(reason);
     return { cluster, site };

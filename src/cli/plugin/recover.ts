@@ -2,7 +2,6 @@
 import { Command } from "commander";
 import { conditionOf } from "../../api/kind.ts";
 import { outcomeOf } from "../../api/rebuild.ts";
-import { isStandby } from "../../api/site.ts";
 import { recoverAnnotation } from "../../resources/cluster/annotations.ts";
 import { clusters } from "../../resources/kinds.ts";
 import { confirm } from "../output.ts";
@@ -13,7 +12,6 @@ import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
 /** Says why a rebuild would be harmful or useless. That the operator cannot reach the members does not prove a loss. */
 export function reasonNotToRecover({ name, spec, status }: Cluster): string | undefined {
   const available = conditionOf(status, "Available");
-  if (isStandby(status)) return `"${name}" is a standby site; if the primary is gone, run kubectl etcd promote ${name}`;
   if (status.rebuild) {
     // In the phase Stopping, the rebuild may be waiting for this confirmation.
     return status.rebuild.phase === "Stopping" ? undefined : `"${name}" is being rebuilt from ${status.rebuild.source}`;

@@ -82,10 +82,22 @@ export const table: Row[] = [
   {
     while: "this site is a standby",
     procedure: site,
-    when: (_, phase) => ["Standby", "Prepared", "Starting"].includes(phase),
+    when: (_, phase) => phase === "Standby",
     allows: ["supportingObjects"],
   },
-  { while: "this site is handing over, or waits for what the store says", procedure: site, allows: [] },
+  {
+    while: "this site waits for the store's record that it may take over",
+    procedure: site,
+    when: (_, phase) => phase === "Prepared" || phase === "Starting",
+    allows: ["supportingObjects"],
+  },
+  {
+    while: "this site is handing over to another",
+    procedure: site,
+    when: (_, phase) => phase === "Saving" || phase === "Stopping",
+    allows: [],
+  },
+  { while: "this site waits to learn the primary, and its CA, from the store", procedure: site, allows: [] },
   {
     // Members that the operator cannot see into may be alive and well.
     while: "the members' certificates are unusable, or etcd denies the operator access",

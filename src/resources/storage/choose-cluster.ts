@@ -53,6 +53,7 @@ function ownGroup(groups: SnapshotRecord[][], { backup, target }: Wanted): Snaps
     ({ clusterID }) => clusterID === target.clusterID,
     ({ owner }) => isLocal(owner) && owner.name === backup.name,
     ({ owner }) => isLocal(owner) && Boolean(owner.cluster) && owner.cluster === target.name,
+    ({ site, lineage, owner }) => Boolean(site) && lineage === target.lineage && owner?.name === backup.name,
   ];
   const matches = tests.map((test) => groups.filter((group) => group.some(test))).find(({ length }) => length > 0);
   return matches?.length === 1

@@ -6,6 +6,7 @@ import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Pack, unpacked } from "./compress-encrypt.ts";
 import type { Keys } from "./encryption-keys.ts";
+import { clusterCopyName } from "./names.ts";
 import { upTo } from "./streams.ts";
 
 const strings = z.record(z.string(), z.string()).optional();
@@ -49,7 +50,7 @@ export async function encodeClusterCopy(copy: ClusterCopy, encrypt: Pack): Promi
 }
 
 /** Refuses a copy that is not encrypted, which anyone who can write to the store could have made. */
-export async function readClusterCopy(store: Store, key: string, keys: Keys): Promise<ClusterCopy> {
+export async function readCopyAt(store: Store, key: string, keys: Keys): Promise<ClusterCopy> {
   const name = `"${key}"`;
   const plain = unpacked(store.get(key), name, { ...keys, required: true });
   const unreadable = () => new Error(`${name} is no copy of a cluster, or needs a newer operator`);
@@ -61,3 +62,6 @@ export async function readClusterCopy(store: Store, key: string, keys: Keys): Pr
   if (!data) throw unreadable();
   return data;
 }
+
+export const readClusterCopy = (store: Store, snapshot: string, keys: Keys) =>
+  readCopyAt(store, clusterCopyName(snapshot), keys);

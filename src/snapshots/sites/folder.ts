@@ -5,7 +5,7 @@ import { parseJson } from "../../api/kind.ts";
 import { silentAfter } from "../../api/site.ts";
 import { ignoring, StorageError } from "../../stores/error.ts";
 import type { Listed, Store } from "../../stores/store.ts";
-import { type ClusterCopy, encodeClusterCopy, readClusterCopy } from "../formats/cluster-copy.ts";
+import { type ClusterCopy, encodeClusterCopy, readCopyAt } from "../formats/cluster-copy.ts";
 import type { Pack } from "../formats/compress-encrypt.ts";
 import type { Keys } from "../formats/encryption-keys.ts";
 import { upTo } from "../formats/streams.ts";
@@ -111,7 +111,7 @@ export class SitesFolder {
   }
 
   readCopy(name: string, keys: Keys): Promise<ClusterCopy> {
-    return readClusterCopy(this.#store, this.#prefix + name, keys);
+    return readCopyAt(this.#store, this.#prefix + name, keys);
   }
 
   /** Stores the copy unless the newest of `copies` is the same, and returns its name. The one before it stays for readers. */

@@ -90,6 +90,22 @@ groups:
         annotations:
           summary: "{{ $labels.member }} in cluster {{ $labels.namespace }}/{{ $labels.name }} could not be defragmented."
           runbook_url: docs/troubleshooting.md#etcddefragmentationfailed
+      - alert: EtcdPrimarySiteSilent
+        expr: |-
+          time() - max by (namespace, name) (etcd_operator_cluster_site_primary_heard_timestamp_seconds) > 120
+          and on (namespace, name) etcd_operator_cluster_site_promotable == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The primary site of {{ $labels.namespace }}/{{ $labels.name }} has stopped reporting.
+          runbook_url: docs/troubleshooting.md#etcdprimarysitesilent
+      - alert: EtcdSiteNotPromotable
+        expr: max by (namespace, name) (etcd_operator_cluster_site_promotable) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: No standby site could take over {{ $labels.namespace }}/{{ $labels.name }}.
+          runbook_url: docs/troubleshooting.md#etcdsitenotpromotable
       - alert: EtcdCertificateExpiring
         expr: |-
           min by (namespace, name, use) (etcd_operator_cluster_certificate_expiry_timestamp_seconds - time())

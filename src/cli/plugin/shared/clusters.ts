@@ -2,6 +2,7 @@
 import { type ClusterStatus, readClusterStatus } from "../../../api/cluster-status.ts";
 import { clusterSpec, type ClusterSpec } from "../../../api/cluster.ts";
 import { parseSpec, qualified } from "../../../api/kind.ts";
+import { isStandby } from "../../../api/site.ts";
 import { isForbidden, isNotFound, type KubeObject, type Pod, pods, type Resource } from "../../../framework/index.ts";
 import { selectorOf } from "../../../resources/cluster/annotations.ts";
 import { isMemberPod } from "../../../resources/cluster/ownership.ts";
@@ -101,10 +102,14 @@ export async function runningMembers(session: Session, cluster: Cluster): Promis
 }
 
 /** Refuses a request that the operator would ignore for now, and then carry out later when nobody expects it. */
-export function requireActive({ name, spec, object }: Cluster): void {
+export function requireActive({ name, spec, status, object }: Cluster): void {
   if (object.metadata.deletionTimestamp) throw new Error(`EtcdCluster "${name}" is being deleted`);
   const stoppedBy = (["paused", "hibernated"] as const).find((field) => spec?.[field]);
   if (stoppedBy) throw new Error(`EtcdCluster "${name}" is ${stoppedBy}; unset spec.${stoppedBy} first`);
+  if (isStandby(status) && !status.site?.term) {
+    const cure = `do this at the primary or, if that is gone, run kubectl etcd promote ${name}`;
+    throw new Error(`EtcdCluster "${name}" is a standby site, and has no members; ${cure}`);
+  }
 }
 
 /**

@@ -57,11 +57,17 @@ function ofMember(state: ClusterState, member: Member): GaugeValue[] {
   ];
 }
 
+/** A switchover that is stuck leaves no site serving, so the one that the store names as the primary must raise the alert. */
+function isMeantToStop(state: ClusterState): boolean {
+  const [closure, { site }] = [closureOf(state), state.record];
+  return closure !== undefined && (closure.reason === "Hibernated" || site?.primary !== site?.name);
+}
+
 function ofObserved(state: ClusterState): GaugeValue[] {
   const { spec, voters, quorum, tls, maintenance } = state;
   const raised = (type: "Nospace" | "Corrupt") => alarmsOf(state, type)?.some(Boolean);
   return [
-    ["members_desired", closureOf(state) ? 0 : spec.size],
+    ["members_desired", isMeantToStop(state) ? 0 : spec.size],
     ["members", voters.length],
     ["members_healthy", voters.filter(({ healthy }) => healthy).length],
     ["has_quorum", quorum !== undefined],

@@ -122,12 +122,13 @@ function lowerFences(state: ClusterState): Step | undefined {
     : undefined;
 }
 
-function reasonToGiveUp(state: ClusterState, standing: Standing, { to, sequence, since, snapshot }: Handover) {
+function reasonToGiveUp(state: ClusterState, standing: Standing, { id, to, sequence, since, snapshot }: Handover) {
   const { sites, quorum, now } = state;
   const elsewhere = standing.isInTouch ? obstacleAt(to, standbyNamed(standing, to), sequence) : undefined;
   if (elsewhere || snapshot) return elsewhere;
   const elapsed = now - pastTime(since, now);
   const { lastBackup, Reason: failure = "it does not run" } = sites?.backup?.status ?? {};
+  if (quorum && lastBackup?.handover === id && !sites?.problem) return undefined;
   if (elapsed > Math.max(120_000, 4 * milliseconds(lastBackup?.duration ?? "0s")))
     return "the last snapshot took too long";
   if (elapsed < patience) return undefined;

@@ -8,6 +8,7 @@ import { secretNames } from "../../../../resources/cluster/included.ts";
 import { backups } from "../../../../resources/kinds.ts";
 import { type Admission, mayShare } from "../../../../resources/users/admission.ts";
 import type { ClusterCopy } from "../../../../snapshots/formats/cluster-copy.ts";
+import { isSameSite } from "../../../../snapshots/sites/records.ts";
 import { podsOf } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { ProcedureContext } from "../../model/procedure.ts";
@@ -55,9 +56,12 @@ export async function observeSite({ client, sites }: ProcedureContext, observati
 
 /** A site without data keeps its term only to start a new cluster, or while the restore that it was given is under way. */
 function hasLostTerm(state: Assessed, standing: Standing): boolean {
-  const { site, last, isForeign } = standing;
+  const { site, self, last, isForeign } = standing;
   if (!site.term || hasData(state) || state.stored.rebuild) return false;
-  return isForeign || (last !== undefined && (last.kind !== "Claim" || last.term !== site.term));
+  return (
+    isForeign ||
+    (last !== undefined && (last.kind !== "Claim" || last.term !== site.term || !isSameSite(last.primary, self)))
+  );
 }
 
 function newsFor(state: Assessed, standing: Standing): Partial<SiteStatus> {
