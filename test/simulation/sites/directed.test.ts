@@ -121,6 +121,25 @@ test("a site that is created again without its PVCs never starts empty, and neve
   expect(world.leftBehind.length).toBeLessThanOrEqual(1);
 });
 
+test("a replaced site that comes back from an old manifest, with only its PVCs, waits for its EtcdBackup", async () => {
+  const { world, paris, lyon, says } = await twoSites({ retainClaims: true, ...secured });
+  paris.isCutOff = true;
+  await says(lyon, "Primary", "PrimarySilent");
+  world.promote(lyon);
+  await says(lyon, "Progressing", "AwaitingOtherSite");
+
+  edit(paris, { site: null });
+  paris.api.remove("etcdbackups", "stream");
+  lifecycleMoves["delete the EtcdCluster"](paris);
+  paris.isCutOff = false;
+  await rounds(world);
+  expect(paris.api.list("pods")).toEqual([]);
+
+  paris.applyBackup();
+  await says(paris, "Degraded", "SiteLeftOut");
+  expect(world.leftBehind.filter(({ write }) => !world.isStored(write))).toEqual([]);
+});
+
 test("of two new sites that both name themselves, only one starts", async () => {
   const world = new World(randomFrom(1), { size: 1, ...secured });
   const [paris, lyon] = world.sites;

@@ -106,7 +106,7 @@ class Link {
   }
 
   contact(cluster) {
-    const { view, problem, record } = this.#memory;
+    const { view, problem, record } = this.#memory.uid === cluster.uid ? this.#memory : {};
     return { id: siteIDOf(this.#site, cluster), view, problem, isAppending: record !== undefined };
   }
 
@@ -145,11 +145,11 @@ export class Site extends Simulation {
   isOff = false;
   onTheWay = [];
 
-  constructor(name: string, world, spec) {
+  constructor(name, world, spec) {
     super(world.random, spec);
     const { store, snapshots, log, key } = world;
     Object.assign(this, { name, kubernetesID: name, snapshots, sites: new Link(this) });
-    this.log = { push: (line) => log.push(`${name} ${line}`) };
+    this.log = { push: (line) => log.push([name, line].join(" ")) };
     this.bucket = new SiteBucket(this, wayTo(store, this, world));
     this.etcd.skipIDs(world.sites.length * 0x10000);
     this.api.create("secrets", { metadata: { name: "key" }, data: { key: btoa(key) } });

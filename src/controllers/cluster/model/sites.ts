@@ -46,7 +46,7 @@ export interface SiteReadings extends SiteContact {
 }
 
 export interface SiteLinks {
-  contact(cluster: ObjectRef): SiteContact;
+  contact(cluster: ObjectRef & { uid?: string }): SiteContact;
   /** Makes one attempt in the background. The view then shows whether it succeeded. */
   append(cluster: ObjectRef, record: SiteRecord): void;
 }

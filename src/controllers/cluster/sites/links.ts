@@ -76,7 +76,8 @@ export function siteLinks(access: StorageAccess, wake: (cluster: ObjectRef) => v
 
   const links: SiteLinks = {
     contact(cluster) {
-      const { view, problem, isAppending } = jobs.current(cluster) ?? {};
+      const link = jobs.current(cluster);
+      const { view, problem, isAppending } = link && link.uid === cluster.uid ? link : ({} as Partial<Link>);
       return { id: siteIDOf(access, cluster), view, problem, isAppending };
     },
     append(cluster, record) {

@@ -33,8 +33,7 @@ export function plannedOutage({ stored, voters, now }: ClusterState): Explanatio
   const isRestarting =
     available?.reason === "Restarting"
       ? now - Date.parse(available.lastUpdateTime ?? "") < restartTakes
-      : available?.reason === "Hibernated" ||
-        available?.reason === "SwitchingOver" ||
+      : ["Hibernated", "SwitchingOver", "JoiningSites"].includes(available?.reason ?? "") ||
         (available?.reason !== "NoQuorum" &&
           voters.length <= 2 &&
           (progress?.reason === "Updating" || progress?.reason === "Defragmenting"));

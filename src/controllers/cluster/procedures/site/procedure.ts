@@ -2,6 +2,7 @@
  * Lets one of several sites serve, and moves that role between them. The sites share only the store. Its records say
  * which site may serve in which term, and a site's data belongs to the one term that its PVCs are annotated with.
  */
+import type { Reason } from "../../../../api/reasons.ts";
 import { podsOf } from "../../model/members.ts";
 import type { Procedure, Progress, Rules } from "../../model/procedure.ts";
 import { type ClusterState, type Rule, underWay } from "../../model/state.ts";
@@ -32,6 +33,8 @@ const ofSite =
 
 const switching = (phase: string): Progress => ({ phase, reason: "SwitchingOver" });
 
+const lacksWayToStore: Reason[] = ["BackupNotFound", "SecretMissing", "SiteBackupUnfit"];
+
 /** The primary is in no phase while it serves. It waits for the store only to start, and only until that has failed. */
 function progressOfPrimary(state: ClusterState, standing: Standing): Progress | undefined {
   const { sites, stored } = state;
@@ -39,16 +42,19 @@ function progressOfPrimary(state: ClusterState, standing: Standing): Progress | 
   if (isReplaced(standing)) return { phase: "SteppingDown", reason: "Replaced" };
   if (site.handover) return switching(site.handover.snapshot ? "Stopping" : "Saving");
   if (fencesOf(state).length > 0) return switching("Reopening");
-  const isUnread = sites && !sites.view && !sites.problem && podsOf(state).length === 0;
+  // A cluster that was created again may be from a manifest that is older than a failover, and than its EtcdBackup.
+  const isUntried = !sites?.problem || (!site.primary && lacksWayToStore.includes(sites.problem.reason));
+  const isUnread = sites && !sites.view && isUntried && podsOf(state).length === 0;
   const isUnconfirmed = !hasData(state) && !stored.rebuild && last?.term !== site.term;
   return isUnread || isUnconfirmed ? { phase: "Checking", reason: "JoiningSites" } : undefined;
 }
 
 function progressOfStandby(state: ClusterState, standing: Standing): Progress {
-  const { spec, tls, stored } = state;
+  const { spec, tls, stored, sites } = state;
   const { rebuild } = stored;
   if (rebuild?.phase === "Abandoning") return switching("Restoring");
-  if (spec.TLS?.auto && !tls.auto?.authorities) return { phase: "AwaitingCA", reason: "Standby", isComplete: true };
+  const lacksCA = spec.TLS?.auto ? !tls.auto?.authorities : spec.TLS?.static && !tls.complete && !sites?.view?.copy;
+  if (lacksCA) return { phase: "AwaitingCA", reason: "Standby", isComplete: true };
   if (!rebuild || isUnwanted(state, standing, rebuild))
     return { phase: "Standby", reason: "Standby", isComplete: true };
   if (rebuild.phase === "Stopping") return switching("Starting");
@@ -61,7 +67,7 @@ const refuseRestore: SiteRule = ({ stored: { rebuild } }, { site }) =>
     : undefined;
 
 const asStandby = (rule?: SiteRule): Rules => ({
-  supportingObjects: [copySecrets, reconcileServices],
+  supportingObjects: [copySecrets],
   replaceData: [refuseRestore, promote, rule].flatMap((each) => (each ? ofSite(each) : [])),
 });
 
@@ -71,7 +77,7 @@ const steps: Record<string, Rules> = {
   Stopping: { stopCluster: [ofSite(handOver)] },
   Reopening: { stopCluster: [ofSite(reopen)] },
   SteppingDown: { stopCluster: [ofSite(stepDown)] },
-  AwaitingCA: asStandby(standBy),
+  AwaitingCA: { ...asStandby(standBy), supportingObjects: [copySecrets, reconcileServices] },
   Standby: asStandby(standBy),
   Restoring: asStandby(),
   Prepared: asStandby(giveData),

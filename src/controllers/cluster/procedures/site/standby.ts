@@ -18,7 +18,7 @@ import { about, secretConflict, secretTarget } from "../../rules/common/secrets.
 import { secretsToCopy } from "./observe.ts";
 import type { Standing } from "./standing.ts";
 
-const reason = "Preparing";
+const reason = "Certifying";
 
 const copyOf = ({ sites }: ClusterState) => sites?.view?.copy?.contents;
 

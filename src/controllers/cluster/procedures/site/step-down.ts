@@ -4,11 +4,14 @@ import { claims } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer } from "../../../../resources/cluster/pod-status.ts";
 import { podsOf } from "../../model/members.ts";
-import type { ClusterState } from "../../model/state.ts";
+import type { ClusterState, Rule } from "../../model/state.ts";
 import { type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
+import { reconcileTokenKey } from "../../rules/auth/token-key.ts";
 import { mergeEdit } from "../../rules/common/patches.ts";
 import { clearEndedPods, createPods } from "../../rules/members/create-pods.ts";
 import { openGates } from "../../rules/members/start-pods.ts";
+import { reconcileServices } from "../../rules/objects/services.ts";
+import { reconcileCertificates } from "../../rules/tls/certificates.ts";
 import { shutClientsOut, stopMembers } from "./hand-over.ts";
 import { fencesOf, highestRevision, noteSite, type SiteRule, type Standing } from "./standing.ts";
 import { discardSeeds } from "./take-over.ts";
@@ -19,6 +22,16 @@ const reason = "Replaced";
 
 /** How long the members may run on: while they might take writes, while they lack quorum, and while the backup catches up. */
 const limits = { unfenced: 10_000, starting: 120_000, storing: 600_000 };
+
+/** None of these sends clients to a member. The cluster may have been created again, with nothing but its PVCs. */
+const startMembers: Rule[] = [
+  reconcileCertificates,
+  reconcileTokenKey,
+  reconcileServices,
+  clearEndedPods,
+  createPods,
+  openGates,
+];
 
 function whereTheWritesAre({ name }: ClusterState, { last, site }: Standing, revision: number): string {
   const taken = last?.previous === site.term ? last?.revision : undefined;
@@ -51,10 +64,10 @@ function storeLastWrites(state: ClusterState, standing: Standing, replaced: Repl
   }
   const mayServe = podsOf(state).some(({ object }) => etcdContainer(object)?.ready);
   const isOverdue = elapsed > (mayServe ? limits.unfenced : limits.starting);
-  if (accessProblem || isOverdue || (state.stored.rebuild && !state.quorum))
+  if ((accessProblem && mayServe) || isOverdue || (state.stored.rebuild && !state.quorum))
     return [...steps, giveUp(accessProblem?.message ?? "its members could not be read")];
-  const start = spec.paused ? undefined : (clearEndedPods(state) ?? createPods(state) ?? openGates(state));
-  return [...steps, start ?? wait(reason, "waiting for the members, to store the writes that only they have", 500)];
+  const start = spec.paused ? [] : startMembers.flatMap((rule) => rule(state) ?? []);
+  return [...steps, ...start, wait(reason, "waiting for the members, to store the writes that only they have", 500)];
 }
 
 function retireClaims({ allClaims, now }: ClusterState, { planned }: Replaced): Step | undefined {

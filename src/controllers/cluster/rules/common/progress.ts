@@ -105,9 +105,9 @@ const hibernates = ({ holds }: ClusterState) => holds.some(({ name }) => name ==
 
 /** Says why the cluster takes no clients, if that is on purpose. */
 export function closureOf(state: ClusterState): Explanation | undefined {
-  const { reason, phase } = underWay(state, "Site") ?? {};
+  const { reason } = underWay(state, "Site") ?? {};
   const hold = state.holds.find(({ name }) => name === "Site");
-  if (reason && hold && !(phase === "Checking" && isFormed(state))) return { reason, message: hold.while };
+  if (reason && hold) return { reason, message: hold.while };
   return hibernates(state) ? { reason: "Hibernated", message: "spec.hibernated is set" } : undefined;
 }
 
