@@ -23,11 +23,11 @@ tests:
   - name: a silent primary pages at a standby that can read the store, and a standby that cannot only warns
     interval: 1m
     input_series:
-      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="idle"}', values: 0+60x20 }
+      - { series: 'etcd_operator_cluster_site_primary_silent{name="idle"}', values: 0x20 }
       - { series: 'etcd_operator_cluster_site_promotable{name="idle"}', values: 1x20 }
-      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="dead"}', values: 0x20 }
+      - { series: 'etcd_operator_cluster_site_primary_silent{name="dead"}', values: 1x20 }
       - { series: 'etcd_operator_cluster_site_promotable{name="dead"}', values: 1x20 }
-      - { series: 'etcd_operator_cluster_site_primary_heard_timestamp_seconds{name="deaf"}', values: 0x20 }
+      - { series: 'etcd_operator_cluster_site_primary_silent{name="deaf"}', values: 0x20 }
       - { series: 'etcd_operator_cluster_site_promotable{name="deaf"}', values: 0x20 }
       - { series: 'etcd_operator_leader{namespace="ops"}', values: 1x20 }
     promql_expr_test:

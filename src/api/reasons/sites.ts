@@ -36,7 +36,7 @@ export const sites = {
   SiteNameTaken: ["Another site has this site's name.", "give each site its own spec.site.name"],
   SiteConflict: [
     "The backup's path belongs to a cluster that this one is no site of.",
-    "correct the path or, to make this site a standby, delete this EtcdCluster with its PVCs and create it again",
+    "give the backup a path of its own or, to make this site a standby, delete this EtcdCluster with its PVCs and create it again",
   ],
   SiteDiffers: [
     "The standby's spec or Secrets differ from the primary's in a way that clients would notice.",
@@ -45,6 +45,14 @@ export const sites = {
   UsersDiffer: [
     "The primary has EtcdUsers that the standby lacks, so their logins would end.",
     "apply them at the standby site, or delete them at the primary",
+  ],
+  ReleaseDiffers: [
+    "The standby would run a newer minor version of etcd than the primary, so there would be no way back.",
+    "give both sites the same spec.version, and let the primary finish its upgrade",
+  ],
+  TakeoverFailed: [
+    "A site could not restore the primary's data, and keeps trying.",
+    "mend the cause or, if no site serves, run kubectl etcd promote at either site to start from the newest data that can be read",
   ],
   SiteLeftOut: [
     "spec.site is gone, but this is not the only site, so the operator goes on as before.",

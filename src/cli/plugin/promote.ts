@@ -12,7 +12,7 @@ import { describeStandby, possibleLoss } from "./shared/sites.ts";
 import { followCluster, type WaitFlags, withWaitFlags } from "./shared/wait.ts";
 
 /** These keep a switchover from beginning, but are no reason to stay down. */
-const mereDoubts = ["RehearsalFailed", "UsersDiffer"];
+const mereDoubts = ["RehearsalFailed", "ReleaseDiffers", "UsersDiffer"];
 
 export function reasonNotToPromote({ name, status }: Cluster, force = false): string | undefined {
   const { site } = status;

@@ -139,11 +139,6 @@ async function recreate(name: string, flags: Flags, command: Command) {
     );
   }
 
-  if (copy.cluster.spec["site"]) {
-    const cure = `apply its manifests, which makes it a standby, and then run kubectl etcd promote ${name}`;
-    throw new Error(`"${name}" was one of several sites, and the others must learn that it is back; ${cure}`);
-  }
-
   const resumes = resumesFrom(await leftoversOf(session, name), clusterID, bootstrap.target !== undefined);
   // PVCs and Pods record their cluster's defaults themselves.
   const pinned = resumes ? {} : pinnedFields(copy, etcdVersion);
@@ -155,6 +150,7 @@ async function recreate(name: string, flags: Flags, command: Command) {
     paused: undefined,
     hibernated: undefined,
     import: undefined,
+    site: undefined,
   };
   const wanted = { metadata: { ...copy.cluster.metadata, namespace }, spec };
   await client.create(clusters, wanted, { dryRun: true });
@@ -170,6 +166,8 @@ async function recreate(name: string, flags: Flags, command: Command) {
     !(resumes || copy.defaults) &&
       "This backup does not record the old default quota, so that of a new cluster applies unless the spec sets one.",
     names && `It also creates the Secrets ${names}, so the old cluster's certificates and passwords work here.`,
+    copy.cluster.spec["site"] !== undefined &&
+      "It was one of several sites, and comes back without spec.site. If another site is left, run kubectl etcd promote there instead.",
     "If the old cluster still runs anywhere, its clients cannot tell the two apart.",
   ].flatMap((line) => line || []);
   await confirm(name, consequence, flags.yes);

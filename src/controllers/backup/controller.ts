@@ -121,7 +121,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     cache.remember(backup);
     reconcileFollower(ref, backup, observation, signal);
     reconcileChecks(ref, backup, observation, signal);
-    if (site?.isStandby && observation.config?.schedule && !observation.deleting)
+    if (site?.isStandby && site.isShared && observation.config && !observation.deleting)
       standbys.ensureRunning(ref, identityOf(backup), contextOf(backup, observation.config, signal), signal);
     else standbys.stop(ref);
     if (!observation.run) forgetRun(ref);

@@ -61,8 +61,13 @@ function ready(
   }
   if (fault) return condition(type, false, fault);
   if (site?.isStandby) {
-    const message = `This site is a standby, and the primary has stored ${history.lastBackup?.path ?? "nothing yet"}`;
-    return condition(type, succeeded, { reason: "Standby", message });
+    const stored = site.isShared
+      ? `the primary has stored ${history.lastBackup?.path ?? "nothing yet"}`
+      : "takes no backups";
+    return condition(type, succeeded || !site.isShared, {
+      reason: "Standby",
+      message: `This site is a standby, and ${stored}`,
+    });
   }
   if (!succeeded)
     return condition(type, false, { reason: "Pending", message: "The first backup to this path has not finished" });

@@ -30,8 +30,8 @@ const isAtStandby = ({ status }: EtcdBackup) => conditionOf(status, "Ready")?.re
 
 /** A standby site is there to restore the backup, so it rehearses that without being asked. */
 export const isRehearsed = (backup: EtcdBackup) => {
-  const { verify, includeCluster } = (backup.spec ?? {}) as Partial<BackupSpec>;
-  return Boolean(verify ?? (includeCluster && isAtStandby(backup)));
+  const { verify, continuous, includeCluster } = (backup.spec ?? {}) as Partial<BackupSpec>;
+  return Boolean(verify ?? (continuous && includeCluster && isAtStandby(backup)));
 };
 
 /** Returns undefined for a backup that is not rehearsed, and for an invalid spec, which the backup controller reports. */

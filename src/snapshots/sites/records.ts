@@ -45,6 +45,8 @@ export type SiteRecord = z.infer<typeof siteRecord>;
 /** Each site writes its report again every few seconds. No report decides who may serve. */
 export const siteReport = site.extend({
   version: z.literal(1),
+  /** The EtcdCluster's UID. */
+  uid: z.string().max(64).optional(),
   /** When the site first reported, in milliseconds by the store's clock. */
   since: z.number().optional(),
   /** The site that its spec names as the primary. */

@@ -140,6 +140,89 @@ test("a replaced site that comes back from an old manifest, with only its PVCs, 
   expect(world.leftBehind.filter(({ write }) => !world.isStored(write))).toEqual([]);
 });
 
+test("a standby that names itself does not start empty on a mistyped path", async () => {
+  const { world, lyon, says } = await twoSites();
+  lyon.wantPrimary("lyon");
+  lyon.api.patch("etcdbackups", "stream", { spec: { s3: { path: "bucket/steam" } } });
+
+  await says(lyon, "Degraded", "SiteConflict");
+  await rounds(world);
+
+  expect(lyon.api.list("pods")).toEqual([]);
+});
+
+test("a primary whose Kubernetes cluster gets a new CA goes on, and a copy of it elsewhere stops", async () => {
+  const { world, paris, says } = await twoSites();
+  paris.kubernetesID = "renewed";
+  await rounds(world, 20, 5000);
+  await world.settlesAt(paris);
+  expect(world.records.at(-1).primary.id).toContain("renewed");
+  const snapshots = () => [...world.store.objects.keys()].filter((key) => key.includes("_v"));
+  const before = snapshots();
+
+  paris.kubernetesID = "drill";
+  lifecycleMoves["create the EtcdCluster again"](paris);
+  paris.applyBackup();
+  await says(paris, "Promotable", "SiteNameTaken");
+
+  expect(paris.api.list("pods")).toEqual([]);
+  expect(snapshots()).toEqual(before);
+});
+
+test("a site that is built anew after a failover does not take the role back by its old manifest", async () => {
+  const { world, paris, lyon, says } = await twoSites();
+  paris.isOff = true;
+  await says(lyon, "Primary", "PrimarySilent");
+  world.promote(lyon);
+
+  const rebuilt = world.addSite("rebuilt", { size: 1, site: paris.cluster.spec.site });
+  await says(rebuilt, "Progressing", "BothPrimary");
+  await rounds(world, 40);
+
+  expect(world.records.map(({ kind }) => kind)).toEqual(["Claim", "Promotion", "Start"]);
+});
+
+test("a cluster that gains `site` again takes a higher term than its snapshots, although the records are gone", async () => {
+  const { world, paris, lyon, want } = await twoSites();
+  want("lyon");
+  await world.settlesAt(lyon);
+  paris.isOff = true;
+  edit(lyon, { site: null });
+  await world.until(() => !lyon.cluster.status.site, "alone");
+  for (const key of world.store.objects.keys()) if (key.includes("_sites/")) world.store.objects.delete(key);
+
+  lyon.wantPrimary("lyon");
+  await rounds(world);
+
+  expect(world.records).toMatchObject([{ kind: "Claim", term: 3 }]);
+});
+
+test("if the new primary cannot restore, both sites advise a promotion, which loses nothing", async () => {
+  const { world, paris, lyon, want, says } = await twoSites();
+  want("lyon");
+  await world.until(() => paris.cluster.status.site.handover?.snapshot, "saved");
+  await rounds(world, 1);
+  world.store.objects.delete(paris.cluster.status.site.handover.snapshot.replace("bucket/", ""));
+  await says(lyon, "Degraded", "TakeoverFailed");
+  expect(lyon.condition("Degraded").message).toContain("kubectl etcd promote");
+  want("paris");
+  await world.until(() => paris.condition("Progressing").message?.includes("kubectl etcd promote"), "advised");
+
+  expect(world.promote(paris)).toBe(true);
+  await world.settlesAt(paris);
+  expect(world.leftBehind).toEqual([]);
+});
+
+test("a switchover does not skip to a newer minor version", async () => {
+  const { paris, lyon, want, says } = await twoSites();
+  edit(lyon, { version: "3.7.1" });
+  want("lyon");
+
+  await says(lyon, "Degraded", "ReleaseDiffers");
+
+  expect(paris.condition("Available").status).toBe("True");
+});
+
 test("of two new sites that both name themselves, only one starts", async () => {
   const world = new World(randomFrom(1), { size: 1, ...secured });
   const [paris, lyon] = world.sites;

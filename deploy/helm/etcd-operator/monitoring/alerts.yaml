@@ -91,10 +91,8 @@ groups:
           summary: "{{ $labels.member }} in cluster {{ $labels.namespace }}/{{ $labels.name }} could not be defragmented."
           runbook_url: docs/troubleshooting.md#etcddefragmentationfailed
       - alert: EtcdPrimarySiteSilent
-        expr: |-
-          time() - max by (namespace, name) (etcd_operator_cluster_site_primary_heard_timestamp_seconds) > 120
-          and on (namespace, name) etcd_operator_cluster_site_promotable == 1
-        for: 1m
+        expr: max by (namespace, name) (etcd_operator_cluster_site_primary_silent) == 1
+        for: 2m
         labels: { severity: critical }
         annotations:
           summary: The primary site of {{ $labels.namespace }}/{{ $labels.name }} has stopped reporting.

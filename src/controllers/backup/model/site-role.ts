@@ -6,6 +6,8 @@ import type { EtcdCluster } from "../../../resources/kinds.ts";
 export interface SiteRole {
   /** The backup stores nothing, and follows what the primary's stores. */
   isStandby: boolean;
+  /** It is the backup that `spec.site` names. Any other may have a path of this site's own. */
+  isShared: boolean;
   /** Each term begins with a snapshot, by which the other sites' backups know the path as their own. */
   term?: number;
   /** The ID of a switchover that waits for this backup's last snapshot. */
@@ -17,10 +19,12 @@ export interface SiteRole {
 export function siteRoleOf(cluster: EtcdCluster | undefined, backup: string): SiteRole | undefined {
   if (!(cluster?.status as { site?: unknown } | undefined)?.site) return undefined;
   const status = readClusterStatus(cluster?.status);
-  const { term, handover, replaced, backupName } = status.site ?? {};
+  const { term, primary, handover, replaced, backupName } = status.site ?? {};
   const isAwaited = backupName === backup && handover?.fenced && !handover.snapshot;
   return {
-    isStandby: isStandby(status),
+    // Until the store has been read, the cluster may be a copy whose data must not become the path's newest.
+    isStandby: isStandby(status) || (backupName === backup && term !== undefined && !primary),
+    isShared: backupName === backup,
     term: status.rebuild ? undefined : term,
     handover: isAwaited ? handover.id : undefined,
     isReplaced: replaced !== undefined,

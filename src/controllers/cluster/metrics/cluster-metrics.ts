@@ -32,6 +32,7 @@ const gauges = {
   hash_check_timestamp_seconds: ["When this process last compared the members' hashes."],
   hash_check_failed: ["1 if the last check could not compare them."],
   site_primary: ["1 at the primary site, and 0 at a standby."],
+  site_primary_silent: ["1 at a standby site that can read the store, while the primary does not report there."],
   site_promotable: ["1 while a standby site could take over."],
   site_primary_heard_timestamp_seconds: ["At a standby site, when the primary last reported."],
   site_newest_data_timestamp_seconds: ["At a standby site, when the last write in the store was made."],
@@ -97,6 +98,7 @@ export function valuesOfStatus({ conditions = [], site }: ClusterStatus): GaugeV
   const [available, degraded, primary, promotable] = types.map((type) => conditions.find((each) => each.type === type));
   return [
     ["site_primary", primary && primary.status === "True"],
+    ["site_primary_silent", primary && primary.reason === "PrimarySilent"],
     ["site_promotable", promotable && promotable.status === "True"],
     ["site_primary_heard_timestamp_seconds", Date.parse(site?.primaryHeard ?? "") / 1000],
     ["site_newest_data_timestamp_seconds", Date.parse(site?.newestData?.date ?? "") / 1000],

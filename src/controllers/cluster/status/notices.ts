@@ -75,8 +75,12 @@ export const openPeerPort = ({ spec, members }: ClusterState): Explanation | und
 function unconfinedUsers({ spec, voters, access }: ClusterState): Explanation | undefined {
   const declaresAny = wantsAuth(spec) && spec.auth?.users?.some(({ roles }) => !roles?.includes("root"));
   const isAffected = voters.some(({ version }) => version && !supports(version, "confinesWhenFull"));
+  const inSwitchover = spec.site ? ", and any user can become root while a site hands over" : "";
   return isAffected && (declaresAny || (access?.enabled && access.hasConfinedUsers))
-    ? explained("ConfinementBypass", "on this etcd release, a user who fills the database can then delete any key")
+    ? explained(
+        "ConfinementBypass",
+        `on this etcd release, a user who fills the database can then delete any key${inSwitchover}`,
+      )
     : undefined;
 }
 

@@ -20,17 +20,19 @@ export const awaitStore = ({ sites }: ClusterState) =>
   waitFor(sites?.problem ?? { reason, message: "reading from the store which site is the primary" });
 
 /** The term is noted, and put on the PVCs, before the store hears of it. So no data of a term is ever without it. */
-function takeTerm({ entropy }: ClusterState, standing: Standing): Decision {
+function takeTerm({ entropy, sites }: ClusterState, standing: Standing): Decision {
   const { last, site } = standing;
   const isOwnClaim = last?.kind === "Claim";
-  const change = { group: last?.group ?? entropy, term: isOwnClaim ? last.term : (last?.sequence ?? 0) + 1 };
+  // Snapshots are ordered by their terms, and may outlast the records.
+  const highest = Math.max(last?.sequence ?? 0, sites?.backup?.status?.lastBackup?.term ?? 0);
+  const change = { group: last?.group ?? entropy, term: isOwnClaim ? last.term : highest + 1 };
   return noteSite(standing, { ...change, replaced: undefined }, reason, `make ${site.name} the primary site`);
 }
 
-/** A new cluster becomes the primary only on a path that has never held data. */
+/** A new cluster becomes the primary only on a path that has never held data, and not if it has known another path. */
 export function claimAsNew(state: ClusterState, standing: Standing): Decision | undefined {
-  const { last, self, wants, isInTouch } = standing;
-  const isFree = !last || (last.kind === "Claim" && isSameSite(last.primary, self));
+  const { site, last, self, wants, isInTouch } = standing;
+  const isFree = last ? last.kind === "Claim" && isSameSite(last.primary, self) : !site.primary;
   const mayClaim = isInTouch && isFree && wants === self.name && state.sites?.view?.hasSnapshots === false;
   return mayClaim && isNew(state) ? takeTerm(state, standing) : undefined;
 }
@@ -54,11 +56,13 @@ const joinWithData: SiteRule = (state, standing) => {
     : wait(reason, `waiting for EtcdBackup ${standing.site.backupName} to store a snapshot`, 1000);
 };
 
-/** This also repairs a store that has lost the records, as to a rule that expires old objects. */
+/** This also repairs a store that has lost the records, as to a rule that expires old objects, and follows a new ID. */
 export const recordTerm: SiteRule = (state, { site: { term, group }, last, self, isForeign }) => {
-  if (!term || !group || isForeign || !state.sites?.view || (last?.term ?? 0) >= term) return undefined;
+  const ofTerm = last?.term === term ? last : undefined;
+  const isRecorded = ofTerm && (isSameSite(ofTerm.primary, self) || ofTerm.kind === "End");
+  if (!term || !group || isForeign || !state.sites?.view || isRecorded) return undefined;
   const sequence = Math.max((last?.sequence ?? 0) + 1, term);
-  const record = { version: 1, sequence, kind: "Claim", group, term, primary: self } as const;
+  const record = { ...ofTerm, version: 1, sequence, kind: "Claim", group, term, primary: self } as const;
   return append(state, record, reason, `record that ${self.name} is the primary`);
 };
 

@@ -66,7 +66,8 @@ function hasLostTerm(state: Assessed, standing: Standing): boolean {
 
 function newsFor(state: Assessed, standing: Standing): Partial<SiteStatus> {
   const { last, ofPrimary, site } = standing;
-  const log = last && { primary: last.primary.name, primaryTerm: last.term };
+  // The backup of a site with data writes only while `primary` is set.
+  const log = last && { primary: standing.isCopy ? undefined : last.primary.name, primaryTerm: last.term };
   if (hasData(state))
     return { ...log, primaryHeard: undefined, primaryRevision: undefined, newestData: undefined, version: undefined };
   const { continuous, etcdRevision: revision, lastSuccessDate: date } = state.sites?.backup?.status ?? {};

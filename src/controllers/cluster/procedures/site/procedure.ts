@@ -23,6 +23,7 @@ import {
   promote,
   recordStart,
   removeAnnotation,
+  reportFailure,
   standBy,
 } from "./take-over.ts";
 
@@ -68,7 +69,7 @@ const refuseRestore: SiteRule = ({ stored: { rebuild } }, { site }) =>
 
 const asStandby = (rule?: SiteRule): Rules => ({
   supportingObjects: [copySecrets],
-  replaceData: [refuseRestore, promote, rule].flatMap((each) => (each ? ofSite(each) : [])),
+  replaceData: [reportFailure, refuseRestore, promote, rule].flatMap((each) => (each ? ofSite(each) : [])),
 });
 
 const steps: Record<string, Rules> = {

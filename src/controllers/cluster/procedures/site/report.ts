@@ -42,6 +42,7 @@ export function orderOf(state: ClusterState): SiteOrder | undefined {
   const common = {
     ...self,
     version: 1,
+    uid: state.cluster.metadata.uid,
     wants,
     yielded: wants && wants !== self.name ? last?.term : undefined,
   } as const;

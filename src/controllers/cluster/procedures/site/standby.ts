@@ -132,6 +132,13 @@ export function obstacleOf(state: ClusterState, standing: Standing): Explanation
       reason: "SiteConflict",
       message: `${last.primary.name} has dropped spec.site, and goes on alone; delete this EtcdCluster, or put spec.site back there`,
     };
+  if (!last && !view.hasSnapshots && site.primary) {
+    const cure = "correct its path or, to start anew, delete this EtcdCluster and create it again";
+    return {
+      reason: "SiteConflict",
+      message: `the path of EtcdBackup ${site.backupName} has nothing of the primary, ${site.primary}; ${cure}`,
+    };
+  }
   if (!last && view.hasSnapshots) {
     const cure = "set spec.site there first or, if that cluster is gone, use kubectl etcd recreate";
     return { reason: "NothingStored", message: `the path holds the backups of a cluster that is no site; ${cure}` };
@@ -156,6 +163,11 @@ export function doubtOf(state: ClusterState): Explanation | undefined {
   const rehearsal = state.sites?.backup?.status?.verification?.last;
   if (rehearsal?.succeeded === false)
     return explained("RehearsalFailed", `the last rehearsal failed: ${rehearsal.reason}`);
+  const { target, record } = state;
+  if (record.site?.version && minorOf(target) !== minorOf(record.site)) {
+    const problem = `this site would run etcd ${target.version}, and the primary runs ${record.site.version}`;
+    return explained("ReleaseDiffers", problem);
+  }
   const shared = new Set(state.admissions?.flatMap(({ user, ofPrimary }) => (ofPrimary ? keyOf(user.metadata) : [])));
   const missing = Object.keys(copyOf(state)?.logins ?? {}).filter((user) => !shared.has(user));
   const more = missing.length > 3 ? ` and ${missing.length - 3} more` : "";

@@ -17,6 +17,8 @@ export interface Standing {
   last?: SiteRecord;
   /** Whether the store has the records of another cluster. */
   isForeign: boolean;
+  /** Whether this is a copy of the primary with its PVCs, in another Kubernetes cluster. */
+  isCopy: boolean;
   /** Whether the store could be read and written just now. */
   isInTouch: boolean;
   /** The site that the spec names as the primary. A spec that is meant for another site names none. */
@@ -27,22 +29,24 @@ export interface Standing {
   ofPrimary?: HeardReport;
 }
 
-export function standingOf({ spec, sites }: Observation, site: SiteStatus): Standing {
+export function standingOf({ cluster, spec, sites }: Observation, site: SiteStatus): Standing {
   const { id = "", view, problem } = sites ?? {};
   const isForeign = Boolean(site.term && view?.last && view.last.group !== site.group);
   const last = isForeign ? undefined : view?.last;
   const others = view?.others ?? [];
+  const ofPrimary = last && others.find((each) => isSameSite(each, last.primary));
+  // If the UID is the same, it is only the ID that has changed, with the CA of the API server.
+  const isCopy = last?.term === site.term && ofPrimary !== undefined && ofPrimary.uid !== cluster.metadata.uid;
   return {
     site,
+    isCopy,
     self: { name: site.name, id },
     last,
     isForeign,
     isInTouch: view !== undefined && !problem,
     wants: spec.site?.name === site.name ? spec.site.primary : undefined,
     live: others.filter(isLive),
-    ofPrimary:
-      last &&
-      (others.find(({ data }) => data?.term === last.term) ?? others.find((each) => isSameSite(each, last.primary))),
+    ofPrimary,
   };
 }
 
@@ -50,8 +54,8 @@ export type SiteRule = (state: ClusterState, standing: Standing) => Decision | D
 
 export const hasData = ({ record }: Observation) => Boolean(record.clusterID ?? record.founding ?? record.adopted);
 
-export const isReplaced = ({ site, last }: Standing) =>
-  site.term !== undefined && (site.replaced !== undefined || (last?.term ?? 0) > site.term);
+export const isReplaced = ({ site, last, isCopy }: Standing) =>
+  site.term !== undefined && (site.replaced !== undefined || isCopy || (last?.term ?? 0) > site.term);
 
 /** Whether the store has made this site the primary, and no client has been served in that term yet. */
 export function isToStart({ stored }: Observation, { self, last }: Standing): boolean {
@@ -64,10 +68,10 @@ export function isToStart({ stored }: Observation, { self, last }: Standing): bo
 
 /**
  * After a failover, manifests that nobody has edited still name the old primary. That must not undo the failover, so the
- * site's wish counts only once its spec has named another.
+ * site's wish counts only once its spec has named another. It goes by name, since the site may have been built anew.
  */
 export const wishPredatesFailover = (last: SiteRecord, report: HeardReport | undefined) =>
-  report !== undefined && isSameSite(last.deposed, report) && (report.yielded ?? 0) < last.term;
+  report !== undefined && last.deposed?.name === report.name && (report.yielded ?? 0) < last.term;
 
 export const takeoverBy = ({ snapshot, term }: SiteRecord): Pick<Rebuild, "takeover" | "term"> => ({
   takeover: snapshot ? "Switchover" : "Failover",

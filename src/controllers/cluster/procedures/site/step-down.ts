@@ -89,11 +89,12 @@ function becomeStandby({ site }: Standing): Step {
 }
 
 export const stepDown: SiteRule = (state, standing) => {
-  const { site, last } = standing;
+  const { site, last, isCopy } = standing;
   const { replaced } = site;
   if (!replaced) {
     const planned = (last?.snapshot !== undefined && last.previous === site.term) || undefined;
-    const outcome = planned && `handed over at revision ${last?.revision}, with every write`;
+    const ofCopy = isCopy ? `this is a copy of the primary at ${last?.primary.id}, so its data is not used` : undefined;
+    const outcome = planned ? `handed over at revision ${last?.revision}, with every write` : ofCopy;
     const change = {
       handover: undefined,
       failedHandover: undefined,

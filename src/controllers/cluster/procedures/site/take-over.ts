@@ -19,7 +19,7 @@ import type { ClusterState } from "../../model/state.ts";
 import { type Decision, type Finding, type Step, wait } from "../../model/steps.ts";
 import { mergeEdit } from "../../rules/common/patches.ts";
 import { noSnapshot, requestFor, salvageSearch } from "../rebuild/newest-copy.ts";
-import { abandon, advance, failuresOf, foundDamage, pauseAfterFailure } from "../rebuild/phase.ts";
+import { abandon, advance, describeFailure, failuresOf, foundDamage, pauseAfterFailure } from "../rebuild/phase.ts";
 import { partsOf } from "../rebuild/seeds.ts";
 import { blockedBy, claimAsNew, leftOut, waitFor } from "./membership.ts";
 import { doubtOf, obstacleOf } from "./standby.ts";
@@ -37,7 +37,7 @@ const reason = "SwitchingOver";
 
 /** Whether the specs of this site and of the primary both name this site. */
 export function isAgreed({ sites }: ClusterState, { self, wants, last, ofPrimary, live }: Standing): boolean {
-  if (!last || !ofPrimary || wishPredatesFailover(last, sites?.view?.own)) return false;
+  if (!last || !ofPrimary?.data || wishPredatesFailover(last, sites?.view?.own)) return false;
   return (
     wants === self.name && ofPrimary.wants === self.name && ofPrimary.name !== self.name && live.includes(ofPrimary)
   );
@@ -128,11 +128,22 @@ function idleness(state: ClusterState, standing: Standing): Decision | undefined
   }
   if (!ofPrimary || !live.includes(ofPrimary))
     return blockedBy(explained("PrimarySilent", `${primary} is the primary, and cannot hand over`));
+  if (!ofPrimary.data) {
+    const cure = `if its status shows that it cannot, run kubectl etcd promote ${state.name} here`;
+    return wait("AwaitingOtherSite", `${primary} is the primary, and has not started yet; ${cure}`);
+  }
   return wait(
     "BothPrimary",
     `${primary} is the primary, and hands over once spec.site.primary there is ${self.name} too`,
   );
 }
+
+/** The failure is reported until an attempt succeeds, including while another is under way. */
+export const reportFailure: SiteRule = (state, standing) => {
+  const [failure] = failuresOf(state, "Bootstrap");
+  const isOfWanted = failure && failure.term === wantedTakeover(state, standing)?.term;
+  return isOfWanted ? blockedBy(explained("TakeoverFailed", describeFailure(failure))) : undefined;
+};
 
 export const standBy: SiteRule = (state, standing) => {
   const tidying = discardSeeds(state, "Standby") ?? claimAsNew(state, standing);
@@ -142,7 +153,7 @@ export const standBy: SiteRule = (state, standing) => {
   if (!wanted || isHeld) return idleness(state, standing);
   const [failure] = failuresOf(state, "Bootstrap");
   const mayTakeOtherData = wanted.takeover === "Failover" && failure && foundDamage(failure);
-  const pause = mayTakeOtherData ? undefined : pauseAfterFailure(state, "Bootstrap", "BootstrapFailed");
+  const pause = mayTakeOtherData ? undefined : pauseAfterFailure(state, "Bootstrap", "TakeoverFailed");
   const size = standing.ofPrimary?.data?.size ?? state.sites?.backup?.status?.lastBackup?.size ?? 0;
   const singleSeed = size > mostBytesForSeveralSeeds ? tooLargeForSeveralSeeds : undefined;
   const source = `the backup of ${standing.site.primary}`;
