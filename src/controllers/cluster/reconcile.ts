@@ -121,7 +121,9 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
   const { rebuild } = state.stored;
   context.transfers.stopUnlessFor(cluster.metadata, rebuild?.phase === "Seeding" ? rebuild.seed?.name : undefined);
   const decisions = plan(state);
-  const routine = decisions.every((decision) => decision.kind === "wait" || decision.routine);
+  const routine = decisions.every(
+    (decision) => decision.kind === "wait" || (decision.routine && !changesOwner(decision)),
+  );
   if (uncached || routine) return carryOut(context, state, decisions);
 
   const fresh = await readUncached(context.client, objects);
@@ -129,6 +131,11 @@ export async function reconcile(context: Context, objects: Objects, uncached = f
   // If the caches were up to date, the decisions still hold and etcd need not be queried again.
   return sameVersions(fresh, objects) ? carryOut(context, state, decisions) : reconcile(context, fresh, true);
 }
+
+/** The cached EtcdCluster may have been deleted, and the garbage collector would then delete whatever it is given. */
+const changesOwner = (step: Step) =>
+  step.kind === "patch" &&
+  step.edits.some(({ patch }) => "ownerReferences" in ((patch as { metadata?: object }).metadata ?? {}));
 
 const versionsOf = ({ cluster, pods, claims, sentinels, shutDownNodes = [] }: Objects) =>
   [cluster, ...pods, ...claims, ...sentinels]

@@ -81,16 +81,13 @@ function identityOf(state: ClusterState, member: Member): Wanted {
   };
 }
 
-/** The cached EtcdCluster may have been deleted, and the garbage collector would then delete whatever it is given. */
-const changesOwner = ({ patch }: Edit) => "ownerReferences" in (patch as { metadata: object }).metadata;
-
 const stepFor = (edits: Edit[], what: string): Step | undefined =>
   edits.length > 0
     ? {
         kind: "patch",
         edits,
         reason: "Preparing",
-        routine: !edits.some(changesOwner),
+        routine: true,
         message: `${what} ${namesOf(edits.map(({ object }) => object.metadata))}`,
       }
     : undefined;
