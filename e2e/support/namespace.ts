@@ -72,7 +72,7 @@ export class Namespace extends Objects {
     return new Cluster(this, name);
   }
 
-  /** Three members of the newest etcd 3.5 unless `spec` says otherwise. Does not wait. */
+  /** Three members of `etcdVersion()` unless `spec` says otherwise. Does not wait. */
   async applyCluster(name: string, spec: object = {}, metadata: object = {}): Promise<Cluster> {
     const fullSpec = { size: 3, version: etcdVersion(), ...spec };
     await this.apply({ apiVersion, kind: "EtcdCluster", metadata: { name, ...metadata }, spec: fullSpec });

@@ -27,8 +27,8 @@ export function etcdVersions(minor?: string): string[] {
   return all.filter((version) => !minor || version.startsWith(`${minor}.`));
 }
 
-/** The newest release of a minor version. */
-export function etcdVersion(minor = "3.5"): string {
+/** The newest release of a minor version, by default of the one that scenarios run on. */
+export function etcdVersion(minor = process.env.E2E_ETCD_MINOR || "3.5"): string {
   const version = etcdVersions(minor).at(-1);
   if (!version) throw new Error(`no image of etcd ${minor}; there are ${etcdVersions().join(", ")}`);
   return version;
