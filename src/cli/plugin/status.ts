@@ -1,7 +1,7 @@
 /** `kubectl etcd status`: shows each cluster's members, conditions and backups. */
 import { Command } from "commander";
 import { type Condition, conditionOf } from "../../api/kind.ts";
-import { growthOf } from "../../resources/cluster/growth.ts";
+import { growthOf, tightestOf } from "../../resources/cluster/growth.ts";
 import { isRunning } from "../../resources/cluster/pod-status.ts";
 import { inBatches } from "../../snapshots/catalog/catalog.ts";
 import { ago, bytes, type Cell, note, paint, plain, print, span, table } from "../output.ts";
@@ -45,10 +45,9 @@ async function measure(session: Session, cluster: Cluster) {
 
 /** The quota comes from the members, because the spec may have asked for one that they do not have yet. */
 function spaceOf({ status }: Cluster, memberMetrics: Map<string, MemberMetrics>) {
-  const all = [...memberMetrics.values()];
-  const inUseBytes = Math.max(...all.flatMap(({ inUse }) => inUse ?? []));
-  const quotaBytes = Math.min(...all.flatMap(({ quota = 0 }) => (quota > 0 ? quota : [])));
-  if (!Number.isFinite(inUseBytes) || !Number.isFinite(quotaBytes)) return undefined;
+  const use = tightestOf([...memberMetrics.values()]);
+  if (!use) return undefined;
+  const { inUse: inUseBytes, quota: quotaBytes } = use;
   return { inUseBytes, quotaBytes, ...growthOf(status.sizeHistory, inUseBytes, quotaBytes, Date.now()) };
 }
 

@@ -1,9 +1,18 @@
-/** How fast a database grows, and what the spec amounts to once `maintenance.growth` has raised its quota. */
+/** How full a database is, how fast it grows, and what the spec amounts to once `maintenance.growth` has raised its quota. */
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { timestamp } from "../../api/kind.ts";
 import type { SizeHistory } from "../../api/remedies.ts";
 import { bytesOf, quantityOf } from "../../api/units.ts";
 import { requestOf, volumeNeededFor } from "./default-quota.ts";
+
+/** The first member to fill stops all writes, so this is the most that any uses, and the lowest quota among them. */
+export function tightestOf(
+  members: { inUse?: number; quota?: number }[],
+): { inUse: number; quota: number } | undefined {
+  const inUse = Math.max(...members.flatMap((member) => member.inUse ?? []));
+  const quota = Math.min(...members.flatMap(({ quota: bytes = 0 }) => (bytes > 0 ? bytes : [])));
+  return Number.isFinite(inUse) && Number.isFinite(quota) ? { inUse, quota } : undefined;
+}
 
 const longestHistory = 5;
 

@@ -1,6 +1,7 @@
 /** What the planner needs to know about members' databases, beyond their status. */
 import { etcdDefaultQuota } from "../../../../resources/cluster/default-quota.ts";
 import { quotaVariable } from "../../../../resources/cluster/etcd-container.ts";
+import { tightestOf } from "../../../../resources/cluster/growth.ts";
 import { retentionVariable } from "../../manifests/environment.ts";
 import { variableOf } from "../../model/members.ts";
 import type { Observation } from "../../model/observation.ts";
@@ -17,12 +18,10 @@ export function spaceOf({ maintenance }: Observation, member: Member) {
   };
 }
 
-/** The most that any healthy voter uses and the lowest quota among them, if they report that and have a quota. */
-export function useOf(observation: Observation): { inUse: number; quota: number } | undefined {
+/** Undefined unless every healthy voter reports what it uses, and one has a quota. */
+export function useOf(observation: Observation) {
   const spaces = observation.voters.flatMap((voter) => (voter.healthy ? spaceOf(observation, voter) : []));
-  const inUse = Math.max(...spaces.map((space) => space.inUse ?? NaN));
-  const quota = Math.min(...spaces.map((space) => space.quota));
-  return inUse >= 0 && Number.isFinite(quota) ? { inUse, quota } : undefined;
+  return spaces.every(({ inUse }) => inUse !== undefined) ? tightestOf(spaces) : undefined;
 }
 
 /** The revision that etcd has been compacted to. It is read only while the database is full or about to be. */
