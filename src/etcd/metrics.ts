@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import getStream from "get-stream";
 import type { Endpoint } from "./connection.ts";
+import { valueIn, valuesBy } from "./prometheus-text.ts";
 
 /** In bytes. Early patches of etcd 3.2 and 3.3 report neither. */
 export interface Space {
@@ -44,28 +45,23 @@ export async function scrape(at: Endpoint, signal: AbortSignal): Promise<string>
   return readBody(await httpGet(httpPortOf(at), "/metrics", signal));
 }
 
-/** `name` is a regular expression. */
-export function valueIn(metrics: string, name: string): number | undefined {
-  const value = new RegExp(`^${name} (\\S+)$`, "m").exec(metrics)?.[1];
-  return value === undefined ? undefined : Number(value);
-}
+const peersAboveZero = (values: Map<string, number>) => [...values].flatMap(([id, value]) => (value > 0 ? id : []));
 
 /**
  * The peers that a member has been connected to since it started. A single late timeout can leave a healthy peer
  * counted as inactive, so a peer that has been sent any bytes counts too.
  */
 export function peersMetIn(metrics: string): string[] | undefined {
-  const active = [...metrics.matchAll(/^etcd_network_active_peers\{.*Remote="(\w+)"\} (\S+)$/gm)];
-  if (active.length === 0) return undefined;
-  const sent = metrics.matchAll(/^etcd_network_peer_sent_bytes_total\{To="(\w+)"\} (\S+)$/gm);
-  return [...new Set([...active, ...sent].flatMap(([, id, value]) => (id && Number(value) > 0 ? id : [])))];
+  const active = valuesBy("Remote", metrics, "etcd_network_active_peers");
+  if (active.size === 0) return undefined;
+  const sent = valuesBy("To", metrics, "etcd_network_peer_sent_bytes_total");
+  return [...new Set([active, sent].flatMap(peersAboveZero))];
 }
 
 /** Each member probes the others' peer URLs, and the round-trip time stays zero until a probe has succeeded. */
 export function peersReachedIn(metrics: string): string[] | undefined {
   if (valueIn(metrics, "etcd_server_has_leader") === undefined) return undefined;
-  const times = metrics.matchAll(/^etcd_network_peer_round_trip_time_seconds_sum\{To="(\w+)"\} (\S+)$/gm);
-  return [...times].flatMap(([, id, seconds]) => (id && Number(seconds) > 0 ? id : []));
+  return peersAboveZero(valuesBy("To", metrics, "etcd_network_peer_round_trip_time_seconds_sum"));
 }
 
 export function spaceIn(metrics: string): Space {

@@ -2,7 +2,8 @@
 import { EtcdSession } from "./admin.ts";
 import { within } from "./connection.ts";
 import { isDenial } from "./errors.ts";
-import { scrape, valueIn } from "./metrics.ts";
+import { scrape } from "./metrics.ts";
+import { valueIn } from "./prometheus-text.ts";
 import { everyKey } from "./watch.ts";
 
 export interface Contents {

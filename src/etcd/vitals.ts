@@ -1,6 +1,7 @@
 /** Measures how promptly a member's process answers, and reads the metrics that show a slow disk, network or heap. */
 import http from "node:http";
-import { readBody, valueIn } from "./metrics.ts";
+import { readBody } from "./metrics.ts";
+import { valueIn, valuesBy } from "./prometheus-text.ts";
 
 /** A histogram's totals since the member started. */
 export interface Totals {
@@ -26,15 +27,16 @@ export interface Probe {
 }
 
 export function vitalsIn(metrics: string): VitalMetrics {
-  const totals = (name: string, labels = "") => ({
-    seconds: valueIn(metrics, `etcd_${name}_seconds_sum${labels}`) ?? 0,
-    count: valueIn(metrics, `etcd_${name}_seconds_count${labels}`) ?? 0,
+  const totals = (name: string) => ({
+    seconds: valueIn(metrics, `etcd_${name}_seconds_sum`) ?? 0,
+    count: valueIn(metrics, `etcd_${name}_seconds_count`) ?? 0,
   });
-  const peers = [...metrics.matchAll(/^etcd_network_peer_round_trip_time_seconds_count\{To="(\w+)"\}/gm)];
+  const byPeer = (total: string) => valuesBy("To", metrics, `etcd_network_peer_round_trip_time_seconds_${total}`);
+  const [seconds, counts] = [byPeer("sum"), byPeer("count")];
   return {
     walSyncs: totals("disk_wal_fsync_duration"),
     commits: totals("disk_backend_commit_duration"),
-    roundTrips: new Map(peers.map(([, id = ""]) => [id, totals("network_peer_round_trip_time", `\\{To="${id}"\\}`)])),
+    roundTrips: new Map([...counts].map(([id, count]) => [id, { seconds: seconds.get(id) ?? 0, count }])),
     heap: valueIn(metrics, "go_memstats_heap_alloc_bytes"),
   };
 }

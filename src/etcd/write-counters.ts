@@ -1,6 +1,7 @@
 /** Reads how much a member has written since it started. Two readings show the size of the history between them. */
 import { connect, type Endpoint, within } from "./connection.ts";
-import { scrape, valueIn } from "./metrics.ts";
+import { scrape } from "./metrics.ts";
+import { seriesIn, valueIn } from "./prometheus-text.ts";
 
 export interface WriteCounters {
   /** Names the member's process. The counters of different processes cannot be compared. */
@@ -22,7 +23,7 @@ function writeCountersIn(metrics: string): WriteCounters | undefined {
   const value = (name: string) => valueIn(metrics, `etcd_(?:debugging_)?mvcc_${name}`);
   const [started, puts] = [valueIn(metrics, "process_start_time_seconds"), value("put_total")];
   if (started === undefined || puts === undefined) return undefined;
-  const member = /^etcd_server_id\{server_id="(\w{1,16})"/m.exec(metrics)?.[1] ?? "";
+  const member = seriesIn(metrics, "etcd_server_id")[0]?.labels["server_id"]?.slice(0, 16) ?? "";
   return {
     process: `${member}@${started}`,
     puts,

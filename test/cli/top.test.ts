@@ -2,14 +2,13 @@ import { describe, expect, test } from "vitest";
 import { activityOf } from "../../src/cli/plugin/top/activity.ts";
 import { requestIn } from "../../src/cli/plugin/top/log-lines.ts";
 import { senderAmong } from "../../src/cli/plugin/top/read-logs.ts";
-import { parseScrape } from "../../src/cli/plugin/top/series.ts";
 import { describeKeys, isNotable, summarize, withoutRepeats } from "../../src/cli/plugin/top/slow-requests.ts";
 
 describe("a member's activity", () => {
   const histogram = (name, labels, counts) =>
     ["0.01", "0.11", "+Inf"].map((le, index) => `${name}_bucket{${labels}le="${le}"} ${counts[index]}`);
   const started = (method, count) => `grpc_server_started_total{grpc_method="${method}",grpc_type="unary"} ${count}`;
-  const reading = (time, lines) => ({ time, scrape: parseScrape(lines.flat().join("\n")) });
+  const reading = (time, lines) => ({ time, metrics: lines.flat().join("\n") });
   const between = (before, after, peers = []) => activityOf(reading(0, before), reading(5000, after), peers);
 
   test("counts only what happened between the two scrapes", () => {

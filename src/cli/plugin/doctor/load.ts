@@ -3,6 +3,7 @@
  * only if the conditions or the metrics show a shortage that it can explain.
  */
 import { conditionOf } from "../../../api/kind.ts";
+import { valueIn } from "../../../etcd/prometheus-text.ts";
 import { isForbidden, messageOf } from "../../../framework/index.ts";
 import { isRunning } from "../../../resources/cluster/pod-status.ts";
 import type { ClusterUsage } from "../../backup-reader/cluster-usage.ts";
@@ -11,7 +12,6 @@ import { parseMemberMetrics, scrapeMember } from "../shared/member-metrics.ts";
 import { ForwardingForbidden } from "../shared/port-forward.ts";
 import type { Session } from "../shared/session.ts";
 import { slowRequestsOf, withSenders } from "../top/read-logs.ts";
-import { parseScrape, totalIn } from "../top/series.ts";
 import type { SlowRequests } from "../top/slow-requests.ts";
 import { type Advice, adviceFor, circumstancesOf, isNearQuota } from "../usage/advice.ts";
 import { measureUsage } from "../usage/measure.ts";
@@ -33,13 +33,12 @@ export interface Load {
 export const logPeriod = 600_000;
 
 function gaugesIn(metrics: string): Gauges {
-  const scrape = parseScrape(metrics);
   const { size, quota } = parseMemberMetrics(metrics);
   return {
     fileBytes: size,
     quotaBytes: quota || undefined,
-    leasesGranted: totalIn(scrape, "etcd_debugging_lease_granted_total"),
-    leasesEnded: totalIn(scrape, "etcd_debugging_lease_revoked_total"),
+    leasesGranted: valueIn(metrics, "etcd_debugging_lease_granted_total"),
+    leasesEnded: valueIn(metrics, "etcd_debugging_lease_revoked_total"),
   };
 }
 

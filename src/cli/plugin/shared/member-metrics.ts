@@ -5,7 +5,8 @@
 import { get } from "node:http";
 import type { Duplex } from "node:stream";
 import { connect } from "node:tls";
-import { readBody, valueIn } from "../../../etcd/metrics.ts";
+import { readBody } from "../../../etcd/metrics.ts";
+import { valueIn } from "../../../etcd/prometheus-text.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { hasClientTls, hasGrpcOnlyClientPort, ports } from "../../../resources/cluster/addresses.ts";

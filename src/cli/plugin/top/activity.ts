@@ -1,8 +1,9 @@
 /** What a member has been doing between two scrapes of its metrics. It does no I/O. */
-import { increaseOf, quantileOf, type Scrape, type Series, seriesIn, sumOf, totalIn } from "./series.ts";
+import { type Series, seriesIn, sumOf, valueIn } from "../../../etcd/prometheus-text.ts";
+import { increaseOf, quantileOf } from "./series.ts";
 
 export interface Reading {
-  scrape: Scrape;
+  metrics: string;
   /** In milliseconds, on any clock. */
   time: number;
 }
@@ -30,49 +31,46 @@ export interface Activity {
 const p99 = (buckets: Series[]) => quantileOf(0.99, buckets);
 
 /** etcd times whole requests from 3.7, and earlier only with `--metrics=extensive`. It times applies from 3.5. */
-function latencyIn(increase: Scrape): Pick<Activity, "latencySeconds" | "latencyOf"> {
-  const unary = seriesIn(increase, "grpc_server_handling_seconds_bucket").filter(
-    ({ labels }) => labels["grpc_type"] === "unary",
-  );
-  const requests = [seriesIn(increase, "etcd_server_request_duration_seconds_bucket"), unary].find(
-    ({ length }) => length,
-  );
+function latencyIn(increase: (name: string) => Series[]): Pick<Activity, "latencySeconds" | "latencyOf"> {
+  const unary = increase("grpc_server_handling_seconds_bucket").filter(({ labels }) => labels["grpc_type"] === "unary");
+  const requests = [increase("etcd_server_request_duration_seconds_bucket"), unary].find(({ length }) => length);
   if (requests) return { latencySeconds: p99(requests), latencyOf: "requests" };
-  const applies = seriesIn(increase, "etcd_server_apply_duration_seconds_bucket");
+  const applies = increase("etcd_server_apply_duration_seconds_bucket");
   return applies.length > 0 ? { latencySeconds: p99(applies), latencyOf: "applies" } : {};
 }
 
-function slowestPeerIn(scrape: Scrape, peers: (string | undefined)[]): number | undefined {
-  const buckets = seriesIn(scrape, "etcd_network_peer_round_trip_time_seconds_bucket");
+const roundTrips = "etcd_network_peer_round_trip_time_seconds_bucket";
+
+function slowestPeerIn(buckets: Series[], peers: (string | undefined)[]): number | undefined {
   const times = peers.flatMap((id) => p99(buckets.filter(({ labels }) => labels["To"] === id)) ?? []);
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 
 /** `peers` are the present members' IDs, because a member keeps the series of those that have left. */
 export function activityOf(before: Reading, after: Reading, peers: (string | undefined)[]): Activity {
-  const { scrape } = after;
-  const increase = increaseOf(before.scrape, scrape);
-  if (totalIn(increase, "process_start_time_seconds")) throw new Error("it has just restarted");
+  const { metrics } = after;
+  const increase = (name: string) => increaseOf(before.metrics, metrics, name);
+  if (sumOf(increase("process_start_time_seconds"))) throw new Error("it has just restarted");
   const seconds = (after.time - before.time) / 1000;
   const rateOf = (name: string) => {
-    const total = totalIn(increase, name);
-    return total && total / seconds;
+    const series = increase(name);
+    return series.length > 0 ? sumOf(series) / seconds : undefined;
   };
-  const started = seriesIn(increase, "grpc_server_started_total").filter(({ value }) => value > 0);
+  const started = increase("grpc_server_started_total").filter(({ value }) => value > 0);
   const byMethod = Map.groupBy(started, ({ labels }) => labels["grpc_method"] ?? "");
   return {
-    isLeader: totalIn(scrape, "etcd_server_is_leader") === 1,
+    isLeader: valueIn(metrics, "etcd_server_is_leader") === 1,
     requestsPerSecond: Object.fromEntries([...byMethod].map(([method, series]) => [method, sumOf(series) / seconds])),
     sentBytesPerSecond: rateOf("etcd_network_client_grpc_sent_bytes_total"),
     receivedBytesPerSecond: rateOf("etcd_network_client_grpc_received_bytes_total"),
     ...latencyIn(increase),
-    walSyncSeconds: p99(seriesIn(increase, "etcd_disk_wal_fsync_duration_seconds_bucket")),
-    commitSeconds: p99(seriesIn(increase, "etcd_disk_backend_commit_duration_seconds_bucket")),
+    walSyncSeconds: p99(increase("etcd_disk_wal_fsync_duration_seconds_bucket")),
+    commitSeconds: p99(increase("etcd_disk_backend_commit_duration_seconds_bucket")),
     // A member times its peers only every 30 s, so a short interval may have no sample.
-    peerSeconds: slowestPeerIn(increase, peers) ?? slowestPeerIn(scrape, peers),
-    watchers: totalIn(scrape, "etcd_debugging_mvcc_watcher_total"),
-    slowWatchers: totalIn(scrape, "etcd_debugging_mvcc_slow_watcher_total"),
-    memoryBytes: totalIn(scrape, "process_resident_memory_bytes"),
+    peerSeconds: slowestPeerIn(increase(roundTrips), peers) ?? slowestPeerIn(seriesIn(metrics, roundTrips), peers),
+    watchers: valueIn(metrics, "etcd_debugging_mvcc_watcher_total"),
+    slowWatchers: valueIn(metrics, "etcd_debugging_mvcc_slow_watcher_total"),
+    memoryBytes: valueIn(metrics, "process_resident_memory_bytes"),
     cpuCores: rateOf("process_cpu_seconds_total"),
   };
 }

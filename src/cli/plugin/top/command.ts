@@ -13,12 +13,11 @@ import { openSession, type Session } from "../shared/session.ts";
 import { activityOf, type Reading } from "./activity.ts";
 import { mostLines, slowRequestsOf, withSenders } from "./read-logs.ts";
 import { dataOf, linesOf, type Member } from "./report.ts";
-import { parseScrape } from "./series.ts";
 
 async function watchMember(session: Session, cluster: ValidCluster, pod: Pod, interval: number): Promise<Member> {
   async function read(): Promise<Reading> {
-    const text = await scrapeMember(session, cluster, pod);
-    return { time: performance.now(), scrape: parseScrape(text) };
+    const metrics = await scrapeMember(session, cluster, pod);
+    return { time: performance.now(), metrics };
   }
   const before = await read();
   await sleep(interval);

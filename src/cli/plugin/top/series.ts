@@ -1,37 +1,13 @@
-/** Reads Prometheus' text format, and computes from two scrapes what Prometheus would. */
+/** Computes from two scrapes what Prometheus would. */
+import { type Series, seriesIn, sumOf } from "../../../etcd/prometheus-text.ts";
 
-export interface Series {
-  name: string;
-  labels: Record<string, string | undefined>;
-  value: number;
+const idOf = ({ labels }: Series) => JSON.stringify(labels);
+
+/** How much each series of a counter has risen. One that is new has risen from 0. */
+export function increaseOf(before: string, after: string, name: string): Series[] {
+  const earlier = new Map(seriesIn(before, name).map((one) => [idOf(one), one.value]));
+  return seriesIn(after, name).map((one) => ({ ...one, value: one.value - (earlier.get(idOf(one)) ?? 0) }));
 }
-
-/** By the series' name and labels, as they are written. */
-export type Scrape = Map<string, Series>;
-
-export function parseScrape(text: string): Scrape {
-  const lines = text.matchAll(/^(([a-zA-Z_:][\w:]*)(?:\{(.*)\})?) (\S+)$/gm);
-  return new Map(
-    lines.map(([, id = "", name = "", labels = "", value]) => {
-      const pairs = labels.matchAll(/(\w+)="((?:\\.|[^"\\])*)"/g).map(([, label = "", text]) => [label, text] as const);
-      return [id, { name, labels: Object.fromEntries(pairs), value: Number(value) }];
-    }),
-  );
-}
-
-export const seriesIn = (scrape: Scrape, name: string) => [...scrape.values()].filter((one) => one.name === name);
-
-export const sumOf = (series: Series[]) => series.reduce((sum, { value }) => sum + value, 0);
-
-/** Undefined if this release of etcd lacks the metric. */
-export function totalIn(scrape: Scrape, name: string): number | undefined {
-  const series = seriesIn(scrape, name);
-  return series.length > 0 ? sumOf(series) : undefined;
-}
-
-/** How much each counter has risen. A series that is new has risen from 0. */
-export const increaseOf = (before: Scrape, after: Scrape): Scrape =>
-  new Map(after.entries().map(([id, one]) => [id, { ...one, value: one.value - (before.get(id)?.value ?? 0) }]));
 
 /** Interpolates within a bucket, as `histogram_quantile` does. Undefined if nothing was observed. */
 export function quantileOf(quantile: number, buckets: Series[]): number | undefined {
