@@ -32,11 +32,17 @@ export function httpGet({ address, tls }: Endpoint, path: string, signal: AbortS
   });
 }
 
+/** Makes a linearizable read. A full database still serves reads, so its alarm is no failure. */
+export const healthPath = "/health?exclude=NOSPACE";
+
+/** etcd answers with a 404 at once. From 3.6, even /version waits while the database is locked. */
+export const unknownPath = "/are-you-there";
+
 const httpPortOf = (at: Endpoint) => (at.metricsAddress ? { address: at.metricsAddress } : at);
 
 /** Whether the member's process is there. It answers this even while its database is locked. */
 export const answersHttp = (at: Endpoint) =>
-  httpGet(httpPortOf(at), "/version", AbortSignal.timeout(2000)).then(
+  httpGet(httpPortOf(at), unknownPath, AbortSignal.timeout(2000)).then(
     (response) => Boolean(response.destroy()),
     () => false,
   );

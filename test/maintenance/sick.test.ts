@@ -76,6 +76,11 @@ describe("a slow member", () => {
     const unmarks = (scene) => decisions(scene).some(({ events }) => events?.includes("Slow Member Recovered"));
     expect([60, 130].map((seconds) => unmarks({ members: { b: marked(seconds) } }))).toEqual([false, true]);
     expect(unmarks({ delays: { b: { SlowCPU: 40 } }, members: { b: marked(130) } })).toBe(false);
+    const far = { b: { annotationKeys: { slow: `SlowNetwork ${ago(130)}` } } };
+    expect([undefined, 1].map((SlowNetwork) => unmarks({ delays: { b: { SlowNetwork } }, members: far }))).toEqual([
+      false,
+      true,
+    ]);
     const alone = { a: { withdrawn: true }, b: marked(10, { withdrawn: true }), c: { is: "silent" } };
     expect(steps({ members: alone })[0]).toMatch(/db-b serving=True/);
   });

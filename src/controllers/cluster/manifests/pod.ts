@@ -3,6 +3,7 @@
  * that let it start and say how (see rules/members/start-pods.ts).
  */
 import { wantsAuth } from "../../../api/auth-policy.ts";
+import { healthPath } from "../../../etcd/metrics.ts";
 import { supports } from "../../../etcd/versions.ts";
 import type { Pod } from "../../../framework/index.ts";
 import { clientURL, peerURL, ports, schemeOf } from "../../../resources/cluster/addresses.ts";
@@ -48,10 +49,9 @@ function flagsOf(state: ClusterState, member: string, start: Start, tlsParts: Re
 /** There is no liveness probe: killing a member that is slow to load or defragment would only make it slower. */
 function readinessProbe({ spec, tls, target }: ClusterState) {
   const timing = { periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 3 };
-  // A full database must stay reachable, or nobody could delete from it.
-  const path = "/health?exclude=NOSPACE";
   const asked = probeTarget(spec, target.version);
-  if (asked !== "etcdctl") return { ...timing, httpGet: { path, port: ports[asked] } };
+  // A full database must stay reachable, or nobody could delete from it.
+  if (asked !== "etcdctl") return { ...timing, httpGet: { path: healthPath, port: ports[asked] } };
 
   const endpoint = `--endpoints=${schemeOf(Boolean(tls.server))}://localhost:${ports.client}`;
   const command = [

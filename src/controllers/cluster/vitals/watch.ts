@@ -11,6 +11,7 @@ import { type Delays, type SizeSample, slowCauses, type Vitals } from "../model/
 import { heapLimitOf } from "../rules/health/memory.ts";
 import { limitsOfDelay } from "../rules/health/slow.ts";
 import { sizeSampleOf } from "../rules/space/filling.ts";
+import { tripsWithin } from "./round-trips.ts";
 import { Series } from "./series.ts";
 
 /** `confirming` lasts from the first sign of trouble until there is a verdict. */
@@ -58,17 +59,30 @@ function withSample(sizes: SizeSample[], sample: SizeSample | undefined): SizeSa
 }
 
 /** Names what is over its limit. It is empty for a member that is well, or has not been measured enough. */
-function verdictOn({ limits }: Watched, { series: { vitals }, heapLimit }: Target): string {
+function verdictOn({ limits }: Watched, { series, heapLimit }: Target): string {
+  const vitals = series.vitals(limits);
   const slow = slowCauses.filter((cause) => (vitals.delays[cause] ?? 0) > limits[cause]);
   return [...slow, ...((vitals.heap ?? 0) > heapLimit ? ["heap"] : [])].join(" ");
 }
 
 function paceOf(watched: Watched): Pace {
-  const targets = [...watched.targets.values()];
-  const troubled = targets.filter(({ series, heapLimit }) => series.showsTrouble(watched.limits, heapLimit));
-  if (troubled.some((target) => !verdictOn(watched, target))) return "confirming";
-  return watched.hasWritten || troubled.length > 0 || targets.some(({ series }) => series.isWriting) ? "busy" : "idle";
+  const { limits, targets, hasWritten } = watched;
+  let isBusy = hasWritten;
+  for (const target of targets.values()) {
+    const { series, heapLimit } = target;
+    const troubles = series.troubles(limits, heapLimit);
+    const isOpen = troubles.some((trouble) => trouble !== "SlowNetwork" || !series.hasJudgedReads(limits));
+    if (isOpen && !verdictOn(watched, target)) return "confirming";
+    isBusy ||= troubles.length > 0 || series.isWriting;
+  }
+  return isBusy ? "busy" : "idle";
 }
+
+/** Rules act on a slow network only once every member's is known, so that is news too. */
+const newsOf = (watched: Watched) =>
+  [...watched.targets.values()]
+    .map((target) => `${verdictOn(watched, target)} ${target.series.hasJudgedReads(watched.limits)}`)
+    .join();
 
 export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
   const clusters = new Map<string, Watched>();
@@ -97,18 +111,17 @@ export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
   async function sample(watched: Watched, term: AbortSignal) {
     if (term.aborted) return forget(watched.ref);
     const targets = [...watched.targets.values()];
-    const verdicts = () => targets.map((target) => verdictOn(watched, target)).join();
-    const [before, withMetrics] = [verdicts(), paceOf(watched) !== "idle"];
+    const [before, isFull] = [newsOf(watched), paceOf(watched) !== "idle"];
     watched.hasWritten = false;
-    const probes = targets.map(async (target) => {
-      // A member that does not answer is down and not slow, which the kubelet's probe reports.
-      const answer = await ask(target.address, withMetrics).catch(() => undefined);
-      const peers = targets.flatMap((other) => (other === target ? [] : other.id));
-      if (answer) target.series.add(answer, peers, Date.now());
-    });
-    await Promise.all(probes);
+    // A member that does not answer is down and not slow, which the kubelet's probe reports.
+    const answers = await Promise.all(targets.map(({ address }) => ask(address, isFull).catch(() => undefined)));
+    const trips = tripsWithin(answers.map((answer) => answer?.read));
+    for (const [index, target] of targets.entries()) {
+      const [answer, peers] = [answers[index], targets.flatMap((other) => (other === target ? [] : other.id))];
+      if (answer) target.series.add(answer, trips[index], peers, Date.now());
+    }
     if (clusters.get(keyOf(watched.ref)) !== watched) return undefined;
-    if (verdicts() !== before) wake(watched.ref);
+    if (newsOf(watched) !== before) wake(watched.ref);
     return schedule(watched, term);
   }
 
@@ -116,8 +129,10 @@ export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
     forget,
 
     of(ref: ObjectRef): Vitals | undefined {
-      const { targets, sizes = [] } = clusters.get(keyOf(ref)) ?? {};
-      return targets && { sizes, members: new Map([...targets].map(([name, { series }]) => [name, series.vitals])) };
+      const watched = clusters.get(keyOf(ref));
+      if (!watched) return undefined;
+      const { targets, sizes, limits } = watched;
+      return { sizes, members: new Map([...targets].map(([name, { series }]) => [name, series.vitals(limits)])) };
     },
 
     /** `term` ends when this process loses its Lease. */

@@ -61,7 +61,9 @@ function markOutlier(state: ClusterState, member: Member): Step | undefined {
 /** Nothing is gained by avoiding a member once all the others are slow too. */
 function unmark(state: ClusterState, member: Member, { reason, since }: { reason: SlowCause; since: string }) {
   const { voters, now } = state;
-  const isWell = delaysOf(state, member).SlowCPU !== undefined && !causeOf(state, member, 0.5);
+  // A disk is measured only while it is written to.
+  const isMeasured = delaysOf(state, member)[reason === "SlowDisk" ? "SlowCPU" : reason] !== undefined;
+  const isWell = isMeasured && !causeOf(state, member, 0.5);
   const isNoWorse = voters.every((voter) => voter === member || causeOf(state, voter));
   const isOver = now - pastTime(since, now) >= leastAvoidance && (isWell || isNoWorse);
   if (!member.pod || (actsOnSlowMembers(state) && !isOver)) return undefined;

@@ -1,0 +1,47 @@
+/**
+ * Judges whether a member's slow reads are due to its network. A read shows a delay at once, but it waits for the
+ * leader and for a backlog of writes too. etcd's timings of its peers show only the network, but come every 30 s.
+ */
+import { meanSince, type VitalMetrics } from "../../../etcd/vitals.ts";
+
+/** etcd smooths its timings, so they take about 15 s to show a third of a new delay. */
+const explainingShare = 1 / 3;
+
+/**
+ * The time of one round trip within each member's read. The leader's is the quickest, and asks a majority. A follower's
+ * adds a trip to the leader.
+ */
+export function tripsWithin(reads: (number | undefined)[]): (number | undefined)[] {
+  const quickest = Math.min(...reads.flatMap((read) => read ?? []));
+  return reads.map((read) => read && Math.max(quickest, read - quickest));
+}
+
+export class RoundTrips {
+  /** etcd's last timing of each peer, and what reads suggested at that time. */
+  #timings = new Map<string, { timed: number; suggested: number }>();
+  #peers: string[] = [];
+
+  /** `peers` are the IDs of the other voters. */
+  add(before: VitalMetrics, now: VitalMetrics, peers: string[], suggested = 0): void {
+    const fresh = peers.flatMap((id) => {
+      const timed = meanSince(before.roundTrips.get(id) ?? { seconds: 0, count: 0 }, now.roundTrips.get(id));
+      // It is zero for a peer that has never answered.
+      return timed ? [[id, { timed, suggested }] as const] : [];
+    });
+    this.#timings = new Map([...this.#timings, ...fresh].filter(([id]) => peers.includes(id)));
+    this.#peers = peers;
+  }
+
+  /**
+   * The round trip to the nearest peer, given the one that reads suggest. If that is over the limit, the result is
+   * undefined until etcd has timed the peers since the reads slowed down.
+   */
+  delay(suggested: number | undefined, limit: number): number | undefined {
+    if (suggested === undefined) return undefined;
+    const [nearest] = [...this.#timings.values()].sort((a, b) => a.timed - b.timed);
+    const isFar = nearest && nearest.timed >= suggested * explainingShare;
+    if (isFar && this.#timings.size === this.#peers.length) return suggested;
+    if (nearest && !isFar && nearest.suggested >= suggested / 2) return nearest.timed;
+    return suggested > limit ? undefined : suggested;
+  }
+}
