@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import getStream from "get-stream";
 import type { Endpoint } from "./connection.ts";
-import { valueIn, valuesBy } from "./prometheus-text.ts";
+import { seriesIn, sumOf, valueIn, valuesBy } from "./prometheus-text.ts";
 
 /** In bytes. Early patches of etcd 3.2 and 3.3 report neither. */
 export interface Space {
@@ -14,6 +14,8 @@ export interface Space {
   /** The revision that it has been compacted to, and the number of its watchers. Neither is in bytes. */
   compactRevision?: number;
   watchers?: number;
+  /** Whether anyone is reading a snapshot from it. */
+  sendsSnapshot?: boolean;
 }
 
 /** A member's metrics take about 200 KiB. */
@@ -72,6 +74,8 @@ export function peersReachedIn(metrics: string): string[] | undefined {
 
 export function spaceIn(metrics: string): Space {
   const gauge = (name: string) => valueIn(metrics, name) || undefined;
+  const snapshots = (stage: string) =>
+    sumOf(seriesIn(metrics, `grpc_server_${stage}_total(?=\\{.*grpc_method="Snapshot")`));
   return {
     inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
     quota: gauge("etcd_server_quota_backend_bytes"),
@@ -79,5 +83,6 @@ export function spaceIn(metrics: string): Space {
     // It is -1 until the first compaction.
     compactRevision: Math.max(0, gauge("etcd_debugging_mvcc_compact_revision") ?? 0) || undefined,
     watchers: gauge("etcd_debugging_mvcc_watcher_total"),
+    sendsSnapshot: snapshots("started") > snapshots("handled") || undefined,
   };
 }

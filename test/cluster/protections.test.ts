@@ -116,6 +116,20 @@ test("with the operator's peer TLS, backups use the client Secret that the spec 
   expect(endpoints.map(({ tls }) => Boolean(tls))).toEqual([true, true, true]);
 });
 
+test("backups pass over a slow member while another is ready", async () => {
+  const simulation = await running({});
+  const [slow, ...others] = simulation.api.list("pods");
+  const client = simulation.api.client((write) => write());
+  const hosts = async () =>
+    (await clusterEndpoints(client, simulation.cluster)).map(({ address }) => address.split(":")[0]);
+  slow.metadata.annotations["etcd.database.coreos.com/slow"] = "SlowDisk";
+  simulation.api.put("pods", slow);
+  expect(await hosts()).toEqual(others.map(({ status }) => status.podIP));
+
+  for (const pod of others) simulation.api.put("pods", { ...pod, status: { ...pod.status, conditions: [] } });
+  expect(await hosts()).toContain(slow.status.podIP);
+});
+
 test("turning auth off restarts no member to open the peer port", async () => {
   const simulation = await running({ auth: {} });
   const pods = uidsOf(simulation, "pods");

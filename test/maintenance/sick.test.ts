@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { plan } from "../../src/controllers/cluster/plan.ts";
 import { conditionsKeyOf } from "../../src/controllers/cluster/rules/common/member-health.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { spaceIn } from "../../src/etcd/metrics.ts";
 import { rejection } from "../../src/resources/cluster/pod-status.ts";
 import { ago, durable } from "../cluster/given.ts";
 import { summarizeSteps } from "../cluster/summarize.ts";
@@ -65,6 +66,21 @@ describe("a slow member", () => {
     expect(steps({ ...slowB, members: { b: marked(10, { withdrawn: true }) } })).toEqual([
       "Disconnecting: patch db-b annotations",
     ]);
+  });
+
+  test("is not restarted while a snapshot is read from it, unless that takes half an hour", () => {
+    const counter = (stage, method, value, more = "") =>
+      `grpc_server_${stage}_total{${more}grpc_method="${method}",grpc_type="server_stream"} ${value}`;
+    function restarts(snapshots, seconds) {
+      const ended = ["OK", "Canceled"].map((code) => counter("handled", "Snapshot", 1, `grpc_code="${code}",`));
+      const metrics = [...ended, counter("started", "Snapshot", snapshots), counter("started", "Watch", 9)].join("\n");
+      const maintenanceJobs = { scraped: new Map([["db-b", spaceIn(metrics)]]) };
+      const members = { b: marked(seconds, { withdrawn: true }) };
+      return steps({ delays: { b: { SlowCPU: 200 } }, members, maintenanceJobs }).includes(
+        "Disconnecting: patch db-b annotations",
+      );
+    }
+    expect([restarts(2, 10), restarts(3, 10), restarts(3, 1900)]).toEqual([true, false, true]);
   });
 
   test("is never handed leadership", () => {

@@ -10,7 +10,7 @@ import { hasPeerTls } from "./addresses.ts";
 import { annotationOf, selectorOf } from "./annotations.ts";
 import { readLogin } from "./login.ts";
 import { isMemberPod } from "./ownership.ts";
-import { isRunning } from "./pod-status.ts";
+import { hasCondition, isRunning } from "./pod-status.ts";
 import { setupOf } from "./tls/member-setup.ts";
 import { endpointOf, missingCertificate, readTls } from "./tls/read-secrets.ts";
 
@@ -32,8 +32,12 @@ export async function clusterEndpoints(client: KubeClient, cluster: EtcdCluster)
   if (problem) throw new Error(problem.message);
   // Back up a member that is suspected of corruption only if there is no other.
   const sound = running.filter((pod) => !annotationOf(pod, "evidence"));
+  // A slow member answers last, and so would often seem to be the furthest ahead. It may be restarted at any moment.
+  const quick = sound.filter((pod) => !annotationOf(pod, "slow"));
+  const others = sound.length > 0 ? sound : running;
+  const chosen = quick.some((pod) => hasCondition(pod, "Ready")) ? quick : others;
   const login = await readLogin(client, named, { stored: readClusterStatus(cluster.status), pods: running });
-  return (sound.length > 0 ? sound : running).map((pod) => endpointOf(named, tls, pod, login));
+  return chosen.map((pod) => endpointOf(named, tls, pod, login));
 }
 
 /**

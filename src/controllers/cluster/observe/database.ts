@@ -3,6 +3,7 @@ import type { EtcdAdmin } from "../../../etcd/admin.ts";
 import type { Space } from "../../../etcd/metrics.ts";
 import { releaseOf } from "../../../etcd/versions.ts";
 import { podAddress, ports } from "../../../resources/cluster/addresses.ts";
+import { annotationOf } from "../../../resources/cluster/annotations.ts";
 import { quotaVariable } from "../../../resources/cluster/etcd-container.ts";
 import { etcdContainer, etcdSpecOf } from "../../../resources/cluster/pod-status.ts";
 import { isAlarmed, isCutOff, minFragmentationOf } from "../model/members.ts";
@@ -25,7 +26,8 @@ export async function scrapeSizes(etcd: EtcdAdmin, observation: Observation): Pr
     const sizeMatters = answer.dbSize >= minFragmentationOf(observation) || isAlarmed(observation, "Nospace");
     const lacksSize = healthy && (hasHiddenQuota(member) || (sizeMatters && answer.dbSizeInUse === undefined));
     const lacksCompactRevision = member === observation.quorum && isAlarmed(observation, "Nospace");
-    if (!lacksSize && !lacksCompactRevision && !isCutOff(observation, member)) return;
+    const mayBeRestarted = isCutOff(observation, member) || annotationOf(pod?.object, "slow");
+    if (!lacksSize && !lacksCompactRevision && !mayBeRestarted) return;
     scraped.set(name, await etcd.space(answer.endpoint).catch(() => ({})));
   });
   await Promise.all(reads);

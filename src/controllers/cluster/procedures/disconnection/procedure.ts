@@ -8,7 +8,7 @@ import { isCutOff } from "../../model/members.ts";
 import type { MemberPod } from "../../model/observation.ts";
 import type { Procedure } from "../../model/procedure.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
-import { type Decision, type Step, wait } from "../../model/steps.ts";
+import { type Decision, wait } from "../../model/steps.ts";
 import { isAvoided, slownessOf } from "../../rules/common/member-health.ts";
 import { annotate } from "../../rules/common/patches.ts";
 import { canSpare } from "../../rules/common/quorum.ts";
@@ -20,6 +20,8 @@ const reason = "Disconnecting";
 /** Longer than an election takes. */
 const leastTimeCutOff = 4000;
 const restartsWithin = 60_000;
+/** A reader that has stalled must not keep clients on a slow member for ever. */
+const longestWaitForSnapshot = 1_800_000;
 const betweenRestarts = { cutOff: 600_000, slow: 3_600_000 };
 
 /** The containers' names end in the time, and so sort by it. */
@@ -55,12 +57,19 @@ function slowsClients(state: ClusterState, member: Member): boolean {
   );
 }
 
+/** A restart would fail the backup that is reading it. */
+const sendsSnapshot = ({ maintenance, now }: ClusterState, member: Member) =>
+  maintenance?.scraped?.get(member.name)?.sendsSnapshot &&
+  now - pastTime(slownessOf(member)?.since, now) < longestWaitForSnapshot;
+
 /** A Pod of the CoreOS operator never restarts its container. */
-function begin(state: ClusterState): Step | undefined {
+function begin(state: ClusterState): Decision | undefined {
   const member = state.voters.find((voter) => strandsWatchers(state, voter) || slowsClients(state, voter));
   const pod = member?.pod;
   if (!member || !pod?.start || pod.restarting || !hasRoomForContainer(pod) || !canSpare(state, member))
     return undefined;
+  if (member.healthy && sendsSnapshot(state, member))
+    return wait(reason, `waiting for a snapshot of ${member.name} to be read before restarting it`, 5000);
   const edits = [annotate(pod, { [annotationKeys.disconnect]: timestamp(state.now) })];
   return { kind: "patch", edits, reason, message: `prepare to restart ${pod.name}` };
 }
