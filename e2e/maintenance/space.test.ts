@@ -43,6 +43,15 @@ test("on 1Gi with the defaults, 2 MB a second is never refused, and the backup h
   await backup.delete();
 });
 
+test("on 1Gi with the defaults, 10 MB a second that begin all at once are never refused", long, async () => {
+  const cluster = await ns.createCluster("burst", { size: 1, pod: durable });
+  await atRest(cluster);
+
+  expect(await overwrite(cluster, { perSecond: 50, seconds: 60 })).toEqual([]);
+
+  await cluster.condition("LowSpace", "True", /^RetentionTooLong/);
+});
+
 test("the quota grows after the volumes, up to its limit, and stays when the field is left out", async () => {
   const pod = { persistentVolumeClaimSpec: claimSpec("432Mi") };
   const spec = { size: 1, quota: "16Mi", pod, maintenance: { growth: { maxQuota: "24Mi" } } };
@@ -160,6 +169,8 @@ test(
 test("under a limit of 256Mi, the Raft log of large values fits", long, async () => {
   const cluster = await ns.createCluster("log", { size: 1, pod: { ...durable, ...limited("256Mi") } });
   const containers = await containersOf(cluster);
+  // The variable's name depends on the release, and etcd ignores one that it does not know.
+  expect(await ns.logs(namesOf(await cluster.pods())[0])).toContain('"snapshot-catchup-entries":128,');
 
   expect(await overwrite(cluster, { seconds: 150 })).toEqual([]);
 

@@ -63,7 +63,7 @@ function timedGet(address: string, path: string): Promise<{ connect: number; wai
       address.slice(0, colon).replace(/^\[|\]$/g, ""),
       () => {
         connected = performance.now();
-        socket.write(`GET ${path} HTTP/1.0\r\nHost: ${address}\r\n\r\n`);
+        socket.write(`GET ${path} HTTP/1.1\r\nHost: ${address}\r\nConnection: close\r\n\r\n`);
       },
     );
     const timer = setInterval(() => {

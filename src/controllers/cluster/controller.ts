@@ -16,7 +16,6 @@ import { leaseName } from "../../resources/scope.ts";
 import type { UserLink } from "../../resources/users/offer.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
-import { alarmWatch } from "./alarm-watch.ts";
 import { maintenanceJobsByTerm } from "./execute/maintenance-jobs.ts";
 import { snapshotTransfers } from "./execute/snapshot-transfers.ts";
 import { managedClusters } from "./metrics/managed-clusters.ts";
@@ -32,6 +31,7 @@ import { pollIntervals } from "./poll-interval.ts";
 import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/corruption.ts";
 import { nextLookAtSize } from "./rules/space/filling.ts";
+import { sizeWatch } from "./size-watch.ts";
 import { vitalsWatch } from "./vitals/watch.ts";
 
 interface ClusterControllerOptions extends ControllerSettings {
@@ -57,7 +57,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const authCache: AuthCache = new WeakMap();
   const logins: LoginCache = new Map();
   const polling = pollIntervals();
-  const alarms = alarmWatch(enqueue);
+  const sizes = sizeWatch(enqueue);
   const vitals = vitalsWatch(enqueue);
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
 
@@ -102,7 +102,7 @@ export function clusterController(operator: Operator, options: ClusterController
       known.passed(objects.cluster, result);
       if (result.state) {
         users?.publish(objects.cluster.metadata, objects.users?.length ? offerOf(result.state) : undefined, signal);
-        alarms.update(result.state, signal);
+        sizes.update(result.state, signal);
         vitals.update(result.state, signal);
         const nextLook = nextLookAtSize(result.state);
         if (nextLook) controller.enqueue(objects.cluster.metadata, nextLook);
@@ -143,7 +143,7 @@ export function clusterController(operator: Operator, options: ClusterController
         users?.publish(ref, undefined, signal);
         logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
-        alarms.forget(ref);
+        sizes.forget(ref);
         vitals.forget(ref);
         maintenanceJobsFor(signal).forget(ref);
         transfersFor(signal).stopUnlessFor(ref, undefined);
