@@ -25,8 +25,8 @@ function watching(answer) {
   const [asked, wake, term] = [[], vi.fn(), new AbortController()];
   const watch = vitalsWatch(wake, async (address, withMetrics) => {
     const [id] = address.split(":");
-    const { stall = 0, read = 1, ...figures } = answer(id, asked.push({ id, withMetrics }));
-    return { stall, read, metrics: withMetrics ? vitalsIn(metricsWith(figures)) : undefined };
+    const { stall = 0, read = 1, sendsMetrics = true, ...figures } = answer(id, asked.push({ id, withMetrics }));
+    return { stall, read, metrics: withMetrics && sendsMetrics ? vitalsIn(metricsWith(figures)) : undefined };
   });
   watch.update(state, term.signal);
   return { asked, wake, term, delaysOf: (id) => watch.of(state)?.members.get(`db-${id}`).delays };
@@ -61,7 +61,8 @@ describe("in an idle cluster that `a` leads", () => {
 
   /**
    * From `onset`, the links of the `slow` members take 200 ms and reads wait for `backlog`. As in etcd, each member
-   * pings its peers every 4 s, smooths the results, and reports them every 30 s at a moment of its own.
+   * pings its peers every 4 s, smooths the results, and reports them every 30 s at a moment of its own. A single slow member
+   * no longer gets its metrics through.
    */
   async function history({ slow = [], backlog = 0, phase = 0 }) {
     let began = Infinity;
@@ -74,7 +75,12 @@ describe("in an idle cluster that `a` leads", () => {
       const reports = Array.from({ length: Math.floor((now - offset) / 30) }, (_, index) => 30 * (index + 1) + offset);
       const trips = Object.fromEntries(ids.map((to) => [to, reports.map((second) => smoothed(id, to, second))]));
       const toMajority = Math.min(link("a", "b", now), link("a", "c", now));
-      return { trips, read: toMajority + (id === "a" ? 0 : link(id, "a", now)) + (now >= onset ? backlog : 0) };
+      const sendsMetrics = now < onset || slow.join() !== id;
+      return {
+        trips,
+        sendsMetrics,
+        read: toMajority + (id === "a" ? 0 : link(id, "a", now)) + (now >= onset ? backlog : 0),
+      };
     });
     began = Date.now();
     await vi.advanceTimersByTimeAsync(onset * 1000);

@@ -16,19 +16,35 @@ export function tripsWithin(reads: (number | undefined)[]): (number | undefined)
   return reads.map((read) => read && Math.max(quickest, read - quickest));
 }
 
+/** In milliseconds, by the peer's ID. */
+export type Timings = Map<string, number>;
+
+/** A timing is zero for a peer that has never answered, and is then left out. */
+export function timingsBetween(before: VitalMetrics, now: VitalMetrics): Timings {
+  const timings = [...now.roundTrips].map(
+    ([id, totals]) => [id, meanSince(before.roundTrips.get(id) ?? { seconds: 0, count: 0 }, totals) ?? 0] as const,
+  );
+  return new Map(timings.filter(([, timed]) => timed > 0));
+}
+
+/** Both ends time a link. That matters because a member's network may be too slow for its own metrics to be read. */
+export function timingsOf(id: string, byMember: Map<string, Timings>): Timings {
+  const byPeers = [...byMember].flatMap(([peer, timings]) => {
+    const timed = timings.get(id);
+    return timed ? [[peer, timed] as const] : [];
+  });
+  return new Map([...byPeers, ...(byMember.get(id) ?? [])]);
+}
+
 export class RoundTrips {
   /** etcd's last timing of each peer, and what reads suggested at that time. */
   #timings = new Map<string, { timed: number; suggested: number }>();
   #peers: string[] = [];
 
-  /** `peers` are the IDs of the other voters. */
-  add(before: VitalMetrics, now: VitalMetrics, peers: string[], suggested = 0): void {
-    const fresh = peers.flatMap((id) => {
-      const timed = meanSince(before.roundTrips.get(id) ?? { seconds: 0, count: 0 }, now.roundTrips.get(id));
-      // It is zero for a peer that has never answered.
-      return timed ? [[id, { timed, suggested }] as const] : [];
-    });
-    this.#timings = new Map([...this.#timings, ...fresh].filter(([id]) => peers.includes(id)));
+  /** `peers` are the IDs of the other voters, and `fresh` has new timings for some of them. */
+  add(fresh: Timings, peers: string[], suggested = 0): void {
+    for (const [id, timed] of fresh) this.#timings.set(id, { timed, suggested });
+    for (const id of this.#timings.keys()) if (!peers.includes(id)) this.#timings.delete(id);
     this.#peers = peers;
   }
 

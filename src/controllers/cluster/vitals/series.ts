@@ -1,7 +1,7 @@
 /** Turns one member's probes into its vitals. It does no I/O. */
 import { meanSince, type Probe, type VitalMetrics } from "../../../etcd/vitals.ts";
 import { type Delays, type MemberVitals, type SlowCause, slowCauses } from "../model/vitals.ts";
-import { RoundTrips } from "./round-trips.ts";
+import { RoundTrips, type Timings, timingsBetween } from "./round-trips.ts";
 
 const mostPoints = 9;
 const leastPoints = 5;
@@ -15,6 +15,14 @@ function diskDelayBetween(before: VitalMetrics, now: VitalMetrics): number | und
   return sync && Math.max(sync, (meanSince(before.commits, now.commits) ?? 0) / commitAllowance);
 }
 
+/** What one round of probes shows about a member's links to the other voters. */
+interface Links {
+  peers: string[];
+  /** The round trip that its read suggests. */
+  trip?: number;
+  timings: Timings;
+}
+
 export class Series {
   /** Whether the member wrote to its WAL between the last two times that its metrics were read. */
   isWriting = false;
@@ -23,13 +31,15 @@ export class Series {
   #metrics?: VitalMetrics;
   readonly #roundTrips = new RoundTrips();
 
-  /** `trip` is the round trip that its read suggests, and `peers` are the IDs of the other voters. */
-  add({ stall, metrics }: Probe, trip: number | undefined, peers: string[], time: number): void {
+  /** The peers that etcd has timed since the metrics were last added. */
+  timingsIn(metrics: VitalMetrics | undefined): Timings {
+    return metrics && this.#metrics ? timingsBetween(this.#metrics, metrics) : new Map<string, number>();
+  }
+
+  add({ stall, metrics }: Probe, { peers, trip, timings }: Links, time: number): void {
     const delays: Delays = { SlowCPU: stall, SlowNetwork: peers.length > 0 ? trip : undefined };
-    if (metrics && this.#metrics) {
-      delays.SlowDisk = diskDelayBetween(this.#metrics, metrics);
-      this.#roundTrips.add(this.#metrics, metrics, peers, this.#median("SlowNetwork"));
-    }
+    if (metrics && this.#metrics) delays.SlowDisk = diskDelayBetween(this.#metrics, metrics);
+    this.#roundTrips.add(timings, peers, this.#median("SlowNetwork"));
     for (const cause of slowCauses) {
       const [kept, delay] = [this.#points[cause].filter((point) => time - point.time < longestMemory), delays[cause]];
       this.#points[cause] = (delay === undefined ? kept : [...kept, { time, delay }]).slice(-mostPoints);

@@ -2,7 +2,7 @@
  * Probes the members between passes, to notice one that is slow or short of memory. A cluster that nobody writes to
  * costs one small request for each member. Its metrics are read only while it is written to or shows trouble.
  */
-import { probe } from "../../../etcd/vitals.ts";
+import { type Probe, probe } from "../../../etcd/vitals.ts";
 import { keyOf, type ObjectRef } from "../../../runtime/kube/objects.ts";
 import { httpAddressOf } from "../../../resources/cluster/addresses.ts";
 import { etcdContainer } from "../../../resources/cluster/pod-status.ts";
@@ -11,7 +11,7 @@ import { type Delays, type SizeSample, slowCauses, type Vitals } from "../model/
 import { heapLimitOf } from "../rules/health/memory.ts";
 import { limitsOfDelay } from "../rules/health/slow.ts";
 import { sizeSampleOf } from "../rules/space/filling.ts";
-import { tripsWithin } from "./round-trips.ts";
+import { timingsOf, tripsWithin } from "./round-trips.ts";
 import { Series } from "./series.ts";
 
 /** `confirming` lasts from the first sign of trouble until there is a verdict. */
@@ -56,6 +56,15 @@ function withSample(sizes: SizeSample[], sample: SizeSample | undefined): SizeSa
   if (!sample || sample.time - (sizes.at(-1)?.time ?? 0) < 1000) return sizes;
   const firstRecent = sizes.findIndex(({ time }) => sample.time - time < sizeMemory);
   return [...sizes.slice(firstRecent < 0 ? -1 : Math.max(0, firstRecent - 1)), sample];
+}
+
+function addAnswers(targets: Target[], answers: (Probe | undefined)[]): void {
+  const trips = tripsWithin(answers.map((answer) => answer?.read));
+  const timings = new Map(targets.map(({ id, series }, index) => [id, series.timingsIn(answers[index]?.metrics)]));
+  for (const [index, { id, series }] of targets.entries()) {
+    const [answer, peers] = [answers[index], [...timings.keys()].filter((other) => other !== id)];
+    if (answer) series.add(answer, { peers, trip: trips[index], timings: timingsOf(id, timings) }, Date.now());
+  }
 }
 
 /** Names what is over its limit. It is empty for a member that is well, or has not been measured enough. */
@@ -115,11 +124,7 @@ export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
     watched.hasWritten = false;
     // A member that does not answer is down and not slow, which the kubelet's probe reports.
     const answers = await Promise.all(targets.map(({ address }) => ask(address, isFull).catch(() => undefined)));
-    const trips = tripsWithin(answers.map((answer) => answer?.read));
-    for (const [index, target] of targets.entries()) {
-      const [answer, peers] = [answers[index], targets.flatMap((other) => (other === target ? [] : other.id))];
-      if (answer) target.series.add(answer, trips[index], peers, Date.now());
-    }
+    addAnswers(targets, answers);
     if (clusters.get(keyOf(watched.ref)) !== watched) return undefined;
     if (newsOf(watched) !== before) wake(watched.ref);
     return schedule(watched, term);
