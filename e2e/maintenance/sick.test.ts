@@ -1,16 +1,27 @@
 // Members that are slow or cut off, and not dead.
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { atRest, durable, followers, nameOf, stepsTaken } from "../cluster/verbs.ts";
+import { atRest, durable, followers, nameOf, noneOf, stepsTaken } from "../cluster/verbs.ts";
 import { pluginIn } from "../plugin/verbs.ts";
-import { eventually, isolatePod, isReady, sharedNamespace, slowDownDisk, starveProcess } from "../support/index.ts";
-import { containersOf, corruptValue } from "./verbs.ts";
+import {
+  eventually,
+  isolatePod,
+  isReady,
+  killProcess,
+  sharedNamespace,
+  slowDownDisk,
+  slowDownNetwork,
+  starveProcess,
+} from "../support/index.ts";
+import { containersOf, corruptValue, fragmentDatabase, stallDefragmentation } from "./verbs.ts";
 
 const ns = sharedNamespace("sick");
 const etcd = pluginIn(ns);
 const long = { tags: ["lab", "long"] };
 
 const secondsSince = (began: number) => Math.round((Date.now() - began) / 1000);
+const restartOf = (name: string) =>
+  eventually(async () => (await ns.get("pods", name)).status.containerStatuses[0].restartCount === 1);
 
 test(
   "the watchers of a follower that is cut off from its peers are disconnected",
@@ -50,7 +61,7 @@ test.for([
 
   await cluster.condition("SlowMember", "True", new RegExp(`^${fault.reason}: ${name} waits`));
   await annotate(`named after ${secondsSince(began)} s`);
-  await eventually(async () => (await ns.get("pods", name)).status.containerStatuses[0].restartCount === 1);
+  await restartOf(name);
   await annotate(`its clients were gone after ${secondsSince(began)} s`);
   await cluster.condition("Degraded", "True", /kept from leading and from clients/);
   expect(isReady(await ns.get("pods", name))).toBe(false);
@@ -61,6 +72,61 @@ test.for([
   await cluster.settled({ timeout: 240_000 });
   await atRest(cluster);
   await writer.verify();
+});
+
+test.for(["leader", "follower"])(
+  "a %s with SlowNetwork is named, and avoided until it is well",
+  long,
+  async (role, { annotate }) => {
+    const cluster = await ns.createCluster(role, { pod: durable });
+    const victim = role === "leader" ? await cluster.leader() : (await followers(cluster))[0];
+    const name = nameOf(victim);
+
+    const [began, end] = [Date.now(), await slowDownNetwork(victim)];
+
+    await cluster.condition("SlowMember", "True", new RegExp(`^SlowNetwork: ${name} waits`));
+    await annotate(`named after ${secondsSince(began)} s`);
+    await restartOf(name);
+    await annotate(`its clients were gone after ${secondsSince(began)} s`);
+    expect(nameOf(await cluster.leader())).not.toBe(name);
+    expect(isReady(await ns.get("pods", name))).toBe(false);
+
+    await end();
+    await cluster.settled({ timeout: 240_000 });
+    await atRest(cluster);
+    const avoided = (await stepsTaken(ns, cluster)).filter((step) => step.startsWith("keep leadership"));
+    expect(avoided).toEqual([`keep leadership and clients from ${name}, which waits for the network`]);
+  },
+);
+
+test("a slow member is restarted only once its snapshot has been read", long, async () => {
+  const cluster = await ns.createCluster("reading", { pod: durable });
+  await fragmentDatabase(cluster, 32);
+  const [[victim], containers] = [await followers(cluster), await containersOf(cluster)];
+  const endReading = await stallDefragmentation(cluster, victim);
+
+  await starveProcess(victim);
+
+  await cluster.condition("Progressing", "True", /waiting for a snapshot of/);
+  expect(await containersOf(cluster)).toEqual(containers);
+  endReading();
+  await restartOf(nameOf(victim));
+});
+
+test("a member that stalls while another is restarted raises no warning of NoQuorum", long, async () => {
+  const cluster = await ns.createCluster("busy", { pod: durable });
+  const [[restarted, stalled], writer] = [await followers(cluster), await cluster.startWriter()];
+  // Longer than a read may take, as on a node that is overloaded.
+  await killProcess(stalled, "SIGSTOP");
+  await ns.delete("pods", nameOf(restarted));
+
+  await cluster.condition("Available", "Unknown", /^Unconfirmed/);
+  await killProcess(stalled, "SIGCONT");
+
+  await cluster.settled({ each: noneOf([restarted]) });
+  await writer.verify();
+  const events = (await ns.list("events")).filter(({ involvedObject }) => involvedObject.name === "busy");
+  expect(events.map(({ reason }) => reason)).not.toContain("NoQuorum");
 });
 
 test("if every member is slow, the cause is named and nothing is done", long, async () => {

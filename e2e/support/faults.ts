@@ -5,6 +5,7 @@ import { eventually } from "../lab/eventually.ts";
 import { readPlan } from "../lab/layout.ts";
 import * as network from "../lab/network.ts";
 import * as nodes from "../lab/nodes.ts";
+import type { Command } from "../lab/programs.ts";
 import { conditionOf, Objects } from "./objects.ts";
 import { defer } from "./scope.ts";
 import { theLab } from "./target.ts";
@@ -46,13 +47,32 @@ export const slowDownDisk = (pod: Json) =>
     'strace -f -qq -o /dev/null -e trace=fdatasync -e inject=fdatasync:delay_enter=200ms -p "$0" & while [ -e "$1" ]; do sleep 0.5; done; kill $!',
   );
 
-/** Silently drops a Pod's traffic: all of it, or that of some TCP ports. Resolves to a function that ends this. */
-export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}): Promise<() => Promise<void>> {
+/** Uses the Pod sandbox's network namespace, whose path stays valid when the container restarts and its PID changes. */
+async function networkOf(pod: Json) {
   const [lab, node] = [theLab(), pod.spec.nodeName];
   const pid = await nodes.onNode(lab, node, ["cat", pidFileOf(pod)]);
-  // Uses the Pod sandbox's network namespace, whose path stays valid when the container restarts and its PID changes.
   const sandbox = `/run/netns/${(await nodes.onNode(lab, node, ["ip", "netns", "identify", pid])).trim()}`;
-  const nft = (input: string) => nodes.onNode(lab, node, ["nsenter", `--net=${sandbox}`, "nft", "-f", "-"], { input });
+  return (command: Command, input?: string) =>
+    nodes.onNode(lab, node, ["nsenter", `--net=${sandbox}`, ...command], { input });
+}
+
+/** Delays each packet that leaves a Pod by about 200 ms, and drops none. Resolves to a function that ends this. */
+export async function slowDownNetwork(pod: Json): Promise<() => Promise<unknown>> {
+  const inPod = await networkOf(pod);
+  // The kernel may lack netem, so the packets wait in a queue that another sender keeps filled.
+  await inPod(["tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "8mbit", "burst", "4kb", "limit", "10mb"]);
+  const flag = `/run/congesting-${pod.metadata.uid}`;
+  await inPod(["touch", flag]);
+  const running = inPod([process.execPath, `${import.meta.dirname}/congest.ts`, pod.status.hostIP, flag]);
+  const end = () => Promise.all([nodes.onNode(theLab(), pod.spec.nodeName, ["rm", "-f", flag]), running]);
+  defer(end);
+  return end;
+}
+
+/** Silently drops a Pod's traffic: all of it, or that of some TCP ports. Resolves to a function that ends this. */
+export async function isolatePod(pod: Json, { ports }: { ports?: number[] } = {}): Promise<() => Promise<void>> {
+  const inPod = await networkOf(pod);
+  const nft = (input: string) => inPod(["nft", "-f", "-"], input);
   const drop = ports ? `tcp dport { ${ports.join()} } drop; tcp sport { ${ports.join()} } drop;` : "drop;";
   await nft(`table inet isolation {
     chain arriving { type filter hook input priority 0; iifname "lo" accept; ${drop} }
