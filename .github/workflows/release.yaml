@@ -117,21 +117,20 @@ jobs:
     timeout-minutes: 15
     permissions:
       contents: read
-      id-token: write # For npm's provenance statement.
+      id-token: write # npm trusts this workflow's identity, so there is no token to store.
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:
+          # Trusted publishing needs npm 11.5.1, which the newest Node.js 24 has.
           node-version: 24
+          check-latest: true
           registry-url: https://registry.npmjs.org
           package-manager-cache: false
       - run: npm ci
-      - name: Name this repository in the package, as provenance requires
+      - name: Name this repository in the package, as trusted publishing requires
         run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
+      # npm adds a provenance statement if the repository is public.
       - run: npm publish --access public
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
-          # npm accepts provenance only from public repositories.
-          NPM_CONFIG_PROVENANCE: ${{ !github.event.repository.private }}
