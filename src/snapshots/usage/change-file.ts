@@ -33,20 +33,29 @@ const viewOf = (block: Buffer) => new DataView(block.buffer, block.byteOffset, b
 export class ListedChange {
   readonly bytes = Buffer.allocUnsafeSlow(blockSize);
   readonly #view = viewOf(this.bytes);
-  at = 0;
+  #at = 0;
+  /** The key's name lies in `bytes`, from `nameAt` to `nameEnd`. */
+  nameAt = 0;
+  nameEnd = 0;
   /** Its place in the file. */
   index = 0;
 
+  moveTo(at: number): void {
+    this.#at = at;
+    this.nameAt = at + offsets.name;
+    this.nameEnd = this.nameAt + Math.min(this.#number(offsets.keyLength), longestName);
+  }
+
   #number(offset: number): number {
-    return this.#view.getUint32(this.at + offset, true);
+    return this.#view.getUint32(this.#at + offset, true);
   }
 
   get kind(): number {
-    return this.#view.getUint8(this.at + offsets.kind);
+    return this.#view.getUint8(this.#at + offsets.kind);
   }
 
   get revision(): number {
-    return this.#view.getFloat64(this.at + offsets.revision, true);
+    return this.#view.getFloat64(this.#at + offsets.revision, true);
   }
 
   get leaf(): number {
@@ -64,15 +73,6 @@ export class ListedChange {
   get lease(): Hash | undefined {
     const lease = { high: this.#number(offsets.lease), low: this.#number(offsets.lease + 4) };
     return lease.high || lease.low ? lease : undefined;
-  }
-
-  /** The key's name lies in `bytes`, from here to `nameEnd`. */
-  get nameAt(): number {
-    return this.at + offsets.name;
-  }
-
-  get nameEnd(): number {
-    return this.nameAt + Math.min(this.#number(offsets.keyLength), longestName);
   }
 
   get isNameWhole(): boolean {
@@ -140,7 +140,10 @@ export class ChangeFile {
       if (readSync(this.#descriptor, change.bytes, 0, length, position) < length)
         throw new Error("the temporary list of keys is cut short");
       position += length;
-      for (change.at = 0; change.at < length; change.at = change.nameEnd, change.index++) visit(change);
+      for (let at = 0; at < length; at = change.nameEnd, change.index++) {
+        change.moveTo(at);
+        visit(change);
+      }
     }
   };
 

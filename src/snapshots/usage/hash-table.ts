@@ -17,13 +17,17 @@ function scramble(number: number): number {
 export function hasher() {
   const [highSeed, lowSeed] = [randomInt(2 ** 31), randomInt(2 ** 31)];
   return (bytes: Buffer, at: number, end: number): Hash => {
-    let high = highSeed;
+    let high = highSeed ^ (end - at);
     let low = lowSeed;
-    for (; at < end; at++) {
-      const byte = bytes[at] ?? 0;
-      high = Math.imul(high ^ byte, 0x9e3779b1);
+    while (at < end) {
+      let word = 0;
+      if (at + 4 > end) while (at < end) word = (word << 8) | (bytes[at++] ?? 0);
+      else
+        word = (bytes[at++] ?? 0) | ((bytes[at++] ?? 0) << 8) | ((bytes[at++] ?? 0) << 16) | ((bytes[at++] ?? 0) << 24);
+      high = Math.imul(high ^ word, 0x9e3779b1);
       high ^= high >>> 15;
-      low = Math.imul(low ^ byte, 0x5bd1e995);
+      // Adding `high` keeps a difference in a word's top bit from passing through both halves unchanged.
+      low = Math.imul(low ^ word, 0x5bd1e995) + high;
       low ^= low >>> 13;
     }
     return { high: scramble(high), low: scramble(low) };

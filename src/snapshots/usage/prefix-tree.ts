@@ -62,11 +62,14 @@ function sampleOf(each: EachChange, isKey: IsKey): Sample[] {
   each((change) => count(total, change, isKey));
   const placeOf = (measure: keyof Tally, taken: number) =>
     ((taken + Math.random()) * total[measure]) / samplesPerMeasure;
-  const samplers = measures.map((measure) => ({ measure, taken: 0, next: placeOf(measure, 0) }));
+  const samplerOf = (measure: keyof Tally) => ({ measure, taken: 0, next: placeOf(measure, 0) });
+  const [byBytes, byChanges, byKeys] = [samplerOf("bytes"), samplerOf("changes"), samplerOf("keys")];
   const samples: Sample[] = [];
   each((change) => {
     count(seen, change, isKey);
-    for (const sampler of samplers) {
+    // Few changes are sampled, and looking a measure up by its name is slow.
+    if (seen.bytes <= byBytes.next && seen.changes <= byChanges.next && seen.keys <= byKeys.next) return;
+    for (const sampler of [byBytes, byChanges, byKeys]) {
       for (; sampler.next < seen[sampler.measure]; sampler.next = placeOf(sampler.measure, ++sampler.taken))
         samples.push({ name: change.name(), isWhole: change.isNameWhole });
     }

@@ -28,13 +28,16 @@ export interface SnapshotUsage extends Amounts {
 
 /** Entries of other buckets and of freed pages may get into the file too, and are told apart later by their leaf. */
 const listInto =
-  (file: ChangeFile): VisitEntry =>
+  (file: ChangeFile, counts: Counts): VisitEntry =>
   (leaf, bytes, at, valueAt, end) => {
     const isTombstone = valueAt - at === revisionSize + 1;
     if (!isTombstone && valueAt - at !== revisionSize) return;
     const { keyAt, keyEnd, leaseAt, leaseEnd, isFirstVersion } = outlineOf(bytes, valueAt, end);
     const revision = bytes.readUInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
     const kind = isTombstone ? changeKinds.delete : isFirstVersion ? changeKinds.create : changeKinds.update;
+    counts.changes++;
+    if (kind !== changeKinds.create) counts.overwrites++;
+    if (leaseEnd > leaseAt) counts.leased++;
     file.add({ kind, size: end - at, revision, leaf, bytes, keyAt, keyEnd, leaseAt, leaseEnd });
   };
 
@@ -43,17 +46,18 @@ const only =
   (visit) =>
     each((change) => isWanted(change) && visit(change));
 
-function countOf(each: EachChange): number {
-  let count = 0;
-  each(() => count++);
-  return count;
+/** Upper limits for the sizes of the hash tables. They are counted on the way in, which saves going through the file. */
+interface Counts {
+  changes: number;
+  overwrites: number;
+  leased: number;
 }
 
 /** A put is live unless its key was updated or deleted later. Keys that were written once need no room in the table. */
-function findLive(each: EachChange, count: number, capacity: number): IsKey {
-  const live = new Uint8Array(Math.ceil(count / 8));
+function findLive(each: EachChange, counts: Counts, capacity: number): IsKey {
+  const live = new Uint8Array(Math.ceil(counts.changes / 8));
   const overwrites = only(each, ({ kind }) => kind !== changeKinds.create);
-  for (const latest of tablesFor(countOf(overwrites), capacity)) {
+  for (const latest of tablesFor(counts.overwrites, capacity)) {
     overwrites(({ key, revision }) => latest.covers(key) && latest.raise(key, revision));
     each(({ kind, key, revision, index }) => {
       if (kind === changeKinds.delete || !latest.covers(key) || revision < latest.get(key)) return;
@@ -66,9 +70,8 @@ function findLive(each: EachChange, count: number, capacity: number): IsKey {
 const anyGroup = -1;
 
 /** Counts the distinct leases of each group's keys, and under `anyGroup` those of all keys. */
-function countLeases(each: EachChange, groupOf: (change: ListedChange) => number, capacity: number) {
+function countLeases(each: EachChange, leased: number, groupOf: (change: ListedChange) => number, capacity: number) {
   const counts = new Map<number, number>();
-  const leased = countOf(only(each, ({ lease }) => lease !== undefined));
   for (const seen of leased > 0 ? tablesFor(2 * leased, capacity) : []) {
     each((change) => {
       const { lease } = change;
@@ -92,19 +95,26 @@ const amountsOf = ({ keys, keyBytes, bytes }: Tally, leases = 0): Amounts => ({
 /** `scratch` is a folder with room for the keys' names. `capacity` is how many keys are held in memory at a time. */
 export async function usageOf(snapshot: Bytes, scratch: string, capacity = hashesPerTable): Promise<SnapshotUsage> {
   using file = new ChangeFile(scratch);
-  const database = await scanBolt(snapshot, listInto(file));
+  const counts = { changes: 0, overwrites: 0, leased: 0 };
+  const database = await scanBolt(snapshot, listInto(file, counts));
   const bucket = database.bucket("key");
   if (!bucket) throw new Error("it is no etcd database");
-  const stored = only(file.each, ({ leaf }) => bucket.hasLeaf(leaf));
   let revision = 1;
-  stored((change) => (revision = Math.max(revision, change.revision)));
-
-  // The entry that a restore adds to bump the revision has no key.
-  const changes = only(stored, ({ nameAt, nameEnd }) => nameEnd > nameAt);
-  const isLive = findLive(changes, file.count, capacity);
+  const changes = only(file.each, (change) => {
+    if (!bucket.hasLeaf(change.leaf)) return false;
+    revision = Math.max(revision, change.revision);
+    // The entry that a restore adds to bump the revision has no key.
+    return change.nameEnd > change.nameAt;
+  });
+  const isLive = findLive(changes, counts, capacity);
   const tree = prefixTree(changes, isLive);
   const { groups, groupOf } = groupsOf(tree);
-  const leasesIn = countLeases(only(changes, isLive), (change) => groupOf.get(nodeOf(tree, change)) ?? 0, capacity);
+  const leasesIn = countLeases(
+    only(changes, isLive),
+    counts.leased,
+    (change) => groupOf.get(nodeOf(tree, change)) ?? 0,
+    capacity,
+  );
   const leases = database.bucket("lease")?.entries ?? 0;
   return {
     revision,
