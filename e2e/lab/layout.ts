@@ -49,6 +49,8 @@ function familiesNamed(name: string): [typeof ipv4, ...(typeof ipv4)[]] {
   throw new Error(`LAB_IP_FAMILY "${name}" must be ipv4, ipv6 or dual`);
 }
 
+export const usualNodes = Number(process.env.LAB_NODES || 3);
+
 export const ipFamily = process.env.LAB_IP_FAMILY || "ipv4";
 /** The lab's address families, the primary one first. */
 export const families = familiesNamed(ipFamily);

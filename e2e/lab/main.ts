@@ -2,7 +2,7 @@
 import { Argument, program } from "commander";
 import { startApiServer, stopApiServer } from "./control-plane.ts";
 import { installedEtcdVersions } from "./etcd-releases.ts";
-import { labNamed, readPlan } from "./layout.ts";
+import { labNamed, readPlan, usualNodes } from "./layout.ts";
 import { down, up } from "./lifetime.ts";
 import { insideLab, partitionNode, rejoinNode } from "./network.ts";
 import { killNode, loadImage, startNode } from "./nodes.ts";
@@ -19,7 +19,7 @@ program
   .description("A real Kubernetes on this machine. LAB_NAME names it, so that several can exist.")
   .enablePositionalOptions();
 
-command("up [nodes]", "start the lab, with 3 nodes unless told").action(async (nodes = "3") => {
+command("up [nodes]", "start the lab, with LAB_NODES or 3 nodes unless told").action(async (nodes = usualNodes) => {
   const lab = labNamed();
   await (await up(lab, Number(nodes))).keep();
   console.error(`lab "${lab.name}" is up after ${process.uptime().toFixed(0)} s; its logs are in ${lab.file("log")}`);

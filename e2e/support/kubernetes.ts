@@ -8,7 +8,7 @@ import path from "node:path";
 import { buildImage } from "../../scripts/image/operator.ts";
 import { inProject } from "../../scripts/project.ts";
 import { eventually } from "../lab/eventually.ts";
-import { ipFamily, type Lab, labNamed, readPlan } from "../lab/layout.ts";
+import { ipFamily, type Lab, labNamed, readPlan, usualNodes } from "../lab/layout.ts";
 import { down, isUp, up } from "../lab/lifetime.ts";
 import { insideLab } from "../lab/network.ts";
 import { loadImage } from "../lab/nodes.ts";
@@ -20,7 +20,7 @@ const runId = randomBytes(3).toString("hex");
 /**
  * Runs the command and exits with its status. With `keep`, its namespaces and any lab started for it are not removed.
  */
-export async function runOnKubernetes(command: Command, { keep = false, nodes = 3 } = {}): Promise<never> {
+export async function runOnKubernetes(command: Command, { keep = false, nodes = usualNodes } = {}): Promise<never> {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "etcd-operator-e2e-"));
   process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
   process.env.E2E_RUN = runId;
