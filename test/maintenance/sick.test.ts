@@ -194,6 +194,14 @@ describe("a failed read", () => {
     );
   });
 
+  test("on every member is no warning of Unreachable at first, while their Pods are ready", () => {
+    const members = { a: { is: "silent" }, b: { is: "silent" }, c: { is: "silent" } };
+    const prepare = (state) =>
+      state.members.forEach(({ pod }) => (pod.object.status.containerStatuses[0].ready = true));
+    const degraded = [5, 15].map((seconds) => conditionOf({ ...since(seconds), members, prepare }, "Degraded"));
+    expect(degraded).toEqual([expect.stringMatching(/^False/), expect.stringMatching(/^True Unreachable/)]);
+  });
+
   test("is one at once if a majority is gone", () => {
     const scene = {
       ...unconfirmed({ status: "True" }),

@@ -47,7 +47,8 @@ export function outage(state: ClusterState): Outage | undefined {
   const needed = majorityOf(voters.length);
   const [failure] = [...etcdReport.failures].sort(([a], [b]) => (a < b ? -1 : 1));
   const working = voters.filter(({ pod }) => pod?.running && etcdContainer(pod.object)?.ready);
-  if (etcdReport.answers.size === 0 && working.length >= needed) {
+  const unconfirmed = briefDoubt(state);
+  if (etcdReport.answers.size === 0 && working.length >= needed && !unconfirmed) {
     const message = `the operator cannot reach the members on port ${ports.client}${failure ? `: ${failure[1]}` : ""}`;
     return faulty({ reason: "Unreachable", message }, false);
   }
@@ -58,7 +59,6 @@ export function outage(state: ClusterState): Outage | undefined {
     const message = `before etcd 3.4 a new member votes at once, so there is no quorum until ${joining.name} starts`;
     return { reason: "Joining", message, certain: true };
   }
-  const unconfirmed = briefDoubt(state);
   if (unconfirmed) return { ...unconfirmed, certain: false };
   const absence = `there is no answer from ${namesOf(silent)}`;
   const cause =
