@@ -1,4 +1,5 @@
-// Fake etcd members: the simulation's model of etcd, served over etcd's gRPC protocol.
+// Fake etcd members: the simulation's model of etcd, served over etcd's gRPC protocol and over HTTP.
+import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
@@ -43,6 +44,20 @@ async function answer(admin: Json, address: string, path: string, message: Buffe
   return Buffer.concat([length, reply]);
 }
 
+/** As long as those of etcd 3.6, and with the series that the probes read at the end. */
+const metrics = [
+  ...Array.from(
+    { length: 1400 },
+    (_, index) =>
+      `grpc_server_handled_total{grpc_code="OK",grpc_method="Method${index}",grpc_service="etcdserverpb.KV",grpc_type="unary"} 0`,
+  ),
+  "etcd_disk_wal_fsync_duration_seconds_sum 0.05",
+  "etcd_disk_wal_fsync_duration_seconds_count 20",
+  "go_memstats_heap_alloc_bytes 8e+06\n",
+].join("\n");
+
+const pages: Record<string, string | undefined> = { "/health": '{"health":"true","reason":""}', "/metrics": metrics };
+
 /**
  * `adminAt` returns nothing for a member that must not answer. The returned function starts listening on one more IP.
  */
@@ -65,5 +80,20 @@ export function serveMembers(adminAt: (ip: string) => Json): (ip: string) => net
       )
       .catch(() => undefined);
   });
-  return (ip) => net.createServer({ noDelay: true }, (socket) => server.emit("connection", socket)).listen(2379, ip);
+  const plainServer = http.createServer(({ url = "", socket }, response) => {
+    const page = pages[url.split("?")[0] ?? ""];
+    if (adminAt(socket.localAddress ?? "")) response.writeHead(page ? 200 : 404).end(page);
+  });
+  // As in etcd, both protocols share the port.
+  function accept(socket: net.Socket) {
+    socket
+      .on("error", () => undefined)
+      .once("readable", () => {
+        const start: Buffer | null = socket.read();
+        if (!start) return void socket.destroy();
+        socket.unshift(start);
+        (start.toString("latin1", 0, 3) === "PRI" ? server : plainServer).emit("connection", socket);
+      });
+  }
+  return (ip) => net.createServer({ noDelay: true }, accept).listen(2379, ip);
 }
