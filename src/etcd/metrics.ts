@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import getStream from "get-stream";
 import type { Endpoint } from "./connection.ts";
+import { seriesIn, sumOf, valueIn, valuesBy } from "./prometheus-text.ts";
 
 /** In bytes. Early patches of etcd 3.2 and 3.3 report neither. */
 export interface Space {
@@ -13,6 +14,8 @@ export interface Space {
   /** The revision that it has been compacted to, and the number of its watchers. Neither is in bytes. */
   compactRevision?: number;
   watchers?: number;
+  /** Whether anyone is reading a snapshot from it. */
+  sendsSnapshot?: boolean;
 }
 
 /** A member's metrics take about 200 KiB. */
@@ -31,11 +34,17 @@ export function httpGet({ address, tls }: Endpoint, path: string, signal: AbortS
   });
 }
 
+/** Makes a linearizable read. A full database still serves reads, so its alarm is no failure. */
+export const healthPath = "/health?exclude=NOSPACE";
+
+/** etcd answers with a 404 at once. From 3.6, even /version waits while the database is locked. */
+export const unknownPath = "/are-you-there";
+
 const httpPortOf = (at: Endpoint) => (at.metricsAddress ? { address: at.metricsAddress } : at);
 
 /** Whether the member's process is there. It answers this even while its database is locked. */
 export const answersHttp = (at: Endpoint) =>
-  httpGet(httpPortOf(at), "/version", AbortSignal.timeout(2000)).then(
+  httpGet(httpPortOf(at), unknownPath, AbortSignal.timeout(2000)).then(
     (response) => Boolean(response.destroy()),
     () => false,
   );
@@ -44,32 +53,29 @@ export async function scrape(at: Endpoint, signal: AbortSignal): Promise<string>
   return readBody(await httpGet(httpPortOf(at), "/metrics", signal));
 }
 
-/** `name` is a regular expression. */
-export function valueIn(metrics: string, name: string): number | undefined {
-  const value = new RegExp(`^${name} (\\S+)$`, "m").exec(metrics)?.[1];
-  return value === undefined ? undefined : Number(value);
-}
+const peersAboveZero = (values: Map<string, number>) => [...values].flatMap(([id, value]) => (value > 0 ? id : []));
 
 /**
  * The peers that a member has been connected to since it started. A single late timeout can leave a healthy peer
  * counted as inactive, so a peer that has been sent any bytes counts too.
  */
 export function peersMetIn(metrics: string): string[] | undefined {
-  const active = [...metrics.matchAll(/^etcd_network_active_peers\{.*Remote="(\w+)"\} (\S+)$/gm)];
-  if (active.length === 0) return undefined;
-  const sent = metrics.matchAll(/^etcd_network_peer_sent_bytes_total\{To="(\w+)"\} (\S+)$/gm);
-  return [...new Set([...active, ...sent].flatMap(([, id, value]) => (id && Number(value) > 0 ? id : [])))];
+  const active = valuesBy("Remote", metrics, "etcd_network_active_peers");
+  if (active.size === 0) return undefined;
+  const sent = valuesBy("To", metrics, "etcd_network_peer_sent_bytes_total");
+  return [...new Set([active, sent].flatMap(peersAboveZero))];
 }
 
 /** Each member probes the others' peer URLs, and the round-trip time stays zero until a probe has succeeded. */
 export function peersReachedIn(metrics: string): string[] | undefined {
   if (valueIn(metrics, "etcd_server_has_leader") === undefined) return undefined;
-  const times = metrics.matchAll(/^etcd_network_peer_round_trip_time_seconds_sum\{To="(\w+)"\} (\S+)$/gm);
-  return [...times].flatMap(([, id, seconds]) => (id && Number(seconds) > 0 ? id : []));
+  return peersAboveZero(valuesBy("To", metrics, "etcd_network_peer_round_trip_time_seconds_sum"));
 }
 
 export function spaceIn(metrics: string): Space {
   const gauge = (name: string) => valueIn(metrics, name) || undefined;
+  const snapshots = (stage: string) =>
+    sumOf(seriesIn(metrics, `grpc_server_${stage}_total(?=\\{.*grpc_method="Snapshot")`));
   return {
     inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
     quota: gauge("etcd_server_quota_backend_bytes"),
@@ -77,5 +83,6 @@ export function spaceIn(metrics: string): Space {
     // It is -1 until the first compaction.
     compactRevision: Math.max(0, gauge("etcd_debugging_mvcc_compact_revision") ?? 0) || undefined,
     watchers: gauge("etcd_debugging_mvcc_watcher_total"),
+    sendsSnapshot: snapshots("started") > snapshots("handled") || undefined,
   };
 }

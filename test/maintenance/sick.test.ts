@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { plan } from "../../src/controllers/cluster/plan.ts";
 import { conditionsKeyOf } from "../../src/controllers/cluster/rules/common/member-health.ts";
 import { statusOf } from "../../src/controllers/cluster/status/status.ts";
+import { spaceIn } from "../../src/etcd/metrics.ts";
 import { rejection } from "../../src/resources/cluster/pod-status.ts";
 import { ago, durable } from "../cluster/given.ts";
 import { summarizeSteps } from "../cluster/summarize.ts";
@@ -67,6 +68,21 @@ describe("a slow member", () => {
     ]);
   });
 
+  test("is not restarted while a snapshot is read from it, unless that takes half an hour", () => {
+    const counter = (stage, method, value, more = "") =>
+      `grpc_server_${stage}_total{${more}grpc_method="${method}",grpc_type="server_stream"} ${value}`;
+    function restarts(snapshots, seconds) {
+      const ended = ["OK", "Canceled"].map((code) => counter("handled", "Snapshot", 1, `grpc_code="${code}",`));
+      const metrics = [...ended, counter("started", "Snapshot", snapshots), counter("started", "Watch", 9)].join("\n");
+      const maintenanceJobs = { scraped: new Map([["db-b", spaceIn(metrics)]]) };
+      const members = { b: marked(seconds, { withdrawn: true }) };
+      return steps({ delays: { b: { SlowCPU: 200 } }, members, maintenanceJobs }).includes(
+        "Disconnecting: patch db-b annotations",
+      );
+    }
+    expect([restarts(2, 10), restarts(3, 10), restarts(3, 1900)]).toEqual([true, false, true]);
+  });
+
   test("is never handed leadership", () => {
     const members = { a: { outdated: true }, b: marked(10, { withdrawn: true }) };
     expect(steps({ spec: { pod: durable }, members })[0]).toBe("Updating: moveLeader db-a to db-c");
@@ -76,6 +92,11 @@ describe("a slow member", () => {
     const unmarks = (scene) => decisions(scene).some(({ events }) => events?.includes("Slow Member Recovered"));
     expect([60, 130].map((seconds) => unmarks({ members: { b: marked(seconds) } }))).toEqual([false, true]);
     expect(unmarks({ delays: { b: { SlowCPU: 40 } }, members: { b: marked(130) } })).toBe(false);
+    const far = { b: { annotationKeys: { slow: `SlowNetwork ${ago(130)}` } } };
+    expect([undefined, 1].map((SlowNetwork) => unmarks({ delays: { b: { SlowNetwork } }, members: far }))).toEqual([
+      false,
+      true,
+    ]);
     const alone = { a: { withdrawn: true }, b: marked(10, { withdrawn: true }), c: { is: "silent" } };
     expect(steps({ members: alone })[0]).toMatch(/db-b serving=True/);
   });
@@ -171,6 +192,14 @@ describe("a failed read", () => {
     expect(conditionOf(since(15), "Degraded")).toMatch(
       /NoQuorum: .* from db-c, while the others do not agree on a leader/,
     );
+  });
+
+  test("on every member is no warning of Unreachable at first, while their Pods are ready", () => {
+    const members = { a: { is: "silent" }, b: { is: "silent" }, c: { is: "silent" } };
+    const prepare = (state) =>
+      state.members.forEach(({ pod }) => (pod.object.status.containerStatuses[0].ready = true));
+    const degraded = [5, 15].map((seconds) => conditionOf({ ...since(seconds), members, prepare }, "Degraded"));
+    expect(degraded).toEqual([expect.stringMatching(/^False/), expect.stringMatching(/^True Unreachable/)]);
   });
 
   test("is one at once if a majority is gone", () => {

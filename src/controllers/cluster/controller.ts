@@ -16,7 +16,6 @@ import { leaseName } from "../../resources/scope.ts";
 import type { UserLink } from "../../resources/users/offer.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
-import { alarmWatch } from "./alarm-watch.ts";
 import { maintenanceJobsByTerm } from "./execute/maintenance-jobs.ts";
 import { snapshotTransfers } from "./execute/snapshot-transfers.ts";
 import { managedClusters } from "./metrics/managed-clusters.ts";
@@ -34,6 +33,7 @@ import { reconcile } from "./reconcile.ts";
 import { hashCheckOf } from "./rules/maintenance/corruption.ts";
 import { nextLookAtSize } from "./rules/space/filling.ts";
 import { siteLinks } from "./sites/links.ts";
+import { sizeWatch } from "./size-watch.ts";
 import { vitalsWatch } from "./vitals/watch.ts";
 
 interface ClusterControllerOptions extends ControllerSettings {
@@ -59,7 +59,7 @@ export function clusterController(operator: Operator, options: ClusterController
   const authCache: AuthCache = new WeakMap();
   const logins: LoginCache = new Map();
   const polling = pollIntervals();
-  const alarms = alarmWatch(enqueue);
+  const sizes = sizeWatch(enqueue);
   const vitals = vitalsWatch(enqueue);
   const sites = siteLinks({ client: operator.client, ...storage }, enqueue);
   const reportedStopped = stoppedPodTracker(caches.parts.pods, caches.parts.sentinels);
@@ -106,7 +106,7 @@ export function clusterController(operator: Operator, options: ClusterController
       known.passed(objects.cluster, result);
       if (result.state) {
         users?.publish(objects.cluster.metadata, objects.users?.length ? offerOf(result.state) : undefined, signal);
-        alarms.update(result.state, signal);
+        sizes.update(result.state, signal);
         vitals.update(result.state, signal);
         sites.update(objects.cluster.metadata, orderOf(result.state), signal);
         const nextLook = nextLookAtSize(result.state);
@@ -149,7 +149,7 @@ export function clusterController(operator: Operator, options: ClusterController
         users?.publish(ref, undefined, signal);
         logins.delete(keyOf(ref));
         polling.forget(keyOf(ref));
-        alarms.forget(ref);
+        sizes.forget(ref);
         vitals.forget(ref);
         sites.forget(ref);
         maintenanceJobsFor(signal).forget(ref);
