@@ -110,3 +110,25 @@ test(
     expect((await namespace.get("validatingwebhookconfigurations", name)).webhooks).toHaveLength(1);
   },
 );
+
+test("with a pattern of namespaces, handlers and webhooks see those and no other", { tags: ["lab"] }, async () => {
+  const [home, inside, excluded] = await Promise.all([playground(), playground(), playground()]);
+  const namespaces = [`${inside.namespace.name}*`, `${excluded.namespace.name}*`, `!${excluded.namespace.name}`];
+  const created = [];
+  await home.start(
+    (operator) => {
+      operator.on("widgets").create(({ body }) => void created.push(body.metadata.namespace));
+      operator
+        .on("widgets")
+        .validate(({ body }) => body.spec.size > 9 && Promise.reject(new AdmissionError("at most 9")));
+    },
+    { namespaces, admission: await onLoopback() },
+  );
+
+  let size = 10;
+  await soon(async () => expect(await inside.applyWidget("big", { size: size++ }).catch(String)).toMatch(/at most 9/));
+  for (const outside of [home, excluded]) await outside.applyWidget("big", { size });
+  await inside.applyWidget("small", { size: 1 });
+  await inside.handled("small");
+  expect(new Set(created)).toEqual(new Set([inside.namespace.name]));
+});

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { pino } from "pino";
 import { milliseconds } from "../api/units.ts";
+import { checkNamespaces, isNamespaceName } from "../runtime/kube/namespaces.ts";
 import { checked, wholeNumber } from "./command-line.ts";
 
 export interface Connection {
@@ -12,6 +13,7 @@ export interface Connection {
 
 export interface RuntimeFlags extends Connection {
   namespace?: string;
+  namespaces?: string[];
   listenAddr?: { host?: string; port: number };
   workers: number;
   logLevel: string;
@@ -36,8 +38,14 @@ function address(text: string) {
 }
 
 function namespaceName(text: string): string {
-  if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
-  throw new InvalidArgumentError("Use the name of one namespace, or --cluster-wide for all.");
+  if (isNamespaceName(text)) return text;
+  throw new InvalidArgumentError("Use the name of one namespace, --namespaces for several, or --cluster-wide for all.");
+}
+
+function namespacePatterns(text: string, before: string[] = []): string[] {
+  const patterns = [...before, ...text.split(",").map((pattern) => pattern.trim())];
+  checkNamespaces(patterns);
+  return patterns;
 }
 
 export const withConnectionFlags = (command: Command) =>
@@ -56,6 +64,11 @@ export const withRuntimeFlags = (command: Command, defaultAddress: string) =>
       new Option("--namespace <name>", "the namespace to manage and to keep Leases in (default: the context's)")
         .env("MY_POD_NAMESPACE")
         .argParser(namespaceName),
+    )
+    .option(
+      "--namespaces <list>",
+      "the namespaces to manage instead, as names or patterns such as team-*,!team-test",
+      checked(namespacePatterns),
     )
     .option(
       "--listen-addr <host:port>",

@@ -16,14 +16,16 @@ import {
   loadKubeConfig,
   loginWith,
 } from "../runtime/kube/config.ts";
+import { checkNamespaces } from "../runtime/kube/namespaces.ts";
 import type { KubeObject } from "../runtime/kube/objects.ts";
 import type { Resource } from "../runtime/kube/resources.ts";
 import { ApiServer } from "../runtime/kube/server.ts";
 import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
+import { type ScopedWatch, scopedWatch } from "../runtime/scoped-watch.ts";
 import { aborted, settlesWithin } from "../runtime/time.ts";
-import { type CacheOptions, Watch } from "../runtime/watch.ts";
+import type { CacheOptions } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
 import { isWebhook } from "./handlers/declaration.ts";
@@ -67,7 +69,7 @@ export class Operator {
   readonly #recorder: Recorder;
   readonly #leadership: Leadership;
   readonly #handlerRegistry = new HandlerRegistry();
-  readonly #watches: Pick<Watch<KubeObject>, "run" | "synced">[] = [];
+  readonly #watches: Pick<ScopedWatch<KubeObject>, "run" | "synced">[] = [];
   readonly #startup: (() => Promise<void>)[] = [];
   readonly #cleanup: (() => Promise<void>)[] = [];
   readonly #logins: LoginHook[] = [];
@@ -80,7 +82,10 @@ export class Operator {
   #stopped?: Promise<void>;
 
   constructor(options: OperatorOptions) {
-    const { name, requestTimeout } = options;
+    const { name, requestTimeout, namespaces, clusterWide } = options;
+    if (namespaces) checkNamespaces(namespaces);
+    if (namespaces && clusterWide)
+      throw new Error("an operator is either cluster-wide or has a list of namespaces; choose one");
     this.#options = options;
     this.#kubeConfig = options.kubeConfig;
     this.#identity = options.identity || `${hostname()}-${randomBytes(3).toString("hex")}`;
@@ -107,7 +112,7 @@ export class Operator {
 
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<NoInfer<T>> = {}): Cache<T> {
     this.#checkNotStarted(`the cache of ${resource.plural}`);
-    const watch = new Watch(this, resource, options);
+    const watch = scopedWatch(this, resource, options);
     this.#watches.push(watch);
     return watch.store;
   }

@@ -2,9 +2,13 @@
 import { hash } from "node:crypto";
 import { qualified } from "../api/kind.ts";
 import type { KubeObject } from "../framework/index.ts";
+import { includesNamespace, namesIn } from "../runtime/kube/namespaces.ts";
 
 export interface Scope {
+  /** The operator's own namespace, which it manages unless one of the next two is set. */
   namespace: string;
+  /** Names and patterns. In each of these namespaces, the operator manages what one installed there would. */
+  namespaces?: string[];
   clusterWide: boolean;
   /** A label selector, by which several operators divide the objects among themselves. */
   selector?: string;
@@ -12,12 +16,22 @@ export interface Scope {
 
 const annotation = qualified("scope");
 
-export const watchedNamespace = (scope: Scope) => (scope.clusterWide ? undefined : scope.namespace);
+/** Whether the operator serves other namespaces than its own, whose tenants must be kept apart. */
+export const spansNamespaces = ({ clusterWide, namespaces }: Scope) => clusterWide || namespaces !== undefined;
+
+export const watchedNamespaces = (scope: Scope): { namespace?: string; namespaces?: string[] } =>
+  spansNamespaces(scope) ? { namespaces: scope.namespaces } : { namespace: scope.namespace };
+
+export const watchesNamespace = ({ namespace, namespaces = [namespace], clusterWide }: Scope, name = "") =>
+  clusterWide || includesNamespace(namespaces, name);
+
+/** The namespaces in which the operator needs a Role. `undefined` stands for a ClusterRole. */
+export const roleNamespaces = (scope: Scope) => namesIn(scope.namespaces) ?? [watchedNamespaces(scope).namespace];
 
 /**
  * Selects EtcdClusters, EtcdBackups and EtcdRestores. It does not suit their Pods, which lack the selector's labels.
  */
-export const selection = (scope: Scope) => ({ namespace: watchedNamespace(scope), labelSelector: scope.selector });
+export const selection = (scope: Scope) => ({ ...watchedNamespaces(scope), labelSelector: scope.selector });
 
 /** Replicas with the same selector share a Lease. Operators with different selectors each have their own. */
 export const leaseName = ({ selector }: Scope, name: string) =>

@@ -1,7 +1,7 @@
 /** Keeps a store current by list and watch, through expired versions, resets, server errors and silent sockets. */
 import type { Logger } from "pino";
 import { Store, type StoreOptions } from "./cache.ts";
-import { listAll, type Selection } from "./kube/client.ts";
+import { isInNamespaces, listAll, type Selection } from "./kube/client.ts";
 import { ApiError, isForbidden, isGone, isNotFound, messageOf } from "./kube/errors.ts";
 import type { KubeObject } from "./kube/objects.ts";
 import { nameOf, pathOf, type Resource } from "./kube/resources.ts";
@@ -34,7 +34,7 @@ export class Watch<T extends KubeObject> {
 
   constructor({ server, log }: Connection, resource: Resource<T>, options: CacheOptions<T>) {
     this.#server = server;
-    this.#log = log.child({ resource: nameOf(resource) });
+    this.#log = log.child({ resource: nameOf(resource), namespace: options.namespace });
     this.#resource = resource;
     this.#options = options;
     this.store = new Store(options, this.#log);
@@ -101,7 +101,7 @@ export class Watch<T extends KubeObject> {
     return this.#server.stream<WatchEvent<T>>(call, ({ type, object }) => {
       if (type === "ERROR") throw new ApiError(object.code, object.reason, object.message);
       if (type === "BOOKMARK") this.store.bookmarked(object.metadata.resourceVersion ?? this.store.position);
-      else this.store.watched(type, object);
+      else if (isInNamespaces(this.#options, object)) this.store.watched(type, object);
     });
   }
 }

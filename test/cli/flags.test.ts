@@ -28,6 +28,7 @@ test.for([
   ["--request-timeout=1m30s", { requestTimeout: 90_000 }],
   ["--image-registry localhost:5000/a/b/", { imageRegistry: "localhost:5000/a/b" }],
   ["--image-pull-secret a,b --image-pull-secret c", { imagePullSecret: ["a", "b", "c"] }],
+  ["--namespaces a,team-* --namespaces !team-b", { namespaces: ["a", "team-*", "!team-b"] }],
   ["--controllers restore,cluster", { controllers: ["cluster", "restore"] }],
 ] as const)("%j is read", ([line, flags]) => {
   expect(parse(line)).toMatchObject(flags);
@@ -42,6 +43,8 @@ test.for([
   ["--controllers cluster,chaos", "Use some of cluster,backup,restore"],
   ["--namespace a,b", "Use the name of one namespace"],
   ["--image-registry https://registry.example.com", "no scheme"],
+  ["--namespaces a,,b", "neither a namespace nor a pattern"],
+  ["--namespaces team.*", "neither a namespace nor a pattern"],
   ["--image-registry mirror", "Use a host"],
   ["--image-pull-secret team/pull", "without its namespace"],
   ["-clusterwide", "Did you mean --cluster-wide?"],

@@ -27,6 +27,10 @@ replicas: 1
 # Manage, in every namespace, the objects annotated etcd.database.coreos.com/scope: clusterwide.
 clusterWide: false
 
+# Manage these namespaces instead of the release's own. Names, such as [shop, billing], get a Role each, and must
+# exist. Patterns, such as ["team-*", "!team-test"], need a ClusterRole.
+namespaces: []
+
 # A label selector. Manage only the objects that match it, so that several releases can divide the clusters.
 selector: ""
 
@@ -59,7 +63,7 @@ logLevel: info # debug, info, warn or error.
 # Run a Job that prints what the operator would do, in place of the operator and the CRD hook.
 dryRun: false
 
-# Under clusterWide, let a backup or an import name an etcd outside its own namespace.
+# Under clusterWide or namespaces, let a backup or an import name an etcd outside its own namespace.
 allowForeignEndpoints: false
 
 # The namespaces and paths for which a backup or restore with no Secret may use the operator's own cloud identity.

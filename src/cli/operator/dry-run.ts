@@ -6,7 +6,7 @@ import { isNotFound, keyOf, type KubeObject, messageOf, type Operator, type Reso
 import { backups, clusters, restores } from "../../resources/kinds.ts";
 import { oldOperatorCheck } from "../../resources/old-operator.ts";
 import type { PodSettings } from "../../resources/pod-settings.ts";
-import { type Scope, selection, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { type Scope, selection, skipReason } from "../../resources/scope.ts";
 import { definitionProblem } from "./crds.ts";
 
 export async function dryRun(operator: Operator, scope: Scope, settings: PodSettings): Promise<void> {
@@ -43,5 +43,6 @@ export async function dryRun(operator: Operator, scope: Scope, settings: PodSett
     await describe(restores, (restore) => previewRestore(client, scope, restore)),
   ];
   for (const oldOperatorProblem of oldOperatorProblems) console.log(`nothing would be done yet: ${oldOperatorProblem}`);
-  console.log(`found ${found.join(", ")} in ${watchedNamespace(scope) ?? "all namespaces"}; nothing was written`);
+  const where = scope.clusterWide ? "all namespaces" : (scope.namespaces?.join(", ") ?? scope.namespace);
+  console.log(`found ${found.join(", ")} in ${where}; nothing was written`);
 }

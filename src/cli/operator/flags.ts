@@ -105,7 +105,10 @@ export const withOperatorFlags = (command: Command, own: readonly ControllerName
     .addOption(booleanOption("allow-privileged", "let specs go beyond the restricted Pod Security level", true))
     .option("--allow-store-endpoints <list>", "the only store endpoints that backups may name (default: any)", origins)
     .addOption(
-      booleanOption("allow-foreign-endpoints", "with --cluster-wide, let backups name etcd outside their namespace"),
+      booleanOption(
+        "allow-foreign-endpoints",
+        "with --cluster-wide or --namespaces, let backups name etcd outside their namespace",
+      ),
     )
     .addOption(
       new Option(

@@ -3,7 +3,7 @@ import { backupKind } from "../../api/backup.ts";
 import { restoreKind } from "../../api/restore.ts";
 import * as kube from "../../framework/index.ts";
 import { clusters, networkPolicies, users } from "../../resources/kinds.ts";
-import { type Scope, watchedNamespace } from "../../resources/scope.ts";
+import { roleNamespaces, type Scope } from "../../resources/scope.ts";
 import type { ControllerName } from "./flags.ts";
 
 const read = ["get", "list", "watch"];
@@ -42,13 +42,30 @@ const shared: kube.Permission[] = [
   { resource: kube.events, verbs: ["create", "patch"] },
 ];
 
-const inScope = (scope: Scope, permissions: kube.Permission[]) =>
-  permissions.map((permission) => ({ ...permission, namespace: watchedNamespace(scope) }));
+/**
+ * Returns what is missing in the first namespace, unless some namespace lacks nothing. A listed namespace may have been
+ * deleted with its Role, which must not stop the operator in the others. Its watches warn of it.
+ */
+async function missingInScope(client: kube.KubeClient, scope: Scope, permissions: kube.Permission[]) {
+  let first: string[] | undefined;
+  for (const namespace of roleNamespaces(scope)) {
+    const missing = await kube.missingPermissions(
+      client,
+      permissions.map((permission) => ({ ...permission, namespace })),
+    );
+    if (missing.length === 0) return [];
+    first ??= missing;
+  }
+  return first ?? [];
+}
 
 export async function requirePermissions(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
-  const needed = inScope(scope, [...shared, ...controllers.flatMap((name) => needs[name])]);
+  const needed = [...shared, ...controllers.flatMap((name) => needs[name])];
   const lease = { resource: kube.leases, verbs: [...read, "create", "update"], namespace: scope.namespace };
-  const missing = new Set(await kube.missingPermissions(client, [...needed, lease]));
+  const missing = new Set([
+    ...(await missingInScope(client, scope, needed)),
+    ...(await kube.missingPermissions(client, [lease])),
+  ]);
   if (missing.size > 0)
     throw new Error(`RBAC does not allow the operator to: ${[...missing].join("; ")}. The chart's role grants these`);
 }
@@ -59,7 +76,11 @@ const userNeeds: kube.Permission[] = [
 ];
 
 export const mayManageUsers = async (client: kube.KubeClient, scope: Scope) =>
-  (await kube.missingPermissions(client, inScope(scope, userNeeds))).length === 0;
+  (await missingInScope(client, scope, userNeeds)).length === 0;
+
+/** A role for the backup controller alone need not allow this. */
+export const mayDeleteFinishedPods = async (client: kube.KubeClient, scope: Scope) =>
+  (await missingInScope(client, scope, [{ resource: kube.pods, verbs: ["watch", "delete"] }])).length === 0;
 
 const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
   ["cluster", "TLS.auto and auth", [{ resource: kube.secrets, verbs: ["patch"] }]],
@@ -72,9 +93,7 @@ const featureNeeds: [ControllerName, feature: string, kube.Permission[]][] = [
 /** Returns a warning for each optional feature that RBAC does not allow. A role may leave these out on purpose. */
 export async function featuresDenied(client: kube.KubeClient, scope: Scope, controllers: ControllerName[]) {
   const warnings = featureNeeds.map(async ([controller, feature, wanted]) => {
-    const missing = controllers.includes(controller)
-      ? await kube.missingPermissions(client, inScope(scope, wanted))
-      : [];
+    const missing = controllers.includes(controller) ? await missingInScope(client, scope, wanted) : [];
     return missing.length > 0 ? `${feature} will fail: RBAC does not allow the operator to ${missing.join("; ")}` : [];
   });
   return (await Promise.all(warnings)).flat();

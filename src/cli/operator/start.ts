@@ -1,6 +1,6 @@
 /** Builds the operator from its flags, starts the chosen controllers, and runs until it is stopped. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { backupController, finishedPodController, mayDeleteFinishedPods } from "../../controllers/backup/index.ts";
+import { backupController, finishedPodController } from "../../controllers/backup/index.ts";
 import { clusterController } from "../../controllers/cluster/index.ts";
 import { rehearsalController } from "../../controllers/rehearsal/index.ts";
 import { restoreController } from "../../controllers/restore/index.ts";
@@ -31,7 +31,7 @@ import { createLog } from "../runtime-flags.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./crds.ts";
 import { dryRun } from "./dry-run.ts";
 import type { Flags } from "./flags.ts";
-import { featuresDenied, isAllowed, mayManageUsers, requirePermissions } from "./permissions.ts";
+import { featuresDenied, isAllowed, mayDeleteFinishedPods, mayManageUsers, requirePermissions } from "./permissions.ts";
 
 /** Waits for a CoreOS operator to stop first, because the new CRDs would discard the status that it writes. */
 async function updateDefinitions(operator: Operator, scope: Scope, oldOperator: OldOperatorCheck) {
@@ -72,6 +72,7 @@ async function podSettings(client: KubeClient, scope: Scope, flags: Flags): Prom
 /** Has the API server validate the selector at startup, because a watch would retry an invalid one for ever. */
 async function requireSelector(client: KubeClient, scope: Scope) {
   await client.list(restores, selection(scope)).catch((error: unknown) => {
+    if (scope.namespaces && isForbidden(error)) return;
     if (!(error instanceof ApiError && error.code === 400)) throw error;
     throw new Error(`--selector must be a label selector, such as shard=a or '!shard': ${error.message}`);
   });
@@ -79,9 +80,11 @@ async function requireSelector(client: KubeClient, scope: Scope) {
 
 export async function operate(flags: Flags): Promise<void> {
   keepHeapSmall();
-  const { controllers, workers, clusterWide, selector } = flags;
+  const { controllers, workers, namespaces, clusterWide, selector } = flags;
+  if (namespaces && clusterWide)
+    throw new Error("--namespaces cannot go with --cluster-wide, which means all of them; choose one");
   const kubeConfig = await loadKubeConfig({ path: flags.kubeconfig, context: flags.context });
-  const scope = { namespace: flags.namespace ?? defaultNamespace(kubeConfig), clusterWide, selector };
+  const scope = { namespace: flags.namespace ?? defaultNamespace(kubeConfig), namespaces, clusterWide, selector };
   const operator = new Operator({
     name: "etcd-operator",
     kubeConfig,

@@ -42,12 +42,13 @@ export const runCommand = () =>
 async function run(file: string, flags: RunFlags, command: Command): Promise<void> {
   const peering = peeringFromFlags(flags);
   const { declare, options } = await loadOperatorFile(file);
-  const { name, namespace, clusterWide, lease, eventLevel, kubeconfig: path, context } = flags;
+  const { name, namespace, namespaces, clusterWide, lease, eventLevel, kubeconfig: path, context } = flags;
   const fromCommandLine = (flag: "workers" | "requestTimeout") =>
     command.getOptionValueSource(flag) === "cli" ? flags[flag] : undefined;
   const given = {
     name,
     namespace,
+    namespaces,
     clusterWide,
     lease,
     eventLevel,

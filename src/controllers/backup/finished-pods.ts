@@ -1,21 +1,15 @@
 /** Deletes volume servers and backup readers that have exited. A PVC cannot be deleted while any Pod names it. */
-import { type Controller, type KubeClient, missingPermissions, type Operator, pods } from "../../framework/index.ts";
+import { type Controller, type Operator, pods } from "../../framework/index.ts";
 import { helperContainer, helperLabel } from "../../resources/helper-pods/operator-command.ts";
 import { hasExited } from "../../resources/helper-pods/wait.ts";
-import { leaseName, type Scope, watchedNamespace } from "../../resources/scope.ts";
-
-/** A role for the backup controller alone need not allow this. */
-export async function mayDeleteFinishedPods(client: KubeClient, scope: Scope): Promise<boolean> {
-  const needed = { resource: pods, verbs: ["watch", "delete"], namespace: watchedNamespace(scope) };
-  return (await missingPermissions(client, [needed])).length === 0;
-}
+import { leaseName, type Scope, watchedNamespaces } from "../../resources/scope.ts";
 
 /** Whoever waits for a Pod that fails at once needs a moment to read why. */
 const keptFor = 60_000;
 
 export function finishedPodController(operator: Operator, scope: Scope): Controller {
   const labelSelector = `${helperLabel} in (volume-server,backup-reader)`;
-  const cache = operator.cache(pods, { namespace: watchedNamespace(scope), labelSelector });
+  const cache = operator.cache(pods, { ...watchedNamespaces(scope), labelSelector });
   return operator.controller({
     name: "finished-pods",
     lease: leaseName(scope, "etcd-backup-operator"),

@@ -4,7 +4,7 @@ import { observe } from "./observe.ts";
 import { oldFinalizer, plan } from "./plan.ts";
 
 export { backupController } from "./controller.ts";
-export { finishedPodController, mayDeleteFinishedPods } from "./finished-pods.ts";
+export { finishedPodController } from "./finished-pods.ts";
 
 /** Says what the controller would do, for `--dry-run`. */
 export function previewBackup(backup: EtcdBackup): string[] {

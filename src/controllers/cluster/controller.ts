@@ -12,7 +12,7 @@ import {
 } from "../../framework/index.ts";
 import type { LoginCache } from "../../resources/cluster/login.ts";
 import type { EtcdCluster } from "../../resources/kinds.ts";
-import { leaseName } from "../../resources/scope.ts";
+import { leaseName, spansNamespaces } from "../../resources/scope.ts";
 import type { UserLink } from "../../resources/users/offer.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
@@ -89,7 +89,7 @@ export function clusterController(operator: Operator, options: ClusterController
       authCache,
       reportedStopped,
       logins,
-      confinesEndpoints: scope.clusterWide && !options.allowForeignEndpoints,
+      confinesEndpoints: spansNamespaces(scope) && !options.allowForeignEndpoints,
       operatorImage,
       images: options.images,
       tenantLimits: options.tenantLimits,

@@ -1,7 +1,7 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { leaseName, selection, skipReason, watchedNamespaces } from "../../resources/scope.ts";
 import { type Locate, locateSnapshot } from "../../resources/storage/locate.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { rebuildOf } from "./execute.ts";
@@ -22,7 +22,7 @@ export function restoreController(operator: Operator, options: ControllerSetting
     indexes: { openIn: ({ metadata, status }) => (hasEnded(status) ? [] : [metadata.namespace ?? ""]) },
   });
   const targets = operator.cache(clusters, {
-    namespace: watchedNamespace(scope),
+    ...watchedNamespaces(scope),
     indexes: { requester: (cluster) => requesterOf(cluster).map(keyOf) },
   });
 

@@ -6,7 +6,7 @@ import { conditionOf } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { type KubeClient, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { clusters, type EtcdUser, specOf, users } from "../../resources/kinds.ts";
-import { leaseName, type Scope, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { leaseName, type Scope, skipReason, watchedNamespaces, watchesNamespace } from "../../resources/scope.ts";
 import { clusterOfUser, revisionOfUser, userSpecOf } from "../../resources/users/admission.ts";
 import type { Grant, Offer, UserLink } from "../../resources/users/offer.ts";
 import { reconcile, type Report, writeReport } from "./reconcile.ts";
@@ -21,8 +21,8 @@ async function withoutOffer(client: KubeClient, scope: Scope, user: EtcdUser): P
   if (!ref) return undefined;
   const unmanaged = (problem: string) =>
     user.status ? undefined : { reason: "Unmanaged" as const, message: `EtcdCluster ${keyOf(ref)} ${problem}` };
-  if (!scope.clusterWide && ref.namespace !== scope.namespace)
-    return unmanaged("is in another namespace, so a cluster-wide operator must manage it");
+  if (!watchesNamespace(scope, ref.namespace))
+    return unmanaged("is in another namespace, so one operator must manage both");
   const cluster = await client.get(clusters, ref);
   if (!cluster) return explained("ClusterNotReady", `EtcdCluster ${keyOf(ref)} does not exist`);
   const skipped = skipReason(scope, cluster);
@@ -47,7 +47,7 @@ const ordinaryReasons = ["Granted", "Granting", "ClusterNotReady", "Unmanaged"];
 
 export function userController(operator: Operator, { scope, workers }: { scope: Scope; workers: number }): UserLink {
   const clusterKeys = (user: EtcdUser) => [clusterOfUser(user) ?? []].flat().map(keyOf);
-  const cache = operator.cache(users, { namespace: watchedNamespace(scope), indexes: { cluster: clusterKeys } });
+  const cache = operator.cache(users, { ...watchedNamespaces(scope), indexes: { cluster: clusterKeys } });
   const offers = new Map<string, { offer: Offer; term: AbortSignal }>();
   const usersOf = (cluster: ObjectRef) => cache.byIndex("cluster", keyOf(cluster));
 

@@ -1,6 +1,7 @@
 /** The webhook configurations that send the API server's requests to the handlers. */
 import { createHash } from "node:crypto";
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
+import { expressionsOf, type NamespacePatterns } from "../../runtime/kube/namespaces.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import type { Resource } from "../../runtime/kube/resources.ts";
 import type { Handler } from "../handlers/declaration.ts";
@@ -61,7 +62,7 @@ export function webhookManifest(
   { host, options, ca, served }: { host: Host; options: AdmissionOptions; ca: string; served: ServedResource[] },
 ) {
   const [{ selector, subresource, sideEffects, ignoreFailures, labels }] = handlers;
-  const { namespace, clusterWide } = host;
+  const { namespace, namespaces, clusterWide } = host;
   // With one version in the rule, the API server converts requests for the others to it.
   const resources = select(selector, served).filter(
     (one, _, all) =>
@@ -76,7 +77,8 @@ export function webhookManifest(
     clientConfig: { caBundle: btoa(ca), ...target },
     sideEffects: sideEffects ? "NoneOnDryRun" : "None",
     failurePolicy: ignoreFailures ? "Ignore" : "Fail",
-    namespaceSelector: clusterWide ? {} : { matchLabels: { "kubernetes.io/metadata.name": namespace } },
+    namespaceSelector: clusterWide || namespaces ? {} : { matchLabels: { "kubernetes.io/metadata.name": namespace } },
+    matchConditions: namespaces && [{ name: "namespaces", expression: namespaceCondition(namespaces) }],
     objectSelector: { matchExpressions: handlers.length === 1 ? labelExpressions(labels) : [] },
     rules: resources.map(({ group, version, plural }) => ({
       apiGroups: [group],
@@ -85,6 +87,13 @@ export function webhookManifest(
       operations: [...new Set(handlers.flatMap(operationsOf))],
     })),
   };
+}
+
+/** A label selector cannot express a glob. The API server checks this itself, so no other namespace depends on us. */
+function namespaceCondition(patterns: NamespacePatterns): string {
+  const { included, excluded } = expressionsOf(patterns);
+  const inside = `request.namespace.matches('${included}') && !request.namespace.matches('${excluded}')`;
+  return `!has(request.namespace) || request.namespace == '' || ${inside}`;
 }
 
 /** Lets the API server skip objects that a handler would not look at, even while the operator is down. */

@@ -1,6 +1,7 @@
 /** What handlers need from their operator. */
 import type { Occurrence } from "../../runtime/events.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
+import type { NamespacePatterns } from "../../runtime/kube/namespaces.ts";
 import { keyOf, type KubeObject } from "../../runtime/kube/objects.ts";
 import type { Leadership } from "../../runtime/leadership.ts";
 import type { Metrics } from "../../runtime/metrics.ts";
@@ -11,6 +12,8 @@ import type { Fields } from "./json.ts";
 export interface HandlerSettings {
   /** Handlers see every namespace, rather than the operator's own. */
   clusterWide?: boolean;
+  /** Handlers see these namespaces instead: names, globs such as `team-*`, and exclusions such as `!team-test`. */
+  namespaces?: NamespacePatterns;
   /** The Lease under which handlers run, so that one replica works at a time. Webhooks and indexes run in all. */
   lease?: string;
   /** How many objects of a resource are handled at once; 32 by default. */
@@ -27,6 +30,10 @@ export interface Host extends Connection, HandlerSettings {
   leadership: Leadership;
   record: (object: KubeObject, occurrence: Occurrence) => void;
 }
+
+/** The namespaces whose objects handlers see. */
+export const handledNamespaces = ({ namespace, namespaces, clusterWide }: Host) =>
+  clusterWide || namespaces ? { namespaces } : { namespace };
 
 const levels: Level[] = ["debug", "info", "warn", "error"];
 

@@ -5,12 +5,12 @@
 import { discover, type ServedResource } from "../../runtime/kube/discovery.ts";
 import { messageOf } from "../../runtime/kube/errors.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
+import { scopedWatch } from "../../runtime/scoped-watch.ts";
 import { settlesWithin, sleep } from "../../runtime/time.ts";
-import { Watch } from "../../runtime/watch.ts";
 import { checkIds, declare, type Handler, isWebhook, kinds } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Schema } from "./filters.ts";
-import type { Host } from "./host.ts";
+import { handledNamespaces, type Host } from "./host.ts";
 import { LiveIndex } from "./indexes.ts";
 import type { Handlers } from "./options.ts";
 import { describeSelector, isSpecific, select, type Selector, versionOf } from "./selectors.ts";
@@ -121,7 +121,7 @@ export class HandlerRegistry {
   #watch(host: Host, { resource, handlers }: Assignment, retired: AbortSignal) {
     // RBAC rarely allows everything that a broad selector covers, so a forbidden resource counts as empty.
     const optional = !handlers.some(({ selector }) => isSpecific(selector));
-    const watch = new Watch(host, resource, { namespace: host.clusterWide ? undefined : host.namespace, optional });
+    const watch = scopedWatch(host, resource, { ...handledNamespaces(host), optional });
     const cache = watch.store;
     for (const index of this.#indexes) if (handlers.includes(index.handler)) index.follow(cache, host.log, retired);
     const acting = handlers.filter(({ kind }) => kind !== "index");

@@ -1,6 +1,7 @@
 /** Uncached reads and writes of any resource. */
 import { type KubeConfig, loginWith } from "./config.ts";
 import { isConflict, isNotFound } from "./errors.ts";
+import { includesNamespace, type NamespacePatterns, namesIn } from "./namespaces.ts";
 import type { KubeObject, ObjectRef } from "./objects.ts";
 import { apiVersionOf, pathOf, type Resource } from "./resources.ts";
 import { ApiServer, type Call, type ServerOptions } from "./server.ts";
@@ -8,9 +9,15 @@ import { ApiServer, type Call, type ServerOptions } from "./server.ts";
 export interface Selection {
   /** Every namespace when left out. */
   namespace?: string;
+  /** In place of `namespace`: names, globs such as `team-*`, and exclusions such as `!team-test`. */
+  namespaces?: NamespacePatterns;
   labelSelector?: string;
   fieldSelector?: string;
 }
+
+/** The API server knows no patterns, so it sends the objects of every namespace, and the others are dropped here. */
+export const isInNamespaces = ({ namespaces }: Selection, { metadata: { namespace } }: KubeObject) =>
+  !namespaces || !namespace || includesNamespace(namespaces, namespace);
 
 export interface PatchOptions {
   subresource?: string;
@@ -58,7 +65,11 @@ export function clientOf(server: ApiServer, limits: Pick<Call, "signal" | "timeo
         throw error;
       }
     },
-    list: async (resource, selection = {}) => (await listAll(send, resource, selection)).items,
+    async list(resource, selection = {}) {
+      const names = (resource.namespaced && namesIn(selection.namespaces)) || [selection.namespace];
+      const lists = await Promise.all(names.map((namespace) => listAll(send, resource, { ...selection, namespace })));
+      return lists.flatMap(({ items }) => items);
+    },
     async create(resource, body, { dryRun } = {}) {
       const { namespace, name } = body.metadata;
       if (resource.namespaced && !namespace) throw new Error(`${resource.kind} "${name}" needs a namespace`);
@@ -107,15 +118,17 @@ interface Page<T> {
 export async function listAll<T extends KubeObject>(
   send: (call: Call) => Promise<Page<T>>,
   resource: Resource<T>,
-  { namespace, labelSelector, fieldSelector }: Selection,
+  selection: Selection,
   shrink = (object: T) => object,
 ): Promise<{ items: T[]; resourceVersion: string }> {
+  const { namespace, labelSelector, fieldSelector } = selection;
   const path = pathOf(resource, { namespace });
   const items: T[] = [];
   for (let next: string | undefined; ;) {
     const page = await send({ path, query: { labelSelector, fieldSelector, limit: 500, continue: next } });
     // Items of built-in lists come without their kind.
-    for (const item of page.items ?? []) items.push(shrink(withKind(resource, item)));
+    for (const item of page.items ?? [])
+      if (isInNamespaces(selection, item)) items.push(shrink(withKind(resource, item)));
     next = page.metadata.continue;
     if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
   }

@@ -7,6 +7,14 @@
 {{ include "etcd-operator.name" . }}:{{ .Release.Namespace }}
 {{- end }}
 
+{{/* Whether the operator watches every namespace, as it also must to find those that match a pattern. */}}
+{{- define "etcd-operator.watchesAll" -}}
+{{- if and .Values.clusterWide .Values.namespaces }}
+{{- fail "namespaces cannot go with clusterWide, which means all of them; choose one" }}
+{{- end }}
+{{- if or .Values.clusterWide (regexMatch "[*?!]" (join "," .Values.namespaces)) }}true{{ end }}
+{{- end }}
+
 {{- define "etcd-operator.serviceAccount" -}}
 {{ .Values.serviceAccount.name | default (include "etcd-operator.name" .) | quote }}
 {{- end }}

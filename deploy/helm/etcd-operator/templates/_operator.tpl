@@ -49,6 +49,9 @@ spec:
         {{- if .Values.clusterWide }}
         - --cluster-wide
         {{- end }}
+        {{- with .Values.namespaces }}
+        - {{ printf "--namespaces=%s" (join "," .) | quote }}
+        {{- end }}
         {{- with .Values.selector }}
         - {{ printf "--selector=%s" . | quote }}
         {{- end }}

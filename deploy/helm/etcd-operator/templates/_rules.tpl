@@ -52,6 +52,10 @@
 - apiGroups: [""]
   resources: [endpoints]
   verbs: [get]
+{{- include "etcd-operator.peeringRules" . }}
+{{- end }}
+
+{{- define "etcd-operator.peeringRules" }}
 {{- if .Values.peering.enabled }}
 - apiGroups: [kopf.dev]
   resources: [kopfpeerings{{ if .Values.clusterWide }}, clusterkopfpeerings{{ end }}]

@@ -20,9 +20,12 @@ metadata:
   name: {{ include "etcd-operator.name" . }}-members
   {{- include "etcd-operator.monitoringMetadata" . | nindent 2 }}
 spec:
-  {{- if .Values.clusterWide }}
+  {{- if include "etcd-operator.watchesAll" . }}
   namespaceSelector:
     any: true
+  {{- else if .Values.namespaces }}
+  namespaceSelector:
+    matchNames: {{ toJson .Values.namespaces }}
   {{- end }}
   selector:
     matchLabels:

@@ -1,5 +1,7 @@
 {{- if .Values.rbac.create }}
-{{- $readNodes := eq (toString .Values.rbac.readNodes) "true" | or (and .Values.clusterWide (kindIs "invalid" .Values.rbac.readNodes)) }}
+{{- $watchesAll := include "etcd-operator.watchesAll" . }}
+{{- $listed := ternary (list) (.Values.namespaces | default (list .Release.Namespace)) (not (empty $watchesAll)) }}
+{{- $readNodes := eq (toString .Values.rbac.readNodes) "true" | or (and $watchesAll (kindIs "invalid" .Values.rbac.readNodes)) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -10,8 +12,14 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update]
-  {{- if not .Values.clusterWide }}
+  {{- if has .Release.Namespace $listed }}
   {{- include "etcd-operator.managingRules" . | nindent 2 }}
+  {{- else if not $watchesAll }}
+  # Needed to read the operator's own image, and the CoreOS operator's leader locks.
+  - apiGroups: [""]
+    resources: [pods, endpoints]
+    verbs: [get]
+  {{- include "etcd-operator.peeringRules" . | indent 2 }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -28,7 +36,32 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "etcd-operator.serviceAccount" . }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if or .Values.clusterWide $readNodes }}
+{{- range without $listed .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "etcd-operator.clusterName" $ }}
+  namespace: {{ quote . }}
+  labels: {{- include "etcd-operator.labels" $ | nindent 4 }}
+rules: {{- include "etcd-operator.managingRules" $ | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "etcd-operator.clusterName" $ }}
+  namespace: {{ quote . }}
+  labels: {{- include "etcd-operator.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "etcd-operator.clusterName" $ }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "etcd-operator.serviceAccount" $ }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- if or $watchesAll $readNodes }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -36,7 +69,7 @@ metadata:
   name: {{ include "etcd-operator.clusterName" . }}
   labels: {{- include "etcd-operator.labels" . | nindent 4 }}
 rules:
-  {{- if .Values.clusterWide }}
+  {{- if $watchesAll }}
   {{- include "etcd-operator.managingRules" . | nindent 2 }}
   {{- end }}
   {{- if $readNodes }}

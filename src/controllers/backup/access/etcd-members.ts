@@ -9,7 +9,7 @@ import { type SnapshotOrigin, snapshotOrigins } from "../../../etcd/snapshot.ts"
 import { type KubeClient, secrets } from "../../../framework/index.ts";
 import { clusterEndpoints } from "../../../resources/cluster/endpoints.ts";
 import { clusters, type EtcdCluster, specOf } from "../../../resources/kinds.ts";
-import { type Scope, watchedNamespace } from "../../../resources/scope.ts";
+import { type Scope, spansNamespaces, watchedNamespaces } from "../../../resources/scope.ts";
 import { readClientCredentials } from "../../../resources/secrets/certificates.ts";
 import { passwordIn } from "../../../resources/secrets/passwords.ts";
 import { type Address, endpointFor } from "../../shared/etcd-addresses.ts";
@@ -75,7 +75,7 @@ async function fromAddresses(
   { addresses, tlsSecret, credentials: password }: Extract<Source, { addresses: Address[] }>,
   signal: AbortSignal,
 ): Promise<Origins> {
-  const confined = scope.clusterWide && !allowForeignEndpoints;
+  const confined = spansNamespaces(scope) && !allowForeignEndpoints;
   const credentials = tlsSecret ? await readClientCredentials(client, namespace, tlsSecret) : undefined;
   const login = password && (await readLogin(client, namespace, password.secret, password.key));
   const endpoints: Endpoint[] = [];
@@ -94,7 +94,7 @@ async function fromAddresses(
       `${pair} belong to different etcd clusters; give each its own EtcdBackup`,
     );
   }
-  const known = await client.list(clusters, { namespace: confined ? namespace : watchedNamespace(scope) });
+  const known = await client.list(clusters, confined ? { namespace } : watchedNamespaces(scope));
   const ours = known.find(({ status }) => isSameID(readClusterStatus(status).clusterID, origin.clusterID));
   return ofLineage([origin, ...others], ours);
 }

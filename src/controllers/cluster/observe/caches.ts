@@ -18,7 +18,7 @@ import {
 } from "../../../framework/index.ts";
 import { annotationKeys, seedLabel, selectorOf, sentinelLabel } from "../../../resources/cluster/annotations.ts";
 import { clusters, type EtcdCluster } from "../../../resources/kinds.ts";
-import { type Scope, selection, watchedNamespace } from "../../../resources/scope.ts";
+import { type Scope, selection, watchedNamespaces } from "../../../resources/scope.ts";
 import type { Pod } from "../../../runtime/kube/objects.ts";
 import type { Objects } from "../model/observation.ts";
 import { confirmShutDown, isDraining, isShutDown, nodesOfMembers, topologyOf, trimmedNode } from "./nodes.ts";
@@ -34,7 +34,7 @@ const ours = "app=etcd,etcd_cluster";
 export function watchObjects(operator: Operator, scope: Scope, readsNodes: boolean) {
   const watch = <T extends KubeObject>(resource: Resource<T>, labelSelector = ours, trim?: (object: T) => T) =>
     operator.cache(resource, {
-      namespace: watchedNamespace(scope),
+      ...watchedNamespaces(scope),
       labelSelector,
       trim,
       indexes: { cluster: (object) => clusterOf(object).map(keyOf) },
