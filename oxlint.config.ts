@@ -2,7 +2,7 @@ import { defineConfig } from "oxlint";
 
 /** The folders of src, each with the folders that it may import. docs/design.md explains them. */
 const sourceLayers = {
-  api: [],
+  api: ["runtime"],
   etcd: ["runtime"],
   stores: [],
   runtime: [],
