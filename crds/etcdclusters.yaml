@@ -1597,6 +1597,7 @@ spec:
                       items:
                         type: object
                         title: Container
+                        description: A container.
                         properties:
                           args:
                             type: array
@@ -2196,7 +2197,6 @@ spec:
                                   type: string
                           workingDir:
                             type: string
-                        description: A container.
                     initContainers:
                       description: Containers that run before the operator's own.
                       x-kubernetes-validations:
@@ -2208,6 +2208,7 @@ spec:
                       items:
                         type: object
                         title: Container
+                        description: A container.
                         properties:
                           args:
                             type: array
@@ -2807,7 +2808,6 @@ spec:
                                   type: string
                           workingDir:
                             type: string
-                        description: A container.
                     volumes:
                       description: More volumes for the Pods. The member's own is `etcd-data`.
                       x-kubernetes-validations:
@@ -2819,6 +2819,7 @@ spec:
                       items:
                         type: object
                         title: Volume
+                        description: A volume.
                         properties:
                           awsElasticBlockStore:
                             title: AWSElasticBlockStoreVolumeSource
@@ -3582,7 +3583,6 @@ spec:
                                 type: string
                               volumePath:
                                 type: string
-                        description: A volume.
                     volumeMounts:
                       description: More mounts for the etcd container, outside `/var/etcd`.
                       maxItems: 16

@@ -1,23 +1,37 @@
 // Keeps a ConfigMap for each Greeting:
-//   kubectl apply -f examples/greeting-crd.yaml && etcd-operator run examples/greeter.ts
-import { adopt, type ChangeContext, configMaps, type KubeObject, type Operator } from "etcd-operator/framework";
+//   etcd-operator crds examples/greeter.ts | kubectl apply -f - && etcd-operator run examples/greeter.ts
+import {
+  adopt,
+  configMaps,
+  type Context,
+  customResource,
+  type KubeObject,
+  type Operator,
+} from "etcd-operator/framework";
 import { z } from "zod";
 
-const Greeting = z.object({
+const schema = z.object({
   spec: z.object({ name: z.string().min(1), salutation: z.string().default("Hello") }),
 });
 
-async function greet({ body, client, log }: ChangeContext<z.infer<typeof Greeting> & KubeObject>) {
+export const greetings = customResource({
+  group: "example.com",
+  kind: "Greeting",
+  schema,
+  columns: [{ name: "Message", type: "string", jsonPath: ".status.greet.message" }],
+});
+
+async function greet({ body, client }: Context<z.infer<typeof schema> & KubeObject>) {
   const message = `${body.spec.salutation}, ${body.spec.name}!`;
   const configMap = adopt(body, { data: { message } });
   await client.patch(configMaps, configMap.metadata, configMap, { type: "apply" });
-  log.info(`Greeted ${body.spec.name}`);
   return { message }; // The result is stored in status.greet.
 }
 
 export default (operator: Operator) => {
-  const greetings = operator.on("greetings.example.com", Greeting);
-  greetings.create(greet);
-  greetings.update(greet);
-  greetings.delete(({ body, log }) => log.info(`Goodbye, ${body.spec.name}`));
+  const on = operator.on(greetings);
+  on.create(greet);
+  on.update(greet);
+  on.child({ resource: configMaps }, greet); // Puts the ConfigMap back if it is edited or deleted.
+  on.delete(({ body, log }) => log.info(`Goodbye, ${body.spec.name}`));
 };

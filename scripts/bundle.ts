@@ -14,7 +14,13 @@ const unbundled = ["etcd3", "@grpc/grpc-js", "protobufjs"];
 export async function bundle(outdir: string): Promise<Set<string>> {
   const { metafile } = await build({
     absWorkingDir: inProject(),
-    entryPoints: ["src/cli/main.ts", "src/cli/rebuild-commands.ts", "src/cli/plugin/main.ts", "src/framework/index.ts"],
+    entryPoints: [
+      "src/cli/main.ts",
+      "src/cli/rebuild-commands.ts",
+      "src/cli/plugin/main.ts",
+      "src/framework/index.ts",
+      "src/framework/testing.ts",
+    ],
     chunkNames: "chunks/[name]-[hash]",
     outdir,
     bundle: true,

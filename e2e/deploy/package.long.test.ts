@@ -72,7 +72,8 @@ test.for(Object.keys(sources))("installed from %s, it runs against a kubeconfig"
 
   const cluster = await ns.createCluster("outside", { size: 1 });
   await cluster.condition("Available", "True");
-  const importer = 'import { Operator } from "etcd-operator/framework"; console.log(typeof Operator)';
+  const importer =
+    'import "etcd-operator/testing"; import { Operator } from "etcd-operator/framework"; console.log(typeof Operator)';
   expect(await run([process.execPath, "--input-type=module", "--eval", importer], { cwd: project })).toBe("function\n");
   expect(fs.existsSync(`${project}/node_modules/etcd-operator/dist/framework/index.d.ts`)).toBe(true);
 });

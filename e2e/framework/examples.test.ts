@@ -32,7 +32,9 @@ test("the greeter keeps a ConfigMap for each Greeting, in under 40 lines", async
   const { namespace } = await playground();
   const example = inProject("examples/greeter.ts");
   expect(fs.readFileSync(example, "utf8").split("\n").length).toBeLessThan(40);
-  await kubectl(["apply", `--filename=${inProject("examples/greeting-crd.yaml")}`]);
+  const printing = command.start(["crds", example]);
+  expect(await printing.exited).toBe(0);
+  await kubectl(["apply", "--filename=-"], { input: printing.output() });
   const greeter = run([example, `--namespace=${namespace.name}`]);
   const apply = (spec) =>
     namespace.apply({ apiVersion: "example.com/v1", kind: "Greeting", metadata: { name: "a" }, spec });
@@ -45,6 +47,10 @@ test("the greeter keeps a ConfigMap for each Greeting, in under 40 lines", async
   const { metadata } = await soon(() => apply({ name: "world" }));
   await says("Hello, world!");
   await apply({ name: "world", salutation: "Hi" });
+  await says("Hi, world!");
+  await namespace.patch("configmaps", "a", { data: { message: "vandalised" } });
+  await says("Hi, world!");
+  await namespace.delete("configmaps", "a");
   await says("Hi, world!");
   expect((await namespace.get("configmaps", "a")).metadata.ownerReferences).toMatchObject([
     { uid: metadata.uid, controller: true },

@@ -1,8 +1,16 @@
 /** Turns each kind's schemas into a CustomResourceDefinition. */
 import { z } from "zod";
+import {
+  commonFields,
+  definitionWith,
+  type JsonSchema,
+  keepsUnknownFields,
+  type Rule,
+  structural,
+} from "../runtime/kube/crd.ts";
 import { backupKind } from "./backup.ts";
 import { clusterKind } from "./cluster.ts";
-import type { Kind, Rule } from "./kind.ts";
+import type { Kind } from "./kind.ts";
 import { restoreKind } from "./restore.ts";
 import { userKind } from "./user.ts";
 
@@ -10,22 +18,7 @@ import kubernetes from "./kubernetes-schemas.json" with { type: "json" };
 
 export const kinds = [clusterKind, backupKind, restoreKind, userKind];
 
-export interface Schema {
-  type?: string;
-  /** The name of a Kubernetes type. */
-  title?: string;
-  description?: string;
-  properties?: Record<string, Schema>;
-  items?: Schema;
-  additionalProperties?: Schema | boolean;
-  required?: string[];
-  enum?: unknown[];
-  minimum?: number;
-  maximum?: number;
-  format?: string;
-  "x-kubernetes-preserve-unknown-fields"?: boolean;
-  "x-kubernetes-validations"?: Rule[];
-}
+export type Schema = JsonSchema;
 
 // Matches a value that is unchanged, or whose stored version has the wrong type. Comparing such a version is an error
 // in CEL, and `in` is the only operator that detects it without failing.
@@ -48,32 +41,26 @@ const withoutDescriptions = (schema: Schema): Schema =>
     key === "description" && typeof value === "string" ? undefined : value,
   );
 
-/** Converts zod's JSON Schema to the structural schema that Kubernetes requires. */
-function structural(schema: Schema, inList = false): Schema {
+/** Fills in the Kubernetes types that titles name, and makes the rules accept stored values. */
+function completed(schema: Schema, inList = false): Schema {
   const embedded = schema.title && { additionalProperties: undefined, ...kubernetesTypes[schema.title] };
-  const { properties, items, additionalProperties: values, ...result }: Schema = { ...schema, ...embedded };
-  if (result.minimum === Number.MIN_SAFE_INTEGER) delete result.minimum;
-  if (result.maximum === Number.MAX_SAFE_INTEGER) delete result.maximum;
-  if (result.type === "integer") result.format = "int64";
+  const result: Schema = { ...schema, ...embedded };
+  const { properties, items, additionalProperties: values, "x-kubernetes-validations": checks } = result;
   // `oldSelf` is not available for the items of a list.
-  const checks = result["x-kubernetes-validations"];
   if (checks && !inList) result["x-kubernetes-validations"] = checks.map(exceptStoredValues);
-  if (items) return { ...result, items: structural(items, true) };
-  if (typeof values === "object") {
-    return Object.keys(values).length > 0
-      ? { ...result, additionalProperties: structural(values, inList) }
-      : { ...result, "x-kubernetes-preserve-unknown-fields": true };
-  }
+  if (items) result.items = completed(items, true);
+  if (typeof values === "object") result.additionalProperties = completed(values, inList);
   if (!properties) return result;
-  const fields = Object.entries(properties).map(([name, field]) => [name, structural(field, inList)] as const);
-  const whole = { ...result, properties: Object.fromEntries(fields) };
+  result.properties = Object.fromEntries(
+    Object.entries(properties).map(([name, field]) => [name, completed(field, inList)]),
+  );
   return largeTypes.includes(schema.title ?? "")
-    ? { ...withoutDescriptions(whole), description: schema.description }
-    : whole;
+    ? { ...withoutDescriptions(result), description: schema.description }
+    : result;
 }
 
 export const convert = (schema: z.ZodType) =>
-  structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as Schema);
+  structural(completed(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as Schema));
 
 /**
  * This is a CEL rule because `required` would refuse every update to a stored object that has no spec, and that would
@@ -89,7 +76,7 @@ const specRequired: Rule = {
 function unpruned(schema: Schema): Schema {
   if (!schema.properties) return schema;
   const fields = Object.entries(schema.properties).map(([name, field]) => [name, unpruned(field)] as const);
-  return { ...schema, properties: Object.fromEntries(fields), "x-kubernetes-preserve-unknown-fields": true };
+  return { ...schema, properties: Object.fromEntries(fields), ...keepsUnknownFields };
 }
 
 export function schemaOf(kind: Kind): Schema {
@@ -97,9 +84,7 @@ export function schemaOf(kind: Kind): Schema {
     type: "object",
     description: kind.description,
     properties: {
-      apiVersion: { type: "string" },
-      kind: { type: "string" },
-      metadata: { type: "object" },
+      ...commonFields,
       spec: kind.keepsUnknownFields ? unpruned(convert(kind.spec)) : convert(kind.spec),
       status: convert(kind.status),
     },
@@ -107,35 +92,7 @@ export function schemaOf(kind: Kind): Schema {
   };
 }
 
-export function definitionOf(kind: Kind) {
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `${kind.plural}.${kind.group}` },
-    spec: {
-      group: kind.group,
-      scope: "Namespaced",
-      preserveUnknownFields: false,
-      names: {
-        kind: kind.kind,
-        listKind: `${kind.kind}List`,
-        plural: kind.plural,
-        singular: kind.kind.toLowerCase(),
-        ...(kind.shortNames && { shortNames: kind.shortNames }),
-      },
-      versions: [
-        {
-          name: kind.version,
-          served: true,
-          storage: true,
-          subresources: { status: {}, ...(kind.scale && { scale: kind.scale }) },
-          additionalPrinterColumns: kind.columns,
-          schema: { openAPIV3Schema: schemaOf(kind) },
-        },
-      ],
-    },
-  };
-}
+export const definitionOf = (kind: Kind) => definitionWith(kind, schemaOf(kind));
 
 /** The paths that `wanted` has and `served` lacks, which the API server would silently drop. */
 export function missingFields(wanted: Schema, served: Schema | undefined, path = ""): string[] {

@@ -1,5 +1,8 @@
 /** The parts that the custom resources share. Each kind's types, CRD and reference page come from one schema. */
 import { z } from "zod";
+import type { Column, CustomKind, Rule } from "../runtime/kube/crd.ts";
+
+export type { Rule };
 
 export const group = "etcd.database.coreos.com";
 export const version = "v1beta2";
@@ -7,26 +10,8 @@ export const version = "v1beta2";
 /** Labels and annotations of this operator live under the API group. */
 export const qualified = <Name extends string>(name: Name) => `${group}/${name}` as const;
 
-export interface Rule {
-  rule: string;
-  message: string;
-  optionalOldSelf?: boolean;
-}
-
-interface Column {
-  name: string;
-  type: "string" | "integer" | "boolean" | "date";
-  jsonPath: string;
-  priority?: number;
-}
-
-export interface Kind {
-  group: string;
-  version: string;
-  kind: string;
-  plural: string;
+export interface Kind extends CustomKind {
   namespaced: true;
-  shortNames?: string[];
   description: string;
   spec: z.ZodType;
   status: z.ZodType;
@@ -35,7 +20,6 @@ export interface Kind {
   keepsUnknownFields?: boolean;
   /** CEL rules on the whole object. */
   rules?: Rule[];
-  scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath: string };
 }
 
 /**

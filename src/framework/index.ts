@@ -1,6 +1,8 @@
 /** A framework for Kubernetes operators, published as `etcd-operator/framework`. It knows nothing of etcd. */
 export { Operator, type OperatorOptions } from "./operator.ts";
 
+export { type CustomResource, customResource } from "./custom-resource.ts";
+
 export { adopt, controllerReference, label } from "../runtime/kube/owner-references.ts";
 export { createClient, type KubeClient } from "../runtime/kube/client.ts";
 export { type Credentials, defaultNamespace, type KubeConfig, loadKubeConfig } from "../runtime/kube/config.ts";
@@ -48,7 +50,14 @@ export type { Controller } from "../runtime/controller.ts";
 export type { Occurrence } from "../runtime/events.ts";
 export { PermanentError, TemporaryError } from "./retry.ts";
 
-export type { AdmissionContext, ChangeContext, Context, DaemonContext, EventContext } from "./handlers/contexts.ts";
+export type {
+  AdmissionContext,
+  ChangeContext,
+  ChildContext,
+  Context,
+  DaemonContext,
+  EventContext,
+} from "./handlers/contexts.ts";
 export { absent, present } from "./handlers/filters.ts";
 export type { Handlers, Index } from "./handlers/options.ts";
 export { everything } from "./handlers/selectors.ts";

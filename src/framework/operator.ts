@@ -28,6 +28,7 @@ import { aborted, settlesWithin } from "../runtime/time.ts";
 import type { CacheOptions } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
+import { type CustomResource, isCustomResource } from "./custom-resource.ts";
 import { isWebhook } from "./handlers/declaration.ts";
 import type { Schema } from "./handlers/filters.ts";
 import type { HandlerSettings, Host } from "./handlers/host.ts";
@@ -69,6 +70,7 @@ export class Operator {
   readonly #recorder: Recorder;
   readonly #leadership: Leadership;
   readonly #handlerRegistry = new HandlerRegistry();
+  readonly #customResources = new Set<CustomResource>();
   readonly #watches: Pick<ScopedWatch<KubeObject>, "run" | "synced">[] = [];
   readonly #startup: (() => Promise<void>)[] = [];
   readonly #cleanup: (() => Promise<void>)[] = [];
@@ -107,7 +109,20 @@ export class Operator {
   on<Body extends KubeObject>(resource: Resource<Body>): Handlers<Body>;
   on(selector: Selector): Handlers<AnyObject>;
   on(selector: Selector, schema?: Schema): unknown {
-    return this.#handlerRegistry.on(selector, schema);
+    if (!isCustomResource(selector)) return this.#handlerRegistry.on(selector, schema);
+    const { group, version, plural } = selector;
+    this.#customResources.add(selector);
+    return this.#handlerRegistry.on({ group, version, plural }, schema ?? selector.schema);
+  }
+
+  /** The kinds that `on` was given and that this operator defines, each with its CRD. */
+  get customResources(): CustomResource[] {
+    return [...this.#customResources];
+  }
+
+  /** The served resources that the handlers select. It is empty until the operator has started. */
+  get handledResources(): Resource[] {
+    return this.#handlerRegistry.resources;
   }
 
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<NoInfer<T>> = {}): Cache<T> {

@@ -1,7 +1,15 @@
 // Checked by tsc, and never run: what handlers infer, and the declarations that must not compile.
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
-import { absent, type Index, type Operator, type Pod, pods, present } from "../../src/framework/index.ts";
+import {
+  absent,
+  customResource,
+  type Index,
+  type Operator,
+  type Pod,
+  pods,
+  present,
+} from "../../src/framework/index.ts";
 
 export default (operator: Operator) => {
   const widgets = operator.on("widgets", z.object({ spec: z.object({ size: z.number().default(1) }) }));
@@ -21,6 +29,12 @@ export default (operator: Operator) => {
   operator.on(pods).event(({ body }) => expectTypeOf(body).toEqualTypeOf<Pod>());
   expectTypeOf(widgets.index(({ body }) => ({ [body.metadata.name]: body.spec.size }))).toEqualTypeOf<Index<number>>();
 
+  widgets.child({ resource: pods }, ({ children }) => expectTypeOf(children).toEqualTypeOf<Pod[]>());
+  const gadgets = customResource({ group: "a.b", kind: "Gadget", schema: z.object({ spec: z.string() }) });
+  operator.on(gadgets).create(({ body }) => expectTypeOf(body.spec).toEqualTypeOf<string>());
+
+  // @ts-expect-error a child handler names its children
+  widgets.child({}, nothing);
   // @ts-expect-error value needs a field
   widgets.create({ value: 1 }, nothing);
   // @ts-expect-error value goes with neither old nor new

@@ -11,6 +11,7 @@ import { isAlreadyExists, isConflict, isForbidden, isNotFound } from "../../runt
 import { type CustomResourceDefinition, keyOf } from "../../runtime/kube/objects.ts";
 import { customResourceDefinitions, pods, type Resource } from "../../runtime/kube/resources.ts";
 import { poll } from "../../runtime/time.ts";
+import { definitionsIn } from "../run/load-file.ts";
 import { type Connection, withConnectionFlags } from "../runtime-flags.ts";
 
 const schemaIn = ({ spec }: CustomResourceDefinition) =>
@@ -104,10 +105,17 @@ async function endOwnJob(client: KubeClient): Promise<void> {
 }
 
 export const crdsCommand = () =>
-  new Command("crds").description("print the CRDs, for kubectl apply -f -").action(async () => {
-    const list = { apiVersion: "v1", kind: "List", items: kinds.map(definitionOf) };
-    await new Promise((written) => process.stdout.write(`${JSON.stringify(list, null, 2)}\n`, written));
-  });
+  new Command("crds")
+    .description("print the CRDs, for kubectl apply -f -")
+    .argument("[file]", "an operator of your own, whose CRDs are printed instead")
+    .action(async (file?: string) => {
+      const list = {
+        apiVersion: "v1",
+        kind: "List",
+        items: file ? await definitionsIn(file) : kinds.map(definitionOf),
+      };
+      await new Promise((written) => process.stdout.write(`${JSON.stringify(list, null, 2)}\n`, written));
+    });
 
 export const installCrdsCommand = () =>
   withConnectionFlags(new Command("install-crds"))

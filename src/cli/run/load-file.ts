@@ -3,6 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { registerHooks, stripTypeScriptTypes } from "node:module";
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { pino } from "pino";
 import * as framework from "../../framework/index.ts";
 
 export interface OperatorFile {
@@ -31,6 +32,15 @@ export async function loadOperatorFile(file: string): Promise<OperatorFile> {
     declare: exported.default as OperatorFile["declare"],
     options: { name: words.join("-"), ...exported.options },
   };
+}
+
+/** The CRDs of the kinds that the file defines and handles. Its operator is never started. */
+export async function definitionsIn(file: string): Promise<framework.CustomResourceDefinition[]> {
+  const { declare, options } = await loadOperatorFile(file);
+  const operator = new framework.Operator({ ...options, log: pino({ enabled: false }) });
+  await declare(operator);
+  if (operator.customResources.length > 0) return operator.customResources.map(({ definition }) => definition);
+  throw new Error(`${file} defines no kind; pass operator.on() the result of customResource({ group, kind, schema })`);
 }
 
 /** Returns the error's stack trace without the frames of Node itself. */

@@ -47,6 +47,11 @@ export interface EventContext<Body, Param = unknown> extends Context<Body, Param
   type: "LISTED" | "ADDED" | "MODIFIED" | "DELETED";
 }
 
+export interface ChildContext<Body, Param = unknown, Child = unknown> extends RetriedContext<Body, Param> {
+  /** The objects of the handler's `resource` that `body` controls now. One that was deleted is simply missing. */
+  children: Child[];
+}
+
 export interface DaemonContext<Body, Param = unknown> extends RetriedContext<Body, Param> {
   /** The object as it is now, where `body` is as it was when the daemon started. */
   current: () => Body;

@@ -4,7 +4,7 @@ import type { RetryOptions } from "../retry.ts";
 import type { Filters, Schema } from "./filters.ts";
 import { type Fields, isFields, type Path } from "./json.ts";
 import type { DaemonOptions, TimerOptions, WebhookOptions } from "./options.ts";
-import type { Selector } from "./selectors.ts";
+import { isSpecific, type Selector } from "./selectors.ts";
 
 const retrying = ["errors", "backoff", "retries", "timeout"];
 const webhook = ["operations", "subresource", "sideEffects", "ignoreFailures", "persistent"];
@@ -16,6 +16,7 @@ const ownOptions = {
   delete: [...retrying, "optional"],
   resume: [...retrying, "deleted"],
   event: [],
+  child: [...retrying, "resource"],
   index: retrying,
   timer: [...retrying, "initialDelay", "interval", "sharp", "idle"],
   daemon: [...retrying, "initialDelay", "cancellationBackoff", "cancellationTimeout"],
@@ -31,6 +32,8 @@ export interface Handler extends Filters, RetryOptions, TimerOptions, DaemonOpti
   id: string;
   selector: Selector;
   run: (context: object) => unknown;
+  /** The children that a child handler follows. */
+  resource?: Selector;
   optional?: boolean;
   deleted?: boolean;
   initialDelay?: number | ((context: { body: KubeObject }) => number);
@@ -92,6 +95,10 @@ const operations = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
 const checks: ((handler: Handler) => string | false | undefined)[] = [
   ({ id }) => !(typeof id === "string" && id) && "id must be a string that is not empty",
   ({ kind, field }) => kind === "field" && !field && 'name the field, as in { field: "spec.size" }',
+  ({ kind, resource }) =>
+    kind === "child" &&
+    !(resource && isSpecific(resource)) &&
+    'name the kind of the children, as in { resource: "pods" }',
   ({ field }) => field && !isPath(field) && 'field must be a path such as "spec.size", or a list of keys',
   ({ field }) =>
     /^metadata(,resourceVersion|,managedFields)?$/.test(String(field)) &&

@@ -4,6 +4,7 @@ import { addFinalizer, removeFinalizer } from "../../runtime/kube/finalizers.ts"
 import { keyOf, type KubeObject, type ObjectRef } from "../../runtime/kube/objects.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
 import { Cycle, type Resumption } from "./change-handlers.ts";
+import { ChildHandlers, ownerIn } from "./child-handlers.ts";
 import { distinct, type Handler } from "./declaration.ts";
 import { EventHandlers } from "./event-handlers.ts";
 import { hasValue, SchemaError, selects } from "./filters.ts";
@@ -15,6 +16,7 @@ import { Tasks } from "./timers-and-daemons.ts";
 interface ObjectState extends Resumption {
   target: HandledObject;
   tasks?: Tasks;
+  children?: ChildHandlers;
   /** The mismatch with a schema that was last reported. */
   invalid?: string;
 }
@@ -41,7 +43,9 @@ export class Dispatcher {
     const { host, resource, cache } = scope;
     this.#scope = scope;
     this.#handlers = handlers.filter(({ kind }) => kind !== "event");
-    this.#named = this.#handlers.flatMap(({ kind, field }) => (field && !isTask(kind) ? [field] : []));
+    this.#named = this.#handlers.flatMap(({ kind, field }) =>
+      field && !isTask(kind) && kind !== "child" ? [field] : [],
+    );
     this.#eventHandlers = new EventHandlers(
       scope,
       handlers.filter(({ kind }) => kind === "event"),
@@ -49,6 +53,8 @@ export class Dispatcher {
     const reconcile = async (ref: ObjectRef) => this.#term && this.#reconcile(ref, this.#term);
     const options = { name: nameOf(resource), cache, workers: host.workers ?? 32, reconcile };
     this.#loop = new ReconcileLoop(options, host.log, host.metrics);
+    for (const children of new Set(scope.children.values()))
+      this.#loop.follow(children.cache, (child) => ownerIn(cache, resource.namespaced, child));
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -100,7 +106,11 @@ export class Dispatcher {
     const after = await new Cycle(target, selected, this.#named, state, term).advance();
     if (after !== undefined) return { after };
     if (terminating && !state.tasks?.busy) await this.#setFinalizer(target, false, term);
-    return undefined;
+    // Child handlers wait for the change handlers, and never bring back the children of an object that is being deleted.
+    const following = matching.filter(({ kind }) => kind === "child");
+    if (terminating || following.length === 0) return undefined;
+    const retryAfter = await (state.children ??= new ChildHandlers(target)).advance(following, term);
+    return retryAfter === undefined ? undefined : { after: retryAfter };
   }
 
   #select(state: ObjectState): Handler[] {

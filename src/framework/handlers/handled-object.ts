@@ -4,7 +4,9 @@ import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
 import { ApiError, isNotFound } from "../../runtime/kube/errors.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
+import { type Attempts, decideRetry, describeFailure, type Verdict } from "../retry.ts";
 import type { Context, ObjectLog } from "./contexts.ts";
+import type { Handler } from "./declaration.ts";
 import { type Filters, parsed } from "./filters.ts";
 import { type Host, objectLog } from "./host.ts";
 import { at, diff, type Fields, isFields, merged, replacement } from "./json.ts";
@@ -13,6 +15,8 @@ export interface ResourceScope {
   host: Host;
   resource: ServedResource;
   cache: Cache;
+  /** For each child handler whose resource is served, that resource's name and cache. */
+  children: Map<Handler, { kind: string; cache: Cache }>;
 }
 
 /** A period in which this process holds the Lease, if it needs one, and is not paused. */
@@ -92,6 +96,14 @@ export class HandledObject {
     } finally {
       await this.write(patches.reduce(combined, {}), term).catch(throwIfRefused);
     }
+  }
+
+  /** Logs a failed attempt of a handler whose progress is not stored, and says what follows. */
+  reportFailure(handler: Handler, err: unknown, attempts: Attempts): Verdict {
+    const verdict = decideRetry(err, handler, attempts);
+    const message = describeFailure(`${handler.kind} "${handler.id}"`, err, verdict);
+    this.log[verdict.next === "giveUp" ? "error" : "warn"](message, { err });
+    return verdict;
   }
 
   /** Sends a merge patch, unless it would change nothing. With `retryIfRefused`, even a refused patch stays queued. */

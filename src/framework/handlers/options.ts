@@ -1,9 +1,11 @@
 /** The typed way to declare handlers. Combinations that make no sense do not compile. */
 import type { KubeObject } from "../../runtime/kube/objects.ts";
+import type { Resource } from "../../runtime/kube/resources.ts";
 import type { RetryOptions } from "../retry.ts";
 import type {
   AdmissionContext,
   ChangeContext,
+  ChildContext,
   Context,
   DaemonContext,
   EventContext,
@@ -12,6 +14,7 @@ import type {
 } from "./contexts.ts";
 import type { Match } from "./filters.ts";
 import type { Fields, Path } from "./json.ts";
+import type { ResourceQuery } from "./selectors.ts";
 
 /** The body of an object for which there is no schema. */
 export type AnyObject = KubeObject & Fields;
@@ -121,6 +124,13 @@ export interface Handlers<Body> {
   resume: Declare<Body, "resume">;
   /** For every change, status included, with no stored progress and no retry. */
   event: Declare<Body, "event">;
+  /** When an object of `resource` that this one controls is added, changed or deleted, and once in each process. */
+  child: <Child extends KubeObject = AnyObject, const F extends Field = string, Param = undefined>(
+    options: Common<Body, Param> &
+      RetryOptions &
+      StateFilter<Body, F> & { resource: Resource<Child> | ResourceQuery | string },
+    handler: (context: ChildContext<Body, Param, Child>) => unknown,
+  ) => void;
   timer: Declare<Body, "timer">;
   /** Runs beside an object for as long as it exists and matches. */
   daemon: Declare<Body, "daemon">;

@@ -7,9 +7,11 @@ import { messageOf } from "../../runtime/kube/errors.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
 import { scopedWatch } from "../../runtime/scoped-watch.ts";
 import { settlesWithin, sleep } from "../../runtime/time.ts";
+import { byOwner } from "./child-handlers.ts";
 import { checkIds, declare, type Handler, isWebhook, kinds } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Schema } from "./filters.ts";
+import type { ResourceScope } from "./handled-object.ts";
 import { handledNamespaces, type Host } from "./host.ts";
 import { LiveIndex } from "./indexes.ts";
 import type { Handlers } from "./options.ts";
@@ -18,6 +20,8 @@ import { describeSelector, isSpecific, select, type Selector, versionOf } from "
 interface Assignment {
   resource: ServedResource;
   handlers: Handler[];
+  /** The child handlers whose resource is served. */
+  children: { handler: Handler; resource: ServedResource }[];
 }
 
 /** Milliseconds between discovery requests: normally, and while a selector matches no resource. */
@@ -27,6 +31,8 @@ export class HandlerRegistry {
   readonly handlers: Handler[] = [];
   /** The result of the last discovery. */
   served: ServedResource[] = [];
+  /** The resources that are watched for handlers. */
+  resources: ServedResource[] = [];
   readonly #indexes: LiveIndex[] = [];
   readonly #followed = new Map<string, AbortController>();
   readonly #listeners = new Set<() => void>();
@@ -91,8 +97,12 @@ export class HandlerRegistry {
       if (!signal.aborted) log.warn(`cannot find out which resources are served: ${messageOf(error)}`);
       return false;
     }
-    const unmatched = this.handlers.filter(({ selector }) => select(selector, this.served).length === 0);
-    const missing = [...new Set(unmatched.map(({ selector }) => describeSelector(selector)))];
+    const selectors = this.handlers.flatMap<Selector>(({ selector, resource }) =>
+      resource ? [selector, resource] : [selector],
+    );
+    const missing = [
+      ...new Set(selectors.filter((one) => select(one, this.served).length === 0).map(describeSelector)),
+    ];
     for (const selector of missing.filter((one) => !this.#missing.includes(one))) {
       log.warn(`no resource matches ${selector}; its handlers start once its CRD is installed`);
     }
@@ -104,6 +114,7 @@ export class HandlerRegistry {
   /** Resolves when the new caches are filled. A mistake in the declarations throws synchronously. */
   #follow(host: Host, signal: AbortSignal): Promise<unknown> {
     const wanted = new Map(this.#assignments(host).map((one) => [identityOf(one), one]));
+    this.resources = [...wanted.values()].map(({ resource }) => resource);
     for (const [identity, retire] of this.#followed) {
       if (wanted.has(identity)) continue;
       retire.abort();
@@ -118,19 +129,27 @@ export class HandlerRegistry {
     return Promise.all(watches.map(({ synced }) => synced)).then(() => watches.forEach(({ begin }) => begin()));
   }
 
-  #watch(host: Host, { resource, handlers }: Assignment, retired: AbortSignal) {
+  #watch(host: Host, { resource, handlers, children }: Assignment, retired: AbortSignal) {
     // RBAC rarely allows everything that a broad selector covers, so a forbidden resource counts as empty.
     const optional = !handlers.some(({ selector }) => isSpecific(selector));
     const watch = scopedWatch(host, resource, { ...handledNamespaces(host), optional });
     const cache = watch.store;
     for (const index of this.#indexes) if (handlers.includes(index.handler)) index.follow(cache, host.log, retired);
     const acting = handlers.filter(({ kind }) => kind !== "index");
-    const dispatcher = acting.length > 0 && new Dispatcher({ host, resource, cache }, acting);
-    void watch.run(retired);
+    const watches = [watch];
+    const childCaches: ResourceScope["children"] = new Map();
+    for (const [child, following] of Map.groupBy(children, (one) => one.resource)) {
+      const childWatch = scopedWatch(host, child, { ...handledNamespaces(host), indexes: byOwner });
+      const entry = { kind: nameOf(child), cache: childWatch.store };
+      watches.push(childWatch);
+      for (const { handler } of following) childCaches.set(handler, entry);
+    }
+    const dispatcher = acting.length > 0 && new Dispatcher({ host, resource, cache, children: childCaches }, acting);
+    for (const one of watches) void one.run(retired);
     const begin = () => {
       if (dispatcher && !retired.aborted) host.leadership.assign(host.lease, (term) => dispatcher.run(term), retired);
     };
-    return { synced: settlesWithin(Infinity, watch.synced, retired), begin };
+    return { synced: settlesWithin(Infinity, Promise.all(watches.map(({ synced }) => synced)), retired), begin };
   }
 
   /** Each resource is handled in one version, since all versions share an object's progress. */
@@ -147,10 +166,20 @@ export class HandlerRegistry {
       const resource = group.find((pair) => versions.every((version) => version === pair.resource.version))?.resource;
       if (resource?.watchable === false) throw new Error(`${name} cannot be watched, so it can have only webhooks`);
       checkIds(handlers);
-      return resource ? [{ resource, handlers }] : [];
+      const children = handlers.flatMap((handler) => {
+        const [child] = handler.resource ? select(handler.resource, this.served) : [];
+        return child ? [{ handler, resource: child }] : [];
+      });
+      return resource ? [{ resource, handlers, children }] : [];
     });
   }
 }
 
-const identityOf = ({ resource, handlers }: Assignment) =>
-  JSON.stringify([nameOf(resource), resource.version, resource.hasStatus, handlers.map(({ id }) => id)]);
+const identityOf = ({ resource, handlers, children }: Assignment) =>
+  JSON.stringify([
+    nameOf(resource),
+    resource.version,
+    resource.hasStatus,
+    handlers.map(({ id }) => id),
+    children.map((child) => nameOf(child.resource)),
+  ]);

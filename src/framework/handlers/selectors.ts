@@ -1,6 +1,7 @@
 /** Finds the resources that a selector means among those that the API server serves. */
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
 import { nameOf } from "../../runtime/kube/resources.ts";
+import { isCustomResource } from "../custom-resource.ts";
 
 /** Every resource that can be watched, except Events. */
 export const everything: unique symbol = Symbol("everything");
@@ -21,7 +22,7 @@ export interface ResourceQuery {
 export type Selector = string | ResourceQuery | typeof everything;
 
 export const describeSelector = (selector: Selector) =>
-  selector === everything ? "everything" : JSON.stringify(selector);
+  selector === everything ? "everything" : JSON.stringify(isCustomResource(selector) ? nameOf(selector) : selector);
 
 /** Whether the selector means one resource, rather than however many there are. */
 export const isSpecific = (selector: Selector) =>

@@ -1,6 +1,6 @@
 /** The timers and daemons of one object. They run outside the work queue, and none runs twice at the same time. */
 import { aborted, InterruptibleSleep, settlesWithin, sleep } from "../../runtime/time.ts";
-import { describeFailure, decideRetry } from "../retry.ts";
+import { describeFailure } from "../retry.ts";
 import type { Handler } from "./declaration.ts";
 import { digest, essenceOf } from "./essence.ts";
 import { parsed } from "./filters.ts";
@@ -145,11 +145,7 @@ export class Tasks {
         });
       } catch (err) {
         if (stopping.aborted) return this.#target.quietLog.debug(`${handler.kind} "${handler.id}" stopped`, { err });
-        const verdict = decideRetry(err, handler, { failures: retry + 1, started });
-        this.#target.log[verdict.next === "giveUp" ? "error" : "warn"](
-          describeFailure(`${handler.kind} "${handler.id}"`, err, verdict),
-          { err },
-        );
+        const verdict = this.#target.reportFailure(handler, err, { failures: retry + 1, started });
         if (verdict.next !== "retry") return;
         await sleep(verdict.delay, stopping);
       }
