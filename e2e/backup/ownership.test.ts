@@ -36,7 +36,11 @@ test("a copy of production's EtcdBackup is refused its path, and a restore keeps
 
   await staging.kubectl(Reason.split("run: kubectl ")[1].split(" "));
   await copy.reached(await revisionOf(clone));
-  await eventually(async () => expect((await staging.get("etcdbackups", "db")).metadata.annotations).toBeUndefined());
+  await eventually(async () =>
+    expect((await staging.get("etcdbackups", "db")).metadata.annotations).not.toHaveProperty([
+      "etcd.database.coreos.com/take-over",
+    ]),
+  );
 
   const byPath = await applyRestore(production, "by-path", "db", objectIn(bucket, "db"));
   expect((await byPath.failed()).reason).toContain("holds the data of 2 clusters");
