@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { s3Bucket } from "../backup/buckets.ts";
 import { applyBackup } from "../backup/verbs.ts";
-import { holderOf } from "../operator/command.ts";
+import { replicaOf } from "../operator/command.ts";
 import type { Cluster } from "../support/cluster.ts";
 import { claimSpec, etcdVersion, eventually, isReady, nodeNames } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";
@@ -22,7 +22,7 @@ const resources = { requests: { memory: "64Mi" }, limits: { memory: "512Mi" } };
 async function chooseTargets({ stored, bare }: Clusters, { random }: Round) {
   const { namespace } = stored;
   const operator = await eventually(async () => {
-    const holder = await holderOf(namespace);
+    const holder = await replicaOf(namespace, stored.name);
     return (await namespace.operatorPods()).find((pod) => isReady(pod) && pod.metadata.name === holder) ?? false;
   });
   const [withPvcs, without] = await Promise.all([stored.pods(), bare.pods()]);

@@ -17,7 +17,7 @@ export interface Targets {
   /** A member of either cluster. */
   member: Json;
   storedMembers: Json[];
-  /** The operator Pod that holds the leader Lease. */
+  /** The operator Pod that manages `stored`. */
   operator: Json;
   node: string;
   hold(this: void): Promise<void>;

@@ -25,8 +25,7 @@ import {
   staticTls,
 } from "../support/index.ts";
 import { theLab } from "../support/target.ts";
-
-const releasedCommits = { "1.0.0": "32859e5", "1.1.0": "645247c" };
+import { releasedCommits } from "./releases.ts";
 
 /** Builds the release from this repository's history, and gives its folder and its image. */
 async function buildRelease(commit) {

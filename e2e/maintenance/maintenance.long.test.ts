@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { atRest, durable, followers, nameOf, namesOf, noneOf, stepsTaken } from "../cluster/verbs.ts";
 import { scrape } from "../monitoring/prometheus.ts";
-import { holderOf } from "../operator/command.ts";
+import { replicaOf } from "../operator/command.ts";
 import { pluginIn } from "../plugin/verbs.ts";
 import { etcdVersion, eventually, isReady, killProcess, ownNamespace, sharedNamespace } from "../support/index.ts";
 import { containersOf, defragmented, fileSizes, fill, MiB, overfill, quota } from "./verbs.ts";
@@ -97,7 +97,7 @@ test("a rolling update, a resize and the next member wait for a defragmentation 
   await cluster.condition("Degraded", "True", new RegExp(`MemberDown: .*${defragmenting.member}`));
   expect(isReady(await own.get("pods", defragmenting.member))).toBe(false);
 
-  const holder = await holderOf(own);
+  const holder = await replicaOf(own, "held");
   const [leader, standby] = (await own.operatorPods()).toSorted((a) => (nameOf(a) === holder ? -1 : 1));
   const figures = async (pod) => (await scrape(pod, 8080)).match(/^etcd_operator_cluster_\w+\{.*"held".*/gm);
   expect(await figures(standby)).toBeNull();
@@ -105,7 +105,8 @@ test("a rolling update, a resize and the next member wait for a defragmentation 
   await cluster.patch({ size: 4, maintenance: { compaction: { retention: "30m" } } });
   await eventually(async () => (await figures(standby)) !== null);
   await killProcess(leader, "SIGCONT");
-  await eventually(async () => expect(await figures(leader)).toBeNull());
+  // The cluster's share returns to the replica that wakes up.
+  await eventually(async () => expect(await figures(standby)).toBeNull());
   await sleep(20_000);
 
   await cluster.condition("Progressing", "True", new RegExp(`waiting for ${defragmenting.member} to be defragmented`));

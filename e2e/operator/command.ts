@@ -1,4 +1,5 @@
 // Runs the operator's image in a Pod that the scenario defines, as manifests other than the chart do.
+import { holdersOf, shareOf } from "../../src/runtime/lease-holders.ts";
 import type { Json } from "../lab/api.ts";
 import { eventually, operatorImage } from "../support/index.ts";
 import type { Namespace } from "../support/namespace.ts";
@@ -46,3 +47,10 @@ export async function runCommand(namespace: Namespace, name: string, account: st
 
 export const holderOf = async (namespace: Namespace, lease = "etcd-operator"): Promise<string | undefined> =>
   (await namespace.get("leases", lease))?.spec.holderIdentity;
+
+/** The Pod that has a cluster's share of the Lease, if one does. */
+export async function replicaOf(namespace: Namespace, cluster: string, name = "etcd-operator") {
+  const lease = await namespace.get("leases", name);
+  const share = shareOf(`${namespace.name}/${cluster}`);
+  return lease ? holdersOf(lease).holders.find(({ shares }) => shares & share)?.identity : undefined;
+}

@@ -94,6 +94,13 @@ test("two operators share a namespace by selector, and a bad selector is refused
   await startCommands(sharing, "second", "etcd-operator", [["etcd-operator", `--selector=${shard}!=a`]]);
   await other.condition("Progressing", "False", /Paused/);
 
+  // Each release lets go of a cluster that is labelled for the other, which therefore need not ask for it.
+  const managerOfOwn = async () =>
+    JSON.parse((await own.object()).metadata.annotations["etcd.database.coreos.com/managed-by"]).lease;
+  const first = await managerOfOwn();
+  await sharing.patch("etcdclusters", "a", { metadata: { labels: { [shard]: "c" } } });
+  await eventually(async () => ![undefined, first].includes(await managerOfOwn()), { timeout: 45_000 });
+
   expect(await runCommand(sharing, "bad", "etcd-operator", ["etcd-operator", "--selector=a in b"])).toMatchObject({
     exitCode: 1,
     output: expect.stringContaining("--selector must be a label selector"),

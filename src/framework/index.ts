@@ -48,6 +48,7 @@ export {
 export type { Cache } from "../runtime/cache.ts";
 export type { Controller } from "../runtime/controller.ts";
 export type { Occurrence } from "../runtime/events.ts";
+export type { Shares } from "../runtime/shares.ts";
 export { PermanentError, TemporaryError } from "./retry.ts";
 
 export type {

@@ -24,6 +24,7 @@ import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
 import { type ScopedWatch, scopedWatch } from "../runtime/scoped-watch.ts";
+import type { Shares } from "../runtime/shares.ts";
 import { aborted, settlesWithin } from "../runtime/time.ts";
 import type { CacheOptions } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
@@ -136,8 +137,17 @@ export class Operator {
   controller<T extends KubeObject>(options: ControllerOptions<T>): Controller {
     this.#checkNotStarted(`the controller "${options.name}"`);
     const loop = new ReconcileLoop(options, this.log, this.#metrics);
-    this.#leadership.assign(options.lease, (term) => loop.run(term));
+    const { lease } = options;
+    this.#leadership.assign(typeof lease === "object" ? lease.lease : lease, (term) => loop.run(term));
     return loop;
+  }
+
+  /**
+   * A Lease that replicas hold together, each for a part of the objects. A process with another `scope` would see
+   * other objects, so it waits until the Lease is free.
+   */
+  shares(lease: string, scope = ""): Shares {
+    return this.#leadership.share(lease, scope);
   }
 
   /** Posts an Event in the background. Repeats are merged, and a flood is dropped. */

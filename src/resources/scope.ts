@@ -1,7 +1,8 @@
 /** Decides which objects this operator manages, by namespace, annotation and label selector. */
 import { hash } from "node:crypto";
-import { qualified } from "../api/kind.ts";
-import type { KubeObject } from "../framework/index.ts";
+import { z } from "zod";
+import { parseJson, qualified } from "../api/kind.ts";
+import type { KubeObject, Resource } from "../framework/index.ts";
 import { includesNamespace, namesIn } from "../runtime/kube/namespaces.ts";
 
 export interface Scope {
@@ -12,6 +13,8 @@ export interface Scope {
   clusterWide: boolean;
   /** A label selector, by which several operators divide the objects among themselves. */
   selector?: string;
+  /** A process that runs other controllers may be set up differently, so it is no replica of this one. */
+  controllers?: string[];
 }
 
 const annotation = qualified("scope");
@@ -33,9 +36,28 @@ export const roleNamespaces = (scope: Scope) => namesIn(scope.namespaces) ?? [wa
  */
 export const selection = (scope: Scope) => ({ ...watchedNamespaces(scope), labelSelector: scope.selector });
 
-/** Replicas with the same selector share a Lease. Operators with different selectors each have their own. */
-export const leaseName = ({ selector }: Scope, name: string) =>
-  selector ? `${name}.${hash("sha256", selector).slice(0, 10)}` : name;
+const leaseOfKind: Record<string, string> = {
+  EtcdBackup: "etcd-backup-operator",
+  EtcdRestore: "etcd-restore-operator",
+};
+
+/** Each kind's controller has its own Lease. Operators with different selectors each have their own too. */
+export function leaseName({ selector }: Pick<Scope, "selector">, { kind }: Pick<Resource, "kind">): string {
+  const name = leaseOfKind[kind] ?? "etcd-operator";
+  return selector ? `${name}.${hash("sha256", selector).slice(0, 10)}` : name;
+}
+
+/** The scope as the Lease records it. Replicas share the Lease only if this text is the same. */
+export const scopeInLease = ({ clusterWide, namespaces, selector, controllers }: Scope) =>
+  JSON.stringify({ clusterWide, namespaces: namespaces?.toSorted(), selector: selector || undefined, controllers });
+
+const recordedScope = z.object({
+  clusterWide: z.boolean(),
+  namespaces: z.array(z.string()).optional(),
+  selector: z.string().optional(),
+});
+
+export const readScopeInLease = (text: string | undefined) => parseJson(recordedScope, text);
 
 export function skipReason(scope: Scope, { metadata }: KubeObject): string | undefined {
   const value = metadata.annotations?.[annotation];

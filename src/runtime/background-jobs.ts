@@ -3,6 +3,7 @@
  * memory, so whoever starts one must be able to start it again.
  */
 import { keyOf, type ObjectRef } from "./kube/objects.ts";
+import { holdTermFor } from "./shares.ts";
 
 export interface BackgroundJob<Data, Result> {
   /** Whatever the caller of `start` needs to know about the job later. */
@@ -66,6 +67,7 @@ export class BackgroundJobs<Data, Result = void> {
         this.#onEnd(ref);
       });
     this.#running.add(done);
+    holdTermFor(lease, done);
   }
 
   /** Tells the job to stop. It can still be read, and has ended once it has wound down. */

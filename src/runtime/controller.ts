@@ -4,13 +4,14 @@ import type { Cache } from "./cache.ts";
 import { isConflict } from "./kube/errors.ts";
 import { keyOf, type KubeObject, type ObjectRef, refOf } from "./kube/objects.ts";
 import type { Metrics } from "./metrics.ts";
+import type { Shares } from "./shares.ts";
 import { backoff, jitter } from "./time.ts";
 import { type Lane, Queue } from "./work-queue.ts";
 
 export interface ControllerOptions<T extends KubeObject = KubeObject> {
   name: string;
-  /** The Lease that must be held. Controllers may share one. */
-  lease?: string;
+  /** The Lease that must be held, by its name or as `operator.shares()` gives it. Controllers may share one. */
+  lease?: string | Shares;
   cache: Cache<T>;
   /**
    * How many objects are reconciled at once; 4 by default. A quarter of the workers are reserved for changes to objects
@@ -60,6 +61,7 @@ export class ReconcileLoop<T extends KubeObject> implements Controller {
     this.#queue = new Queue(workers, (key, waited) => this.#reconcile(key, waited));
     metrics.queues.set(name, this.#queue);
     this.follow(cache, ({ metadata }) => [metadata]);
+    if (typeof options.lease === "object") options.lease.onChange(() => this.#enqueueAll());
     cache.onChange((now, before) => {
       if (before && !now) this.#queue.cancelDelay(keyOf(before.metadata));
     });
@@ -91,10 +93,14 @@ export class ReconcileLoop<T extends KubeObject> implements Controller {
     if (term.aborted) return;
     this.#term = term;
     this.#failures.clear();
-    for (const replay of this.#replays) replay();
-    for (const key of this.#known) this.#add(key, 0, "bulk");
+    this.#enqueueAll();
     // The queue is emptied in the same tick, since the next term may begin in it too.
     await new Promise((drained) => term.addEventListener("abort", () => drained(this.#queue.drain())));
+  }
+
+  #enqueueAll(): void {
+    for (const replay of this.#replays) replay();
+    for (const key of this.#known) this.#add(key, 0, "bulk");
   }
 
   #add(key: string, afterMs?: number, lane: Lane = this.#slow.has(key) ? "bulk" : "prompt"): void {

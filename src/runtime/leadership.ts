@@ -1,7 +1,9 @@
 /** The one place that decides whether this process may act, from its Leases and its peers. */
 import { Election } from "./leader-election.ts";
+import { unionOf } from "./lease-holders.ts";
 import type { Metrics } from "./metrics.ts";
 import { Peering, type PeeringOptions } from "./peering.ts";
+import { Shares } from "./shares.ts";
 import { settlesWithin } from "./time.ts";
 import type { Connection } from "./watch.ts";
 
@@ -68,6 +70,8 @@ export interface Candidate {
 
 /** Work has this long to wind down before its Leases are released, so that a standby takes over within 2 s. */
 const windDown = 1000;
+/** The shares in which work takes longer are kept back for up to this long, and then left to expire. */
+const slowWindDown = 10_000;
 
 export class Leadership {
   readonly #connection: Connection;
@@ -75,6 +79,7 @@ export class Leadership {
   /** Work that needs no Lease is under the key `undefined`. */
   readonly #tasksByLease = new Map<string | undefined, LeaderTasks>();
   readonly #elections = new Map<string, Election>();
+  readonly #shares = new Map<string, Shares>();
   readonly #campaigns: Promise<void>[] = [];
   #peering?: Peering;
   #started?: Candidate & { signal: AbortSignal };
@@ -92,6 +97,20 @@ export class Leadership {
     this.#campaign();
   }
 
+  /** Has `lease` held together with the replicas that have the same scope. Call it before `start`. */
+  share(lease: string, scope: string): Shares {
+    const known = this.#shares.get(lease);
+    if (known?.scope === scope) return known;
+    if (known) throw new Error(`the Lease "${lease}" is already shared with the scope ${known.scope}`);
+    if (this.#started) throw new Error(`share the Lease "${lease}" before the operator starts`);
+    const shares = new Shares(lease, scope, () => {
+      this.#elections.get(lease)?.reconsider();
+      if (this.#peering) this.#update();
+    });
+    this.#shares.set(lease, shares);
+    return shares;
+  }
+
   start(candidate: Candidate, signal: AbortSignal): void {
     this.#started = { ...candidate, signal };
     signal.addEventListener("abort", () => this.#update());
@@ -105,8 +124,14 @@ export class Leadership {
   /** Lets work wind down, then hands over. The signal given to `start` must be aborted first. */
   async resign(): Promise<void> {
     const endings = [...this.#tasksByLease.values()].map((tasks) => tasks.ended());
-    await settlesWithin(windDown, Promise.all([...endings, ...this.#campaigns]));
-    const releases = [...this.#elections.values()].map((election) => election.release());
+    const terms = [...this.#shares.values()].map((shares) => shares.ended());
+    await settlesWithin(windDown, Promise.all([...endings, ...terms, ...this.#campaigns]));
+    const releases = [...this.#elections].map(async ([lease, election]) => {
+      const shares = this.#shares.get(lease);
+      const isWindingDown = Boolean(shares?.busy);
+      await election.release();
+      if (shares && isWindingDown && (await settlesWithin(slowWindDown, shares.ended()))) await election.release();
+    });
     await Promise.all([...releases, this.#peering?.withdraw()]);
   }
 
@@ -116,7 +141,14 @@ export class Leadership {
     for (const name of this.#tasksByLease.keys()) {
       if (name === undefined || this.#elections.has(name)) continue;
       const onChange = () => this.#update();
-      const election = new Election(this.#connection, { lease: { name, namespace }, identity, duration, onChange });
+      const sharing = this.#shares.get(name);
+      const election = new Election(this.#connection, {
+        lease: { name, namespace },
+        identity,
+        duration,
+        sharing,
+        onChange,
+      });
       this.#elections.set(name, election);
       this.#campaigns.push(election.run(signal));
     }
@@ -129,14 +161,16 @@ export class Leadership {
     peering?.report({
       leaseless: this.#tasksByLease.has(undefined),
       leading: elections.some(({ held }) => held),
-      holders: elections.flatMap(({ holder }) => holder ?? []),
-      busy: [...this.#tasksByLease.values()].some(({ busy }) => busy),
+      holders: elections.flatMap(({ holders }) => holders.map(({ identity }) => identity)),
+      busy: [...this.#tasksByLease.values(), ...this.#shares.values()].some(({ busy }) => busy),
     });
     const free = this.#started?.signal.aborted === false && (peering?.clear ?? true);
     for (const [lease, tasks] of this.#tasksByLease) {
       const election = lease === undefined ? undefined : this.#elections.get(lease);
-      const ours = lease === undefined || election?.held || peering?.hasYielded(election?.holder);
-      tasks.allow(free && Boolean(ours));
+      const yielded = election?.holders.filter(({ identity }) => peering?.hasYielded(identity)) ?? [];
+      const ours = lease === undefined || election?.held || yielded.length > 0;
+      if (lease !== undefined) this.#shares.get(lease)?.allow(free ? (election?.shares ?? 0n) | unionOf(yielded) : 0n);
+      tasks.allow(free && ours);
       if (election) this.#metrics.leader.set({ lease }, Number(election.held));
     }
     this.#metrics.paused.set(Number(peering?.paused ?? false));

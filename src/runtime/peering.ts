@@ -134,7 +134,7 @@ export class Peering {
   }
 
   /** Whether a Lease's holder has paused in favour of this process alone. */
-  hasYielded(holder: string | undefined): boolean {
+  hasYielded(holder: string): boolean {
     const peers = this.#peers();
     return (
       peers.every(({ priority }) => priority < this.#priority) &&

@@ -12,6 +12,10 @@ const sound = { cluster: aCluster(), ...operators("everywhere", { namespace: "ns
 const found = (changes) => findingsOf({ ...sound, ...changes }).map(({ problem, cure }) => `${problem} => ${cure}`);
 
 const scoped = (scope) => ({ cluster: aCluster({}, {}, { "etcd.database.coreos.com/scope": scope }) });
+const managedBy = (lease) => ({
+  cluster: aCluster({}, {}, { "etcd.database.coreos.com/managed-by": JSON.stringify({ lease }) }),
+});
+const selecting = { namespace: "ns", lease: "ns/etcd-operator.1", selector: "shard=a" };
 const backedUp = (days, backupPolicy, status) => ({
   backups: [aBackup("b", { backupPolicy }, { lastSuccessDate: ago(days * day), ...status })],
 });
@@ -31,6 +35,9 @@ test.for([
   ["an idle continuous backup", backedUp(9, {}, streaming)],
   ["backups that RBAC hides", { backups: undefined }],
   ["a short-lived certificate before its renewal", certificate(0.6, 0.4, true)],
+  ["an operator whose selector has taken it", { ...managedBy(selecting.lease), ...operators("namespace", selecting) }],
+  ["an operator that lists its namespace", operators("everywhere", { namespace: "x", namespaces: ["n*"] })],
+  ["such an operator whose Lease RBAC hides", { ...managedBy("x/etcd-operator"), ...operators("namespace") }],
   ["Leases that RBAC hides", operators("nowhere")],
   ["a cluster-wide operator whose Lease RBAC hides", { ...scoped("clusterwide"), ...operators("namespace") }],
   [
@@ -64,6 +71,8 @@ test.for([
     { ...scoped("clusterwide"), ...operators("everywhere", { namespace: "ns", clusterWide: false }) },
     /asks for a cluster-wide/,
   ],
+  [operators("namespace", selecting), /no operator manages it => give it labels that match .*shard=a/],
+  [operators("everywhere", { namespace: "ns", namespaces: ["other"] }), /no operator manages it/],
   [scoped("cluster-wide"), /set it to clusterwide/],
   [
     { cluster: aCluster({}, { observedGeneration: undefined }), ...operators("nowhere") },

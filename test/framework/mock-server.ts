@@ -5,6 +5,7 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
+import { merged } from "../../src/framework/handlers/json.ts";
 import { Operator } from "../../src/framework/index.ts";
 
 export const silent = pino({ level: "silent" });
@@ -51,4 +52,60 @@ export async function mockServer(answer, tls?) {
       return operator;
     },
   };
+}
+
+/**
+ * Stores objects by plural, with watches and compare-and-swap. It ignores the clients whose user agent is in `cutOff`,
+ * sends those in `lagging` only the changes of Leases, and refuses to write the names in `refusals`.
+ */
+export async function storingServer(initial = {}) {
+  const [cutOff, lagging] = [new Set(), new Set()];
+  const changes = [];
+  const watchers = [];
+  const agentOf = ({ request }) => request.headers["user-agent"];
+  const get = (plural, name) =>
+    changes.findLast((change) => change.plural === plural && change.object.metadata.name === name)?.object;
+
+  const isSelected = ({ query }, { metadata }) =>
+    [undefined, `metadata.name=${metadata.name}`].includes(query.fieldSelector);
+
+  function catchUp() {
+    for (const watcher of watchers) {
+      if (cutOff.has(agentOf(watcher.call)) || (lagging.has(agentOf(watcher.call)) && watcher.plural !== "leases"))
+        continue;
+      for (const { plural, object } of changes.slice(watcher.position))
+        if (plural === watcher.plural && isSelected(watcher.call, object)) watcher.call.send("MODIFIED", object);
+      watcher.position = changes.length;
+    }
+  }
+
+  function put(plural, { metadata, ...rest }) {
+    const object = { ...rest, metadata: { ...metadata, resourceVersion: String(changes.length + 1) } };
+    changes.push({ plural, object });
+    catchUp();
+    return object;
+  }
+
+  for (const [plural, objects] of Object.entries(initial)) for (const object of objects) put(plural, object);
+  const refusals = new Set();
+  const server = await mockServer((call) => {
+    const { method, path, query, body, json, list } = call;
+    if (cutOff.has(agentOf(call))) return;
+    const [, plural, name = body?.metadata?.name] = /\/v1\w*\/(?:namespaces\/ns\/)?(\w+)(?:\/(.+))?$/.exec(path);
+    if (query.watch) return watchers.push({ call, plural, position: Number(query.resourceVersion) }) && catchUp();
+    const names = new Set(
+      changes.filter((change) => change.plural === plural).map(({ object }) => object.metadata.name),
+    );
+    if (!name)
+      return list(
+        [...names].map((each) => get(plural, each)).filter((object) => isSelected(call, object)),
+        changes.length,
+      );
+    const stored = get(plural, name);
+    if (method === "GET") return stored ? json(200, stored) : json(404, { reason: "NotFound" });
+    if (body.metadata.resourceVersion !== stored?.metadata.resourceVersion) return json(409, { reason: "Conflict" });
+    if (refusals.has(name)) return json(403, { reason: "Forbidden", message: "denied by policy" });
+    json(200, put(plural, method === "PATCH" ? merged(stored, body) : body));
+  });
+  return { ...server, cutOff, lagging, refusals, catchUp, get, put };
 }

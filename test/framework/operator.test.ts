@@ -3,25 +3,12 @@ import net from "node:net";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { peeringFromFlags, pods, TemporaryError } from "../../src/framework/index.ts";
-import { mockServer, pod, until } from "./mock-server.ts";
+import { mockServer, pod, storingServer, until } from "./mock-server.ts";
 
-/** One Lease and one Pod, for clients whose user agent is not in `cutOff`. */
+/** Candidates for one Lease, which reconcile one Pod. */
 async function leaseServer() {
-  const cutOff = new Set();
-  const watchers = [];
-  let lease;
-  let version = 1;
-  const server = await mockServer((call) => {
-    const { method, path, query, body, json, list, request } = call;
-    if (cutOff.has(request.headers["user-agent"])) return;
-    if (path.endsWith("/pods")) return query.watch || list([pod("a", 1)], 1);
-    if (query.watch) return watchers.push(call) && lease && call.send("MODIFIED", lease);
-    if (method === "GET") return path.endsWith("/leases") ? list(lease ? [lease] : [], version) : json(200, lease);
-    if (body.metadata.resourceVersion !== lease?.metadata.resourceVersion) return json(409, { message: "conflict" });
-    lease = { ...body, metadata: { ...body.metadata, resourceVersion: String(++version) } };
-    for (const { send, request } of watchers) if (!cutOff.has(request.headers["user-agent"])) send("MODIFIED", lease);
-    json(200, lease);
-  });
+  const server = await storingServer({ pods: [pod("a", 1)] });
+  const { cutOff } = server;
   const history = [];
   async function candidate(name, options = {}) {
     const operator = server.operator({ name, identity: name, leaseDuration: 6000, ...options });

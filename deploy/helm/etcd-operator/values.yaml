@@ -21,7 +21,7 @@ tenants:
   privileged: true # Whether a security context may go beyond the restricted Pod Security level.
   storeEndpoints: null # Such as https://minio.example.com:9000 or https://*.blob.core.windows.net.
 
-# One replica leads and the others stand by.
+# The replicas divide the clusters among themselves, and take over the share of one that is lost.
 replicas: 1
 
 # Manage, in every namespace, the objects annotated etcd.database.coreos.com/scope: clusterwide.

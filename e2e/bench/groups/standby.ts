@@ -1,22 +1,19 @@
 import type { Json } from "../../lab/api.ts";
 import { eventually } from "../../lab/eventually.ts";
+import { holderOf, replicaOf } from "../../operator/command.ts";
 import { killProcess } from "../../support/faults.ts";
 import { defer } from "../../support/scope.ts";
 import { fastPolling, type Operation, type Round } from "../operation.ts";
 
-/** Times from stopping the leader until another replica holds the cluster controller's Lease. */
+/** Times from stopping one of two replicas until the other has its share of the cluster controller's Lease. */
 async function takeOver({ ns, time }: Round, end: (leader: Json) => Promise<void>): Promise<void> {
-  const holder = async () => {
-    const [lease, pods] = await Promise.all([ns.get("leases", "etcd-operator"), ns.operatorPods()]);
-    return pods.find(({ metadata }) => lease?.spec.holderIdentity?.startsWith(metadata.name));
-  };
-  const leader = await eventually(async () => (await holder()) ?? false);
+  await eventually(async () => (await holderOf(ns))?.split(",").length === 2);
+  const leader = await eventually(async () =>
+    ns.get("pods", (await replicaOf(ns, "any")) ?? "none").then((pod) => pod ?? false),
+  );
   await time(async () => {
     await end(leader);
-    await eventually(
-      async () => ![undefined, leader.metadata.name].includes((await holder())?.metadata.name),
-      fastPolling,
-    );
+    await eventually(async () => ![undefined, leader.metadata.name].includes(await replicaOf(ns, "any")), fastPolling);
   });
 }
 

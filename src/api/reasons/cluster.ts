@@ -290,6 +290,10 @@ export const kubernetes = {
     "No operator manages the object.",
     "install the operator in its namespace, or annotate it for a cluster-wide one",
   ],
+  OtherOperator: [
+    "Two releases of the operator select the object. The one that had it first keeps it.",
+    "change the selector or the namespaces of one release, or uninstall it",
+  ],
   OldOperatorRunning: ["The CoreOS operator still runs, so this one does nothing there.", "stop its Deployment"],
   InvalidSpec: ["The spec is invalid.", "correct the field that the message names"],
   MisspeltFields: [

@@ -84,7 +84,13 @@ export async function operate(flags: Flags): Promise<void> {
   if (namespaces && clusterWide)
     throw new Error("--namespaces cannot go with --cluster-wide, which means all of them; choose one");
   const kubeConfig = await loadKubeConfig({ path: flags.kubeconfig, context: flags.context });
-  const scope = { namespace: flags.namespace ?? defaultNamespace(kubeConfig), namespaces, clusterWide, selector };
+  const scope = {
+    namespace: flags.namespace ?? defaultNamespace(kubeConfig),
+    namespaces,
+    clusterWide,
+    selector,
+    controllers,
+  };
   const operator = new Operator({
     name: "etcd-operator",
     kubeConfig,
@@ -103,7 +109,7 @@ export async function operate(flags: Flags): Promise<void> {
     if (flags.createCrd) await updateDefinitions(operator, scope, oldOperator);
     await requireDefinitions(operator);
     if (selector) await requireSelector(client, scope);
-    operator.log.info({ ...scope, controllers }, "starting");
+    operator.log.info(scope, "starting");
   });
 
   const forPods = await podSettings(client, scope, flags);

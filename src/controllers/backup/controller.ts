@@ -10,11 +10,12 @@ import {
   removeFinalizer,
 } from "../../framework/index.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason } from "../../resources/scope.ts";
+import { selection } from "../../resources/scope.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
+import { managedHere } from "../shared/replicas.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
 import type { BackupContext } from "./access/store.ts";
 import { Checks } from "./check/checks.ts";
@@ -52,14 +53,13 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   }
   const controller = operator.controller({
     name: "backup",
-    lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     workers,
     resync,
-    reconcile: whileManaged(operator, options, cache, { reconcile, release }),
+    ...whileManaged(operator, options, backups, cache, { reconcile, release }),
   });
   operator.onCleanup(() => runs.close());
-  const served = () => (controller.leading ? cache.list().filter((backup) => !skipReason(scope, backup)) : []);
+  const served = () => managedHere(operator, scope, backups, cache);
   registerBackupMetrics(operator.registry, served, (ref) => followers.lag(ref));
   return controller;
 

@@ -40,7 +40,7 @@ async function isUnhealthy(address: string): Promise<boolean> {
 }
 
 export function alarmWatch(wake: (ref: ObjectRef) => void, ask = isUnhealthy) {
-  const candidates = new Map<string, Candidate>();
+  const candidates = new Map<string, Candidate & { term: AbortSignal }>();
   let timer: NodeJS.Timeout | undefined;
   let turn = 0;
 
@@ -51,8 +51,8 @@ export function alarmWatch(wake: (ref: ObjectRef) => void, ask = isUnhealthy) {
     timer = undefined;
   }
 
-  async function askNext(term: AbortSignal) {
-    if (term.aborted) return [...candidates.values()].forEach(({ ref }) => forget(ref));
+  async function askNext() {
+    for (const { ref, term } of candidates.values()) if (term.aborted) forget(ref);
     const fullest = [...candidates.values()].sort((a, b) => a.room - b.room).slice(0, mostClusters);
     const next = fullest[turn++ % fullest.length];
     if (next && (await ask(next.address))) wake(next.ref);
@@ -60,12 +60,12 @@ export function alarmWatch(wake: (ref: ObjectRef) => void, ask = isUnhealthy) {
 
   return {
     forget,
-    /** `term` ends when this process loses its Lease. */
+    /** `term` ends when this replica loses the cluster. */
     update(state: ClusterState, term: AbortSignal) {
       const candidate = candidateOf(state);
       if (!candidate) return forget(state);
-      candidates.set(keyOf(state), candidate);
-      timer ??= setInterval(() => void askNext(term), interval).unref();
+      candidates.set(keyOf(state), { ...candidate, term });
+      timer ??= setInterval(() => void askNext(), interval).unref();
     },
   };
 }

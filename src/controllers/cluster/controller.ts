@@ -11,8 +11,8 @@ import {
   type Operator,
 } from "../../framework/index.ts";
 import type { LoginCache } from "../../resources/cluster/login.ts";
-import type { EtcdCluster } from "../../resources/kinds.ts";
-import { leaseName, spansNamespaces } from "../../resources/scope.ts";
+import { clusters, type EtcdCluster } from "../../resources/kinds.ts";
+import { spansNamespaces } from "../../resources/scope.ts";
 import type { UserLink } from "../../resources/users/offer.ts";
 import type { ObjectRef } from "../../runtime/kube/objects.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
@@ -128,11 +128,10 @@ export function clusterController(operator: Operator, options: ClusterController
 
   const controller: Controller = operator.controller({
     name: "cluster",
-    lease: leaseName(scope, "etcd-operator"),
     cache: caches.clusters,
     workers,
     resync: polling.resync,
-    reconcile: whileManaged(operator, options, caches.clusters, {
+    ...whileManaged(operator, options, clusters, caches.clusters, {
       async reconcile(cluster, signal) {
         if (known.manage(cluster, signal) === "new") maintenanceJobsFor(signal).forget(cluster.metadata);
         const objects = caches.cached(cluster.metadata);

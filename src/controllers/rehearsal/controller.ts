@@ -7,11 +7,12 @@ import type { Reason } from "../../api/reasons.ts";
 import type { RehearsalResult } from "../../api/rehearsal.ts";
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { backups, type EtcdBackup } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason } from "../../resources/scope.ts";
+import { selection } from "../../resources/scope.ts";
 import { BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import { registerRehearsalMetrics } from "../backup/metrics.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
+import { managedHere } from "../shared/replicas.ts";
 import { plan, type Policy } from "./plan.ts";
 import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
@@ -28,13 +29,12 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
   const runs = new BackgroundJobs<EtcdBackup, RehearsalResult | undefined>((ref) => controller.enqueue(ref));
   const controller = operator.controller({
     name: "rehearsal",
-    lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     resync,
-    reconcile: whileManaged(operator, options, cache, { reconcile, release, quiet: true }),
+    ...whileManaged(operator, options, backups, cache, { reconcile, release, quiet: true }),
   });
   registerRehearsalMetrics(operator.registry, () =>
-    controller.leading ? cache.list().filter((backup) => asksForRehearsals(backup) && !skipReason(scope, backup)) : [],
+    managedHere(operator, scope, backups, cache).filter(asksForRehearsals),
   );
   return controller;
 

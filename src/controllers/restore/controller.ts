@@ -1,7 +1,7 @@
 /** Wires the restore controller to its caches, its queue and its Lease. */
 import { type Controller, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { clusters, type EtcdCluster, type EtcdRestore, restores } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason, watchedNamespaces } from "../../resources/scope.ts";
+import { selection, skipReason, watchedNamespaces } from "../../resources/scope.ts";
 import { type Locate, locateSnapshot } from "../../resources/storage/locate.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { rebuildOf } from "./execute.ts";
@@ -54,11 +54,10 @@ export function restoreController(operator: Operator, options: ControllerSetting
 
   const controller: Controller = operator.controller({
     name: "restore",
-    lease: leaseName(scope, "etcd-restore-operator"),
     cache,
     workers,
     resync: 600_000,
-    reconcile: whileManaged(operator, options, cache, {
+    ...whileManaged(operator, options, restores, cache, {
       async reconcile({ metadata }, signal) {
         const { context, restore } = await readAndCancelOrphans(metadata, signal);
         const isOpen = restore && restore.status?.phase !== "Failed" && !skipReason(scope, restore);

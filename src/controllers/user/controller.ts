@@ -6,9 +6,10 @@ import { conditionOf } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { type KubeClient, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { clusters, type EtcdUser, specOf, users } from "../../resources/kinds.ts";
-import { leaseName, type Scope, skipReason, watchedNamespaces, watchesNamespace } from "../../resources/scope.ts";
+import { type Scope, skipReason, watchedNamespaces, watchesNamespace } from "../../resources/scope.ts";
 import { clusterOfUser, revisionOfUser, userSpecOf } from "../../resources/users/admission.ts";
 import type { Grant, Offer, UserLink } from "../../resources/users/offer.ts";
+import { inOneReplica, sharesOf } from "../shared/replicas.ts";
 import { reconcile, type Report, writeReport } from "./reconcile.ts";
 
 /**
@@ -59,9 +60,9 @@ export function userController(operator: Operator, { scope, workers }: { scope: 
   // The operator may not watch Secrets, so it looks for a deleted one. All users together take one request in two seconds.
   const resync = () => Math.max(30_000, cache.list().length * 2000);
 
-  async function pass(ref: ObjectRef, signal: AbortSignal) {
-    const [client, user] = [operator.client.withSignal(signal), cache.get(ref)];
-    if (!user || user.metadata.deletionTimestamp) return undefined;
+  async function pass(user: EtcdUser, signal: AbortSignal) {
+    const client = operator.client.withSignal(signal);
+    if (user.metadata.deletionTimestamp) return undefined;
     const offer = offerFor(clusterKeys(user)[0]);
     const report: Report | undefined = await (offer
       ? reconcile(client, user, offer, Date.now())
@@ -75,8 +76,14 @@ export function userController(operator: Operator, { scope, workers }: { scope: 
     return renewIn < 2 * resync() ? { after: Math.max(renewIn, 1000) } : undefined;
   }
 
-  const lease = leaseName(scope, "etcd-operator");
-  const controller = operator.controller({ name: "user", lease, cache, workers, resync, reconcile: pass });
+  // The offers are in memory, so a user must be in its cluster's replica.
+  const beside = inOneReplica(
+    sharesOf(operator, scope, clusters),
+    cache,
+    (user) => clusterOfUser(user) ?? user.metadata,
+    pass,
+  );
+  const controller = operator.controller({ name: "user", cache, workers, resync, ...beside });
 
   return {
     usersOf,

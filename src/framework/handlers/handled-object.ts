@@ -2,7 +2,7 @@
 import type { Cache } from "../../runtime/cache.ts";
 import type { KubeClient } from "../../runtime/kube/client.ts";
 import type { ServedResource } from "../../runtime/kube/discovery.ts";
-import { ApiError, isNotFound } from "../../runtime/kube/errors.ts";
+import { isNotFound, isRefusal } from "../../runtime/kube/errors.ts";
 import type { KubeObject } from "../../runtime/kube/objects.ts";
 import { type Attempts, decideRetry, describeFailure, type Verdict } from "../retry.ts";
 import type { Context, ObjectLog } from "./contexts.ts";
@@ -159,8 +159,6 @@ function combined(first: Fields, second: Fields): Fields {
   });
   return { ...first, ...Object.fromEntries(overlap) };
 }
-
-const isRefusal = (error: unknown) => error instanceof ApiError && error.code < 500 && ![401, 429].includes(error.code);
 
 function throwIfRefused(error: unknown): void {
   if (isRefusal(error)) throw error;

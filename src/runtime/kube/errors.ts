@@ -24,3 +24,7 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The API server has understood the request and will not do it, so sending it again would not help. */
+export const isRefusal = (error: unknown) =>
+  error instanceof ApiError && error.code < 500 && ![401, 429].includes(error.code);

@@ -3,6 +3,7 @@ import { type BackupSpec, backupSpec, type BackupStatus } from "../../../api/bac
 import { conditionOf, parseSpec } from "../../../api/kind.ts";
 import { blockOf, type StorageBlocks } from "../../../api/storage.ts";
 import { backups, type EtcdBackup } from "../../../resources/kinds.ts";
+import { clusterNamedIn } from "../../../resources/managed-by.ts";
 import { withoutDefinitions } from "./clusters.ts";
 import { findOperators, howToManage, type Operators } from "./operators.ts";
 import type { Session } from "./session.ts";
@@ -19,20 +20,12 @@ export interface Backup {
   unmanaged?: string;
 }
 
-function clusterAt(endpoint: string, namespace: string): string | undefined {
-  const domain = `\\.${namespace}(?:\\.svc(?:\\.[^:/]*)?)?`;
-  const host = `(?:([a-z0-9-]+)-client(?:${domain})?|[a-z0-9-]+\\.([a-z0-9-]+)${domain})`;
-  const [, byService, byMember] = new RegExp(`^(?:https?://)?${host}(?::\\d+)?/*$`).exec(endpoint.trim()) ?? [];
-  return byService ?? byMember;
-}
-
 /** Returns nothing if the spec is invalid. */
 export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
   const { name, namespace = "", uid } = object.metadata;
   const parsed = parseSpec(backupSpec, object.spec);
   if (!parsed.ok) return [];
-  const { etcdCluster, etcdEndpoints = [] } = parsed.value;
-  const cluster = etcdCluster?.name ?? etcdEndpoints.map((url) => clusterAt(url, namespace)).find(Boolean);
+  const cluster = clusterNamedIn(parsed.value, { namespace });
   const unmanaged = howToManage({ namespace, object }, operators);
   return [{ name, namespace, uid, cluster, spec: parsed.value, status: object.status ?? {}, unmanaged }];
 }
@@ -41,7 +34,7 @@ export function readBackup(object: EtcdBackup, operators: Operators): Backup[] {
 export async function findBackups(session: Session): Promise<Backup[]> {
   const { client, namespace, allNamespaces } = session;
   const all = await client.list(backups, allNamespaces ? {} : { namespace }).catch(withoutDefinitions);
-  const operators = await findOperators(session, "etcd-backup-operator");
+  const operators = await findOperators(session, backups);
   const now = Date.now();
   return all
     .flatMap((object) => readBackup(object, operators))

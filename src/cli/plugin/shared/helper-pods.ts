@@ -19,7 +19,7 @@ export async function helperSettings(session: Session, given?: string): Promise<
   const { running } = await findOperators(session);
   const local = running.find(({ namespace }) => namespace === session.namespace)?.pod;
   const pullSecrets = local?.spec?.imagePullSecrets?.flatMap(({ name }) => name ?? []);
-  const pod = local ?? running.find(({ clusterWide }) => clusterWide)?.pod;
+  const pod = local ?? running.find(({ clusterWide, namespaces }) => clusterWide || namespaces)?.pod;
   const fromStatus = async () =>
     (await unlessForbidden(findBackups(session)))?.map(({ status }) => status.operatorImage).find(Boolean);
   const image = given ?? operatorImageIn(pod) ?? (await fromStatus());

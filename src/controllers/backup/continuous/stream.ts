@@ -1,5 +1,6 @@
 /** A running session, and how far it has got. Whoever started it can pass it on with its watch still open. */
 import type { Explanation } from "../../../api/reasons.ts";
+import { holdTermFor } from "../../../runtime/shares.ts";
 import { settlesWithin } from "../../../runtime/time.ts";
 import type { ResumePoint } from "../../../snapshots/continuous/continuity.ts";
 import { Lag } from "../../../snapshots/continuous/lag.ts";
@@ -53,6 +54,7 @@ export class Stream {
     this.ended = runSession(session, AbortSignal.any([signal, this.#stop.signal]))
       .catch((error: unknown) => error)
       .finally(() => (this.hasEnded = true));
+    holdTermFor(signal, this.ended);
   }
 
   /** Stops reading, but stores what has been read. */

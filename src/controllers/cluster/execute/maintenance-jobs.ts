@@ -46,28 +46,35 @@ async function requireSpace(etcd: EtcdAdmin, at: Endpoint, freeSpace: number): P
 }
 
 /**
- * Returns the jobs for one term of leadership. Results from an earlier term are dropped, as another leader may have
- * acted.
+ * Returns the jobs for one cluster's term. Results from an earlier term are dropped, as another replica may have acted.
+ * The limit on jobs at once is for all terms together.
  */
 export function maintenanceJobsByTerm(dependencies: Dependencies): (term: AbortSignal) => MaintenanceJobs {
   const byTerm = new WeakMap<AbortSignal, MaintenanceJobs>();
+  const load = { running: 0 };
   return (term) => {
-    const jobs = byTerm.get(term) ?? jobsDuring(term, dependencies);
+    const jobs = byTerm.get(term) ?? jobsDuring(term, dependencies, load);
     byTerm.set(term, jobs);
     return jobs;
   };
 }
 
-function jobsDuring(term: AbortSignal, { connect, wake, warn }: Dependencies): MaintenanceJobs {
+function jobsDuring(
+  term: AbortSignal,
+  { connect, wake, warn }: Dependencies,
+  load: { running: number },
+): MaintenanceJobs {
   const defragmentations = new BackgroundJobs<Pick<DefragmentationRequest, "member" | "since">, number>(wake);
   const hashChecks = new BackgroundJobs<undefined>(wake);
   const histories = new Map<string, HashHistory>();
-  const isAtCapacity = () => defragmentations.running + hashChecks.running >= mostAtOnce;
+  const isAtCapacity = () => load.running >= mostAtOnce;
   const isRunning = (job?: BackgroundJob<unknown, unknown>) => job !== undefined && !job.ended;
 
   const withEtcd =
     <T>(work: (etcd: EtcdAdmin, signal: AbortSignal) => Promise<T>) =>
     async (signal: AbortSignal) => {
+      load.running++;
+      using _counted = { [Symbol.dispose]: () => load.running-- };
       using etcd = connect(signal);
       using _ = addAbortListener(signal, () => etcd[Symbol.dispose]());
       return await work(etcd, signal);

@@ -35,6 +35,7 @@ export function controllerMetrics(registry: Registry) {
 interface Managed extends ObjectRef {
   uid?: string;
   generation?: number;
+  term: AbortSignal;
   /** Kept apart from `values`, because a reconcile that fails writes a status but returns no result. */
   status: ClusterStatus;
   values: GaugeValue[];
@@ -48,20 +49,16 @@ export function managedClusters(operator: Operator) {
     [...managed.values()].map((each) => ({ ...each, values: [...valuesOfStatus(each.status), ...each.values] })),
   );
 
-  /** A replica that has lost the Lease drops its figures, because they would contradict the new leader's. */
-  function standBy() {
-    managed.clear();
-    metrics.clusters.set(0);
-    metrics.duration.reset();
+  function drop(ref: ObjectRef) {
+    managed.delete(keyOf(ref));
+    metrics.clusters.set(managed.size);
+    if (!managed.values().some(({ name }) => name === ref.name)) metrics.duration.remove({ ClusterName: ref.name });
   }
 
   function release(ref: ObjectRef) {
-    if (!managed.delete(keyOf(ref))) return;
-
+    if (!managed.has(keyOf(ref))) return;
     metrics.deleted.inc();
-    metrics.clusters.set(managed.size);
-    if (![...managed.values()].some(({ name }) => name === ref.name))
-      metrics.duration.remove({ ClusterName: ref.name });
+    drop(ref);
   }
 
   return {
@@ -70,13 +67,23 @@ export function managedClusters(operator: Operator) {
 
     manage(cluster: EtcdCluster, term: AbortSignal): "new" | "known" {
       if (term.aborted) return "known";
-      term.addEventListener("abort", standBy, { once: true });
       const { name, namespace, uid, generation } = cluster.metadata;
       const key = keyOf(cluster.metadata);
       if (managed.get(key)?.uid !== uid) release(cluster.metadata);
       const before = managed.get(key);
+      // A replica that has lost the cluster drops its figures, because they would contradict the new one's.
+      if (before?.term !== term)
+        term.addEventListener("abort", () => managed.get(key)?.term === term && drop({ name, namespace }));
       const { conditions } = readClusterStatus(cluster.status);
-      managed.set(key, { name, namespace, uid, generation, status: { conditions }, values: before?.values ?? [] });
+      managed.set(key, {
+        name,
+        namespace,
+        uid,
+        generation,
+        term,
+        status: { conditions },
+        values: before?.values ?? [],
+      });
       if (before && before.generation === generation) return "known";
       (before ? metrics.modified : metrics.created).inc();
       metrics.clusters.set(managed.size);
