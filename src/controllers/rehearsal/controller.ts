@@ -13,13 +13,12 @@ import { writeStatus } from "../../runtime/kube/status.ts";
 import { registerRehearsalMetrics } from "../backup/metrics.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
 import { managedHere } from "../shared/replicas.ts";
-import { plan, type Policy } from "./plan.ts";
+import { isRehearsed, plan, type Policy } from "./plan.ts";
 import { deleteRehearsalObjects, rehearse } from "./run.ts";
 
 const maxConcurrent = 2;
 const resync = 600_000;
 
-const asksForRehearsals = ({ spec }: EtcdBackup) => Boolean((spec as { verify?: unknown } | undefined)?.verify);
 const isSameSpec = (a: EtcdBackup, b?: EtcdBackup) =>
   a.metadata.uid === b?.metadata.uid && a.metadata.generation === b?.metadata.generation;
 
@@ -33,9 +32,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
     resync,
     ...whileManaged(operator, options, backups, cache, { reconcile, release, quiet: true }),
   });
-  registerRehearsalMetrics(operator.registry, () =>
-    managedHere(operator, scope, backups, cache).filter(asksForRehearsals),
-  );
+  registerRehearsalMetrics(operator.registry, () => managedHere(operator, scope, backups, cache).filter(isRehearsed));
   return controller;
 
   function start(backup: EtcdBackup, policy: Policy, lease: AbortSignal) {
@@ -59,7 +56,7 @@ export function rehearsalController(operator: Operator, options: ControllerSetti
       return undefined;
     }
     if (run) await deleteRehearsalObjects(client, run.data);
-    if (!asksForRehearsals(backup) && !backup.status?.verification) {
+    if (!isRehearsed(backup) && !backup.status?.verification) {
       runs.forget(ref);
       return undefined;
     }
