@@ -181,6 +181,10 @@ test("a second release leaves an object alone while the first answers, and takes
   const first = await replica("first");
   await worked("first");
   const second = await replica("second", { selector: "any" });
+  await sleep(300);
+  expect(patchesBy("second")).toEqual([]);
+  skipAhead();
+  second.look("x");
   await until(() =>
     expect([patchesBy("second").length, patchesBy("first").length, manager("x").askedAt]).toEqual([1, 2, undefined]),
   );

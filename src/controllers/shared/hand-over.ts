@@ -7,14 +7,17 @@ import type { ManagedBy } from "../../resources/managed-by.ts";
 /** This is longer than a watch on a dead connection can go unnoticed, with the default `--request-timeout`. */
 export const answerWithin = 60_000;
 
+/** A manager that is handing the object over needs a moment, and one that has answered may be uninstalled at any time. */
+const askEvery = 30_000;
+
 export interface Standing {
   manager: ManagedBy | undefined;
   /** This release's Lease, as `namespace/name`. */
   lease: string;
   /** The cluster that the object's spec goes with. Undefined if the object is not in this release's scope. */
   cluster: string | undefined;
-  /** For how many milliseconds this process has seen `manager` as it is. Undefined if it has seen no other release's. */
-  unchangedFor: number | undefined;
+  /** For how many milliseconds this process has seen `manager` as it is. */
+  unchangedFor: number;
   now: number;
 }
 
@@ -34,9 +37,8 @@ export function nextMove({ manager, lease, cluster, unchangedFor, now }: Standin
   if (isOurs && !manager.askedAt) return { kind: "act" };
   if (isOurs || !manager?.lease) return { kind: "take", write: { lease, cluster } };
 
-  const after = answerWithin - (unchangedFor ?? 0);
-  if (manager.askedAt) return after > 0 ? { kind: "wait", after } : { kind: "take", write: { lease, cluster } };
-  // A manager that has answered is asked again later, because it may be uninstalled at any time.
-  if (unchangedFor !== undefined && after > 0) return { kind: "wait", after };
+  const after = (manager.askedAt ? answerWithin : askEvery) - unchangedFor;
+  if (after > 0) return { kind: "wait", after };
+  if (manager.askedAt) return { kind: "take", write: { lease, cluster } };
   return { kind: "wait", after: answerWithin, write: { ...manager, askedAt: new Date(now).toISOString() } };
 }

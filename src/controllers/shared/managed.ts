@@ -74,6 +74,8 @@ export function whileManaged<T extends KubeObject & { spec?: unknown; status?: u
   const reported = new Map<string, string>();
   /** The objects that this controller has acted on, and not released since. */
   const active = new Set<string>();
+  /** Those that have left the cache, until a write has handed them over or they are known to be deleted. */
+  const leaving = new Set<string>();
 
   const termOf = (ref: ObjectRef) => shares.termOf(termKey(resource, ref));
   const isForeign = (manager?: ManagedBy) => Boolean(manager?.lease) && manager?.lease !== lease;
@@ -129,13 +131,14 @@ export function whileManaged<T extends KubeObject & { spec?: unknown; status?: u
 
   /** An object also leaves the cache when its labels stop matching, and another release then waits for it. */
   async function whenGone(ref: ObjectRef, signal: AbortSignal): Promise<undefined> {
-    const wasActive = active.has(keyOf(ref));
-    reported.delete(keyOf(ref));
+    const key = keyOf(ref);
+    if (active.has(key) && scope.selector && !handlers.quiet) leaving.add(key);
+    reported.delete(key);
     await release(ref, signal);
-    if (!wasActive || !scope.selector || handlers.quiet) return;
+    if (!leaving.has(key)) return;
     const object = await operator.client.withSignal(signal).get(resource, ref);
-    // If this fails, the other release gets the object by asking for it.
     if (object && !cache.get(ref) && managerOf(object)?.lease === lease) await stopAndWrite(object, {}, signal);
+    leaving.delete(key);
   }
 
   /** Returns the object if this release may begin or go on with it. */
@@ -169,7 +172,7 @@ export function whileManaged<T extends KubeObject & { spec?: unknown; status?: u
   async function manage(object: T, signal: AbortSignal): Promise<Next> {
     const [ref, manager, outOfScope] = [object.metadata, annotations.of(object), skipReason(scope, object)];
     const cluster = outOfScope ? undefined : clusterOf(object);
-    const unchangedFor = annotations.unchangedFor(ref, isForeign(manager) ? manager : undefined, signal);
+    const unchangedFor = annotations.unchangedFor(ref, manager, signal);
     const move = nextMove({ manager, lease, cluster, unchangedFor, now: Date.now() });
     if (move.kind === "act" || move.kind === "take") {
       reported.delete(keyOf(ref));
@@ -183,7 +186,7 @@ export function whileManaged<T extends KubeObject & { spec?: unknown; status?: u
     }
 
     if (outOfScope) reportSkip(object, { reason: "Unmanaged", message: outOfScope });
-    if (move.kind === "wait") {
+    if (move.kind === "wait" && move.write) {
       const rule = `this one takes over if that one does not answer within ${answerWithin / 1000} s`;
       reportSkip(
         object,

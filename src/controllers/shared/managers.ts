@@ -32,13 +32,12 @@ export function managers<T extends KubeObject>(resource: Resource<T>, cache: Cac
     of,
 
     /** Time counts only while our own Lease is held, because in an outage the manager could not answer either. */
-    unchangedFor(ref: ObjectRef, foreign: ManagedBy | undefined, term: AbortSignal): number | undefined {
-      const [key, text, now] = [keyOf(ref), JSON.stringify(foreign), performance.now()];
+    unchangedFor(ref: ObjectRef, manager: ManagedBy | undefined, term: AbortSignal): number {
+      const [key, text, now] = [keyOf(ref), JSON.stringify(manager), performance.now()];
       const before = sightings.get(key);
-      if (!foreign) return void sightings.delete(key);
-      if (before?.text === text && before.term === term) return now - before.since;
+      if (before && before.text === text && before.term === term) return now - before.since;
       sightings.set(key, { text, since: now, term });
-      return before && 0;
+      return 0;
     },
 
     /** Fails with a conflict if the object has changed. */
