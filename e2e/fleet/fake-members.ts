@@ -10,7 +10,7 @@ const protocol: Json = loadSync(inProject("node_modules/etcd3/proto/rpc.proto"),
 const decimal = (id = "0") => BigInt(`0x${id}`).toString();
 const hex = (id: string) => BigInt(id).toString(16);
 
-const answers: Record<string, (admin: Json, at: object, request: Json) => Promise<Json>> = {
+export const answers: Record<string, (admin: Json, at: object, request: Json) => Promise<Json>> = {
   async Status(admin, at) {
     const { id, clusterID, leaderID, version, revision, learner } = await admin.status(at);
     const header = { member_id: decimal(id), cluster_id: decimal(clusterID), revision };
@@ -37,10 +37,42 @@ const answers: Record<string, (admin: Json, at: object, request: Json) => Promis
 async function answer(admin: Json, address: string, path: string, message: Buffer): Promise<Buffer> {
   const [, service = "", name = ""] = path.split("/");
   const { requestDeserialize, responseSerialize } = protocol[service][name];
-  const reply = responseSerialize((await answers[name]!(admin, { address }, requestDeserialize(message))) ?? {});
+  return framed(responseSerialize((await answers[name]!(admin, { address }, requestDeserialize(message))) ?? {}));
+}
+
+function framed(reply: Buffer): Buffer {
   const length = Buffer.alloc(5);
   length.writeUInt32BE(reply.length, 1);
   return Buffer.concat([length, reply]);
+}
+
+interface Reply {
+  send(message: object): void;
+  end(): void;
+  closed: Promise<unknown>;
+}
+
+/** The calls that answer with a stream. */
+export const streams: Record<string, (admin: Json, at: object, request: Json, reply: Reply) => Promise<void>> = {};
+
+function answerWithStream(
+  stream: http2.ServerHttp2Stream,
+  head: http2.OutgoingHttpHeaders,
+  method: Json,
+  serve: (request: Json, reply: Reply) => Promise<void>,
+): void {
+  const reply: Reply = {
+    send: (message) => stream.writable && stream.write(framed(method.responseSerialize(message))),
+    end: () => void stream.end(),
+    closed: new Promise((closed) => stream.on("close", closed)),
+  };
+  stream.respond(head, { waitForTrailers: true });
+  stream.on("wantTrailers", () => stream.sendTrailers({ "grpc-status": 0 }));
+  stream.once(
+    "data",
+    (request: Buffer) =>
+      void serve(method.requestDeserialize(request.subarray(5)), reply).catch(() => stream.destroy()),
+  );
 }
 
 /**
@@ -53,8 +85,11 @@ export function serveMembers(adminAt: (ip: string) => Json): (ip: string) => net
     stream.on("error", () => undefined);
     if (!admin) return;
     const head = { ":status": 200, "content-type": "application/grpc" };
+    const [, service = "", name = ""] = (headers[":path"] ?? "").split("/");
+    if (streams[name])
+      return answerWithStream(stream, head, protocol[service][name], streams[name].bind(null, admin, { address }));
     buffer(stream)
-      .then((framed) => answer(admin, address, headers[":path"] ?? "", framed.subarray(5)))
+      .then((request) => answer(admin, address, headers[":path"] ?? "", request.subarray(5)))
       .then(
         (reply) => {
           stream.respond(head, { waitForTrailers: true });

@@ -40,13 +40,15 @@ export async function startOperator() {
   process.on("exit", () => void child.stop());
   const pid = child.pid ?? assert.fail("the operator did not start");
   const probes = () => [...child.output().matchAll(/^probe (.*)$/gm)];
+  async function metric(pattern: RegExp): Promise<number> {
+    const metrics = await (await fetch(`http://${address}/metrics`)).text();
+    return Number(pattern.exec(metrics)?.[1] ?? 0);
+  }
   return {
     ...child,
     pid,
-    async reconciles(): Promise<number> {
-      const metrics = await (await fetch(`http://${address}/metrics`)).text();
-      return Number(/reconciles_total\{controller="cluster",result="success"\} (\d+)/.exec(metrics)?.[1] ?? 0);
-    },
+    reconciles: () => metric(/reconciles_total\{controller="cluster",result="success"\} (\d+)/),
+    managed: () => metric(/^etcd_operator_controller_clusters (\d+)/m),
     async probe(): Promise<{ heapMiB: number; timers: number }> {
       const before = probes().length;
       process.kill(pid, "SIGUSR2");

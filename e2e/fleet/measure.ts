@@ -14,6 +14,12 @@ program
   .name("npm run bench:fleet --")
   .argument("[sizes...]", "numbers of clusters; 100 and 1000 if none")
   .option("--churn <minutes>", "look for leaks instead", count)
+  .option(
+    "--backups <clusters>",
+    "measure one replica with this many continuous backups, and three with three times as many",
+    count,
+  )
+  .option("--flush-interval <time>", "the continuous.flushInterval of those backups")
   .parse();
 const sizes = (program.args.length > 0 ? program.args.map(count) : [100, 1000]).toSorted((a, b) => a - b);
 const round = (value: number) => Number(value.toPrecision(3));
@@ -92,8 +98,15 @@ async function measure(size: number) {
 
 console.log(`Simulated nodes and members, on ${os.availableParallelism()} cores of ${os.cpus()[0]?.model}`);
 try {
-  const minutes = program.opts<{ churn?: number }>().churn;
+  const {
+    churn: minutes,
+    backups,
+    flushInterval,
+  } = program.opts<{ churn?: number; backups?: number; flushInterval?: string }>();
   if (minutes) await churn(operator, minutes);
+  // Importing that module starts the writes, so the other measurements must not.
+  else if (backups)
+    await (await import("./backups.ts")).shareBackups(operator, backups, { growTo, responseTime, flushInterval });
   else for (const size of sizes) console.log(await measure(size));
 } catch (error) {
   const unsettled = clusters.values().find((each) => !isSettled(each));
