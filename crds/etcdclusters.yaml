@@ -1626,6 +1626,7 @@ spec:
                       items:
                         type: object
                         title: Container
+                        description: A container.
                         properties:
                           args:
                             type: array
@@ -2225,7 +2226,6 @@ spec:
                                   type: string
                           workingDir:
                             type: string
-                        description: A container.
                     initContainers:
                       description: Containers that run before the operator's own.
                       x-kubernetes-validations:
@@ -2237,6 +2237,7 @@ spec:
                       items:
                         type: object
                         title: Container
+                        description: A container.
                         properties:
                           args:
                             type: array
@@ -2836,7 +2837,6 @@ spec:
                                   type: string
                           workingDir:
                             type: string
-                        description: A container.
                     volumes:
                       description: More volumes for the Pods. The member's own is `etcd-data`.
                       x-kubernetes-validations:
@@ -2848,6 +2848,7 @@ spec:
                       items:
                         type: object
                         title: Volume
+                        description: A volume.
                         properties:
                           awsElasticBlockStore:
                             title: AWSElasticBlockStoreVolumeSource
@@ -3611,7 +3612,6 @@ spec:
                                 type: string
                               volumePath:
                                 type: string
-                        description: A volume.
                     volumeMounts:
                       description: More mounts for the etcd container, outside `/var/etcd`.
                       maxItems: 16

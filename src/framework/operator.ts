@@ -16,16 +16,20 @@ import {
   loadKubeConfig,
   loginWith,
 } from "../runtime/kube/config.ts";
+import { checkNamespaces } from "../runtime/kube/namespaces.ts";
 import type { KubeObject } from "../runtime/kube/objects.ts";
 import type { Resource } from "../runtime/kube/resources.ts";
 import { ApiServer } from "../runtime/kube/server.ts";
 import { Leadership } from "../runtime/leadership.ts";
 import { createMetrics, type Metrics } from "../runtime/metrics.ts";
 import type { PeeringOptions } from "../runtime/peering.ts";
+import { type ScopedWatch, scopedWatch } from "../runtime/scoped-watch.ts";
+import type { Shares } from "../runtime/shares.ts";
 import { aborted, settlesWithin } from "../runtime/time.ts";
-import { type CacheOptions, Watch } from "../runtime/watch.ts";
+import type { CacheOptions } from "../runtime/watch.ts";
 import type { Admission } from "./admission/admission.ts";
 import type { AdmissionOptions } from "./admission/webhooks.ts";
+import { type CustomResource, isCustomResource } from "./custom-resource.ts";
 import { isWebhook } from "./handlers/declaration.ts";
 import type { Schema } from "./handlers/filters.ts";
 import type { HandlerSettings, Host } from "./handlers/host.ts";
@@ -67,7 +71,8 @@ export class Operator {
   readonly #recorder: Recorder;
   readonly #leadership: Leadership;
   readonly #handlerRegistry = new HandlerRegistry();
-  readonly #watches: Pick<Watch<KubeObject>, "run" | "synced">[] = [];
+  readonly #customResources = new Set<CustomResource>();
+  readonly #watches: Pick<ScopedWatch<KubeObject>, "run" | "synced">[] = [];
   readonly #startup: (() => Promise<void>)[] = [];
   readonly #cleanup: (() => Promise<void>)[] = [];
   readonly #logins: LoginHook[] = [];
@@ -80,7 +85,10 @@ export class Operator {
   #stopped?: Promise<void>;
 
   constructor(options: OperatorOptions) {
-    const { name, requestTimeout } = options;
+    const { name, requestTimeout, namespaces, clusterWide } = options;
+    if (namespaces) checkNamespaces(namespaces);
+    if (namespaces && clusterWide)
+      throw new Error("an operator is either cluster-wide or has a list of namespaces; choose one");
     this.#options = options;
     this.#kubeConfig = options.kubeConfig;
     this.#identity = options.identity || `${hostname()}-${randomBytes(3).toString("hex")}`;
@@ -102,12 +110,25 @@ export class Operator {
   on<Body extends KubeObject>(resource: Resource<Body>): Handlers<Body>;
   on(selector: Selector): Handlers<AnyObject>;
   on(selector: Selector, schema?: Schema): unknown {
-    return this.#handlerRegistry.on(selector, schema);
+    if (!isCustomResource(selector)) return this.#handlerRegistry.on(selector, schema);
+    const { group, version, plural } = selector;
+    this.#customResources.add(selector);
+    return this.#handlerRegistry.on({ group, version, plural }, schema ?? selector.schema);
+  }
+
+  /** The kinds that `on` was given and that this operator defines, each with its CRD. */
+  get customResources(): CustomResource[] {
+    return [...this.#customResources];
+  }
+
+  /** The served resources that the handlers select. It is empty until the operator has started. */
+  get handledResources(): Resource[] {
+    return this.#handlerRegistry.resources;
   }
 
   cache<T extends KubeObject>(resource: Resource<T>, options: CacheOptions<NoInfer<T>> = {}): Cache<T> {
     this.#checkNotStarted(`the cache of ${resource.plural}`);
-    const watch = new Watch(this, resource, options);
+    const watch = scopedWatch(this, resource, options);
     this.#watches.push(watch);
     return watch.store;
   }
@@ -116,8 +137,17 @@ export class Operator {
   controller<T extends KubeObject>(options: ControllerOptions<T>): Controller {
     this.#checkNotStarted(`the controller "${options.name}"`);
     const loop = new ReconcileLoop(options, this.log, this.#metrics);
-    this.#leadership.assign(options.lease, (term) => loop.run(term));
+    const { lease } = options;
+    this.#leadership.assign(typeof lease === "object" ? lease.lease : lease, (term) => loop.run(term));
     return loop;
+  }
+
+  /**
+   * A Lease that replicas hold together, each for a part of the objects. A process with another `scope` would see
+   * other objects, so it waits until the Lease is free.
+   */
+  shares(lease: string, scope = ""): Shares {
+    return this.#leadership.share(lease, scope);
   }
 
   /** Posts an Event in the background. Repeats are merged, and a flood is dropped. */

@@ -5,10 +5,7 @@ import { compacting, MiB, observation } from "../maintenance/given.ts";
 afterEach(() => vi.useRealTimers());
 
 /** Each cluster uses 10 MiB. `answer` gets its place in `quotas`, which are in MiB. */
-async function watch(
-  quotas: number[],
-  { answer = () => ({}), term = new AbortController().signal, env = compacting, seconds = 8 } = {},
-) {
+async function watch(quotas: number[], { answer = () => ({}), lost = [], env = compacting, seconds = 8 } = {}) {
   vi.useFakeTimers();
   const [asked, woken] = [[], []];
   const sizes = sizeWatch(
@@ -18,7 +15,10 @@ async function watch(
   for (const [index, quota] of quotas.entries()) {
     const state = observation({ all: { env: { ...env, ETCD_QUOTA_BACKEND_BYTES: String(quota * MiB) } } });
     state.voters[0].answer.endpoint = { address: String(index) };
-    sizes.update({ ...state, name: `db-${index}` }, term);
+    sizes.update(
+      { ...state, name: `db-${index}` },
+      lost.includes(index) ? AbortSignal.abort() : new AbortController().signal,
+    );
   }
   await vi.advanceTimersByTimeAsync(seconds * 1000);
   return { asked, woken, timers: vi.getTimerCount() };
@@ -41,5 +41,9 @@ test("a burst of writes causes a pass, if the operator could do anything about i
 
 test("clusters with room cost nothing, and neither does a lost Lease", async () => {
   expect(await watch([2048, 8192])).toEqual({ asked: [], woken: [], timers: 0 });
-  expect(await watch([1], { term: AbortSignal.abort() })).toEqual({ asked: [], woken: [], timers: 0 });
+  expect(await watch([1], { lost: [0] })).toEqual({ asked: [], woken: [], timers: 0 });
+});
+
+test("a replica that loses one cluster goes on watching the others", async () => {
+  expect(new Set((await watch([16, 16], { lost: [0] })).asked)).toEqual(new Set([1]));
 });

@@ -11,11 +11,12 @@ import {
   removeFinalizer,
 } from "../../framework/index.ts";
 import { backups, clusters, type EtcdBackup } from "../../resources/kinds.ts";
-import { leaseName, selection, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { selection, watchedNamespaces } from "../../resources/scope.ts";
 import { type BackgroundJob, BackgroundJobs } from "../../runtime/background-jobs.ts";
 import { writeStatus } from "../../runtime/kube/status.ts";
 import type { ResumePoint } from "../../snapshots/continuous/continuity.ts";
 import { type ControllerSettings, whileManaged } from "../shared/managed.ts";
+import { managedHere } from "../shared/replicas.ts";
 import { mayTakeOver, takeOverAnnotation } from "./access/path-owner.ts";
 import type { BackupContext } from "./access/store.ts";
 import { Checks } from "./check/checks.ts";
@@ -42,7 +43,7 @@ const resync = 600_000;
 export function backupController(operator: Operator, options: BackupOptions): Controller {
   const { scope, storage, allowForeignEndpoints = false, workers } = options;
   const cache = operator.cache(backups, selection(scope));
-  const sites = operator.cache(clusters, { namespace: watchedNamespace(scope), trim: trimmedToSite });
+  const sites = operator.cache(clusters, { ...watchedNamespaces(scope), trim: trimmedToSite });
   const standbys = new Standbys((ref) => controller.enqueue(ref));
   const runs = new BackgroundJobs<RunData, Success | undefined>((ref) => controller.enqueue(ref));
   const followers = new Followers((ref) => controller.enqueue(ref));
@@ -57,11 +58,10 @@ export function backupController(operator: Operator, options: BackupOptions): Co
   }
   const controller = operator.controller({
     name: "backup",
-    lease: leaseName(scope, "etcd-backup-operator"),
     cache,
     workers,
     resync,
-    reconcile: whileManaged(operator, options, cache, { reconcile, release }),
+    ...whileManaged(operator, options, backups, cache, { reconcile, release }),
   });
   sites.onChange((now, before) => {
     const cluster = now ?? before;
@@ -72,7 +72,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
     }
   });
   operator.onCleanup(() => runs.close());
-  const served = () => (controller.leading ? cache.list().filter((backup) => !skipReason(scope, backup)) : []);
+  const served = () => managedHere(operator, scope, backups, cache);
   registerBackupMetrics(operator.registry, served, (ref) => followers.lag(ref));
   return controller;
 

@@ -50,7 +50,7 @@ async function statusAt(endpoint: Endpoint, term: AbortSignal): Promise<MemberSt
 const urgencyOf = ({ waited, period }: Candidate) => waited / period;
 
 export function sizeWatch(wake: (ref: ObjectRef) => void, ask = statusAt) {
-  const candidates = new Map<string, Candidate>();
+  const candidates = new Map<string, Candidate & { term: AbortSignal }>();
   let timer: NodeJS.Timeout | undefined;
 
   function forget(ref: ObjectRef) {
@@ -60,25 +60,26 @@ export function sizeWatch(wake: (ref: ObjectRef) => void, ask = statusAt) {
     timer = undefined;
   }
 
-  async function askNext(term: AbortSignal) {
-    if (term.aborted) return [...candidates.values()].forEach(({ ref }) => forget(ref));
+  async function askNext() {
+    for (const { ref, term } of candidates.values()) if (term.aborted) forget(ref);
+    if (candidates.size === 0) return;
     for (const candidate of candidates.values()) candidate.waited++;
     const next = candidates.values().reduce((a, b) => (urgencyOf(b) > urgencyOf(a) ? b : a));
     if (urgencyOf(next) < 1) return;
     next.waited = 0;
     // The kubelet's probe reports a member that does not answer.
-    const status = await ask(next.endpoint, term).catch(() => undefined);
+    const status = await ask(next.endpoint, next.term).catch(() => undefined);
     if (status?.alarms?.length || (status?.dbSizeInUse ?? 0) > next.mostInUse) wake(next.ref);
   }
 
   return {
     forget,
-    /** `term` ends when this process loses its Lease. */
+    /** `term` ends when this replica loses the cluster. */
     update(state: ClusterState, term: AbortSignal) {
       const candidate = candidateOf(state);
       if (!candidate) return forget(state);
-      candidates.set(keyOf(state), candidate);
-      timer ??= setInterval(() => void askNext(term), interval).unref();
+      candidates.set(keyOf(state), { ...candidate, term });
+      timer ??= setInterval(() => void askNext(), interval).unref();
     },
   };
 }

@@ -7,9 +7,10 @@ import { conditionOf } from "../../api/kind.ts";
 import { explained, type Explanation } from "../../api/reasons.ts";
 import { type KubeClient, keyOf, type ObjectRef, type Operator } from "../../framework/index.ts";
 import { clusters, type EtcdUser, specOf, users } from "../../resources/kinds.ts";
-import { leaseName, type Scope, skipReason, watchedNamespace } from "../../resources/scope.ts";
+import { type Scope, skipReason, watchedNamespaces, watchesNamespace } from "../../resources/scope.ts";
 import { clusterOfUser, revisionOfUser, userSpecOf } from "../../resources/users/admission.ts";
 import type { Grant, Offer, UserLink } from "../../resources/users/offer.ts";
+import { inOneReplica, sharesOf } from "../shared/replicas.ts";
 import { reconcile, type Report, writeReport } from "./reconcile.ts";
 
 /**
@@ -22,8 +23,8 @@ async function withoutOffer(client: KubeClient, scope: Scope, user: EtcdUser): P
   if (!ref) return undefined;
   const unmanaged = (problem: string) =>
     user.status ? undefined : { reason: "Unmanaged" as const, message: `EtcdCluster ${keyOf(ref)} ${problem}` };
-  if (!scope.clusterWide && ref.namespace !== scope.namespace)
-    return unmanaged("is in another namespace, so a cluster-wide operator must manage it");
+  if (!watchesNamespace(scope, ref.namespace))
+    return unmanaged("is in another namespace, so one operator must manage both");
   const cluster = await client.get(clusters, ref);
   if (!cluster) return explained("ClusterNotReady", `EtcdCluster ${keyOf(ref)} does not exist`);
   const skipped = skipReason(scope, cluster);
@@ -50,7 +51,7 @@ const ordinaryReasons = ["Granted", "Granting", "ClusterNotReady", "Unmanaged"];
 
 export function userController(operator: Operator, { scope, workers }: { scope: Scope; workers: number }): UserLink {
   const clusterKeys = (user: EtcdUser) => [clusterOfUser(user) ?? []].flat().map(keyOf);
-  const cache = operator.cache(users, { namespace: watchedNamespace(scope), indexes: { cluster: clusterKeys } });
+  const cache = operator.cache(users, { ...watchedNamespaces(scope), indexes: { cluster: clusterKeys } });
   const offers = new Map<string, { offer: Offer; term: AbortSignal }>();
   const usersOf = (cluster: ObjectRef) => cache.byIndex("cluster", keyOf(cluster));
 
@@ -62,9 +63,9 @@ export function userController(operator: Operator, { scope, workers }: { scope: 
   // The operator may not watch Secrets, so it looks for a deleted one. All users together take one request in two seconds.
   const resync = () => Math.max(30_000, cache.list().length * 2000);
 
-  async function pass(ref: ObjectRef, signal: AbortSignal) {
-    const [client, user] = [operator.client.withSignal(signal), cache.get(ref)];
-    if (!user || user.metadata.deletionTimestamp) return undefined;
+  async function pass(user: EtcdUser, signal: AbortSignal) {
+    const client = operator.client.withSignal(signal);
+    if (user.metadata.deletionTimestamp) return undefined;
     const offer = offerFor(clusterKeys(user)[0]);
     const report: Report | undefined = await (offer
       ? reconcile(client, user, offer, Date.now())
@@ -78,8 +79,14 @@ export function userController(operator: Operator, { scope, workers }: { scope: 
     return renewIn < 2 * resync() ? { after: Math.max(renewIn, 1000) } : undefined;
   }
 
-  const lease = leaseName(scope, "etcd-operator");
-  const controller = operator.controller({ name: "user", lease, cache, workers, resync, reconcile: pass });
+  // The offers are in memory, so a user must be in its cluster's replica.
+  const beside = inOneReplica(
+    sharesOf(operator, scope, clusters),
+    cache,
+    (user) => clusterOfUser(user) ?? user.metadata,
+    pass,
+  );
+  const controller = operator.controller({ name: "user", cache, workers, resync, ...beside });
 
   return {
     usersOf,

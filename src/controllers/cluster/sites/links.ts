@@ -89,7 +89,7 @@ export function siteLinks(access: StorageAccess, wake: (cluster: ObjectRef) => v
   return {
     ...links,
     forget: (cluster: ObjectRef) => jobs.forget(cluster),
-    /** `term` ends when this process loses its Lease. */
+    /** `term` ends when this replica loses the cluster. */
     update({ namespace, name, uid }: ObjectRef & { uid?: string }, order: SiteOrder | undefined, term: AbortSignal) {
       const cluster = { namespace, name };
       const known = jobs.current(cluster);

@@ -140,7 +140,7 @@ export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
       return { sizes, members: new Map([...targets].map(([name, { series }]) => [name, series.vitals(limits)])) };
     },
 
-    /** `term` ends when this process loses its Lease. */
+    /** `term` ends when this replica loses the cluster. */
     update(state: ClusterState, term: AbortSignal) {
       const { name, namespace, quorum } = state;
       const known = clusters.get(keyOf(state));
