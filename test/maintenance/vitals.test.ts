@@ -25,7 +25,14 @@ function watching(answer) {
   const [asked, wake, term] = [[], vi.fn(), new AbortController()];
   const watch = vitalsWatch(wake, async (address, withMetrics) => {
     const [id] = address.split(":");
-    const { stall = 0, read = 1, sendsMetrics = true, ...figures } = answer(id, asked.push({ id, withMetrics }));
+    const {
+      stall = 0,
+      read = 1,
+      sendsMetrics = true,
+      takes = 0,
+      ...figures
+    } = answer(id, asked.push({ id, withMetrics }));
+    if (takes) await new Promise((resolve) => setTimeout(resolve, takes));
     return { stall, read, metrics: withMetrics && sendsMetrics ? vitalsIn(metricsWith(figures)) : undefined };
   });
   watch.update(state, term.signal);
@@ -107,17 +114,28 @@ describe("in an idle cluster that `a` leads", () => {
     },
   );
 
-  test.each(phases)("no member is ever an outlier if all are slow, at phase %i", async (phase) => {
-    const { seconds } = await history({ slow: ids, phase });
-    expect(seconds.filter(({ outlier }) => outlier)).toEqual([]);
-    expect(seconds.at(-1).named).toBe("a,b,c");
-  });
+  test.each(Array.from({ length: 30 }, (_, phase) => phase))(
+    "no member is ever an outlier if all are slow, at phase %i",
+    async (phase) => {
+      const { seconds } = await history({ slow: ids, phase });
+      expect(seconds.filter(({ outlier }) => outlier)).toEqual([]);
+      expect(seconds.at(-1).named).toBe("a,b,c");
+    },
+  );
 
   test("reads that wait for a backlog are not blamed on the network, and are soon probed at the usual pace", async () => {
     const { seconds } = await history({ backlog: 300 });
     expect(seconds.filter(({ named }) => named)).toEqual([]);
     expect(seconds[179].asked - seconds[119].asked).toBeLessThanOrEqual(3 * 9);
   });
+});
+
+test("the time that a slow member takes to answer does not add to the pause between probes", async () => {
+  const { asked } = watching(() => ({ read: 300, takes: 3000 }));
+  await vi.advanceTimersByTimeAsync(20_000);
+  const { length } = asked;
+  await vi.advanceTimersByTimeAsync(80_000);
+  expect((asked.length - length) / 3).toBeGreaterThan(20);
 });
 
 test("one long pause makes no member slow", async () => {

@@ -57,7 +57,9 @@ export class RoundTrips {
     const [nearest] = [...this.#timings.values()].sort((a, b) => a.timed - b.timed);
     const isFar = nearest && nearest.timed >= suggested * explainingShare;
     if (isFar && this.#timings.size === this.#peers.length) return suggested;
-    if (nearest && !isFar && nearest.suggested >= suggested / 2) return nearest.timed;
+    // A timing may still be rising. It is given room for that, or its member could pass for a fast one too early.
+    if (nearest && !isFar && nearest.suggested >= suggested / 2)
+      return Math.max(nearest.timed, Math.min(limit, nearest.timed / explainingShare));
     return suggested > limit ? undefined : suggested;
   }
 }

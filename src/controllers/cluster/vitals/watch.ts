@@ -19,6 +19,7 @@ type Pace = "idle" | "busy" | "confirming";
 const intervals: Record<Pace, number> = { idle: 10_000, busy: 10_000, confirming: 2000 };
 /** With more clusters than this at one pace, each is probed less often. */
 const atFullSpeed = 30;
+const leastPause = 500;
 const sizeMemory = 60_000;
 
 interface Target {
@@ -108,26 +109,27 @@ export function vitalsWatch(wake: (ref: ObjectRef) => void, ask = probe) {
     clusters.delete(keyOf(ref));
   }
 
-  function schedule(watched: Watched, term: AbortSignal) {
+  /** `spent` is how long the last probes took. A slow member makes them long, which must not delay its verdict. */
+  function schedule(watched: Watched, term: AbortSignal, spent = 0) {
     const pace = paceOf(watched);
     unschedule(watched);
     const stretch = Math.max(1, atPace[pace].add(watched).size / atFullSpeed);
     // The jitter keeps the probes from falling in step with a process that is stalled at regular intervals.
-    const delay = intervals[pace] * stretch * (0.75 + Math.random() / 2);
+    const delay = Math.max(leastPause, intervals[pace] * stretch - spent) * (0.75 + Math.random() / 2);
     watched.timer = setTimeout(() => void sample(watched, term), delay).unref();
   }
 
   async function sample(watched: Watched, term: AbortSignal) {
     if (term.aborted) return forget(watched.ref);
     const targets = [...watched.targets.values()];
-    const [before, isFull] = [newsOf(watched), paceOf(watched) !== "idle"];
+    const [began, before, isFull] = [Date.now(), newsOf(watched), paceOf(watched) !== "idle"];
     watched.hasWritten = false;
     // A member that does not answer is down and not slow, which the kubelet's probe reports.
     const answers = await Promise.all(targets.map(({ address }) => ask(address, isFull).catch(() => undefined)));
     addAnswers(targets, answers);
     if (clusters.get(keyOf(watched.ref)) !== watched) return undefined;
     if (newsOf(watched) !== before) wake(watched.ref);
-    return schedule(watched, term);
+    return schedule(watched, term, Date.now() - began);
   }
 
   return {
