@@ -4,6 +4,7 @@ import { createBackup, savedByHand } from "./bucket.ts";
 import { backedUpCluster, onClaims, phaseIs, run } from "./directed.ts";
 import { deleteWithClaim, edit, faults } from "./faults.ts";
 import { lifecycleMoves } from "./lifecycle.ts";
+import { missingVersion } from "./nodes.ts";
 import { randomFrom } from "./random.ts";
 import { Simulation } from "./simulation.ts";
 import { followAdvice } from "./advice.ts";
@@ -188,3 +189,30 @@ test("an only member that cannot be scheduled gets the corrected spec before it 
     1,
   ]);
 });
+
+test.for([3, 1])(
+  "a recovery with %i seeds that fails after its survivor is lost keeps the last copy",
+  async (count) => {
+    const version = count === 1 ? "3.4.40" : "3.5.40";
+    const simulation = await backedUpCluster({ ...onClaims, version });
+    const { nodes } = simulation;
+    const [survivor, ...others] = namesOf(simulation);
+    const acknowledged = [...simulation.live.writes];
+    destroy(simulation, others);
+    edit(simulation, { version: version.replace("40", missingVersion) });
+    const restored = () => [...nodes.sandboxes.values()].filter((sandbox) => sandbox.restored);
+    await run(simulation, () => restored().length === count);
+    destroy(simulation, [survivor]);
+    simulation.now += 11 * 60_000;
+    await run(simulation);
+    edit(simulation, { version });
+    for (let times = 0; times < 8; times++) {
+      await run(simulation);
+      followAdvice(simulation);
+    }
+
+    expect(simulation.cluster.status.rebuilds.some(({ failure }) => failure)).toBe(true);
+    expect(simulation.cluster.status.state).toBe("Settled");
+    expect(simulation.live.writes.slice(0, acknowledged.length)).toEqual(acknowledged);
+  },
+);

@@ -15,6 +15,7 @@ import { spreadAmong } from "../../manifests/placement.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, namesOf, soon, type Step, wait } from "../../model/steps.ts";
 import { newNames } from "../../rules/members/add.ts";
+import { keepLastCopy } from "./last-copy.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
 import { describeSeeds, partsOf, seedTarget, withDiscarded } from "./seeds.ts";
 import { isPastGracePeriod } from "./stop-proof.ts";
@@ -81,7 +82,8 @@ export function deleteDiscardedSeeds(state: ClusterState, rebuild: Rebuild): Dec
   const subjects = [...partsOf(discardedSeeds), ...servers];
   if (subjects.length > 0) {
     const message = `delete what an earlier attempt left: ${namesOf(subjects.map(({ object }) => object.metadata))}`;
-    return { kind: "delete", subjects, gracePeriodSeconds: 1, reason, message };
+    const deletion = { kind: "delete" as const, subjects, gracePeriodSeconds: 1, reason, message };
+    return keepLastCopy(state, rebuild, discardedSeeds) ?? deletion;
   }
   const ending = discardedSeeds.filter(({ pod }) => pod?.metadata.labels?.[seedLabel] && !isPastGracePeriod(pod, now));
   return ending.length > 0 ? wait(reason, `waiting for the Pods of ${namesOf(ending)} to go`, soon) : undefined;

@@ -21,6 +21,7 @@ import { type Decision, namesOf, type Step, wait } from "../../model/steps.ts";
 import { mergeEdit, podSubject } from "../../rules/common/patches.ts";
 import { majorityOf } from "../../rules/common/quorum.ts";
 import { withdrawAll } from "../../rules/members/withdraw.ts";
+import { keepLastCopy } from "./last-copy.ts";
 import { abandon, advance, finish, reasonOf } from "./phase.ts";
 import { giveUpSeeds } from "./seed-count.ts";
 import { describeSeeds, hasData, partsOf, reseed } from "./seeds.ts";
@@ -173,9 +174,11 @@ export function deleteSeeds(state: ClusterState, rebuild: Rebuild): Decision {
     );
     return { kind: "patch", edits, reason: reasonOf(rebuild), message: "give the old members their PVCs back" };
   }
-  const subjects = partsOf([...state.seeds, ...state.discardedSeeds]);
+  const seeds = [...state.seeds, ...state.discardedSeeds];
+  const subjects = partsOf(seeds);
   if (subjects.length === 0) return finish(state, rebuild);
-  return { kind: "delete", subjects, gracePeriodSeconds: 1, reason: reasonOf(rebuild), message: "delete the seed" };
+  const why = { reason: reasonOf(rebuild), message: "delete the seed" };
+  return keepLastCopy(state, rebuild, seeds) ?? { kind: "delete", subjects, gracePeriodSeconds: 1, ...why };
 }
 
 /** Deletes retired PVCs after 24 hours, but only while the cluster that replaced their data has quorum. */
