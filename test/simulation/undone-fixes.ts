@@ -8,37 +8,37 @@ const cluster = "controllers/cluster";
 
 export const undoneFixes = {
   "a recovery takes a stale survivor over a newer backup": {
-    seed: 79,
+    seed: 136,
     check: "newest copy",
     file: `${cluster}/procedures/rebuild/newest-copy.ts`,
     edit: ["if (backups.length === 0) return", "if (backups.length === 0 || rival) return"],
   },
   "extra snapshots push out scheduled ones": {
-    seed: 67,
+    seed: 102,
     check: "retention",
     file: "snapshots/retention/retention.ts",
     edit: ["return scheduled !== undefined &&", "return false &&"],
   },
   "a restore ignores a field that it does not know": {
-    seed: 20,
+    seed: 22,
     check: "writes",
     file: "controllers/restore/plan.ts",
     edit: ["unknownRestoreFields(restore.spec)", "[]"],
   },
   "leaving out the PVCs moves the data to emptyDirs": {
-    seed: 3,
+    seed: 13,
     check: "protection",
     file: `${cluster}/observe/protections.ts`,
     edit: ["pod: droppedClaims(stated, claims, objects.claims),", ""],
   },
   "leaving out TLS turns it off": {
-    seed: 180,
+    seed: 206,
     check: "protection",
     file: `${cluster}/observe/protections.ts`,
     edit: ["TLS: droppedTls(stated, policies),", ""],
   },
   "leaving out auth turns it off": {
-    seed: 52,
+    seed: 170,
     check: "protection",
     file: `${cluster}/observe/protections.ts`,
     edit: ["!stated.auth && mayHaveAuth", "false"],
@@ -50,7 +50,7 @@ export const undoneFixes = {
     edit: ["const autoPeers = isOpen", "const autoPeers = false"],
   },
   "root's old tokens outlast its password": {
-    seed: 21,
+    seed: 82,
     check: "convergence: a member accepts a token",
     file: `${cluster}/rules/auth/token-key.ts`,
     edit: ["if (revoked.length > 0)", "if (false)"],
@@ -62,13 +62,13 @@ export const undoneFixes = {
     edit: ["if (!wouldMix ||", "if (true ||"],
   },
   "the finalizer is an import's only record": {
-    seed: 181,
+    seed: 227,
     check: "convergence: the source still has members",
     file: `${cluster}/model/members.ts`,
     edit: ["includes(importFinalizer)) return true;", "includes(importFinalizer)) return true; return false;"],
   },
   "nothing recovers from a lost source": {
-    seed: 32,
+    seed: 762,
     check: "convergence",
     file: `${cluster}/procedures/import/procedure.ts`,
     edit: ["recoverQuorum: [recoverWithoutSource],", ""],
