@@ -128,6 +128,8 @@ test(
     const maintenance = { defragmentation: { enabled: true, minWaste: "1Mi" } };
     // A member has the metrics of its peers only if there is one.
     const cluster = await ns.createCluster("watched", { size: 2, TLS: { auto: {} }, auth: {}, maintenance });
+    // Only a standby has the metrics of both alerts on sites.
+    await ns.applyCluster("standby", { pod: durable, site: { name: "lyon", primary: "paris", backupName: "missing" } });
     await fragmentDatabase(cluster, 3);
     await triggerReconcile(cluster);
     await eventually(async () => Boolean((await cluster.status()).maintenance?.defragmented));
