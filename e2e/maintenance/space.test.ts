@@ -7,15 +7,24 @@ import { atRest, durable, namesOf, noneOf, stepsTaken, uidsOf } from "../cluster
 import { pluginIn } from "../plugin/verbs.ts";
 import { revisionOf } from "../restore/verbs.ts";
 import { api, claimSpec, conditionOf, eventually, ownNamespace, sharedNamespace } from "../support/index.ts";
-import { containersOf, MiB, overwrite, quotasOf, triggerReconcile } from "./verbs.ts";
+import { containersOf, overwrite, quotasOf, triggerReconcile } from "./verbs.ts";
 
 const ns = sharedNamespace("space");
 const etcd = pluginIn(ns);
 const long = { tags: ["long"] };
 
+// Values that span several pages would fragment the file by up to a quarter. Six of these batches take 1 MiB.
 const store = (cluster, mebibytes: number, prefix = "live") =>
   cluster.etcd(async (client) => {
-    for (let key = 0; key < 4 * mebibytes; key++) await client.put(`${prefix}/${key}`).value(randomBytes(MiB / 4));
+    for (let batch = 0; batch < 6 * mebibytes; batch++) {
+      const puts = Array.from({ length: 128 }, (_, key) =>
+        client.put(`${prefix}/${batch}/${key}`).value(randomBytes(900)),
+      );
+      await client
+        .if(prefix, "Version", "==", 0)
+        .then(...puts)
+        .commit();
+    }
   });
 
 const limited = (memory: string) => ({ resources: { requests: { memory: "64Mi" }, limits: { memory } } });
