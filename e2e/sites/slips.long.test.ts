@@ -98,7 +98,7 @@ test(
     const { paris, lyon } = await twoSites(await ownNamespace("failover"), { newBucket: azureBucket, spec });
     for (const site of [lyon, paris]) await Promise.all([site.apply("paris"), site.applyBackup()]);
     await isStandby(lyon);
-    const password = atob((await lyon.ns.get("secrets", "main-root")).data.password);
+    const password = await eventually(async () => atob((await lyon.ns.get("secrets", "main-root")).data.password));
     paris.cluster.rootPassword = lyon.cluster.rootPassword = password;
     const { header } = await eventually(() => paris.cluster.etcd((client) => client.put("stored").value("yes").exec()));
     await (await paris.applyBackup()).reached(Number(header.revision));
