@@ -65,7 +65,7 @@ test("a kube-apiserver and a password follow a switchover, the way back and a fa
   expect(await missingAt(paris.cluster, Object.values(writers).flat())).toEqual([]);
   expect(turnsOf(writers).map(({ site }) => site)).toEqual(["paris", "lyon", "paris"]);
   await Promise.all([paris.cluster.settled(), isStandby(lyon)]);
-  expect(await pluginAt(lyon.ns, "promote main --yes")).toMatch(/was serving.*--force\nexit 1/);
+  expect(await pluginAt(lyon.ns, "promote main --yes")).toMatch(/serving.*--force\nexit 1/);
 
   // Paris loses the store, and goes on serving.
   paris.cutFromStore();

@@ -52,7 +52,7 @@ export const sites = {
   ],
   TakeoverFailed: [
     "A site could not restore the primary's data, and keeps trying.",
-    "mend the cause or, if no site serves, run kubectl etcd promote at either site to start from the newest data that can be read",
+    "mend the cause or, if no site serves, run kubectl etcd promote --force at either site to start from the newest data that can be read",
   ],
   SiteLeftOut: [
     "spec.site is gone, but this is not the only site, so the operator goes on as before.",

@@ -21,9 +21,11 @@ export function reasonNotToPromote({ name, status }: Cluster, force = false): st
   if (primary?.status === "True") return `this site, ${site.name}, is the primary already; check kubectl's context`;
   if (!isStandby(status) || (promotable?.status !== "True" && !mereDoubts.includes(promotable?.reason ?? "")))
     return `${site.name} cannot be promoted now: ${promotable?.message ?? "no operator has looked at it"}`;
-  if (force || primary?.reason === "PrimarySilent" || site.primaryRevision === undefined) return undefined;
+  if (force || primary?.reason === "PrimarySilent" || site.primary === site.name) return undefined;
+  // A report can be seconds old, so a primary that was not serving then may be serving now.
+  const was = site.primaryRevision === undefined ? "may be serving again since" : "was serving when";
   const cure = `To lose nothing, set spec.site.primary to ${site.name} at both sites. If it has only just failed, wait a minute or pass --force`;
-  return `the primary, ${site.primary}, was serving when it last reported, at ${site.primaryHeard}. ${cure}`;
+  return `the primary, ${site.primary}, ${was} it last reported, at ${site.primaryHeard}. ${cure}`;
 }
 
 function outcomeSince(before: Cluster, { name, status }: Cluster): string | undefined {

@@ -206,9 +206,12 @@ test("if the new primary cannot restore, both sites advise a promotion, which lo
   await says(lyon, "Degraded", "TakeoverFailed");
   expect(lyon.condition("Degraded").message).toContain("kubectl etcd promote");
   want("paris");
-  await world.until(() => paris.condition("Progressing").message?.includes("kubectl etcd promote"), "advised");
+  await world.until(
+    () => paris.condition("Progressing").message?.includes("kubectl etcd promote db --force"),
+    "advised",
+  );
 
-  expect(world.promote(paris)).toBe(true);
+  expect(world.promote(paris, true)).toBe(true);
   await world.settlesAt(paris);
   expect(world.leftBehind).toEqual([]);
 });

@@ -129,7 +129,7 @@ function idleness(state: ClusterState, standing: Standing): Decision | undefined
   if (!ofPrimary || !live.includes(ofPrimary))
     return blockedBy(explained("PrimarySilent", `${primary} is the primary, and cannot hand over`));
   if (!ofPrimary.data) {
-    const cure = `if its status shows that it cannot, run kubectl etcd promote ${state.name} here`;
+    const cure = `if its status shows that it cannot, run kubectl etcd promote ${state.name} --force here`;
     return wait("AwaitingOtherSite", `${primary} is the primary, and has not started yet; ${cure}`);
   }
   return wait(
