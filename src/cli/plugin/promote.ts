@@ -71,6 +71,6 @@ export const promoteCommand = () =>
   withWaitFlags(new Command("promote"))
     .description("make a standby site the primary, when the primary is gone")
     .argument("<cluster>")
-    .option("--force", "go ahead although the primary seems to serve")
+    .option("--force", "go ahead although the primary still reports to the store")
     .option("-y, --yes", "do not ask")
     .action(promote);
