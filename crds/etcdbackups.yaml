@@ -379,7 +379,7 @@ spec:
                       type: integer
                       format: int64
                     handover:
-                      description: The switchover that it is the last snapshot of.
+                      description: The switchover that it was taken for.
                       type: string
                     secretsDigest:
                       description: A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.

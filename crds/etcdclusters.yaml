@@ -1618,8 +1618,8 @@ spec:
                     sidecars:
                       description: Containers that run beside etcd. A member gets no clients while one is not ready.
                       x-kubernetes-validations:
-                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install
+                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install","etcd-catch-up"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install, etcd-catch-up
                           optionalOldSelf: true
                       maxItems: 16
                       type: array
@@ -2229,8 +2229,8 @@ spec:
                     initContainers:
                       description: Containers that run before the operator's own.
                       x-kubernetes-validations:
-                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
-                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install
+                        - rule: (self.all(item, has(item.name) && !(item.name in ["etcd","check-dns","check-image","receive","restore","install","etcd-catch-up"]))) || oldSelf.hasValue() && (oldSelf.value() == self || !(oldSelf in [oldSelf]))
+                          message: needs a name for each item, other than etcd, check-dns, check-image, receive, restore, install, etcd-catch-up
                           optionalOldSelf: true
                       maxItems: 16
                       type: array
@@ -4483,6 +4483,34 @@ spec:
                     version:
                       description: At a standby, the primary's etcd release.
                       type: string
+                    preload:
+                      type: object
+                      required:
+                        - id
+                        - sequence
+                        - since
+                        - authRevision
+                      description: The snapshot that a standby restores ahead of a switchover, while this site still serves.
+                      properties:
+                        id:
+                          type: string
+                          description: Names this attempt.
+                        sequence:
+                          type: integer
+                          description: The number of the handover's record.
+                          format: int64
+                        since:
+                          type: string
+                          description: When it began.
+                        authRevision:
+                          type: string
+                          description: The state of the users and roles at that time.
+                        snapshot:
+                          description: The snapshot's path, once it is stored.
+                          type: string
+                        window:
+                          description: The window of the continuous backup that the snapshot belongs to.
+                          type: string
                     handover:
                       type: object
                       required:
@@ -4508,11 +4536,20 @@ spec:
                         fenced:
                           description: Whether etcd refuses writes, so that the last snapshot can be taken.
                           type: boolean
+                        authRevision:
+                          description: The state of the users and roles when it began. They must not change.
+                          type: string
+                        preloaded:
+                          description: Whether the standby has restored a snapshot, and needs only what has changed since.
+                          type: boolean
+                        leasesStored:
+                          description: Whether the leases are stored for that.
+                          type: boolean
                         snapshot:
-                          description: The path of the last snapshot, once it is stored.
+                          description: The path of the last snapshot, once the store has every write.
                           type: string
                         revision:
-                          description: The revision of that snapshot.
+                          description: The revision of the last write.
                           type: integer
                           format: int64
                     failedHandover:
@@ -5072,6 +5109,61 @@ spec:
                         orLater:
                           description: Whether to keep any writes later than `to` that the snapshot already holds.
                           type: boolean
+                    catchUp:
+                      description: Set if the seed restores a snapshot before a switchover, and waits for the rest. It is empty until the handover.
+                      type: object
+                      properties:
+                        replay:
+                          type: object
+                          required:
+                            - base
+                            - window
+                            - from
+                            - to
+                          description: The changes of a continuous backup that are applied to the snapshot.
+                          properties:
+                            base:
+                              type: string
+                              description: The object name in the backup's path. The changes are stored under it.
+                            window:
+                              type: string
+                              description: The window of the continuous backup that the snapshot belongs to.
+                            from:
+                              type: object
+                              required:
+                                - revision
+                                - time
+                              description: The revision and time of the snapshot.
+                              properties:
+                                revision:
+                                  type: integer
+                                  description: Its revision.
+                                  format: int64
+                                time:
+                                  type: integer
+                                  description: Its time, in milliseconds since 1970.
+                                  format: int64
+                            to:
+                              type: object
+                              required:
+                                - revision
+                                - time
+                              description: The last change to apply.
+                              properties:
+                                revision:
+                                  type: integer
+                                  description: Its revision.
+                                  format: int64
+                                time:
+                                  type: integer
+                                  description: Its time, in milliseconds since 1970.
+                                  format: int64
+                            orLater:
+                              description: Whether to keep any writes later than `to` that the snapshot already holds.
+                              type: boolean
+                        leases:
+                          description: The name of the object that lists the leases.
+                          type: string
                     snapshotRevision:
                       description: The snapshot's revision after any replay, where that was recorded.
                       type: integer

@@ -2,10 +2,12 @@
 import * as fc from "fast-check";
 import { expect } from "vitest";
 import { hexID } from "../../src/etcd/connection.ts";
+import { listLeases } from "../../src/etcd/leases.ts";
 import { supports } from "../../src/etcd/versions.ts";
 import { watchChanges } from "../../src/etcd/watch.ts";
 import { decodeSegment } from "../../src/snapshots/formats/segment.ts";
 import { encodeSegment } from "../../test/snapshots/encode-segment.ts";
+import { appendChanges } from "../../src/snapshots/replay/append.ts";
 import { applySegments } from "../../src/snapshots/replay/replay.ts";
 import { scratch, startEtcd } from "./loopback.ts";
 
@@ -119,6 +121,38 @@ export function replayMatchesEtcd(version, numRuns) {
       await using restored = await startEtcd(version, { snapshot, bump });
       await checkRestored(source, restored, revision, bump);
     }
+  });
+  return fc.assert(property, { numRuns, endOnFailure: true });
+}
+
+/** Checks that a restored member which has caught up has etcd's whole history and its leases, and takes more writes. */
+export function catchUpMatchesEtcd(version, numRuns) {
+  const steps = fc.array(step, { maxLength: 150, size: "max" });
+  const property = fc.asyncProperty(steps, steps, async (before, after) => {
+    using folder = scratch();
+    await using source = await startEtcd(version);
+    const { leaseClient } = source.client;
+    for (const [ID, TTL] of Object.entries({ ...ttls, 5: 500 })) await leaseClient.leaseGrant({ ID, TTL });
+    for (const step of before) await take(source.client, step);
+    await source.save(`${folder.path}/snapshot`);
+    await source.client.put("later").value("");
+    for (const step of after) await take(source.client, step);
+    await Promise.all([leaseClient.leaseRevoke({ ID: "5" }), leaseClient.leaseGrant({ ID: "6", TTL: 600 })]);
+    const [segments, until] = [await record(source, 1), await source.revision()];
+    const leases = await listLeases(source.client, 10, 5000);
+
+    const catchUp = (database) => appendChanges(database, { segments: segments(), until }, leases);
+    const edit = (database) => catchUp(database).then(() => catchUp(database));
+    await using restored = await startEtcd(version, { snapshot: `${folder.path}/snapshot`, edit });
+
+    expect(await restored.revision()).toBe(until);
+    for (let revision = until; revision > 1; revision -= 7)
+      expect(await restored.contents(revision)).toEqual(await source.contents(revision));
+    expect(await listLeases(restored.client, 10, 5000)).toEqual(leases);
+    expect([leases.get(5n), leases.get(6n)]).toEqual([undefined, 600]);
+    for (const { client } of [source, restored])
+      for (const step of [...after, { revoke: "1" }]) await take(client, step);
+    expect(await restored.contents()).toEqual(await source.contents());
   });
   return fc.assert(property, { numRuns, endOnFailure: true });
 }

@@ -20,8 +20,11 @@ let started = 0;
 /** Each etcd gets its own loopback address, so that none has to look for a free port. */
 const freshHost = () => `127.${(process.pid % 250) + 1}.${(process.pid >> 8) % 250}.${(started++ % 250) + 1}`;
 
-/** Starts an empty etcd, or one that etcd's own tool has restored from `snapshot`. */
-export async function startEtcd(version, { snapshot = "", bump = 0, more = {}, host = freshHost() } = {}) {
+/** Starts an empty etcd, or one that etcd's own tool has restored from `snapshot`. `edit` gets that one's database file. */
+export async function startEtcd(
+  version,
+  { snapshot = "", bump = 0, more = {}, host = freshHost(), edit = async (_database: string) => {} } = {},
+) {
   const [folder, bin] = [scratch(), path.dirname(etcdProgram(version, "etcd"))];
   const [address, peer] = [`${host}:23790`, `http://${host}:23800`];
   const member = flags({
@@ -36,6 +39,8 @@ export async function startEtcd(version, { snapshot = "", bump = 0, more = {}, h
     await run([tool, "snapshot", "status", snapshot], { env });
     const bumping = bump ? [`--bump-revision=${bump}`, "--mark-compacted"] : [];
     await run([tool, "snapshot", "restore", snapshot, ...member, ...bumping], { env });
+    await edit(`${folder.path}/data/member/snap/db`);
+    await run([tool, "snapshot", "status", `${folder.path}/data/member/snap/db`], { env });
   }
   const settings = flags({
     "listen-peer-urls": peer,

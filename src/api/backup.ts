@@ -143,7 +143,7 @@ export const backupStatus = z
         lineage: z.string().describe("The lineage of the data, which identifies the cluster that first held it."),
         window: optional.string("The window of a continuous backup that it belongs to."),
         term: optional.int("The term of the site that stored it."),
-        handover: optional.string("The switchover that it is the last snapshot of."),
+        handover: optional.string("The switchover that it was taken for."),
         secretsDigest: optional.string(
           "A keyed digest of the Secrets that `includeCluster` stored with it, which shows when they change.",
         ),

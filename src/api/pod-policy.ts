@@ -10,7 +10,15 @@ const labelAdvice = "the labels app and etcd_* are the operator's own; use other
 const domainPattern = "^([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 const domainAdvice = "must be a domain with its leading dot, such as .cluster.local";
 
-export const reservedContainerNames = ["etcd", "check-dns", "check-image", "receive", "restore", "install"];
+export const reservedContainerNames = [
+  "etcd",
+  "check-dns",
+  "check-image",
+  "receive",
+  "restore",
+  "install",
+  "etcd-catch-up",
+];
 
 const strings = z.record(z.string(), z.string());
 

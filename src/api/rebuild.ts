@@ -82,6 +82,15 @@ export const rebuild = z
     sendingAt: optional.string("When a long transfer of the snapshot was last seen to be running."),
     snapshot: snapshotLocation.optional(),
     replay: replay.optional(),
+    catchUp: z
+      .object({
+        replay: replay.optional(),
+        leases: optional.string("The name of the object that lists the leases."),
+      })
+      .optional()
+      .describe(
+        "Set if the seed restores a snapshot before a switchover, and waits for the rest. It is empty until the handover.",
+      ),
     snapshotRevision: optional.int("The snapshot's revision after any replay, where that was recorded."),
     sourceClusterID: optional.string("The ID of the etcd cluster that wrote a recovery's data."),
     sourceVersion: optional.string("The release that wrote a recovery's data, if it is not a member's."),

@@ -40,6 +40,18 @@ export const siteMembership = z.object({
   term: optional.int("Rises with each change of primary. It is set while this site holds the data of that term."),
 });
 
+const preload = z
+  .object({
+    id: z.string().describe("Names this attempt."),
+    sequence: z.int().describe("The number of the handover's record."),
+    since: z.string().describe("When it began."),
+    authRevision: z.string().describe("The state of the users and roles at that time."),
+    snapshot: optional.string("The snapshot's path, once it is stored."),
+    window: optional.string("The window of the continuous backup that the snapshot belongs to."),
+  })
+  .describe("The snapshot that a standby restores ahead of a switchover, while this site still serves.");
+export type Preload = z.infer<typeof preload>;
+
 const handover = z
   .object({
     id: z.string().describe("Names this attempt."),
@@ -47,8 +59,11 @@ const handover = z
     sequence: z.int().describe("The number of the record that will make it final."),
     since: z.string().describe("When it began."),
     fenced: optional.boolean("Whether etcd refuses writes, so that the last snapshot can be taken."),
-    snapshot: optional.string("The path of the last snapshot, once it is stored."),
-    revision: optional.int("The revision of that snapshot."),
+    authRevision: optional.string("The state of the users and roles when it began. They must not change."),
+    preloaded: optional.boolean("Whether the standby has restored a snapshot, and needs only what has changed since."),
+    leasesStored: optional.boolean("Whether the leases are stored for that."),
+    snapshot: optional.string("The path of the last snapshot, once the store has every write."),
+    revision: optional.int("The revision of the last write."),
   })
   .describe("The switchover that this site, as the primary, has begun.");
 export type Handover = z.infer<typeof handover>;
@@ -67,6 +82,7 @@ export const siteStatus = siteMembership
       .optional()
       .describe("At a standby, the last write that the store holds."),
     version: optional.string("At a standby, the primary's etcd release."),
+    preload: preload.optional(),
     handover: handover.optional(),
     failedHandover: z
       .object({ date: z.string().describe("When it was given up."), reason: z.string().describe("Why.") })

@@ -5,7 +5,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
-import { channelPort, listenOn } from "../snapshots/transfer/channel.ts";
+import { catchUpReceiver } from "../snapshots/transfer/catch-up-transfer.ts";
+import { channelPort, type Handler, listenOn } from "../snapshots/transfer/channel.ts";
 import { receiver, serveDatabase } from "../snapshots/transfer/pod-transfer.ts";
 import { runAndExit } from "./command-line.ts";
 
@@ -17,19 +18,28 @@ export function channel(port = channelPort) {
   return { port, key: Buffer.from(key) };
 }
 
+/** Does nothing in a Pod that has been restored, because init containers run again when their node restarts. */
+async function receiveOnce(handler: (onReceived: () => void) => Handler) {
+  if (process.env["RESTORED"] === "true") return;
+  process.once("SIGTERM", () => process.exit(143));
+  const received = Promise.withResolvers<void>();
+  await listenOn(channel(), handler(received.resolve));
+  await received.promise;
+}
+
 const receiveCommand = () =>
   new Command("receive-snapshot")
     .arguments("<file> <etcd-version> [hosts-file]")
     .action(async (file: string, version: string, hostsFile?: string) => {
-      // Init containers run again when their node restarts.
       if (existsSync(file)) return;
       if (hostsFile) writeFileSync(hostsFile, readFileSync("/etc/hosts"));
-      if (process.env["RESTORED"] === "true") return;
-      process.once("SIGTERM", () => process.exit(143));
-      const received = Promise.withResolvers<void>();
-      await listenOn(channel(), receiver(file, version, received.resolve, hostsFile));
-      await received.promise;
+      await receiveOnce((onReceived) => receiver(file, version, onReceived, hostsFile));
     });
+
+const catchUpCommand = () =>
+  new Command("catch-up")
+    .arguments("<database>")
+    .action((database: string) => receiveOnce((onReceived) => catchUpReceiver(database, onReceived)));
 
 const serveDatabaseCommand = () =>
   new Command("lend-snapshot").arguments("<database> <port>").action(async (database: string, port: string) => {
@@ -38,7 +48,7 @@ const serveDatabaseCommand = () =>
     await sleep(serveFor);
   });
 
-export const rebuildCommands = [receiveCommand, serveDatabaseCommand];
+export const rebuildCommands = [receiveCommand, catchUpCommand, serveDatabaseCommand];
 
 export async function main(argv: string[], name: string): Promise<void> {
   const program = new Command(name);

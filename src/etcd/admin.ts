@@ -5,6 +5,7 @@ import { connect, dialPeer, type Endpoint, hexID, within } from "./connection.ts
 import { type DowngradeState, readDowngradeState } from "./downgrade.ts";
 import { isCompacted, isDenial } from "./errors.ts";
 import { fencesAmong, isFence } from "./fence.ts";
+import { listLeases } from "./leases.ts";
 import { httpGet, peersMetIn, peersReachedIn, scrape, type Space, spaceIn } from "./metrics.ts";
 import { supports } from "./versions.ts";
 
@@ -129,6 +130,17 @@ export class EtcdSession implements Disposable {
   /** Whether authentication is on. */
   authenticates(at: Endpoint): Promise<boolean> {
     return isEnabled(this.connection(at));
+  }
+
+  /** A text that changes with each change to users and roles, and when authentication is turned on or off. */
+  async authRevision(at: Endpoint): Promise<string> {
+    const { enabled, authRevision } = await this.connection(at).auth.authStatus(within(readTimeout));
+    return `${authRevision}/${enabled ? "on" : "off"}`;
+  }
+
+  /** The TTL that each lease was granted with, or undefined if there are more than `most`. */
+  leases(at: Endpoint, most: number) {
+    return listLeases(this.connection(at), most, readTimeout);
   }
 
   async members(at: Endpoint): Promise<ListedMember[]> {

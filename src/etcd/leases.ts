@@ -1,4 +1,5 @@
 /** Looks up the TTLs that leases were granted with, which watch events do not include. */
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Etcd3, EtcdLeaseInvalidError } from "etcd3";
 import { connect, type Endpoint, within } from "./connection.ts";
@@ -72,4 +73,13 @@ export async function grantedTTL(etcd: Etcd3, id: bigint, timeout: number): Prom
     if (error instanceof EtcdLeaseInvalidError) return 0;
     throw error;
   }
+}
+
+export async function listLeases(etcd: Etcd3, most: number, timeout: number): Promise<Map<bigint, number> | undefined> {
+  const { leases } = await etcd.leaseClient.leaseLeases(within(timeout));
+  if (leases.length > most) return undefined;
+  const withTTL = async (id: bigint) => [id, await grantedTTL(etcd, id, timeout)];
+  const ids = Readable.from(leases.map(({ ID }) => BigInt(ID)));
+  const all = (await ids.map(withTTL, { concurrency: 4 * concurrency }).toArray()) as [bigint, number][];
+  return new Map(all.filter(([, ttl]) => ttl > 0));
 }

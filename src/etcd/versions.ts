@@ -34,6 +34,7 @@ const since = {
   retentionUnits: ["3.3.0"],
   bumpRevision: ["3.4.27", "3.5.10"],
   etcdutl: ["3.5.0"],
+  authStatus: ["3.5.0"],
   /** Plain and TLS clients on one port. Earlier releases sometimes give the plain listener to the TLS server. */
   bothSchemes: ["3.4.25", "3.5.8"],
   /** The number of Raft log entries that stay in memory for slow followers can be set. */

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { backupStatus } from "../../src/api/backup.ts";
 import { timestamp } from "../../src/api/kind.ts";
 import { parseConfig } from "../../src/controllers/backup/model/config.ts";
+import { siteRoleOf, trimmedToSite } from "../../src/controllers/backup/model/site-role.ts";
 import { observe } from "../../src/controllers/backup/observe.ts";
 import { plan } from "../../src/controllers/backup/plan.ts";
 import { statusOf } from "../../src/controllers/backup/status.ts";
@@ -209,4 +210,20 @@ test("a run under a clock that was 30 days ahead does not stall the schedule", (
   for (const outcome of [success(ahead, "b/etcd_v7_2027-01-31-12:00:00"), failure()]) {
     expect(reconcile(reconcile(hourly, ahead, outcome), noon).step.kind).toBe("startRun");
   }
+});
+
+test("a switchover that is asked for does not wait for the back-off of earlier failures", () => {
+  let failing = backup(spec({ backupIntervalInSecond: 3600 }));
+  for (let left = 9; left > 0; left--) failing = reconcile(failing, noon, failure());
+  const waitWith = (primary) => {
+    const site = { name: "paris", backupName: "b" };
+    const cluster = {
+      spec: { site: { ...site, primary } },
+      status: { clusterID: "1", site: { ...site, primary: "paris", term: 1 } },
+    };
+    const role = siteRoleOf(trimmedToSite({ metadata: {}, ...cluster }), "b");
+    return plan(observe(failing, undefined, noon, undefined, undefined, { site: role })).until - noon;
+  };
+
+  expect([waitWith("paris"), waitWith("lyon")]).toEqual([300_000, 32_000]);
 });

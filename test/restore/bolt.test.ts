@@ -3,7 +3,7 @@ import os from "node:os";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { openBolt } from "../../src/snapshots/formats/bolt/reader.ts";
-import { writeBolt } from "../../src/snapshots/formats/bolt/writer.ts";
+import { changeBolt, writeBolt } from "../../src/snapshots/formats/bolt/writer.ts";
 import { frame, framesOf } from "../../src/snapshots/formats/frames.ts";
 
 const scratch = () => fs.mkdtempDisposableSync(`${os.tmpdir()}/bolt-`);
@@ -29,6 +29,28 @@ test("what is written is read back in either order, and no branch has a single c
     }
   });
   await fc.assert(property, { numRuns: 40 });
+});
+
+test("a change appends to one bucket and replaces another, and one that fails changes nothing", async () => {
+  const sizes = fc.array(fc.oneof(fc.nat(30), fc.nat(1500)), { maxLength: 300, size: "max" });
+  const property = fc.asyncProperty(fc.array(sizes, { minLength: 2, maxLength: 4 }), async (batches) => {
+    using folder = scratch();
+    const file = `${folder.path}/db`;
+    const [first, ...later] = batches.map((batch, number) =>
+      batch.map((size, index) => entry(`${number}${String(index).padStart(40, "0")}`, size)),
+    );
+    await writeBolt(file, 512, new Map(Object.entries({ key: first, lease: first, other: [entry("kept")] })));
+
+    for (const batch of later) await changeBolt(file, { key: { append: batch }, lease: { replace: batch } });
+    const disordered = [entry("8", 2_000_000), entry("9"), entry("91"), entry("92"), entry("93"), entry("0")];
+    await expect(changeBolt(file, { lease: { replace: [] }, key: { append: disordered } })).rejects.toThrow("order");
+
+    using database = openBolt(file);
+    const read = (name) => plain(database.root.bucket(name).entries());
+    expect(read("key")).toEqual(plain([first, ...later].flat()));
+    expect([read("lease"), read("other")]).toEqual([plain(later.at(-1)), ["kept="]]);
+  });
+  await fc.assert(property, { numRuns: 25 });
 });
 
 test.each([

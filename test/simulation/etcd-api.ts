@@ -115,6 +115,7 @@ const methods = {
   authenticate: ({ simulation, process, quorate }, request) => ({
     token: logIn(process, quorate().connected, request, simulation.now),
   }),
+  leaseLeases: () => ({ leases: [] }),
   range: ({ process }, request) => range(process, request),
   txn({ simulation, write, process, quorate }, { compare, success, failure }) {
     const { cluster } = quorate();

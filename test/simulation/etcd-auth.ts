@@ -68,6 +68,7 @@ export const authChanges = {
 };
 
 export const authReads = {
+  authStatus: ({ enabled, revision }) => ({ enabled, authRevision: revision }),
   userList: ({ users }) => ({ users: Object.keys(users) }),
   roleList: ({ roles }) => ({ roles: Object.keys(roles) }),
   userGet: (auth, { name }) => ({ roles: userOf(auth, name).roles }),

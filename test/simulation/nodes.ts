@@ -1,6 +1,7 @@
 // A model of the scheduler, the kubelets and the endpoint controller. Each call moves one Pod by one step.
 import assert from "node:assert/strict";
 import { annotationKeys, servingCondition, seedGroupLabel } from "../../src/resources/cluster/annotations.ts";
+import { catchUpStep } from "../../src/resources/cluster/pod-status.ts";
 import { checkTokenKinds } from "./etcd-auth.ts";
 import { fencesOf } from "./etcd-keys.ts";
 import { checkPeers, loadTls, readFile } from "./tls.ts";
@@ -120,15 +121,20 @@ export class Nodes {
     if (!restore) return annotations[annotationKeys.gate] ? undefined : "check-dns";
     if (annotations["etcd.database.coreos.com/restored"] === "true" || sandbox.restored) return undefined;
     if (!sandbox.snapshot) return "receive";
+    const catchesUp = pod.spec.initContainers.some(({ name }) => name === catchUpStep);
+    if (catchesUp && !sandbox.caughtUp) return catchUpStep;
     const flags = flagsOf(pod, restore.command);
     const disk = this.diskOf(pod);
-    if (!disk.data) this.#simulation.etcd.restore(disk, flags, sandbox.snapshot);
+    if (!disk.data) this.#simulation.etcd.restore(disk, flags, sandbox.caughtUp ?? sandbox.snapshot);
     const terminated = {
       exitCode: 0,
       finishedAt: new Date(this.#simulation.now).toISOString(),
       message: disk.data.checksum,
     };
-    sandbox.restored = ["receive", "install"].map((name) => ({ name, state: { terminated } }));
+    sandbox.restored = ["receive", "install", ...(catchesUp ? [catchUpStep] : [])].map((name) => ({
+      name,
+      state: { terminated },
+    }));
     return undefined;
   }
 

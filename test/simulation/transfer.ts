@@ -1,4 +1,5 @@
 // A model of the job that sends a snapshot to a rebuild's seeds.
+import assert from "node:assert/strict";
 import { authorize } from "./etcd-auth.ts";
 import { snapshotOf } from "./etcd-keys.ts";
 import { minorOf } from "./etcd-versions.ts";
@@ -25,12 +26,25 @@ function mostAdvanced(simulation, survivors) {
   return best && snapshotOf(best);
 }
 
+/** The seed must have restored this very snapshot. */
+function sendRest({ bucket }, sandbox, from, { replay, leases }) {
+  const [base, whole] = [bucket.read(from), bucket.read(from, replay.to.revision)];
+  if (!whole || whole.revision < replay.to.revision || !bucket.store.objects.has(leases))
+    return { problem: "the backup is gone", permanent: true };
+  if (!sandbox.snapshot) return {};
+  assert.deepEqual(sandbox.snapshot.writes, base.writes, "writes: a seed catches up from another snapshot");
+  sandbox.caughtUp ??= { ...sandbox.snapshot, writes: whole.writes, revision: whole.revision };
+  return { state: "done", isCatchUp: true };
+}
+
 /** Sends the snapshot at once, and returns the job's progress. */
-export function transfer(simulation, { seed, to, from, replay }) {
+export function transfer(simulation, { seed, to, from, replay, catchUp }) {
   const { nodes, bucket, clients, now } = simulation;
   const failed = { seed, state: "failed", faults: 0, endedAt: now };
   const sandboxes = to.map(({ host }) => [...nodes.sandboxes.values()].find(({ ip }) => ip === host));
   if (sandboxes.some((sandbox) => nodes.states[sandbox?.node] !== "up")) return failed;
+
+  if (catchUp) return { ...failed, ...sendRest(simulation, sandboxes[0], from, catchUp) };
 
   const isStored = !Array.isArray(from);
   let snapshot;

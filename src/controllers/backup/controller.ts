@@ -159,7 +159,7 @@ export function backupController(operator: Operator, options: BackupOptions): Co
       lastSnapshot: { key: keyOfLast(config, history), window: history.lastBackup?.window },
       lagSeconds: history.continuous?.lagSeconds ?? 0,
       opened: takeStream(ref, observation),
-      isAwaited: site?.isReplaced,
+      isAwaited: site?.isAwaited,
     };
     followers.ensureRunning(ref, followerOptions, lease);
   }

@@ -49,8 +49,8 @@ export function dueTime(
     if (!schedule && permanentFailures.has(failures.reason)) return undefined;
     const failed = pastTime(failures.lastDate, now);
     if (!failed) return atOnce;
-    const isAwaited = site?.handover ?? site?.isReplaced;
-    return Math.min(failed + backOff(isAwaited ? 1 : failures.count), schedule?.(failed) ?? Infinity);
+    const counted = site?.isAwaited ? 1 : Math.min(failures.count, site?.isLeaving ? 5 : Infinity);
+    return Math.min(failed + backOff(counted), schedule?.(failed) ?? Infinity);
   }
   const started = pastTime(lastSuccessDate, now);
   if (!schedule || !started || !hasBackedUp(config, history)) return atOnce;

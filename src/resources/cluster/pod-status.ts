@@ -265,7 +265,13 @@ export function superseded(pod: Pod): { image?: string; version?: string } | und
 /** The control plane can also mark a Pod as failed, but only the kubelet reports that a container has terminated. */
 export const kubeletReportsStopped = (pod: Pod) => hasEnded(pod) && etcdContainer(pod)?.state?.terminated !== undefined;
 
-type SeedStep = "receive" | "restore" | "install";
+/** Only a seed that restores a snapshot ahead of a switchover has this step. It is the last. */
+export const catchUpStep = "etcd-catch-up";
+
+export type SeedStep = "receive" | "restore" | "install" | typeof catchUpStep;
+
+const lastStepOf = ({ spec }: Pod) =>
+  spec?.initContainers?.some(({ name }) => name === catchUpStep) ? catchUpStep : "install";
 
 export const restoreStepOf = (pod: Pod) => pod.spec?.initContainers?.find(({ name }) => name === "restore");
 
@@ -279,7 +285,7 @@ export const hasFinished = (seed: Pod | undefined, step: SeedStep) =>
 
 /** The kubelet starts a seed's etcd as soon as the last init container has ended, and reports that up to a second later. */
 export const isRestored = (seed: Pod) =>
-  isRunning(seed) || (Boolean(seed.status?.podIP) && hasFinished(seed, "install"));
+  isRunning(seed) || (Boolean(seed.status?.podIP) && hasFinished(seed, lastStepOf(seed)));
 
 /** etcd exits cleanly when its node shuts down, so an ended Pod may also count as succeeded. */
 export const hasEnded = ({ status }: Pod) => status?.phase === "Failed" || status?.phase === "Succeeded";

@@ -1,10 +1,14 @@
 /** Reads a snapshot and its changes from their store, however they are compressed or encrypted. */
+import { buffer } from "node:stream/consumers";
 import type { Replay, SnapshotLocation } from "../../api/storage.ts";
 import { chainKeys } from "../../snapshots/catalog/read-segment.ts";
+import { unpacked } from "../../snapshots/formats/compress-encrypt.ts";
 import type { Keys } from "../../snapshots/formats/encryption-keys.ts";
 import { plainSnapshot } from "../../snapshots/formats/snapshot.ts";
 import { memoryFor } from "../../snapshots/memory/budget.ts";
 import { readChain } from "../../snapshots/replay/chain.ts";
+import { sendCatchUp } from "../../snapshots/transfer/catch-up-transfer.ts";
+import type { Channel } from "../../snapshots/transfer/channel.ts";
 import { type Recipients, sendChain, sendSnapshot } from "../../snapshots/transfer/pod-transfer.ts";
 import { formatPath } from "../../stores/path.ts";
 import type { Store } from "../../stores/store.ts";
@@ -66,4 +70,22 @@ export async function sendStored(
   const snapshot = readSnapshot(access, namespace, location, signal);
   if (!replay) return await sendSnapshot(to, snapshot, signal, location.skipHashCheck);
   return await sendChain(to, snapshot, readSegments(access, namespace, location, replay, signal), replay, signal);
+}
+
+/** Sends a seed that has restored the snapshot at `location` the changes since, and the leases that the named object lists. */
+export async function sendRest(
+  access: StorageAccess,
+  namespace: string,
+  { location, replay, leases }: { location: SnapshotLocation; replay: Replay; leases: string },
+  to: Channel,
+  signal: AbortSignal,
+): Promise<void> {
+  using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
+  const list = await buffer(
+    reading(access, namespace, location, signal, (store, _destination, keys) =>
+      unpacked(store.get(leases), `"${leases}"`, keys && { ...keys, required: true }),
+    ),
+  );
+  const segments = readSegments(access, namespace, location, replay, signal);
+  await sendCatchUp(to, { segments, until: replay.to.revision }, list, signal);
 }

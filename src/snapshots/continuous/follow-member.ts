@@ -36,7 +36,7 @@ export interface FollowOptions extends Pick<SegmentWriterOptions, "flushInterval
   /** When this aborts, reading stops and what has been read is still stored. */
   finish: AbortSignal;
   /** Called whenever the watch has received all that the member has. */
-  following(this: void): void;
+  following(this: void, flush: () => void): void;
 }
 
 const pollInterval = 1000;
@@ -94,7 +94,7 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
     after: end.revision,
     memory,
     costAfter,
-    following: options.following,
+    following: () => options.following(segmentWriter.flush),
     drained: () => segmentWriter.drained(reading),
   });
 

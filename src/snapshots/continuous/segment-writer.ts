@@ -38,7 +38,7 @@ interface PendingSegment extends SegmentName {
   unseenSince?: number;
   leases: Map<bigint, Promise<number>>;
   reservation?: Disposable;
-  /** When the first revision was added, by the monotonic clock. */
+  /** When the flush interval began, by the monotonic clock. */
   opened: number;
 }
 
@@ -85,6 +85,12 @@ export class SegmentWriter {
     const { size = 0, first = 0, last = 0 } = this.#pending ?? {};
     return size >= capacityOf(this.#pending) || last - first + 1 >= mostRevisions;
   }
+
+  /** Has what was read so far stored without waiting for the flush interval. */
+  readonly flush = (): void => {
+    if (this.#pending) this.#pending.opened = -Infinity;
+    this.#filled.wake();
+  };
 
   /** Resolves once no segment is held that a large revision has taken far past its capacity. */
   async drained(signal: AbortSignal): Promise<void> {

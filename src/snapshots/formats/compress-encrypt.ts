@@ -24,6 +24,8 @@ const longestHeader = 1024 * 1024;
 const largestWindow = { [constants.ZSTD_d_windowLogMax]: 23 };
 
 /** An unusable key fails here, before anything is read. Returns undefined with neither compression nor encryption. */
+export async function packer(packing: Packing & { keys: Keys }): Promise<Pack>;
+export async function packer(packing: Packing): Promise<Pack | undefined>;
 export async function packer({ compression, keys }: Packing): Promise<Pack | undefined> {
   if (!compression && !keys) return undefined;
   const encrypt = keys && (await encrypterFor(keys));

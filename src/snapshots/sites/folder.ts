@@ -1,5 +1,6 @@
 /** Reads and writes the folder that the sites of one cluster share. */
-import { text } from "node:stream/consumers";
+import { Readable } from "node:stream";
+import { buffer, text } from "node:stream/consumers";
 import type { z } from "zod";
 import { parseJson } from "../../api/kind.ts";
 import { silentAfter } from "../../api/site.ts";
@@ -8,9 +9,12 @@ import type { Listed, Store } from "../../stores/store.ts";
 import { type ClusterCopy, encodeClusterCopy, readCopyAt } from "../formats/cluster-copy.ts";
 import type { Pack } from "../formats/compress-encrypt.ts";
 import type { Keys } from "../formats/encryption-keys.ts";
+import { encodeLeases } from "../formats/lease-list.ts";
+import type { Leases } from "../formats/segment.ts";
 import { upTo } from "../formats/streams.ts";
 import {
   copyName,
+  leasesName,
   isRecordName,
   isReportName,
   parseCopyName,
@@ -110,6 +114,17 @@ export class SitesFolder {
     await this.#write(recordName(record.sequence), bytes, false).catch(ignoring("ObjectExists"));
   }
 
+  /** Only the primary does this, before it hands over, so no site needs an earlier list any more. */
+  async storeLeases(name: string, leases: Leases, pack: Pack): Promise<void> {
+    const earlier = await Array.fromAsync(this.#store.list(this.#prefix + leasesName("")));
+    await this.#write(name, await buffer(pack(Readable.from([encodeLeases(leases)]))), true);
+    for (const { key } of earlier.filter((each) => each.key !== this.#prefix + name)) await this.#discard(key);
+  }
+
+  #discard(key: string) {
+    return this.#store.remove(key).catch(ignoring("AccessDenied", "ObjectLocked"));
+  }
+
   readCopy(name: string, keys: Keys): Promise<ClusterCopy> {
     return readCopyAt(this.#store, this.#prefix + name, keys);
   }
@@ -124,8 +139,7 @@ export class SitesFolder {
     if (newest && (newest.term > term || newest.digest === digest)) return copies[0];
     const name = copyName(term, (newest?.count ?? 0) + 1, digest);
     await this.#write(name, await encodeClusterCopy(copy, pack), true);
-    for (const old of copies.slice(1))
-      await this.#store.remove(this.#prefix + old).catch(ignoring("AccessDenied", "ObjectLocked"));
+    for (const old of copies.slice(1)) await this.#discard(this.#prefix + old);
     return name;
   }
 }

@@ -9,6 +9,9 @@ export type Site = z.infer<typeof site>;
 
 export const isSameSite = (a: Site | undefined, b: Site | undefined) => a?.name === b?.name && a?.id === b?.id;
 
+/** What follows the backup's path in a snapshot's name. */
+const snapshot = z.string().regex(/^_v\d+_[-:\d]+$/);
+
 /**
  * The records form a log, and the last one says which site may serve. Each is written only if its number is still free,
  * so of two sites that act on the same record, one fails. A record repeats what the earlier ones of its term have said.
@@ -29,10 +32,11 @@ export const siteRecord = z.object({
   previous: z.int().optional(),
   /** The primary that a promotion has replaced. */
   deposed: site.optional(),
-  /** For a handover: what follows the path in the last snapshot's name. */
-  snapshot: z
-    .string()
-    .regex(/^_v\d+_[-:\d]+$/)
+  /** For a handover: the last snapshot. */
+  snapshot: snapshot.optional(),
+  /** Set if writes went on after that snapshot: the window that holds them, and the name of the list of leases. */
+  catchUp: z
+    .object({ window: z.string().regex(/^[-0-9a-f]{1,40}$/), leases: z.string().regex(/^leases_[-0-9a-z]{1,64}$/) })
     .optional(),
   lineage: z.string().max(64).optional(),
   /** The last revision that the term began with. */
@@ -68,6 +72,12 @@ export const siteReport = site.extend({
   copy: z.string().max(128).optional(),
   /** The number of the handover that a standby's Pods are waiting for. */
   awaits: z.int().optional(),
+  /** Set by a standby that wants to restore a snapshot before the primary stops. */
+  preloads: z.boolean().optional(),
+  /** The snapshot that the primary has stored for that, and the number of the handover. */
+  offer: z.object({ snapshot, sequence: z.int() }).optional(),
+  /** The snapshot that the standby has restored. */
+  holds: snapshot.optional(),
 });
 export type SiteReport = z.infer<typeof siteReport>;
 
@@ -80,6 +90,8 @@ export const recordName = (sequence: number) => `record_${padded(sequence)}`;
 export const reportName = ({ name, id }: Site) => `report_${name}_${hash("sha256", id).slice(0, 12)}`;
 export const copyName = (term: number, count: number, digest: string) =>
   `cluster_${padded(term)}_${padded(count)}_${digest}`;
+
+export const leasesName = (handover: string) => `leases_${handover}`;
 
 export const isRecordName = (name: string) => /^record_\d{10}$/.test(name);
 export const isReportName = (name: string) => /^report_[-a-z0-9]+_[0-9a-f]{12}$/.test(name);

@@ -7,22 +7,8 @@ import { fencesOf } from "../etcd-keys.ts";
 import { edit } from "../faults.ts";
 import { lifecycleMoves } from "../lifecycle.ts";
 import { randomFrom } from "../random.ts";
+import { rounds, secured, twoSites } from "./verbs.ts";
 import { World } from "./world.ts";
-
-const secured = { TLS: { auto: {} }, auth: {} };
-
-async function twoSites(spec = {}) {
-  const world = new World(randomFrom(1), { size: 1, ...spec });
-  const [paris, lyon] = world.sites;
-  await world.settlesAt(paris);
-  const want = (name) => world.sites.forEach((site) => site.wantPrimary(name));
-  const says = (site, type, reason) => world.until(() => site.condition(type)?.reason === reason, reason);
-  return { world, paris, lyon, want, says };
-}
-
-async function rounds(world, count = 20, milliseconds = 500) {
-  for (let left = count; left > 0; left--) await world.round(false, milliseconds);
-}
 
 const secretOf = ({ api }, name) => api.get("secrets", name).data;
 const applyUser = ({ api }, name, login) =>

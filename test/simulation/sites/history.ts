@@ -3,7 +3,7 @@ import { annotationKeys } from "../../../src/resources/cluster/annotations.ts";
 import { edit, faults } from "../faults.ts";
 import { lifecycleMoves } from "../lifecycle.ts";
 import { randomFrom } from "../random.ts";
-import { World } from "./world.ts";
+import { large, World } from "./world.ts";
 
 const other = (world, site) => world.sites.find((each) => each !== site);
 const everywhere = (world, name) => world.sites.map((site) => site.wantPrimary(name))[0];
@@ -87,6 +87,7 @@ export async function history(seed) {
   const random = randomFrom(seed);
   const secured = random.chance(0.25) && { TLS: { auto: {} }, auth: {} };
   const world = new World(random, { size: random.pick([1, 3, 3]), ...secured });
+  world.bulk = seed % 2 === 0 ? large : undefined;
   try {
     await world.settlesAt(world.sites[0]);
     for (let left = 10; left > 0; left--) {
@@ -97,7 +98,7 @@ export async function history(seed) {
     }
     await converge(world);
     return [
-      ...world.records.map(({ kind }) => kind),
+      ...world.records.map(({ kind, catchUp }) => (catchUp ? `${kind} with a catch-up` : kind)),
       ...world.sites.flatMap(({ steps }) => steps.flatMap(({ events = [] }) => events)),
     ];
   } catch (error) {

@@ -7,7 +7,13 @@ import { plan } from "../../../src/controllers/backup/plan.ts";
 import { PathFollower } from "../../../src/controllers/backup/standby/follow-path.ts";
 import { statusOf } from "../../../src/controllers/backup/status.ts";
 import { orderOf } from "../../../src/controllers/cluster/procedures/site/report.ts";
-import { exchangeWithSites, openSites, problemOf, siteIDOf } from "../../../src/controllers/cluster/sites/exchange.ts";
+import {
+  exchangeWithSites,
+  leaseStorer,
+  openSites,
+  problemOf,
+  siteIDOf,
+} from "../../../src/controllers/cluster/sites/exchange.ts";
 import { unpacked } from "../../../src/snapshots/formats/compress-encrypt.ts";
 import { StorageError } from "../../../src/stores/error.ts";
 import { Bucket } from "../bucket.ts";
@@ -95,6 +101,7 @@ class SiteBucket extends Bucket {
 class Link {
   #site;
   #memory;
+  #access;
 
   constructor(site) {
     this.#site = site;
@@ -114,6 +121,10 @@ class Link {
     this.#memory.record = record;
   }
 
+  storeLeases(...request) {
+    return leaseStorer(this.#access, 8000)(...request);
+  }
+
   update(state) {
     const [order, { uid }] = [orderOf(state), state.cluster.metadata];
     if (!order || uid !== this.#memory.uid) this.forget();
@@ -121,6 +132,7 @@ class Link {
   }
 
   async exchange(access, lags) {
+    this.#access = access;
     const memory = this.#memory;
     const { order, view: earlier, record, passwords } = memory;
     if (!order || (lags && this.#site.random.chance(0.3))) return;

@@ -13,5 +13,6 @@ test(
     expect([...seen]).toEqual(
       expect.arrayContaining(["Handover", "Promotion", "Start", "Cancel", "Switchover Cancelled", "Site Replaced"]),
     );
+    expect(seen).toContain("Handover with a catch-up");
   },
 );

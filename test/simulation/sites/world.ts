@@ -16,6 +16,8 @@ const keys = parseKeys("the key", { key: Buffer.from(key) });
 /** So many undisturbed passes may go by before a site that was replaced refuses writes. */
 const passesToStop = 6;
 
+export const large = { live: 300 * 2 ** 20, each: 0 };
+
 export class World {
   sites = [];
   snapshots = [];
@@ -31,6 +33,8 @@ export class World {
   leftBehind = [];
   /** The writes that the store held when a person last asked for a promotion. */
   #storedAtPromotion;
+  /** Makes the database large, as `bytesOf` reads it. */
+  bulk;
   #serial = 0;
 
   /** Without `primary`, the sites have no `spec.site`. */
@@ -91,12 +95,13 @@ export class World {
     if (before && !wasPromoted) {
       assert.ok(!before.site.etcd.hasQuorum(before), `two histories: ${before.site.name} still has quorum`);
       assert.equal(cluster.firstRevision, cluster.restoredFrom.revision, "a switchover has bumped the revision");
+      assert.ok(before.auth.revision <= cluster.auth.revision, "a switchover has lost a change to users");
     }
     if (before) before.wasDeposed = wasPromoted;
     this.leftBehind.push(...lost.map((write) => ({ write, site: before.site })));
     this.owed = this.owed.filter((write) => present.has(write));
     this.#storedAtPromotion = wasPromoted ? undefined : this.#storedAtPromotion;
-    Object.assign(cluster, { site, term: site.cluster.status?.site?.term ?? 0 });
+    Object.assign(cluster, { bulk: this.bulk, site, term: site.cluster.status?.site?.term ?? 0 });
     this.history.push(cluster);
     site.served.push(cluster);
   }

@@ -73,6 +73,10 @@ export class Follower {
     this.#sleeper.wake();
   }
 
+  flush(): void {
+    this.#stream?.flush?.();
+  }
+
   /** Resolves when `signal` aborts. The changes that it holds then are still stored, unless `lease` has aborted too. */
   async run(signal: AbortSignal, lease: AbortSignal): Promise<void> {
     using _ = addAbortListener(signal, () => [this.#stream, this.#next].forEach((stream) => stream?.close()));

@@ -16,7 +16,7 @@ export interface FollowerOptions {
   lagSeconds: number;
   /** The stream of the window that the last snapshot has just started. The follower takes it over. */
   opened?: Stream;
-  /** Someone waits for the backup to catch up, so each advance is reported at once. */
+  /** Someone waits for the backup to catch up, so each change is stored and reported at once. */
   isAwaited?: boolean;
 }
 
@@ -61,6 +61,7 @@ export class Followers {
     const running = this.#jobs.current(ref);
     if (running?.identity === identity) {
       running.isAwaited = isAwaited;
+      if (isAwaited) running.follower.flush();
       return running.follower.snapshotTaken(lastSnapshot, opened);
     }
     const follower = new Follower(context, lastSnapshot, lagSeconds, opened);
@@ -78,6 +79,7 @@ export class Followers {
   }
 
   #reportIfChanged(ref: ObjectRef, entry: Entry, tolerated: number) {
+    if (entry.isAwaited) entry.follower.flush();
     const lag = entry.follower.lag.seconds(Date.now());
     if (lag * 1000 <= tolerated) entry.timelyAt = performance.now();
     // After a restart, the lag is overestimated until the first segment is stored, so it must stay high for a while.

@@ -25,6 +25,8 @@ export class Stream {
   /** Why the segment that is being uploaded has failed more than once. */
   uploadFault?: Explanation;
   changesSinceSnapshot = 0;
+  /** Has what was read so far stored at once. It is set once the stream is following. */
+  flush?: () => void;
 
   readonly #finish = new AbortController();
   readonly #stop = new AbortController();
@@ -39,7 +41,8 @@ export class Stream {
         this.changesSinceSnapshot = Math.max(this.changesSinceSnapshot, end.revision - snapshotRevision);
         this.head = { window, ...end };
       },
-      following: () => {
+      following: (flush) => {
+        this.flush = flush;
         this.followingSince ??= performance.now();
         this.#following.resolve();
       },

@@ -1,6 +1,6 @@
 /** What a backup has to do because its cluster is one of several sites. */
 import { readClusterStatus } from "../../../api/cluster-status.ts";
-import { isStandby } from "../../../api/site.ts";
+import { isStandby, sitePolicy } from "../../../api/site.ts";
 import type { EtcdCluster } from "../../../resources/kinds.ts";
 
 export interface SiteRole {
@@ -10,35 +10,45 @@ export interface SiteRole {
   isShared: boolean;
   /** Each term begins with a snapshot, by which the other sites' backups know the path as their own. */
   term?: number;
-  /** The ID of a switchover that waits for this backup's last snapshot. */
+  /** The ID of a switchover that waits for a snapshot from this backup. */
   handover?: string;
-  /** The site has been replaced, and stops as soon as this backup has caught up. */
-  isReplaced: boolean;
+  /** The site takes no more writes, and stops as soon as this backup has them all. */
+  isAwaited: boolean;
+  /** The spec names another site as the primary, and a switchover begins only while this backup works. */
+  isLeaving: boolean;
+  /** Another site may still need any of the snapshots and changes. */
+  keepsAll: boolean;
 }
 
 export function siteRoleOf(cluster: EtcdCluster | undefined, backup: string): SiteRole | undefined {
   if (!(cluster?.status as { site?: unknown } | undefined)?.site) return undefined;
   const status = readClusterStatus(cluster?.status);
-  const { term, primary, handover, replaced, backupName } = status.site ?? {};
-  const isAwaited = backupName === backup && handover?.fenced && !handover.snapshot;
+  const { name, term, primary, preload, handover, replaced, backupName } = status.site ?? {};
+  const isSaving = backupName === backup && Boolean(handover?.fenced) && !handover?.snapshot;
+  const ofPreload = backupName === backup && !preload?.snapshot ? preload?.id : undefined;
+  const wanted = sitePolicy.safeParse((cluster?.spec as { site?: unknown } | undefined)?.site).data?.primary ?? name;
   return {
     // Until the store has been read, the cluster may be a copy whose data must not become the path's newest.
     isStandby: isStandby(status) || (backupName === backup && term !== undefined && !primary),
     isShared: backupName === backup,
     term: status.rebuild ? undefined : term,
-    handover: isAwaited ? handover.id : undefined,
-    isReplaced: replaced !== undefined,
+    handover: isSaving && !handover?.preloaded ? handover?.id : ofPreload,
+    isAwaited: isSaving || replaced !== undefined,
+    isLeaving: backupName === backup && wanted !== name,
+    keepsAll: replaced !== undefined || (backupName === backup && preload?.snapshot !== undefined),
   };
 }
 
 /** A cache of clusters needs no more than this. */
 export function trimmedToSite({
   metadata: { name, namespace, uid, resourceVersion },
+  spec,
   status,
 }: EtcdCluster): EtcdCluster {
   const { site, clusterID, rebuild } = (status ?? {}) as Record<string, unknown>;
   return {
     metadata: { name, namespace, uid, resourceVersion },
+    spec: site ? { site: (spec as { site?: unknown } | undefined)?.site } : undefined,
     status: site ? { site, clusterID, rebuild } : undefined,
   } as EtcdCluster;
 }

@@ -264,7 +264,7 @@ async function applyRetention(
   signal: AbortSignal,
 ): Promise<{ expired: string[]; fault?: Explanation }> {
   const { retention, destination } = run.config;
-  if (!retention || run.site?.isReplaced) return { expired: [] };
+  if (!retention || run.site?.keepsAll) return { expired: [] };
   // Without quorum, the member may be behind the stored segments, which would be deleted with the older snapshots.
   if (run.config.continuous && !latest.record.window) {
     const message = "nothing is deleted until a snapshot has been taken with quorum";

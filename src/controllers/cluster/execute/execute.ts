@@ -11,7 +11,6 @@ import {
   type MaintenanceAction,
   type Result,
   retryRefusalAfter,
-  soon,
   type Step,
   type Subject,
   type Wait,
@@ -21,6 +20,7 @@ import { issue } from "./certificates.ts";
 import type { Clients } from "./clients.ts";
 import { changeMembership } from "./membership.ts";
 import { executeRebuildStep } from "./rebuild.ts";
+import { executeSiteStep } from "./site.ts";
 
 class Refusal extends Error {
   readonly wait: Wait;
@@ -111,10 +111,9 @@ async function perform(clients: Clients, step: Step): Promise<Result> {
       break;
     }
     case "appendSiteRecord":
-      clients.sites?.append(step.cluster, step.record);
-      break;
     case "fence":
-      return setFences(clients, step);
+    case "storeLeases":
+      return executeSiteStep(clients, step);
     case "addMember":
     case "promote":
     case "removeMember":
@@ -153,19 +152,6 @@ async function changeAccess(step: AccessAction & Explanation): Promise<Result | 
       ? wait(step.reason, `waiting for etcd, to ${step.message}`, 1000)
       : (step.refusal ?? blocked("EtcdRefused", `etcd refused to ${step.message}: ${stableMessage(error)}`, 5000));
     return { outcome: "refused", wait: refusal };
-  }
-}
-
-/** A failure counts as a refusal, so that a site which must stop goes on to do that by other means. */
-async function setFences(
-  { etcd }: Clients,
-  { at, raise, alarms, reason, message }: Step & { kind: "fence" },
-): Promise<Result> {
-  try {
-    for (const alarm of alarms) await (raise ? etcd.raise(at, alarm) : etcd.disarm(at, alarm));
-    return { outcome: "taken" };
-  } catch (error) {
-    return { outcome: "refused", wait: wait(reason, `trying again to ${message}: ${stableMessage(error)}`, soon) };
   }
 }
 

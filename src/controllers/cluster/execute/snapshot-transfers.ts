@@ -3,7 +3,7 @@ import { streamSnapshot } from "../../../etcd/snapshot.ts";
 import { messageOf, type ObjectRef } from "../../../framework/index.ts";
 import { restoreShare, type StorageAccess } from "../../../resources/storage/access.ts";
 import { type Locate, locateSnapshot, soundUpTo } from "../../../resources/storage/locate.ts";
-import { sendStored } from "../../../resources/storage/read.ts";
+import { sendRest, sendStored } from "../../../resources/storage/read.ts";
 import { failedWith, StorageError } from "../../../stores/error.ts";
 import { BackgroundJobs } from "../../../runtime/background-jobs.ts";
 import { memoryFor } from "../../../snapshots/memory/budget.ts";
@@ -48,14 +48,19 @@ async function mostAdvanced(survivors: Survivor[], key: Buffer, signal: AbortSig
 
 /** Returns a function that gives the transfers for one term of leadership. `onEnd` is called when a transfer ends. */
 export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: ObjectRef) => void) {
-  const jobs = new BackgroundJobs<{ seed: string; earlierFaults: number }, Pick<Transfer, "revision">>(onEnd);
+  const jobs = new BackgroundJobs<
+    { seed: string; earlierFaults: number; isCatchUp: boolean },
+    Pick<Transfer, "revision">
+  >(onEnd);
 
-  async function send(namespace: string, { to: seeds, key, from, replay }: TransferRequest, signal: AbortSignal) {
+  async function send(namespace: string, request: TransferRequest, signal: AbortSignal) {
+    const { to: seeds, key, from, replay, catchUp } = request;
     const to = seeds.map((seed) => ({ ...seed, port: channelPort, key }));
     // Seeds must all receive the same stream, so none is sent anything until all of them listen.
     await Promise.all(to.map((seed) => untilListening(seed, signal)));
     if (!Array.isArray(from)) {
-      await sendStored(access, namespace, { location: from, replay }, to, signal);
+      if (catchUp && to[0]) await sendRest(access, namespace, { location: from, ...catchUp }, to[0], signal);
+      else await sendStored(access, namespace, { location: from, replay }, to, signal);
       return {};
     }
     using _ = await restoreShare(access, namespace, signal).reserve(memoryFor.segment);
@@ -68,7 +73,8 @@ export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: Object
     const { data, ended } = jobs.get(cluster) ?? {};
     if (!data || data.seed !== seed) return undefined;
     if (!ended) return { state: "running", faults: data.earlierFaults };
-    if (ended.result) return { state: "done", faults: 0, endedAt: ended.time, ...ended.result };
+    if (ended.result)
+      return { state: "done", faults: 0, endedAt: ended.time, isCatchUp: data.isCatchUp, ...ended.result };
     const { error } = ended;
     const isFault = error !== undefined && !isNotListening(error);
     return {
@@ -91,7 +97,8 @@ export function snapshotTransfers(access: StorageAccess, onEnd: (cluster: Object
       }),
 
     startTransfer(cluster, transferRequest) {
-      const data = { seed: transferRequest.seed, earlierFaults: progress(cluster, transferRequest.seed)?.faults ?? 0 };
+      const { seed, catchUp } = transferRequest;
+      const data = { seed, earlierFaults: progress(cluster, seed)?.faults ?? 0, isCatchUp: catchUp !== undefined };
       jobs.start(cluster, data, term, (signal) => send(cluster.namespace ?? "", transferRequest, signal));
     },
 

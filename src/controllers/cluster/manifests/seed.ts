@@ -14,8 +14,8 @@ import {
   seedLabel,
 } from "../../../resources/cluster/annotations.ts";
 import { etcdctlVariables } from "../../../resources/cluster/etcd-container.ts";
-import { restoreStepOf } from "../../../resources/cluster/pod-status.ts";
-import { bypassMesh } from "../../../resources/helper-pods/build.ts";
+import { catchUpStep, restoreStepOf } from "../../../resources/cluster/pod-status.ts";
+import { bypassMesh, operatorProgram } from "../../../resources/helper-pods/build.ts";
 import { channelPort } from "../../../snapshots/transfer/channel.ts";
 import type { ClusterState } from "../model/state.ts";
 import { busyboxImage, namespaceGuard } from "./check-dns.ts";
@@ -137,6 +137,13 @@ export function seedPod(
   const group = rebuild.seed?.others && { [seedGroupLabel]: first };
   const hostsMounts = group ? [hostsMount] : [];
   const { podAntiAffinity, topologySpreadConstraints } = (group && spreadAmong(state, group)) ?? {};
+  const receiving = { ...step, image: operatorImage, env: [restored, channelKey(keyName(first))] };
+  const catchUp = {
+    ...receiving,
+    name: catchUpStep,
+    command: [operatorProgram, "catch-up", `${dataDirectory}/member/snap/db`],
+    volumeMounts: [dataMount],
+  };
   return {
     metadata: {
       ...seedMetadata(state, name),
@@ -160,11 +167,9 @@ export function seedPod(
       initContainers: [
         ...userContainers(state, "initContainers"),
         {
-          ...step,
+          ...receiving,
           name: "receive",
-          image: operatorImage,
           command: [...receiveCommand(version), ...(group ? [`${snapshotMount.mountPath}/${hostsFile}`] : [])],
-          env: [restored, channelKey(keyName(first))],
           volumeMounts: [snapshotMount],
         },
         {
@@ -187,6 +192,7 @@ export function seedPod(
           ],
           volumeMounts,
         },
+        ...(rebuild.catchUp ? [catchUp] : []),
       ],
     },
   };

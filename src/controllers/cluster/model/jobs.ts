@@ -60,10 +60,13 @@ export interface TransferRequest {
   key: Buffer;
   from: SnapshotLocation | Survivor[];
   replay?: Replay;
+  /** Set if the seed has restored the snapshot, and is to get only what follows it. */
+  catchUp?: { replay: Replay; leases: string };
 }
 
 export interface Transfer {
   state: "running" | "done" | "failed";
+  isCatchUp?: boolean;
   endedAt?: number;
   /** The number of consecutive failures that may have been transient. */
   faults: number;

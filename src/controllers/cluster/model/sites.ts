@@ -5,6 +5,7 @@ import type { EtcdBackup } from "../../../resources/kinds.ts";
 import type { Admission } from "../../../resources/users/admission.ts";
 import type { ObjectRef } from "../../../runtime/kube/objects.ts";
 import type { ClusterCopy } from "../../../snapshots/formats/cluster-copy.ts";
+import type { Leases } from "../../../snapshots/formats/segment.ts";
 import type { FolderContents } from "../../../snapshots/sites/folder.ts";
 import type { SiteRecord, SiteReport } from "../../../snapshots/sites/records.ts";
 
@@ -12,7 +13,7 @@ export interface SiteOrder {
   backupName: string;
   report: SiteReport;
   /** Set at the primary, which stores its Secrets and these logins for the others. */
-  publishes?: { term: number; admissions: Admission[] };
+  publishes?: { term: number; admissions: Admission[]; hasPassword: boolean };
   /** A standby reads them. */
   isStandby: boolean;
   /** Another site is about to act, so the store is read more often. */
@@ -43,10 +44,13 @@ export interface SiteReadings extends SiteContact {
   backup?: EtcdBackup;
   /** This site's own Secrets, among those that the primary's copy has. */
   secrets: Secret[];
+  /** The state of etcd's users and roles. It is read at a primary that is to hand over, from etcd 3.5. */
+  authRevision?: string;
 }
 
 export interface SiteLinks {
   contact(cluster: ObjectRef & { uid?: string }): SiteContact;
   /** Makes one attempt in the background. The view then shows whether it succeeded. */
   append(cluster: ObjectRef, record: SiteRecord): void;
+  storeLeases(cluster: ObjectRef, list: { backupName: string; name: string; leases: Leases }): Promise<void>;
 }

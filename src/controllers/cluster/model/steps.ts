@@ -61,15 +61,20 @@ export type Action =
   | IssueAction
   | AccessAction
   | MaintenanceAction
-  | { kind: "appendSiteRecord"; cluster: ObjectRef; record: SiteRecord }
-  /** Raises or disarms the alarms that keep writes out. */
-  | { kind: "fence"; at: Endpoint; raise: boolean; alarms: Alarm[] }
+  | SiteAction
   | { kind: "record"; change: ClusterStatus }
   | { kind: "create"; subjects: Subject[] }
   /** A step with a `successor` is taken only if the API server would accept that object. */
   | { kind: "patch"; edits: Edit[]; successor?: Subject }
   | { kind: "delete"; subjects: Subject[]; gracePeriodSeconds?: number; successor?: Subject }
   | MembershipAction;
+
+export type SiteAction =
+  | { kind: "appendSiteRecord"; cluster: ObjectRef; record: SiteRecord }
+  /** Raises or disarms the alarms that keep writes out. */
+  | { kind: "fence"; at: Endpoint; raise: boolean; alarms: Alarm[] }
+  /** Stores the list of etcd's leases as `name`, and then records `change`. It is blocked if there are too many. */
+  | { kind: "storeLeases"; cluster: ObjectRef; at: Endpoint; backupName: string; name: string; change: ClusterStatus };
 
 export type MembershipAction = {
   via: Peer;

@@ -15,7 +15,7 @@ import type { Keys } from "../../../snapshots/formats/encryption-keys.ts";
 import { type FolderContents, SitesFolder } from "../../../snapshots/sites/folder.ts";
 import type { SiteRecord } from "../../../snapshots/sites/records.ts";
 import { StorageError } from "../../../stores/error.ts";
-import type { SiteOrder, SiteView } from "../model/sites.ts";
+import type { SiteLinks, SiteOrder, SiteView } from "../model/sites.ts";
 import { readUserPasswords } from "../observe/users.ts";
 
 export const siteIDOf = ({ kubernetesID }: StorageAccess, cluster: ObjectRef) => `${kubernetesID}/${keyOf(cluster)}`;
@@ -63,6 +63,13 @@ export async function openSites(access: StorageAccess, cluster: ObjectRef, backu
 }
 export type OpenSites = Awaited<ReturnType<typeof openSites>>;
 
+export const leaseStorer =
+  (access: StorageAccess, timeout: number): SiteLinks["storeLeases"] =>
+  async (cluster, { backupName, name, leases }) => {
+    using sites = await openSites(access, cluster, backupName, AbortSignal.timeout(timeout));
+    await sites.folder.storeLeases(name, leases, await packer({ keys: await sites.keys() }));
+  };
+
 export interface Exchange {
   access: StorageAccess;
   cluster: ObjectRef;
@@ -105,7 +112,7 @@ async function copyFor(exchange: Exchange, { last, copies }: FolderContents): Pr
   const { copy } = await readIncluded(access.client, cluster, keys, [ledgerName(cluster.name)]);
   const contents = { ...copy, logins: await loginsOf(exchange, order.publishes.admissions) };
   const [digest, pack] = [keyedDigest(contents, keys), await packer({ keys })];
-  const name = pack && (await sites.folder.storeCopy(contents, { term: last.term, digest, pack }, copies));
+  const name = await sites.folder.storeCopy(contents, { term: last.term, digest, pack }, copies);
   return name ? { name, contents } : undefined;
 }
 

@@ -7,7 +7,15 @@ import { InterruptibleSleep } from "../../../runtime/time.ts";
 import type { SiteRecord } from "../../../snapshots/sites/records.ts";
 import { StorageError } from "../../../stores/error.ts";
 import type { SiteContact, SiteLinks, SiteOrder, SiteView } from "../model/sites.ts";
-import { exchangeWithSites, type OpenSites, openSites, type PasswordCache, problemOf, siteIDOf } from "./exchange.ts";
+import {
+  exchangeWithSites,
+  leaseStorer,
+  type OpenSites,
+  openSites,
+  type PasswordCache,
+  problemOf,
+  siteIDOf,
+} from "./exchange.ts";
 
 interface Link extends Omit<SiteContact, "id"> {
   uid?: string;
@@ -26,7 +34,7 @@ const retryAfter = 1000;
 
 /** What the other sites should hear at once. */
 function newsIn({ report: { data, ...report }, publishes, isStandby, isUrgent }: SiteOrder) {
-  return [report, data?.term, publishes?.term, isStandby, isUrgent];
+  return [report, data?.term, publishes?.term, publishes?.hasPassword, isStandby, isUrgent];
 }
 
 export function siteLinks(access: StorageAccess, wake: (cluster: ObjectRef) => void) {
@@ -84,6 +92,7 @@ export function siteLinks(access: StorageAccess, wake: (cluster: ObjectRef) => v
       const link = jobs.current(cluster);
       if (link) hurry(Object.assign(link, { record, isAppending: true }));
     },
+    storeLeases: leaseStorer(access, answerTime),
   };
 
   return {

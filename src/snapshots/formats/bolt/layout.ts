@@ -36,6 +36,12 @@ export const deepest = 32;
 /** A bucket's value is its root's page ID and a sequence number. An inline bucket has ID 0, and its page follows. */
 export const bucketHeaderSize = 16;
 
+/** In place of the freelist's page ID, this makes bbolt find the free pages itself, as it always does for etcd. */
+export const noFreelist = 0xffffffffffffffffn;
+
+/** An entry of a leaf, or a branch's pointer to the page that starts with `key`. */
+export type Element = Entry & { child?: number };
+
 export interface Entry {
   key: Buffer;
   value: Buffer;

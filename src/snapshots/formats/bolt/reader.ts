@@ -3,6 +3,7 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import {
   bucketHeaderSize,
   deepest,
+  type Element,
   elementSize,
   type Entry,
   header,
@@ -17,6 +18,8 @@ export interface Bucket {
   /** Searches from the start, so it is for small buckets. */
   get(key: string): Buffer | undefined;
   bucket(name: string): Bucket | undefined;
+  /** The elements of each page on the way from the root to the last leaf. */
+  rightEdge(): Element[][];
 }
 
 type Pages = (id: bigint) => Buffer;
@@ -24,6 +27,12 @@ type Pages = (id: bigint) => Buffer;
 function slice(page: Buffer, start: number, length: number): Buffer {
   if (start + length > page.length) throw new Error("an entry runs past its page");
   return page.subarray(start, start + length);
+}
+
+function entryAt(page: Buffer, at: number): Entry {
+  const [keyAt, keySize] = [at + page.readUInt32LE(at + 4), page.readUInt32LE(at + 8)];
+  const value = slice(page, keyAt + keySize, page.readUInt32LE(at + 12));
+  return { key: slice(page, keyAt, keySize), value, isBucket: (page.readUInt32LE(at) & 1) === 1 };
 }
 
 function* walk(pages: Pages, page: Buffer, descending: boolean, depth: number): Generator<Entry> {
@@ -37,10 +46,19 @@ function* walk(pages: Pages, page: Buffer, descending: boolean, depth: number): 
       yield* walk(pages, pages(page.readBigUInt64LE(at + 8)), descending, depth + 1);
       continue;
     }
-    const [keyAt, keySize] = [at + page.readUInt32LE(at + 4), page.readUInt32LE(at + 8)];
-    const value = slice(page, keyAt + keySize, page.readUInt32LE(at + 12));
-    yield { key: slice(page, keyAt, keySize), value, isBucket: (page.readUInt32LE(at) & 1) === 1 };
+    yield entryAt(page, at);
   }
+}
+
+function rightEdgeOf(pages: Pages, page: Buffer, depth: number): Element[][] {
+  if (depth > deepest) throw new Error("its pages form a loop");
+  if (page.readUInt16LE(header.kind) !== pageKinds.branch) return [[...walk(pages, page, false, depth)]];
+  const pointers = Array.from({ length: page.readUInt16LE(header.count) }, (_, index) => {
+    const at = header.size + index * elementSize;
+    const key = slice(page, at + page.readUInt32LE(at), page.readUInt32LE(at + 4));
+    return { key, value: Buffer.alloc(0), child: Number(page.readBigUInt64LE(at + 8)) };
+  });
+  return [pointers, ...rightEdgeOf(pages, pages(BigInt(pointers.at(-1)?.child ?? 0)), depth + 1)];
 }
 
 function bucketAt(pages: Pages, root: Buffer): Bucket {
@@ -51,7 +69,7 @@ function bucketAt(pages: Pages, root: Buffer): Bucket {
     const id = value?.readBigUInt64LE();
     return value && bucketAt(pages, id ? pages(id) : value.subarray(bucketHeaderSize));
   }
-  return { entries, get, bucket };
+  return { entries, get, bucket, rightEdge: () => rightEdgeOf(pages, root, 0) };
 }
 
 function rootOf(descriptor: number) {
@@ -69,10 +87,15 @@ function rootOf(descriptor: number) {
     const overflow = page.readUInt32LE(header.overflow);
     return overflow > 0 ? read(Number(id) * pageSize, (overflow + 1) * pageSize) : page;
   };
-  return { pageSize, root: bucketAt(pages, pages(newest.readBigUInt64LE(meta.root))) };
+  return {
+    pageSize,
+    pageCount: Number(newest.readBigUInt64LE(meta.pages)),
+    transaction: Number(newest.readBigUInt64LE(meta.transaction)),
+    root: bucketAt(pages, pages(newest.readBigUInt64LE(meta.root))),
+  };
 }
 
-export function openBolt(path: string): { pageSize: number; root: Bucket } & Disposable {
+export function openBolt(path: string): ReturnType<typeof rootOf> & Disposable {
   const descriptor = openSync(path, "r");
   try {
     return { ...rootOf(descriptor), [Symbol.dispose]: () => closeSync(descriptor) };

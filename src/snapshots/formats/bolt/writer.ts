@@ -1,14 +1,23 @@
-/** Writes a new bbolt file from sorted entries, leaves first, holding about one page for each level of a tree. */
+/** Writes or extends a bbolt file from sorted entries, leaves first, holding about one page for each level of a tree. */
 import { type FileHandle, open } from "node:fs/promises";
-import { bucketHeaderSize, elementSize, type Entry, formatVersion, header, magic, meta, pageKinds } from "./layout.ts";
+import {
+  bucketHeaderSize,
+  type Element,
+  elementSize,
+  type Entry,
+  formatVersion,
+  header,
+  magic,
+  meta,
+  noFreelist,
+  pageKinds,
+} from "./layout.ts";
+import { openBolt } from "./reader.ts";
 
 type Entries = Iterable<Entry> | AsyncIterable<Entry>;
 
-/** An entry of a leaf, or a branch's pointer to the page that starts with `key`. */
-type Element = Entry & { child?: number };
-
 const nothing = Buffer.alloc(0);
-const freelistPage = 2;
+const freelistPage = 2n;
 const flushAfter = 1024 * 1024;
 
 /** bbolt panics when it rebalances a branch that has fewer. */
@@ -18,13 +27,14 @@ const sizeOf = ({ key, value }: Element) => elementSize + key.length + value.len
 
 class Pages {
   readonly size: number;
-  count = 0;
+  count: number;
   readonly #file: FileHandle;
   #unwritten: Buffer[] = [];
-  #written = 0;
+  #written: number;
 
-  constructor(file: FileHandle, size: number) {
+  constructor(file: FileHandle, size: number, existing = 0) {
     this.#file = file;
+    this.count = this.#written = existing;
     this.size = size;
   }
 
@@ -108,15 +118,21 @@ async function* inOrder(entries: Entries): AsyncGenerator<Entry> {
 const fnv1a = (bytes: Buffer) =>
   bytes.reduce((hash, byte) => BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n), 0xcbf29ce484222325n);
 
-function fillMeta(page: Buffer, pages: Pages, root: bigint, transaction: number) {
+function fillMeta(page: Buffer, pages: Pages, root: bigint, transaction: number, freelist: bigint) {
   page.writeUInt32LE(magic, meta.magic);
   page.writeUInt32LE(formatVersion, meta.version);
   page.writeUInt32LE(pages.size, meta.pageSize);
   page.writeBigUInt64LE(root, meta.root);
-  page.writeBigUInt64LE(BigInt(freelistPage), meta.freelist);
+  page.writeBigUInt64LE(freelist, meta.freelist);
   page.writeBigUInt64LE(BigInt(pages.count), meta.pages);
   page.writeBigUInt64LE(BigInt(transaction), meta.transaction);
   page.writeBigUInt64LE(fnv1a(page.subarray(meta.magic, meta.checksum)), meta.checksum);
+}
+
+function bucketEntry(name: string, root: bigint): Entry {
+  const value = Buffer.alloc(bucketHeaderSize);
+  value.writeBigUInt64LE(root);
+  return { key: Buffer.from(name, "latin1"), value, isBucket: true };
 }
 
 /** Buckets are written in the order of their names, each to its end before the next is begun. */
@@ -126,15 +142,58 @@ export async function writeBolt(path: string, pageSize: number, buckets: Map<str
   const metas = [pages.allocate(pageKinds.meta), pages.allocate(pageKinds.meta)];
   pages.allocate(pageKinds.freelist);
   const directory: Entry[] = [];
-  for (const [name, entries] of [...buckets].sort(([a], [b]) => (a < b ? -1 : 1))) {
-    const value = Buffer.alloc(bucketHeaderSize);
-    value.writeBigUInt64LE(await writeTree(pages, pageKinds.leaf, inOrder(entries)));
-    directory.push({ key: Buffer.from(name, "latin1"), value, isBucket: true });
-  }
+  for (const [name, entries] of [...buckets].sort(([a], [b]) => (a < b ? -1 : 1)))
+    directory.push(bucketEntry(name, await writeTree(pages, pageKinds.leaf, inOrder(entries))));
   const root = await writeTree(pages, pageKinds.leaf, directory);
   await pages.flush();
   for (const { id, page } of metas) {
-    fillMeta(page, pages, root, id);
+    fillMeta(page, pages, root, id, freelistPage);
     await file.write(page, 0, page.length, id * pageSize);
   }
+}
+
+async function* concatenated(...parts: Entries[]): AsyncGenerator<Entry> {
+  for (const part of parts) yield* part;
+}
+
+/** Writes the tree's right edge anew with the entries after it, and shares all its other pages. */
+function extendTree(pages: Pages, rightEdge: Element[][], entries: Entries): Promise<bigint> {
+  const [leaf = [], ...branches] = rightEdge.toReversed();
+  let [kind, elements] = [pageKinds.leaf, inOrder(concatenated(leaf, entries))];
+  for (const pointers of branches)
+    [kind, elements] = [pageKinds.branch, concatenated(pointers.slice(0, -1), writeLevel(pages, kind, elements))];
+  return writeTree(pages, kind, elements);
+}
+
+/**
+ * Changes existing buckets in a time that does not depend on the file's size. As in a transaction of bbolt's own, no page
+ * in use is touched, and the change takes effect at once with the write of a meta page.
+ */
+export async function changeBolt(
+  path: string,
+  changes: Record<string, { append: Entries } | { replace: Entries }>,
+): Promise<void> {
+  using database = openBolt(path);
+  const { root, pageSize, pageCount, transaction } = database;
+  await using file = await open(path, "r+");
+  await file.truncate(pageCount * pageSize);
+  await using end = await open(path, "a");
+  const pages = new Pages(end, pageSize, pageCount);
+  const directory = new Map(root.entries().map((entry) => [entry.key.toString("latin1"), entry]));
+  for (const [name, change] of Object.entries(changes)) {
+    const bucket = root.bucket(name);
+    if (!bucket) throw new Error(`it has no bucket "${name}"`);
+    const [kept, entries] = "append" in change ? [bucket.rightEdge(), change.append] : [[], change.replace];
+    directory.set(name, bucketEntry(name, await extendTree(pages, kept, entries)));
+  }
+  const newRoot = await writeTree(pages, pageKinds.leaf, directory.values());
+  await pages.flush();
+  await end.sync();
+
+  const [page, id] = [Buffer.alloc(pageSize), (transaction + 1) % 2];
+  page.writeBigUInt64LE(BigInt(id), header.id);
+  page.writeUInt16LE(pageKinds.meta, header.kind);
+  fillMeta(page, pages, newRoot, transaction + 1, noFreelist);
+  await file.write(page, 0, pageSize, id * pageSize);
+  await file.sync();
 }

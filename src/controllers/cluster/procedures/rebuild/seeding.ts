@@ -5,6 +5,7 @@ import { staleAfter } from "../../../../api/restore.ts";
 import { isDenial } from "../../../../etcd/errors.ts";
 import { ports } from "../../../../resources/cluster/addresses.ts";
 import {
+  catchUpStep,
   causeInOutput,
   hasEnded,
   hasFinished,
@@ -47,7 +48,7 @@ const fatalTroubles: readonly Reason[] = ["EtcdCrashed", "OutOfMemory", "VolumeN
 function faultOfPod(pod: Pod, now: number): string | undefined {
   for (const { name, state, lastState, restartCount } of pod.status?.initContainerStatuses ?? []) {
     const end = state?.terminated ?? lastState?.terminated;
-    if (!end || end.exitCode === 0 || (name === "receive" && restartCount < 2)) continue;
+    if (!end || end.exitCode === 0 || (["receive", catchUpStep].includes(name) && restartCount < 2)) continue;
     const cause =
       end.reason === "OOMKilled" ? "out of memory; raise spec.pod.resources" : causeInOutput(end.message ?? "");
     return `the seed's ${name} step failed: ${cause}`;

@@ -3,7 +3,7 @@ import type { Rebuild } from "../../../../api/rebuild.ts";
 import { minorOf } from "../../../../etcd/versions.ts";
 import type { Named } from "../../../../resources/cluster/addresses.ts";
 import { annotationOf, seedLabel } from "../../../../resources/cluster/annotations.ts";
-import { hasEnded } from "../../../../resources/cluster/pod-status.ts";
+import { hasEnded, isAt, type SeedStep } from "../../../../resources/cluster/pod-status.ts";
 import { setupOf } from "../../../../resources/cluster/tls/member-setup.ts";
 import type { Pod } from "../../../../runtime/kube/objects.ts";
 import { claims, pods, secrets } from "../../../../runtime/kube/resources.ts";
@@ -36,6 +36,9 @@ export const asSeedRuns = (state: ClusterState, pod: Pod | undefined): Named => 
   ...state,
   spec: { ...state.spec, TLS: setupOf(pod)?.primary ?? state.spec.TLS },
 });
+
+export const seedsAreAt = ({ seeds }: ClusterState, step: SeedStep) =>
+  seeds.every(({ pod }) => isAt(pod, step) && pod?.status?.podIP);
 
 /** A seed without a PVC is lost with its Pod. */
 export const hasData = ({ pod, claim }: Seed) => Boolean(claim ?? (pod && !hasEnded(pod)));

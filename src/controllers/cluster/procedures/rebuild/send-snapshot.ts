@@ -3,7 +3,7 @@ import { pastTime, timestamp } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { pods } from "../../../../framework/index.ts";
 import { temporaryHost } from "../../../../resources/cluster/addresses.ts";
-import { hasEnded, isAt, stateOfStep } from "../../../../resources/cluster/pod-status.ts";
+import { catchUpStep, hasEnded, stateOfStep } from "../../../../resources/cluster/pod-status.ts";
 import {
   databaseServerContainer,
   databaseServerName,
@@ -19,7 +19,7 @@ import { type Decision, soon, wait } from "../../model/steps.ts";
 import { addEphemeralContainer } from "../../rules/common/patches.ts";
 import { unchangedSource } from "../import/copy.ts";
 import { abandon, advance, reasonOf } from "./phase.ts";
-import { asSeedRuns, describeSeeds } from "./seeds.ts";
+import { asSeedRuns, describeSeeds, seedsAreAt } from "./seeds.ts";
 import { isRecoveryConfirmed } from "./stop-proof.ts";
 
 /** A kubelet that has not reported on a new container for this long is taken to be gone. */
@@ -111,9 +111,13 @@ function whileSending({ seeds, now }: ClusterState, rebuild: Rebuild): Decision 
 }
 
 export function startTransfer(state: ClusterState, rebuild: Rebuild, image: string): Decision | undefined {
-  const { seeds, transfer } = state;
+  const { seeds } = state;
   const { name: seed = "", key } = seeds[0] ?? {};
-  if (!key || !seeds.every(({ pod }) => isAt(pod, "receive") && pod?.status?.podIP)) return undefined;
+  const { replay, leases } = rebuild.catchUp ?? {};
+  const catchUp = replay && leases && seedsAreAt(state, catchUpStep) ? { replay, leases } : undefined;
+  if (!key || !(catchUp || seedsAreAt(state, "receive"))) return undefined;
+  const isOfEarlierStep = catchUp && state.transfer?.state === "done" && !state.transfer.isCatchUp;
+  const transfer = isOfEarlierStep ? undefined : state.transfer;
   const reason = reasonOf(rebuild);
   if (transfer?.state === "running") return whileSending(state, rebuild);
   // After a delivery, the kubelet takes a moment to report that the receiver has ended.
@@ -132,7 +136,7 @@ export function startTransfer(state: ClusterState, rebuild: Rebuild, image: stri
     host: pod?.status?.podIP ?? "",
     alias: temporaryHost(asSeedRuns(state, pod), name),
   }));
-  const transferRequest = { seed, to, key: keyOfSecret(key), from, replay: rebuild.replay };
-  const message = `send ${rebuild.source} to ${describeSeeds(seeds)}`;
+  const transferRequest = { seed, to, key: keyOfSecret(key), from, replay: rebuild.replay, catchUp };
+  const message = `send ${catchUp ? "the last writes" : rebuild.source} to ${describeSeeds(seeds)}`;
   return { kind: "sendSnapshot", cluster: state.cluster.metadata, transferRequest, reason, message };
 }

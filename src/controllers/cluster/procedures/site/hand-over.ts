@@ -7,8 +7,7 @@ import type { Reason } from "../../../../api/reasons.ts";
 import type { Handover } from "../../../../api/site.ts";
 import { milliseconds } from "../../../../api/units.ts";
 import { fenceAlarm } from "../../../../etcd/fence.ts";
-import { minorOf } from "../../../../etcd/versions.ts";
-import { baseOf } from "../../../../snapshots/formats/names.ts";
+import { minorOf, supports } from "../../../../etcd/versions.ts";
 import type { HeardReport } from "../../../../snapshots/sites/folder.ts";
 import { isAlarmed, podsOf } from "../../model/members.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -18,6 +17,7 @@ import { withoutClaims } from "../../rules/common/progress.ts";
 import { majorityOf } from "../../rules/common/quorum.ts";
 import { withdraw } from "../../rules/members/withdraw.ts";
 import { createWitnessPods, isProvenStopped } from "../rebuild/stop-proof.ts";
+import { catchUpOf, isPreloaded, preloadStandby, storeRest, suffixOf } from "./preload.ts";
 import {
   append,
   backupIs,
@@ -48,7 +48,7 @@ function obstacleAt(to: string, report: HeardReport | undefined, sequence: numbe
   return report.awaits === sequence ? undefined : `${to} is preparing its Pods`;
 }
 
-function obstacleHere(state: ClusterState, { site }: Standing, successor: HeardReport | undefined): string | undefined {
+function obstacleHere(state: ClusterState, { site }: Standing, successor: HeardReport): string | undefined {
   const { quorum, sites, holds, tlsChange, voters, now } = state;
   const { failedHandover: failed, backupName, term } = site;
   const { status } = sites?.backup ?? {};
@@ -57,13 +57,17 @@ function obstacleHere(state: ClusterState, { site }: Standing, successor: HeardR
     [holds[0], `it waits while ${holds[0]?.while}`],
     [!quorum, "the members have no quorum"],
     [voters.some((voter) => voter.version && minorOf(voter) < 4), "it needs etcd 3.4 or later"],
+    [
+      !sites?.authRevision && supports(quorum?.answer?.version ?? "", "authStatus"),
+      "the state of etcd's users and roles cannot be read",
+    ],
     [withoutClaims(state).length > 0, "the members must first have PVCs"],
     [tlsChange, "spec.TLS is changing"],
     [isAlarmed(state, "Corrupt"), "etcd has raised the CORRUPT alarm"],
     [!backupIs(state, "Ready"), `EtcdBackup ${backupName} is not ready`],
     [backupIs(state, "Running") || status?.lastBackup?.term !== term, `EtcdBackup ${backupName} is taking a snapshot`],
     [copyProblem, `the Secrets cannot be stored: ${copyProblem?.message}`],
-    [!copy || successor?.copy !== copy.name, `${successor?.name} is copying the Secrets`],
+    [!copy || successor.copy !== copy.name, `${successor.name} is copying the Secrets`],
     [
       failed && now - pastTime(failed.date, now) < retryAfter,
       `the last attempt was given up, because ${failed?.reason}`,
@@ -87,10 +91,13 @@ export const beginHandover: SiteRule = (state, standing) => {
   }
   const obstacle = isInTouch ? obstacleAt(to, successor, sequence) : state.sites?.problem?.message;
   const message = (why: string) => `the switchover to ${to} has not begun: ${why}`;
-  if (obstacle) return wait("AwaitingOtherSite", message(obstacle));
+  if (obstacle || !successor) return wait("AwaitingOtherSite", message(obstacle ?? ""));
   const own = obstacleHere(state, standing, successor);
   if (own) return wait(reason, message(own), 1000);
-  const handover = { id: state.entropy, to, sequence, since: timestamp(state.now) };
+  const preloading = preloadStandby(state, standing, successor, sequence);
+  if (preloading) return preloading;
+  const [authRevision, preloaded] = [state.sites?.authRevision, isPreloaded(state, standing, successor) || undefined];
+  const handover = { id: state.entropy, to, sequence, since: timestamp(state.now), authRevision, preloaded };
   return { ...noteSite(standing, { handover }, reason, `begin to hand over to ${to}`), events: ["Switching Over"] };
 };
 
@@ -122,7 +129,17 @@ function lowerFences(state: ClusterState): Step | undefined {
     : undefined;
 }
 
-function reasonToGiveUp(state: ClusterState, standing: Standing, { id, to, sequence, since, snapshot }: Handover) {
+/** The alarm does not stop these changes, and the standby would not get them. */
+function changeOfUsers({ sites, quorum }: ClusterState, { authRevision }: Handover): string | undefined {
+  if (!sites?.authRevision || sites.authRevision === authRevision) return undefined;
+  const problem = "users or roles were changed while writes were stopped";
+  return supports(quorum?.answer?.version ?? "", "confinesWhenFull")
+    ? problem
+    : `${problem}. Before etcd 3.6 any client can do that, so check who has the role root`;
+}
+
+function reasonToGiveUp(state: ClusterState, standing: Standing, handover: Handover) {
+  const { id, to, sequence, since, snapshot, preloaded } = handover;
   const { sites, quorum, now } = state;
   const elsewhere = standing.isInTouch ? obstacleAt(to, standbyNamed(standing, to), sequence) : undefined;
   if (elsewhere || snapshot) return elsewhere;
@@ -134,6 +151,7 @@ function reasonToGiveUp(state: ClusterState, standing: Standing, { id, to, seque
   if (elapsed < patience) return undefined;
   if (sites?.problem) return sites.problem.message;
   if (!quorum) return "the members have no quorum";
+  if (preloaded) return "the last writes and the leases were not stored in time";
   return backupIs(state, "Running") ? undefined : `the backup has not stored the last snapshot: ${failure}`;
 }
 
@@ -142,7 +160,7 @@ function endAttempt({ now }: ClusterState, standing: Standing, { to }: Handover,
   const failedHandover = failure ? { date: timestamp(now), reason: shortened(failure) } : undefined;
   const message = `call off the switchover to ${to}${failure ? `, because ${failure}` : ""}`;
   return {
-    ...noteSite(standing, { handover: undefined, failedHandover }, reason, message),
+    ...noteSite(standing, { preload: undefined, handover: undefined, failedHandover }, reason, message),
     events: ["Switchover Cancelled"],
   };
 }
@@ -156,11 +174,16 @@ function saveLastSnapshot(state: ClusterState, standing: Standing, handover: Han
   const isBreached =
     state.quorum && (fencesOf(state).length === 0 || (isStored && revision !== highestRevision(state)));
   if (handover.fenced && isBreached)
-    return note({ id: state.entropy, fenced: undefined }, "start again, as etcd has taken writes");
+    return note(
+      { id: state.entropy, fenced: undefined, leasesStored: undefined },
+      "start again, as etcd has taken writes",
+    );
   const steps = shutClientsOut(state, handover.sequence, reason);
   if (steps.length > 0) return steps;
   if (!state.quorum) return wait(reason, "waiting for quorum", soon);
-  if (!handover.fenced) return note({ fenced: true }, "ask for the last snapshot");
+  if (!handover.fenced)
+    return note({ fenced: true }, `ask for the last ${handover.preloaded ? "writes" : "snapshot"} to be stored`);
+  if (handover.preloaded) return storeRest(state, standing, handover);
   if (!isStored) return wait(reason, "waiting for the last snapshot", soon / 2);
   return note({ snapshot: lastBackup.path, revision }, `the last snapshot is ${lastBackup.path}`);
 }
@@ -190,7 +213,12 @@ function stopAndRecord(state: ClusterState, standing: Standing, handover: Handov
     term: sequence,
     previous: site.term,
   } as const;
-  const data = { snapshot: snapshot.slice(baseOf(snapshot).length), lineage: record.lineage, revision };
+  const data = {
+    snapshot: suffixOf(snapshot),
+    catchUp: catchUpOf(standing, handover),
+    lineage: record.lineage,
+    revision,
+  };
   return append(state, { ...terms, primary, ...data }, reason, `record that ${to} is the primary`);
 }
 
@@ -212,13 +240,9 @@ export const handOver: SiteRule = (state, standing) => {
   const isBreached =
     handover.snapshot && state.quorum && (fencesOf(state).length === 0 || highestRevision(state) !== handover.revision);
   const isWanted = standing.wants === handover.to;
-  const failure = isBreached
-    ? "etcd's alarm was disarmed"
-    : isWanted
-      ? reasonToGiveUp(state, standing, handover)
-      : undefined;
-  if (isTaken(standing, handover.sequence))
-    return endAttempt(state, standing, handover, isBreached ? failure : undefined);
+  const breach = changeOfUsers(state, handover) ?? (isBreached ? "etcd's alarm was disarmed" : undefined);
+  const failure = breach ?? (isWanted ? reasonToGiveUp(state, standing, handover) : undefined);
+  if (isTaken(standing, handover.sequence)) return endAttempt(state, standing, handover, breach);
   if (isWanted && !failure) return (handover.snapshot ? stopAndRecord : saveLastSnapshot)(state, standing, handover);
   if (handover.snapshot) return preempt(state, standing, handover.sequence);
   return lowerFences(state) ?? endAttempt(state, standing, handover, failure);

@@ -1,6 +1,8 @@
 /** Reads what a site needs, and keeps `status.site`: who this site is, and what it takes over from the primary. */
 import { parseJson, timestamp } from "../../../../api/kind.ts";
 import { siteMembership, type SiteStatus } from "../../../../api/site.ts";
+import { supports } from "../../../../etcd/versions.ts";
+import type { EtcdAdmin } from "../../../../etcd/admin.ts";
 import { keyOf, secrets } from "../../../../framework/index.ts";
 import { annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { ledgerName } from "../../../../resources/cluster/auth-ledger.ts";
@@ -41,17 +43,25 @@ export function secretsToCopy({ name, spec }: Observation, copy: ClusterCopy | u
   return copy?.secrets.filter(({ metadata }) => wanted.includes(metadata.name)) ?? [];
 }
 
-export async function observeSite({ client, sites }: ProcedureContext, observation: Observation) {
+async function readAuthRevision(etcd: EtcdAdmin, { spec, quorum }: Observation, site: SiteStatus) {
+  const { endpoint, version = "" } = quorum?.answer ?? {};
+  const isLeaving = site.handover !== undefined || (spec.site && spec.site.primary !== site.name);
+  if (!endpoint || !isLeaving || !supports(version, "authStatus")) return undefined;
+  return etcd.authRevision(endpoint).catch(() => undefined);
+}
+
+export async function observeSite({ client, etcd, sites }: ProcedureContext, observation: Observation) {
   const { namespace, cluster } = observation;
   const site = siteOf(observation);
   if (!site || !sites) return {};
   const contact = sites.contact(cluster.metadata);
   const copied = hasData(observation) ? [] : secretsToCopy(observation, contact.view?.copy?.contents);
-  const [backup, own] = await Promise.all([
+  const [backup, own, authRevision] = await Promise.all([
     client.get(backups, { namespace, name: site.backupName }),
     Promise.all(copied.map(({ metadata: { name } }) => client.get(secrets, { namespace, name }))),
+    readAuthRevision(etcd, observation, site),
   ]);
-  return { sites: { ...contact, backup, secrets: own.filter((secret) => secret !== undefined) } };
+  return { sites: { ...contact, backup, authRevision, secrets: own.filter((secret) => secret !== undefined) } };
 }
 
 /** A site without data keeps its term only to start a new cluster, or while the restore that it was given is under way. */

@@ -11,6 +11,7 @@ import { abandon } from "../rebuild/phase.ts";
 import { beginHandover, handOver, reopen } from "./hand-over.ts";
 import { awaitStore, keepMembership, recordTerm } from "./membership.ts";
 import { assessSite, observeSite } from "./observe.ts";
+import { dropPreload } from "./preload.ts";
 import { siteConditions } from "./report.ts";
 import { copySecrets } from "./standby.ts";
 import { fencesOf, hasData, isReplaced, type SiteRule, type Standing, standingOf } from "./standing.ts";
@@ -111,7 +112,10 @@ export const site: Procedure = {
   steps: (phase) => steps[phase] ?? {},
   rules: {
     keepRecords: [ofSite(removePromoteAnnotation)],
-    talkToSites: [whileServing(keepMembership), whileServing(beginHandover)],
+    talkToSites: [
+      whileServing(keepMembership),
+      whileServing((state, standing) => dropPreload(state, standing) ?? beginHandover(state, standing)),
+    ],
   },
   conditions: siteConditions,
   forecast({ spec, record }) {

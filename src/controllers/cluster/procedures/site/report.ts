@@ -9,9 +9,10 @@ import type { SiteOrder } from "../../model/sites.ts";
 import { type ClusterState, underWay } from "../../model/state.ts";
 import { namesOf } from "../../model/steps.ts";
 import { standbyNamed } from "./hand-over.ts";
+import { offerOf } from "./preload.ts";
 import { doubtOf, heldCopy, obstacleOf } from "./standby.ts";
 import { hasData, isReplaced, isToStart, type Standing, standingOf } from "./standing.ts";
-import { awaitsData, isAgreed } from "./take-over.ts";
+import { isAgreed, readinessOf } from "./take-over.ts";
 
 const isPrimary = (standing: Standing) =>
   standing.site.term !== undefined && !standing.isForeign && !isReplaced(standing);
@@ -34,7 +35,7 @@ const inabilityOf = (state: ClusterState, standing: Standing): Explanation | und
     : (obstacleOf(state, standing) ?? doubtOf(state));
 
 export function orderOf(state: ClusterState): SiteOrder | undefined {
-  const { record, stored, admissions = [] } = state;
+  const { record, login, admissions = [] } = state;
   if (!record.site) return undefined;
   const standing = standingOf(state, record.site);
   const { site, self, wants, last } = standing;
@@ -50,8 +51,8 @@ export function orderOf(state: ClusterState): SiteOrder | undefined {
     const successor = wants === self.name ? undefined : standbyNamed(standing, wants);
     return {
       backupName,
-      report: { ...common, data: dataOf(state, term) },
-      publishes: record.clusterID ? { term, admissions } : undefined,
+      report: { ...common, data: dataOf(state, term), offer: offerOf(standing) },
+      publishes: record.clusterID ? { term, admissions, hasPassword: login !== undefined } : undefined,
       isStandby: false,
       isUrgent:
         site.handover !== undefined || (successor?.wants === wants && successor !== undefined && !successor.obstacle),
@@ -60,10 +61,14 @@ export function orderOf(state: ClusterState): SiteOrder | undefined {
   // A site that has not read the store yet, as after a restart, must not call a switchover off.
   const isUnread = !state.sites?.view;
   const inability = isUnread || state.sites?.problem ? undefined : inabilityOf(state, standing);
-  const awaits = awaitsData(state) ? stored.rebuild?.term : undefined;
   return {
     backupName,
-    report: { ...common, obstacle: inability && shortened(inability.message), copy: heldCopy(state), awaits },
+    report: {
+      ...common,
+      obstacle: inability && shortened(inability.message),
+      copy: heldCopy(state),
+      ...readinessOf(state),
+    },
     isStandby: !hasData(state),
     isUrgent: !inability && !isUnread && (isAgreed(state, standing) || isToStart(state, standing)),
   };

@@ -84,6 +84,10 @@ export const fencesOf = ({ quorum }: Observation) => quorum?.answer?.fences ?? [
 export const highestRevision = ({ voters }: Observation) =>
   Math.max(...voters.map(({ answer }) => answer?.revision ?? 0));
 
+/** The last revision that the backup has stored in this window. */
+export const storedRevision = ({ sites }: Observation, window: string | undefined) =>
+  sites?.backup?.status?.continuous?.windows?.find(({ id }) => id === window)?.to.revision ?? 0;
+
 export const backupIs = ({ sites }: Observation, type: string) =>
   conditionOf(sites?.backup?.status, type)?.status === "True";
 

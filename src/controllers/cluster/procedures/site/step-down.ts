@@ -13,7 +13,7 @@ import { openGates } from "../../rules/members/start-pods.ts";
 import { reconcileServices } from "../../rules/objects/services.ts";
 import { reconcileCertificates } from "../../rules/tls/certificates.ts";
 import { shutClientsOut, stopMembers } from "./hand-over.ts";
-import { fencesOf, highestRevision, noteSite, type SiteRule, type Standing } from "./standing.ts";
+import { fencesOf, highestRevision, noteSite, type SiteRule, type Standing, storedRevision } from "./standing.ts";
 import { discardSeeds } from "./take-over.ts";
 
 type Replaced = NonNullable<Standing["site"]["replaced"]>;
@@ -54,7 +54,7 @@ function storeLastWrites(state: ClusterState, standing: Standing, replaced: Repl
   if (fencesOf(state).length > 0) {
     const revision = highestRevision(state);
     const { lastBackup, continuous } = sites?.backup?.status ?? {};
-    const stored = continuous?.windows?.find(({ id }) => id === lastBackup?.window)?.to.revision ?? 0;
+    const stored = storedRevision(state, lastBackup?.window);
     if (replaced.revision !== revision)
       return [...steps, note({ revision }, `store the writes up to revision ${revision}`)];
     if (stored >= revision) return [...steps, finish(whereTheWritesAre(state, standing, revision))];
@@ -96,6 +96,7 @@ export const stepDown: SiteRule = (state, standing) => {
     const ofCopy = isCopy ? `this is a copy of the primary at ${last?.primary.id}, so its data is not used` : undefined;
     const outcome = planned ? `handed over at revision ${last?.revision}, with every write` : ofCopy;
     const change = {
+      preload: undefined,
       handover: undefined,
       failedHandover: undefined,
       replaced: { since: timestamp(state.now), planned, outcome },

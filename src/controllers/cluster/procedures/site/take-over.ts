@@ -7,12 +7,14 @@ import { parseSpec, timestamp } from "../../../../api/kind.ts";
 import { explained, type Reason } from "../../../../api/reasons.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
 import { promotionValue } from "../../../../api/site.ts";
+import { supports } from "../../../../etcd/versions.ts";
 import { claims, pods } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
-import { isAt } from "../../../../resources/cluster/pod-status.ts";
+import { catchUpStep } from "../../../../resources/cluster/pod-status.ts";
 import { clusters } from "../../../../resources/kinds.ts";
 import { destinationOf, locationOf } from "../../../../resources/storage/destination.ts";
-import { isSameSite, type SiteRecord } from "../../../../snapshots/sites/records.ts";
+import { parsePeriodicName } from "../../../../snapshots/formats/names.ts";
+import { isSameSite, type SiteRecord, sitesFolder } from "../../../../snapshots/sites/records.ts";
 import { mostBytesForSeveralSeeds, tooLargeForSeveralSeeds } from "../../../../snapshots/transfer/pod-transfer.ts";
 import { formatPath } from "../../../../stores/path.ts";
 import type { ClusterState } from "../../model/state.ts";
@@ -20,8 +22,9 @@ import { type Decision, type Finding, type Step, wait } from "../../model/steps.
 import { mergeEdit } from "../../rules/common/patches.ts";
 import { noSnapshot, requestFor, salvageSearch } from "../rebuild/newest-copy.ts";
 import { abandon, advance, describeFailure, failuresOf, foundDamage, pauseAfterFailure } from "../rebuild/phase.ts";
-import { partsOf } from "../rebuild/seeds.ts";
+import { partsOf, seedsAreAt } from "../rebuild/seeds.ts";
 import { blockedBy, claimAsNew, leftOut, waitFor } from "./membership.ts";
+import { suffixOf } from "./preload.ts";
 import { doubtOf, obstacleOf } from "./standby.ts";
 import {
   append,
@@ -50,17 +53,46 @@ function wantedTakeover(state: ClusterState, standing: Standing) {
   return isAgreed(state, standing) ? ({ takeover: "Switchover", term: last.sequence + 1 } as const) : undefined;
 }
 
+/** The snapshot that the handover names or, before that, the one that the primary offers for it. */
+function snapshotFor(state: ClusterState, standing: Standing, { term }: Rebuild): string | undefined {
+  const { last, ofPrimary } = standing;
+  if (isToStart(state, standing)) return last?.snapshot;
+  return ofPrimary?.offer?.sequence === term ? ofPrimary?.offer?.snapshot : undefined;
+}
+
+/** Whether a seed was built to be preloaded, and the primary has gone another way since, or the reverse. */
+function isMisprepared(state: ClusterState, standing: Standing, rebuild: Rebuild): boolean {
+  const { catchUp, snapshot, source } = rebuild;
+  if (isToStart(state, standing) && Boolean(catchUp) !== Boolean(standing.last?.catchUp)) return true;
+  const wanted = catchUp && snapshot && snapshotFor(state, standing, rebuild);
+  return Boolean(wanted) && wanted !== suffixOf(source);
+}
+
 /** A rebuild is given the benefit of the doubt until the store has been read. */
 export function isUnwanted(state: ClusterState, standing: Standing, rebuild: Rebuild): boolean {
   const wanted = wantedTakeover(state, standing);
-  const fits = wanted?.takeover === rebuild.takeover && wanted?.term === rebuild.term;
+  const fits =
+    wanted?.takeover === rebuild.takeover && wanted?.term === rebuild.term && !isMisprepared(state, standing, rebuild);
   return !rebuild.takeover || (state.sites?.view !== undefined && !fits);
 }
 
-export const awaitsData = ({ stored: { rebuild }, seeds }: ClusterState) =>
-  rebuild?.phase === "Seeding" &&
-  !rebuild.snapshot &&
-  seeds.every(({ pod }) => isAt(pod, "receive") && pod?.status?.podIP);
+/** Whether the seeds can get no further without the primary. */
+export function awaitsData(state: ClusterState): boolean {
+  const { phase, snapshot, catchUp } = state.stored.rebuild ?? {};
+  if (phase !== "Seeding") return false;
+  return snapshot
+    ? Boolean(catchUp) && !catchUp?.replay && seedsAreAt(state, catchUpStep)
+    : seedsAreAt(state, "receive");
+}
+
+/** What the primary needs to know of the seeds, before it hands over. */
+export function readinessOf(state: ClusterState) {
+  const { phase, term, snapshot, source = "", catchUp } = state.stored.rebuild ?? {};
+  const isPreloading = phase === "Seeding" && snapshot && catchUp && !catchUp.replay;
+  if (!isPreloading && !awaitsData(state)) return {};
+  const holds = isPreloading && awaitsData(state) ? suffixOf(source) : undefined;
+  return { awaits: term, preloads: catchUp && true, holds };
+}
 
 /** Ends a rebuild without recording a failure. A PVC that was already made the cluster's is kept. */
 export function discardSeeds(state: ClusterState, why: Reason): Step | undefined {
@@ -155,9 +187,19 @@ export const standBy: SiteRule = (state, standing) => {
   const mayTakeOtherData = wanted.takeover === "Failover" && failure && foundDamage(failure);
   const pause = mayTakeOtherData ? undefined : pauseAfterFailure(state, "Bootstrap", "TakeoverFailed");
   const size = standing.ofPrimary?.data?.size ?? state.sites?.backup?.status?.lastBackup?.size ?? 0;
-  const singleSeed = size > mostBytesForSeveralSeeds ? tooLargeForSeveralSeeds : undefined;
-  const source = `the backup of ${standing.site.primary}`;
-  const rebuild: Rebuild = { ...wanted, id: state.entropy, cause: "Bootstrap", phase: "Requested", source, singleSeed };
+  const isLarge = size > mostBytesForSeveralSeeds;
+  const preloads = isToStart(state, standing)
+    ? standing.last?.catchUp !== undefined
+    : isLarge && supports(state.target.version, "authStatus");
+  const rebuild: Rebuild = {
+    ...wanted,
+    id: state.entropy,
+    cause: "Bootstrap",
+    phase: "Requested",
+    source: `the backup of ${standing.site.primary}`,
+    singleSeed: isLarge || preloads ? tooLargeForSeveralSeeds : undefined,
+    catchUp: preloads ? {} : undefined,
+  };
   return (
     pause ?? {
       kind: "record",
@@ -169,29 +211,37 @@ export const standBy: SiteRule = (state, standing) => {
   );
 };
 
-function lastSnapshot(state: ClusterState, { snapshot, lineage, revision }: SiteRecord): Partial<Rebuild> | undefined {
+/** `record` is absent for the snapshot that the primary offers beforehand. */
+function dataOfSwitchover(state: ClusterState, snapshot: string, record?: SiteRecord): Partial<Rebuild> | undefined {
   const spec = parseSpec(backupSpec, state.sites?.backup?.spec);
   if (!spec.ok) return undefined;
   const destination = destinationOf(spec.value.storageType, spec.value);
-  const key = `${destination.key}${snapshot}`;
+  const { lineage, revision = 0, catchUp } = record ?? {};
+  const [base, from] = [destination.key, parsePeriodicName("", snapshot)];
+  const key = `${base}${snapshot}`;
+  const replay = from && catchUp && { base, window: catchUp.window, from, to: { revision, time: state.now } };
   return {
     source: formatPath({ ...destination, key }),
     snapshot: { ...locationOf(destination, key), encryption: decryptionOf(spec.value) },
-    lineage,
-    sourceRevision: revision,
+    ...(record && { lineage, sourceRevision: revision }),
+    ...(replay && { catchUp: { replay, leases: sitesFolder(base) + catchUp.leases } }),
   };
 }
 
 /** For a failover, the store is searched only now, so that what the old primary has stored meanwhile is included. */
 export const giveData: SiteRule = (state, standing) => {
   const { rebuild } = state.stored;
-  const { last, site } = standing;
+  const { site } = standing;
   if (!rebuild) return undefined;
-  if (!last || !isToStart(state, standing)) return wait(reason, `waiting for ${site.primary} to hand over`);
+  const record = isToStart(state, standing) ? standing.last : undefined;
+  const mayPreload = rebuild.catchUp && !rebuild.snapshot;
+  const snapshot = record || mayPreload ? snapshotFor(state, standing, rebuild) : undefined;
+  if (!record && !snapshot) return wait(reason, `waiting for ${site.primary} to hand over`);
   const sendingAt = timestamp(state.now);
-  const handedOver = last.snapshot && lastSnapshot(state, last);
-  if (handedOver) return advance(rebuild, { ...handedOver, sendingAt }, `restore ${handedOver.source}`);
-  if (last.snapshot)
+  const data = snapshot && dataOfSwitchover(state, snapshot, record);
+  if (data)
+    return advance(rebuild, { ...data, sendingAt }, `${rebuild.snapshot ? "catch up from" : "restore"} ${data.source}`);
+  if (snapshot)
     return waitFor(state.sites?.problem ?? { reason, message: `waiting for EtcdBackup ${site.backupName}` });
 
   function choose([finding]: Finding[]) {
@@ -215,7 +265,8 @@ export const giveData: SiteRule = (state, standing) => {
 export const recordStart: SiteRule = (state, standing) => {
   const { rebuild } = state.stored;
   const { last } = standing;
-  if (!rebuild || !last) return waitFor(obstacleOf(state, standing) ?? { reason, message: "waiting for the store" });
+  if (!rebuild || !last || !isToStart(state, standing))
+    return waitFor(obstacleOf(state, standing) ?? { reason, message: "waiting for the store" });
   const { id, revision = 0, sourceRevision = 0 } = rebuild;
   if (revision < sourceRevision)
     return abandon(rebuild, `the seed is at revision ${revision}, short of ${sourceRevision}`);
