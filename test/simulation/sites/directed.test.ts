@@ -126,6 +126,23 @@ test("a replaced site that comes back from an old manifest, with only its PVCs, 
   expect(world.leftBehind.filter(({ write }) => !world.isStored(write))).toEqual([]);
 });
 
+test("a replaced site does not take the new primary's snapshot for proof that its own writes are stored", async () => {
+  const { world, paris, lyon, says } = await twoSites();
+  paris.isCutOff = true;
+  await says(lyon, "Primary", "PrimarySilent");
+  world.promote(lyon);
+  await says(lyon, "Progressing", "AwaitingOtherSite");
+  await rounds(world);
+
+  const { status } = lyon.api.get("etcdbackups", "stream");
+  paris.bucket.reconcile = async () => paris.api.update("etcdbackups", "stream", (old) => ({ ...old, status }), "status");
+  paris.isCutOff = false;
+  await world.until(() => paris.cluster.status.site.replaced?.revision, "fenced");
+  await rounds(world, 5);
+
+  expect(paris.cluster.status.site.replaced.outcome).toBeUndefined();
+});
+
 test("a standby that names itself does not start empty on a mistyped path", async () => {
   const { world, lyon, says } = await twoSites();
   lyon.wantPrimary("lyon");

@@ -54,7 +54,8 @@ function storeLastWrites(state: ClusterState, standing: Standing, replaced: Repl
   if (fencesOf(state).length > 0) {
     const revision = highestRevision(state);
     const { lastBackup, continuous } = sites?.backup?.status ?? {};
-    const stored = storedRevision(state, lastBackup?.window);
+    // A backup that has followed the path for a moment shows the new primary's snapshot, until it has taken its own.
+    const stored = lastBackup?.term === standing.site.term ? storedRevision(state, lastBackup?.window) : 0;
     if (replaced.revision !== revision)
       return [...steps, note({ revision }, `store the writes up to revision ${revision}`)];
     if (stored >= revision) return [...steps, finish(whereTheWritesAre(state, standing, revision))];

@@ -196,7 +196,7 @@ export const standBy: SiteRule = (state, standing) => {
     id: state.entropy,
     cause: "Bootstrap",
     phase: "Requested",
-    source: `the backup of ${standing.site.primary}`,
+    source: `EtcdBackup ${standing.site.backupName}`,
     singleSeed: isLarge || preloads ? tooLargeForSeveralSeeds : undefined,
     catchUp: preloads ? {} : undefined,
   };
