@@ -1,5 +1,5 @@
 /**
- * Builds a member's Pod. As created, it can neither start nor bootstrap a cluster. A later step sets the annotations
+ * Builds a member's Pod. As built here, it can neither start nor bootstrap a cluster. A later step sets the annotations
  * that let it start and say how (see rules/members/start-pods.ts).
  */
 import { wantsAuth } from "../../../api/auth-policy.ts";

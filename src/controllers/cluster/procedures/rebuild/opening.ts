@@ -19,7 +19,8 @@ import { partsOf, reseed } from "./seeds.ts";
 
 const seedServesWithin = 120_000;
 
-const timeSinceOpening = (state: ClusterState) => state.now - Date.parse(underWay(state, "Rebuild")?.since ?? "");
+export const timeSinceOpening = (state: ClusterState) =>
+  state.now - Date.parse(underWay(state, "Rebuild")?.since ?? "");
 
 /** There is no other member to compare the seed with, so only a person can tell whether it will ever run again. */
 function adviceOnSeed(state: ClusterState, { snapshot, source }: Rebuild, seed: Member): Decision | undefined {
@@ -43,7 +44,7 @@ const repairSingleSeed = (state: ClusterState, rebuild: Rebuild, seed: Member) =
   (state.accessProblem ? undefined : stopNextVoter(state)) ??
   adviceOnSeed(state, rebuild, seed);
 
-const electionEndsWithin = 20_000;
+export const electionEndsWithin = 20_000;
 
 /** Several seeds are a cluster like any other. If they lose quorum, the rebuild ends so that the usual rules apply. */
 function endWithoutQuorum(state: ClusterState, rebuild: Rebuild): Step | undefined {

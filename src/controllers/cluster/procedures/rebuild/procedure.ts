@@ -7,7 +7,7 @@ import type { Decision } from "../../model/steps.ts";
 import { awaitAuthentication } from "../../rules/auth/auth.ts";
 import { deleteHelperPods, deleteOutdatedWitnesses } from "./node-checks.ts";
 import { observeRebuild } from "./observe.ts";
-import { dropTemporaryPeerURLs, open } from "./opening.ts";
+import { dropTemporaryPeerURLs, electionEndsWithin, open, timeSinceOpening } from "./opening.ts";
 import { abandon, bootstrapFailure } from "./phase.ts";
 import { bootstrap, recover } from "./request.ts";
 import { nameSeeds } from "./seed-count.ts";
@@ -31,6 +31,8 @@ function outage(state: ClusterState): Outage | undefined {
     const message = "the members are stopped while the restored data takes their place";
     return { reason: "Restoring", message, certain: true };
   }
+  if (cause === "Bootstrap" && phase === "Opening" && timeSinceOpening(state) < electionEndsWithin)
+    return { reason: "Creating", message: "the restored members are about to serve", certain: true };
   const fault = bootstrapFailure(state);
   return fault && { reason: "Creating", message: "the cluster has not formed yet", certain: true, fault };
 }

@@ -1,8 +1,9 @@
 /** Creates the PVCs and Pods that members lack, and deletes Pods that have ended. */
 import { claims } from "../../../../framework/index.ts";
-import { annotationOf } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { claimOf } from "../../manifests/claim.ts";
+import { withOwnHostsFile } from "../../manifests/hosts-file.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { memberSubject } from "../../manifests/requests.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
@@ -10,7 +11,7 @@ import type { Start } from "../../model/observation.ts";
 import { needsReplacing } from "../../model/members.ts";
 import { isSpreading } from "../../model/spread.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
-import { blocked, type Decision, namesOf, type Step } from "../../model/steps.ts";
+import { blocked, type Decision, namesOf, type Step, type Subject } from "../../model/steps.ts";
 import { podSubject } from "../common/patches.ts";
 import { hasEndedPod, progressReason } from "../common/progress.ts";
 import { majorityOf } from "../common/quorum.ts";
@@ -94,10 +95,27 @@ export function createClaims(state: ClusterState): Decision | undefined {
   return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };
 }
 
+/**
+ * A member that has data does not look its own name up. So while the others run, it need not wait until it is in DNS,
+ * unless they look its address up to check its certificate.
+ */
+function mayResumeAtOnce({ quorum, members, tls, secondaryTls }: ClusterState, member: Member): boolean {
+  const isLookedUp = [tls, secondaryTls?.tls].some((each) => each?.peer && !each.auto);
+  return quorum !== undefined && !isLookedUp && members.every((other) => other === member || other.pod?.published);
+}
+
+export function memberPod(state: ClusterState, member: Member, start: Start): Subject {
+  const pod = podOf(state, member, start);
+  if (start !== "resume" || state.members.length === 1) return memberSubject(state, pod);
+  const gate = mayResumeAtOnce(state, member) && { [annotationKeys.gate]: "resume" };
+  const metadata = { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...gate } };
+  return memberSubject(state, withOwnHostsFile({ ...pod, metadata }));
+}
+
 export function createPods(state: ClusterState): Step | undefined {
   const missing = lacking(state).filter(({ member }) => !awaitsClaim(state, member));
   if (missing.length === 0 || !state.canBuildPods) return undefined;
-  const subjects = missing.map(({ member, start }) => memberSubject(state, podOf(state, member, start)));
+  const subjects = missing.map(({ member, start }) => memberPod(state, member, start));
   const message = `create Pods for ${namesOf(missing)}`;
   return { kind: "create", subjects, ...underQuota(state, missing), reason: progressReason(state), message };
 }
