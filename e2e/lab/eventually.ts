@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
+/** Stretches every wait, for a very slow machine. */
+const patience = Number(process.env.E2E_PATIENCE || 1);
+
 export interface PollOptions {
   /** Milliseconds. */
   timeout?: number;
@@ -17,7 +20,7 @@ export async function eventually<T>(
 ): Promise<T> {
   // The error is created before the first await, so that its stack trace includes the caller.
   const failure = new Error();
-  const deadline = Date.now() + timeout;
+  const deadline = Date.now() + timeout * patience;
   for (let tries = 1; ; tries++) {
     let problem = `still false: ${check.toString()}`;
     try {
@@ -28,7 +31,7 @@ export async function eventually<T>(
       problem = error instanceof Error ? error.message : String(error);
     }
     if (Date.now() >= deadline) {
-      failure.message = `gave up after ${timeout / 1000} s: ${problem}`;
+      failure.message = `gave up after ${(timeout * patience) / 1000} s: ${problem}`;
       throw failure;
     }
     await sleep(interval ?? Math.min(100 * tries, 750));

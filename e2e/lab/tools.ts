@@ -4,7 +4,7 @@ import { cache, otherTools } from "./layout.ts";
 import { locate, run, runInForeground, script } from "./programs.ts";
 import { explainMissing, type Machine, missingRequirements, ownClusterAdvice } from "./requirements.ts";
 
-const debianPackages = [
+export const debianPackages = [
   "busybox-static",
   "catatonit",
   "conntrack",
