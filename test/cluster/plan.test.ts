@@ -80,6 +80,12 @@ describe("replacing", () => {
     ["a member gets no new Pod while the old one may still run", onClaims, third({ is: "terminating" }), []],
     ["a member is replaced when its PVC is gone", onClaims, third({ is: "gone", claim: false }), replaced],
     ["a member is replaced when its data is damaged", onClaims, third({ is: "crashing" }), replaced],
+    [
+      "a learner whose data is damaged does not stop a rollout that has reached another member",
+      onClaims,
+      { a: old, b: {}, c: {}, d: { role: "learner", is: "crashing" } },
+      ["removeMember d"],
+    ],
     ["a member that is down for under 5m is kept", onClaims, third({ is: "silent", downFor: 299 }), []],
     ["a member that is down for 5m is replaced", onClaims, third({ is: "silent", downFor: 300 }), replaced],
     [

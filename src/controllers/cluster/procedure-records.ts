@@ -2,7 +2,7 @@
  * Works out which procedures are under way and what they hold back, and keeps their records. The records are in the
  * status, which survives `kubectl replace`, with a copy in an annotation, which survives the loss of the status.
  */
-import { z } from "zod";
+import * as z from "zod";
 import { type ClusterStatus, procedureRecord, readClusterStatus } from "../../api/cluster-status.ts";
 import { parseJson, timestamp } from "../../api/kind.ts";
 import { annotationKeys, annotationOf } from "../../resources/cluster/annotations.ts";

@@ -1,5 +1,5 @@
 /** The labels, annotations and owners that a cluster's objects carry. */
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson } from "../../../api/kind.ts";
 import { siteMembership } from "../../../api/site.ts";
 import { controllerReference, type KubeObject } from "../../../framework/index.ts";

@@ -3,7 +3,7 @@
  * to its password, so only a new key revokes it.
  */
 import { createHash, createHmac } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { wantsAuth } from "../../../../api/auth-policy.ts";
 import { parseJson } from "../../../../api/kind.ts";
 import { supports } from "../../../../etcd/versions.ts";

@@ -18,9 +18,8 @@ function dataIsGone(state: ClusterState, member: Member): string | undefined {
 }
 
 /** If another member runs well with the same settings, a crash at start must be caused by this member's data. */
-function dataIsDamaged(state: ClusterState, { pod, role, listed }: Member): string | undefined {
-  if (role !== "voter" || !listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed")
-    return undefined;
+function dataIsDamaged(state: ClusterState, { pod, listed }: Member): string | undefined {
+  if (!listed?.name || !pod?.crashesAtStart || pod.trouble?.reason !== "EtcdCrashed") return undefined;
   return !state.accessProblem && hasProvenSettings(state, pod) ? pod.trouble.message : undefined;
 }
 
