@@ -1,4 +1,4 @@
-// Measures replicas that share a fleet in which each cluster has a continuous backup and ten writes a second.
+// Measures one replica, or three that share the work, on a fleet in which each cluster has a continuous backup and ten writes a second.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { s3Bucket } from "../backup/buckets.ts";
@@ -8,22 +8,37 @@ import { follow, type Json } from "../lab/api.ts";
 import { eventually } from "../support/index.ts";
 import { api } from "../support/target.ts";
 import { currentRevision } from "./fake-writes.ts";
-import { clusters, ns, type RunningOperator, startOperator } from "./fleet.ts";
+import { clusters, isSettled, ns, type RunningOperator, startOperator } from "./fleet.ts";
 
 const round = (value: number) => Number(value.toPrecision(3));
 const patiently = { timeout: 600_000, interval: 200 };
 
 interface Options {
   flushInterval?: string;
+  /** Whether to go on with three replicas and three times the last size. */
+  shared?: boolean;
   growTo(this: void, size: number): Promise<void>;
   responseTime(this: void, names: string[]): Promise<number>;
 }
 
-/** Measures one replica with `size` clusters, and three replicas with three times as many. */
-export async function shareBackups(
+/** The median of five times, in seconds, from deleting a member's Pod until its cluster has replaced the member. */
+async function healingTime(): Promise<number> {
+  const times: number[] = [];
+  for (const name of [...clusters.keys()].slice(-5)) {
+    const [lost] = clusters.get(name).status.members.ready;
+    const began = performance.now();
+    await ns.delete("pods", lost);
+    const isHealed = (cluster: Json) => isSettled(cluster) && !JSON.stringify(cluster.status.members).includes(lost);
+    await eventually(() => isHealed(clusters.get(name)), { ...patiently, interval: 10 });
+    times.push((performance.now() - began) / 1000);
+  }
+  return times.toSorted((a, b) => a - b)[2]!;
+}
+
+export async function measureBackups(
   first: RunningOperator,
-  size: number,
-  { growTo, responseTime, flushInterval }: Options,
+  sizes: number[],
+  { growTo, responseTime, flushInterval, shared }: Options,
 ) {
   const bucket = await s3Bucket(ns);
   const backups = new Map<string, Json>();
@@ -52,6 +67,7 @@ export async function shareBackups(
 
   async function measure(count: number): Promise<void> {
     await growTo(count);
+    if (backups.size === 0) console.log({ "healing s, with no backups": round(await healingTime()) });
     for (const name of clusters.keys().filter((each) => !backups.has(each)))
       await applyBackup(ns, name, { etcdCluster: { name }, continuous: { flushInterval }, ...bucket.storage(name) });
     await caughtUp();
@@ -63,6 +79,7 @@ export async function shareBackups(
       "peak MiB": replicas.map(({ pid }) => round(peakResident(pid))),
       "longest lag s": Math.max(...backups.values().map(({ continuous }) => continuous.lagSeconds)),
       "p99 ms": round(await responseTime([...clusters.keys()])),
+      "healing s": round(await healingTime()),
     });
   }
 
@@ -76,11 +93,21 @@ export async function shareBackups(
     console.log(`After ${signal}, the other replicas had every cluster in ${seconds} s, and no backup had a gap`);
   }
 
+  async function upgrade(): Promise<void> {
+    const began = performance.now();
+    await replicas.shift()?.stop();
+    replicas.push(await startOperator());
+    await caughtUp();
+    const seconds = round((performance.now() - began) / 1000);
+    console.log(`After a restart, the status showed every backup caught up in ${seconds} s, and none had a gap`);
+  }
+
   try {
-    await measure(size);
+    for (const size of sizes) await measure(size);
+    if (!shared) return await upgrade();
     replicas = [first, await startOperator(), await startOperator()];
     await allManaged();
-    await measure(3 * size);
+    await measure(3 * clusters.size);
     await timeToMove("SIGTERM");
     replicas.push(await startOperator());
     await allManaged();

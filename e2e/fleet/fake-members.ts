@@ -59,7 +59,10 @@ const metrics = [
   "go_memstats_heap_alloc_bytes 8e+06\n",
 ].join("\n");
 
-const pages: Record<string, string | undefined> = { "/health": '{"health":"true","reason":""}', "/metrics": metrics };
+export const pages: Record<string, string | undefined> = {
+  "/health": '{"health":"true","reason":""}',
+  "/metrics": metrics,
+};
 
 interface Reply {
   send(message: object): void;

@@ -2,7 +2,7 @@
 // The writes follow from the clock alone, so nothing is stored, and any revision can be read again.
 import { hash, randomBytes } from "node:crypto";
 import type { Json } from "../lab/api.ts";
-import { answers, streams } from "./fake-members.ts";
+import { answers, pages, streams } from "./fake-members.ts";
 
 const [writeEvery, keyCount, valueBytes] = [100, 100, 256];
 const began = Date.now();
@@ -31,6 +31,14 @@ answers.Range = async (admin, at, { key, revision }) => {
   const asOf = Number(revision) || header.revision;
   return { header, kvs: index ? [writtenAt(asOf - ((asOf - Number(index)) % keyCount))] : [] };
 };
+
+const idleMetrics = pages["/metrics"];
+setInterval(() => {
+  const revision = currentRevision();
+  const counters = { put_total: revision, total_put_size_in_bytes: revision * valueBytes, current_revision: revision };
+  const lines = Object.entries(counters).map(([name, value]) => `etcd_mvcc_${name} ${value}\n`);
+  pages["/metrics"] = `${idleMetrics}process_start_time_seconds ${began / 1000}\n${lines.join("")}`;
+}, writeEvery).unref();
 
 const database = randomBytes(20_480);
 

@@ -1,4 +1,4 @@
-// npm run bench:fleet [-- 100 1000 --churn 60 --backups 100]
+// npm run bench:fleet [-- 100 1000 --churn 60 --backups --shared]
 import { runOnKubernetes } from "../support/kubernetes.ts";
 
 // No Pod really runs here, so there is no image and no real node.

@@ -14,11 +14,8 @@ program
   .name("npm run bench:fleet --")
   .argument("[sizes...]", "numbers of clusters; 100 and 1000 if none")
   .option("--churn <minutes>", "look for leaks instead", count)
-  .option(
-    "--backups <clusters>",
-    "measure one replica with this many continuous backups, and three with three times as many",
-    count,
-  )
+  .option("--backups", "give each cluster ten writes a second and a continuous backup")
+  .option("--shared", "then measure three replicas with three times as many backups")
   .option("--flush-interval <time>", "the continuous.flushInterval of those backups")
   .parse();
 const sizes = (program.args.length > 0 ? program.args.map(count) : [100, 1000]).toSorted((a, b) => a - b);
@@ -98,15 +95,11 @@ async function measure(size: number) {
 
 console.log(`Simulated nodes and members, on ${os.availableParallelism()} cores of ${os.cpus()[0]?.model}`);
 try {
-  const {
-    churn: minutes,
-    backups,
-    flushInterval,
-  } = program.opts<{ churn?: number; backups?: number; flushInterval?: string }>();
+  const { churn: minutes, backups, ...options } = program.opts<{ churn?: number; backups?: boolean }>();
   if (minutes) await churn(operator, minutes);
   // Importing that module starts the writes, so the other measurements must not.
   else if (backups)
-    await (await import("./backups.ts")).shareBackups(operator, backups, { growTo, responseTime, flushInterval });
+    await (await import("./backups.ts")).measureBackups(operator, sizes, { growTo, responseTime, ...options });
   else for (const size of sizes) console.log(await measure(size));
 } catch (error) {
   const unsettled = clusters.values().find((each) => !isSettled(each));

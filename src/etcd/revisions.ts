@@ -46,8 +46,9 @@ export function memberWithQuorum(endpoints: Endpoint[], clusterID?: string) {
 /** A stored ID may have leading zeros. */
 export const isSameID = (stored: string | undefined, answered: string) => stored?.replace(/^0+/, "") === answered;
 
-export async function historyPositionOf(etcd: Etcd3): Promise<HistoryPosition> {
-  const current = await currentRevision(etcd);
+/** `known` is what `currentRevision` has just returned. */
+export async function historyPositionOf(etcd: Etcd3, known?: Omit<HistoryPosition, "log">): Promise<HistoryPosition> {
+  const current = known ?? (await currentRevision(etcd));
   const { header, leader, raftTerm, raftIndex } = await etcd.maintenance.status(within(readTimeout));
   // Behind a Service, the second answer may be another member's.
   if (leader === "0" || hexID(header.cluster_id) !== current.clusterID) throw new Error("the member has no leader");

@@ -45,6 +45,11 @@ const pollInterval = 1000;
  */
 const heavyWrites = 2 * MiB;
 const peerInterval = 10_000;
+/**
+ * Metrics are costly for both sides. While the watch is no more than a few revisions behind, they are read only after
+ * this long or this many bytes.
+ */
+const whileKeepingUp = { inFlight: 8, time: 30_000, bytes: 256 * 1024 };
 
 /** Never ends without an error, which is `HistoryLost` if trying again cannot help. */
 export async function follow(options: FollowOptions, signal: AbortSignal): Promise<void> {
@@ -99,8 +104,22 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
   });
 
   let [lastReading, peersMeasuredAt]: [Reading | undefined, number] = [undefined, -Infinity];
+  let bytesAtLastReading = 0;
+
+  const isKeepingUp = (revision: number, since: Reading) =>
+    revision - segmentWriter.received <= whileKeepingUp.inFlight &&
+    segmentWriter.receivedBytes - bytesAtLastReading < whileKeepingUp.bytes &&
+    Math.abs(Date.now() - since.time) < whileKeepingUp.time;
+
   /** Resolves to the time until the next poll. */
-  async function checkBacklog(): Promise<number> {
+  async function checkBacklog(revision: number): Promise<number> {
+    if (revision === lastReading?.revision) return pollInterval;
+    if (lastReading && isKeepingUp(revision, lastReading)) {
+      // What the next reading counts is then charged to the revisions after this one.
+      backlog.addReading((lastReading = { ...lastReading, revision }));
+      return pollInterval;
+    }
+    bytesAtLastReading = segmentWriter.receivedBytes;
     if (performance.now() - peersMeasuredAt > peerInterval) [peersMeasuredAt] = [performance.now(), measurePeers()];
     const [before, now] = [lastReading, await measure(endpoint)];
     lastReading = now;
@@ -128,8 +147,8 @@ export async function follow(options: FollowOptions, signal: AbortSignal): Promi
     if (isOverdue()) throw new Error(`its watch is stuck at revision ${received}`);
     if (leases.exhausted) throw new Error("it does not answer about leases");
 
-    const wait = current.revision === lastReading?.revision ? pollInterval : await checkBacklog();
-    if (current.revision !== position.revision) position = await historyPositionOf(etcd);
+    const wait = await checkBacklog(current.revision);
+    if (current.revision !== position.revision) position = await historyPositionOf(etcd, current);
     return wait;
   }
 

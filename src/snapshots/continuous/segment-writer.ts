@@ -64,6 +64,7 @@ const lateAfter = 5000;
 export class SegmentWriter {
   /** Grows whenever anything arrives. */
   progress = 0;
+  receivedBytes = 0;
   readonly #options: SegmentWriterOptions;
   readonly #filled = new InterruptibleSleep();
   readonly #emptied = new InterruptibleSleep();
@@ -142,6 +143,7 @@ export class SegmentWriter {
     const pending = (this.#pending ??= emptySegment(revision, time));
     pending.body.push(encodeRevisionHeader(revision, time, changes), ...pieces);
     pending.size += size;
+    this.receivedBytes += size;
     if (pending.size >= smallSegmentSize) pending.reservation ??= this.#options.memory.tryReserve(memoryFor.segment);
     pending.changes += changes;
     const { watchLag } = this.#options;
