@@ -8,6 +8,7 @@ RUN node scripts/image/main.ts --unpacked /image --require-licences && chmod -R 
 
 FROM scratch
 COPY --from=build /image /
-ENV PATH=/usr/local/bin
+# glibc would otherwise keep a pool of freed memory for each thread.
+ENV PATH=/usr/local/bin MALLOC_ARENA_MAX=1
 USER 65532:65532
 CMD ["etcd-operator"]

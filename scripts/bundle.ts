@@ -1,11 +1,23 @@
 import fs from "node:fs";
 import path from "node:path";
-import { build, type Metafile } from "esbuild";
+import { build, type Metafile, type Plugin } from "esbuild";
 import lock from "../package-lock.json" with { type: "json" };
 import { inProject } from "./project.ts";
 
 /** etcd3 reads its protocol files from beside its own code, and must share its gRPC and protobuf libraries with ours. */
 const unbundled = ["etcd3", "@grpc/grpc-js", "protobufjs"];
+
+/** Importing node:http evaluates its WebSocket, and so loads all of undici. Requiring it does not. */
+const requireHttp: Plugin = {
+  name: "require-http",
+  setup(bundler) {
+    const namespace = "required";
+    bundler.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === "import-statement" ? { path: "node:http", namespace } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace }, () => ({ contents: 'module.exports = require("node:http");' }));
+  },
+};
 
 /**
  * Bundles the commands and the framework. Splitting gives both one copy of the framework, and keeps the cloud SDKs
@@ -30,6 +42,7 @@ export async function bundle(outdir: string): Promise<Set<string>> {
     platform: "node",
     target: "node24",
     external: unbundled,
+    plugins: [requireHttp],
     alias: { "@noble/ciphers/chacha.js": "./src/snapshots/formats/native-cipher.ts" },
     // V8 keeps all source text in memory, so whitespace is removed. Names are kept for stack traces.
     minifyWhitespace: true,

@@ -1,5 +1,4 @@
 // Gives each node its own cgroup tree. Otherwise each kubelet would kill the other nodes' Pods as orphans.
-// The cgroup v2 branches are untested: they have not yet run on a machine that has only v2.
 import fs from "node:fs";
 import path from "node:path";
 import { eventually } from "./eventually.ts";

@@ -1,5 +1,5 @@
 /** An EtcdCluster's `spec.auth` and `spec.networkPolicy`. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, type Rule, rules } from "./kind.ts";
 
 const name = z

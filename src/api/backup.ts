@@ -1,5 +1,5 @@
 /** The EtcdBackup kind. */
-import { z } from "zod";
+import * as z from "zod";
 import { passwordKey } from "./auth-policy.ts";
 import { continuousPolicy, continuousStatus } from "./continuous.ts";
 import { condition, group, type Kind, optional, rules, version } from "./kind.ts";

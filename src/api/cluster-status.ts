@@ -1,5 +1,5 @@
 /** An EtcdCluster's status. It reports to people, and also stores what the operator needs to resume after a restart. */
-import { z } from "zod";
+import * as z from "zod";
 import { importRecord } from "./import.ts";
 import { condition, withoutNulls } from "./kind.ts";
 import { maintenanceRecord } from "./maintenance.ts";

@@ -1,5 +1,5 @@
 /** The EtcdCluster kind: what a user asks for. */
-import { z } from "zod";
+import * as z from "zod";
 import { authPolicy, authVersionRule, networkPolicy } from "./auth-policy.ts";
 import { clusterStatus } from "./cluster-status.ts";
 import { cutoverRule, importPolicy, importRules } from "./import.ts";

@@ -1,5 +1,5 @@
 /** The parts of an EtcdBackup that ask for continuous backup and report on it. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, rules } from "./kind.ts";
 import { duration, milliseconds } from "./units.ts";
 

@@ -1,5 +1,5 @@
 /** Turns each kind's schemas into a CustomResourceDefinition. */
-import { z } from "zod";
+import * as z from "zod";
 import {
   commonFields,
   definitionWith,

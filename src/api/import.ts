@@ -1,5 +1,5 @@
 /** An EtcdCluster's `spec.import` and `status.import`: taking over the data of an etcd that runs elsewhere. */
-import { z } from "zod";
+import * as z from "zod";
 import { passwordKey } from "./auth-policy.ts";
 import { optional, qualified, type Rule } from "./kind.ts";
 

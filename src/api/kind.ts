@@ -1,5 +1,5 @@
 /** The parts that the custom resources share. Each kind's types, CRD and reference page come from one schema. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Column, CustomKind, Rule } from "../runtime/kube/crd.ts";
 
 export type { Rule };

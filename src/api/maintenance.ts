@@ -1,5 +1,5 @@
 /** An EtcdCluster's `spec.maintenance` and `status.maintenance`: compaction, defragmentation and hash checks. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, rules } from "./kind.ts";
 import { remedyPolicies, remedyRecords } from "./remedies.ts";
 import { durationBetween } from "./units.ts";

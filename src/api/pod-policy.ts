@@ -1,7 +1,7 @@
 /** An EtcdCluster's `spec.pod`. */
 import type * as k8s from "@kubernetes/client-node";
 import { posix } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { kubernetesType, optional, rules } from "./kind.ts";
 
 export const defaultBusyboxImage = "docker.io/library/busybox:1.28.0-glibc";

@@ -1,5 +1,5 @@
 /** A rebuild replaces a cluster's data: for a restore, a bootstrap, or recovery from lost quorum. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, rules } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation } from "./storage.ts";
 import { duration } from "./units.ts";

@@ -1,5 +1,5 @@
 /** The parts of an EtcdBackup that ask for rehearsals and report on them. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional } from "./kind.ts";
 import { duration } from "./units.ts";
 

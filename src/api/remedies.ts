@@ -1,5 +1,5 @@
 /** The parts of `spec.maintenance` and `status.maintenance` that are about what the operator does to prevent outages. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional } from "./kind.ts";
 import { durationBetween, quotaSize } from "./units.ts";
 

@@ -1,5 +1,5 @@
 /** The EtcdRestore kind. */
-import { z } from "zod";
+import * as z from "zod";
 import { condition, group, type Kind, optional, qualified, rules, version } from "./kind.ts";
 import { replay, restorePoint, snapshotLocation, snapshotSource, sourceRules } from "./storage.ts";
 

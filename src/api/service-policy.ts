@@ -1,5 +1,5 @@
 /** An EtcdCluster's `spec.service`. Its fields mean what they mean in a Service. */
-import { z } from "zod";
+import * as z from "zod";
 import { userLabels } from "./pod-policy.ts";
 import { optional } from "./kind.ts";
 

@@ -1,5 +1,5 @@
 /** Several Kubernetes clusters run the same EtcdCluster, and share only the store of its backup. One of them serves. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, type Rule } from "./kind.ts";
 
 export const siteName = z

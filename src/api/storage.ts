@@ -1,5 +1,5 @@
 /** Where snapshots are kept: the storage blocks that backups, restores and a cluster's bootstrap share. */
-import { z } from "zod";
+import * as z from "zod";
 import { optional, type Rule, rules } from "./kind.ts";
 
 const path = (container: string) =>

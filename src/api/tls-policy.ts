@@ -1,6 +1,6 @@
 /** An EtcdCluster's `spec.TLS`. */
 import { isIP } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import { optional, rules } from "./kind.ts";
 import { durationBetween } from "./units.ts";
 

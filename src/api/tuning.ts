@@ -1,5 +1,5 @@
 /** An EtcdCluster's `spec.tuning`: the settings of etcd that are changed most often. */
-import { z } from "zod";
+import * as z from "zod";
 import { rules } from "./kind.ts";
 import { durationBetween, bytesOf } from "./units.ts";
 

@@ -1,5 +1,5 @@
 /** Lengths of time and sizes, as a spec writes them. */
-import { z } from "zod";
+import * as z from "zod";
 import { rules } from "./kind.ts";
 
 const units = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

@@ -1,5 +1,5 @@
 /** The EtcdUser kind: one application's login to a cluster, and the Secret that it connects with. */
-import { z } from "zod";
+import * as z from "zod";
 import { namespaceName, permission, secretName } from "./auth-policy.ts";
 import { condition, group, type Kind, optional, version } from "./kind.ts";
 

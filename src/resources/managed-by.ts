@@ -1,5 +1,5 @@
 /** The annotation that says which release of the operator manages an object, and which cluster the object goes with. */
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson, qualified } from "../api/kind.ts";
 import type { KubeObject, ObjectRef } from "../framework/index.ts";
 

@@ -1,5 +1,5 @@
 /** Detects a CoreOS operator that is still running. Two operators on one cluster would undo each other's steps. */
-import { z } from "zod";
+import * as z from "zod";
 import { type Endpoints, endpoints, type KubeClient } from "../framework/index.ts";
 
 const locks = ["etcd-operator", "etcd-backup-operator", "etcd-restore-operator"];

@@ -1,6 +1,6 @@
 /** Decides which objects this operator manages, by namespace, annotation and label selector. */
 import { hash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson, qualified } from "../api/kind.ts";
 import type { KubeObject, Resource } from "../framework/index.ts";
 import { includesNamespace, namesIn } from "../runtime/kube/namespaces.ts";

@@ -26,7 +26,7 @@ import { helperSettingsOf, operatorImageIn, type PodSettings } from "../../resou
 import { type Scope, selection } from "../../resources/scope.ts";
 import { kubernetesIDOf } from "../../resources/storage/access.ts";
 import { MemoryBudget } from "../../snapshots/memory/budget.ts";
-import { keepHeapSmall } from "../../snapshots/memory/heap.ts";
+import { keepHeapSmall, saveMemoryWhileQuiet } from "../../snapshots/memory/heap.ts";
 import { createLog } from "../runtime-flags.ts";
 import { definitionProblem, installDefinitions, requireDefinitions } from "./crds.ts";
 import { dryRun } from "./dry-run.ts";
@@ -80,6 +80,7 @@ async function requireSelector(client: KubeClient, scope: Scope) {
 
 export async function operate(flags: Flags): Promise<void> {
   keepHeapSmall();
+  saveMemoryWhileQuiet();
   const { controllers, workers, namespaces, clusterWide, selector } = flags;
   if (namespaces && clusterWide)
     throw new Error("--namespaces cannot go with --cluster-wide, which means all of them; choose one");

@@ -2,7 +2,7 @@
  * Builds a rehearsal's Pod, and reads the result from its status. The Pod is a temporary etcd member, which listens on
  * loopback only, so that no client can reach it.
  */
-import { z } from "zod";
+import * as z from "zod";
 import type { ClusterSpec } from "../../api/cluster.ts";
 import { qualified } from "../../api/kind.ts";
 import type { ImageDefaults } from "../../api/pod-policy.ts";

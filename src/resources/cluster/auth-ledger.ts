@@ -3,7 +3,7 @@
  * report either. The ledger is a Secret so that it survives the loss of the status, and so that people who may only
  * read the EtcdCluster see no password fingerprints.
  */
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson } from "../../api/kind.ts";
 import type { Secret } from "../../framework/index.ts";
 import { textOf } from "./tls/certificate-authorities.ts";

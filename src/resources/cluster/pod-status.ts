@@ -1,5 +1,5 @@
 /** Interprets a Pod's status: whether etcd runs and, if it does not, why and what to change. */
-import { z } from "zod";
+import * as z from "zod";
 import { conditionOf } from "../../api/kind.ts";
 import { reservedContainerNames } from "../../api/pod-policy.ts";
 import { cureOf, explained, type Explanation } from "../../api/reasons.ts";

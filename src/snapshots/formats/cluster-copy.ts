@@ -1,7 +1,7 @@
 /** A cluster copy is an EtcdCluster's manifest and Secrets, stored encrypted next to a snapshot. */
 import { Readable } from "node:stream";
 import { buffer, json } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import { readClusterStatus } from "../../api/cluster-status.ts";
 import type { Store } from "../../stores/store.ts";
 import { type Pack, unpacked } from "./compress-encrypt.ts";

@@ -50,6 +50,22 @@ export function keepHeapSmall(): void {
   setGrowth();
 }
 
+/** Shares of the event loop's time. They are far apart, because saving memory makes the same work take longer. */
+const load = { quiet: 0.05, busy: 0.3 };
+
+/** While the process has little to do, V8 gives memory back and compiles only the hottest code. */
+export function saveMemoryWhileQuiet(): void {
+  let [last, isSaving] = [performance.eventLoopUtilization(), false];
+  setInterval(() => {
+    const { utilization } = performance.eventLoopUtilization(last);
+    last = performance.eventLoopUtilization();
+    if (isSaving ? utilization < load.busy : utilization > load.quiet) return;
+    isSaving = !isSaving;
+    const [on, off] = isSaving ? ["--", "--no-"] : ["--no-", "--"];
+    for (const flag of [`${on}optimize-for-size`, `${off}sparkplug`, `${off}maglev`]) setFlagsFromString(flag);
+  }, 1000).unref();
+}
+
 /**
  * Lets the heap grow further until the result is disposed of. A stream's buffers count as growth, so a small heap
  * would be collected in full after every few of them.

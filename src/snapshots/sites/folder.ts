@@ -1,7 +1,7 @@
 /** Reads and writes the folder that the sites of one cluster share. */
 import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
-import type { z } from "zod";
+import type * as z from "zod";
 import { parseJson } from "../../api/kind.ts";
 import { silentAfter } from "../../api/site.ts";
 import { ignoring, StorageError } from "../../stores/error.ts";

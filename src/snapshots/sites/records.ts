@@ -1,6 +1,6 @@
 /** What the sites of one cluster keep in the store beside its backup, as docs/formats.md specifies it. */
 import { hash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { siteName } from "../../api/site.ts";
 
 /** `id` says where a site runs. Unlike a UID, it stays the same when the EtcdCluster is created again. */

@@ -1,6 +1,6 @@
 /** Takes a token or a service account's key from a Secret. Google's library never sees the file. */
 import { createPrivateKey } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { StorageError } from "../error.ts";
 import type { GcsConfig } from "../store.ts";
 import { decodeText, keysOf } from "./secret-files.ts";

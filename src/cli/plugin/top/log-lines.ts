@@ -2,7 +2,7 @@
  * Reads a slow request from a line of etcd's log, from etcd 3.5. Only the key is taken from the request's text, because
  * that can hold values.
  */
-import { z } from "zod";
+import * as z from "zod";
 
 export interface LoggedRequest {
   /** When it ended, in milliseconds. */

@@ -1,5 +1,5 @@
 /** Which TLS a member runs with. That differs from the spec while TLS is turned on or off, or changes its kind. */
-import { z } from "zod";
+import * as z from "zod";
 import type { ClusterSpec } from "../../../api/cluster.ts";
 import { parseJson } from "../../../api/kind.ts";
 import { tlsPolicy, type TlsPolicy } from "../../../api/tls-policy.ts";
