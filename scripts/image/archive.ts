@@ -13,6 +13,7 @@ export interface ImageConfig {
   Entrypoint?: string[];
   Cmd?: string[];
   User?: string;
+  Env?: string[];
 }
 
 const reproducible = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"];

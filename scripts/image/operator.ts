@@ -55,7 +55,7 @@ export async function buildImage(archive: string, tag?: string): Promise<string>
     const layers = [await runtimeLayer(cache, work), packLayer(`${work}/product`)];
     const name = `${imageRepository}:${tag ?? digest(layers.map(({ sha256 }) => sha256).join())}`;
     // No entrypoint, as in the CoreOS image: the first argument picks one of the three commands.
-    const Env = ["PATH=/usr/local/bin", "MALLOC_ARENA_MAX=1"];
+    const Env = ["PATH=/usr/local/bin:/usr/bin:/bin", "MALLOC_ARENA_MAX=1"];
     writeArchive(archive, { tag: name, layers, config: { User: `${user}:${user}`, Cmd: ["etcd-operator"], Env } });
     return name;
   } finally {

@@ -84,7 +84,7 @@ describe("replacing", () => {
       "a learner whose data is damaged does not stop a rollout that has reached another member",
       onClaims,
       { a: old, b: {}, c: {}, d: { role: "learner", is: "crashing" } },
-      ["removeMember d"],
+      ["Updating: removeMember db-d"],
     ],
     ["a member that is down for under 5m is kept", onClaims, third({ is: "silent", downFor: 299 }), []],
     ["a member that is down for 5m is replaced", onClaims, third({ is: "silent", downFor: 300 }), replaced],
