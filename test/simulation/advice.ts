@@ -287,6 +287,12 @@ const losses = {
     holds: (simulation, [, name]) => isDamaged(diskOf(simulation, name)),
     follow: (simulation, [, name]) => deleteWithClaim(simulation, name),
   },
+  "rescue the last copy": {
+    reasons: ["LastCopy"],
+    advises: /kubectl delete -n ns pod ([\w-]+)/,
+    holds: hasLostQuorum,
+    follow: (simulation, [, name]) => deleteWithClaim(simulation, name),
+  },
   "delete the initial members' PVCs": {
     reasons: ["FoundersLost"],
     advises: /delete the PVCs (.*)/,

@@ -216,3 +216,23 @@ test.for([3, 1])(
     expect(simulation.live.writes.slice(0, acknowledged.length)).toEqual(acknowledged);
   },
 );
+
+test("a recovery without PVCs that fails after its survivor is lost keeps a seed until a person deletes it", async () => {
+  const simulation = await backedUpCluster({ size: 3, version: "3.5.40" });
+  const [survivor, ...others] = namesOf(simulation);
+  destroy(simulation, others);
+  edit(simulation, { version: `3.5.${missingVersion}` });
+  const restored = () => [...simulation.nodes.sandboxes.values()].filter((sandbox) => sandbox.restored);
+  await run(simulation, () => restored().length === 3);
+  destroy(simulation, [survivor]);
+  simulation.now += 11 * 60_000;
+  await run(simulation);
+
+  expect(simulation.cluster.status.reason).toMatch(/has the last copy of the data in \/var\/etcd\/data/);
+  expect(restored()).toHaveLength(3);
+  for (let left = 3; left > 0; left--) {
+    expect(followAdvice(simulation)).toBe("rescue the last copy");
+    await run(simulation);
+  }
+  expect(simulation.cluster.status.reason).not.toMatch(/last copy/);
+});

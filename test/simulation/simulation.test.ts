@@ -82,7 +82,7 @@ test.each([
     "procedures/rebuild/stop-proof.ts",
     () => ({ isProvenStopped: () => true }),
   ],
-  [6, "two histories", "procedures/rebuild/switchover.ts", leavingOldMembers],
+  [6, "two histories", "procedures/rebuild/stopping.ts", leavingOldMembers],
   [7, "(bootstrap once|last copy|two histories)", "procedures/founding/procedure.ts", trustingStatusAlone],
   [8, "truth", "status/conditions.ts", () => ({ conditionsOf: alwaysAvailable })],
   [9, "one bad object", "../../api/kind.ts", () => ({ parseSpec: (_, value) => ({ ok: true, value }) })],

@@ -13,6 +13,10 @@ export const data = {
     "Quorum cannot return, and the operator waits for a person before it rebuilds.",
     "run kubectl etcd recover, or restore a backup",
   ],
+  LastCopy: [
+    "A recovery failed after its survivor was lost, and its seed's Pod has the last copy of the data, on no PVC.",
+    "copy the file from the Pod's emptyDir on its node, delete the Pod, and run kubectl etcd restore --file with --skip-hash-check",
+  ],
   NoDataLeft: ["No member's data is left.", "restore a backup with kubectl etcd restore"],
   BootstrapFailed: [
     "A new cluster could not start from spec.bootstrap.",

@@ -14,7 +14,7 @@ import { nameSeeds } from "./seed-count.ts";
 import { abandonIfStale, buildSeeds } from "./seeding.ts";
 import { removeRecoverAnnotation } from "./stop-proof.ts";
 import { deleteStraySeeds, resumeRebuild } from "./stray-seeds.ts";
-import { deleteSeeds, expireRetiredClaims, stop } from "./switchover.ts";
+import { deleteSeeds, expireRetiredClaims, stop } from "./stopping.ts";
 
 const phases = { Requested: nameSeeds, Seeding: buildSeeds, Stopping: stop, Opening: open, Abandoning: deleteSeeds };
 
@@ -54,7 +54,7 @@ function recovering({ stored: { rebuild, rebuilds: [last] = [] } }: ClusterState
 
 /**
  * It has no `resume`, on purpose. An EtcdCluster that comes back without its status may be an old copy, and must not
- * replace the data a second time. switchover.ts orders its writes so that one whole set of PVCs is always the cluster's,
+ * replace the data a second time. stopping.ts orders its writes so that one whole set of PVCs is always the cluster's,
  * and stray-seeds.ts goes on with a rebuild whose seeds are all that is left.
  */
 export const rebuild: Procedure = {
