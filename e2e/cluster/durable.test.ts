@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { processOf } from "../bench/usage.ts";
 import { claimFolder, claimSpec, eventually, killProcess, sharedNamespace } from "../support/index.ts";
 import { atRest, budgetKeeps, durable, followers, mayEvict, memberIDs } from "./verbs.ts";
 import { nameOf, namesOf, noneOf, stepsTaken, uidsOf } from "./verbs.ts";
@@ -26,28 +25,6 @@ test("one Pod, a majority and all of them return with their names, PVCs and memb
   expect(uidsOf(await cluster.claims())).toEqual(claims);
   await writer.verify();
 });
-
-test(
-  "members that return together are told each other's addresses, for a while only",
-  { tags: ["lab", "long"] },
-  async () => {
-    const cluster = await ns.createCluster("told", { pod: durable });
-    async function peersInHostsFiles() {
-      const pods = await cluster.pods();
-      const hostsOf = (pod) => fs.readFileSync(`/proc/${processOf(pod)}/root/etc/hosts`, "utf8");
-      expect(pods.every((pod) => hostsOf(pod).includes("localhost"))).toBe(true);
-      return pods.flatMap((pod) => pods.filter((peer) => peer !== pod && hostsOf(pod).includes(nameOf(peer))));
-    }
-    const before = await cluster.pods();
-
-    await Promise.all(before.map((pod) => ns.delete("pods", nameOf(pod), { gracePeriodSeconds: 1 })));
-    await cluster.settled({ each: noneOf(before) });
-    expect((await peersInHostsFiles()).length).toBeGreaterThanOrEqual(3);
-
-    await cluster.patch({ paused: true });
-    await eventually(async () => expect(await peersInHostsFiles()).toEqual([]));
-  },
-);
 
 test(
   "a member is replaced if its data is corrupt, its PVC is deleted or it stays down",

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { createPods } from "../../src/controllers/cluster/rules/members/create-pods.ts";
+import { annotationOf } from "../../src/resources/cluster/annotations.ts";
 import { votersToStop } from "../../src/controllers/cluster/rules/members/voters-to-stop.ts";
 import { reconcileDisruptionBudget } from "../../src/controllers/cluster/rules/objects/disruption-budget.ts";
 import { reconcileSentinels } from "../../src/controllers/cluster/rules/objects/sentinels.ts";
@@ -366,4 +368,16 @@ describe("drains", () => {
       nodeSelectorTerms: [{ matchFields: [{ key: "metadata.name", operator: "NotIn", values: ["node-a"] }] }],
     });
   });
+});
+
+test("a member starts before it is in DNS only if the others run, and do not look its address up", () => {
+  function gateWith(b, change = {}) {
+    const state = given({ spec: onClaims, members: { a: {}, b, c: { is: "gone" } } });
+    return annotationOf(createPods({ ...state, ...change }).subjects.at(-1).object, "gate");
+  }
+  const ownPeerTls = { tls: { complete: true, peer: { secret: "own", keys: {}, authorities: [] } } };
+
+  expect(gateWith({})).toBe("resume");
+  for (const gate of [gateWith({ is: "gone" }), gateWith({ is: "silent" }), gateWith({}, ownPeerTls)])
+    expect(gate).toBeUndefined();
 });

@@ -16,7 +16,6 @@ import { serve } from "./rules/members/client-service.ts";
 import { clearEndedPods, createClaims, createPods } from "./rules/members/create-pods.ts";
 import { reconcileImageChecks } from "./rules/members/image-check.ts";
 import { moveLeaderOnRequest } from "./rules/members/move-leader.ts";
-import { tellPeerAddresses } from "./rules/members/peer-addresses.ts";
 import { removeLost } from "./rules/members/remove-lost.ts";
 import { beginMove, endMove } from "./rules/members/spread.ts";
 import { openGates, remindKubelets } from "./rules/members/start-pods.ts";
@@ -58,7 +57,6 @@ const ordinaryRules: Rules = {
     freeNodeForVoter,
     createClaims,
     createPods,
-    tellPeerAddresses,
     openGates,
     (state) => awaitAuthentication(state) ?? serve(state),
   ],

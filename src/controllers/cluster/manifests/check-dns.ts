@@ -20,7 +20,6 @@ export const namespaceGuard = {
 const script = `
 trap 'exit 143' TERM
 ${namespaceGuard.script}
-[ -z "$HOSTS_COPY" ] || cat /etc/hosts > "$HOSTS_COPY"
 until [ -s /etc/etcd-gate/gate ]; do sleep 0.05 || sleep 1; done
 [ "$(cat /etc/etcd-gate/gate)" = lookup ] || exit 0
 name=$MEMBER_HOST

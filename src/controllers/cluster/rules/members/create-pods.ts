@@ -3,7 +3,6 @@ import { claims } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import type { Claim } from "../../../../runtime/kube/objects.ts";
 import { claimOf } from "../../manifests/claim.ts";
-import { withOwnHostsFile } from "../../manifests/hosts-file.ts";
 import { podOf } from "../../manifests/pod.ts";
 import { memberSubject } from "../../manifests/requests.ts";
 import { fingerprint, templateHash } from "../../manifests/template-hash.ts";
@@ -104,12 +103,11 @@ function mayResumeAtOnce({ quorum, members, tls, secondaryTls }: ClusterState, m
   return quorum !== undefined && !isLookedUp && members.every((other) => other === member || other.pod?.published);
 }
 
-export function memberPod(state: ClusterState, member: Member, start: Start): Subject {
+function memberPod(state: ClusterState, member: Member, start: Start): Subject {
   const pod = podOf(state, member, start);
-  if (start !== "resume" || state.members.length === 1) return memberSubject(state, pod);
-  const gate = mayResumeAtOnce(state, member) && { [annotationKeys.gate]: "resume" };
-  const metadata = { ...pod.metadata, annotations: { ...pod.metadata.annotations, ...gate } };
-  return memberSubject(state, withOwnHostsFile({ ...pod, metadata }));
+  const gate = start === "resume" && mayResumeAtOnce(state, member) && { [annotationKeys.gate]: "resume" };
+  const annotations = { ...pod.metadata.annotations, ...gate };
+  return memberSubject(state, { ...pod, metadata: { ...pod.metadata, annotations } });
 }
 
 export function createPods(state: ClusterState): Step | undefined {

@@ -5,6 +5,8 @@ import { supports } from "../../../../etcd/versions.ts";
 import { pods } from "../../../../framework/index.ts";
 import { annotationKeys, annotationOf } from "../../../../resources/cluster/annotations.ts";
 import { etcdContainer, superseded } from "../../../../resources/cluster/pod-status.ts";
+import { podOf } from "../../manifests/pod.ts";
+import { memberSubject } from "../../manifests/requests.ts";
 import type { MemberPod, Peer } from "../../model/observation.ts";
 import type { ClusterState, Member } from "../../model/state.ts";
 import { type Decision, type EventReason, type Step } from "../../model/steps.ts";
@@ -12,7 +14,6 @@ import { mayLead } from "../common/member-health.ts";
 import { podSubject } from "../common/patches.ts";
 import { progressReason } from "../common/progress.ts";
 import { allVoters } from "../common/quorum.ts";
-import { memberPod } from "./create-pods.ts";
 import { awaitImage } from "./image-check.ts";
 import { votersToStop } from "./voters-to-stop.ts";
 import { withdraw, withdrawAll } from "./withdraw.ts";
@@ -94,7 +95,7 @@ export function stopNextVoter(state: ClusterState): Decision | undefined {
     const message = `restart member ${member.name} with ${target.image}`;
     return { kind: "patch", edits: [changeImage(state, pod, member.answer)], ...why, message };
   }
-  const successor = memberPod(state, member, "resume");
+  const successor = memberSubject(state, podOf(state, member, "resume"));
   // An only member keeps its clients until it is known that the API server accepts its next Pod.
   const withdrawal = state.voters.length === 1 ? withdrawAll(state, [pod], why.reason) : undefined;
   if (withdrawal) return withdrawal.kind === "patch" ? { ...withdrawal, successor } : withdrawal;
