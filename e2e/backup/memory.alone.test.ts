@@ -35,7 +35,7 @@ test("catching up takes a member little memory, and a backlog that would take mo
 }) => {
   const ns = await ownNamespace("backlog");
   const resources = { requests: { memory: "64Mi" }, limits: { memory: "1Gi" } };
-  const cluster = await ns.createCluster("db", { pod: { resources } });
+  const cluster = await ns.createCluster("db", { pod: { resources }, quota: "1Gi" });
   const backup = await follow(cluster, await s3Bucket(ns));
   await backup.reached(1);
 
