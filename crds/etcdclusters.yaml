@@ -4490,6 +4490,10 @@ spec:
                         - sequence
                         - since
                         - authRevision
+                        - member
+                        - size
+                        - revision
+                        - written
                       description: The snapshot that a standby restores ahead of a switchover, while this site still serves.
                       properties:
                         id:
@@ -4505,6 +4509,21 @@ spec:
                         authRevision:
                           type: string
                           description: The state of the users and roles at that time.
+                        member:
+                          type: string
+                          description: The member whose database is compared with how it was at that time.
+                        size:
+                          type: integer
+                          description: The size of its file then, in bytes.
+                          format: int64
+                        revision:
+                          type: integer
+                          description: Its revision then.
+                          format: int64
+                        written:
+                          type: integer
+                          description: The bytes that had been put since it started.
+                          format: int64
                         snapshot:
                           description: The snapshot's path, once it is stored.
                           type: string

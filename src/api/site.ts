@@ -46,6 +46,10 @@ const preload = z
     sequence: z.int().describe("The number of the handover's record."),
     since: z.string().describe("When it began."),
     authRevision: z.string().describe("The state of the users and roles at that time."),
+    member: z.string().describe("The member whose database is compared with how it was at that time."),
+    size: z.int().describe("The size of its file then, in bytes."),
+    revision: z.int().describe("Its revision then."),
+    written: z.int().describe("The bytes that had been put since it started."),
     snapshot: optional.string("The snapshot's path, once it is stored."),
     window: optional.string("The window of the continuous backup that the snapshot belongs to."),
   })

@@ -14,6 +14,8 @@ export interface Space {
   /** The revision that it has been compacted to, and the number of its watchers. Neither is in bytes. */
   compactRevision?: number;
   watchers?: number;
+  /** The size of all keys and values that were put since the member started. */
+  written?: number;
   /** Whether anyone is reading a snapshot from it. */
   sendsSnapshot?: boolean;
 }
@@ -79,6 +81,7 @@ export function spaceIn(metrics: string): Space {
   return {
     inUse: gauge("etcd_mvcc_db_total_size_in_use_in_bytes"),
     quota: gauge("etcd_server_quota_backend_bytes"),
+    written: gauge("etcd_(?:debugging_)?mvcc_total_put_size_in_bytes"),
     isEmpty: valueIn(metrics, "etcd_debugging_mvcc_keys_total") === 0 || undefined,
     // It is -1 until the first compaction.
     compactRevision: Math.max(0, gauge("etcd_debugging_mvcc_compact_revision") ?? 0) || undefined,

@@ -193,7 +193,10 @@ export class Etcd {
         };
       },
       hasQuorum: async (endpoint) => this.isQuorate(this.at(endpoint)),
-      space: async (endpoint) => (this.at(endpoint).disk.isCutOff ? { watchers: 1 } : {}),
+      space: async (endpoint) => {
+        const { isCutOff, data } = this.at(endpoint).disk;
+        return { watchers: isCutOff ? 1 : undefined, written: data.cluster.written };
+      },
       dialPeer: async () => undefined,
       peersReached: async (endpoint) =>
         this.connected(this.at(endpoint).disk.data.cluster).map(({ disk }) => disk.data.member.id),

@@ -79,7 +79,7 @@ test("putting the value back leaves nothing of the preload at either site", asyn
   expect([paris.cluster.status.site.preload, lyon.api.list("pods"), world.records.length]).toEqual([undefined, [], 1]);
 });
 
-test("a snapshot that has grown old is replaced, and so is the seed that restored it", async () => {
+test("a snapshot that a silent standby has no use for is replaced, and so is the seed that restored it", async () => {
   const { world, paris, lyon } = await preloading();
   const { snapshot } = paris.cluster.status.site.preload;
   lyon.isCutOff = true;
@@ -90,4 +90,27 @@ test("a snapshot that has grown old is replaced, and so is the seed that restore
 
   expect(handoverIn(world).catchUp).toBeDefined();
   expect(`bucket/stream${handoverIn(world).snapshot}`).not.toBe(snapshot);
+});
+
+test("a standby that takes long to restore the snapshot keeps it", async () => {
+  const { world, paris, lyon } = await preloading();
+  const { snapshot } = paris.cluster.status.site.preload;
+  paris.api.patch("etcdclusters", "db", { status: { site: { preload: { since: "2020-01-01T00:00:00Z" } } } }, "status");
+
+  await world.settlesAt(lyon);
+
+  expect(`bucket/stream${handoverIn(world).snapshot}`).toBe(snapshot);
+});
+
+test.for([
+  ["the history since would not fit the quota", (paris) => (paris.live.written = 2 ** 30)],
+  ["the backup does not store the last writes", (paris) => (paris.bucket.follow = () => undefined)],
+])("a whole last snapshot is taken at the first attempt if %s", async ([, spoil]) => {
+  const { world, paris, lyon } = await preloading();
+  spoil(paris);
+
+  await world.settlesAt(lyon);
+
+  expect(handoverIn(world).catchUp).toBeUndefined();
+  expect(paris.steps.flatMap(({ events = [] }) => events)).not.toContain("Switchover Cancelled");
 });

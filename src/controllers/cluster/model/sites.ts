@@ -46,6 +46,8 @@ export interface SiteReadings extends SiteContact {
   secrets: Secret[];
   /** The state of etcd's users and roles. It is read at a primary that is to hand over, from etcd 3.5. */
   authRevision?: string;
+  /** Until the handover begins: the bytes that were put since the preload's member, or else the quorum's, started. */
+  written?: number;
 }
 
 export interface SiteLinks {

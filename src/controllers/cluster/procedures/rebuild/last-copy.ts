@@ -1,7 +1,7 @@
 /** Keeps the data of seeds that are given up, if a survivor that it may have come from has been lost meanwhile. */
 import { timestamp } from "../../../../api/kind.ts";
 import type { Rebuild } from "../../../../api/rebuild.ts";
-import { annotationKeys, annotationOf, memberLabels, seedLabel } from "../../../../resources/cluster/annotations.ts";
+import { annotationKeys, memberLabels, seedLabel } from "../../../../resources/cluster/annotations.ts";
 import { hasEnded, hasFinished } from "../../../../resources/cluster/pod-status.ts";
 import { claims } from "../../../../runtime/kube/resources.ts";
 import { snapshotFile } from "../../manifests/restore-containers.ts";
@@ -21,7 +21,10 @@ const mayHoldData = ({ pod }: Seed) => !pod || hasFinished(pod, "install");
 
 /** Data that has reached no PVC lasts only as long as its Pod, and the operator has just failed to make use of it. */
 function awaitRescue(state: ClusterState, { survivors = [] }: Rebuild, seeds: Seed[]): Wait | undefined {
-  if (survivors.some((name) => isLeft(state, name)) || seeds.some(({ claim }) => annotationOf(claim, "retired")))
+  if (
+    survivors.some((name) => isLeft(state, name)) ||
+    seeds.some(({ claim, pod }) => claim && hasFinished(pod, "install"))
+  )
     return undefined;
   const { name, pod } =
     seeds.find(

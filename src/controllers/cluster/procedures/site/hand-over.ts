@@ -138,21 +138,26 @@ function changeOfUsers({ sites, quorum }: ClusterState, { authRevision }: Handov
     : `${problem}. Before etcd 3.6 any client can do that, so check who has the role root`;
 }
 
+const areUsersUnread = ({ sites, quorum }: ClusterState, { authRevision }: Handover) =>
+  Boolean(quorum && authRevision && !sites?.authRevision);
+
 function reasonToGiveUp(state: ClusterState, standing: Standing, handover: Handover) {
   const { id, to, sequence, since, snapshot, preloaded } = handover;
   const { sites, quorum, now } = state;
   const elsewhere = standing.isInTouch ? obstacleAt(to, standbyNamed(standing, to), sequence) : undefined;
-  if (elsewhere || snapshot) return elsewhere;
   const elapsed = now - pastTime(since, now);
   const { lastBackup, Reason: failure = "it does not run" } = sites?.backup?.status ?? {};
+  const isOverdue = elapsed > Math.max(120_000, 4 * milliseconds(lastBackup?.duration ?? "0s"));
+  if (isOverdue && areUsersUnread(state, handover)) return "the state of etcd's users and roles cannot be read";
+  if (elsewhere || snapshot) return elsewhere;
   if (quorum && lastBackup?.handover === id && !sites?.problem) return undefined;
-  if (elapsed > Math.max(120_000, 4 * milliseconds(lastBackup?.duration ?? "0s")))
-    return "the last snapshot took too long";
+  if (isOverdue) return "the last snapshot took too long";
   if (elapsed < patience) return undefined;
   if (sites?.problem) return sites.problem.message;
   if (!quorum) return "the members have no quorum";
-  if (preloaded) return "the last writes and the leases were not stored in time";
-  return backupIs(state, "Running") ? undefined : `the backup has not stored the last snapshot: ${failure}`;
+  return preloaded || backupIs(state, "Running")
+    ? undefined
+    : `the backup has not stored the last snapshot: ${failure}`;
 }
 
 /** `failure` is absent if the spec has called the switchover off. */
@@ -196,6 +201,7 @@ function stopAndRecord(state: ClusterState, standing: Standing, handover: Handov
   const majority = majorityOf(voters.length);
   if (!quorum && voters.filter(({ pod }) => pod && !pod.ending).length >= majority)
     return wait(reason, "waiting for quorum, to check that etcd has taken no write since the last snapshot", soon);
+  if (areUsersUnread(state, handover)) return wait(reason, "waiting for etcd, to check its users and roles", soon);
   const stop = stopMembers(state, reason);
   if (stop) return stop;
   const unproven = voters.filter((voter) => !isProvenStopped(state, voter));

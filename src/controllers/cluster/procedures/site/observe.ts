@@ -43,11 +43,17 @@ export function secretsToCopy({ name, spec }: Observation, copy: ClusterCopy | u
   return copy?.secrets.filter(({ metadata }) => wanted.includes(metadata.name)) ?? [];
 }
 
-async function readAuthRevision(etcd: EtcdAdmin, { spec, quorum }: Observation, site: SiteStatus) {
+async function readForHandover(etcd: EtcdAdmin, { spec, quorum, voters }: Observation, site: SiteStatus) {
   const { endpoint, version = "" } = quorum?.answer ?? {};
   const isLeaving = site.handover !== undefined || (spec.site && spec.site.primary !== site.name);
-  if (!endpoint || !isLeaving || !supports(version, "authStatus")) return undefined;
-  return etcd.authRevision(endpoint).catch(() => undefined);
+  if (!endpoint || !isLeaving || !supports(version, "authStatus")) return {};
+  const counting = site.preload ? voters.find(({ name }) => name === site.preload?.member) : quorum;
+  const at = site.handover ? undefined : counting?.answer?.endpoint;
+  const [authRevision, space] = await Promise.all([
+    etcd.authRevision(endpoint).catch(() => undefined),
+    at && etcd.space(at).catch(() => undefined),
+  ]);
+  return { authRevision, written: space && (space.written ?? 0) };
 }
 
 export async function observeSite({ client, etcd, sites }: ProcedureContext, observation: Observation) {
@@ -56,12 +62,12 @@ export async function observeSite({ client, etcd, sites }: ProcedureContext, obs
   if (!site || !sites) return {};
   const contact = sites.contact(cluster.metadata);
   const copied = hasData(observation) ? [] : secretsToCopy(observation, contact.view?.copy?.contents);
-  const [backup, own, authRevision] = await Promise.all([
+  const [backup, own, ofEtcd] = await Promise.all([
     client.get(backups, { namespace, name: site.backupName }),
     Promise.all(copied.map(({ metadata: { name } }) => client.get(secrets, { namespace, name }))),
-    readAuthRevision(etcd, observation, site),
+    readForHandover(etcd, observation, site),
   ]);
-  return { sites: { ...contact, backup, authRevision, secrets: own.filter((secret) => secret !== undefined) } };
+  return { sites: { ...contact, ...ofEtcd, backup, secrets: own.filter((secret) => secret !== undefined) } };
 }
 
 /** A site without data keeps its term only to start a new cluster, or while the restore that it was given is under way. */

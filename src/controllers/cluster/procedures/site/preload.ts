@@ -5,15 +5,19 @@
  */
 import { pastTime, timestamp } from "../../../../api/kind.ts";
 import type { Handover, Preload } from "../../../../api/site.ts";
-import { milliseconds } from "../../../../api/units.ts";
 import { baseOf } from "../../../../snapshots/formats/names.ts";
 import type { HeardReport } from "../../../../snapshots/sites/folder.ts";
 import { leasesName } from "../../../../snapshots/sites/records.ts";
 import type { ClusterState } from "../../model/state.ts";
 import { type Decision, soon, wait } from "../../model/steps.ts";
+import { fits, spaceOf } from "../../rules/common/database-size.ts";
 import { highestRevision, noteSite, type SiteRule, type Standing, storedRevision } from "./standing.ts";
 
 const reason = "SwitchingOver";
+/** What etcd stores for a write, besides its key and value. */
+const bytesPerRevision = 64;
+/** If storing the rest takes longer than this, a whole snapshot is taken after all. */
+const restWithin = 15_000;
 
 /** The sites may spell the backup's path differently, so they name a snapshot by what follows it. */
 export const suffixOf = (snapshot: string) => snapshot.slice(baseOf(snapshot).length);
@@ -22,18 +26,21 @@ export function offerOf({ site: { preload } }: Standing) {
   return preload?.snapshot ? { snapshot: suffixOf(preload.snapshot), sequence: preload.sequence } : undefined;
 }
 
-/** The changes since an old snapshot could take as long as a new one. */
-function isOutdated({ sites, now }: ClusterState, { id, since, snapshot, window }: Preload): boolean {
+/** Retention waits for a preload, so one that no standby has use for is kept only for so long. */
+const keptUnusedFor = 600_000;
+
+function isOutdated({ sites, now }: ClusterState, { live }: Standing, { id, since, snapshot, window }: Preload) {
   const last = sites?.backup?.status?.lastBackup;
   if (snapshot && (last?.window !== window || (last?.handover === id && last.path !== snapshot))) return true;
-  return now - pastTime(since, now) > Math.max(600_000, 20 * milliseconds(last?.duration ?? "0s"));
+  return !live.some(({ preloads }) => preloads) && now - pastTime(since, now) > keptUnusedFor;
 }
 
 export const dropPreload: SiteRule = (state, standing) => {
   const { site, wants = site.name, last } = standing;
   const { preload } = site;
   const isUseless =
-    preload && (wants === site.name || (last?.sequence ?? 0) >= preload.sequence || isOutdated(state, preload));
+    preload &&
+    (wants === site.name || (last?.sequence ?? 0) >= preload.sequence || isOutdated(state, standing, preload));
   return isUseless ? noteSite(standing, { preload: undefined }, reason, "forget the standby's snapshot") : undefined;
 };
 
@@ -44,11 +51,13 @@ export function preloadStandby(
   { name, preloads, holds }: HeardReport,
   sequence: number,
 ): Decision | undefined {
-  const { authRevision, backup } = state.sites ?? {};
+  const { quorum, sites, now } = state;
+  const { authRevision, backup, written = 0 } = sites ?? {};
   const { preload } = standing.site;
-  if (!preloads || !authRevision) return undefined;
+  if (!preloads || !authRevision || !quorum?.answer) return undefined;
   if (!preload) {
-    const anew = { id: state.entropy, sequence, since: timestamp(state.now), authRevision };
+    const database = { member: quorum.name, size: quorum.answer.dbSize, revision: quorum.answer.revision, written };
+    const anew = { id: state.entropy, sequence, since: timestamp(now), authRevision, ...database };
     return noteSite(standing, { preload: anew }, reason, `ask for a snapshot that ${name} can restore beforehand`);
   }
   if (preload.snapshot) {
@@ -61,34 +70,45 @@ export function preloadStandby(
     : wait(reason, `waiting for a snapshot that ${name} can restore beforehand`, 1000);
 }
 
-export const isPreloaded = ({ sites }: ClusterState, { site: { preload } }: Standing, { holds }: HeardReport) =>
-  preload?.snapshot !== undefined &&
-  holds === suffixOf(preload.snapshot) &&
-  preload.authRevision === sites?.authRevision;
+/** The seed keeps all history since the snapshot, however much the primary has compacted, and its pages are not full. */
+function fitsQuota(state: ClusterState, preload: Preload): boolean {
+  const [member, written] = [state.voters.find(({ name }) => name === preload.member), state.sites?.written];
+  if (!member || written === undefined || written < preload.written) return false;
+  const { size, quota } = spaceOf(state, member);
+  const history = written - preload.written + bytesPerRevision * (highestRevision(state) - preload.revision);
+  return fits(Math.max(size, preload.size) + 2 * history, quota);
+}
+
+export function isPreloaded(state: ClusterState, { site: { preload } }: Standing, { holds }: HeardReport): boolean {
+  if (!preload?.snapshot || holds !== suffixOf(preload.snapshot)) return false;
+  return preload.authRevision === state.sites?.authRevision && fitsQuota(state, preload);
+}
 
 /** Takes the place of the last snapshot, once etcd refuses writes. */
 export function storeRest(state: ClusterState, standing: Standing, handover: Handover): Decision {
   const { site } = standing;
   const changed = (change: Partial<Handover>) => ({ site: { ...site, handover: { ...handover, ...change } } });
-  const at = state.quorum?.answer?.endpoint;
-  if (at && !handover.leasesStored) {
-    return {
-      kind: "storeLeases",
-      cluster: state.cluster.metadata,
-      at,
-      backupName: site.backupName,
-      name: leasesName(handover.id),
-      change: changed({ leasesStored: true }),
-      ifRefused: () => changed({ preloaded: undefined }),
-      reason,
-      message: "store the leases",
-    };
+  const [at, revision] = [state.quorum?.answer?.endpoint, highestRevision(state)];
+  if (handover.leasesStored && storedRevision(state, site.preload?.window) >= revision) {
+    const change = changed({ snapshot: site.preload?.snapshot, revision });
+    return { kind: "record", change, reason, message: `the store has every write, up to revision ${revision}` };
   }
-  const revision = highestRevision(state);
-  if (storedRevision(state, site.preload?.window) < revision)
+  const otherwise = changed({ preloaded: undefined, since: timestamp(state.now) });
+  if (state.now - pastTime(handover.since, state.now) > restWithin)
+    return { kind: "record", change: otherwise, reason, message: "ask for a last snapshot after all" };
+  if (!at || handover.leasesStored)
     return wait(reason, `waiting for the backup to store the writes up to revision ${revision}`, soon / 2);
-  const change = changed({ snapshot: site.preload?.snapshot, revision });
-  return { kind: "record", change, reason, message: `the store has every write, up to revision ${revision}` };
+  return {
+    kind: "storeLeases",
+    cluster: state.cluster.metadata,
+    at,
+    backupName: site.backupName,
+    name: leasesName(handover.id),
+    change: changed({ leasesStored: true }),
+    ifRefused: () => otherwise,
+    reason,
+    message: "store the leases",
+  };
 }
 
 /** What the handover's record says about that. */
