@@ -135,7 +135,8 @@ test("a replaced site does not take the new primary's snapshot for proof that it
   await rounds(world);
 
   const { status } = lyon.api.get("etcdbackups", "stream");
-  paris.bucket.reconcile = async () => paris.api.update("etcdbackups", "stream", (old) => ({ ...old, status }), "status");
+  paris.bucket.reconcile = async () =>
+    paris.api.update("etcdbackups", "stream", (old) => ({ ...old, status }), "status");
   paris.isCutOff = false;
   await world.until(() => paris.cluster.status.site.replaced?.revision, "fenced");
   await rounds(world, 5);
